@@ -1,0 +1,146 @@
+//! Configs as JSON objects, whole or in part.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser::SerializeMap};
+use serde_json::Value as Json;
+
+use super::{Config, ConfigError, Knob, Value, Variant};
+
+/// Values for some of the knobs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Overrides(pub BTreeMap<Knob, Value>);
+
+impl Overrides {
+    /// The knobs in which `config` differs from `base`.
+    pub fn between(base: &Config, config: &Config) -> Self {
+        let values = Knob::all().map(|knob| (knob, knob.get(config)));
+        Self(values.filter(|&(knob, value)| value != knob.get(base)).collect())
+    }
+
+    /// Sets these knobs in `config`.
+    pub fn apply(&self, config: &mut Config) -> Result<(), ConfigError> {
+        self.0.iter().try_for_each(|(knob, &value)| knob.set(config, value))
+    }
+
+    fn read(object: BTreeMap<String, Json>) -> Result<Self, ConfigError> {
+        let entry = |(name, value): (String, Json)| {
+            let knob: Knob = name.parse()?;
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            Ok((knob, knob.parse(&text)?))
+        };
+        object.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl Serialize for Overrides {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(knob, value)| (knob.name(), value)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Overrides {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(BTreeMap::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
+
+/// A config as a user writes it: some of the knobs, and perhaps variants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct PartialConfig {
+    /// The knobs that were given.
+    #[serde(flatten)]
+    pub knobs: Overrides,
+    /// The variants that were given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Variant>,
+}
+
+impl PartialConfig {
+    /// `base`, with these knobs and these variants in place of its own.
+    pub fn over(&self, base: &Config) -> Result<Config, ConfigError> {
+        let mut config = Config { variants: self.variants.clone(), ..base.clone() };
+        self.knobs.apply(&mut config)?;
+        Ok(config)
+    }
+
+    fn read(mut object: BTreeMap<String, Json>) -> Result<Self, ConfigError> {
+        let variants = object.remove("variants").map(serde_json::from_value).transpose()?;
+        Ok(Self { knobs: Overrides::read(object)?, variants: variants.unwrap_or_default() })
+    }
+}
+
+impl FromStr for PartialConfig {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        Self::read(serde_json::from_str(text)?)
+    }
+}
+
+impl Config {
+    /// The shortest JSON that parses back to this config: the knobs that differ from
+    /// [`Config::default`]. It stays the same when knobs are added.
+    pub fn to_compact_json(&self) -> String {
+        let knobs = Overrides::between(&Self::default(), self);
+        let partial = PartialConfig { knobs, variants: self.variants.clone() };
+        serde_json::to_string(&partial).expect("the keys are strings")
+    }
+}
+
+impl Serialize for Config {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        Knob::all().try_for_each(|knob| map.serialize_entry(knob.name(), &knob.get(self)))?;
+        if !self.variants.is_empty() {
+            map.serialize_entry("variants", &self.variants)?;
+        }
+        map.end()
+    }
+}
+
+/// A missing knob has its value in [`Config::default`].
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let partial = PartialConfig::read(BTreeMap::deserialize(deserializer)?);
+        partial.and_then(|partial| partial.over(&Self::default())).map_err(de::Error::custom)
+    }
+}
+
+/// A missing knob has its value in [`Config::default`].
+impl FromStr for Config {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        text.parse::<PartialConfig>()?.over(&Self::default())
+    }
+}
+
+/// The canonical text: JSON with every knob, in order.
+impl fmt::Display for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_texts_parse_back() {
+        let text =
+            r#"{"tile_m":6,"pack_b":"block","variants":[{"up_to":4,"overrides":{"tile_m":4}}]}"#;
+        let config: Config = text.parse().unwrap();
+        assert_eq!(config.to_compact_json(), text);
+        assert_eq!(config.to_string().parse::<Config>().unwrap(), config);
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let message = |text: &str| text.parse::<Config>().unwrap_err().to_string();
+        assert_eq!(message(r#"{"tilem":1}"#), r#"unknown knob "tilem"; did you mean tile_m?"#);
+        assert_eq!(message(r#"{"tile_m":-1}"#), r#"tile_m takes a whole number, not "-1""#);
+        assert!(message(r#"{"pack_a":"some"}"#).ends_with("none, panel, block, whole"));
+    }
+}

@@ -1,0 +1,164 @@
+//! Knobs by name, for the code that treats them all alike: spaces, parsers and reports.
+
+use std::{fmt, str::FromStr};
+
+use serde::Serialize;
+
+use super::{Config, ConfigError, KNOBS};
+use crate::UnknownName;
+
+/// The value of a knob.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+pub enum Value {
+    /// A size or a count.
+    Number(u32),
+    /// A switch.
+    Flag(bool),
+    /// One of several named choices.
+    Name(&'static str),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
+    }
+}
+
+impl From<u32> for Value {
+    fn from(number: u32) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+/// Which values a knob takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KnobKind {
+    /// [`Value::Number`].
+    Number,
+    /// [`Value::Flag`].
+    Flag,
+    /// [`Value::Name`], one of these.
+    Name(&'static [&'static str]),
+}
+
+/// The type of a field of [`Config`].
+pub(super) trait KnobType: Into<Value> {
+    const KIND: KnobKind;
+
+    fn from_value(value: Value) -> Option<Self>;
+}
+
+impl KnobType for u32 {
+    const KIND: KnobKind = KnobKind::Number;
+
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Number(number) = value { Some(number) } else { None }
+    }
+}
+
+impl KnobType for bool {
+    const KIND: KnobKind = KnobKind::Flag;
+
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Flag(flag) = value { Some(flag) } else { None }
+    }
+}
+
+pub(super) struct Field {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub kind: KnobKind,
+    pub get: fn(&Config) -> Value,
+    pub set: fn(&mut Config, Value) -> Option<()>,
+}
+
+/// One field of [`Config`]. Knobs sort in the order of its fields.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Knob(usize);
+
+impl Knob {
+    /// Every knob, in order.
+    pub fn all() -> impl ExactSizeIterator<Item = Self> + Clone {
+        (0..KNOBS.len()).map(Self)
+    }
+
+    /// The key in a config's JSON.
+    pub fn name(self) -> &'static str {
+        KNOBS[self.0].name
+    }
+
+    /// What the knob does, in a line.
+    pub fn summary(self) -> &'static str {
+        KNOBS[self.0].summary.trim()
+    }
+
+    /// Which values it takes.
+    pub fn kind(self) -> KnobKind {
+        KNOBS[self.0].kind
+    }
+
+    /// Its value in a config.
+    pub fn get(self, config: &Config) -> Value {
+        (KNOBS[self.0].get)(config)
+    }
+
+    /// Changes its value in a config.
+    pub fn set(self, config: &mut Config, value: Value) -> Result<(), ConfigError> {
+        (KNOBS[self.0].set)(config, value).ok_or_else(|| self.refusal(&value.to_string()))
+    }
+
+    /// Reads one of its values, in any letter case.
+    pub fn parse(self, text: &str) -> Result<Value, ConfigError> {
+        let word = text.trim().to_lowercase();
+        let value = match self.kind() {
+            KnobKind::Number => word.parse().ok().map(Value::Number),
+            KnobKind::Flag if word == "0" || word == "1" => Some(Value::Flag(word == "1")),
+            KnobKind::Flag => word.parse().ok().map(Value::Flag),
+            KnobKind::Name(names) => names.iter().copied().find(|&n| n == word).map(Value::Name),
+        };
+        value.ok_or_else(|| self.refusal(text))
+    }
+
+    fn refusal(self, found: &str) -> ConfigError {
+        let unknown = |known: &[&str]| {
+            UnknownName::new(&format!("{} value", self.name()), found, known).into()
+        };
+        match self.kind() {
+            KnobKind::Number => ConfigError::NotANumber { knob: self, found: found.to_owned() },
+            KnobKind::Flag => unknown(&["false", "true"]),
+            KnobKind::Name(names) => unknown(names),
+        }
+    }
+}
+
+impl fmt::Display for Knob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name().fmt(f)
+    }
+}
+
+impl fmt::Debug for Knob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Knob {
+    type Err = ConfigError;
+
+    fn from_str(name: &str) -> Result<Self, ConfigError> {
+        let knob = Self::all().find(|knob| knob.name().eq_ignore_ascii_case(name.trim()));
+        knob.ok_or_else(|| UnknownName::new("knob", name, Self::all()).into())
+    }
+}

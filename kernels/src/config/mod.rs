@@ -1,0 +1,138 @@
+//! How a kernel computes its problem: one value for each knob.
+//!
+//! A config is plain data. Whether it suits a problem is the validator's question.
+
+mod choices;
+mod json;
+mod knob;
+
+use serde::{Deserialize, Serialize};
+
+use self::knob::{Field, KnobType};
+pub use self::{
+    choices::{
+        Dim, Hoist, LoopOrder, OuterOrder, Packing, Remainder, ResultSwizzle, Swizzle, TileOrder,
+    },
+    json::{Overrides, PartialConfig},
+    knob::{Knob, KnobKind, Value},
+};
+use crate::UnknownName;
+
+/// Declares each knob once: as a field, with its neutral value, and as an entry of `KNOBS`.
+macro_rules! knobs {
+    ($(#[doc = $summary:literal] $name:ident: $type:ty = $neutral:expr,)*) => {
+        /// One value for each knob.
+        ///
+        /// [`Config::default`] has the neutral values, which a stored config takes for knobs that
+        /// it does not name. A good config for a problem is another matter: see `default_config`.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub struct Config {
+            $(#[doc = $summary] pub $name: $type,)*
+            /// Other configs for the small sizes of a dynamic dimension, by rising `up_to`.
+            pub variants: Vec<Variant>,
+        }
+
+        impl Default for Config {
+            fn default() -> Self {
+                Self { $($name: $neutral,)* variants: Vec::new() }
+            }
+        }
+
+        const KNOBS: &[Field] = &[$(Field {
+            name: stringify!($name),
+            summary: $summary,
+            kind: <$type>::KIND,
+            get: |config| config.$name.into(),
+            set: |config, value| <$type>::from_value(value).map(|value| config.$name = value),
+        },)*];
+    };
+}
+
+knobs! {
+    /// Rows of C in a register tile.
+    tile_m: u32 = 1,
+    /// Columns of C in a register tile.
+    tile_n: u32 = 1,
+    /// Depth of a tile of A and B, a power of two.
+    tile_k: u32 = 1,
+    /// Most rows in a cache block; 0 for all.
+    block_m: u32 = 0,
+    /// Most columns in a cache block; 0 for all.
+    block_n: u32 = 0,
+    /// Depth of a cache block; 0 for all.
+    block_k: u32 = 0,
+    /// Order of the loops over cache blocks.
+    loop_order: LoopOrder = LoopOrder::Mnk,
+    /// Order of the loops over the tiles of a block.
+    tile_order: TileOrder = TileOrder::Mn,
+    /// Dimension along the lanes of a vector.
+    vectorize: Dim = Dim::N,
+    /// Tiles along K in one trip of the inner loop.
+    unroll_k: u32 = 1,
+    /// Sets of accumulators that take turns along K.
+    accumulators: u32 = 1,
+    /// How much of A is packed at a time.
+    pack_a: Packing = Packing::None,
+    /// How much of B is packed at a time.
+    pack_b: Packing = Packing::None,
+    /// Whether tiles of C go to scratch, and are unpacked block by block.
+    pack_c: bool = false,
+    /// Order of the tiles of a packed A.
+    outer_a: OuterOrder = OuterOrder::KInner,
+    /// Order of the tiles of a packed B.
+    outer_b: OuterOrder = OuterOrder::KInner,
+    /// Width of a panel of packed B, which divides tile_n; 0 for tile_n.
+    panel_n: u32 = 0,
+    /// Swizzle of the tiles of a packed A.
+    swizzle_a: Swizzle = Swizzle::None,
+    /// Swizzle of the tiles of a packed B.
+    swizzle_b: Swizzle = Swizzle::None,
+    /// Swizzle of the tiles of a packed C.
+    swizzle_c: ResultSwizzle = ResultSwizzle::None,
+    /// What becomes of the last rows.
+    remainder_m: Remainder = Remainder::Peel,
+    /// What becomes of the last columns.
+    remainder_n: Remainder = Remainder::Peel,
+    /// What becomes of the end of K.
+    remainder_k: Remainder = Remainder::Peel,
+    /// Whether only the current slice of an unpacked operand is padded, not all of it.
+    fuse_pad: bool = false,
+    /// How much of a constant B's widening and scaling runs ahead, with the packing.
+    hoist: Hoist = Hoist::Layout,
+    /// How far ahead along K to prefetch A, in elements; 0 for not at all.
+    prefetch_a: u32 = 0,
+    /// How far ahead along K to prefetch B, in elements; 0 for not at all.
+    prefetch_b: u32 = 0,
+    /// Whether a tile prefetches its part of C before it starts.
+    prefetch_c: bool = false,
+    /// Whether the tiles of one panel prefetch the next panel between them.
+    prefetch_next: bool = false,
+    /// Parts along the batch.
+    parts_batch: u32 = 1,
+    /// Parts along M.
+    parts_m: u32 = 1,
+    /// Parts along N.
+    parts_n: u32 = 1,
+}
+
+/// What a kernel does differently when its dynamic size is small.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    /// The largest size that takes this variant.
+    pub up_to: u64,
+    /// The knobs that differ from the config's.
+    pub overrides: Overrides,
+}
+
+/// Why a text is not a config.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum ConfigError {
+    #[error("a config is a JSON object of knobs and their values: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error("{knob} takes a whole number, not {found:?}")]
+    NotANumber { knob: Knob, found: String },
+}

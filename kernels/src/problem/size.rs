@@ -1,0 +1,124 @@
+//! Sizes of dimensions, known ahead or only at the call.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::ProblemError;
+
+/// The size of one dimension. As text it is `128`, `1..512` or `?`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Size {
+    /// Built into the kernel.
+    Static(u64),
+    /// An argument of the kernel. Any value is correct; the range, ends included, is tuned for.
+    Dynamic {
+        /// The smallest size to tune for.
+        min: u64,
+        /// The largest size to tune for.
+        max: u64,
+    },
+}
+
+impl Size {
+    /// The largest size of a dimension, which is also the limit of a 32-bit BLAS.
+    pub const LIMIT: u64 = i32::MAX as u64;
+
+    /// What `?` stands for.
+    pub const UNKNOWN: Self = Self::Dynamic { min: 1, max: 512 };
+
+    /// The size, if it is static.
+    pub fn fixed(self) -> Option<u64> {
+        match self {
+            Self::Static(size) => Some(size),
+            Self::Dynamic { .. } => None,
+        }
+    }
+
+    /// Whether the size is an argument of the kernel.
+    pub fn is_dynamic(self) -> bool {
+        self.fixed().is_none()
+    }
+
+    /// The static size, or the upper end of the range.
+    pub fn largest(self) -> u64 {
+        match self {
+            Self::Static(max) | Self::Dynamic { max, .. } => max,
+        }
+    }
+
+    pub(super) fn is_valid(self) -> bool {
+        let ordered = !matches!(self, Self::Dynamic { min, max } if min > max);
+        ordered && (1..=Self::LIMIT).contains(&self.largest())
+    }
+}
+
+impl From<u64> for Size {
+    fn from(size: u64) -> Self {
+        Self::Static(size)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Static(size) => write!(f, "{size}"),
+            Self::Dynamic { min, max } => write!(f, "{min}..{max}"),
+        }
+    }
+}
+
+impl FromStr for Size {
+    type Err = ProblemError;
+
+    fn from_str(text: &str) -> Result<Self, ProblemError> {
+        let number = |digits: &str| digits.trim().parse().ok();
+        let size = match text.split_once("..") {
+            Some((min, max)) => {
+                number(min).zip(number(max)).map(|(min, max)| Self::Dynamic { min, max })
+            }
+            None if text.trim() == "?" => Some(Self::UNKNOWN),
+            None => number(text).map(Self::Static),
+        };
+        size.filter(|size| size.is_valid()).ok_or_else(|| ProblemError::Size(text.to_owned()))
+    }
+}
+
+impl Serialize for Size {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.fixed() {
+            Some(size) => serializer.serialize_u64(size),
+            None => serializer.collect_str(self),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Size {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text.parse(),
+            other => other.to_string().parse(),
+        }
+        .map_err(de::Error::custom)
+    }
+}
+
+/// The sizes of one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sizes {
+    /// The number of products.
+    pub batch: u64,
+    /// The rows of A and C.
+    pub m: u64,
+    /// The columns of B and C.
+    pub n: u64,
+    /// The columns of A and the rows of B.
+    pub k: u64,
+}
+
+impl Sizes {
+    /// The multiplications and additions of the product.
+    pub fn flops(self) -> f64 {
+        2.0 * self.batch as f64 * self.m as f64 * self.n as f64 * self.k as f64
+    }
+}

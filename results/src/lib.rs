@@ -1,0 +1,1 @@
+//! What Tilewright has measured: the database of trials, queries on it, and exported kernels.

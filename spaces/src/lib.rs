@@ -1,0 +1,1 @@
+//! What Tilewright can tune: workloads, and the spaces of configs for their problems.

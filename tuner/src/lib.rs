@@ -1,0 +1,1 @@
+//! Searches for the fastest kernel for each problem of a workload, and reports on the results.
