@@ -2,6 +2,7 @@
 
 mod config;
 mod element;
+mod encoding;
 mod problem;
 mod spelling;
 mod target;
@@ -11,6 +12,7 @@ pub use config::{
     PartialConfig, Remainder, ResultSwizzle, Swizzle, TileOrder, Value, Variant,
 };
 pub use element::ElementType;
+pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};
 pub use problem::{Epilogue, Problem, ProblemError, Scale, Size, Sizes, Step};
 pub use spelling::UnknownName;
 pub use target::{Caches, Isa, Target};
