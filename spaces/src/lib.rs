@@ -1,1 +1,3 @@
 //! What Tilewright can tune: workloads, and the spaces of configs for their problems.
+
+pub mod workload;

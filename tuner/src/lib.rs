@@ -1,1 +1,3 @@
 //! Searches for the fastest kernel for each problem of a workload, and reports on the results.
+
+pub mod cli;

@@ -1,0 +1,111 @@
+//! What can be wrong with a workload, and where.
+
+use std::{fmt, io};
+
+use tilewright_kernels::{ProblemError, UnknownName};
+
+use super::built_in_names;
+
+/// A source, and perhaps a line of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// A path, a shape, or the like.
+    pub source: String,
+    /// Counted from 1.
+    pub line: Option<usize>,
+}
+
+impl Place {
+    pub(super) fn whole(source: &str) -> Self {
+        Self { source: source.to_owned(), line: None }
+    }
+
+    pub(super) fn at(&self, line: usize) -> Self {
+        Self { line: Some(line), ..self.clone() }
+    }
+
+    pub(super) fn error(&self, cause: impl Into<Cause>) -> WorkloadError {
+        WorkloadError { place: self.clone(), cause: Box::new(cause.into()) }
+    }
+
+    pub(super) fn warning(&self, message: impl Into<String>) -> Warning {
+        Warning { place: self.clone(), message: message.into() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)?;
+        self.line.map_or(Ok(()), |line| write!(f, ", line {line}"))
+    }
+}
+
+/// Something in a source that was left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    /// Where it stands.
+    pub place: Place,
+    /// What it is.
+    pub message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.message)
+    }
+}
+
+/// Why a workload cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{place}: {cause}")]
+pub struct WorkloadError {
+    /// Where the mistake is.
+    pub place: Place,
+    /// What it is.
+    pub cause: Box<Cause>,
+}
+
+/// A mistake in a workload.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Cause {
+    #[error(
+        "no such file; a workload is MxNxK, BxMxNxK, a CSV file, - or a built-in one ({})",
+        built_in_names().collect::<Vec<_>>().join(", ")
+    )]
+    NotFound,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Csv(#[from] csv::Error),
+    #[error("a CSV workload may have at most {0} MiB")]
+    TooLong(u64),
+    #[error("this is not a text file; save the workload as CSV")]
+    Binary,
+    #[error("a shape is MxNxK or BxMxNxK, but this one has {0} sizes")]
+    Rank(usize),
+    #[error("there are no problems in it")]
+    Empty,
+    #[error("no header names the columns m, n and k")]
+    NoHeader,
+    #[error("the header has no column {0}; m, n and k are required")]
+    MissingColumn(&'static str),
+    #[error("the header has column {0} twice")]
+    RepeatedColumn(&'static str),
+    #[error("a quote is never closed")]
+    OpenQuote,
+    #[error("the row has {cells} cells, but the header has {columns}")]
+    LongRow { cells: usize, columns: usize },
+    #[error("column {0}: {1}")]
+    Cell(&'static str, Box<Cause>),
+    #[error("a size is required")]
+    MissingSize,
+    #[error("expected {expected}, not {found:?}")]
+    Value { expected: &'static str, found: String },
+    #[error("{0:?} may have a decimal mark or a thousands separator; write it without one")]
+    AmbiguousNumber(String),
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error(transparent)]
+    Problem(#[from] ProblemError),
+}

@@ -1,0 +1,130 @@
+//! Workloads: the problems that a user cares about, each with a name and a weight.
+//!
+//! A reader turns one source into [`Item`]s and warnings. [`Workload::new`] then makes the names
+//! distinct C identifiers, whichever readers they came from.
+
+mod error;
+mod names;
+mod shape;
+mod source;
+mod table;
+
+use std::{collections::HashMap, ffi::OsStr};
+
+use tilewright_kernels::Problem;
+
+pub use self::{
+    error::{Cause, Place, Warning, WorkloadError},
+    names::{CPU_CHECK, is_free_identifier},
+    source::built_in_names,
+};
+
+/// A problem as one workload uses it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    /// A C identifier, from which the kernel's symbols are made.
+    pub name: String,
+    /// The name as the user wrote it. It may hold any text.
+    pub label: String,
+    /// What to compute.
+    pub problem: Problem,
+    /// Calls for each run of the model.
+    pub weight: f64,
+}
+
+impl Item {
+    /// An item of weight 1. With an empty label, it is named after its shape.
+    pub fn new(label: &str, problem: Problem) -> Self {
+        let label = if label.is_empty() { names::of_shape(&problem) } else { label.to_owned() };
+        Self { name: names::identifier(&label), label, problem, weight: 1.0 }
+    }
+}
+
+/// Items in the user's order, whose symbols cannot collide.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Workload {
+    items: Vec<Item>,
+}
+
+impl Workload {
+    /// Adds up the items that have the same name and problem, and renames those that collide.
+    pub fn new(items: Vec<Item>) -> Self {
+        Self { items: names::make_distinct(items) }
+    }
+
+    /// Reads each source: `MxNxK`, `BxMxNxK`, the name of a built-in workload, the path of a
+    /// file, or `-` for standard input. `warn` hears of whatever is left out.
+    ///
+    /// ```
+    /// # use tilewright_spaces::workload::Workload;
+    /// let workload = Workload::read(["64x32x16", "bert-base"], |warning| eprintln!("{warning}"))?;
+    /// assert_eq!(workload.items()[0].name, "mm_64x32x16");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn read(
+        sources: impl IntoIterator<Item: AsRef<OsStr>>,
+        mut warn: impl FnMut(Warning),
+    ) -> Result<Self, WorkloadError> {
+        let mut items = Vec::new();
+        for source in sources {
+            items.extend(source::read(source.as_ref(), &mut warn)?);
+        }
+        Ok(Self::new(items))
+    }
+
+    /// Every item. Several may have the same problem.
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// One item for each problem, with the first of its names and the sum of its weights.
+    pub fn distinct(&self) -> Vec<Item> {
+        add_up(self.items.iter().cloned(), |item| item.problem.clone())
+    }
+
+    /// The workload as CSV with every column, which reads back as the same names and problems.
+    pub fn to_csv(&self) -> String {
+        table::write(&self.items)
+    }
+}
+
+/// Keeps the first item of each key, with the weights of all of them.
+fn add_up<K: Eq + std::hash::Hash>(
+    items: impl IntoIterator<Item = Item>,
+    key: impl Fn(&Item) -> K,
+) -> Vec<Item> {
+    let mut sums: Vec<Item> = Vec::new();
+    let mut positions = HashMap::new();
+    for item in items {
+        let position = *positions.entry(key(&item)).or_insert(sums.len());
+        match sums.get_mut(position) {
+            Some(sum) => sum.weight += item.weight,
+            None => sums.push(item),
+        }
+    }
+    sums
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_problems_keep_their_names_but_count_once() {
+        let item = |label| Item::new(label, Problem::new(2, 3, 4));
+        let workload = Workload::new(vec![item("query"), item("key"), item("query")]);
+        let weights: Vec<_> = workload.items().iter().map(|i| (&*i.name, i.weight)).collect();
+        assert_eq!(weights, [("query", 2.0), ("key", 1.0)]);
+        assert_eq!(workload.distinct(), [Item { weight: 3.0, ..item("query") }]);
+    }
+
+    #[test]
+    fn bert_base_has_the_published_operation_count() {
+        let workload = Workload::read(["bert-base"], |warning| panic!("{warning}")).unwrap();
+        let flops = |item: &Item| item.weight * item.problem.largest_sizes().flops();
+        let (tokens, width) = (128.0, 768.0);
+        let layer = 24.0 * tokens * width * width + 4.0 * tokens * tokens * width;
+        let total: f64 = workload.items().iter().map(flops).sum();
+        assert_eq!(total, 12.0 * layer + 2.0 * width * width);
+    }
+}

@@ -1,0 +1,127 @@
+//! Turns labels into C identifiers whose symbols cannot collide.
+
+use std::collections::HashMap;
+
+use tilewright_kernels::{Problem, Size};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Item, add_up};
+
+/// The function of an exported header that checks the CPU. No problem gets this name.
+pub const CPU_CHECK: &str = "kernels_supported";
+
+/// The keywords of C and C++, what their compilers and `stddef.h` define, and the functions of
+/// the C library that a kernel of the same name would most likely replace.
+const RESERVED: &str = include_str!("reserved.txt");
+
+/// What a kernel's other symbols add to its name. Every name keeps clear of all of them.
+const SUFFIXES: [&str; 6] =
+    ["_scratch_bytes", "_parts", "_part", "_packed_b_bytes", "_pack_b", "_packed_b_id"];
+
+/// `mm_MxNxK` or `mm_BxMxNxK`, with a range as `1to512`.
+pub(super) fn of_shape(problem: &Problem) -> String {
+    let sizes = problem.dimensions().map(|size| size.to_string().replace("..", "to"));
+    let first = usize::from(problem.batch == Size::Static(1));
+    format!("mm_{}", sizes[first..].join("x"))
+}
+
+pub(super) fn identifier(label: &str) -> String {
+    let name = label.replace(|c| !is_identifier_character(c), "_");
+    if is_free_identifier(&name) { name } else { format!("mm_{name}") }
+}
+
+/// Whether a C or C++ program may give a function this name.
+pub fn is_free_identifier(name: &str) -> bool {
+    let starts_well = match name.as_bytes() {
+        [] | [b'0'..=b'9', ..] | [b'_', b'_' | b'A'..=b'Z', ..] => false,
+        _ => name.chars().all(is_identifier_character),
+    };
+    let is_reserved = name == CPU_CHECK || RESERVED.split_ascii_whitespace().any(|w| w == name);
+    starts_well && !is_reserved && !belongs_to_stdint(name)
+}
+
+fn is_identifier_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn belongs_to_stdint(name: &str) -> bool {
+    let matches = |starts: &[&str], ends: &[&str]| {
+        starts.iter().any(|start| name.starts_with(start))
+            && ends.iter().any(|end| name.ends_with(end))
+    };
+    let macros = ["INT", "UINT", "SIZE_", "PTRDIFF_", "SIG_ATOMIC_", "WCHAR_", "WINT_"];
+    matches(&["int", "uint"], &["_t"]) || matches(&macros, &["_MIN", "_MAX", "_WIDTH", "_C"])
+}
+
+/// A name that is shared, or that is a symbol of another name, gains a hash of its problem.
+/// The new name may be taken too, hence the loop.
+pub(super) fn make_distinct(mut items: Vec<Item>) -> Vec<Item> {
+    loop {
+        items = add_up(items, |item| (item.name.clone(), item.problem.clone()));
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        items.iter().for_each(|item| *uses.entry(item.name.clone()).or_default() += 1);
+        let collides = |name: &str| {
+            let mut stems = SUFFIXES.iter().filter_map(|suffix| name.strip_suffix(suffix));
+            uses[name] > 1 || stems.any(|stem| uses.contains_key(stem))
+        };
+        if !items.iter().any(|item| collides(&item.name)) {
+            return items;
+        }
+        for item in items.iter_mut().filter(|item| collides(&item.name)) {
+            let hash = xxh3_64(format!("{} {}", item.name, item.problem).as_bytes());
+            item.name = identifier(&format!("{}_{:06x}", item.name, hash >> 40));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(rows: &[(&str, u64)]) -> Vec<String> {
+        let items = rows.iter().map(|&(label, m)| Item::new(label, Problem::new(m, 1, 1)));
+        make_distinct(items.collect()).into_iter().map(|item| item.name).collect()
+    }
+
+    #[test]
+    fn any_label_gives_an_identifier() {
+        let cases = [
+            ("layer.0/q", "layer_0_q"),
+            ("größe */", "gr__e___"),
+            ("3x3", "mm_3x3"),
+            ("class", "mm_class"),
+            ("uint8_t", "mm_uint8_t"),
+            ("_Bool", "mm__Bool"),
+            ("gemm_t", "gemm_t"),
+        ];
+        for (label, name) in cases {
+            assert_eq!(identifier(label), name);
+        }
+    }
+
+    #[test]
+    fn suffixes_do_not_depend_on_the_order() {
+        let forward = names(&[("a.b", 1), ("a-b", 2), ("c", 3)]);
+        let mut backward = names(&[("c", 3), ("a-b", 2), ("a.b", 1)]);
+        backward.reverse();
+        assert_eq!(forward, backward);
+        assert_ne!(forward[0], forward[1]);
+        assert_eq!(forward[2], "c");
+    }
+
+    #[test]
+    fn a_name_avoids_the_symbols_of_another() {
+        let found = names(&[("fc_part", 1), ("fc", 2)]);
+        assert!(found[0].starts_with("fc_part_"));
+        assert_eq!(found[1], "fc");
+    }
+
+    #[test]
+    fn a_suffixed_name_may_be_taken_already() {
+        let taken = names(&[("a", 1), ("a", 2)]).remove(0);
+        let mut found = names(&[("a", 1), ("a", 2), (&taken, 3)]);
+        found.sort();
+        found.dedup();
+        assert_eq!(found.len(), 3);
+    }
+}

@@ -1,0 +1,41 @@
+//! Shapes on the command line: `MxNxK` and `BxMxNxK`.
+
+use tilewright_kernels::{Problem, Size};
+
+use super::Cause;
+
+const TIMES: [char; 3] = ['x', 'X', '×'];
+
+/// Whether the text was meant as a shape, even a wrong one.
+pub(super) fn resembles(text: &str) -> bool {
+    let belongs = |c: char| c.is_ascii_digit() || TIMES.contains(&c) || "?.-+ ".contains(c);
+    text.contains(TIMES) && text.chars().all(belongs)
+}
+
+pub(super) fn parse(text: &str) -> Result<Problem, Cause> {
+    let sizes: Vec<Size> = text.split(TIMES).map(str::parse).collect::<Result<_, _>>()?;
+    let problem = match sizes[..] {
+        [m, n, k] => Problem::new(m, n, k),
+        [batch, m, n, k] => Problem { batch, ..Problem::new(m, n, k) },
+        _ => return Err(Cause::Rank(sizes.len())),
+    };
+    Ok(problem.normalized()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_may_be_dynamic() {
+        assert_eq!(parse("4x?x2..8X16").unwrap().to_string(), "4x1..512x2..8x16 f32");
+    }
+
+    #[test]
+    fn wrong_shapes_are_not_taken_for_files() {
+        for text in ["4x4", "4x-4x4", "0x1x1", "1x2x3x4x5", "4xx4", "1.5x2x2"] {
+            assert!(resembles(text) && parse(text).is_err(), "{text}");
+        }
+        assert!(!resembles("4x4x4.csv"));
+    }
+}

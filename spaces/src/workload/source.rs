@@ -1,0 +1,39 @@
+//! Decides what an argument stands for, and hands it to its reader.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, ErrorKind},
+};
+
+use super::{Cause, Item, Place, Warning, WorkloadError, shape, table};
+
+const BUILT_IN: [(&str, &str); 1] = [("bert-base", include_str!("../../workloads/bert-base.csv"))];
+
+/// The names of the built-in workloads.
+pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|&(name, _)| name)
+}
+
+/// Shapes and built-in names come before files, so that they mean the same in every folder.
+pub(super) fn read(
+    source: &OsStr,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    let text = source.to_string_lossy();
+    let place = Place::whole(&text);
+    if text == "-" {
+        table::read(io::stdin().lock(), &Place::whole("standard input"), warn)
+    } else if shape::resembles(&text) {
+        let problem = shape::parse(&text).map_err(|cause| place.error(cause))?;
+        Ok(vec![Item::new("", problem)])
+    } else if let Some((_, csv)) = BUILT_IN.iter().find(|(name, _)| *name == text) {
+        table::read(csv.as_bytes(), &place, warn)
+    } else {
+        match File::open(source) {
+            Ok(file) => table::read(file, &place, warn),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(place.error(Cause::NotFound)),
+            Err(error) => Err(place.error(error)),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The values of cells, in the spellings that spreadsheets and frameworks give them.
+
+use std::str::FromStr;
+
+use strum::VariantNames;
+use tilewright_kernels::{ElementType, Scale, Size, UnknownName};
+
+use super::Cause;
+
+/// Keeps every sum of weighted times finite.
+const WEIGHT_LIMIT: f64 = 1e15;
+
+/// Thousands separators that no locale uses as its decimal mark.
+const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
+
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a> {
+    pub text: &'a str,
+    /// Where it is a comma, the file's decimal mark is a point.
+    pub delimiter: u8,
+}
+
+impl Cell<'_> {
+    pub fn size(self) -> Result<Size, Cause> {
+        Ok(match self.whole()? {
+            Some(size) => size.to_string().parse()?,
+            None => self.text.replace('…', "..").parse()?,
+        })
+    }
+
+    /// A leading dimension or a stride; `None` for the default.
+    pub fn distance(self) -> Result<Option<u64>, Cause> {
+        if self.text.eq_ignore_ascii_case("dense") {
+            return Ok(None);
+        }
+        self.whole()?.map(Some).ok_or_else(|| self.expected("a number of elements"))
+    }
+
+    pub fn weight(self) -> Result<f64, Cause> {
+        let weight = self.number()?.filter(|&weight| weight > 0.0 && weight <= WEIGHT_LIMIT);
+        weight.ok_or_else(|| self.expected("a number above 0 and at most 1e15"))
+    }
+
+    /// `N` and `T` are how BLAS spells a transposition.
+    pub fn flag(self) -> Result<bool, Cause> {
+        match (self.text.to_lowercase().as_str(), self.whole()?) {
+            ("true" | "t" | "yes" | "y", _) | (_, Some(1)) => Ok(true),
+            ("false" | "f" | "no" | "n", _) | (_, Some(0)) => Ok(false),
+            _ => Err(self.expected("0, 1, true, false, yes or no")),
+        }
+    }
+
+    pub fn element_type(self) -> Result<ElementType, Cause> {
+        let word = self.text.to_lowercase();
+        let name = match word.rsplit_once('.').map_or(word.as_str(), |(_module, name)| name) {
+            "float32" | "fp32" | "float" | "single" => "f32",
+            "float64" | "fp64" | "double" => "f64",
+            "int8" | "s8" => "i8",
+            other => other,
+        };
+        self.named("type", name)
+    }
+
+    pub fn scale(self) -> Result<Scale, Cause> {
+        self.named("scale", &self.text.to_lowercase())
+    }
+
+    fn named<T: FromStr + VariantNames>(self, kind: &str, name: &str) -> Result<T, Cause> {
+        name.parse().map_err(|_| UnknownName::new(kind, self.text, T::VARIANTS).into())
+    }
+
+    fn whole(self) -> Result<Option<u64>, Cause> {
+        let exact = 0.0..(1u64 << f64::MANTISSA_DIGITS) as f64;
+        let number = self.number()?.filter(|n| n.fract() == 0.0 && exact.contains(n));
+        Ok(number.map(|number| number as u64))
+    }
+
+    /// The number, if the cell holds one: `1024`, `1024.0`, `1,024`, `1 024`, `0,5`, `1.024E+03`.
+    fn number(self) -> Result<Option<f64>, Cause> {
+        let [with_point, with_comma] = [('.', ','), (',', '.')].map(|marks| self.read_with(marks));
+        match (with_point, with_comma) {
+            (Some(a), Some(b)) if a != b && self.delimiter != b',' => {
+                Err(Cause::AmbiguousNumber(self.text.to_owned()))
+            }
+            _ => Ok(with_point.or(with_comma)),
+        }
+    }
+
+    fn read_with(self, (decimal, thousands): (char, char)) -> Option<f64> {
+        let (whole, fraction) = self.text.split_once(decimal).unwrap_or((self.text, ""));
+        let groups: Vec<&str> = whole.split(|c| c == thousands || SPACERS.contains(&c)).collect();
+        let (first, rest) = groups.split_first()?;
+        let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
+        let is_grouped = rest.is_empty() || leads && rest.iter().all(|group| group.len() == 3);
+        let point = if fraction.is_empty() { "" } else { "." };
+        format!("{}{point}{fraction}", groups.concat()).parse().ok().filter(|_| is_grouped)
+    }
+
+    fn expected(self, expected: &'static str) -> Cause {
+        Cause::Value { expected, found: self.text.chars().take(80).collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_in_either_locale() {
+        let number = |text, delimiter| Cell { text, delimiter }.number().unwrap();
+        for text in ["1024", "1024.0", "1,024", "1 024", "1,024.00", "1.024E+03"] {
+            assert_eq!(number(text, b','), Some(1024.0), "{text}");
+        }
+        assert_eq!(number("0,125", b';'), Some(0.125));
+        assert_eq!(number("1.024,5", b';'), Some(1024.5));
+        assert_eq!(number("12 34", b','), None);
+        assert_eq!(number("1..512", b','), None);
+    }
+
+    #[test]
+    fn a_lone_separator_is_ambiguous_where_the_locale_is_unknown() {
+        let size = Cell { text: "1.000", delimiter: b';' }.size();
+        assert!(matches!(size, Err(Cause::AmbiguousNumber(_))));
+    }
+}

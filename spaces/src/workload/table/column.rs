@@ -1,0 +1,107 @@
+//! The columns of a workload, and the field that each stands for.
+
+use strum::{Display, IntoStaticStr, VariantArray};
+
+use super::{Cause, Item, cell::Cell};
+
+/// In the order in which they are read and written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Column {
+    Name,
+    Batch,
+    M,
+    N,
+    K,
+    TransA,
+    TransB,
+    Lda,
+    Ldb,
+    Ldc,
+    StrideA,
+    StrideB,
+    StrideC,
+    Dtype,
+    BDtype,
+    ConstB,
+    BScale,
+    Accumulate,
+    Epilogue,
+    Weight,
+}
+
+impl Column {
+    /// The column with this title, be it `trans_a`, `Trans A` or `transA`.
+    pub fn titled(title: &str) -> Option<Self> {
+        fn letters(text: &str) -> impl Iterator<Item = char> {
+            text.chars().filter(|&c| !"_- ".contains(c)).map(|c| c.to_ascii_lowercase())
+        }
+        Self::VARIANTS.iter().copied().find(|&column| letters(title).eq(letters(column.into())))
+    }
+
+    pub fn is_required(self) -> bool {
+        matches!(self, Self::M | Self::N | Self::K)
+    }
+
+    /// Sets the field. An empty cell leaves its default.
+    pub fn read(self, cell: Cell, item: &mut Item) -> Result<(), Cause> {
+        if cell.text.is_empty() {
+            return if self.is_required() { Err(Cause::MissingSize) } else { Ok(()) };
+        }
+        let problem = &mut item.problem;
+        match self {
+            Self::Name => item.label = cell.text.to_owned(),
+            Self::Batch => problem.batch = cell.size()?,
+            Self::M => problem.m = cell.size()?,
+            Self::N => problem.n = cell.size()?,
+            Self::K => problem.k = cell.size()?,
+            Self::TransA => problem.trans_a = cell.flag()?,
+            Self::TransB => problem.trans_b = cell.flag()?,
+            Self::Lda => problem.lda = cell.distance()?,
+            Self::Ldb => problem.ldb = cell.distance()?,
+            Self::Ldc => problem.ldc = cell.distance()?,
+            Self::StrideA => problem.stride_a = cell.distance()?,
+            Self::StrideB => problem.stride_b = cell.distance()?,
+            Self::StrideC => problem.stride_c = cell.distance()?,
+            Self::Dtype => {
+                problem.dtype = cell.element_type()?;
+                problem.b_dtype = problem.dtype;
+            }
+            Self::BDtype => problem.b_dtype = cell.element_type()?,
+            Self::ConstB => problem.const_b = cell.flag()?,
+            Self::BScale => problem.b_scale = cell.scale()?,
+            Self::Accumulate => problem.accumulate = cell.flag()?,
+            Self::Epilogue => problem.epilogue = cell.text.parse()?,
+            Self::Weight => item.weight = cell.weight()?,
+        }
+        Ok(())
+    }
+
+    pub fn write(self, item: &Item) -> String {
+        let flag = |set: bool| u8::from(set).to_string();
+        let distance = |elements: Option<u64>| elements.map(|e| e.to_string()).unwrap_or_default();
+        let problem = &item.problem;
+        match self {
+            Self::Name => item.name.clone(),
+            Self::Batch => problem.batch.to_string(),
+            Self::M => problem.m.to_string(),
+            Self::N => problem.n.to_string(),
+            Self::K => problem.k.to_string(),
+            Self::TransA => flag(problem.trans_a),
+            Self::TransB => flag(problem.trans_b),
+            Self::Lda => distance(problem.lda),
+            Self::Ldb => distance(problem.ldb),
+            Self::Ldc => distance(problem.ldc),
+            Self::StrideA => distance(problem.stride_a),
+            Self::StrideB => distance(problem.stride_b),
+            Self::StrideC => distance(problem.stride_c),
+            Self::Dtype => problem.dtype.to_string(),
+            Self::BDtype => problem.b_dtype.to_string(),
+            Self::ConstB => flag(problem.const_b),
+            Self::BScale => problem.b_scale.to_string(),
+            Self::Accumulate => flag(problem.accumulate),
+            Self::Epilogue => problem.epilogue.to_string(),
+            Self::Weight => item.weight.to_string(),
+        }
+    }
+}

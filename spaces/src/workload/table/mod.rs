@@ -1,0 +1,81 @@
+//! CSV workloads, as people type them and spreadsheets save them.
+
+mod cell;
+mod column;
+mod header;
+mod records;
+#[cfg(test)]
+mod tests;
+
+use std::io::Read;
+
+use strum::VariantArray;
+use tilewright_kernels::Problem;
+
+use self::{column::Column, header::Header, records::Record};
+use super::{Cause, Item, Place, Warning, WorkloadError};
+
+const LIMIT_MIB: u64 = 16;
+
+pub(super) fn read(
+    input: impl Read,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    let text = text_of(input).map_err(|cause| place.error(cause))?;
+    let (header, body) = Header::find(&text, place)?;
+    header.ignored().for_each(|message| warn(place.at(header.line).warning(message)));
+    let mut items = Vec::new();
+    for (line, record) in records::read(body, header.delimiter) {
+        let place = place.at(header.line + line);
+        let record = record.map_err(|cause| place.error(cause))?;
+        let has_sizes = header.cells(&record).any(|(c, text)| c.is_required() && !text.is_empty());
+        if record.is_empty() || header.is_repeated_by(&record) || record.is_comment() && !has_sizes
+        {
+            continue;
+        }
+        if record.is_comment() {
+            warn(place.warning("skipped a row that starts with #"));
+        } else if has_sizes || record.len() > header.len() {
+            items.push(item(&header, &record).map_err(|cause| place.error(cause))?);
+        } else {
+            warn(place.warning("skipped a row without m, n and k"));
+        }
+    }
+    if items.is_empty() { Err(place.error(Cause::Empty)) } else { Ok(items) }
+}
+
+/// The text, with each line ended by `\n` alone.
+fn text_of(input: impl Read) -> Result<String, Cause> {
+    let mut bytes = Vec::new();
+    if input.take((LIMIT_MIB << 20) + 1).read_to_end(&mut bytes)? as u64 > LIMIT_MIB << 20 {
+        return Err(Cause::TooLong(LIMIT_MIB));
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        return Err(Cause::Binary);
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn item(header: &Header, record: &Record) -> Result<Item, Cause> {
+    if record.len() > header.len() {
+        return Err(Cause::LongRow { cells: record.len(), columns: header.len() });
+    }
+    let mut row = Item::new("", Problem::new(1, 1, 1));
+    row.label.clear();
+    for (column, text) in header.cells(record) {
+        let cell = cell::Cell { text, delimiter: header.delimiter };
+        column.read(cell, &mut row).map_err(|cause| Cause::Cell(column.into(), cause.into()))?;
+    }
+    Ok(Item { weight: row.weight, ..Item::new(&row.label, row.problem.normalized()?) })
+}
+
+/// No cell needs quotes: names are identifiers.
+pub(super) fn write(items: &[Item]) -> String {
+    let line = |cell: &dyn Fn(Column) -> String| {
+        Column::VARIANTS.iter().map(|&column| cell(column)).collect::<Vec<_>>().join(",") + "\n"
+    };
+    let rows = items.iter().map(|item| line(&|column| column.write(item)));
+    line(&|column| column.to_string()) + &rows.collect::<String>()
+}

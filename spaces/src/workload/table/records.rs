@@ -1,0 +1,70 @@
+//! Splits text into rows of trimmed cells, and knows the line of each.
+
+use std::iter;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::Cause;
+
+/// The cells of a row, up to the last that is not empty.
+pub(super) struct Record(Vec<String>);
+
+impl Record {
+    fn new(raw: &StringRecord) -> Self {
+        let mut cells: Vec<String> = raw.iter().map(|cell| unpadded(cell).to_owned()).collect();
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
+        Self(cells)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_comment(&self) -> bool {
+        self.cell(0).starts_with('#')
+    }
+
+    pub fn cell(&self, index: usize) -> &str {
+        self.0.get(index).map_or("", String::as_str)
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+}
+
+/// CSV takes a quote after a space for text, but whoever typed `, "a"` meant a quoted cell.
+fn unpadded(cell: &str) -> &str {
+    let trimmed = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
+}
+
+/// Each record, with the line on which it starts, counted from 1.
+pub(super) fn read(
+    text: &str,
+    delimiter: u8,
+) -> impl Iterator<Item = (usize, Result<Record, Cause>)> {
+    let mut builder = ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(delimiter);
+    let mut reader = builder.from_reader(text.as_bytes());
+    let mut raw = StringRecord::new();
+    iter::from_fn(move || {
+        let start = reader.position().clone();
+        let outcome = reader.read_record(&mut raw);
+        let span = text.get(start.byte() as usize..reader.position().byte() as usize)?;
+        let empty_lines = span.len() - span.trim_start_matches('\n').len();
+        let swallows_lines = raw.as_slice().contains('\n') && span.matches('"').count() % 2 == 1;
+        let record = match outcome {
+            Ok(false) => return None,
+            Ok(true) if swallows_lines => Err(Cause::OpenQuote),
+            Ok(true) => Ok(Record::new(&raw)),
+            Err(error) => Err(error.into()),
+        };
+        Some((start.line() as usize + empty_lines, record))
+    })
+}

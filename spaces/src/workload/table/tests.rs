@@ -1,0 +1,90 @@
+use super::*;
+
+fn read_bytes(bytes: &[u8]) -> (Result<Vec<Item>, WorkloadError>, Vec<String>) {
+    let mut warnings = Vec::new();
+    let items = read(bytes, &Place::whole("w.csv"), &mut |w| warnings.push(w.to_string()));
+    (items, warnings)
+}
+
+fn items(text: &str) -> Vec<Item> {
+    read_bytes(text.as_bytes()).0.unwrap()
+}
+
+#[test]
+fn every_column_is_read_and_written() {
+    let text = "name,batch,m,n,k,trans_a,trans_b,lda,ldb,ldc,stride_a,stride_b,stride_c,\
+                dtype,b_dtype,const_b,b_scale,accumulate,epilogue,weight\n\
+                fc,2,1..8,4,5,1,1,9,6,7,50,0,60,f32,i8,1,const,1,bias+clamp(0:6),2.5\n";
+    let read = items(text);
+    assert_eq!(
+        read[0].problem.to_string(),
+        "2x1..8x4x5 f32 b_dtype=i8 trans_a trans_b lda=9 ldb=6 ldc=7 stride_a=50 stride_b=0 \
+         stride_c=60 const_b b_scale=const accumulate bias+clamp(0:6)"
+    );
+    assert_eq!(write(&read), text);
+}
+
+#[test]
+fn untidy_files_read_like_a_clean_one() {
+    let clean = items("name,m,n,k,dtype,trans_b\nfc,1,1024,3,f64,1\n");
+    let untidy = [
+        "\u{feff}Name;M;N;K;DType;Trans B\r\n;;;;;\r\nfc;1;1024,0;3;float64;TRUE\r\n",
+        "My \"model, v2\n\nk\tn\tm\ttransB\tname\tdtype\n3\t1024\t1\tyes\tfc\tFP64",
+        "sep=,\rname, m, n, k, dtype, trans_b,,\r \"fc\", 1,\"1,024\", 3, torch.float64, T,,\r",
+        "# a note\n,name,m,n,k,dtype,trans_b,lda\n# another\n0,fc,1,1024,3,double,1\n",
+    ];
+    for text in untidy {
+        assert_eq!(items(text), clean, "{text:?}");
+    }
+    let utf16 = untidy[0].encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    assert_eq!(read_bytes(&utf16).0.unwrap(), clean);
+}
+
+#[test]
+fn b_dtype_may_come_before_dtype() {
+    let problem = &items("b_dtype,dtype,m,n,k\ni8,f32,1,1,1")[0].problem;
+    assert_eq!(problem.to_string(), "1x1x1 f32 b_dtype=i8");
+}
+
+#[test]
+fn whatever_is_left_out_is_named() {
+    let text = "name,m,n,k,wieght,notes\na,1,2,3\n#b,1,2,3\nname,m,n,k,wieght,notes\nTotal,,,,9\n";
+    let (items, warnings) = read_bytes(text.as_bytes());
+    assert_eq!(items.unwrap().len(), 1);
+    let expected = [
+        r#"w.csv, line 1: ignored column "wieght"; did you mean weight?"#,
+        r#"w.csv, line 1: ignored column "notes""#,
+        "w.csv, line 3: skipped a row that starts with #",
+        "w.csv, line 5: skipped a row without m, n and k",
+    ];
+    assert_eq!(warnings, expected);
+}
+
+#[test]
+fn mistakes_are_named_with_their_line() {
+    let cases = [
+        ("", "w.csv: there are no problems in it"),
+        ("m,n,k\n", "w.csv: there are no problems in it"),
+        ("1,2,3\n", "w.csv: no header names the columns m, n and k"),
+        ("PK\0\0", "w.csv: this is not a text file"),
+        ("title\nname,m,n\n", "w.csv, line 2: the header has no column k"),
+        ("m,n,k,M\n", "w.csv, line 1: the header has column m twice"),
+        ("m,n,k\r\n\r\n\r\n1,-2,3\r\n", r#"w.csv, line 4: column n: "-2" is not a size"#),
+        ("m,n,k\n1,2,3\n1,2\n", "w.csv, line 3: column k: a size is required"),
+        ("m,n,k\n1,024,2,3\n", "w.csv, line 2: the row has 4 cells, but the header has 3"),
+        ("m,n,k,name\n1,2,3,\"a\n4,5,6,b\n", "w.csv, line 2: a quote is never closed"),
+        ("m,n,k,dtype\n1,2,3,c64\n", r#"w.csv, line 2: column dtype: unknown type "c64""#),
+        ("m,n,k,weight\n1,2,3,nan\n", "w.csv, line 2: column weight: expected a number above 0"),
+        ("m,n,k,lda\n1,2,3,2\n", "w.csv, line 2: lda is 2, but a stored row has 3 elements"),
+    ];
+    for (text, start) in cases {
+        let message = read_bytes(text.as_bytes()).0.unwrap_err().to_string();
+        assert!(message.starts_with(start), "{text:?} gave {message}");
+    }
+}
+
+#[test]
+fn an_endless_file_is_refused() {
+    let error = read(std::io::repeat(b'1'), &Place::whole("w.csv"), &mut drop).unwrap_err();
+    assert!(matches!(*error.cause, Cause::TooLong(_)));
+}

@@ -1,0 +1,46 @@
+//! How a command ends badly, and the exit status for it.
+
+use std::{fmt::Display, process::ExitCode};
+
+use tilewright_spaces::workload::WorkloadError;
+
+/// Why a command did not finish.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The request was sound, but could not be met.
+    #[error("{0}")]
+    Failed(String),
+    /// The user has to change an argument or a file.
+    #[error("{0}")]
+    BadInput(String),
+    /// A signal ended the work early.
+    #[error("interrupted; everything measured so far is saved")]
+    Interrupted,
+}
+
+impl Failure {
+    /// A [`Self::Failed`] with this cause.
+    pub fn failed(cause: impl Display) -> Self {
+        Self::Failed(cause.to_string())
+    }
+
+    /// A [`Self::BadInput`] with this cause.
+    pub fn bad_input(cause: impl Display) -> Self {
+        Self::BadInput(cause.to_string())
+    }
+
+    /// The program's exit status.
+    pub fn status(&self) -> ExitCode {
+        ExitCode::from(match self {
+            Self::Failed(_) => 1,
+            Self::BadInput(_) => 2,
+            Self::Interrupted => 130,
+        })
+    }
+}
+
+impl From<WorkloadError> for Failure {
+    fn from(error: WorkloadError) -> Self {
+        Self::bad_input(error)
+    }
+}

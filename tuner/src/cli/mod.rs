@@ -1,0 +1,69 @@
+//! The command line. Each command is one file, with its `Arguments` and a `run`.
+
+pub mod failure;
+pub mod options;
+pub mod output;
+mod workload;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::failure::Failure;
+
+/// Generates matrix kernels for your shapes, finds the fastest by measuring, and exports them
+#[derive(Parser)]
+#[command(name = "tilewright", version, max_term_width = 100, after_help = EXAMPLES)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  tilewright tune bert-base --budget 1m
+  tilewright export bert-base --out kernels
+
+Exit status: 0 done, 1 failed, 2 bad usage or input, 130 interrupted.";
+
+#[derive(Subcommand)]
+enum Command {
+    Workload(workload::Arguments),
+}
+
+impl Command {
+    fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Workload(arguments) => arguments.run(),
+        }
+    }
+}
+
+/// Runs the command that this process's arguments name.
+pub fn main() -> ExitCode {
+    match Program::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            output::note(format_args!("error: {failure}"));
+            failure.status()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_has_an_example() {
+        let program = Program::command();
+        program.clone().debug_assert();
+        for command in program.get_subcommands().filter(|command| !command.is_hide_set()) {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let name = command.get_name();
+            assert!(examples.contains(&format!("tilewright {name}")), "{name} has none");
+        }
+    }
+}

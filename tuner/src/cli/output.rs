@@ -1,0 +1,89 @@
+//! Results go to standard output and remarks to standard error. Unlike `println!`, nothing here
+//! panics when the reader has gone.
+
+use std::{
+    fmt::Display,
+    io::{self, ErrorKind, Write},
+};
+
+use comfy_table::{CellAlignment, Table};
+use serde::Serialize;
+
+use super::Failure;
+
+/// Prints a result and a newline. A closed pipe is no failure: `head` has all that it wanted.
+pub fn line(text: impl Display) -> Result<(), Failure> {
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::failed(format_args!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints one line of JSON.
+pub fn json(value: &impl Serialize) -> Result<(), Failure> {
+    line(serde_json::to_string(value).map_err(Failure::failed)?)
+}
+
+/// Prints aligned columns. Those that hold only figures, or `-` for none, align to the right.
+pub fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<(), Failure> {
+    let rows: Vec<Vec<String>> = rows.into_iter().collect();
+    let mut table = Table::new();
+    table.load_style(comfy_table::presets::NOTHING).set_header(titles);
+    table.add_rows(rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if rows.iter().filter_map(|row| row.get(index)).all(|cell| is_figure(cell)) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    line(table.trim_fmt())
+}
+
+/// A number, perhaps with a unit.
+fn is_figure(cell: &str) -> bool {
+    let number = cell.trim_end_matches(|c: char| c.is_alphabetic() || c == '%').trim_end();
+    cell == "-" || number.parse::<f64>().is_ok()
+}
+
+/// A duration with three digits, in the unit that suits it.
+pub fn seconds(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let fitting = units.into_iter().find(|&(size, _)| seconds >= size);
+    let (size, unit) = fitting.unwrap_or((1e-9, "ns"));
+    let value = seconds / size;
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$} {unit}")
+}
+
+/// Prints a warning.
+pub fn warn(text: impl Display) {
+    note(format_args!("warning: {text}"));
+}
+
+/// Prints a line of progress. If nobody can read it, the work still goes on.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "{}", printable(&text.to_string()));
+}
+
+/// Escapes control characters, so that a user's text cannot steer the terminal.
+pub fn printable(text: &str) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_keep_three_digits() {
+        assert_eq!([2.5, 0.01234, 4.567e-7].map(seconds), ["2.50 s", "12.3 ms", "457 ns"]);
+    }
+
+    #[test]
+    fn only_control_characters_are_escaped() {
+        assert_eq!(printable("größe \"1\"\x1b[2J\n"), r#"größe "1"\u{1b}[2J\n"#);
+    }
+}

@@ -1,0 +1,19 @@
+//! `tilewright workload`
+
+use clap::Args;
+
+use super::{Failure, options::WorkloadOptions, output};
+
+/// Prints the problems of a workload as clean CSV
+#[derive(Args)]
+#[command(after_help = "Example:\n  tilewright workload bert-base 1..64x1000x768 > model.csv")]
+pub struct Arguments {
+    #[command(flatten)]
+    workload: WorkloadOptions,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<(), Failure> {
+        output::line(self.workload.read()?.to_csv().trim_end())
+    }
+}

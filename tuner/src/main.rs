@@ -1,0 +1,5 @@
+//! The `tilewright` program.
+
+fn main() -> std::process::ExitCode {
+    tilewright::cli::main()
+}
