@@ -70,8 +70,8 @@ pub struct WorkloadError {
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Cause {
     #[error(
-        "no such file; a workload is MxNxK, BxMxNxK, a CSV file, - or a built-in one ({})",
-        built_in_names().collect::<Vec<_>>().join(", ")
+        "no such file; a workload is MxNxK, BxMxNxK, a CSV file, - or a built-in one ({names})",
+        names = built_in_names().collect::<Vec<_>>().join(", ")
     )]
     NotFound,
     #[error(transparent)]

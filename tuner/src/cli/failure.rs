@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, process::ExitCode};
 
+use tilewright_results::{DatabaseError, Fault};
 use tilewright_spaces::workload::WorkloadError;
 
 /// Why a command did not finish.
@@ -42,5 +43,14 @@ impl Failure {
 impl From<WorkloadError> for Failure {
     fn from(error: WorkloadError) -> Self {
         Self::bad_input(error)
+    }
+}
+
+impl From<DatabaseError> for Failure {
+    fn from(error: DatabaseError) -> Self {
+        match error.fault {
+            Fault::Full | Fault::Locked | Fault::Sqlite(_) => Self::failed(error),
+            _ => Self::bad_input(error),
+        }
     }
 }

@@ -1,11 +1,20 @@
 //! The options that several commands share.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, path::PathBuf};
 
-use clap::Args;
+use clap::{
+    Args,
+    builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser},
+    value_parser,
+};
+use strum::VariantNames;
+use tilewright_kernels::Target;
+use tilewright_results::{CacheMode, Database, Fault, Machine, Platform, Writer};
 use tilewright_spaces::workload::Workload;
 
 use super::{Failure, output};
+
+const DEFAULT_DATABASE: &str = "tilewright.db";
 
 /// `WORKLOAD...`
 #[derive(Args)]
@@ -20,4 +29,86 @@ impl WorkloadOptions {
     pub fn read(&self) -> Result<Workload, Failure> {
         Ok(Workload::read(&self.sources, output::warn)?)
     }
+}
+
+/// `--db`
+#[derive(Args)]
+pub struct DatabaseOptions {
+    /// The database of results [default: tilewright.db]
+    #[arg(long, value_name = "FILE", env = "TILEWRIGHT_DB", value_parser = OsStringValueParser::new())]
+    db: Option<OsString>,
+}
+
+impl DatabaseOptions {
+    /// An empty variable counts as unset.
+    fn named(&self) -> Option<&OsString> {
+        self.db.as_ref().filter(|path| !path.is_empty())
+    }
+
+    /// The database, whether it exists or not.
+    pub fn path(&self) -> PathBuf {
+        self.named().map_or(DEFAULT_DATABASE.into(), PathBuf::from)
+    }
+
+    /// Opens the database for reading; `None` if the user named none and there is no default one.
+    pub fn open(&self) -> Result<Option<Database>, Failure> {
+        match Database::open(self.path()) {
+            Err(error) if matches!(error.fault, Fault::Missing) && self.named().is_none() => {
+                Ok(None)
+            }
+            outcome => Ok(Some(outcome?)),
+        }
+    }
+
+    /// Opens the database for writing, or creates it. Check all other input first.
+    pub fn create(&self) -> Result<Writer, Failure> {
+        Ok(Writer::open(self.path())?)
+    }
+}
+
+/// `--target`
+#[derive(Args)]
+pub struct TargetOptions {
+    /// host, an instruction set such as avx2, or a machine in the database
+    #[arg(long, default_value = "host")]
+    target: String,
+}
+
+impl TargetOptions {
+    /// What the name stands for. The database is opened only to look for a machine.
+    pub fn resolve(&self, database: &DatabaseOptions) -> Result<Platform, Failure> {
+        let host = Machine::host();
+        let mut platform = Platform::named(&self.target, &host, &[]);
+        if platform.is_err() && database.path().exists() {
+            let known = Database::open(database.path())?.machines()?;
+            platform = Platform::named(&self.target, &host, &known);
+        }
+        platform.map_err(Failure::bad_input)
+    }
+
+    /// The same, for a command that measures: any target but this machine is refused.
+    pub fn resolve_on_host(
+        &self,
+        database: &DatabaseOptions,
+    ) -> Result<(Machine, Target), Failure> {
+        let (host, platform) = (Machine::host(), self.resolve(database)?);
+        platform.check_is(&host).map_err(Failure::bad_input)?;
+        Ok((host, platform.target))
+    }
+}
+
+/// `--threads` and `--cache`
+#[derive(Args)]
+pub struct CallOptions {
+    /// Threads that share the parts of one call
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=4096))]
+    pub threads: u32,
+
+    /// Whether a call finds its weights in the caches
+    #[arg(long, default_value_t, value_parser = cache_modes())]
+    pub cache: CacheMode,
+}
+
+fn cache_modes() -> impl TypedValueParser<Value = CacheMode> {
+    PossibleValuesParser::new(CacheMode::VARIANTS).try_map(|name| name.parse::<CacheMode>())
 }

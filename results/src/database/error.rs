@@ -1,0 +1,77 @@
+//! What can be wrong with a database.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use rusqlite::ErrorCode;
+
+use super::schema;
+
+/// A fault, and the file that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {fault}", path.display())]
+pub struct DatabaseError {
+    /// The database.
+    pub path: PathBuf,
+    /// What is wrong.
+    pub fault: Fault,
+}
+
+/// Why a database cannot be opened, read or written.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Fault {
+    #[error("no such database")]
+    Missing,
+    #[error("its folder does not exist")]
+    MissingFolder,
+    #[error("this is not a database")]
+    NotADatabase,
+    #[error("the file is empty, not a Tilewright database")]
+    Empty,
+    #[error("this SQLite database belongs to another program")]
+    Foreign,
+    #[error(
+        "a newer Tilewright wrote this database: its schema is version {0}, and this one reads {known}",
+        known = schema::VERSION
+    )]
+    Newer(i32),
+    #[error("the database is corrupt or truncated")]
+    Corrupt,
+    #[error("the database holds a value that this version cannot read: {0}")]
+    Unreadable(String),
+    #[error("the database or its folder does not allow this access")]
+    Denied,
+    #[error("the disk is full")]
+    Full,
+    #[error("another process keeps the database locked")]
+    Locked,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    Sqlite(String),
+}
+
+impl Fault {
+    pub(super) fn of(self, path: &Path) -> DatabaseError {
+        DatabaseError { path: path.to_owned(), fault: self }
+    }
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        if let rusqlite::Error::FromSqlConversionFailure(.., cause) = &error {
+            return Self::Unreadable(cause.to_string());
+        }
+        match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => Self::NotADatabase,
+            Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::Denied,
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::DatabaseBusy) => Self::Locked,
+            _ => Self::Sqlite(error.to_string()),
+        }
+    }
+}

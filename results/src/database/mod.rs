@@ -1,0 +1,153 @@
+//! The SQLite database: a row for each trial, and a winner for each [`Key`].
+//!
+//! Any number of [`Writer`]s and [`Database`]s, in any processes of one host, may share a file.
+
+mod access;
+mod error;
+mod rows;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::{
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+
+use self::schema::Contents;
+pub use self::{
+    error::{DatabaseError, Fault},
+    writer::Writer,
+};
+use crate::{Key, Machine, Trial, Winner};
+
+const CASES: &str =
+    "cases JOIN problems ON problems.id = problem_id JOIN machines ON machines.id = machine_id";
+
+/// Selects from [`CASES`] by the parameters of [`key_parameters`].
+const HAS_KEY: &str =
+    "summary = ?1 AND machines.name = ?2 AND isa = ?3 AND threads = ?4 AND cache = ?5";
+
+fn key_parameters(key: &Key) -> impl Params {
+    let Key { problem, machine, isa, threads, cache } = key;
+    (problem.to_string(), machine.name(), isa.to_string(), *threads, cache.to_string())
+}
+
+/// The number of a run within its database, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RunId(pub u32);
+
+/// A record, with its origin.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recorded<T> {
+    /// The run that made it.
+    pub run: RunId,
+    /// When.
+    pub made: SystemTime,
+    /// The record.
+    pub record: T,
+}
+
+/// A key that has results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// The key.
+    pub key: Key,
+    /// What the latest workload called its problem.
+    pub name: Option<String>,
+}
+
+/// A database, open for reading.
+#[derive(Debug)]
+pub struct Database {
+    path: PathBuf,
+    connection: Connection,
+}
+
+impl Database {
+    /// Opens a database that exists. No file is ever created or changed.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, DatabaseError> {
+        let path = path.as_ref();
+        match access::for_reading(path).map_err(|fault| fault.of(path))? {
+            (_, Contents::Nothing) => Err(Fault::Empty.of(path)),
+            (connection, Contents::Results) => Ok(Self { path: path.to_owned(), connection }),
+        }
+    }
+
+    /// The path that it was opened with.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The machines that have results, by name.
+    pub fn machines(&self) -> Result<Vec<Machine>, DatabaseError> {
+        self.select("SELECT definition FROM machines ORDER BY name", [], |row| rows::json(row, 0))
+    }
+
+    /// The keys that have results, oldest first.
+    pub fn cases(&self) -> Result<Vec<Case>, DatabaseError> {
+        self.select(
+            &format!("SELECT {} FROM {CASES} ORDER BY cases.id", rows::CASE),
+            [],
+            rows::case,
+        )
+    }
+
+    /// The best config so far, unless this version lacks one of its knobs.
+    pub fn winner(&self, key: &Key) -> Result<Option<Winner>, DatabaseError> {
+        Ok(self.stored_winner(key)?.and_then(|winner| winner.parsed().ok()))
+    }
+
+    /// The best config so far, as it is stored.
+    pub fn stored_winner(&self, key: &Key) -> Result<Option<Winner<String>>, DatabaseError> {
+        let sql = format!(
+            "SELECT {} FROM {CASES} JOIN winners ON case_id = cases.id WHERE {HAS_KEY}",
+            rows::WINNER
+        );
+        self.attempt(|connection| {
+            connection.prepare_cached(&sql)?.query_row(key_parameters(key), rows::winner).optional()
+        })
+    }
+
+    /// The trials of a key, oldest first, without those whose knobs this version lacks.
+    pub fn trials(&self, key: &Key) -> Result<Vec<Trial>, DatabaseError> {
+        let mut trials = Vec::new();
+        self.for_each_trial(key, |trial| trials.extend(trial.record.parsed().ok()))?;
+        Ok(trials)
+    }
+
+    /// Visits every trial of a key as it is stored, oldest first.
+    pub fn for_each_trial(
+        &self,
+        key: &Key,
+        mut visit: impl FnMut(Recorded<Trial<String>>),
+    ) -> Result<(), DatabaseError> {
+        let sql = format!(
+            "SELECT {} FROM trials WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})
+             ORDER BY id",
+            rows::TRIAL
+        );
+        self.select(&sql, key_parameters(key), |row| rows::trial(row).map(&mut visit)).map(drop)
+    }
+
+    fn select<T>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, DatabaseError> {
+        self.attempt(|connection| {
+            connection.prepare_cached(sql)?.query_map(parameters, read)?.collect()
+        })
+    }
+
+    fn attempt<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, DatabaseError> {
+        work(&self.connection).map_err(|error| Fault::from(error).of(&self.path))
+    }
+}

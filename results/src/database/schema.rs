@@ -1,0 +1,46 @@
+//! Tells our files from others, and lays out a new one.
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::Fault;
+
+/// "TLWR", in the file's header.
+const APPLICATION_ID: i32 = 0x544c_5752;
+
+pub(super) const VERSION: i32 = 1;
+
+/// What a usable file holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contents {
+    Nothing,
+    Results,
+}
+
+pub(super) fn identify(connection: &Connection) -> Result<Contents, Fault> {
+    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+               FROM pragma_application_id, pragma_user_version";
+    let marks: (i32, i32, i64) = connection.query_row(sql, [], |row| row.try_into())?;
+    match marks {
+        (0, 0, 0) => Ok(Contents::Nothing),
+        (APPLICATION_ID, VERSION, _) => Ok(Contents::Results),
+        (APPLICATION_ID, version, _) if version > VERSION => Err(Fault::Newer(version)),
+        _ => Err(Fault::Foreign),
+    }
+}
+
+/// Reads every page, so that nothing is added to a damaged file.
+pub(super) fn check_integrity(connection: &Connection) -> Result<(), Fault> {
+    let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    if verdict == "ok" { Ok(()) } else { Err(Fault::Corrupt) }
+}
+
+/// Of several processes that find the file empty, the first creates the tables.
+pub(super) fn create_if_absent(connection: &mut Connection) -> Result<(), Fault> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if identify(&transaction)? == Contents::Nothing {
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.pragma_update(None, "user_version", VERSION)?;
+    }
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,201 @@
+use std::{collections::BTreeMap, ffi::OsString, fs, thread};
+
+use tempfile::TempDir;
+use tilewright_kernels::{Config, Isa, Problem};
+
+use super::*;
+use crate::{CacheMode, Status, Timing};
+
+const TIMING: Timing = Timing { seconds: 2e-6, samples: 9, ratio: 0.5, reference_hash: u64::MAX };
+
+fn key() -> Key {
+    let (problem, machine) = (Problem::new(3, 4, 5), Machine::example());
+    Key { problem, machine, isa: Isa::Avx2, threads: 1, cache: CacheMode::Hot }
+}
+
+fn trial(tile_m: u32) -> Trial {
+    Trial {
+        config: Config { tile_m, ..Config::default() },
+        code_hash: u64::MAX - u64::from(tile_m),
+        generator: 1,
+        status: Status::Ok,
+        detail: String::new(),
+        timing: Some(TIMING),
+    }
+}
+
+fn winner(tile_m: u32) -> Winner {
+    Winner {
+        config: trial(tile_m).config,
+        code_hash: 7,
+        generator: 1,
+        timing: TIMING,
+        interval: Some((1e-6, 3e-6)),
+        default_seconds: Some(4e-6),
+        peak_flops: None,
+    }
+}
+
+/// A folder, and a path in it that would mean something else in a URI.
+fn scratch() -> (TempDir, PathBuf) {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("größe 100%?mode=memory#.db");
+    (folder, path)
+}
+
+fn fill(path: &Path, trials: u32) -> Writer {
+    let writer = Writer::open(path).unwrap();
+    let run = writer.begin_run("random", u64::MAX).unwrap();
+    (0..trials).for_each(|index| writer.record(run, &key(), &trial(index)).unwrap());
+    writer
+}
+
+fn files(folder: &TempDir) -> BTreeMap<OsString, Vec<u8>> {
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect()
+}
+
+#[test]
+fn records_come_back_as_they_went_in() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 1);
+    let crash =
+        Trial { status: Status::Crashed, detail: "SIGILL".into(), timing: None, ..trial(2) };
+    writer.record(RunId(1), &key(), &crash).unwrap();
+    writer.set_winner(RunId(1), &key(), &Winner { interval: None, ..winner(1) }).unwrap();
+    writer.set_winner(RunId(1), &key(), &winner(2)).unwrap();
+    writer.name_problem(&key().problem, "it's").unwrap();
+    drop(writer);
+
+    let database = Database::open(&path).unwrap();
+    assert_eq!(database.trials(&key()).unwrap(), [trial(0), crash]);
+    assert_eq!(database.winner(&key()).unwrap(), Some(winner(2)));
+    assert_eq!(database.machines().unwrap(), [Machine::example()]);
+    assert_eq!(database.cases().unwrap(), [Case { key: key(), name: Some("it's".into()) }]);
+}
+
+#[test]
+fn each_part_of_the_key_keeps_results_apart() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 1);
+    writer.set_winner(RunId(1), &key(), &winner(1)).unwrap();
+    let others = [
+        Key { problem: Problem { const_b: true, ..key().problem }, ..key() },
+        Key { machine: Machine { signature: "6-85".into(), ..key().machine }, ..key() },
+        Key { isa: Isa::Avx512, ..key() },
+        Key { threads: 2, ..key() },
+        Key { cache: CacheMode::Cold, ..key() },
+    ];
+    for other in others {
+        assert_eq!(writer.winner(&other).unwrap(), None);
+        writer.record(RunId(1), &other, &trial(5)).unwrap();
+        assert_eq!(writer.trials(&other).unwrap(), [trial(5)]);
+    }
+}
+
+#[test]
+fn a_reader_leaves_no_trace_in_any_state_of_the_file() {
+    let (folder, path) = scratch();
+    let writer = fill(&path, 3);
+    let name = path.file_name().unwrap();
+    let copy = |state: BTreeMap<OsString, Vec<u8>>| {
+        let copy = TempDir::new().unwrap();
+        state.iter().for_each(|(name, bytes)| fs::write(copy.path().join(name), bytes).unwrap());
+        copy
+    };
+    let killed = copy(files(&folder));
+    writer.connection.pragma_update(None, "wal_checkpoint", "FULL").unwrap();
+    let without_log = copy(files(&folder).into_iter().filter(|(file, _)| file == name).collect());
+    drop(writer);
+    assert_eq!(files(&folder).len(), 1);
+
+    for state in [folder, killed, without_log] {
+        let (before, path) = (files(&state), state.path().join(name));
+        assert_eq!(Database::open(&path).unwrap().trials(&key()).unwrap().len(), 3);
+        assert!(files(&state) == before, "{:?}", before.keys());
+        assert_eq!(fill(&path, 1).trials(&key()).unwrap().len(), 4);
+    }
+}
+
+#[test]
+fn a_missing_database_is_not_created_by_reading() {
+    let (folder, path) = scratch();
+    assert!(matches!(Database::open(&path).unwrap_err().fault, Fault::Missing));
+    assert!(matches!(Writer::open(path.join("a.db")).unwrap_err().fault, Fault::MissingFolder));
+    assert!(files(&folder).is_empty());
+}
+
+#[test]
+fn other_files_are_refused_and_left_alone() {
+    fn run(path: &Path, sql: &str) {
+        Connection::open(path).unwrap().execute_batch(sql).unwrap();
+    }
+    fn replace(path: &Path, sql: &str) {
+        fs::remove_file(path).unwrap();
+        run(path, sql);
+    }
+    type Damage = fn(&Path);
+    let cases: [(&str, Damage); 6] = [
+        ("not a database", |path| fs::write(path, "m,n,k\n1,2,3\n").unwrap()),
+        ("not a database", |path| fs::write(path, "\n").unwrap()),
+        ("another program", |path| replace(path, "CREATE TABLE trials (a)")),
+        ("another program", |path| replace(path, "PRAGMA journal_mode = WAL; CREATE TABLE t (a)")),
+        ("a newer Tilewright", |path| run(path, "PRAGMA user_version = 99")),
+        ("truncated", |path| fs::write(path, &fs::read(path).unwrap()[..9000]).unwrap()),
+    ];
+    for (cause, damage) in cases {
+        let (folder, path) = scratch();
+        fill(&path, 1);
+        damage(&path);
+        let before = files(&folder);
+        for error in [Database::open(&path).unwrap_err(), Writer::open(&path).unwrap_err()] {
+            assert!(error.to_string().contains(cause), "{error}, not {cause}");
+        }
+        assert!(files(&folder) == before, "{cause}");
+    }
+}
+
+#[test]
+fn nothing_is_added_to_a_file_with_a_damaged_page() {
+    let (_folder, path) = scratch();
+    fill(&path, 200);
+    let mut bytes = fs::read(&path).unwrap();
+    bytes.last_chunk_mut::<4096>().unwrap().fill(0xff);
+    fs::write(&path, &bytes).unwrap();
+    assert!(matches!(Writer::open(&path).unwrap_err().fault, Fault::Corrupt));
+    assert!(fs::read(&path).unwrap() == bytes);
+}
+
+#[test]
+fn writers_that_come_and_go_lose_nothing() {
+    let (_folder, path) = scratch();
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..5).for_each(|_| drop(fill(&path, 10))));
+        }
+    });
+    assert_eq!(Database::open(&path).unwrap().trials(&key()).unwrap().len(), 200);
+}
+
+#[test]
+fn a_trial_with_a_long_message_takes_under_a_kilobyte() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 0);
+    let wordy = Trial { detail: "é".repeat(5000), ..trial(1) };
+    (0..500).for_each(|_| writer.record(RunId(1), &key(), &wordy).unwrap());
+    drop(writer);
+    assert!(fs::metadata(&path).unwrap().len() < 500 * 1000);
+}
+
+#[test]
+fn records_of_a_knob_that_is_gone_are_kept_but_not_offered() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 2);
+    writer.set_winner(RunId(1), &key(), &winner(1)).unwrap();
+    let sql = r#"UPDATE trials SET config = '{"gone":1}' WHERE id = 1;
+                 UPDATE winners SET config = '{"gone":1}'"#;
+    writer.connection.execute_batch(sql).unwrap();
+    assert_eq!(writer.trials(&key()).unwrap(), [trial(1)]);
+    assert_eq!(writer.winner(&key()).unwrap(), None);
+    assert!(writer.stored_winner(&key()).unwrap().is_some());
+}

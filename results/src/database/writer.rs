@@ -1,0 +1,171 @@
+//! Adds to a database. Each call is one transaction, so a kill loses only the call in flight.
+
+use std::{
+    ops::Deref,
+    path::Path,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use serde::Serialize;
+use tilewright_kernels::Problem;
+
+use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, access, key_parameters, rows};
+use crate::{Key, Trial, Winner};
+
+/// Keeps a row well under 1 KB.
+const DETAIL_LIMIT: usize = 200;
+
+/// A database, open for writing. It reads as a [`Database`] does.
+#[derive(Debug)]
+pub struct Writer(Database);
+
+impl Writer {
+    /// Opens the database, or creates it. A file that is refused stays as it was.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, DatabaseError> {
+        let path = path.as_ref();
+        let connection = access::for_writing(path).map_err(|fault| fault.of(path))?;
+        Ok(Self(Database { path: path.to_owned(), connection }))
+    }
+
+    /// Notes that a search starts now.
+    pub fn begin_run(&self, strategy: &str, seed: u64) -> Result<RunId, DatabaseError> {
+        let sql = "INSERT INTO runs (started_ms, version, strategy, seed) VALUES (?, ?, ?, ?)
+                   RETURNING id";
+        let values = (now_ms(), env!("CARGO_PKG_VERSION"), strategy, seed.to_string());
+        self.commit(|connection| connection.query_row(sql, values, |row| row.get(0)).map(RunId))
+    }
+
+    /// Sets the name by which reports show the problem when they are given no workload.
+    pub fn name_problem(&self, problem: &Problem, name: &str) -> Result<(), DatabaseError> {
+        let sql = "UPDATE problems SET name = ? WHERE id = ?";
+        self.commit(|connection| connection.execute(sql, (name, problem_id(connection, problem)?)))
+            .map(drop)
+    }
+
+    /// Adds a trial, made now.
+    pub fn record(&self, run: RunId, key: &Key, trial: &Trial) -> Result<(), DatabaseError> {
+        let sql = format!(
+            "INSERT INTO trials (case_id, {}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            rows::TRIAL
+        );
+        let timing = trial.timing.filter(|t| t.seconds.is_finite() && t.ratio.is_finite());
+        self.commit(|connection| {
+            connection.prepare_cached(&sql)?.execute(params![
+                case_id(connection, key)?,
+                run.0,
+                now_ms(),
+                trial.config.to_compact_json(),
+                trial.code_hash.cast_signed(),
+                trial.generator,
+                timing.map(|timing| timing.seconds),
+                timing.map(|timing| timing.samples),
+                timing.map(|timing| timing.ratio),
+                timing.map(|timing| timing.reference_hash.cast_signed()),
+                trial.status.to_string(),
+                &trial.detail[..trial.detail.floor_char_boundary(DETAIL_LIMIT)],
+            ])?;
+            Ok(())
+        })
+    }
+
+    /// Makes this the key's winner, in place of any other.
+    pub fn set_winner(&self, run: RunId, key: &Key, winner: &Winner) -> Result<(), DatabaseError> {
+        let sql = format!(
+            "REPLACE INTO winners (case_id, {}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            rows::WINNER
+        );
+        let (low, high) = winner.interval.unzip();
+        self.commit(|connection| {
+            connection.prepare_cached(&sql)?.execute(params![
+                case_id(connection, key)?,
+                run.0,
+                now_ms(),
+                winner.config.to_compact_json(),
+                winner.code_hash.cast_signed(),
+                winner.generator,
+                winner.timing.seconds,
+                winner.timing.samples,
+                winner.timing.ratio,
+                winner.timing.reference_hash.cast_signed(),
+                low,
+                high,
+                winner.default_seconds,
+                winner.peak_flops,
+            ])?;
+            Ok(())
+        })
+    }
+
+    /// Takes the write lock first, since SQLite does not wait for one that a reader upgrades.
+    fn commit<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, DatabaseError> {
+        self.attempt(|connection| {
+            let transaction =
+                Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            let outcome = work(&transaction)?;
+            transaction.commit().map(|()| outcome)
+        })
+    }
+}
+
+impl Deref for Writer {
+    type Target = Database;
+
+    fn deref(&self) -> &Database {
+        &self.0
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // Every commit is safe in the log, which a later writer will end if this one cannot.
+        let _ = access::end_log(&self.connection);
+    }
+}
+
+/// Finds the key's row, or adds it.
+fn case_id(connection: &Connection, key: &Key) -> rusqlite::Result<i64> {
+    let sql = format!("SELECT cases.id FROM {CASES} WHERE {HAS_KEY}");
+    let found = connection.prepare_cached(&sql)?.query_row(key_parameters(key), |row| row.get(0));
+    if let Some(id) = found.optional()? {
+        return Ok(id);
+    }
+    connection.execute(
+        "INSERT INTO cases (problem_id, machine_id, isa, threads, cache) VALUES (?, ?, ?, ?, ?)",
+        params![
+            problem_id(connection, &key.problem)?,
+            intern(connection, ("machines", "name"), &key.machine.name(), &key.machine)?,
+            key.isa.to_string(),
+            key.threads,
+            key.cache.to_string(),
+        ],
+    )?;
+    Ok(connection.last_insert_rowid())
+}
+
+fn problem_id(connection: &Connection, problem: &Problem) -> rusqlite::Result<i64> {
+    intern(connection, ("problems", "summary"), &problem.to_string(), problem)
+}
+
+/// Finds the row whose unique column has this text, or adds it.
+fn intern(
+    connection: &Connection,
+    (table, column): (&str, &str),
+    text: &str,
+    definition: &impl Serialize,
+) -> rusqlite::Result<i64> {
+    let definition = serde_json::to_string(definition)
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    let sql = format!(
+        "INSERT INTO {table} ({column}, definition) VALUES (?1, ?2)
+         ON CONFLICT DO UPDATE SET definition = ?2 RETURNING id"
+    );
+    connection.query_row(&sql, (text, definition), |row| row.get(0))
+}
+
+fn now_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}

@@ -1,0 +1,101 @@
+//! What a user's `--target` stands for.
+
+use strum::VariantNames;
+use tilewright_kernels::{Isa, Target, UnknownName};
+
+use crate::Machine;
+
+/// Where kernels are to run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Platform {
+    /// The machine whose measurements count; `None` if only the instruction set is known.
+    pub machine: Option<Machine>,
+    /// What the generator needs to know.
+    pub target: Target,
+}
+
+/// Why a name gives no platform, or none that can be measured here.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum PlatformError {
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error("{model} has none of the supported instruction sets: {}", Isa::VARIANTS.join(", "))]
+    Unsupported { model: String },
+    #[error("this CPU cannot run {isa} kernels: it lacks {}", missing.join(", "))]
+    MissingFeatures { isa: Isa, missing: Vec<&'static str> },
+    #[error("{wanted} can only be measured on that machine, and this one is {host}")]
+    OtherMachine { wanted: String, host: String },
+}
+
+impl Platform {
+    /// Resolves `host`, an instruction set, or the name of the host or of a `known` machine.
+    /// An instruction set that the host can run means the host, limited to that set.
+    pub fn named(name: &str, host: &Machine, known: &[Machine]) -> Result<Self, PlatformError> {
+        let word = name.trim().to_lowercase();
+        if word == "host" || word == host.name() {
+            return Self::best_of(host);
+        }
+        if let Ok(isa) = word.parse() {
+            let elsewhere = Self { machine: None, target: Target::typical(isa) };
+            return Ok(if host.missing(isa).is_empty() { Self::of(host, isa) } else { elsewhere });
+        }
+        let machine = known.iter().find(|machine| machine.name() == word).ok_or_else(|| {
+            let fixed = ["host"].iter().chain(Isa::VARIANTS).map(ToString::to_string);
+            UnknownName::new("target", name, fixed.chain(known.iter().map(Machine::name)))
+        })?;
+        Self::best_of(machine)
+    }
+
+    /// The machine, with its best instruction set.
+    pub fn best_of(machine: &Machine) -> Result<Self, PlatformError> {
+        let isa = machine.best_isa().map(|isa| Self::of(machine, isa));
+        isa.ok_or_else(|| PlatformError::Unsupported { model: machine.model.clone() })
+    }
+
+    fn of(machine: &Machine, isa: Isa) -> Self {
+        Self { machine: Some(machine.clone()), target: Target { isa, caches: machine.caches } }
+    }
+
+    /// Checks that times taken on `host` are times of this platform.
+    pub fn check_is(&self, host: &Machine) -> Result<(), PlatformError> {
+        let isa = self.target.isa;
+        match &self.machine {
+            Some(machine) if machine == host => Ok(()),
+            Some(other) => {
+                Err(PlatformError::OtherMachine { wanted: other.name(), host: host.name() })
+            }
+            None => Err(PlatformError::MissingFeatures { isa, missing: host.missing(isa) }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instruction_set_means_the_host_if_the_host_runs_it() {
+        let host = Machine::example();
+        assert_eq!(Platform::named("AVX2", &host, &[]), Platform::named("host", &host, &[]));
+        let wide = Platform::named("avx512", &host, &[]).unwrap();
+        assert_eq!(wide, Platform { machine: None, target: Target::typical(Isa::Avx512) });
+        assert!(wide.check_is(&host).unwrap_err().to_string().contains("it lacks avx512f"));
+    }
+
+    #[test]
+    fn another_machine_can_be_named_but_not_measured() {
+        let (host, other) =
+            (Machine::example(), Machine { model: "Z".into(), ..Machine::example() });
+        let platform = Platform::named(&other.name(), &host, std::slice::from_ref(&other)).unwrap();
+        assert_eq!(platform.machine, Some(other));
+        assert!(matches!(platform.check_is(&host), Err(PlatformError::OtherMachine { .. })));
+    }
+
+    #[test]
+    fn an_old_cpu_is_told_so() {
+        let old = Machine { features: Vec::new(), ..Machine::example() };
+        let message = Platform::named("host", &old, &[]).unwrap_err().to_string();
+        assert!(message.contains("has none of the supported instruction sets: avx2"));
+    }
+}
