@@ -1,3 +1,4 @@
 //! What Tilewright can tune: workloads, and the spaces of configs for their problems.
 
+pub mod space;
 pub mod workload;

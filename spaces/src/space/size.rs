@@ -1,0 +1,62 @@
+//! The number of canonical points in a space.
+
+use std::{collections::HashSet, fmt};
+
+use rand::{SeedableRng, rngs::StdRng};
+
+use super::{Point, Space, combinations, enumerate::PATIENCE, moves, points};
+
+/// The legal combinations that an estimate rests on, if it finds so many.
+const HITS: usize = 2000;
+
+/// How many distinct legal points a space has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SpaceSize {
+    /// Counted.
+    Exactly(usize),
+    /// Estimated from random combinations.
+    About(f64),
+    /// No random combination was legal, but repairs found so many points.
+    AtLeast(usize),
+}
+
+impl fmt::Display for SpaceSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exactly(count) => write!(f, "{count}"),
+            Self::About(count) => write!(f, "about {count:.1e}"),
+            Self::AtLeast(count) => write!(f, "at least {count}"),
+        }
+    }
+}
+
+/// Counts a space of up to 2^18 combinations, and estimates a larger one.
+pub fn size(space: &dyn Space) -> SpaceSize {
+    if space.listed().is_some() || combinations(space) <= PATIENCE as f64 {
+        return SpaceSize::Exactly(points(space).count());
+    }
+    let rng = &mut StdRng::seed_from_u64(0);
+    let (mut draws, mut hits, mut distinct) = (0, 0, 0.0);
+    while draws < PATIENCE && hits < HITS {
+        draws += 1;
+        let combination = moves::combination(space, rng);
+        if let Ok(canonical) = space.canonical(&combination) {
+            hits += 1;
+            distinct += 1.0 / spellings(space, &combination, &canonical);
+        }
+    }
+    if hits == 0 {
+        let found: HashSet<Point> = (0..HITS).map_while(|_| moves::sample(space, rng)).collect();
+        return SpaceSize::AtLeast(found.len());
+    }
+    SpaceSize::About(combinations(space) * distinct / draws as f64)
+}
+
+/// How many combinations mean the same as this one, taking each knob on its own.
+fn spellings(space: &dyn Space, combination: &Point, canonical: &Point) -> f64 {
+    let same =
+        |knob, index| space.canonical(&combination.with(knob, index)).as_ref() == Ok(canonical);
+    let axes = space.axes().iter().enumerate();
+    axes.map(|(knob, axis)| (0..axis.count()).filter(|&index| same(knob, index)).count() as f64)
+        .product()
+}
