@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Functions that install what is missing, and say so. Source this file from the project's root.
+
+say() {
+    echo "$0: $*" >&2
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_package PACKAGE COMMAND...: installs Debian's PACKAGE unless COMMAND succeeds.
+need_package() {
+    local package=$1
+    shift
+    "$@" &>/dev/null && return
+    if ! command -v apt-get >/dev/null; then
+        say "please install your system's equivalent of Debian's $package"
+        return 1
+    fi
+    say "installing $package with apt-get"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "$package"
+}
+
+has_recent_rust() {
+    local needed found
+    needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    found=$(cargo --version 2>/dev/null) || return
+    printf '%s\n' "cargo $needed" "$found" | sort --version-sort --check=quiet
+}
+
+# Rust links through the C compiler, which also builds SQLite.
+need_rust() {
+    need_package build-essential command -v cc
+    has_recent_rust && return
+    PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+    has_recent_rust && return
+    say "installing the current stable Rust with rustup"
+    if command -v rustup >/dev/null; then
+        rustup toolchain install stable --profile minimal
+    else
+        need_package curl command -v curl
+        curl --proto '=https' --silent --show-error --fail https://sh.rustup.rs |
+            sh -s -- -y --profile minimal
+    fi
+    export RUSTUP_TOOLCHAIN=stable
+}
+
+# need_rust_component COMPONENT SUBCOMMAND: installs the component behind a cargo subcommand.
+need_rust_component() {
+    cargo "$2" --version &>/dev/null && return
+    say "installing $1 with rustup"
+    rustup component add "$1"
+}
+
+# Leaves a python3 that has NumPy first on the PATH.
+need_numpy() {
+    local environment=$PWD/target/python
+    python3 -c 'import numpy' &>/dev/null && return
+    if ! "$environment/bin/python3" -c 'import numpy' &>/dev/null; then
+        need_package python3-venv python3 -c 'import ensurepip'
+        say "installing NumPy in $environment"
+        python3 -m venv "$environment"
+        "$environment/bin/pip" install --quiet numpy
+    fi
+    PATH=$environment/bin:$PATH
+}
