@@ -3,6 +3,8 @@
 pub mod failure;
 pub mod options;
 pub mod output;
+#[cfg(feature = "report")]
+mod report;
 mod workload;
 
 use std::process::ExitCode;
@@ -28,12 +30,16 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 130 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(feature = "report")]
+    Report(report::Arguments),
     Workload(workload::Arguments),
 }
 
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
+            #[cfg(feature = "report")]
+            Self::Report(arguments) => arguments.run(),
             Self::Workload(arguments) => arguments.run(),
         }
     }

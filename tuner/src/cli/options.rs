@@ -1,6 +1,9 @@
 //! The options that several commands share.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use clap::{
     Args,
@@ -28,6 +31,11 @@ impl WorkloadOptions {
     /// Reads the workload, and prints its warnings.
     pub fn read(&self) -> Result<Workload, Failure> {
         Ok(Workload::read(&self.sources, output::warn)?)
+    }
+
+    /// The arguments, any of which may name a file.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().map(Path::new)
     }
 }
 

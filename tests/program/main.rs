@@ -1,0 +1,6 @@
+//! End-to-end tests: each module runs some commands of the program as a user would.
+
+#[cfg(feature = "report")]
+mod report;
+mod support;
+mod workload;
