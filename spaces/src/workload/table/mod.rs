@@ -12,7 +12,7 @@ use std::io::Read;
 use strum::VariantArray;
 use tilewright_kernels::Problem;
 
-use self::{column::Column, header::Header, records::Record};
+use self::{cell::Cell, column::Column, header::Header, records::Record};
 use super::{Cause, Item, Place, Warning, WorkloadError};
 
 const LIMIT_MIB: u64 = 16;
@@ -36,6 +36,8 @@ pub(super) fn read(
         }
         if record.is_comment() {
             warn(place.warning("skipped a row that starts with #"));
+        } else if is_total(&header, &record, &items) {
+            warn(place.warning("skipped a row of totals"));
         } else if has_sizes || record.len() > header.len() {
             items.push(item(&header, &record).map_err(|cause| place.error(cause))?);
         } else {
@@ -58,6 +60,17 @@ fn text_of(input: impl Read) -> Result<String, Cause> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+/// Whether the row says that it is a sum, and its k bears that out.
+fn is_total(header: &Header, record: &Record, above: &[Item]) -> bool {
+    let says_so = |cell: &str| ["total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+    let is_sum = |(column, text)| {
+        let sum = || above.iter().map(|item| item.problem.k.largest()).sum::<u64>();
+        let size = || Cell { text, delimiter: header.delimiter }.size();
+        column == Column::K && size().is_ok_and(|k| k.largest() == sum())
+    };
+    above.len() > 1 && record.cells().any(says_so) && header.cells(record).any(is_sum)
+}
+
 fn item(header: &Header, record: &Record) -> Result<Item, Cause> {
     if record.len() > header.len() {
         return Err(Cause::LongRow { cells: record.len(), columns: header.len() });
@@ -65,7 +78,7 @@ fn item(header: &Header, record: &Record) -> Result<Item, Cause> {
     let mut row = Item::new("", Problem::new(1, 1, 1));
     row.label.clear();
     for (column, text) in header.cells(record) {
-        let cell = cell::Cell { text, delimiter: header.delimiter };
+        let cell = Cell { text, delimiter: header.delimiter };
         column.read(cell, &mut row).map_err(|cause| Cause::Cell(column.into(), cause.into()))?;
     }
     Ok(Item { weight: row.weight, ..Item::new(&row.label, row.problem.normalized()?) })

@@ -61,6 +61,12 @@ fn whatever_is_left_out_is_named() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_problem() {
+    let count = |last: &str| items(&format!("name,m,n,k\na,1,2,3\nb,4,5,6\n{last}")).len();
+    assert_eq!(["Total,5,7,9", "total,5,7,8", "c,5,7,9"].map(count), [2, 3, 3]);
+}
+
+#[test]
 fn mistakes_are_named_with_their_line() {
     let cases = [
         ("", "w.csv: there are no problems in it"),
