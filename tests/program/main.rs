@@ -1,5 +1,7 @@
 //! End-to-end tests: each module runs some commands of the program as a user would.
 
+mod pack;
+mod replay;
 #[cfg(feature = "report")]
 mod report;
 mod support;

@@ -3,8 +3,11 @@
 pub mod failure;
 pub mod options;
 pub mod output;
+mod pack;
+mod replay;
 #[cfg(feature = "report")]
 mod report;
+pub mod search_options;
 mod workload;
 
 use std::process::ExitCode;
@@ -33,6 +36,9 @@ enum Command {
     #[cfg(feature = "report")]
     Report(report::Arguments),
     Workload(workload::Arguments),
+    Replay(replay::Arguments),
+    Pack(pack::Pack),
+    Unpack(pack::Unpack),
 }
 
 impl Command {
@@ -41,6 +47,9 @@ impl Command {
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
             Self::Workload(arguments) => arguments.run(),
+            Self::Replay(arguments) => arguments.run(),
+            Self::Pack(arguments) => arguments.run(),
+            Self::Unpack(arguments) => arguments.run(),
         }
     }
 }

@@ -1,0 +1,102 @@
+//! `tilewright pack` and `tilewright unpack`
+
+use std::{
+    fmt::Display,
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+use serde_json::{Map, Value as Json};
+use tilewright_kernels::Encoding;
+
+use super::Failure;
+use crate::npy::{Array, NpyError};
+
+/// Applies a tiled layout to a NumPy array
+#[derive(Args)]
+#[command(after_help = r#"Example:
+  tilewright pack b.npy packed.npy --encoding '{"inner_dims_pos":[1,0],"inner_tiles":[16,1]}'"#)]
+pub struct Pack {
+    #[command(flatten)]
+    conversion: Conversion,
+
+    /// The value that fills incomplete tiles
+    #[arg(long, value_name = "V", default_value = "0", allow_hyphen_values = true)]
+    padding: String,
+}
+
+impl Pack {
+    pub fn run(self) -> Result<(), Failure> {
+        self.conversion.run(|array, encoding| array.pack(encoding, &self.padding))
+    }
+}
+
+/// Undoes a tiled layout of a NumPy array
+#[derive(Args)]
+#[command(after_help = r#"Example:
+  tilewright unpack packed.npy b.npy --shape 5,6 --encoding '{"inner_dims_pos":[0],"inner_tiles":[4]}'"#)]
+pub struct Unpack {
+    #[command(flatten)]
+    conversion: Conversion,
+
+    /// The shape of the array before it was packed
+    #[arg(long, value_name = "5,6", value_parser = parse_shape)]
+    shape: Box<[usize]>,
+}
+
+impl Unpack {
+    pub fn run(self) -> Result<(), Failure> {
+        self.conversion.run(|array, encoding| array.unpack(encoding, &self.shape))
+    }
+}
+
+#[derive(Args)]
+struct Conversion {
+    /// The array to read
+    #[arg(value_name = "IN.npy")]
+    input: PathBuf,
+
+    /// The file to write
+    #[arg(value_name = "OUT.npy")]
+    output: PathBuf,
+
+    /// The layout: inner_dims_pos, inner_tiles, and perhaps outer_dims_perm and swizzle
+    #[arg(long, value_name = "JSON", value_parser = parse_encoding)]
+    encoding: Encoding,
+}
+
+impl Conversion {
+    fn run(
+        &self,
+        convert: impl FnOnce(Array, &Encoding) -> Result<Array, NpyError>,
+    ) -> Result<(), Failure> {
+        let Self { input, output, encoding } = self;
+        if output.is_file() && same_file::is_same_file(input, output).unwrap_or(false) {
+            return Err(Failure::BadInput(about(output, "the output would overwrite the input")));
+        }
+        let bytes = fs::read(input).map_err(|error| Failure::BadInput(about(input, error)))?;
+        let array = Array::from_npy(bytes).and_then(|array| convert(array, encoding));
+        let array = array.map_err(|error| Failure::BadInput(about(input, error)))?;
+        let file = File::create(output).map_err(|error| Failure::BadInput(about(output, error)))?;
+        array.write(file).map_err(|error| Failure::Failed(about(output, error)))
+    }
+}
+
+fn about(path: &Path, cause: impl Display) -> String {
+    format!("{}: {cause}", path.display())
+}
+
+/// `query --json` adds the type of the elements, which here is the file's to say.
+fn parse_encoding(text: &str) -> serde_json::Result<Encoding> {
+    let mut fields: Map<String, Json> = serde_json::from_str(text)?;
+    fields.remove("element_type");
+    serde_json::from_value(fields.into())
+}
+
+/// Also as NumPy prints a shape, or as `5x6`.
+fn parse_shape(text: &str) -> Result<Box<[usize]>, &'static str> {
+    let sizes = text.trim_matches(['(', ')', '[', ']', ' ']).split_terminator([',', 'x']);
+    let shape: Result<_, _> = sizes.map(|size| size.trim().parse()).collect();
+    shape.map_err(|_| "expected whole numbers with commas between them, such as 5,6")
+}

@@ -1,0 +1,141 @@
+//! Reads the two formats of recordings: Kernel Tuner's cache, and T4 results.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead, BufReader, Read},
+};
+
+use flate2::bufread::MultiGzDecoder;
+use indexmap::IndexMap;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value as Json, error::Category};
+
+use crate::search::Outcome;
+
+/// The most that a recording may unpack to, in MiB.
+const SIZE_LIMIT_MIB: u64 = 512;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// Why a file cannot be replayed.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum RecordingError {
+    #[error("cannot read the recording: {0}")]
+    Read(io::Error),
+    #[error("the recording is empty")]
+    Empty,
+    #[error("the recording is truncated")]
+    Truncated,
+    #[error("the recording unpacks to more than the limit of {SIZE_LIMIT_MIB} MiB")]
+    TooLarge,
+    #[error("neither a Kernel Tuner cache nor T4 results: {0}")]
+    Format(String),
+    #[error("config {entry} of the recording has no value for the knob {knob:?}")]
+    MissingKnob { entry: usize, knob: String },
+    #[error("the recording has no valid config with a time")]
+    NoValidConfig,
+}
+
+/// One recorded config.
+pub(super) struct Entry {
+    pub config: BTreeMap<String, Json>,
+    pub outcome: Outcome,
+}
+
+/// The keys of both formats.
+#[derive(Deserialize)]
+#[serde(expecting = "a JSON object")]
+struct Document {
+    tune_params: Option<BTreeMap<String, IgnoredAny>>,
+    cache: Option<IndexMap<String, BTreeMap<String, Json>>>,
+    results: Option<Vec<T4Result>>,
+}
+
+#[derive(Deserialize)]
+struct T4Result {
+    configuration: BTreeMap<String, Json>,
+    invalidity: String,
+    #[serde(default)]
+    measurements: Vec<T4Measurement>,
+}
+
+#[derive(Deserialize)]
+struct T4Measurement {
+    name: String,
+    value: Json,
+}
+
+pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
+    let bytes = unpack(file, SIZE_LIMIT_MIB << 20)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let document = serde_json::from_str(&text).map_err(|error| match error.classify() {
+        Category::Eof if text.trim().is_empty() => RecordingError::Empty,
+        Category::Eof => RecordingError::Truncated,
+        _ => RecordingError::Format(error.to_string()),
+    })?;
+    match document {
+        Document { tune_params: Some(knobs), cache: Some(cache), .. } => {
+            Ok(cache.into_values().map(|fields| cache_entry(fields, &knobs)).collect())
+        }
+        Document { results: Some(results), .. } => {
+            Ok(results.into_iter().filter_map(t4_entry).collect())
+        }
+        _ => Err(RecordingError::Format("expected tune_params and cache, or results".to_owned())),
+    }
+}
+
+fn unpack(file: impl Read, limit: u64) -> Result<Vec<u8>, RecordingError> {
+    let mut file = BufReader::new(file);
+    let mut bytes = Vec::new();
+    let read = if file.fill_buf().map_err(RecordingError::Read)?.starts_with(&GZIP_MAGIC) {
+        MultiGzDecoder::new(file).take(limit + 1).read_to_end(&mut bytes)
+    } else {
+        file.take(limit + 1).read_to_end(&mut bytes)
+    };
+    match read {
+        Ok(size) if size as u64 > limit => Err(RecordingError::TooLarge),
+        Ok(_) => Ok(bytes),
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+            Err(RecordingError::Truncated)
+        }
+        Err(error) => Err(RecordingError::Read(error)),
+    }
+}
+
+fn cache_entry(mut fields: BTreeMap<String, Json>, knobs: &BTreeMap<String, IgnoredAny>) -> Entry {
+    let outcome = outcome(fields.get("time"));
+    fields.retain(|name, _| knobs.contains_key(name));
+    Entry { config: fields, outcome }
+}
+
+/// `None` for a config that breaks the space's constraints, which is illegal, not failed.
+fn t4_entry(result: T4Result) -> Option<Entry> {
+    let time = result.measurements.iter().find(|measurement| measurement.name == "time");
+    let outcome = match result.invalidity.as_str() {
+        "constraints" => return None,
+        "correct" => outcome(time.map(|time| &time.value)),
+        _ => Outcome::Failed,
+    };
+    Some(Entry { config: result.configuration, outcome })
+}
+
+/// A failed config has the name of its failure in place of a time.
+fn outcome(time: Option<&Json>) -> Outcome {
+    time.and_then(Json::as_f64).map_or(Outcome::Failed, Outcome::Cost)
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::{Compression, read::GzEncoder};
+
+    use super::*;
+
+    #[test]
+    fn the_limit_is_on_the_unpacked_size() {
+        let gzipped = |size| GzEncoder::new(io::repeat(b' ').take(size), Compression::fast());
+        assert_eq!(unpack(gzipped(5000), 5000).unwrap().len(), 5000);
+        assert!(matches!(unpack(gzipped(5001), 5000), Err(RecordingError::TooLarge)));
+        assert!(matches!(unpack(io::repeat(b' '), 5000), Err(RecordingError::TooLarge)));
+    }
+}

@@ -1,0 +1,106 @@
+//! A table of measured configs, as a space.
+
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, HashMap},
+    io::Read,
+};
+
+use serde_json::Value as Json;
+use tilewright_spaces::space::{Axis, Blame, Point, Space};
+
+use super::formats::{self, Entry, RecordingError};
+use crate::search::Outcome;
+
+/// A space whose legal points are the recorded configs.
+#[derive(Debug)]
+pub struct Recording {
+    axes: Vec<Axis>,
+    /// Sorted, so that the order of the file, which may be that of the times, tells nothing.
+    points: Vec<Point>,
+    outcomes: HashMap<Point, Outcome>,
+    optimum: f64,
+}
+
+impl Recording {
+    /// Reads a Kernel Tuner cache or T4 results, plain or gzipped.
+    pub fn read(file: impl Read) -> Result<Self, RecordingError> {
+        let entries = formats::read(file)?;
+        let costs = entries.iter().filter_map(|entry| entry.outcome.cost());
+        let optimum = costs.reduce(f64::min).ok_or(RecordingError::NoValidConfig)?;
+        let knobs = knob_values(&entries)?;
+        let mut outcomes = HashMap::new();
+        for Entry { config, outcome } in &entries {
+            let index = |(name, values): (&&str, &Vec<&Json>)| {
+                values.partition_point(|value| compare(value, &config[*name]).is_lt())
+            };
+            // Of a config that was measured twice, the better time counts, as it does for `optimum`.
+            let known = outcomes.entry(knobs.iter().map(index).collect()).or_insert(*outcome);
+            if outcome.cost().is_some_and(|cost| known.cost().is_none_or(|known| cost < known)) {
+                *known = *outcome;
+            }
+        }
+        let mut points: Vec<Point> = outcomes.keys().cloned().collect();
+        points.sort_unstable();
+        Ok(Self {
+            axes: knobs.values().map(|values| axis(values)).collect(),
+            points,
+            outcomes,
+            optimum,
+        })
+    }
+
+    /// The best recorded time.
+    pub fn optimum(&self) -> f64 {
+        self.optimum
+    }
+
+    pub(super) fn outcome(&self, point: &Point) -> Outcome {
+        self.outcomes.get(point).copied().unwrap_or(Outcome::Failed)
+    }
+}
+
+impl Space for Recording {
+    fn axes(&self) -> &[Axis] {
+        &self.axes
+    }
+
+    fn canonical(&self, point: &Point) -> Result<Point, Blame> {
+        self.outcomes.contains_key(point).then(|| point.clone()).ok_or_else(Blame::default)
+    }
+
+    fn listed(&self) -> Option<&[Point]> {
+        Some(&self.points)
+    }
+}
+
+/// The sorted, distinct values of each knob. Every entry must have every knob.
+fn knob_values(entries: &[Entry]) -> Result<BTreeMap<&str, Vec<&Json>>, RecordingError> {
+    let mut knobs: BTreeMap<&str, Vec<&Json>> = BTreeMap::new();
+    for (name, value) in entries.iter().flat_map(|entry| &entry.config) {
+        knobs.entry(name).or_default().push(value);
+    }
+    for (name, values) in &mut knobs {
+        if let Some(index) = entries.iter().position(|entry| !entry.config.contains_key(*name)) {
+            return Err(RecordingError::MissingKnob { entry: index + 1, knob: name.to_string() });
+        }
+        values.sort_unstable_by(|a, b| compare(a, b));
+        values.dedup_by(|a, b| compare(a, b).is_eq());
+    }
+    Ok(knobs)
+}
+
+/// Numbers by size, then everything else by its text.
+fn compare(a: &Json, b: &Json) -> Ordering {
+    match (a.as_f64(), b.as_f64()) {
+        (Some(a), Some(b)) => a.total_cmp(&b),
+        (Some(_), None) => Ordering::Less,
+        (None, Some(_)) => Ordering::Greater,
+        (None, None) => a.to_string().cmp(&b.to_string()),
+    }
+}
+
+fn axis(values: &[&Json]) -> Axis {
+    let numbers: Option<Vec<f64>> = values.iter().map(|value| value.as_f64()).collect();
+    numbers.map_or(Axis::Categorical(values.len()), Axis::Ordered)
+}

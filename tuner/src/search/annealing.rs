@@ -1,0 +1,121 @@
+//! Simulated annealing on the logarithm of the cost, by argmin's solver.
+//!
+//! The solver wants a move's cost at once, but a strategy must return before the trial. So a move
+//! to an untried point fails the iteration, which leaves the solver as it was, and becomes the
+//! proposal. The next call runs the iteration again with the same move, whose cost is now known.
+
+use std::cell::RefCell;
+
+use argmin::{
+    core::{CostFunction, Error, IterState, Problem, Solver, State},
+    solver::simulatedannealing::{Anneal, SATempFunc, SimulatedAnnealing},
+};
+use rand::RngExt;
+use rand_xoshiro::{Xoshiro256PlusPlus, rand_core::SeedableRng};
+use tilewright_spaces::space::{self, Point};
+
+use super::{Ledger, Outcome, Strategy};
+
+/// At first, a move that costs 20% more is taken about one time in four.
+const INITIAL_TEMPERATURE: f64 = 0.2;
+const COOLING: f64 = 0.97;
+
+/// After so many iterations without a new best, the temperature starts anew.
+const REHEAT_AFTER: u64 = 150;
+
+/// After so many moves in a row to tried points, the walk jumps to a random one.
+const STALE_MOVES: usize = 200;
+
+type Walk = IterState<Point, (), (), (), (), f64>;
+
+pub(super) struct Annealing {
+    ledger: Ledger,
+    solver: SimulatedAnnealing<f64, Xoshiro256PlusPlus>,
+    walk: Walk,
+    /// The last proposal, which the solver has yet to accept or reject.
+    proposed: Option<Point>,
+}
+
+impl Annealing {
+    pub fn new(mut ledger: Ledger) -> Self {
+        let rng = Xoshiro256PlusPlus::seed_from_u64(ledger.rng.random());
+        let solver = SimulatedAnnealing::new_with_rng(INITIAL_TEMPERATURE, rng)
+            .expect("the temperature is positive")
+            .with_temp_func(SATempFunc::Exponential(COOLING))
+            .with_reannealing_best(REHEAT_AFTER);
+        Self { ledger, solver, walk: Walk::new(), proposed: None }
+    }
+
+    /// Iterates until the solver asks for the cost of an untried point.
+    fn walk_on(&mut self) -> Option<Point> {
+        self.walk.get_param()?;
+        let (ledger, repeat) = (RefCell::new(&mut self.ledger), RefCell::new(self.proposed.take()));
+        let mut moves = Problem::new(Moves { ledger, repeat });
+        for _ in 0..STALE_MOVES {
+            match self.solver.next_iter(&mut moves, self.walk.clone()) {
+                Ok((walk, _)) => self.walk = walk,
+                Err(error) => return error.downcast().ok().map(|Untried(point)| point),
+            }
+            self.walk.update();
+        }
+        None
+    }
+}
+
+impl Strategy for Annealing {
+    fn propose(&mut self) -> Option<Point> {
+        let point = self.walk_on().or_else(|| self.ledger.random_untried())?;
+        self.proposed = Some(point.clone());
+        Some(self.ledger.claim(point))
+    }
+
+    /// The walk moves to any new best, whoever proposed it.
+    fn observe(&mut self, point: Point, outcome: Outcome) {
+        let energy = energy(Some(outcome));
+        if energy < self.walk.get_best_cost() {
+            self.walk = self.walk.clone().param(point.clone()).cost(energy);
+            self.walk.update();
+        }
+        self.ledger.record(point, outcome);
+    }
+}
+
+fn energy(outcome: Option<Outcome>) -> f64 {
+    outcome.and_then(Outcome::cost).map_or(f64::INFINITY, f64::ln)
+}
+
+/// The space as the solver sees it.
+struct Moves<'a> {
+    ledger: RefCell<&'a mut Ledger>,
+    /// The move of the iteration that failed.
+    repeat: RefCell<Option<Point>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the point has not been tried")]
+struct Untried(Point);
+
+impl Anneal for Moves<'_> {
+    type Param = Point;
+    type Output = Point;
+    type Float = f64;
+
+    fn anneal(&self, point: &Point, _temperature: f64) -> Result<Point, Error> {
+        let ledger = &mut **self.ledger.borrow_mut();
+        let neighbour = || space::neighbour(&*ledger.space, point, &mut ledger.rng);
+        Ok(self.repeat.take().or_else(neighbour).unwrap_or_else(|| point.clone()))
+    }
+}
+
+impl CostFunction for Moves<'_> {
+    type Param = Point;
+    type Output = f64;
+
+    fn cost(&self, point: &Point) -> Result<f64, Error> {
+        let ledger = self.ledger.borrow();
+        if !ledger.is_tried(point) {
+            return Err(Untried(point.clone()).into());
+        }
+        Ok(energy(ledger.outcome(point)))
+    }
+}
