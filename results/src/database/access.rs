@@ -43,14 +43,35 @@ pub(super) fn for_reading(path: &Path) -> Result<(Connection, Contents), Fault> 
             contents => Ok((connection, contents)),
         }
     };
-    retry(LOG_SETUP, |fault| matches!(fault, Fault::Denied), open)
+    retry(LOG_SETUP, is_denial, open)
+}
+
+/// A reader that meets a writer between its switch to the log and making the log's files is
+/// turned away before its first row. A new connection sees the files as they then are.
+pub(super) fn read<T>(
+    path: &Path,
+    connection: &Connection,
+    mut work: impl FnMut(&Connection) -> rusqlite::Result<T>,
+) -> Result<T, Fault> {
+    match work(connection).map_err(Fault::from) {
+        Err(Fault::Denied) => retry(LOG_SETUP, is_denial, || Ok(work(&for_reading(path)?.0)?)),
+        outcome => outcome,
+    }
+}
+
+fn is_denial(fault: &Fault) -> bool {
+    matches!(fault, Fault::Denied)
 }
 
 /// A file is examined through a reader first, so that one that is refused stays as it was.
 pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
     let path = path::absolute(path)?;
     match for_reading(&path) {
-        Ok((reader, _)) => schema::check_integrity(&reader)?,
+        Ok((reader, _)) => {
+            if !read(&path, &reader, schema::is_intact)? {
+                return Err(Fault::Corrupt);
+            }
+        }
         Err(Fault::Missing) if path.parent().is_some_and(Path::is_dir) => {}
         Err(Fault::Missing) => return Err(Fault::MissingFolder),
         Err(fault) => return Err(fault),
@@ -85,13 +106,16 @@ pub(super) fn end_log(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "journal_mode", "MEMORY")
 }
 
-/// Whether the header asks for a log that is not there, as in a copy of a database in use.
+/// Whether the database asks for a log that holds nothing and that a reader cannot use: one that
+/// is not there, as in a copy of a database in use, or one whose writer was killed starting it.
 fn has_lost_its_log(path: &Path) -> Result<bool, Fault> {
     const FORMAT_OFFSET: usize = 18;
     const LOGGING_FORMAT: u8 = 2;
-    let log_length = fs::metadata(beside(path, "-wal")).map(|log| log.len()).ok();
-    if log_length.is_some_and(|length| length > 0 || beside(path, "-shm").exists()) {
-        return Ok(false);
+    const LOG_HEADER_BYTES: u64 = 32;
+    match fs::metadata(beside(path, "-wal")).map(|log| log.len()) {
+        Ok(LOG_HEADER_BYTES) => return Ok(true),
+        Ok(length) if length > 0 || beside(path, "-shm").exists() => return Ok(false),
+        _ => {}
     }
     // Closing a file drops this process's locks on it, but without a log no writer holds any.
     let mut header = Vec::new();
@@ -117,7 +141,7 @@ fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<Connection,
 fn retry<T>(
     limit: Duration,
     may_pass: impl Fn(&Fault) -> bool,
-    attempt: impl Fn() -> Result<T, Fault>,
+    mut attempt: impl FnMut() -> Result<T, Fault>,
 ) -> Result<T, Fault> {
     let start = Instant::now();
     loop {

@@ -15,7 +15,7 @@ use std::{
     time::SystemTime,
 };
 
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::{Connection, Params, Row};
 
 use self::schema::Contents;
 pub use self::{
@@ -31,7 +31,7 @@ const CASES: &str =
 const HAS_KEY: &str =
     "summary = ?1 AND machines.name = ?2 AND isa = ?3 AND threads = ?4 AND cache = ?5";
 
-fn key_parameters(key: &Key) -> impl Params {
+fn key_parameters(key: &Key) -> impl Params + Clone {
     let Key { problem, machine, isa, threads, cache } = key;
     (problem.to_string(), machine.name(), isa.to_string(), *threads, cache.to_string())
 }
@@ -84,14 +84,14 @@ impl Database {
 
     /// The machines that have results, by name.
     pub fn machines(&self) -> Result<Vec<Machine>, DatabaseError> {
-        self.select("SELECT definition FROM machines ORDER BY name", [], |row| rows::json(row, 0))
+        self.select("SELECT definition FROM machines ORDER BY name", (), |row| rows::json(row, 0))
     }
 
     /// The keys that have results, oldest first.
     pub fn cases(&self) -> Result<Vec<Case>, DatabaseError> {
         self.select(
             &format!("SELECT {} FROM {CASES} ORDER BY cases.id", rows::CASE),
-            [],
+            (),
             rows::case,
         )
     }
@@ -107,9 +107,7 @@ impl Database {
             "SELECT {} FROM {CASES} JOIN winners ON case_id = cases.id WHERE {HAS_KEY}",
             rows::WINNER
         );
-        self.attempt(|connection| {
-            connection.prepare_cached(&sql)?.query_row(key_parameters(key), rows::winner).optional()
-        })
+        Ok(self.select(&sql, key_parameters(key), rows::winner)?.pop())
     }
 
     /// The trials of a key, oldest first, without those whose knobs this version lacks.
@@ -136,18 +134,12 @@ impl Database {
     fn select<T>(
         &self,
         sql: &str,
-        parameters: impl Params,
-        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+        parameters: impl Params + Clone,
+        mut read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>, DatabaseError> {
-        self.attempt(|connection| {
-            connection.prepare_cached(sql)?.query_map(parameters, read)?.collect()
-        })
-    }
-
-    fn attempt<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, DatabaseError> {
-        work(&self.connection).map_err(|error| Fault::from(error).of(&self.path))
+        let rows = access::read(&self.path, &self.connection, |connection| {
+            connection.prepare_cached(sql)?.query_map(parameters.clone(), &mut read)?.collect()
+        });
+        rows.map_err(|fault| fault.of(&self.path))
     }
 }

@@ -106,15 +106,27 @@ fn a_reader_leaves_no_trace_in_any_state_of_the_file() {
     let killed = copy(files(&folder));
     writer.connection.pragma_update(None, "wal_checkpoint", "FULL").unwrap();
     let without_log = copy(files(&folder).into_iter().filter(|(file, _)| file == name).collect());
+    let killed_early = copy(files(&folder));
+    let log = killed_early.path().join(format!("{}-wal", name.display()));
+    fs::File::options().write(true).open(log).unwrap().set_len(32).unwrap();
     drop(writer);
     assert_eq!(files(&folder).len(), 1);
 
-    for state in [folder, killed, without_log] {
+    for state in [folder, killed, killed_early, without_log] {
         let (before, path) = (files(&state), state.path().join(name));
         assert_eq!(Database::open(&path).unwrap().trials(&key()).unwrap().len(), 3);
         assert!(files(&state) == before, "{:?}", before.keys());
         assert_eq!(fill(&path, 1).trials(&key()).unwrap().len(), 4);
     }
+}
+
+#[test]
+fn an_open_reader_survives_a_writer_that_dies_starting_its_log() {
+    let (_folder, path) = scratch();
+    fill(&path, 3);
+    let reader = Database::open(&path).unwrap();
+    Connection::open(&path).unwrap().pragma_update(None, "journal_mode", "WAL").unwrap();
+    assert_eq!(reader.trials(&key()).unwrap().len(), 3);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use serde::Serialize;
 use tilewright_kernels::Problem;
 
-use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, access, key_parameters, rows};
+use super::{CASES, Database, DatabaseError, Fault, HAS_KEY, RunId, access, key_parameters, rows};
 use crate::{Key, Trial, Winner};
 
 /// Keeps a row well under 1 KB.
@@ -102,12 +102,12 @@ impl Writer {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, DatabaseError> {
-        self.attempt(|connection| {
-            let transaction =
-                Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+        let begun = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
+        let committed = begun.and_then(|transaction| {
             let outcome = work(&transaction)?;
             transaction.commit().map(|()| outcome)
-        })
+        });
+        committed.map_err(|error| Fault::from(error).of(&self.path))
     }
 }
 
