@@ -5,20 +5,18 @@
 //! even for a reader, so the last writer to leave turns the database back into one plain file.
 
 use std::{
-    fs::{self, File},
-    io::{ErrorKind, Read},
+    cell::RefCell,
+    fs,
+    io::ErrorKind,
     path::{self, Path, PathBuf},
     thread,
     time::{Duration, Instant},
 };
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
-use super::{
-    Fault,
-    schema::{self, Contents},
-};
+use super::{Fault, log::Log, schema};
 
 /// How long to wait for another process's lock.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -26,52 +24,73 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// How long a writer may take to make or remove the log's files.
 const LOG_SETUP: Duration = Duration::from_millis(500);
 
-pub(super) fn for_reading(path: &Path) -> Result<(Connection, Contents), Fault> {
-    let path = match fs::canonicalize(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(Fault::Missing),
-        other => other?,
-    };
-    if !path.is_file() {
-        return Err(Fault::NotADatabase);
-    }
-    let open = || {
-        let parameter = if has_lost_its_log(&path)? { "immutable=1" } else { "readonly_shm=1" };
-        let connection = connect(&path, parameter, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        match schema::identify(&connection)? {
-            // SQLite takes a file of one byte for an empty database.
-            Contents::Nothing if fs::metadata(&path)?.len() == 1 => Err(Fault::NotADatabase),
-            contents => Ok((connection, contents)),
+/// Reads a file whose log may come and go between one statement and the next.
+#[derive(Debug)]
+pub(super) struct Reader {
+    /// Without links, since the log lies beside the real file.
+    path: PathBuf,
+    /// The connection of the last statement, if it will see later changes.
+    idle: RefCell<Option<Connection>>,
+}
+
+impl Reader {
+    pub fn new(path: &Path) -> Result<Self, Fault> {
+        let path = match fs::canonicalize(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(Fault::Missing),
+            other => other?,
+        };
+        // SQLite would take a file of one byte for an empty database.
+        if !path.is_file() || fs::metadata(&path)?.len() == 1 {
+            return Err(Fault::NotADatabase);
         }
-    };
-    retry(LOG_SETUP, is_denial, open)
-}
-
-/// A reader that meets a writer between its switch to the log and making the log's files is
-/// turned away before its first row. A new connection sees the files as they then are.
-pub(super) fn read<T>(
-    path: &Path,
-    connection: &Connection,
-    mut work: impl FnMut(&Connection) -> rusqlite::Result<T>,
-) -> Result<T, Fault> {
-    match work(connection).map_err(Fault::from) {
-        Err(Fault::Denied) => retry(LOG_SETUP, is_denial, || Ok(work(&for_reading(path)?.0)?)),
-        outcome => outcome,
+        Ok(Self { path, idle: RefCell::default() })
     }
-}
 
-fn is_denial(fault: &Fault) -> bool {
-    matches!(fault, Fault::Denied)
+    /// A connection that meets a log in the making is turned away before its first row. A new
+    /// one sees the files as they then are.
+    pub fn read<T>(
+        &self,
+        mut work: impl FnMut(&Connection) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let attempt = || {
+            let (connection, log) = match self.idle.take() {
+                Some(connection) => (connection, Log::Usual),
+                None => self.connect()?,
+            };
+            let outcome = work(&connection)?;
+            self.idle.replace((log == Log::Usual).then_some(connection));
+            Ok(outcome)
+        };
+        retry(LOG_SETUP, |fault| matches!(fault, Fault::Denied), attempt)
+    }
+
+    /// Lets go of the file until the next statement.
+    pub fn disconnect(&self) {
+        self.idle.take();
+    }
+
+    fn connect(&self) -> Result<(Connection, Log), Fault> {
+        let log = Log::beside(&self.path)?;
+        let parameter = match log {
+            Log::Usual => "readonly_shm=1",
+            Log::Void => "immutable=1",
+            Log::WithoutIndex => "vfs=unix-none",
+        };
+        let connection = connect(&self.path, parameter, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        if log == Log::WithoutIndex {
+            // SQLite then builds the index in memory, and leaves the log alone afterwards.
+            connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        }
+        Ok((connection, log))
+    }
 }
 
 /// A file is examined through a reader first, so that one that is refused stays as it was.
 pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
     let path = path::absolute(path)?;
-    match for_reading(&path) {
-        Ok((reader, _)) => {
-            if !read(&path, &reader, schema::is_intact)? {
-                return Err(Fault::Corrupt);
-            }
-        }
+    match Reader::new(&path) {
+        Ok(reader) => reader.read(schema::check)?,
         Err(Fault::Missing) if path.parent().is_some_and(Path::is_dir) => {}
         Err(Fault::Missing) => return Err(Fault::MissingFolder),
         Err(fault) => return Err(fault),
@@ -104,29 +123,6 @@ pub(super) fn end_log(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(Duration::ZERO)?;
     connection.pragma_update(None, "wal_checkpoint", "PASSIVE")?;
     connection.pragma_update(None, "journal_mode", "MEMORY")
-}
-
-/// Whether the database asks for a log that holds nothing and that a reader cannot use: one that
-/// is not there, as in a copy of a database in use, or one whose writer was killed starting it.
-fn has_lost_its_log(path: &Path) -> Result<bool, Fault> {
-    const FORMAT_OFFSET: usize = 18;
-    const LOGGING_FORMAT: u8 = 2;
-    const LOG_HEADER_BYTES: u64 = 32;
-    match fs::metadata(beside(path, "-wal")).map(|log| log.len()) {
-        Ok(LOG_HEADER_BYTES) => return Ok(true),
-        Ok(length) if length > 0 || beside(path, "-shm").exists() => return Ok(false),
-        _ => {}
-    }
-    // Closing a file drops this process's locks on it, but without a log no writer holds any.
-    let mut header = Vec::new();
-    File::open(path)?.take(FORMAT_OFFSET as u64 + 1).read_to_end(&mut header)?;
-    Ok(header.get(FORMAT_OFFSET) == Some(&LOGGING_FORMAT))
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<Connection, Fault> {

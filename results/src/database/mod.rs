@@ -4,6 +4,7 @@
 
 mod access;
 mod error;
+mod log;
 mod rows;
 mod schema;
 #[cfg(test)]
@@ -15,9 +16,9 @@ use std::{
     time::SystemTime,
 };
 
-use rusqlite::{Connection, Params, Row};
+use rusqlite::{Params, Row};
 
-use self::schema::Contents;
+use self::{access::Reader, schema::Contents};
 pub use self::{
     error::{DatabaseError, Fault},
     writer::Writer,
@@ -64,17 +65,23 @@ pub struct Case {
 #[derive(Debug)]
 pub struct Database {
     path: PathBuf,
-    connection: Connection,
+    reader: Reader,
 }
 
 impl Database {
     /// Opens a database that exists. No file is ever created or changed.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DatabaseError> {
         let path = path.as_ref();
-        match access::for_reading(path).map_err(|fault| fault.of(path))? {
-            (_, Contents::Nothing) => Err(Fault::Empty.of(path)),
-            (connection, Contents::Results) => Ok(Self { path: path.to_owned(), connection }),
+        let database = Self::unchecked(path)?;
+        match database.reader.read(schema::identify).map_err(|fault| fault.of(path))? {
+            Contents::Nothing => Err(Fault::Empty.of(path)),
+            Contents::Results => Ok(database),
         }
+    }
+
+    fn unchecked(path: &Path) -> Result<Self, DatabaseError> {
+        let reader = Reader::new(path).map_err(|fault| fault.of(path))?;
+        Ok(Self { path: path.to_owned(), reader })
     }
 
     /// The path that it was opened with.
@@ -137,8 +144,9 @@ impl Database {
         parameters: impl Params + Clone,
         mut read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>, DatabaseError> {
-        let rows = access::read(&self.path, &self.connection, |connection| {
-            connection.prepare_cached(sql)?.query_map(parameters.clone(), &mut read)?.collect()
+        let rows = self.reader.read(|connection| {
+            let mut statement = connection.prepare_cached(sql)?;
+            Ok(statement.query_map(parameters.clone(), &mut read)?.collect::<Result<_, _>>()?)
         });
         rows.map_err(|fault| fault.of(&self.path))
     }

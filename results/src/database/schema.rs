@@ -28,9 +28,11 @@ pub(super) fn identify(connection: &Connection) -> Result<Contents, Fault> {
     }
 }
 
-/// Reads every page, so that nothing is added to a damaged file.
-pub(super) fn is_intact(connection: &Connection) -> rusqlite::Result<bool> {
-    connection.query_row("PRAGMA quick_check(1)", [], |row| Ok(row.get::<_, String>(0)? == "ok"))
+/// Reads every page, so that nothing is added to a foreign or damaged file.
+pub(super) fn check(connection: &Connection) -> Result<(), Fault> {
+    identify(connection)?;
+    let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    if verdict == "ok" { Ok(()) } else { Err(Fault::Corrupt) }
 }
 
 /// Of several processes that find the file empty, the first creates the tables.

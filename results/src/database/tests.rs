@@ -1,5 +1,6 @@
 use std::{collections::BTreeMap, ffi::OsString, fs, thread};
 
+use rusqlite::Connection;
 use tempfile::TempDir;
 use tilewright_kernels::{Config, Isa, Problem};
 
@@ -104,6 +105,8 @@ fn a_reader_leaves_no_trace_in_any_state_of_the_file() {
         copy
     };
     let killed = copy(files(&folder));
+    let without_index = copy(files(&folder));
+    fs::remove_file(without_index.path().join(format!("{}-shm", name.display()))).unwrap();
     writer.connection.pragma_update(None, "wal_checkpoint", "FULL").unwrap();
     let without_log = copy(files(&folder).into_iter().filter(|(file, _)| file == name).collect());
     let killed_early = copy(files(&folder));
@@ -112,7 +115,7 @@ fn a_reader_leaves_no_trace_in_any_state_of_the_file() {
     drop(writer);
     assert_eq!(files(&folder).len(), 1);
 
-    for state in [folder, killed, killed_early, without_log] {
+    for state in [folder, killed, killed_early, without_index, without_log] {
         let (before, path) = (files(&state), state.path().join(name));
         assert_eq!(Database::open(&path).unwrap().trials(&key()).unwrap().len(), 3);
         assert!(files(&state) == before, "{:?}", before.keys());

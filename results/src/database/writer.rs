@@ -18,14 +18,20 @@ const DETAIL_LIMIT: usize = 200;
 
 /// A database, open for writing. It reads as a [`Database`] does.
 #[derive(Debug)]
-pub struct Writer(Database);
+pub struct Writer {
+    database: Database,
+    pub(super) connection: Connection,
+}
 
 impl Writer {
     /// Opens the database, or creates it. A file that is refused stays as it was.
+    ///
+    /// Drop any [`Database`] of this file in this process first: SQLite would share its read-only
+    /// view of the log with the writer.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DatabaseError> {
         let path = path.as_ref();
         let connection = access::for_writing(path).map_err(|fault| fault.of(path))?;
-        Ok(Self(Database { path: path.to_owned(), connection }))
+        Ok(Self { database: Database::unchecked(path)?, connection })
     }
 
     /// Notes that a search starts now.
@@ -115,12 +121,13 @@ impl Deref for Writer {
     type Target = Database;
 
     fn deref(&self) -> &Database {
-        &self.0
+        &self.database
     }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
+        self.reader.disconnect();
         // Every commit is safe in the log, which a later writer will end if this one cannot.
         let _ = access::end_log(&self.connection);
     }
