@@ -28,24 +28,44 @@ pub enum ElementType {
     F64,
     /// A signed byte.
     I8,
+    /// An unsigned byte.
+    U8,
+    /// A signed 16-bit integer, to which bytes are widened where that multiplies faster.
+    I16,
+    /// A signed 32-bit integer.
+    I32,
+    /// The upper half of an `f32`.
+    Bf16,
+    /// IEEE half precision.
+    F16,
 }
 
 impl ElementType {
     /// The size of one element.
     pub fn bytes(self) -> u32 {
         match self {
-            Self::I8 => 1,
-            Self::F32 => 4,
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::Bf16 | Self::F16 => 2,
+            Self::F32 | Self::I32 => 4,
             Self::F64 => 8,
         }
     }
 
-    /// The name of the type in C.
+    /// Whether it is a floating-point type.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64 | Self::Bf16 | Self::F16)
+    }
+
+    /// The name of the type in C, where a 16-bit float is passed as its bits.
     pub fn c_name(self) -> &'static str {
         match self {
             Self::F32 => "float",
             Self::F64 => "double",
             Self::I8 => "int8_t",
+            Self::U8 => "uint8_t",
+            Self::I16 => "int16_t",
+            Self::I32 => "int32_t",
+            Self::Bf16 | Self::F16 => "uint16_t",
         }
     }
 }

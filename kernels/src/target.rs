@@ -27,14 +27,19 @@ pub enum Isa {
     Avx2,
     /// x86-64 with AVX-512.
     Avx512,
+    /// x86-64 with AVX-512 and its integer dot products.
+    Avx512Vnni,
 }
 
 impl Isa {
     /// The CPU features that its kernels may use, by the names of Rust's `target_feature`.
     pub fn features(self) -> &'static [&'static str] {
+        const X86: &[&str] =
+            &["avx2", "fma", "f16c", "avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vnni"];
         match self {
-            Self::Avx2 => &["avx2", "fma"],
-            Self::Avx512 => &["avx2", "fma", "avx512f", "avx512vl", "avx512bw", "avx512dq"],
+            Self::Avx2 => &X86[..3],
+            Self::Avx512 => &X86[..7],
+            Self::Avx512Vnni => X86,
         }
     }
 
@@ -60,6 +65,8 @@ fn host_has(feature: &str) -> bool {
         "avx512vl" => is_x86_feature_detected!("avx512vl"),
         "avx512bw" => is_x86_feature_detected!("avx512bw"),
         "avx512dq" => is_x86_feature_detected!("avx512dq"),
+        "avx512vnni" => is_x86_feature_detected!("avx512vnni"),
+        "f16c" => is_x86_feature_detected!("f16c"),
         _ => false,
     }
 }
@@ -91,7 +98,7 @@ impl Target {
     pub fn typical(isa: Isa) -> Self {
         let l2 = match isa {
             Isa::Avx2 => 512 << 10,
-            Isa::Avx512 => 1 << 20,
+            Isa::Avx512 | Isa::Avx512Vnni => 1 << 20,
         };
         Self { isa, caches: Caches { l1: 32 << 10, l2, l3: 16 << 20 } }
     }

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::Serialize;
 
-use super::{Config, ConfigError, KNOBS};
+use super::{Config, ConfigError, KNOBS, Knob};
 use crate::UnknownName;
 
 /// The value of a knob.
@@ -76,6 +76,7 @@ impl KnobType for bool {
 }
 
 pub(super) struct Field {
+    pub knob: Knob,
     pub name: &'static str,
     pub summary: &'static str,
     pub kind: KnobKind,
@@ -83,39 +84,40 @@ pub(super) struct Field {
     pub set: fn(&mut Config, Value) -> Option<()>,
 }
 
-/// One field of [`Config`]. Knobs sort in the order of its fields.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Knob(usize);
-
 impl Knob {
     /// Every knob, in order.
     pub fn all() -> impl ExactSizeIterator<Item = Self> + Clone {
-        (0..KNOBS.len()).map(Self)
+        KNOBS.iter().map(|field| field.knob)
     }
 
     /// The key in a config's JSON.
     pub fn name(self) -> &'static str {
-        KNOBS[self.0].name
+        KNOBS[self as usize].name
     }
 
     /// What the knob does, in a line.
     pub fn summary(self) -> &'static str {
-        KNOBS[self.0].summary.trim()
+        KNOBS[self as usize].summary.trim()
     }
 
     /// Which values it takes.
     pub fn kind(self) -> KnobKind {
-        KNOBS[self.0].kind
+        KNOBS[self as usize].kind
     }
 
     /// Its value in a config.
     pub fn get(self, config: &Config) -> Value {
-        (KNOBS[self.0].get)(config)
+        (KNOBS[self as usize].get)(config)
     }
 
     /// Changes its value in a config.
     pub fn set(self, config: &mut Config, value: Value) -> Result<(), ConfigError> {
-        (KNOBS[self.0].set)(config, value).ok_or_else(|| self.refusal(&value.to_string()))
+        (KNOBS[self as usize].set)(config, value).ok_or_else(|| self.refusal(&value.to_string()))
+    }
+
+    /// Gives it the value that it has in another config.
+    pub(crate) fn copy(self, from: &Config, to: &mut Config) {
+        (KNOBS[self as usize].set)(to, self.get(from));
     }
 
     /// Reads one of its values, in any letter case.
@@ -145,12 +147,6 @@ impl Knob {
 impl fmt::Display for Knob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.name().fmt(f)
-    }
-}
-
-impl fmt::Debug for Knob {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 

@@ -14,13 +14,13 @@ pub use self::{
         Dim, Hoist, LoopOrder, OuterOrder, Packing, Remainder, ResultSwizzle, Swizzle, TileOrder,
     },
     json::{Overrides, PartialConfig},
-    knob::{Knob, KnobKind, Value},
+    knob::{KnobKind, Value},
 };
 use crate::UnknownName;
 
-/// Declares each knob once: as a field, with its neutral value, and as an entry of `KNOBS`.
+/// Declares each knob once: as a field with its neutral value, and as a [`Knob`].
 macro_rules! knobs {
-    ($(#[doc = $summary:literal] $name:ident: $type:ty = $neutral:expr,)*) => {
+    ($(#[doc = $summary:literal] $knob:ident $name:ident: $type:ty = $neutral:expr,)*) => {
         /// One value for each knob.
         ///
         /// [`Config::default`] has the neutral values, which a stored config takes for knobs that
@@ -38,7 +38,13 @@ macro_rules! knobs {
             }
         }
 
+        /// One field of [`Config`]. Knobs sort in the order of its fields.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Knob { $(#[doc = $summary] $knob,)* }
+
         const KNOBS: &[Field] = &[$(Field {
+            knob: Knob::$knob,
             name: stringify!($name),
             summary: $summary,
             kind: <$type>::KIND,
@@ -50,69 +56,69 @@ macro_rules! knobs {
 
 knobs! {
     /// Rows of C in a register tile.
-    tile_m: u32 = 1,
+    TileM tile_m: u32 = 1,
     /// Columns of C in a register tile.
-    tile_n: u32 = 1,
+    TileN tile_n: u32 = 1,
     /// Depth of a tile of A and B, a power of two.
-    tile_k: u32 = 1,
+    TileK tile_k: u32 = 1,
     /// Most rows in a cache block; 0 for all.
-    block_m: u32 = 0,
+    BlockM block_m: u32 = 0,
     /// Most columns in a cache block; 0 for all.
-    block_n: u32 = 0,
+    BlockN block_n: u32 = 0,
     /// Depth of a cache block; 0 for all.
-    block_k: u32 = 0,
+    BlockK block_k: u32 = 0,
     /// Order of the loops over cache blocks.
-    loop_order: LoopOrder = LoopOrder::Mnk,
+    LoopOrder loop_order: LoopOrder = LoopOrder::Mnk,
     /// Order of the loops over the tiles of a block.
-    tile_order: TileOrder = TileOrder::Mn,
+    TileOrder tile_order: TileOrder = TileOrder::Mn,
     /// Dimension along the lanes of a vector.
-    vectorize: Dim = Dim::N,
+    Vectorize vectorize: Dim = Dim::N,
     /// Tiles along K in one trip of the inner loop.
-    unroll_k: u32 = 1,
+    UnrollK unroll_k: u32 = 1,
     /// Sets of accumulators that take turns along K.
-    accumulators: u32 = 1,
+    Accumulators accumulators: u32 = 1,
     /// How much of A is packed at a time.
-    pack_a: Packing = Packing::None,
+    PackA pack_a: Packing = Packing::None,
     /// How much of B is packed at a time.
-    pack_b: Packing = Packing::None,
+    PackB pack_b: Packing = Packing::None,
     /// Whether tiles of C go to scratch, and are unpacked block by block.
-    pack_c: bool = false,
+    PackC pack_c: bool = false,
     /// Order of the tiles of a packed A.
-    outer_a: OuterOrder = OuterOrder::KInner,
+    OuterA outer_a: OuterOrder = OuterOrder::KInner,
     /// Order of the tiles of a packed B.
-    outer_b: OuterOrder = OuterOrder::KInner,
+    OuterB outer_b: OuterOrder = OuterOrder::KInner,
     /// Width of a panel of packed B, which divides tile_n; 0 for tile_n.
-    panel_n: u32 = 0,
+    PanelN panel_n: u32 = 0,
     /// Swizzle of the tiles of a packed A.
-    swizzle_a: Swizzle = Swizzle::None,
+    SwizzleA swizzle_a: Swizzle = Swizzle::None,
     /// Swizzle of the tiles of a packed B.
-    swizzle_b: Swizzle = Swizzle::None,
+    SwizzleB swizzle_b: Swizzle = Swizzle::None,
     /// Swizzle of the tiles of a packed C.
-    swizzle_c: ResultSwizzle = ResultSwizzle::None,
+    SwizzleC swizzle_c: ResultSwizzle = ResultSwizzle::None,
     /// What becomes of the last rows.
-    remainder_m: Remainder = Remainder::Peel,
+    RemainderM remainder_m: Remainder = Remainder::Peel,
     /// What becomes of the last columns.
-    remainder_n: Remainder = Remainder::Peel,
+    RemainderN remainder_n: Remainder = Remainder::Peel,
     /// What becomes of the end of K.
-    remainder_k: Remainder = Remainder::Peel,
+    RemainderK remainder_k: Remainder = Remainder::Peel,
     /// Whether only the current slice of an unpacked operand is padded, not all of it.
-    fuse_pad: bool = false,
+    FusePad fuse_pad: bool = false,
     /// How much of a constant B's widening and scaling runs ahead, with the packing.
-    hoist: Hoist = Hoist::Layout,
+    Hoist hoist: Hoist = Hoist::Layout,
     /// How far ahead along K to prefetch A, in elements; 0 for not at all.
-    prefetch_a: u32 = 0,
+    PrefetchA prefetch_a: u32 = 0,
     /// How far ahead along K to prefetch B, in elements; 0 for not at all.
-    prefetch_b: u32 = 0,
+    PrefetchB prefetch_b: u32 = 0,
     /// Whether a tile prefetches its part of C before it starts.
-    prefetch_c: bool = false,
+    PrefetchC prefetch_c: bool = false,
     /// Whether the tiles of one panel prefetch the next panel between them.
-    prefetch_next: bool = false,
+    PrefetchNext prefetch_next: bool = false,
     /// Parts along the batch.
-    parts_batch: u32 = 1,
+    PartsBatch parts_batch: u32 = 1,
     /// Parts along M.
-    parts_m: u32 = 1,
+    PartsM parts_m: u32 = 1,
     /// Parts along N.
-    parts_n: u32 = 1,
+    PartsN parts_n: u32 = 1,
 }
 
 /// What a kernel does differently when its dynamic size is small.

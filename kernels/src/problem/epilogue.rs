@@ -10,9 +10,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::ProblemError;
-use crate::UnknownName;
+use crate::{ElementType, UnknownName};
 
-/// One step of an epilogue. Operands have the type of the running value.
+/// One step of an epilogue. Operands have the type of the running value, unless stated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     /// Adds one value for each column.
@@ -36,10 +36,33 @@ pub enum Step {
     },
     /// `x (1 + erf(x / √2)) / 2`.
     Gelu,
+    /// Turns `i32` into `f32`, times one `f32` for each column.
+    Dequant,
+    /// Multiplies by one `f32` for each column, rounds to the nearest even integer, adds an `i32`
+    /// zero point and saturates to `i8`.
+    Requant,
+}
+
+/// How the values of a step's operand correspond to the elements of C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spread {
+    Single,
+    Columns,
+    Rows,
+    Matrix,
+    TransposedMatrix,
+}
+
+/// An array that a step takes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StepOperand {
+    pub step: Step,
+    pub spread: Spread,
+    pub element: ElementType,
 }
 
 impl Step {
-    const NAMES: [(&str, Self); 7] = [
+    const NAMES: [(&str, Self); 9] = [
         ("bias", Self::Bias),
         ("scale_n", Self::ScaleN),
         ("scale_m", Self::ScaleM),
@@ -47,7 +70,37 @@ impl Step {
         ("add_t", Self::AddTransposed),
         ("relu", Self::Relu),
         ("gelu", Self::Gelu),
+        ("dequant", Self::Dequant),
+        ("requant", Self::Requant),
     ];
+
+    /// The type of its result, if it applies to values of this type.
+    pub(crate) fn result_type(self, input: ElementType) -> Option<ElementType> {
+        use ElementType::{F32, I8, I32};
+        match (self, input) {
+            (Self::Dequant, I32) => Some(F32),
+            (Self::Requant, I32 | F32) => Some(I8),
+            (Self::Dequant | Self::Requant, _) => None,
+            (Self::Gelu, _) => input.is_float().then_some(input),
+            (Self::Clamp { low, high }, I32 | I8) => (low.ceil() <= high.floor()).then_some(input),
+            (Self::Relu, _) => Some(input),
+            _ => (input != I8).then_some(input),
+        }
+    }
+
+    /// The operands that it takes when it is applied to values of this type.
+    pub(crate) fn operands(self, input: ElementType) -> Vec<(Spread, ElementType)> {
+        let scales = (Spread::Columns, ElementType::F32);
+        match self {
+            Self::Bias | Self::ScaleN => vec![(Spread::Columns, input)],
+            Self::ScaleM => vec![(Spread::Rows, input)],
+            Self::Add => vec![(Spread::Matrix, input)],
+            Self::AddTransposed => vec![(Spread::TransposedMatrix, input)],
+            Self::Relu | Self::Clamp { .. } | Self::Gelu => Vec::new(),
+            Self::Dequant => vec![scales],
+            Self::Requant => vec![scales, (Spread::Single, ElementType::I32)],
+        }
+    }
 
     fn clamp(bounds: &str) -> Option<Self> {
         let (low, high) = bounds.trim().strip_prefix('(')?.strip_suffix(')')?.split_once(':')?;

@@ -8,6 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+pub(crate) use self::epilogue::{Spread, StepOperand};
 pub use self::{
     epilogue::{Epilogue, Step},
     size::{Size, Sizes},
@@ -21,10 +22,14 @@ const OPERAND_LIMIT: u128 = 1 << 44;
 const STEP_LIMIT: usize = 16;
 
 /// The supported types of A and B.
-const TYPE_PAIRS: [(ElementType, ElementType); 3] = [
+const TYPE_PAIRS: [(ElementType, ElementType); 7] = [
     (ElementType::F32, ElementType::F32),
     (ElementType::F64, ElementType::F64),
     (ElementType::F32, ElementType::I8),
+    (ElementType::F32, ElementType::Bf16),
+    (ElementType::F32, ElementType::F16),
+    (ElementType::I8, ElementType::I8),
+    (ElementType::U8, ElementType::I8),
 ];
 
 /// A matrix product. It has no name: equal problems share their results.
@@ -122,6 +127,10 @@ pub enum ProblemError {
     ScaleWithoutConstB,
     #[error("an epilogue has at most {STEP_LIMIT} steps")]
     LongEpilogue,
+    #[error("the epilogue step {0} does not apply to {1} values")]
+    StepType(Step, ElementType),
+    #[error("accumulate adds the old C to a product of {0}, but the epilogue makes C {1}")]
+    AccumulateType(ElementType, ElementType),
 }
 
 fn type_pairs() -> String {
@@ -209,18 +218,58 @@ impl Problem {
 
     /// The type of C.
     pub fn c_dtype(&self) -> ElementType {
-        self.dtype
+        self.typed_steps().last().map_or(self.sum_dtype(), |(_, [_, result])| result)
+    }
+
+    /// The type in which products are summed.
+    pub(crate) fn sum_dtype(&self) -> ElementType {
+        if self.dtype.is_float() { self.dtype } else { ElementType::I32 }
+    }
+
+    /// The steps with their input and result types, up to the first that does not apply.
+    pub(crate) fn typed_steps(&self) -> impl Iterator<Item = (Step, [ElementType; 2])> {
+        self.epilogue.0.iter().scan(self.sum_dtype(), |running, &step| {
+            let input = *running;
+            *running = step.result_type(input)?;
+            Some((step, [input, *running]))
+        })
+    }
+
+    /// The epilogue's operands, in order.
+    pub(crate) fn step_operands(&self) -> impl Iterator<Item = StepOperand> {
+        self.typed_steps().flat_map(|(step, [input, _])| {
+            let operands = step.operands(input).into_iter();
+            operands.map(move |(spread, element)| StepOperand { step, spread, element })
+        })
     }
 
     /// The static sizes, and the upper ends of the dynamic ones.
     pub fn largest_sizes(&self) -> Sizes {
-        let [batch, m, n, k] = self.dimensions().map(Size::largest);
-        Sizes { batch, m, n, k }
+        self.dimensions().map(Size::largest).into()
+    }
+
+    /// Whether a call may have these sizes: static ones as they are, and dynamic ones within the
+    /// leading dimensions and strides.
+    pub fn admits(&self, sizes: Sizes) -> bool {
+        let given = sizes.to_array();
+        let matches = self
+            .dimensions()
+            .iter()
+            .zip(given)
+            .all(|(size, given)| size.fixed().is_none_or(|size| size == given));
+        let [batch, m, n, k] = given.map(|size| Size::Static(size.max(1)));
+        matches && Self { batch, m, n, k, ..self.clone() }.check().is_ok()
     }
 
     /// Batch, M, N and K.
     pub fn dimensions(&self) -> [Size; 4] {
         [self.batch, self.m, self.n, self.k]
+    }
+
+    /// Which of [`Self::dimensions`] chooses among a config's variants: the first dynamic one of
+    /// M, N, K and the batch.
+    pub fn variant_dimension(&self) -> Option<usize> {
+        [1, 2, 3, 0].into_iter().find(|&index| self.dimensions()[index].is_dynamic())
     }
 
     pub(crate) fn storage(&self) -> [Storage; 3] {
@@ -280,6 +329,10 @@ impl Problem {
             Err(ProblemError::ScaleType)
         } else if self.b_scale == Scale::Const && !self.const_b {
             Err(ProblemError::ScaleWithoutConstB)
+        } else if let Some(&step) = self.epilogue.0.get(self.typed_steps().count()) {
+            Err(ProblemError::StepType(step, self.c_dtype()))
+        } else if self.accumulate && self.c_dtype() != self.sum_dtype() {
+            Err(ProblemError::AccumulateType(self.sum_dtype(), self.c_dtype()))
         } else {
             Ok(())
         }

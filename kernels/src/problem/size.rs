@@ -116,7 +116,18 @@ pub struct Sizes {
     pub k: u64,
 }
 
+impl From<[u64; 4]> for Sizes {
+    fn from([batch, m, n, k]: [u64; 4]) -> Self {
+        Self { batch, m, n, k }
+    }
+}
+
 impl Sizes {
+    /// Batch, M, N and K.
+    pub fn to_array(self) -> [u64; 4] {
+        [self.batch, self.m, self.n, self.k]
+    }
+
     /// The multiplications and additions of the product.
     pub fn flops(self) -> f64 {
         2.0 * self.batch as f64 * self.m as f64 * self.n as f64 * self.k as f64

@@ -1,0 +1,135 @@
+//! Describes a kernel for people: its layouts, what was hoisted, its loops and its instructions.
+
+use crate::{
+    Config, Entry, Illegal, Isa, Problem, Remainder, TypedEncoding,
+    ir::Function,
+    kernel::{Encodings, encode},
+    lower::{EMPTY_SLICE_GUARD, lower},
+    plan::{Chain, Plan, Plans, Side, Supply, has_rest},
+};
+
+/// The layouts, remainders, hoisting, loop nest and disassembly of a kernel.
+pub fn explain(problem: &Problem, config: &Config, isa: Isa) -> Result<String, Illegal> {
+    let plans = Plans::new(problem, config, isa)?;
+    let function = lower(&plans, Entry::Run);
+    let mut sections = Vec::new();
+    let variants =
+        plans.variants.iter().map(|(up_to, plan)| (format!(" of the variant up to {up_to}"), plan));
+    for (which, plan) in [(String::new(), &plans.main)].into_iter().chain(variants) {
+        sections.push(section(&format!("Tile{which}"), tile(plan)));
+        sections.push(section(&format!("Layouts{which}"), layouts(plan)));
+        sections.push(section(&format!("Remainders{which}"), remainders(plan)));
+    }
+    if plans.all().any(|plan| plan.config.fuse_pad) {
+        sections.push(section("Fused padding", vec![guard(&function).to_owned()]));
+    }
+    sections.push(section("Hoisting", hoisting(&plans.main)));
+    sections.push(format!("Loop nest\n{function}"));
+    sections.push(section("Disassembly", isa.disassemble(&encode(&plans, Entry::Run, isa)?)));
+    Ok(sections.join("\n"))
+}
+
+fn section(title: &str, lines: Vec<String>) -> String {
+    lines.iter().fold(format!("{title}\n"), |text, line| text + "  " + line + "\n")
+}
+
+fn tile(plan: &Plan) -> Vec<String> {
+    let (config, lanes) = (&plan.config, &plan.lanes);
+    let mut lines = vec![format!(
+        "{}x{}x{}, vectors of {} {} along {}, at most {} of {} registers",
+        config.tile_m,
+        config.tile_n,
+        config.tile_k,
+        lanes.count,
+        lanes.mac.sum,
+        config.vectorize,
+        plan.registers(),
+        plan.traits.registers
+    )];
+    if lanes.group() > 1 {
+        lines.push(format!(
+            "a step takes {} values of K, and {} lanes make one result",
+            lanes.group(),
+            lanes.fold
+        ));
+    }
+    lines
+}
+
+fn layouts(plan: &Plan) -> Vec<String> {
+    let Encodings { a, b, c } = Encodings::of(plan);
+    let supply = |side: Side| match plan.feeds[side].supply {
+        Supply::InPlace => "read in place",
+        Supply::Identity => "read in place, since its layout is the identity",
+        Supply::PaddedEdges => "read in place; only the current slice is padded",
+        Supply::Panel => "packed panel by panel",
+        Supply::Block => "packed block by block",
+        Supply::Whole => "packed whole, before the loops",
+        Supply::Ahead => "packed ahead, by pack_b",
+    };
+    let results =
+        if c.is_some() { "packed, and unpacked after the epilogue" } else { "written in place" };
+    let line = |(name, how, encoding): (char, &str, Option<TypedEncoding>)| match encoding {
+        Some(encoding) => format!("{name}: {how}: {}", serde_json::json!(encoding)),
+        None => format!("{name}: {how}"),
+    };
+    [('A', supply(Side::A), a), ('B', supply(Side::B), b), ('C', results, c)].map(line).into()
+}
+
+fn remainders(plan: &Plan) -> Vec<String> {
+    let (problem, config) = (plan.problem, &plan.config);
+    let line = |(name, size, tile, remainder): (char, crate::Size, u32, Remainder)| match size
+        .fixed()
+    {
+        _ if !has_rest(size, tile) && remainder == Remainder::Peel => format!("{name}: none"),
+        Some(size) => {
+            format!("{name}: {remainder}, for {} left by tiles of {tile}", size % u64::from(tile))
+        }
+        None => format!("{name}: {remainder}, for what tiles of {tile} leave at run time"),
+    };
+    let dims = [
+        ('M', problem.m, config.tile_m, config.remainder_m),
+        ('N', problem.n, config.tile_n, config.remainder_n),
+        ('K', problem.k, config.tile_k, config.remainder_k),
+    ];
+    dims.map(line).into()
+}
+
+fn guard(function: &Function) -> &'static str {
+    if function.has_branch(EMPTY_SLICE_GUARD) {
+        "empty-slice guard: needed, since a whole vector of the last tile may lie beyond a dynamic size"
+    } else {
+        "no empty-slice guard: the bounds prove that no slice is empty"
+    }
+}
+
+fn hoisting(plan: &Plan) -> Vec<String> {
+    let Chain { steps, blocked, moved } = &plan.chain;
+    let list = |steps: &[_]| steps.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let movable = blocked.map_or(steps.len(), |(index, _)| index);
+    let mut lines = Vec::new();
+    if *moved > 0 {
+        lines.push(format!("moved into pack_b: {}, pack", list(&steps[..*moved])));
+    }
+    if *moved < movable {
+        let hoist = plan.config.hoist;
+        lines.push(format!(
+            "could move, but hoist is {hoist}, so in the call: {}",
+            list(&steps[*moved..movable])
+        ));
+    }
+    if let Some((index, value)) = blocked {
+        let value = Entry::Run.parameter(plan.problem, *value).name;
+        lines.push(format!(
+            "in the call, because {value} is a run-time value: {}",
+            list(&steps[*index..])
+        ));
+    }
+    if plan.chain.leaves_scale() {
+        lines.push("the scale is applied to the accumulators".to_owned());
+    }
+    if *moved > 0 && plan.problem.m.is_dynamic() {
+        lines.push("the dynamic m blocks nothing: no data of B depends on it".to_owned());
+    }
+    lines
+}

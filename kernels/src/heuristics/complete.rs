@@ -1,0 +1,93 @@
+//! Fills in the knobs that a user left out, so that the given ones are legal.
+
+use super::{default::ranked, default_config, knob_values};
+use crate::{Config, Illegal, Knob, PartialConfig, Problem, Target, Value, canonical};
+
+/// The most knobs that a repair changes, and the most configs that it tries from one start.
+const CHANGE_LIMIT: usize = 8;
+const TRIAL_LIMIT: usize = 4000;
+
+/// The default config with the given knobs in place of its own. Where that is illegal, knobs
+/// that were not given change as little as it takes. The result is canonical.
+pub fn complete_config(
+    problem: &Problem,
+    target: &Target,
+    given: &PartialConfig,
+) -> Result<Config, Illegal> {
+    problem.check()?;
+    if *given == PartialConfig::default() {
+        return Ok(default_config(problem, target));
+    }
+    // The best guess for each vectorised dimension, and a config with nothing to get in the way.
+    let mut bases: Vec<Config> = Vec::new();
+    for config in ranked(problem, target) {
+        if bases.iter().all(|base| base.vectorize != config.vectorize) {
+            bases.push(config);
+        }
+    }
+    let asked = given.knobs.0.get(&Knob::Vectorize);
+    bases.retain(|base| asked.is_none_or(|&dim| dim == base.vectorize.into()));
+
+    let complete = |base: &Config| {
+        let frozen = given.knobs.0.keys().copied().collect();
+        Repair { problem, target, frozen, trials: 0 }.search(&given.over(base)?, CHANGE_LIMIT, None)
+    };
+    bases.push(Config::default());
+    bases[1..].iter().fold(complete(&bases[0]), |result, base| {
+        result.or_else(|first| complete(base).map_err(|_| first))
+    })
+}
+
+struct Repair<'a> {
+    problem: &'a Problem,
+    target: &'a Target,
+    frozen: Vec<Knob>,
+    trials: usize,
+}
+
+impl Repair<'_> {
+    /// Changes one blamed knob at a time, and goes on only where that ends the complaint.
+    fn search(
+        &mut self,
+        config: &Config,
+        changes: usize,
+        last: Option<&Illegal>,
+    ) -> Result<Config, Illegal> {
+        self.trials += 1;
+        let illegal = match canonical(self.problem, config, self.target.isa) {
+            Ok(config) => return Ok(config),
+            Err(illegal) => illegal,
+        };
+        if changes == 0 || last.is_some_and(|last| last.knobs() == illegal.knobs()) {
+            return Err(illegal);
+        }
+        for &knob in illegal.knobs() {
+            if self.frozen.contains(&knob) {
+                continue;
+            }
+            self.frozen.push(knob);
+            for value in self.alternatives(knob, knob.get(config)) {
+                let mut changed = config.clone();
+                knob.set(&mut changed, value)?;
+                match self.search(&changed, changes - 1, Some(&illegal)) {
+                    Ok(config) => return Ok(config),
+                    Err(_) if self.trials > TRIAL_LIMIT => return Err(illegal),
+                    Err(_) => {}
+                }
+            }
+            self.frozen.pop();
+        }
+        Err(illegal)
+    }
+
+    /// The knob's other values: the nearest numbers first, or the neutral name first.
+    fn alternatives(&self, knob: Knob, current: Value) -> Vec<Value> {
+        let mut values = knob_values(self.problem, self.target, knob);
+        values.retain(|&value| value != current);
+        values.sort_by_key(|&value| match (value, current) {
+            (Value::Number(value), Value::Number(current)) => value.abs_diff(current),
+            _ => (value != knob.get(&Config::default())).into(),
+        });
+        values
+    }
+}

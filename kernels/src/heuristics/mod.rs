@@ -1,0 +1,12 @@
+//! What can be said about configs without measuring: a good guess, and the values worth trying.
+
+mod complete;
+mod default;
+mod guess;
+mod values;
+
+pub use self::{
+    complete::complete_config,
+    default::{default_config, likely_configs},
+    values::knob_values,
+};

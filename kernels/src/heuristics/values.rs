@@ -1,0 +1,85 @@
+//! The values of each knob that are worth trying for a problem and a target.
+
+use crate::{
+    Config, Hoist, Knob, KnobKind, Packing, Problem, Remainder, Size, Target, Value,
+    plan::{Chain, Lanes, Side},
+};
+
+/// The most values of K that one trip covers when K is unrolled fully.
+const FULL_UNROLL_LIMIT: u64 = 64;
+
+const PARTS: [u32; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
+
+/// The values worth trying, numbers in rising order. Not every combination is legal.
+pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value> {
+    let lanes = Lanes::of(problem, &Config::default(), target.isa);
+    match knob.kind() {
+        KnobKind::Number => {
+            let mut numbers = numbers(problem, target, &lanes, knob);
+            numbers.sort_unstable();
+            numbers.dedup();
+            numbers.into_iter().map(Value::Number).collect()
+        }
+        KnobKind::Flag => vec![false.into(), true.into()],
+        KnobKind::Name(names) => {
+            let values = names.iter().map(|&name| Value::Name(name));
+            values.filter(|&value| applies(problem, &lanes, knob, value)).collect()
+        }
+    }
+}
+
+fn applies(problem: &Problem, lanes: &Lanes, knob: Knob, value: Value) -> bool {
+    let can_balance = |size: Size| value != Remainder::Balance.into() || !size.is_dynamic();
+    match knob {
+        Knob::PackB => !problem.const_b || value == Packing::Whole.into(),
+        Knob::RemainderM => can_balance(problem.m),
+        Knob::RemainderN => can_balance(problem.n),
+        Knob::RemainderK => can_balance(problem.k),
+        Knob::Hoist => [Hoist::Layout, Hoist::Widen, Hoist::All]
+            .into_iter()
+            .any(|hoist| value == Chain::new(problem, lanes.mac.b, hoist).level().into()),
+        _ => true,
+    }
+}
+
+fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec<u32> {
+    let Problem { batch, m, n, k, .. } = *problem;
+    let up_to = |most: u64, values: &[u32]| -> Vec<u32> {
+        values.iter().copied().filter(|&value| u64::from(value) <= most).collect()
+    };
+    let below = |size: Size, values: &[u32]| up_to(size.largest().saturating_sub(1), values);
+    match knob {
+        Knob::TileM => tiles(problem, target, lanes, Side::A),
+        Knob::TileN => tiles(problem, target, lanes, Side::B),
+        Knob::TileK => {
+            up_to(64, &[1, 2, 4, lanes.count, 2 * lanes.count].map(|fold| fold * lanes.mac.depth))
+        }
+        Knob::BlockM => below(m, &[0, 24, 48, 72, 96, 144, 192, 288, 384, 768, 1536]),
+        Knob::BlockN => below(n, &[0, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096]),
+        Knob::BlockK => below(k, &[0, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048]),
+        Knob::UnrollK => {
+            let whole = k.fixed().filter(|&k| k <= FULL_UNROLL_LIMIT).map(|k| k as u32);
+            up_to(k.largest(), &[1, 2, 4, 8, 16]).into_iter().chain(whole).collect()
+        }
+        Knob::Accumulators => up_to(k.largest(), &[1, 2, 4]),
+        Knob::PanelN => below(n, &[0, lanes.count, 2 * lanes.count]),
+        Knob::PrefetchA | Knob::PrefetchB if k.largest() < FULL_UNROLL_LIMIT => vec![0],
+        Knob::PrefetchA | Knob::PrefetchB => vec![0, 4, 8, 16, 32, 64, 128, 256],
+        Knob::PartsBatch => up_to(batch.largest(), &PARTS),
+        Knob::PartsM => up_to(m.largest(), &PARTS),
+        _ => up_to(n.largest(), &PARTS),
+    }
+}
+
+/// As rows, any number that the registers hold; along the lanes, whole and half vectors.
+fn tiles(problem: &Problem, target: &Target, lanes: &Lanes, side: Side) -> Vec<u32> {
+    let (size, most) = (side.size(problem).largest(), target.isa.traits().registers - 2);
+    // Many vectors leave room for few rows, which pays only if there can be few.
+    let has_few_rows = side.other().size(problem).fixed().is_none_or(|rows| rows <= 4);
+    let vectors = if has_few_rows { most.min(16) } else { most / 3 + 1 };
+    let rows = (1..=most).filter(|&rows| u64::from(rows) <= size);
+    let widths = (1..=vectors).map(|vectors| vectors * lanes.count);
+    let halves = [1, 3, 5].map(|halves| halves * lanes.count / 2);
+    let fits = |&width: &u32| u64::from(width) < size + u64::from(lanes.count);
+    rows.chain(widths.chain(halves).filter(fits)).collect()
+}

@@ -1,0 +1,237 @@
+//! Builds a function from the outside in.
+//!
+//! Branches and loops that the bounds decide are never emitted. Arithmetic is computed once,
+//! before the outermost loop in which it does not change.
+
+use std::{collections::HashMap, ops::RangeInclusive};
+
+use super::{
+    Cursor, Function, If, Int, IntOp, Loop, Operand, Reg, Stmt, Vreg, arithmetic::Bounds,
+    prune::prune,
+};
+
+/// No size or user-space pointer is larger, and sums of a few such values cannot overflow.
+const PARAMETER_LIMIT: i64 = 1 << 57;
+
+type Expression = (IntOp, Operand, Operand);
+
+#[derive(Default)]
+struct Scope {
+    body: Vec<Stmt>,
+    computed: HashMap<Expression, Reg>,
+    repeats: bool,
+}
+
+struct Scalar {
+    /// The number of scopes around the one that defines it.
+    depth: usize,
+    bounds: Bounds,
+}
+
+pub(crate) struct Builder {
+    /// The function's own scope, then the open loops and branches.
+    scopes: Vec<Scope>,
+    scalars: Vec<Scalar>,
+    parameters: Vec<Reg>,
+    vector_count: usize,
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        let scopes = vec![Scope::default()];
+        Self { scopes, scalars: Vec::new(), parameters: Vec::new(), vector_count: 0 }
+    }
+
+    pub fn parameter(&mut self) -> Int {
+        let reg = self.scalar(0, Bounds { min: 0, max: PARAMETER_LIMIT });
+        self.parameters.push(reg);
+        reg.into()
+    }
+
+    pub fn finish(mut self, result: Option<Int>) -> Function {
+        let result = result.map(|result| self.operand(result));
+        let mut function = Function {
+            parameters: self.parameters,
+            body: self.scopes.swap_remove(0).body,
+            result,
+            scalar_count: self.scalars.len(),
+            vector_count: self.vector_count,
+        };
+        prune(&mut function);
+        function
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.push(Stmt::Note(text.into()));
+    }
+
+    /// The value, known from here to the end of the scope to lie in a range.
+    pub fn assume(&mut self, value: Int, range: RangeInclusive<i64>) -> Int {
+        let known = self.bounds(value);
+        let (min, max) = (known.min.max(*range.start()), known.max.min(*range.end()));
+        if min >= max {
+            return min.into();
+        }
+        if (min, max) == (known.min, known.max) {
+            return value;
+        }
+        // A register of its own keeps the knowledge from leaking out of the scope.
+        let left = self.operand(value);
+        let dst = self.scalar(self.scopes.len() - 1, Bounds { min, max });
+        self.push(Stmt::Compute { dst, op: IntOp::Add, left, right: Operand::Const(0) });
+        dst.into()
+    }
+
+    /// Runs `body` if the condition is positive.
+    pub fn when(&mut self, label: &'static str, condition: Int, mut body: impl FnMut(&mut Self)) {
+        self.branch(label, condition, |b, holds| {
+            if holds {
+                body(b);
+            }
+        });
+    }
+
+    /// Builds an arm for each outcome of `condition > 0` that is possible.
+    pub fn branch(
+        &mut self,
+        label: &'static str,
+        condition: Int,
+        mut arm: impl FnMut(&mut Self, bool),
+    ) {
+        let Bounds { min, max } = self.bounds(condition);
+        let ((Some((value, scale)), offset), true) = (condition.parts(), min <= 0 && max > 0)
+        else {
+            return arm(self, min > 0);
+        };
+        let rising = scale > 0;
+        let bound =
+            if rising { (-offset).div_euclid(scale) } else { (offset - 1).div_euclid(-scale) };
+        let then = self.scope(false, |b| arm(b, rising));
+        let otherwise = self.scope(false, |b| arm(b, !rising));
+        self.push(Stmt::If(If { label, value, bound, then, otherwise }));
+    }
+
+    /// Builds a case for each value that is possible; there must be few.
+    pub fn switch(
+        &mut self,
+        label: &'static str,
+        value: Int,
+        mut case: impl FnMut(&mut Self, u32),
+    ) {
+        let Bounds { min, max } = self.bounds(value);
+        self.bisect(label, value, (min as u32, max as u32), &mut case);
+    }
+
+    fn bisect(
+        &mut self,
+        label: &'static str,
+        value: Int,
+        (low, high): (u32, u32),
+        case: &mut dyn FnMut(&mut Self, u32),
+    ) {
+        if low == high {
+            return case(self, low);
+        }
+        let middle = low.midpoint(high);
+        self.branch(label, value - middle, |b, above| {
+            b.bisect(label, value, if above { (middle + 1, high) } else { (low, middle) }, case);
+        });
+    }
+
+    /// Runs `body` for each index from `first` up to, but without, `end`.
+    pub fn for_range(
+        &mut self,
+        label: &'static str,
+        first: Int,
+        end: Int,
+        mut body: impl FnMut(&mut Self, Int),
+    ) {
+        let bounds = Bounds { min: self.bounds(first).min, max: self.bounds(end).max - 1 };
+        let trips = self.sub(end, first);
+        self.repeat_within(label, trips, &[(first, Int::ONE)], bounds, &mut |b, index| {
+            body(b, index[0]);
+        });
+    }
+
+    /// Runs `body` `trips` times, with pointers that each have a start and a step.
+    pub fn repeat(
+        &mut self,
+        label: &'static str,
+        trips: Int,
+        pointers: &[(Int, Int)],
+        mut body: impl FnMut(&mut Self, &[Int]),
+    ) {
+        let bounds = Bounds { min: 0, max: PARAMETER_LIMIT };
+        self.repeat_within(label, trips, pointers, bounds, &mut body);
+    }
+
+    fn repeat_within(
+        &mut self,
+        label: &'static str,
+        trips: Int,
+        cursors: &[(Int, Int)],
+        bounds: Bounds,
+        body: &mut dyn FnMut(&mut Self, &[Int]),
+    ) {
+        self.when(label, trips, |b| {
+            if b.bounds(trips).max == 1 {
+                return body(b, &cursors.iter().map(|&(start, _)| start).collect::<Vec<_>>());
+            }
+            let depth = b.scopes.len();
+            let cursor = |&(start, step): &(Int, Int)| Cursor {
+                start: b.operand(start),
+                step: b.operand(step),
+                reg: b.scalar(depth, bounds),
+            };
+            let cursors: Vec<Cursor> = cursors.iter().map(cursor).collect();
+            let values: Vec<Int> = cursors.iter().map(|cursor| cursor.reg.into()).collect();
+            let (counter, trips) = (b.scalar(depth, b.bounds(trips)), b.operand(trips));
+            let body = b.scope(true, |b| body(b, &values));
+            b.push(Stmt::Loop(Loop { label, trips, counter, cursors, body }));
+        });
+    }
+
+    fn scope(&mut self, repeats: bool, build: impl FnOnce(&mut Self)) -> Vec<Stmt> {
+        self.scopes.push(Scope { repeats, ..Scope::default() });
+        build(self);
+        self.scopes.pop().map(|scope| scope.body).unwrap_or_default()
+    }
+
+    pub(super) fn push(&mut self, stmt: Stmt) {
+        let innermost = self.scopes.len() - 1;
+        self.scopes[innermost].body.push(stmt);
+    }
+
+    /// The register that holds an expression, computing it unless an open scope has.
+    pub(super) fn place(&mut self, expression: Expression, bounds: Bounds) -> Reg {
+        let (op, left, right) = expression;
+        let depth_of = |operand| match operand {
+            Operand::Reg(Reg(index)) => self.scalars[index].depth,
+            Operand::Const(_) => 0,
+        };
+        let defined = depth_of(left).max(depth_of(right));
+        let visible = &self.scopes[defined..];
+        if let Some(&reg) = visible.iter().find_map(|scope| scope.computed.get(&expression)) {
+            return reg;
+        }
+        let depth = defined + visible[1..].iter().take_while(|scope| !scope.repeats).count();
+        let dst = self.scalar(depth, bounds);
+        self.scopes[depth].body.push(Stmt::Compute { dst, op, left, right });
+        self.scopes[depth].computed.insert(expression, dst);
+        dst
+    }
+
+    pub(super) fn bounds_of(&self, reg: Reg) -> Bounds {
+        self.scalars[reg.0].bounds
+    }
+
+    pub(super) fn fresh_vector(&mut self) -> Vreg {
+        self.vector_count += 1;
+        Vreg(self.vector_count - 1)
+    }
+
+    fn scalar(&mut self, depth: usize, bounds: Bounds) -> Reg {
+        self.scalars.push(Scalar { depth, bounds });
+        Reg(self.scalars.len() - 1)
+    }
+}

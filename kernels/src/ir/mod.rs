@@ -1,0 +1,311 @@
+//! A small structured IR: loops, branches, integer arithmetic and typed vectors.
+//!
+//! Registers are virtual. A scalar register is written once, except a loop's counter and
+//! cursors, which the loop itself advances. A vector register may be updated in place, as
+//! accumulators are. At most one mask is live at a time.
+
+mod arithmetic;
+mod builder;
+mod outline;
+mod prune;
+mod vectors;
+
+pub(crate) use self::{arithmetic::Int, builder::Builder};
+use crate::{ElementType, isa::Mac};
+
+/// The size of the narrowest vector, and of the segments within which [`Op::Zip`] works.
+pub(crate) const SEGMENT: u32 = 16;
+
+/// A virtual register for a 64-bit integer or a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reg(pub usize);
+
+/// A virtual vector register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Vreg(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operand {
+    Reg(Reg),
+    Const(i64),
+}
+
+/// `Div` and `Rem` take a value that is not negative and a positive constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Min,
+    Max,
+}
+
+/// `base + index * scale + offset`, with a scale of 1, 2, 4 or 8.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub base: Reg,
+    pub index: Option<(Reg, u32)>,
+    pub offset: i32,
+}
+
+/// The type of a vector: a power of two of bytes, at least a [`SEGMENT`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Type {
+    pub element: ElementType,
+    pub bytes: u32,
+}
+
+impl Type {
+    /// The narrowest type with that many lanes.
+    pub fn holding(lanes: u32, element: ElementType) -> Self {
+        Self { element, bytes: (lanes * element.bytes()).next_power_of_two().max(SEGMENT) }
+    }
+
+    pub fn lanes(self) -> u32 {
+        self.bytes / self.element.bytes()
+    }
+}
+
+/// The last input of an operation, which may come straight from memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Source {
+    Reg(Vreg),
+    /// As many elements as the result has lanes.
+    Memory(Address),
+    /// One lane's worth of bytes, in every lane. Only where the instruction set folds broadcasts.
+    Broadcast(Address),
+}
+
+/// `Min` and `Max` pass on a NaN in their right input. Integers wrap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+}
+
+/// Computes a vector. Bytes of the register beyond the result's type become zero.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Op {
+    Zero,
+    /// Every lane holds these bits.
+    Splat(u64),
+    /// Selects the first lanes, one at least.
+    Mask(Operand),
+    /// A power of two of bytes, and zeros after them.
+    Load {
+        from: Address,
+        bytes: u32,
+    },
+    /// The selected lanes, and zeros in the others.
+    LoadMasked {
+        from: Address,
+        mask: Vreg,
+    },
+    /// Replaces the `index`-th piece of `bytes`, which is at most a segment. A smaller piece
+    /// lies in the first segment.
+    Insert {
+        into: Vreg,
+        from: Address,
+        bytes: u32,
+        index: u32,
+    },
+    /// Repeats a power of two of bytes. From a register, less than a segment.
+    Broadcast {
+        from: Source,
+        bytes: u32,
+    },
+    /// Joins two halves.
+    Concat(Vreg, Vreg),
+    /// The upper half of a vector twice as wide as the result.
+    UpperHalf(Vreg),
+    /// Within each segment, interleaves the low or the high halves, `unit` bytes at a time.
+    Zip {
+        left: Vreg,
+        right: Vreg,
+        unit: u32,
+        high: bool,
+    },
+    Binary(BinaryOp, Vreg, Source),
+    /// The sums of adjacent lanes of the left input, then of the right one.
+    PairSum(Vreg, Vreg),
+    /// The products that [`Op::MulAdd`] would add.
+    Product(Mac, Vreg, Source),
+    /// Adds products to the destination itself.
+    MulAdd(Mac, Vreg, Source),
+    /// Converts the first lanes. Floats round to the nearest even integer.
+    Convert {
+        from: ElementType,
+        source: Source,
+    },
+    /// Saturates the `i32` lanes of a vector of this type to bytes.
+    Narrow(Vreg),
+}
+
+/// Which bytes of a vector a store writes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Portion {
+    /// The `index`-th piece of a power of two of `bytes`: the first, or one in the first segment.
+    Piece {
+        bytes: u32,
+        index: u32,
+    },
+    Masked {
+        ty: Type,
+        mask: Vreg,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) enum Stmt {
+    Compute {
+        dst: Reg,
+        op: IntOp,
+        left: Operand,
+        right: Operand,
+    },
+    Vector {
+        dst: Vreg,
+        ty: Type,
+        op: Op,
+    },
+    Store {
+        value: Vreg,
+        to: Address,
+        portion: Portion,
+    },
+    Prefetch(Address),
+    Loop(Loop),
+    If(If),
+    /// Says what the following statements are for.
+    Note(String),
+}
+
+/// Runs its body `trips` times, which is at least once.
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub label: &'static str,
+    pub trips: Operand,
+    pub counter: Reg,
+    pub cursors: Vec<Cursor>,
+    pub body: Vec<Stmt>,
+}
+
+/// A register that advances with each trip of a loop.
+#[derive(Debug)]
+pub(crate) struct Cursor {
+    pub reg: Reg,
+    pub start: Operand,
+    pub step: Operand,
+}
+
+/// Branches on `value > bound`.
+#[derive(Debug)]
+pub(crate) struct If {
+    pub label: &'static str,
+    pub value: Reg,
+    pub bound: i64,
+    pub then: Vec<Stmt>,
+    pub otherwise: Vec<Stmt>,
+}
+
+/// A function of the platform's C convention, whose parameters and result are 64-bit scalars.
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub parameters: Vec<Reg>,
+    pub body: Vec<Stmt>,
+    pub result: Option<Operand>,
+    pub scalar_count: usize,
+    pub vector_count: usize,
+}
+
+/// A register of either kind.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Input {
+    Scalar(Reg),
+    Vector(Vreg),
+}
+
+/// What reads registers.
+pub(crate) trait Reads {
+    fn inputs(&self, visit: &mut impl FnMut(Input));
+}
+
+impl Reads for Operand {
+    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+        if let Self::Reg(reg) = *self {
+            visit(Input::Scalar(reg));
+        }
+    }
+}
+
+impl Reads for Address {
+    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+        visit(Input::Scalar(self.base));
+        self.index.inspect(|&(index, _)| visit(Input::Scalar(index)));
+    }
+}
+
+impl Reads for Source {
+    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+        match *self {
+            Self::Reg(value) => visit(Input::Vector(value)),
+            Self::Memory(address) | Self::Broadcast(address) => address.inputs(visit),
+        }
+    }
+}
+
+impl Reads for Op {
+    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+        let (first, last) = match *self {
+            Self::Zero | Self::Splat(_) => return,
+            Self::Mask(count) => return count.inputs(visit),
+            Self::Load { from, .. } => (None, Source::Memory(from)),
+            Self::LoadMasked { from, mask: value } | Self::Insert { into: value, from, .. } => {
+                (Some(value), Source::Memory(from))
+            }
+            Self::Broadcast { from: source, .. } | Self::Convert { source, .. } => (None, source),
+            Self::UpperHalf(value) | Self::Narrow(value) => (None, Source::Reg(value)),
+            Self::Concat(left, right)
+            | Self::PairSum(left, right)
+            | Self::Zip { left, right, .. } => (Some(left), Source::Reg(right)),
+            Self::Binary(_, left, right)
+            | Self::Product(_, left, right)
+            | Self::MulAdd(_, left, right) => (Some(left), right),
+        };
+        first.inspect(|&value| visit(Input::Vector(value)));
+        last.inputs(visit);
+    }
+}
+
+/// For a loop or a branch, only what is read before its body.
+impl Reads for Stmt {
+    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+        match self {
+            Self::Compute { left, right, .. } => {
+                left.inputs(visit);
+                right.inputs(visit);
+            }
+            Self::Vector { op, .. } => op.inputs(visit),
+            Self::Store { value, to, portion } => {
+                visit(Input::Vector(*value));
+                to.inputs(visit);
+                if let Portion::Masked { mask, .. } = *portion {
+                    visit(Input::Vector(mask));
+                }
+            }
+            Self::Prefetch(address) => address.inputs(visit),
+            Self::Loop(repeated) => {
+                repeated.trips.inputs(visit);
+                repeated.cursors.iter().for_each(|cursor| cursor.start.inputs(visit));
+            }
+            Self::If(branch) => visit(Input::Scalar(branch.value)),
+            Self::Note(_) => {}
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Prints a function's loops and branches, with a tally in place of each run of vector code.
+
+use std::fmt;
+
+use super::{BinaryOp, Function, Op, Operand, Portion, Source, Stmt, Type};
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_block(f, &self.body, 2)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.element, self.lanes())
+    }
+}
+
+impl Function {
+    /// Whether a branch with this label survived folding.
+    pub fn has_branch(&self, label: &str) -> bool {
+        fn search(block: &[Stmt], label: &str) -> bool {
+            block.iter().any(|stmt| match stmt {
+                Stmt::Loop(repeated) => search(&repeated.body, label),
+                Stmt::If(branch) => {
+                    branch.label == label
+                        || search(&branch.then, label)
+                        || search(&branch.otherwise, label)
+                }
+                _ => false,
+            })
+        }
+        search(&self.body, label)
+    }
+}
+
+fn write_block(f: &mut fmt::Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Result {
+    let is_plain = |stmt: &Stmt| !matches!(stmt, Stmt::Loop(_) | Stmt::If(_) | Stmt::Note(_));
+    block.chunk_by(|a, b| is_plain(a) && is_plain(b)).try_for_each(|run| match &run[0] {
+        Stmt::Note(text) => writeln!(f, "{:indent$}# {text}", ""),
+        Stmt::Loop(repeated) => {
+            match repeated.trips {
+                Operand::Const(trips) => {
+                    writeln!(f, "{:indent$}for {trips} {}:", "", repeated.label)?
+                }
+                Operand::Reg(_) => writeln!(f, "{:indent$}for {}:", "", repeated.label)?,
+            }
+            write_block(f, &repeated.body, indent + 2)
+        }
+        Stmt::If(branch) => match (&branch.then[..], &branch.otherwise[..]) {
+            // The guard of a loop that may be empty says nothing new.
+            (arm @ [.., Stmt::Loop(repeated)], []) | ([], arm @ [.., Stmt::Loop(repeated)])
+                if repeated.label == branch.label =>
+            {
+                write_block(f, arm, indent)
+            }
+            (arm, []) | ([], arm) => {
+                writeln!(f, "{:indent$}if {}:", "", branch.label)?;
+                write_block(f, arm, indent + 2)
+            }
+            (then, otherwise) => {
+                writeln!(f, "{:indent$}by {}, either:", "", branch.label)?;
+                write_block(f, then, indent + 2)?;
+                writeln!(f, "{:indent$}or:", "")?;
+                write_block(f, otherwise, indent + 2)
+            }
+        },
+        _ => write_tally(f, run, indent),
+    })
+}
+
+fn write_tally(f: &mut fmt::Formatter<'_>, run: &[Stmt], indent: usize) -> fmt::Result {
+    let mut tally: Vec<(String, usize)> = Vec::new();
+    for name in run.iter().filter_map(name) {
+        match tally.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, count)) => *count += 1,
+            None => tally.push((name, 1)),
+        }
+    }
+    if tally.is_empty() {
+        return Ok(());
+    }
+    let entries: Vec<String> =
+        tally.iter().map(|(name, count)| format!("{count} {name}")).collect();
+    writeln!(f, "{:indent$}{}", "", entries.join(", "))
+}
+
+fn name(stmt: &Stmt) -> Option<String> {
+    let plain = match stmt {
+        Stmt::Vector { ty, op, .. } => return Some(operation_name(*op, *ty)),
+        Stmt::Store { portion: Portion::Masked { .. }, .. } => "masked store",
+        Stmt::Store { .. } => "store",
+        Stmt::Prefetch(_) => "prefetch",
+        _ => return None,
+    };
+    Some(plain.to_owned())
+}
+
+fn operation_name(op: Op, ty: Type) -> String {
+    let typed = |name: &str, source: Source| match source {
+        Source::Reg(_) => format!("{name} {ty}"),
+        _ => format!("{name} {ty} from memory"),
+    };
+    let plain = match op {
+        Op::Binary(op, _, source) => return typed(binary_name(op), source),
+        Op::Product(_, _, source) => return typed("multiply", source),
+        Op::MulAdd(_, _, source) => return typed("multiply-add", source),
+        Op::Convert { from, source } => return typed(&format!("{from} to"), source),
+        Op::Zero => "zero",
+        Op::Splat(_) => "constant",
+        Op::Mask(_) => "mask",
+        Op::Load { .. } | Op::Insert { .. } => "load",
+        Op::LoadMasked { .. } => "masked load",
+        Op::Broadcast { .. } => "broadcast",
+        Op::Concat(..) | Op::UpperHalf(_) | Op::Zip { .. } => "shuffle",
+        Op::PairSum(..) => "pair sum",
+        Op::Narrow(_) => "narrow",
+    };
+    plain.to_owned()
+}
+
+fn binary_name(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "add",
+        BinaryOp::Sub => "subtract",
+        BinaryOp::Mul => "multiply",
+        BinaryOp::Div => "divide",
+        BinaryOp::Min => "min",
+        BinaryOp::Max => "max",
+    }
+}

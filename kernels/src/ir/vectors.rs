@@ -1,0 +1,119 @@
+//! Builds vector operations, and accesses of any length out of those that hardware has.
+
+use super::{Address, Builder, Op, Portion, SEGMENT, Source, Stmt, Type, Vreg};
+use crate::ElementType;
+
+fn raw(bytes: u32) -> Type {
+    Type::holding(bytes, ElementType::U8)
+}
+
+impl Address {
+    fn plus(self, bytes: u32) -> Self {
+        Self { offset: self.offset + bytes.cast_signed(), ..self }
+    }
+}
+
+/// The powers of two that add up to a number, largest first, each with the sum of those before.
+fn pieces(total: u32) -> impl Iterator<Item = (u32, u32)> {
+    let sizes = (0..=total.ilog2()).rev().map(|bit| 1 << bit).filter(move |size| total & size != 0);
+    sizes.map(move |size| (size, total & !(2 * size - 1)))
+}
+
+impl Builder {
+    pub fn vector(&mut self, ty: Type, op: Op) -> Vreg {
+        let dst = self.fresh_vector();
+        self.update(dst, ty, op);
+        dst
+    }
+
+    pub fn update(&mut self, dst: Vreg, ty: Type, op: Op) {
+        self.push(Stmt::Vector { dst, ty, op });
+    }
+
+    /// A constant in every lane.
+    pub fn splat(&mut self, ty: Type, value: f64) -> Vreg {
+        let bits = match ty.element {
+            ElementType::F64 => value.to_bits(),
+            ElementType::F32 => (value as f32).to_bits().into(),
+            _ => (value as i32).cast_unsigned().into(),
+        };
+        self.vector(ty, if bits == 0 { Op::Zero } else { Op::Splat(bits) })
+    }
+
+    pub fn in_register(&mut self, ty: Type, source: Source) -> Vreg {
+        match source {
+            Source::Reg(value) => value,
+            Source::Memory(from) => self.vector(ty, Op::Load { from, bytes: ty.bytes }),
+            Source::Broadcast(from) => {
+                let (from, bytes) = (Source::Memory(from), ty.element.bytes().max(4));
+                self.vector(ty, Op::Broadcast { from, bytes })
+            }
+        }
+    }
+
+    /// Reads exactly `count` elements into the first lanes of `ty`, and zeros into the others.
+    pub fn read(&mut self, from: Address, element: ElementType, count: u32, ty: Type) -> Source {
+        let source = if count == ty.lanes() {
+            Source::Memory(from)
+        } else {
+            Source::Reg(self.load_bytes(from, count * element.bytes()))
+        };
+        self.converted(source, element, ty)
+    }
+
+    pub fn converted(&mut self, source: Source, from: ElementType, ty: Type) -> Source {
+        if from == ty.element {
+            return source;
+        }
+        Source::Reg(self.vector(ty, Op::Convert { from, source }))
+    }
+
+    /// Reads exactly that many bytes. Beyond a segment, an odd number takes a second register.
+    pub fn load_bytes(&mut self, from: Address, bytes: u32) -> Vreg {
+        let first = 1 << bytes.ilog2();
+        if first >= SEGMENT && first < bytes {
+            let high = self.load_bytes(from.plus(first), bytes - first);
+            let low = self.load_bytes(from, first);
+            return self.vector(raw(bytes), Op::Concat(low, high));
+        }
+        let value = self.vector(raw(first), Op::Load { from, bytes: first });
+        pieces(bytes).skip(1).fold(value, |into, (bytes, start)| {
+            let op = Op::Insert { into, from: from.plus(start), bytes, index: start / bytes };
+            self.vector(raw(SEGMENT), op)
+        })
+    }
+
+    /// Writes exactly the first bytes of a vector.
+    pub fn store_bytes(&mut self, value: Vreg, to: Address, bytes: u32) {
+        let first = 1 << bytes.ilog2();
+        if first >= SEGMENT && first < bytes {
+            self.store_bytes(value, to, first);
+            let high = self.vector(raw(first), Op::UpperHalf(value));
+            return self.store_bytes(high, to.plus(first), bytes - first);
+        }
+        for (bytes, start) in pieces(bytes) {
+            let portion = Portion::Piece { bytes, index: start / bytes };
+            self.push(Stmt::Store { value, to: to.plus(start), portion });
+        }
+    }
+
+    pub fn store_masked(&mut self, value: Vreg, to: Address, ty: Type, mask: Vreg) {
+        self.push(Stmt::Store { value, to, portion: Portion::Masked { ty, mask } });
+    }
+
+    /// Fills a vector with the first `bytes` of another.
+    pub fn repeat_bytes(&mut self, value: Vreg, bytes: u32, ty: Type) -> Vreg {
+        if bytes >= ty.bytes {
+            value
+        } else if bytes < SEGMENT {
+            self.vector(ty, Op::Broadcast { from: Source::Reg(value), bytes })
+        } else {
+            let doubled = self.vector(raw(2 * bytes), Op::Concat(value, value));
+            self.repeat_bytes(doubled, 2 * bytes, ty)
+        }
+    }
+
+    pub fn prefetch(&mut self, address: Address) {
+        self.push(Stmt::Prefetch(address));
+    }
+}

@@ -1,0 +1,63 @@
+//! What the shared code knows of an instruction set, and the way to its encoder.
+//!
+//! An architecture is one folder, which gives its [`Traits`], its multiply-accumulate shapes,
+//! and machine code for the IR.
+
+mod x86;
+
+use crate::{ElementType, Isa, ir::Function, regalloc::OutOfVectors};
+
+/// The facts about an instruction set that shape a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Traits {
+    pub vector_bytes: u32,
+    /// The vector registers that are left when the encoder has taken what it needs.
+    pub registers: u32,
+    /// A multiply-add can broadcast an input from memory by itself.
+    pub folds_broadcasts: bool,
+}
+
+/// A multiply-accumulate shape: each lane of `sum` gains `depth` products of `a` and `b`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mac {
+    pub a: ElementType,
+    pub b: ElementType,
+    pub sum: ElementType,
+    pub depth: u32,
+    /// One instruction multiplies and adds. Otherwise the products take a register.
+    pub fused: bool,
+}
+
+impl Mac {
+    pub const fn float(element: ElementType) -> Self {
+        Self { a: element, b: element, sum: element, depth: 1, fused: true }
+    }
+}
+
+/// Position-independent code, followed by its constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Code {
+    pub bytes: Vec<u8>,
+    /// Where the instructions end.
+    pub text_len: usize,
+}
+
+impl Isa {
+    pub(crate) fn traits(self) -> Traits {
+        x86::traits(self)
+    }
+
+    /// The shape that multiplies an A of this type.
+    pub(crate) fn mac(self, dtype: ElementType) -> Mac {
+        if dtype.is_float() { Mac::float(dtype) } else { x86::integer_mac(self, dtype) }
+    }
+
+    pub(crate) fn encode(self, function: &Function) -> Result<Code, OutOfVectors> {
+        x86::encode(self, function)
+    }
+
+    /// One line for each instruction.
+    pub(crate) fn disassemble(self, code: &Code) -> Vec<String> {
+        x86::disassemble(&code.bytes[..code.text_len])
+    }
+}

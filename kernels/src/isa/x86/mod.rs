@@ -1,0 +1,77 @@
+//! x86-64: AVX2 and AVX-512, under the System V calling convention.
+
+mod assembler;
+mod control;
+mod scalar;
+mod vector;
+
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Register};
+
+use self::assembler::Assembler;
+use super::{Code, Mac, Traits};
+use crate::{
+    ElementType, Isa,
+    ir::Function,
+    regalloc::{Allocation, OutOfVectors, RegisterFile},
+};
+
+/// The allocator's registers: first those that a function may overwrite.
+const SCALARS: [Register; 13] = {
+    use Register::*;
+    [R10, R9, R8, RCX, RDX, RSI, RDI, RBX, RBP, R12, R13, R14, R15]
+};
+const FIRST_CALLEE_SAVED: usize = 7;
+const PARAMETERS: [usize; 6] = [6, 5, 4, 3, 2, 1];
+
+/// For values that live on the stack, and for constants beyond 32 bits.
+const SCRATCH: [Register; 2] = [Register::RAX, Register::R11];
+
+pub(super) fn traits(isa: Isa) -> Traits {
+    match isa {
+        Isa::Avx2 => Traits { vector_bytes: 32, registers: 16, folds_broadcasts: false },
+        // Without a horizontal add, pair sums need a register of their own.
+        _ => Traits { vector_bytes: 64, registers: 31, folds_broadcasts: true },
+    }
+}
+
+/// `vpmaddubsw` saturates, so only `vpdpbusd` takes bytes; otherwise they are widened.
+pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> Mac {
+    use ElementType::{I8, I16, I32, U8};
+    let fused = isa == Isa::Avx512Vnni;
+    if fused && dtype == U8 {
+        Mac { a: U8, b: I8, sum: I32, depth: 4, fused }
+    } else {
+        Mac { a: I16, b: I16, sum: I32, depth: 2, fused }
+    }
+}
+
+struct Emitter {
+    asm: Assembler,
+    allocation: Allocation,
+    avx512: bool,
+}
+
+pub(super) fn encode(isa: Isa, function: &Function) -> Result<Code, OutOfVectors> {
+    let vectors = traits(isa).registers as usize;
+    let file = RegisterFile { scalars: SCALARS.len(), parameters: &PARAMETERS, vectors };
+    let allocation = Allocation::new(function, &file)?;
+    let mut emitter = Emitter { asm: Assembler::new(), allocation, avx512: isa != Isa::Avx2 };
+    emitter.function(function);
+    Ok(emitter.asm.finish())
+}
+
+pub(super) fn disassemble(text: &[u8]) -> Vec<String> {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_branch_leading_zeros(false);
+    options.set_space_after_operand_separator(true);
+    let lines = Decoder::new(64, text, DecoderOptions::NONE).into_iter().map(|instruction| {
+        let mut line = format!("{:5x}  ", instruction.ip());
+        formatter.format(&instruction, &mut line);
+        line
+    });
+    lines.collect()
+}

@@ -1,0 +1,285 @@
+//! Vector operations. The destination may be the register of an input that dies.
+
+use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
+
+use super::{Emitter, SCRATCH, assembler::Arg};
+use crate::{
+    ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
+    ir::{Address, BinaryOp, Op, Operand, Portion, SEGMENT, Source, Type, Vreg},
+    isa::Mac,
+};
+
+/// On AVX-512, the one live mask is here, and its vector register is idle.
+const MASK: Register = Register::K1;
+
+/// The register that AVX-512 keeps from the allocator.
+const SPARE: usize = 31;
+
+/// Selects the 64-bit pieces 0, 2, 1, 3.
+const EVEN_THEN_ODD: Arg = Arg::Imm(0b11_01_10_00);
+
+fn register(number: usize, bytes: u32) -> Arg {
+    let first = match bytes {
+        64 => Register::ZMM0,
+        32 => Register::YMM0,
+        _ => Register::XMM0,
+    };
+    Arg::Reg(first + number as u32)
+}
+
+impl Emitter {
+    fn at(&self, value: Vreg, bytes: u32) -> Arg {
+        register(self.allocation.vector(value), bytes)
+    }
+
+    fn source(&mut self, source: Source, bytes: u32) -> Arg {
+        match source {
+            Source::Reg(value) => self.at(value, bytes),
+            Source::Memory(address) => Arg::Mem(self.memory(address)),
+            Source::Broadcast(address) => {
+                Arg::Mem(MemoryOperand { is_broadcast: true, ..self.memory(address) })
+            }
+        }
+    }
+
+    pub fn vector(&mut self, dst: Vreg, ty: Type, op: Op) {
+        let (to, narrow) = (self.at(dst, ty.bytes), self.at(dst, SEGMENT));
+        match op {
+            Op::Zero => self.asm.op(Vxorps, &[narrow; 3]),
+            Op::Splat(bits) => {
+                let bytes = ty.element.bytes();
+                let constant = self.asm.constant(&bits.to_le_bytes()[..bytes as usize]);
+                self.asm.op(self.broadcast(bytes, ty), &[to, constant]);
+            }
+            Op::Mask(count) => self.mask(to, ty, count),
+            Op::Load { from, bytes } => self.load(dst, from, bytes),
+            Op::LoadMasked { from, mask } => {
+                let from = Arg::Mem(self.memory(from));
+                self.masked_move(to, from, ty, mask);
+            }
+            Op::Insert { into, from, bytes, index } => {
+                let (into, from) = (self.at(into, ty.bytes), Arg::Mem(self.memory(from)));
+                self.asm.op(self.insert(bytes), &[to, into, from, Arg::Imm(index.into())]);
+            }
+            Op::Broadcast { from, bytes } => {
+                let from = self.source(from, SEGMENT);
+                self.asm.op(self.broadcast(bytes, ty), &[to, from]);
+            }
+            Op::Concat(low, high) => {
+                let (low, high) = (self.at(low, ty.bytes), self.at(high, ty.bytes / 2));
+                self.asm.op(self.insert(ty.bytes / 2), &[to, low, high, Arg::Imm(1)]);
+            }
+            Op::UpperHalf(value) => {
+                let mnemonic =
+                    self.by_segments(ty.bytes, [Vextractf128, Vextractf32x4, Vextractf32x8]);
+                self.asm.op(mnemonic, &[to, self.at(value, 2 * ty.bytes), Arg::Imm(1)]);
+            }
+            Op::Zip { left, right, unit, high } => {
+                self.binary(zip(unit, high), to, ty, left, Source::Reg(right));
+            }
+            Op::Binary(op, left, right) => {
+                self.binary(arithmetic(op, ty.element), to, ty, left, right)
+            }
+            Op::Product(mac, left, right) => {
+                let mnemonic =
+                    if mac.sum == I32 { Vpmaddwd } else { arithmetic(BinaryOp::Mul, mac.sum) };
+                self.binary(mnemonic, to, ty, left, right);
+            }
+            Op::MulAdd(mac, left, right) => self.binary(multiply_add(mac), to, ty, left, right),
+            Op::PairSum(left, right) => self.pair_sum(to, ty, left, right),
+            Op::Convert { from, source } => self.convert(to, ty, from, source),
+            Op::Narrow(value) => self.narrow(dst, ty, value),
+        }
+    }
+
+    pub fn store(&mut self, value: Vreg, to: Address, portion: Portion) {
+        let to = Arg::Mem(self.memory(to));
+        let (bytes, index) = match portion {
+            Portion::Masked { ty, mask } => {
+                return self.masked_move(to, self.at(value, ty.bytes), ty, mask);
+            }
+            Portion::Piece { bytes, index } => (bytes, index),
+        };
+        let (value, lane) = (self.at(value, bytes), Arg::Imm(index.into()));
+        match (bytes, index) {
+            (1, _) => self.asm.op(Vpextrb, &[to, value, lane]),
+            (2, _) => self.asm.op(Vpextrw, &[to, value, lane]),
+            (4, 1..) => self.asm.op(Vextractps, &[to, value, lane]),
+            _ => self.asm.op(plain_move(bytes), &[to, value]),
+        }
+    }
+
+    fn binary(&mut self, mnemonic: Mnemonic, to: Arg, ty: Type, left: Vreg, right: Source) {
+        let right = self.source(right, ty.bytes);
+        self.asm.op(mnemonic, &[to, self.at(left, ty.bytes), right]);
+    }
+
+    fn load(&mut self, dst: Vreg, from: Address, bytes: u32) {
+        let (to, from) = (self.at(dst, bytes), Arg::Mem(self.memory(from)));
+        if bytes >= 4 {
+            return self.asm.op(plain_move(bytes), &[to, from]);
+        }
+        self.asm.op(Vxorps, &[to; 3]);
+        self.asm.op(self.insert(bytes), &[to, to, from, Arg::Imm(0)]);
+    }
+
+    /// Looks the mask up in a table.
+    fn mask(&mut self, to: Arg, ty: Type, count: Operand) {
+        let (mnemonic, to, table, start, stride) = if self.avx512 {
+            let bits = (0..=16).flat_map(|count| (((1u32 << count) - 1) as u16).to_le_bytes());
+            (Kmovw, Arg::Reg(MASK), bits.collect(), 0, 2)
+        } else {
+            (Vmovups, to, [[0xff; 32], [0; 32]].concat(), 32, -i64::from(ty.element.bytes()))
+        };
+        let [base, index] = SCRATCH;
+        let table = self.asm.constant(&table);
+        self.asm.op(Lea, &[Arg::Reg(base), table]);
+        let entry = match self.arg(count) {
+            Arg::Imm(count) => MemoryOperand::with_base_displ(base, start + count * stride),
+            count => {
+                self.asm.op(Imul, &[Arg::Reg(index), count, Arg::Imm(stride)]);
+                MemoryOperand::with_base_index_scale_displ_size(base, index, 1, start, 1)
+            }
+        };
+        self.asm.op(mnemonic, &[to, Arg::Mem(entry)]);
+    }
+
+    fn masked_move(&mut self, to: Arg, from: Arg, ty: Type, mask: Vreg) {
+        let double = ty.element == F64;
+        if self.avx512 {
+            self.asm.masked_op(if double { Vmovupd } else { Vmovups }, MASK, &[to, from]);
+        } else {
+            let mnemonic = if double { Vmaskmovpd } else { Vmaskmovps };
+            self.asm.op(mnemonic, &[to, self.at(mask, ty.bytes), from]);
+        }
+    }
+
+    /// Sums within segments, then brings the 64-bit pieces into order.
+    fn pair_sum(&mut self, to: Arg, ty: Type, left: Vreg, right: Vreg) {
+        let (left, right) = (self.at(left, ty.bytes), self.at(right, ty.bytes));
+        let spare = register(SPARE, ty.bytes);
+        if self.avx512 {
+            let (shuffle, even, odd) =
+                if ty.element == F64 { (Vshufpd, 0, 0xff) } else { (Vshufps, 0x88, 0xdd) };
+            self.asm.op(shuffle, &[spare, left, right, Arg::Imm(even)]);
+            self.asm.op(shuffle, &[to, left, right, Arg::Imm(odd)]);
+            self.asm.op(arithmetic(BinaryOp::Add, ty.element), &[to, spare, to]);
+        } else {
+            self.asm.op(by_element(ty.element, [Vhaddps, Vhaddpd, Vphaddd]), &[to, left, right]);
+        }
+        if ty.bytes == 32 {
+            self.asm.op(Vpermpd, &[to, to, EVEN_THEN_ODD]);
+        } else if ty.bytes == 64 {
+            let order = self.asm.constant(&[0, 2, 4, 6, 1, 3, 5, 7]);
+            self.asm.op(Vpmovzxbq, &[spare, order]);
+            self.asm.op(Vpermpd, &[to, spare, to]);
+        }
+    }
+
+    fn convert(&mut self, to: Arg, ty: Type, from: ElementType, source: Source) {
+        let source = self.source(source, ty.lanes() * from.bytes());
+        let mnemonic = match (from, ty.element) {
+            (I8, I16) => Vpmovsxbw,
+            (U8, I16) => Vpmovzxbw,
+            (I8, F32) => Vpmovsxbd,
+            (Bf16, F32) => Vpmovzxwd,
+            (F16, F32) => Vcvtph2ps,
+            (I32, F32) => Vcvtdq2ps,
+            (F32, I32) => Vcvtps2dq,
+            _ => unreachable!("no problem converts {from} to {ty}"),
+        };
+        self.asm.op(mnemonic, &[to, source]);
+        match (from, ty.element) {
+            (I8, F32) => self.asm.op(Vcvtdq2ps, &[to, to]),
+            (Bf16, F32) => self.asm.op(Vpslld, &[to, to, Arg::Imm(16)]),
+            _ => {}
+        }
+    }
+
+    fn narrow(&mut self, dst: Vreg, ty: Type, value: Vreg) {
+        let (wide, narrow) = (self.at(dst, ty.bytes), self.at(dst, SEGMENT));
+        let value = self.at(value, ty.bytes);
+        if self.avx512 {
+            return self.asm.op(Vpmovsdb, &[narrow, value]);
+        }
+        self.asm.op(Vpackssdw, &[wide, value, value]);
+        if ty.bytes > SEGMENT {
+            self.asm.op(Vpermq, &[wide, wide, EVEN_THEN_ODD]);
+        }
+        self.asm.op(Vpacksswb, &[narrow; 3]);
+    }
+
+    fn broadcast(&self, bytes: u32, ty: Type) -> Mnemonic {
+        match bytes {
+            _ if bytes >= ty.bytes => Vmovups,
+            1 => Vpbroadcastb,
+            2 => Vpbroadcastw,
+            4 => Vbroadcastss,
+            8 if ty.bytes == SEGMENT => Vmovddup,
+            8 => Vbroadcastsd,
+            _ => self.by_segments(bytes, [Vbroadcastf128, Vbroadcastf32x4, Vbroadcastf32x8]),
+        }
+    }
+
+    fn insert(&self, bytes: u32) -> Mnemonic {
+        match bytes {
+            1 => Vpinsrb,
+            2 => Vpinsrw,
+            4 => Vpinsrd,
+            8 => Vpinsrq,
+            _ => self.by_segments(bytes, [Vinsertf128, Vinsertf32x4, Vinsertf32x8]),
+        }
+    }
+
+    /// Chooses among the instructions that move one segment on AVX2, one on AVX-512, and two.
+    fn by_segments(&self, bytes: u32, [avx2, one, two]: [Mnemonic; 3]) -> Mnemonic {
+        match bytes {
+            _ if !self.avx512 => avx2,
+            SEGMENT => one,
+            _ => two,
+        }
+    }
+}
+
+fn plain_move(bytes: u32) -> Mnemonic {
+    match bytes {
+        4 => Vmovss,
+        8 => Vmovsd,
+        _ => Vmovups,
+    }
+}
+
+fn by_element(element: ElementType, [single, double, integer]: [Mnemonic; 3]) -> Mnemonic {
+    match element {
+        F32 => single,
+        F64 => double,
+        _ => integer,
+    }
+}
+
+fn arithmetic(op: BinaryOp, element: ElementType) -> Mnemonic {
+    let choices = match op {
+        BinaryOp::Add => [Vaddps, Vaddpd, Vpaddd],
+        BinaryOp::Sub => [Vsubps, Vsubpd, Vpsubd],
+        BinaryOp::Mul => [Vmulps, Vmulpd, Vpmulld],
+        BinaryOp::Div => [Vdivps, Vdivpd, INVALID],
+        BinaryOp::Min => [Vminps, Vminpd, Vpminsd],
+        BinaryOp::Max => [Vmaxps, Vmaxpd, Vpmaxsd],
+    };
+    by_element(element, choices)
+}
+
+fn multiply_add(mac: Mac) -> Mnemonic {
+    let integer = if mac.a == U8 { Vpdpbusd } else { Vpdpwssd };
+    by_element(mac.sum, [Vfmadd231ps, Vfmadd231pd, integer])
+}
+
+fn zip(unit: u32, high: bool) -> Mnemonic {
+    let halves = match unit {
+        1 => [Vpunpcklbw, Vpunpckhbw],
+        2 => [Vpunpcklwd, Vpunpckhwd],
+        4 => [Vunpcklps, Vunpckhps],
+        _ => [Vunpcklpd, Vunpckhpd],
+    };
+    halves[usize::from(high)]
+}

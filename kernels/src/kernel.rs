@@ -1,0 +1,123 @@
+//! The whole pipeline: a problem and a config become the machine code of every entry.
+
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    Config, ElementType, Encoding, Entry, Illegal, Isa, Problem,
+    entry::Role,
+    isa::Code,
+    lower::lower,
+    plan::{Plan, Plans},
+};
+
+/// Rises with each change that gives some config other bytes.
+pub const GENERATOR_VERSION: u32 = 1;
+
+/// Where functions start, so that their loops are aligned as they were when timed.
+pub(crate) const CODE_ALIGNMENT: usize = 64;
+
+/// Position-independent machine code for one problem. It calls nothing outside itself.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub(crate) problem: Problem,
+    pub(crate) isa: Isa,
+    pub(crate) bytes: Vec<u8>,
+    /// Each entry with its offset and length.
+    pub(crate) entries: Vec<(Entry, usize, usize)>,
+    encodings: Encodings,
+}
+
+/// The layouts of the packed operands, over the logical `[m,k]`, `[k,n]` and `[m,n]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Encodings {
+    /// Of A, in scratch.
+    pub a: Option<TypedEncoding>,
+    /// Of B, in scratch or as `pack_b` writes it.
+    pub b: Option<TypedEncoding>,
+    /// Of C, in scratch.
+    pub c: Option<TypedEncoding>,
+}
+
+/// A layout, and the type of the elements in it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TypedEncoding {
+    /// The layout.
+    #[serde(flatten)]
+    pub encoding: Encoding,
+    /// The type.
+    pub element_type: ElementType,
+}
+
+impl Encodings {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let typed = |encoding: &Encoding, element_type| TypedEncoding {
+            encoding: encoding.clone(),
+            element_type,
+        };
+        let [a, b] = plan
+            .feeds
+            .each_ref()
+            .map(|feed| feed.is_encoded().then(|| typed(&feed.encoding, feed.element)));
+        // Tiles hold finished values by the time they are unpacked, but bytes are still wide.
+        let finished = Some(plan.problem.c_dtype()).filter(|element| element.bytes() > 1);
+        Self {
+            a,
+            b,
+            c: plan.packed_c.as_ref().map(|c| typed(c, finished.unwrap_or(ElementType::I32))),
+        }
+    }
+}
+
+impl Kernel {
+    /// Equal for kernels with equal code.
+    pub fn hash(&self) -> u64 {
+        xxh3_64(&self.bytes)
+    }
+
+    /// The layouts of its packed operands. With variants, those of the largest sizes.
+    pub fn encodings(&self) -> &Encodings {
+        &self.encodings
+    }
+
+    pub(crate) fn append(&mut self, entry: Entry, code: &[u8]) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(CODE_ALIGNMENT), 0);
+        self.entries.push((entry, self.bytes.len(), code.len()));
+        self.bytes.extend(code);
+    }
+}
+
+/// Says why a config does not suit a problem, if it does not.
+pub fn validate(problem: &Problem, config: &Config, isa: Isa) -> Result<(), Illegal> {
+    Plans::new(problem, config, isa).map(drop)
+}
+
+/// The config, with one fixed value for each knob that has no effect in it.
+pub fn canonical(problem: &Problem, config: &Config, isa: Isa) -> Result<Config, Illegal> {
+    Ok(Plans::new(problem, config, isa)?.canonical_config())
+}
+
+/// Generates a kernel. The same inputs always give the same bytes.
+pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, Illegal> {
+    let plans = Plans::new(problem, config, isa)?;
+    let encodings = Encodings::of(&plans.main);
+    let mut kernel =
+        Kernel { problem: problem.clone(), isa, bytes: Vec::new(), entries: Vec::new(), encodings };
+    // With one part and nothing after that parameter, the two entries can be one function.
+    let is_whole = plans.all().all(|plan| plan.parts() == 1)
+        && Entry::Part.roles(problem).last() == Some(&Role::Part);
+    for entry in Entry::of(problem) {
+        match kernel.entries.iter().find(|(known, ..)| *known == Entry::Run) {
+            Some(&(_, offset, len)) if entry == Entry::Part && is_whole => {
+                kernel.entries.push((entry, offset, len))
+            }
+            _ => kernel.append(entry, &encode(&plans, entry, isa)?.bytes),
+        }
+    }
+    Ok(kernel)
+}
+
+pub(crate) fn encode(plans: &Plans, entry: Entry, isa: Isa) -> Result<Code, Illegal> {
+    isa.encode(&lower(plans, entry))
+        .map_err(|_| Illegal::new(&[], "the kernel ran out of vector registers"))
+}

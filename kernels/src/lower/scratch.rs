@@ -1,0 +1,128 @@
+//! How a call divides its scratch. Every buffer grows with the sizes, so the total does too.
+
+use super::{arguments::Arguments, view::View};
+use crate::{
+    Dim, ElementType, Remainder,
+    entry::Role,
+    ir::{Builder, Int},
+    plan::{Plan, Side, Supply},
+};
+
+const ALIGNMENT: u32 = 64;
+
+pub(super) struct Scratch {
+    /// For packed panels of A and B.
+    pub inputs: [Option<View>; 2],
+    /// For the last slice along K of an operand that is otherwise read in place.
+    pub tails: [Option<View>; 2],
+    /// For a packed C, over M and N.
+    pub results: Option<View>,
+    /// For single tiles, over lanes and rows: C's, then the scales', then each step operand's.
+    pub stages: Vec<View>,
+    pub bytes: Int,
+}
+
+struct Allocator<'a> {
+    plan: &'a Plan<'a>,
+    arguments: &'a Arguments<'a>,
+    used: Int,
+}
+
+impl Scratch {
+    pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Self {
+        let mut allocator = Allocator { plan, arguments, used: Int::ZERO };
+        let stage_count =
+            if plan.stages_tiles() { 2 + plan.problem.step_operands().count() } else { 0 };
+        Self {
+            stages: (0..stage_count).map(|_| allocator.stage(b)).collect(),
+            tails: Side::BOTH.map(|side| allocator.tail(b, side)),
+            inputs: Side::BOTH.map(|side| allocator.input(b, side)),
+            results: allocator.results(b),
+            bytes: allocator.used,
+        }
+    }
+}
+
+impl Allocator<'_> {
+    fn take(&mut self, b: &mut Builder, bytes: Int) -> Int {
+        let base = b.add(self.arguments.get(Role::Scratch), self.used);
+        let aligned = b.div_ceil(bytes, ALIGNMENT) * ALIGNMENT;
+        self.used = b.add(self.used, aligned);
+        base
+    }
+
+    fn stage(&mut self, b: &mut Builder) -> View {
+        let (lanes, axes) = (&self.plan.lanes, &self.plan.axes);
+        let (pitch, element) = (axes[lanes.side].tile.next_multiple_of(lanes.count), lanes.mac.sum);
+        let base = self.take(b, (pitch * axes[lanes.side.other()].tile * element.bytes()).into());
+        View { is_padded: true, ..View::plain(base, element, [Int::ONE, pitch.into()]) }
+    }
+
+    fn tail(&mut self, b: &mut Builder, side: Side) -> Option<View> {
+        let is_needed = self.plan.feeds[side].supply == Supply::PaddedEdges
+            && self.plan.config.remainder_k == Remainder::Pad;
+        is_needed.then(|| self.panels(b, side, [Int::ONE; 2]))
+    }
+
+    fn input(&mut self, b: &mut Builder, side: Side) -> Option<View> {
+        let (plan, supply) = (self.plan, self.plan.feeds[side].supply);
+        let pads_edge =
+            supply == Supply::PaddedEdges && plan.axes[side].remainder == Remainder::Pad;
+        let tiles = match plan.packing_level(side) {
+            Some(level) => [side.dim(), Dim::K].map(|dim| self.tiles(b, dim, level)),
+            None if pads_edge || supply == Supply::Panel => {
+                [Int::ONE, self.tiles(b, Dim::K, plan.loops.len())]
+            }
+            None => return None,
+        };
+        Some(self.panels(b, side, tiles))
+    }
+
+    fn panels(&mut self, b: &mut Builder, side: Side, [own, k]: [Int; 2]) -> View {
+        let (feed, tile) = (&self.plan.feeds[side], self.plan.axes[side].tile);
+        let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, feed.element);
+        View::packed(
+            base,
+            feed.element,
+            &feed.encoding,
+            side.logical_dims(),
+            [own * (tile / feed.panel), k],
+        )
+    }
+
+    fn results(&mut self, b: &mut Builder) -> Option<View> {
+        let (plan, element) = (self.plan, self.plan.lanes.mac.sum);
+        let encoding = plan.packed_c.as_ref()?;
+        let tiles = [Dim::M, Dim::N].map(|dim| self.tiles(b, dim, plan.result_level()));
+        let base = self.take_tiles(b, tiles, plan.config.tile_m * plan.config.tile_n, element);
+        Some(View::packed(base, element, encoding, [0, 1], tiles))
+    }
+
+    fn take_tiles(
+        &mut self,
+        b: &mut Builder,
+        tiles: [Int; 2],
+        elements: u32,
+        element: ElementType,
+    ) -> Int {
+        let bytes = b.mul(tiles[0], tiles[1]) * (elements * element.bytes());
+        self.take(b, bytes)
+    }
+
+    /// The most tiles along a dimension that the loops inside a level cover.
+    fn tiles(&self, b: &mut Builder, dim: Dim, level: usize) -> Int {
+        let (plan, tile_k) = (self.plan, self.plan.config.tile_k);
+        let (all, block) = match Side::of(dim) {
+            Some(side) => {
+                let count = b.div_ceil(self.arguments.size(side), plan.axes[side].tile);
+                (b.div_ceil(count, plan.axes[side].parts), plan.axes[side].block)
+            }
+            None => {
+                (b.div_ceil(self.arguments.k(), tile_k), plan.block_k.map(|block| block / tile_k))
+            }
+        };
+        block
+            .filter(|_| plan.loops[..level].contains(&dim))
+            .map_or(all, |block| b.min(all, block.into()))
+    }
+}

@@ -1,0 +1,196 @@
+//! A tile's accumulators, and the one step that multiplies into them.
+//!
+//! Every kernel's arithmetic is this step. [`Lanes`](crate::plan::Lanes) says what it means for
+//! outer products, interleaved K and dot products.
+
+use super::{
+    view::View,
+    window::{Slice, Window},
+};
+use crate::{
+    ElementType,
+    ir::{Address, BinaryOp, Builder, Op, Source, Type, Vreg},
+    plan::{Plan, Side},
+};
+
+/// How many of a step's values of K exist.
+#[derive(Clone, Copy)]
+pub(super) enum Reach {
+    Whole,
+    First(u32),
+    Masked(Vreg),
+}
+
+pub(super) struct Accumulators<'a> {
+    plan: &'a Plan<'a>,
+    window: &'a Window,
+    slices: Vec<Slice>,
+    /// By set, row and slice. `None` until the first product.
+    sums: Vec<Vec<Vec<Option<Vreg>>>>,
+    next_set: usize,
+    mask: Option<Vreg>,
+}
+
+impl<'a> Accumulators<'a> {
+    pub fn new(plan: &'a Plan, window: &'a Window) -> Self {
+        let slices = window.slices(window.lanes.size, plan.lanes.granule(plan.lanes.side));
+        let set = vec![vec![None; slices.len()]; window.rows.size as usize];
+        let sums = vec![set; plan.config.accumulators as usize];
+        Self { plan, window, slices, sums, next_set: 0, mask: None }
+    }
+
+    /// In straight code, the first products start the sums, which saves zeroing them.
+    pub fn begin(&mut self, b: &mut Builder, is_straight: bool, has_padded_lanes: bool) {
+        let mac = self.plan.lanes.mac;
+        if !(is_straight && mac.sum.is_float()) {
+            let ty = Type::holding(1, mac.sum);
+            self.sums
+                .iter_mut()
+                .flatten()
+                .flatten()
+                .for_each(|sum| *sum = Some(b.vector(ty, Op::Zero)));
+        }
+        if !has_padded_lanes {
+            self.mask = self.window.mask(b, &self.slices, mac.sum);
+        }
+    }
+
+    /// Holds the inputs of the side that has fewer in registers, and streams the others by.
+    pub fn step(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, reach: Reach) {
+        let lanes = self.plan.lanes;
+        let mut counts = [self.window.rows.size as usize; 2];
+        counts[lanes.side] = self.slices.len();
+        let holds_lanes = counts[lanes.side] <= counts[lanes.side.other()];
+        let held = if holds_lanes { lanes.side } else { lanes.side.other() };
+        let streamed = held.other();
+        // Only the last input of a multiply-add can come from memory, and bytes do not commute.
+        let swaps = lanes.mac.a != lanes.mac.b && streamed == Side::A;
+
+        let hold = |index| {
+            let (source, ty) = self.input(b, held, inputs[held], index, k, reach);
+            b.in_register(ty, source)
+        };
+        let values: Vec<Vreg> = (0..counts[held]).map(hold).collect();
+        for outer in 0..counts[streamed] {
+            let (source, ty) = self.input(b, streamed, inputs[streamed], outer, k, reach);
+            let folds = values.len() == 1 && !swaps && self.can_fold(source);
+            let source = if folds { source } else { Source::Reg(b.in_register(ty, source)) };
+            for (inner, &value) in values.iter().enumerate() {
+                let (row, slice) = if holds_lanes { (outer, inner) } else { (inner, outer) };
+                match source {
+                    Source::Reg(first) if swaps => {
+                        self.accumulate(b, row, slice, first, Source::Reg(value))
+                    }
+                    _ => self.accumulate(b, row, slice, value, source),
+                }
+            }
+        }
+        self.next_set = (self.next_set + 1) % self.sums.len();
+    }
+
+    fn can_fold(&self, source: Source) -> bool {
+        !matches!(source, Source::Broadcast(_))
+            || (self.plan.traits.folds_broadcasts && self.plan.lanes.mac.fused)
+    }
+
+    fn accumulate(&mut self, b: &mut Builder, row: usize, slice: usize, left: Vreg, right: Source) {
+        let (mac, ty) = (self.plan.lanes.mac, self.sum_type(slice));
+        match &mut self.sums[self.next_set][row][slice] {
+            Some(sum) if mac.fused => b.update(*sum, ty, Op::MulAdd(mac, left, right)),
+            Some(sum) => {
+                let products = b.vector(ty, Op::Product(mac, left, right));
+                b.update(*sum, ty, Op::Binary(BinaryOp::Add, *sum, Source::Reg(products)));
+            }
+            sum => *sum = Some(b.vector(ty, Op::Product(mac, left, right))),
+        }
+    }
+
+    fn sum_type(&self, slice: usize) -> Type {
+        Type::holding(self.slices[slice].len * self.plan.lanes.fold, self.plan.lanes.mac.sum)
+    }
+
+    /// The vector that a side gives for one slice or row.
+    fn input(
+        &self,
+        b: &mut Builder,
+        side: Side,
+        view: View,
+        index: usize,
+        k: u32,
+        reach: Reach,
+    ) -> (Source, Type) {
+        let lanes = self.plan.lanes;
+        let slice = (side == lanes.side).then(|| self.slices[index]);
+        let width = self.sum_type(slice.map_or(0, |_| index)).lanes() * lanes.mac.depth;
+        let ty = Type::holding(width, lanes.input(side));
+        let from = view.address(b, [slice.map_or(index as u32, |slice| slice.start), k]);
+        let source = match (slice.filter(|_| !lanes.is_dot), reach) {
+            (Some(slice), _) => match self.mask.filter(|_| slice.is_masked) {
+                Some(mask) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
+                None => {
+                    let len =
+                        if view.is_padded { slice.len.next_power_of_two() } else { slice.len };
+                    b.read(from, view.element, len * lanes.group(), ty)
+                }
+            },
+            (None, Reach::Masked(mask)) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
+            (None, Reach::First(count)) if lanes.is_dot => b.read(from, view.element, count, ty),
+            (None, Reach::Whole) if lanes.is_dot => b.read(from, view.element, lanes.group(), ty),
+            (None, _) => self.repeated_group(b, from, view.element, reach, ty),
+        };
+        (source, ty)
+    }
+
+    /// A row's values of K for this step, over and over.
+    fn repeated_group(
+        &self,
+        b: &mut Builder,
+        from: Address,
+        element: ElementType,
+        reach: Reach,
+        ty: Type,
+    ) -> Source {
+        let lanes = self.plan.lanes;
+        let (stored, bytes) = (Type::holding(ty.lanes(), element), lanes.group() * element.bytes());
+        let repeated = match reach {
+            Reach::First(count) => {
+                let values = b.load_bytes(from, count * element.bytes());
+                Source::Reg(b.repeat_bytes(values, bytes, stored))
+            }
+            _ if stored == ty && bytes == lanes.mac.sum.bytes() => Source::Broadcast(from),
+            _ => Source::Reg(b.vector(stored, Op::Broadcast { from: Source::Memory(from), bytes })),
+        };
+        b.converted(repeated, element, ty)
+    }
+
+    /// Adds up the sets, then the lanes that belong to one element of C.
+    pub fn reduce(self, b: &mut Builder) -> Vec<Vec<Vreg>> {
+        let row = |row: usize| {
+            let total = |slice: usize| {
+                let (sets, ty) =
+                    (self.sums.iter().filter_map(|set| set[row][slice]), self.sum_type(slice));
+                let sum = sets.reduce(|sum, set| {
+                    b.vector(ty, Op::Binary(BinaryOp::Add, sum, Source::Reg(set)))
+                });
+                sum.map(|sum| (sum, self.slices[slice].len * self.plan.lanes.fold))
+            };
+            let totals = (0..self.slices.len()).filter_map(total).collect();
+            self.fold(b, totals)
+        };
+        (0..self.window.result_rows() as usize).map(row).collect()
+    }
+
+    /// Each vector comes with the number of its lanes that are in use.
+    fn fold(&self, b: &mut Builder, mut vectors: Vec<(Vreg, u32)>) -> Vec<Vreg> {
+        for _ in 0..self.plan.lanes.fold.ilog2() {
+            let halve = |pair: &[(Vreg, u32)]| {
+                let ((left, used), (right, _)) = (pair[0], pair[pair.len() - 1]);
+                let sums = b
+                    .vector(Type::holding(used, self.plan.lanes.mac.sum), Op::PairSum(left, right));
+                (sums, pair.iter().map(|(_, used)| used / 2).sum())
+            };
+            vectors = vectors.chunks(2).map(halve).collect();
+        }
+        vectors.into_iter().map(|(vector, _)| vector).collect()
+    }
+}

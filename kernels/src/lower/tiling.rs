@@ -1,0 +1,166 @@
+//! The loops over M or N: parts, blocks, tiles, and what each remainder makes of the last tile.
+//!
+//! Parts and blocks are ranges of tile indices. So a tile's size never depends on them, and
+//! every body has a static shape.
+
+use super::extent::{Extent, for_pieces, with_rest};
+use crate::{
+    Remainder,
+    ir::{Builder, Int},
+    plan::{Axis, Side},
+};
+
+/// The indices from `first` up to, but without, `end`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Range {
+    pub first: Int,
+    pub end: Int,
+}
+
+impl Range {
+    /// One of several near-equal parts of `0..count`.
+    pub fn part(b: &mut Builder, count: Int, part: Int, parts: u32) -> Self {
+        let [first, end] = [part, part + 1].map(|edge| {
+            let scaled = b.mul(count, edge);
+            b.div(scaled, parts)
+        });
+        Self { first, end }
+    }
+
+    pub fn len(self, b: &mut Builder) -> Int {
+        b.sub(self.end, self.first)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tile {
+    pub index: Int,
+    pub start: Int,
+    pub extent: Extent,
+}
+
+/// What one body computes of a tile. Elements beyond the valid ones are padding, or masked.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    pub tile: Tile,
+    /// From the start of the tile.
+    pub offset: Int,
+    pub extent: Extent,
+    pub is_masked: bool,
+}
+
+/// An axis, with its size in the code being built.
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    pub side: Side,
+    pub axis: Axis,
+    pub size: Int,
+}
+
+impl Tiling {
+    pub fn tile_count(&self, b: &mut Builder) -> Int {
+        b.div_ceil(self.size, self.axis.tile)
+    }
+
+    pub fn for_each_block(
+        &self,
+        b: &mut Builder,
+        range: Range,
+        mut body: impl FnMut(&mut Builder, Range),
+    ) {
+        let Some(block) = self.axis.block else { return body(b, range) };
+        let len = range.len(b);
+        let blocks = b.div_ceil(len, block);
+        b.for_range(["blocks of M", "blocks of N"][self.side], Int::ZERO, blocks, |b, index| {
+            let first = b.add(range.first, index * block);
+            let end = b.min(first + block, range.end);
+            body(b, Range { first, end });
+        });
+    }
+
+    /// The range is not empty.
+    pub fn for_each_tile(
+        &self,
+        b: &mut Builder,
+        range: Range,
+        mut body: impl FnMut(&mut Builder, Tile),
+    ) {
+        let tile = self.axis.tile;
+        let mut for_each_in_run = |b: &mut Builder, run: Range, start: u32, size: u32| {
+            let (first, end) = (b.max(range.first, run.first), b.min(range.end, run.end));
+            b.for_range(["tiles of M", "tiles of N"][self.side], first, end, |b, index| {
+                let start = b.sub(index, run.first) * size + start;
+                body(b, Tile { index, start, extent: Extent::exact(size) });
+            });
+        };
+        if let Some(runs) = self.axis.balanced_runs() {
+            let (mut first, mut start) = (0, 0);
+            for (count, size) in runs.into_iter().filter(|&(count, _)| count > 0) {
+                for_each_in_run(
+                    b,
+                    Range { first: first.into(), end: (first + count).into() },
+                    start,
+                    size,
+                );
+                (first, start) = (first + count, start + count * size);
+            }
+            return;
+        }
+        let whole = b.div(self.size, tile);
+        for_each_in_run(b, Range { first: Int::ZERO, end: whole }, 0, tile);
+        let reaches_rest = b.sub(range.end, whole);
+        b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
+            with_rest(b, self.size, tile, |b, valid| {
+                body(
+                    b,
+                    Tile {
+                        index: whole,
+                        start: whole * tile,
+                        extent: Extent { valid, size: tile },
+                    },
+                );
+            });
+        });
+    }
+
+    pub fn for_each_span(
+        &self,
+        b: &mut Builder,
+        tile: Tile,
+        mut body: impl FnMut(&mut Builder, Span),
+    ) {
+        let whole = Span { tile, offset: Int::ZERO, extent: tile.extent, is_masked: false };
+        let exact = |offset, size| Span { offset, extent: Extent::exact(size), ..whole };
+        let (valid, granule) = (tile.extent.valid, self.axis.granule);
+        match (self.axis.remainder, tile.extent.fixed()) {
+            _ if tile.extent.is_exact() => body(b, whole),
+            (Remainder::Pad, _) => body(b, whole),
+            (Remainder::Scalarize, _) => {
+                let label = ["single rows", "single columns"][self.side];
+                b.for_range(label, Int::ZERO, valid, |b, offset| body(b, exact(offset, 1)));
+            }
+            (Remainder::Mask, _) => {
+                let vectors = b.div_ceil(valid, granule);
+                b.switch("vectors in the rest", vectors, |b, vectors| {
+                    let size = vectors * granule;
+                    let valid = b.assume(valid, i64::from(size - granule + 1)..=size.into());
+                    body(b, Span { extent: Extent { valid, size }, is_masked: true, ..whole });
+                });
+            }
+            (_, Some(valid)) => body(b, exact(Int::ZERO, valid)),
+            (_, None) => {
+                let vectors = b.div(valid, granule);
+                b.switch("size of the rest", vectors, |b, vectors| {
+                    if vectors > 0 {
+                        body(b, exact(Int::ZERO, vectors * granule));
+                    }
+                });
+                let left = b.rem(valid, granule);
+                for_pieces(b, left, |b, start, len| {
+                    let offset = b.add(vectors * granule, start);
+                    body(b, exact(offset, len));
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Where the elements of a matrix lie, whether it is plain or packed.
+
+use crate::{
+    ElementType, Encoding,
+    ir::{Address, Builder, Int},
+};
+
+/// How a coordinate becomes an offset. It is read as a number of up to three digits: two within
+/// a tile, least significant first, and the index of the tile.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stride {
+    /// Each with its base and its bytes.
+    digits: [(u32, u32); 2],
+    outer: Int,
+}
+
+impl Stride {
+    pub fn plain(bytes: impl Into<Int>) -> Self {
+        Self::every(1, bytes.into())
+    }
+
+    /// Advances by `bytes` once in `period` steps.
+    pub fn every(period: u32, bytes: Int) -> Self {
+        Self { digits: [(period, 0), (1, 0)], outer: bytes }
+    }
+
+    pub fn offset(&self, b: &mut Builder, position: Int) -> Int {
+        let (mut offset, mut left) = (Int::ZERO, position);
+        for &(base, bytes) in self.digits.iter().filter(|(base, _)| *base > 1) {
+            let digit = b.rem(left, base);
+            offset = b.add(offset, digit * bytes);
+            left = b.div(left, base);
+        }
+        let outer = b.mul(left, self.outer);
+        b.add(offset, outer)
+    }
+
+    /// How many steps in a row, from the start of a tile, each advance by `bytes`.
+    pub fn run(&self, bytes: u32) -> u32 {
+        match self.digits.iter().find(|(base, _)| *base > 1) {
+            Some(&(base, step)) if step == bytes => base,
+            None if self.outer == bytes.into() => u32::MAX,
+            _ => 1,
+        }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.run(0) == u32::MAX
+    }
+}
+
+/// A matrix from some position on. For A and B, the dimensions are M or N, then K.
+///
+/// Offsets add up only without carries: a view may be moved to the start of a tile, or by a
+/// piece that the later offsets stay within.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct View {
+    pub base: Int,
+    pub element: ElementType,
+    pub dims: [Stride; 2],
+    /// Whole tiles exist, also where the matrix ends within one.
+    pub is_padded: bool,
+}
+
+impl View {
+    /// The strides are in elements.
+    pub fn plain(base: Int, element: ElementType, strides: [Int; 2]) -> Self {
+        let dims = strides.map(|stride| Stride::plain(stride * element.bytes()));
+        Self { base, element, dims, is_padded: false }
+    }
+
+    /// `logical` gives the encoding's number for each of the view's dimensions, and `tiles` how
+    /// many tiles there are along it.
+    pub fn packed(
+        base: Int,
+        element: ElementType,
+        encoding: &Encoding,
+        logical: [usize; 2],
+        tiles: [Int; 2],
+    ) -> Self {
+        let tile_bytes = encoding.inner_tiles.iter().product::<usize>() as u32 * element.bytes();
+        let dims = [0, 1].map(|dim| {
+            let is_outermost = encoding.outer_dims_perm[0] == logical[dim];
+            let tiles_per_step = if is_outermost { tiles[1 - dim] } else { Int::ONE };
+            Stride {
+                digits: digits(encoding, logical[dim], element),
+                outer: tiles_per_step * tile_bytes,
+            }
+        });
+        Self { base, element, dims, is_padded: true }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { dims: [self.dims[1], self.dims[0]], ..self }
+    }
+
+    pub fn moved(self, b: &mut Builder, dim: usize, distance: Int) -> Self {
+        let offset = self.dims[dim].offset(b, distance);
+        Self { base: b.add(self.base, offset), ..self }
+    }
+
+    /// The view in which this one's first element has the coordinate `start`.
+    pub fn starting_at(self, b: &mut Builder, dim: usize, start: Int) -> Self {
+        let offset = self.dims[dim].offset(b, start);
+        Self { base: b.sub(self.base, offset), ..self }
+    }
+
+    pub fn offset(&self, b: &mut Builder, position: [u32; 2]) -> Int {
+        let [first, second] = [0, 1].map(|dim| self.dims[dim].offset(b, position[dim].into()));
+        b.add(first, second)
+    }
+
+    pub fn address(&self, b: &mut Builder, position: [u32; 2]) -> Address {
+        let offset = self.offset(b, position);
+        b.address(self.base, offset)
+    }
+
+    /// How many elements along a dimension are adjacent.
+    pub fn run(&self, dim: usize) -> u32 {
+        self.dims[dim].run(self.element.bytes())
+    }
+}
+
+fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> [(u32, u32); 2] {
+    let place = usize::from(encoding.inner_dims_pos[0] != dim);
+    let whole = &encoding.inner_tiles[place..=place];
+    let factors = encoding.swizzle.as_ref().map_or(whole, |swizzle| &swizzle.expand_shape[place]);
+    let (mut digits, mut index) = ([(1, 0); 2], [0; 2]);
+    index[place] = 1;
+    for (digit, &base) in digits.iter_mut().zip(factors.iter().rev()) {
+        *digit = (base as u32, encoding.offset_in_tile(&index) as u32 * element.bytes());
+        index[place] *= base;
+    }
+    digits
+}
+
+/// A loop that moves some views along a dimension, `step` at a time.
+pub(super) struct Sweep {
+    pub label: &'static str,
+    pub dim: usize,
+    pub step: u32,
+    pub trips: Int,
+}
+
+impl Sweep {
+    pub fn run(
+        &self,
+        b: &mut Builder,
+        views: &[View],
+        mut body: impl FnMut(&mut Builder, &[View]),
+    ) {
+        let pointer = |view: &View| (view.base, view.dims[self.dim].offset(b, self.step.into()));
+        let pointers: Vec<_> = views.iter().map(pointer).collect();
+        b.repeat(self.label, self.trips, &pointers, |b, bases| {
+            let moved = views.iter().zip(bases).map(|(&view, &base)| View { base, ..view });
+            body(b, &moved.collect::<Vec<_>>());
+        });
+    }
+
+    /// The views as the last trip leaves them.
+    pub fn after(&self, b: &mut Builder, views: &[View]) -> Vec<View> {
+        views.iter().map(|view| view.moved(b, self.dim, self.trips * self.step)).collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! How M or N is cut into parts, blocks and tiles.
+
+use super::{Illegal, Lanes, Side, illegal::require};
+use crate::{Config, Problem, Remainder, Size};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    pub size: Size,
+    pub tile: u32,
+    /// How many of its elements share a vector.
+    pub granule: u32,
+    /// `Peel` wherever the choice makes no difference.
+    pub remainder: Remainder,
+    /// The tiles in a block, if there can be several blocks.
+    pub block: Option<u32>,
+    pub parts: u32,
+}
+
+impl Axis {
+    pub(super) fn new(
+        problem: &Problem,
+        config: &Config,
+        lanes: &Lanes,
+        side: Side,
+    ) -> Result<Self, Illegal> {
+        let (size, settings) = (side.size(problem), side.settings(config));
+        let tile = settings.tile;
+        let tiles = size.fixed().map(|size| size.div_ceil(tile.into()) as u32);
+        let parts = tiles.map_or(settings.parts, |tiles| settings.parts.min(tiles));
+        let block = (settings.block > 0).then(|| (settings.block / tile).max(1));
+        let block = match tiles {
+            Some(tiles) => block.and_then(|most| even_block(tiles.div_ceil(parts), most)),
+            None => block,
+        };
+        require!(
+            settings.remainder != Remainder::Balance || !size.is_dynamic(),
+            [side.knobs().remainder],
+            "{} is balance, which needs a static size",
+            side.knobs().remainder
+        );
+        let matters = match settings.remainder {
+            _ if !has_rest(size, tile) => false,
+            Remainder::Mask => lanes.spans(side) && has_rest(size, lanes.granule(side)),
+            Remainder::Balance => tiles > Some(1),
+            _ => true,
+        };
+        let remainder = if matters { settings.remainder } else { Remainder::Peel };
+        Ok(Self { size, tile, granule: lanes.granule(side), remainder, block, parts })
+    }
+
+    pub fn has_rest(&self) -> bool {
+        has_rest(self.size, self.tile)
+    }
+
+    pub fn is_one_tile(&self) -> bool {
+        self.size.fixed().is_some_and(|size| size <= self.tile.into())
+    }
+
+    /// With `balance`: runs of equal tiles, as counts and sizes. Sizes differ by one vector, and
+    /// only the last tile may end within one.
+    pub fn balanced_runs(&self) -> Option<[(u32, u32); 3]> {
+        let size = self.size.fixed().filter(|_| self.remainder == Remainder::Balance)? as u32;
+        let (tiles, granules) = (size.div_ceil(self.tile), size.div_ceil(self.granule));
+        let (small, larger) = (granules / tiles * self.granule, granules % tiles);
+        let trimmed = u32::from(!size.is_multiple_of(self.granule));
+        let last = small - (granules * self.granule - size);
+        Some([(larger, small + self.granule), (tiles - larger - trimmed, small), (trimmed, last)])
+    }
+}
+
+/// Whether a size can leave a rest.
+pub(crate) fn has_rest(size: Size, step: u32) -> bool {
+    step > 1 && size.fixed().is_none_or(|size| !size.is_multiple_of(step.into()))
+}
+
+/// The size of near-equal blocks of at most `most`, unless one would do.
+pub(super) fn even_block(total: u32, most: u32) -> Option<u32> {
+    (total > most).then(|| total.div_ceil(total.div_ceil(most)))
+}

@@ -1,0 +1,95 @@
+//! What a tile costs in vector registers and in code. Both have limits.
+
+use super::{Axis, Illegal, Plan, axis::has_rest, illegal::require};
+use crate::{Knob, Remainder, Step, ir::SEGMENT};
+
+/// The most multiply-adds in a kernel's code, which is then a few megabytes.
+const CODE_LIMIT: u64 = 200_000;
+
+impl Plan<'_> {
+    pub(super) fn check_budgets(&self) -> Result<(), Illegal> {
+        let (needed, available) = (self.registers(), self.traits.registers);
+        if needed > available {
+            let side = self.lanes.side;
+            let mut blamed = vec![side.other().knobs().tile, side.knobs().tile];
+            blamed.extend((self.config.remainder_k == Remainder::Mask).then_some(Knob::RemainderK));
+            blamed.extend((self.config.accumulators > 1).then_some(Knob::Accumulators));
+            if self.tile_registers(self.axes[side].tile, 0, 0) <= available {
+                blamed.insert(0, side.knobs().remainder);
+            }
+            let (tile_m, tile_n) = (self.config.tile_m, self.config.tile_n);
+            let tile = format!("tile_m {tile_m} by tile_n {tile_n}");
+            let reason =
+                format!("{tile} needs {needed} vector registers, and there are {available}");
+            return Err(Illegal::new(&blamed, reason));
+        }
+        require!(
+            self.code_size() <= CODE_LIMIT,
+            [Knob::UnrollK, Knob::TileK, Knob::RemainderM, Knob::RemainderN],
+            "unroll_k and the remainders give more than {CODE_LIMIT} multiply-adds of code"
+        );
+        Ok(())
+    }
+
+    /// An upper bound on the vectors that are live at once in any tile.
+    pub fn registers(&self) -> u32 {
+        let side = self.lanes.side;
+        let axis = &self.axes[side];
+        let rest = axis.size.fixed().map_or(axis.tile - 1, |size| size as u32 % axis.tile);
+        // A masked or odd last vector takes one more, unless it is read from a padded panel.
+        let awkward = u32::from(self.lanes.spans(side) && !self.feeds[side].is_padded());
+        let edge = match axis.remainder {
+            Remainder::Mask => self.tile_registers(rest, awkward, 1),
+            Remainder::Peel | Remainder::Balance if self.may_load_odd_vector(axis) => {
+                let width = axis.balanced_runs().map_or(rest, |[.., (_, last)]| last);
+                self.tile_registers(width, awkward, 0)
+            }
+            _ => 0,
+        };
+        self.tile_registers(axis.tile, 0, 0).max(edge)
+    }
+
+    /// A last vector overlaps the one before it, where it has one and C is written in place.
+    fn may_load_odd_vector(&self, axis: &Axis) -> bool {
+        let rest = axis.size.fixed().map_or(0, |size| size as u32 % axis.tile);
+        self.takes_two_registers(rest % axis.granule)
+            && (rest < axis.granule || self.packed_c.is_some())
+    }
+
+    fn takes_two_registers(&self, elements: u32) -> bool {
+        !elements.is_power_of_two() && elements * self.lanes.mac.a.bytes() > SEGMENT
+    }
+
+    fn tile_registers(&self, width: u32, extra_in_loop: u32, masks: u32) -> u32 {
+        let (lanes, config) = (&self.lanes, &self.config);
+        let rows = self.axes[lanes.side.other()].tile;
+        let vectors = width.div_ceil(lanes.granule(lanes.side));
+        let awkward_end = match (config.remainder_k, self.problem.k.fixed()) {
+            (Remainder::Mask, _) => true,
+            (Remainder::Pad | Remainder::Scalarize, _) => false,
+            (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.group()),
+            (_, None) => self.takes_two_registers(lanes.group() - 1),
+        };
+        let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(awkward_end);
+        let in_loop = rows * vectors * config.accumulators + inputs + extra_in_loop;
+        let temporaries = if self.problem.epilogue.0.contains(&Step::Gelu) { 3 } else { 2 };
+        in_loop.max(rows * width.div_ceil(lanes.count) + temporaries + masks)
+    }
+
+    /// A rough upper bound on the multiply-adds in the code.
+    fn code_size(&self) -> u64 {
+        let vectors_in_all_bodies = |axis: Axis| {
+            let vectors = u64::from(axis.tile / axis.granule);
+            match axis.remainder {
+                Remainder::Peel | Remainder::Mask if axis.size.is_dynamic() => {
+                    vectors * (vectors + 1) / 2 + 4
+                }
+                _ => vectors * (1 + u64::from(axis.has_rest())),
+            }
+        };
+        let (trip, group) = (self.trip_k(), self.lanes.group());
+        let steps = self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(group);
+        let tail = if has_rest(self.problem.k, trip) { steps + group } else { 0 };
+        self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(steps + tail)
+    }
+}

@@ -1,0 +1,115 @@
+//! B's chain of producers, and how much of it runs ahead of the call.
+//!
+//! A step can move into `pack_b` if every step before it can, and all that its data depends on
+//! is known there. Packing goes with the moved steps wherever the cut falls, since it commutes
+//! with the elementwise ones that stay.
+
+use std::fmt;
+
+use crate::{ElementType, Entry, Hoist, Problem, entry::Role};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Producer {
+    Read,
+    Slice,
+    Transpose,
+    Broadcast,
+    Widen(ElementType, ElementType),
+    Scale,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Chain {
+    pub steps: Vec<Producer>,
+    /// The first step that cannot move, and the run-time value that it needs.
+    pub blocked: Option<(usize, Role)>,
+    /// How many steps move.
+    pub moved: usize,
+}
+
+impl Producer {
+    /// The values that its data depends on, beside the result of the step before.
+    fn dependencies(self) -> &'static [Role] {
+        match self {
+            Self::Read => &[Role::B],
+            Self::Slice => &[Role::N, Role::K],
+            Self::Broadcast => &[Role::BATCH],
+            Self::Scale => &[Role::Scales],
+            Self::Transpose | Self::Widen(..) => &[],
+        }
+    }
+
+    /// The lowest value of the knob that takes it along.
+    fn level(self) -> Hoist {
+        match self {
+            Self::Widen(..) => Hoist::Widen,
+            Self::Scale => Hoist::All,
+            _ => Hoist::Layout,
+        }
+    }
+}
+
+impl Chain {
+    /// `input` is the type in which B enters the multiply-add.
+    pub fn new(problem: &Problem, input: ElementType, hoist: Hoist) -> Self {
+        let steps = [
+            (true, Producer::Read),
+            (problem.ldb.is_some(), Producer::Slice),
+            (problem.trans_b, Producer::Transpose),
+            (problem.stride_b == Some(0), Producer::Broadcast),
+            (problem.b_dtype != input, Producer::Widen(problem.b_dtype, input)),
+            (problem.b_scale != crate::Scale::None, Producer::Scale),
+        ];
+        let steps: Vec<_> =
+            steps.into_iter().filter_map(|(has, step)| has.then_some(step)).collect();
+        let late = run_time_values(problem);
+        let blocked = steps.iter().enumerate().find_map(|(index, step)| {
+            step.dependencies()
+                .iter()
+                .find(|value| late.contains(value))
+                .map(|&value| (index, value))
+        });
+        let movable = &steps[..blocked.map_or(steps.len(), |(index, _)| index)];
+        let moved = movable.iter().take_while(|step| step.level() as u8 <= hoist as u8).count();
+        Self { steps, blocked, moved }
+    }
+
+    /// The lowest value of the knob that moves the same steps.
+    pub fn level(&self) -> Hoist {
+        self.steps[..self.moved].last().map_or(Hoist::Layout, |step| step.level())
+    }
+
+    pub fn moves_widening(&self) -> bool {
+        self.level() != Hoist::Layout
+    }
+
+    pub fn moves_scale(&self) -> bool {
+        self.level() == Hoist::All
+    }
+
+    /// Whether the call applies B's scales, which it does to the accumulators.
+    pub fn leaves_scale(&self) -> bool {
+        self.steps[self.moved..].contains(&Producer::Scale)
+    }
+}
+
+/// What a call is given and `pack_b` is not.
+fn run_time_values(problem: &Problem) -> Vec<Role> {
+    let early = if problem.const_b { Entry::PackB.roles(problem) } else { Vec::new() };
+    let mut values = Entry::Run.roles(problem);
+    values.retain(|role| !early.contains(role));
+    values
+}
+
+impl fmt::Display for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Read => f.write_str("read"),
+            Self::Slice => f.write_str("slice"),
+            Self::Transpose => f.write_str("transpose"),
+            Self::Broadcast => f.write_str("broadcast over the batch"),
+            Self::Widen(from, to) => write!(f, "widen {from} to {to}"),
+            Self::Scale => f.write_str("scale"),
+        }
+    }
+}

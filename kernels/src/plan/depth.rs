@@ -1,0 +1,53 @@
+//! How K is cut into blocks, and what becomes of its end.
+
+use super::{
+    Illegal, Lanes,
+    axis::{even_block, has_rest},
+    illegal::require,
+};
+use crate::{Config, Knob, Problem, Remainder};
+
+/// The bytes along K that one trip of a packing loop takes from each row.
+pub(super) const PACKING_STRIDE: u32 = 32;
+
+/// The depth of a block, if there can be several. It holds whole trips of the inner loop and of
+/// the packing loops.
+pub(super) fn block(problem: &Problem, config: &Config) -> Option<u32> {
+    let trip = config.tile_k * config.unroll_k;
+    let suits_packing = |k: &u32| (k * problem.dtype.bytes()).is_multiple_of(PACKING_STRIDE);
+    let unit = (trip..).step_by(trip as usize).find(suits_packing)?;
+    let most = (config.block_k > 0).then(|| (config.block_k / unit).max(1))?;
+    let units = match problem.k.fixed().map(|k| (k as u32).div_ceil(unit)) {
+        Some(total) if config.remainder_k == Remainder::Balance => even_block(total, most)?,
+        Some(total) if total <= most => return None,
+        _ => most,
+    };
+    Some(units * unit)
+}
+
+/// `Peel` wherever the choice makes no difference.
+pub(super) fn remainder(
+    problem: &Problem,
+    config: &Config,
+    lanes: &Lanes,
+    has_blocks: bool,
+) -> Result<Remainder, Illegal> {
+    let asked = config.remainder_k;
+    require!(
+        asked != Remainder::Balance || !problem.k.is_dynamic(),
+        [Knob::RemainderK],
+        "remainder_k is balance, which needs a static size"
+    );
+    let matters = match asked {
+        Remainder::Balance => has_blocks,
+        Remainder::Mask => lanes.is_dot && has_rest(problem.k, lanes.group()),
+        _ => has_rest(problem.k, config.tile_k),
+    };
+    require!(
+        !matters || asked != Remainder::Scalarize || lanes.is_dot || lanes.group() == 1,
+        [Knob::RemainderK],
+        "remainder_k is scalarize, but k_interleave keeps {} values of K together",
+        lanes.group()
+    );
+    Ok(if matters { asked } else { Remainder::Peel })
+}

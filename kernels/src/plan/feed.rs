@@ -1,0 +1,201 @@
+//! How A or B reaches the inner loop: where it is read from, and in which layout.
+
+use super::{Axis, Chain, Illegal, Lanes, Side, illegal::require};
+use crate::{
+    Config, Dim, ElementType, Encoding, Knob, OuterOrder, Packing, Problem, Remainder, Swizzle,
+    TileSwizzle,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Supply {
+    InPlace,
+    /// Packing was asked for, but the operand already has that layout.
+    Identity,
+    /// In place, except for the slices that need padding.
+    PaddedEdges,
+    /// Packed in scratch, one panel at a time.
+    Panel,
+    /// Packed in scratch, one block at a time.
+    Block,
+    /// Packed in scratch, before the loops.
+    Whole,
+    /// Packed by `pack_b`.
+    Ahead,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Feed {
+    side: Side,
+    pub supply: Supply,
+    /// The layout of whatever is packed, over the logical `[m,k]` or `[k,n]`.
+    pub encoding: Encoding,
+    /// The type of whatever is packed.
+    pub element: ElementType,
+    /// The rows of A or columns of B in a packed tile.
+    pub panel: u32,
+    /// `KInner` wherever the choice makes no difference.
+    pub outer: OuterOrder,
+}
+
+impl Feed {
+    /// The remainders of `config` must be canonical.
+    pub(super) fn new(
+        problem: &Problem,
+        config: &Config,
+        lanes: &Lanes,
+        chain: &Chain,
+        side: Side,
+    ) -> Self {
+        let settings = side.settings(config);
+        let pads = settings.remainder == Remainder::Pad || config.remainder_k == Remainder::Pad;
+        let supply = match settings.pack {
+            _ if side == Side::B && problem.const_b => Supply::Ahead,
+            Packing::None if !pads => Supply::InPlace,
+            Packing::None if config.fuse_pad => Supply::PaddedEdges,
+            Packing::Panel => Supply::Panel,
+            Packing::Block => Supply::Block,
+            Packing::None | Packing::Whole => Supply::Whole,
+        };
+        let has_own_panel = side == Side::B && config.panel_n > 0 && settings.pack != Packing::None;
+        let panel = if has_own_panel { config.panel_n } else { settings.tile };
+        let stays_narrow = supply == Supply::Ahead && !chain.moves_widening();
+        let element = if stays_narrow { problem.b_dtype } else { lanes.input(side) };
+        let has_one_panel = side.size(problem).fixed().is_some_and(|size| size <= panel.into())
+            || (matches!(supply, Supply::Panel | Supply::PaddedEdges) && panel == settings.tile);
+        let outer = if has_one_panel { OuterOrder::KInner } else { settings.outer };
+        let encoding = encoding(config, lanes, side, panel, outer);
+        let feed = Self { side, supply, encoding, element, panel, outer };
+        let moves_nothing = feed.is_packed_in_scratch() && feed.matches_storage(problem);
+        Self { supply: if moves_nothing { Supply::Identity } else { supply }, ..feed }
+    }
+
+    fn is_packed_in_scratch(&self) -> bool {
+        matches!(self.supply, Supply::Panel | Supply::Block | Supply::Whole)
+    }
+
+    /// Whether neighbouring tiles read from one packed buffer.
+    pub fn has_shared_panels(&self) -> bool {
+        matches!(self.supply, Supply::Block | Supply::Whole | Supply::Ahead)
+    }
+
+    /// Whether all of the operand has the layout of its encoding.
+    pub fn is_encoded(&self) -> bool {
+        !matches!(self.supply, Supply::InPlace | Supply::PaddedEdges)
+    }
+
+    /// Whether the inner loop reads only tiles that are padded with zeros.
+    pub fn is_padded(&self) -> bool {
+        self.is_packed_in_scratch() || self.supply == Supply::Ahead
+    }
+
+    fn matches_storage(&self, problem: &Problem) -> bool {
+        let storage = problem.storage()[self.side as usize];
+        let (Some(rows), Some(columns)) = (storage.rows.fixed(), storage.columns.fixed()) else {
+            return false;
+        };
+        let mut stored = self.encoding.clone();
+        if [problem.trans_a, problem.trans_b][self.side] {
+            let dims = stored.inner_dims_pos.iter_mut().chain(&mut stored.outer_dims_perm);
+            dims.for_each(|dim| *dim = 1 - *dim);
+        }
+        storage.element == self.element
+            && storage.ld.is_none_or(|ld| ld == columns)
+            && stored.is_identity(&[rows as usize, columns as usize])
+    }
+
+    pub(super) fn check(
+        &self,
+        problem: &Problem,
+        config: &Config,
+        lanes: &Lanes,
+        axis: &Axis,
+    ) -> Result<(), Illegal> {
+        let (side, knobs, name) = (self.side, self.side.knobs(), self.side.name());
+        if side.settings(config).swizzle != Swizzle::None {
+            let (swizzle, pack) = (knobs.swizzle, knobs.pack);
+            require!(
+                self.is_encoded(),
+                [pack, swizzle],
+                "{swizzle} needs a {pack} other than none"
+            );
+            require!(config.tile_k > 1, [Knob::TileK, swizzle], "{swizzle} needs a tile_k above 1");
+        }
+        let along_k = !lanes.spans(side);
+        let reads_singly = along_k && lanes.group() == 1;
+        require!(
+            self.is_encoded() || reads_singly || side.is_contiguous(problem, along_k),
+            [knobs.pack, Knob::Vectorize],
+            "vectors of {name} run along {}, where its elements lie apart, so {} cannot be none",
+            if along_k { Dim::K } else { side.dim() },
+            knobs.pack
+        );
+        self.check_panel(axis)?;
+        self.check_masks(problem, config, axis)
+    }
+
+    fn check_panel(&self, axis: &Axis) -> Result<(), Illegal> {
+        let knobs = self.side.knobs();
+        require!(
+            axis.tile.is_multiple_of(self.panel) && self.panel.is_multiple_of(axis.granule),
+            [Knob::PanelN, Knob::TileN],
+            "panel_n is {}, but must divide tile_n and be a multiple of {}",
+            self.panel,
+            axis.granule
+        );
+        require!(
+            axis.remainder != Remainder::Pad || self.panel == axis.tile,
+            [Knob::RemainderN, Knob::PanelN],
+            "remainder_n is pad, which needs panels as wide as tile_n"
+        );
+        require!(
+            axis.remainder != Remainder::Balance
+                || !self.has_shared_panels()
+                || self.panel == axis.granule,
+            [knobs.remainder, knobs.pack],
+            "{} is balance, so tiles would start within a packed panel of {}",
+            knobs.remainder,
+            self.side.name()
+        );
+        Ok(())
+    }
+
+    fn check_masks(&self, problem: &Problem, config: &Config, axis: &Axis) -> Result<(), Illegal> {
+        let knobs = self.side.knobs();
+        let stored = problem.storage()[self.side as usize].element;
+        let read = if self.is_padded() { self.element } else { stored };
+        for (masks, knob) in [
+            (axis.remainder == Remainder::Mask && !self.is_padded(), knobs.remainder),
+            (config.remainder_k == Remainder::Mask, Knob::RemainderK),
+        ] {
+            require!(
+                !masks || read.bytes() >= 4,
+                [knob, knobs.pack],
+                "{knob} is mask, but {} is read as {read}, and masks are for 4 and 8 bytes",
+                self.side.name()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// A tile is laid out as the inner loop reads it: a side that fills the lanes has its own
+/// dimension innermost, the other has K, and `k_interleave` has the K of one step.
+fn encoding(config: &Config, lanes: &Lanes, side: Side, panel: u32, outer: OuterOrder) -> Encoding {
+    let settings = side.settings(config);
+    let [own, k] = side.logical_dims();
+    let [panel, depth, group] = [panel, config.tile_k, lanes.group()].map(|size| size as usize);
+    let swizzle = (settings.swizzle == Swizzle::KInterleave).then(|| TileSwizzle {
+        expand_shape: vec![vec![panel], vec![depth / group, group]],
+        permutation: vec![1, 0, 2],
+    });
+    let (inner_dims_pos, inner_tiles) = if lanes.spans(side) && swizzle.is_none() && depth > 1 {
+        (vec![k, own], vec![depth, panel])
+    } else {
+        (vec![own, k], vec![panel, depth])
+    };
+    let outer_dims_perm = match outer {
+        OuterOrder::KInner => vec![own, k],
+        OuterOrder::KOuter => vec![k, own],
+    };
+    Encoding { inner_dims_pos, inner_tiles, outer_dims_perm, swizzle }
+}

@@ -1,0 +1,86 @@
+//! What the lanes of an accumulator hold.
+//!
+//! One step of the inner loop multiplies a vector of the *lane* side by a group of K values of
+//! one *row* of the other side, repeated. `fold` adjacent lanes then belong to one element of C,
+//! and are summed after the loop. A fold of 1 is the usual outer product, and a fold of all
+//! lanes is a dot product. In between, a narrow C still fills its vectors.
+
+use super::{Illegal, Side, illegal::require};
+use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, isa::Mac};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lanes {
+    pub mac: Mac,
+    pub side: Side,
+    /// The lanes of an accumulator.
+    pub count: u32,
+    pub fold: u32,
+    /// Both operands are read along K.
+    pub is_dot: bool,
+}
+
+impl Lanes {
+    /// The lanes that a config asks for, whether or not its tiles suit them.
+    pub fn of(problem: &Problem, config: &Config, isa: Isa) -> Self {
+        let mac = isa.mac(problem.dtype);
+        let count = isa.traits().vector_bytes / mac.sum.bytes();
+        let (side, is_dot) = (Side::along_lanes(config.vectorize), config.vectorize == Dim::K);
+        let fold = match side.settings(config).swizzle {
+            _ if is_dot => count,
+            Swizzle::KInterleave => (config.tile_k / mac.depth).clamp(1, count / 2),
+            Swizzle::None => 1,
+        };
+        Self { mac, side, count, fold, is_dot }
+    }
+
+    pub(super) fn check(&self, config: &Config) -> Result<(), Illegal> {
+        let (knobs, settings) = (self.side.knobs(), self.side.settings(config));
+        let (group, granule) = (self.group(), self.granule(self.side));
+        require!(
+            config.tile_k >= group,
+            [Knob::TileK, Knob::Vectorize],
+            "tile_k must be at least {group}, the values of K that one multiply-add takes"
+        );
+        require!(
+            self.is_dot || group == 1 || settings.swizzle == Swizzle::KInterleave,
+            [knobs.swizzle, Knob::Vectorize],
+            "a multiply-add takes {group} adjacent values of K, so {} must be k_interleave",
+            knobs.swizzle
+        );
+        require!(
+            settings.tile.is_multiple_of(granule),
+            [knobs.tile, Knob::Vectorize],
+            "{} is {}, but with vectorize {} it must be a multiple of {granule}",
+            knobs.tile,
+            settings.tile,
+            config.vectorize
+        );
+        let steps = config.tile_k * config.unroll_k / group;
+        require!(
+            steps.is_multiple_of(config.accumulators),
+            [Knob::Accumulators, Knob::UnrollK],
+            "accumulators must divide {steps}, the steps that tile_k and unroll_k give each trip"
+        );
+        Ok(())
+    }
+
+    /// The values of K in one step.
+    pub fn group(&self) -> u32 {
+        self.fold * self.mac.depth
+    }
+
+    /// How many rows or columns of a side share a vector.
+    pub fn granule(&self, side: Side) -> u32 {
+        if side == self.side { self.count / self.fold } else { 1 }
+    }
+
+    /// Whether a side's vectors run along its own dimension, not along K.
+    pub fn spans(&self, side: Side) -> bool {
+        side == self.side && !self.is_dot
+    }
+
+    /// The type in which a side enters the multiply-add.
+    pub fn input(&self, side: Side) -> ElementType {
+        [self.mac.a, self.mac.b][side]
+    }
+}

@@ -1,0 +1,226 @@
+//! Decides everything about a kernel before any code exists. This is the one validator:
+//! whatever has a [`Plan`] can be lowered.
+
+mod axis;
+mod budget;
+mod canonical;
+mod chain;
+mod depth;
+mod feed;
+mod illegal;
+mod lanes;
+mod side;
+mod variants;
+
+pub use self::illegal::Illegal;
+use self::illegal::require;
+pub(crate) use self::{
+    axis::{Axis, has_rest},
+    chain::Chain,
+    feed::{Feed, Supply},
+    lanes::Lanes,
+    side::Side,
+    variants::Plans,
+};
+use crate::{
+    Config, Dim, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder, ResultSwizzle,
+    Spread, TileSwizzle, Value, isa::Traits,
+};
+
+/// The values that numeric knobs may have, ends included. Blocks may have any size.
+const RANGES: [(Knob, u32, u32); 11] = [
+    (Knob::TileM, 1, 512),
+    (Knob::TileN, 1, 512),
+    (Knob::TileK, 1, 64),
+    (Knob::UnrollK, 1, 128),
+    (Knob::Accumulators, 1, 16),
+    (Knob::PanelN, 0, 512),
+    (Knob::PrefetchA, 0, 4096),
+    (Knob::PrefetchB, 0, 4096),
+    (Knob::PartsBatch, 1, 1024),
+    (Knob::PartsM, 1, 1024),
+    (Knob::PartsN, 1, 1024),
+];
+
+/// How one config computes a problem.
+pub(crate) struct Plan<'a> {
+    pub problem: &'a Problem,
+    /// Canonical, and without variants.
+    pub config: Config,
+    pub traits: Traits,
+    pub lanes: Lanes,
+    pub axes: [Axis; 2],
+    pub feeds: [Feed; 2],
+    pub chain: Chain,
+    pub packed_c: Option<Encoding>,
+    /// The depth of a block, if there can be several.
+    pub block_k: Option<u32>,
+    /// The dimensions that have blocks, outermost first.
+    pub loops: Vec<Dim>,
+    pub parts_batch: u32,
+}
+
+impl<'a> Plan<'a> {
+    fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
+        check_ranges(&config)?;
+        let lanes = Lanes::of(problem, &config, isa);
+        lanes.check(&config)?;
+        let axis = |side| Axis::new(problem, &config, &lanes, side);
+        let axes = [axis(Side::A)?, axis(Side::B)?];
+        [config.remainder_m, config.remainder_n] = axes.map(|axis| axis.remainder);
+        let block_k = depth::block(problem, &config);
+        config.remainder_k = depth::remainder(problem, &config, &lanes, block_k.is_some())?;
+        if problem.const_b {
+            config.pack_b = Packing::Whole;
+        }
+
+        let chain = Chain::new(problem, lanes.mac.b, config.hoist);
+        let feeds = Side::BOTH.map(|side| Feed::new(problem, &config, &lanes, &chain, side));
+        feeds
+            .iter()
+            .zip(&axes)
+            .try_for_each(|(feed, axis)| feed.check(problem, &config, &lanes, axis))?;
+        let has_blocks =
+            |dim: &Dim| Side::of(*dim).map_or(block_k, |side| axes[side].block).is_some();
+        let batch = problem.batch.fixed().unwrap_or(u64::MAX);
+        let mut plan = Self {
+            loops: config.loop_order.dims().into_iter().filter(has_blocks).collect(),
+            packed_c: config.pack_c.then(|| result_encoding(&config, &lanes)),
+            parts_batch: batch.min(config.parts_batch.into()) as u32,
+            traits: isa.traits(),
+            problem,
+            config,
+            lanes,
+            axes,
+            feeds,
+            chain,
+            block_k,
+        };
+        plan.check_results()?;
+        plan.check_budgets()?;
+        plan.config = plan.canonical_config();
+        Ok(plan)
+    }
+
+    fn check_results(&self) -> Result<(), Illegal> {
+        let (config, c) = (&self.config, self.problem.c_dtype());
+        require!(
+            config.pack_c || config.swizzle_c == ResultSwizzle::None,
+            [Knob::PackC, Knob::SwizzleC],
+            "swizzle_c needs pack_c"
+        );
+        for side in Side::BOTH {
+            let knob = side.knobs().remainder;
+            require!(
+                !config.pack_c || self.axes[side].remainder != Remainder::Balance,
+                [knob, Knob::PackC],
+                "{knob} is balance, but the tiles of pack_c have one size"
+            );
+        }
+        require!(
+            config.pack_c || self.block_k.is_none() || c.bytes() == self.lanes.mac.sum.bytes(),
+            [Knob::BlockK, Knob::PackC],
+            "partial sums do not fit in a C of {c}, so block_k needs pack_c"
+        );
+        Ok(())
+    }
+
+    /// The depth of one trip of the inner loop.
+    pub fn trip_k(&self) -> u32 {
+        self.config.tile_k * self.config.unroll_k
+    }
+
+    /// The depth of one trip of a packing loop.
+    pub fn packing_k(&self, side: Side) -> u32 {
+        self.config.tile_k.max(depth::PACKING_STRIDE / self.feeds[side].element.bytes())
+    }
+
+    pub fn parts(&self) -> u32 {
+        self.parts_batch * self.axes[Side::A].parts * self.axes[Side::B].parts
+    }
+
+    /// The sides of the two loops over tiles, outermost first.
+    pub fn tile_loops(&self) -> [Side; 2] {
+        let outer = if self.config.tile_order.dims()[0] == Dim::M { Side::A } else { Side::B };
+        [outer, outer.other()]
+    }
+
+    /// How many block loops are open once those of these dimensions are.
+    fn level_below(&self, dims: &[Dim]) -> usize {
+        self.loops.iter().rposition(|dim| dims.contains(dim)).map_or(0, |position| position + 1)
+    }
+
+    /// How many block loops are open when an operand's block or whole is packed.
+    pub fn packing_level(&self, side: Side) -> Option<usize> {
+        match self.feeds[side].supply {
+            Supply::Whole => Some(0),
+            Supply::Block => Some(self.level_below(&[side.dim(), Dim::K])),
+            _ => None,
+        }
+    }
+
+    /// How many block loops are open when a packed C begins. It outlasts the loop over K.
+    pub fn result_level(&self) -> usize {
+        self.loops.iter().position(|&dim| dim == Dim::K).unwrap_or(self.loops.len())
+    }
+
+    /// The side whose next panel the tiles prefetch. It must be one stretch of memory.
+    pub fn next_panel(&self) -> Option<Side> {
+        let [outer, _] = self.tile_loops();
+        let (feed, settings) = (&self.feeds[outer], outer.settings(&self.config));
+        let is_stretch = feed.has_shared_panels()
+            && feed.outer == OuterOrder::KInner
+            && feed.panel == settings.tile;
+        let has_both_loops = !self.axes.iter().any(Axis::is_one_tile);
+        (self.config.prefetch_next && is_stretch && has_both_loops).then_some(outer)
+    }
+
+    /// Whether some tile of C or of an epilogue's operand may go through a buffer, because it
+    /// lies across the lanes, or ends at a place that plain vector accesses cannot stop at.
+    pub fn stages_tiles(&self) -> bool {
+        let is_masked = self.axes[self.lanes.side].remainder == Remainder::Mask;
+        self.lanes.side == Side::A
+            || self
+                .problem
+                .step_operands()
+                .any(|operand| operand.spread == Spread::TransposedMatrix)
+            || self
+                .axes
+                .iter()
+                .any(|axis| axis.size.is_dynamic() && axis.remainder == Remainder::Pad)
+            || (is_masked && self.problem.c_dtype().bytes() < 4)
+    }
+}
+
+fn check_ranges(config: &Config) -> Result<(), Illegal> {
+    for (knob, min, max) in RANGES {
+        let value = knob.get(config);
+        require!(
+            (Value::Number(min)..=Value::Number(max)).contains(&value),
+            [knob],
+            "{knob} is {value}, but must be from {min} to {max}"
+        );
+    }
+    let depth = config.tile_k;
+    require!(depth.is_power_of_two(), [Knob::TileK], "tile_k is {depth}, not a power of two");
+    Ok(())
+}
+
+/// Tiles of C follow one another as they are computed, each with its lanes innermost.
+fn result_encoding(config: &Config, lanes: &Lanes) -> Encoding {
+    let sides = [lanes.side.other(), lanes.side];
+    let [rows, width] = sides.map(|side| side.settings(config).tile as usize);
+    let count = lanes.count as usize;
+    let reorders = rows > 1 && width > count && width.is_multiple_of(count);
+    let swizzle =
+        (config.swizzle_c == ResultSwizzle::RegisterOrder && reorders).then(|| TileSwizzle {
+            expand_shape: vec![vec![rows], vec![width / count, count]],
+            permutation: vec![1, 0, 2],
+        });
+    Encoding {
+        inner_dims_pos: sides.map(|side| side as usize).into(),
+        inner_tiles: vec![rows, width],
+        outer_dims_perm: config.tile_order.dims().map(|dim| usize::from(dim == Dim::N)).into(),
+        swizzle,
+    }
+}

@@ -1,0 +1,120 @@
+//! The two sides of a product: A with M, and B with N. They differ only in their knobs.
+
+use std::ops::{Index, IndexMut};
+
+use crate::{Config, Dim, Knob, OuterOrder, Packing, Problem, Remainder, Size, Swizzle};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    A,
+    B,
+}
+
+impl<T> Index<Side> for [T; 2] {
+    type Output = T;
+
+    fn index(&self, side: Side) -> &T {
+        &self[side as usize]
+    }
+}
+
+impl<T> IndexMut<Side> for [T; 2] {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        &mut self[side as usize]
+    }
+}
+
+/// The names of one side's knobs.
+pub(crate) struct SideKnobs {
+    pub tile: Knob,
+    pub block: Knob,
+    pub remainder: Knob,
+    pub pack: Knob,
+    pub outer: Knob,
+    pub swizzle: Knob,
+    pub prefetch: Knob,
+}
+
+/// The values of one side's knobs.
+pub(crate) struct Settings {
+    pub tile: u32,
+    pub block: u32,
+    pub remainder: Remainder,
+    pub parts: u32,
+    pub pack: Packing,
+    pub outer: OuterOrder,
+    pub swizzle: Swizzle,
+    pub prefetch: u32,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::A, Self::B];
+
+    /// The side whose values lie along the lanes of a vector of results.
+    pub fn along_lanes(vectorize: Dim) -> Self {
+        if vectorize == Dim::M { Self::A } else { Self::B }
+    }
+
+    pub fn of(dim: Dim) -> Option<Self> {
+        Self::BOTH.into_iter().find(|side| side.dim() == dim)
+    }
+
+    pub fn other(self) -> Self {
+        [Self::B, Self::A][self]
+    }
+
+    pub fn dim(self) -> Dim {
+        [Dim::M, Dim::N][self]
+    }
+
+    pub fn name(self) -> char {
+        ['A', 'B'][self]
+    }
+
+    /// Where its own dimension and K are in the operand's logical shape.
+    pub fn logical_dims(self) -> [usize; 2] {
+        [[0, 1], [1, 0]][self]
+    }
+
+    pub fn size(self, problem: &Problem) -> Size {
+        [problem.m, problem.n][self]
+    }
+
+    /// Whether a stored row of the operand runs along K.
+    pub fn has_rows_along_k(self, problem: &Problem) -> bool {
+        [!problem.trans_a, problem.trans_b][self]
+    }
+
+    /// Whether the stored operand has adjacent elements along a dimension, K or the side's own.
+    pub fn is_contiguous(self, problem: &Problem, along_k: bool) -> bool {
+        let storage = problem.storage()[self as usize];
+        self.has_rows_along_k(problem) == along_k
+            || storage.rows == Size::Static(1)
+            || storage.ld.or(storage.columns.fixed()) == Some(1)
+    }
+
+    pub fn knobs(self) -> SideKnobs {
+        SideKnobs {
+            tile: [Knob::TileM, Knob::TileN][self],
+            block: [Knob::BlockM, Knob::BlockN][self],
+            remainder: [Knob::RemainderM, Knob::RemainderN][self],
+            pack: [Knob::PackA, Knob::PackB][self],
+            outer: [Knob::OuterA, Knob::OuterB][self],
+            swizzle: [Knob::SwizzleA, Knob::SwizzleB][self],
+            prefetch: [Knob::PrefetchA, Knob::PrefetchB][self],
+        }
+    }
+
+    pub fn settings(self, config: &Config) -> Settings {
+        Settings {
+            tile: [config.tile_m, config.tile_n][self],
+            block: [config.block_m, config.block_n][self],
+            remainder: [config.remainder_m, config.remainder_n][self],
+            parts: [config.parts_m, config.parts_n][self],
+            pack: [config.pack_a, config.pack_b][self],
+            outer: [config.outer_a, config.outer_b][self],
+            swizzle: [config.swizzle_a, config.swizzle_b][self],
+            prefetch: [config.prefetch_a, config.prefetch_b][self],
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The plans among which a kernel branches by a dynamic size.
+
+use super::{Illegal, Plan, Side, illegal::require};
+use crate::{Config, Isa, Knob, Overrides, Problem, Size, Variant};
+
+const VARIANT_LIMIT: usize = 8;
+
+pub(crate) struct Plans<'a> {
+    /// For sizes beyond all variants.
+    pub main: Plan<'a>,
+    /// Each with the largest size that takes it, rising.
+    pub variants: Vec<(u64, Plan<'a>)>,
+}
+
+impl<'a> Plans<'a> {
+    pub fn new(problem: &'a Problem, config: &Config, isa: Isa) -> Result<Self, Illegal> {
+        problem.check()?;
+        let base = Config { variants: Vec::new(), ..config.clone() };
+        let main = Plan::new(problem, base, isa)?;
+        check_limits(problem, &config.variants)?;
+        let variants = config.variants.iter().map(|variant @ &Variant { up_to, .. }| {
+            let plan = variant_plan(&main, config, variant, isa).map_err(|illegal| {
+                Illegal::new(
+                    illegal.knobs(),
+                    format_args!("in the variant up to {up_to}: {illegal}"),
+                )
+            })?;
+            Ok((up_to, plan))
+        });
+        Ok(Self { variants: variants.collect::<Result<_, Illegal>>()?, main })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Plan<'a>> {
+        self.variants.iter().map(|(_, plan)| plan).chain([&self.main])
+    }
+
+    pub fn canonical_config(&self) -> Config {
+        let variant = |(up_to, plan): &(u64, Plan)| {
+            let mut overrides = Overrides::between(&self.main.config, &plan.config);
+            if self.main.problem.const_b {
+                overrides.0.remove(&Knob::PanelN);
+            }
+            Variant { up_to: *up_to, overrides }
+        };
+        Config { variants: self.variants.iter().map(variant).collect(), ..self.main.config.clone() }
+    }
+}
+
+fn check_limits(problem: &Problem, variants: &[Variant]) -> Result<(), Illegal> {
+    let can_vary = problem.variant_dimension().is_some();
+    require!(variants.is_empty() || can_vary, [], "variants need a dynamic size");
+    require!(variants.len() <= VARIANT_LIMIT, [], "a config has at most {VARIANT_LIMIT} variants");
+    require!(
+        variants.is_sorted_by(|a, b| a.up_to < b.up_to)
+            && variants.iter().all(|variant| variant.up_to <= Size::LIMIT),
+        [],
+        "the up_to of variants must rise, and be at most {}",
+        Size::LIMIT
+    );
+    Ok(())
+}
+
+fn variant_plan<'a>(
+    main: &Plan<'a>,
+    config: &Config,
+    variant: &Variant,
+    isa: Isa,
+) -> Result<Plan<'a>, Illegal> {
+    let (problem, shared) = (main.problem, &main.feeds[Side::B]);
+    let mut config = Config { variants: Vec::new(), ..config.clone() };
+    if problem.const_b {
+        config.panel_n = shared.panel;
+    }
+    variant.overrides.apply(&mut config)?;
+    let plan = Plan::new(problem, config, isa)?;
+    let same_b =
+        plan.feeds[Side::B].encoding == shared.encoding && plan.chain.moved == main.chain.moved;
+    require!(
+        same_b || !problem.const_b,
+        [Knob::PanelN, Knob::TileK, Knob::Vectorize, Knob::SwizzleB, Knob::OuterB, Knob::Hoist],
+        "all variants share the packed B, but this one would pack it differently"
+    );
+    Ok(plan)
+}

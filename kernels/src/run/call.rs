@@ -1,0 +1,97 @@
+//! Makes a kernel's bytes executable, and calls them.
+
+#![allow(unsafe_code, reason = "calling generated code")]
+
+use std::mem::transmute;
+
+use memmap2::{Mmap, MmapMut};
+
+use super::RunError;
+use crate::{Entry, Kernel};
+
+/// More than any entry has: an epilogue's limit leaves them at 27.
+const MOST_ARGUMENTS: usize = 28;
+
+/// Holding one proves that this CPU can run its code.
+pub(super) struct Executable {
+    code: Mmap,
+    entries: Vec<(Entry, usize, usize)>,
+}
+
+/// An entry with its arguments.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    code: &'a [u8],
+    arguments: [usize; MOST_ARGUMENTS],
+    count: usize,
+}
+
+impl Executable {
+    pub fn new(kernel: &Kernel) -> Result<Self, RunError> {
+        let missing = kernel.isa.missing_on_host();
+        if !missing.is_empty() {
+            return Err(RunError::Unsupported { isa: kernel.isa, missing });
+        }
+        let mut code = MmapMut::map_anon(kernel.bytes.len())?;
+        code.copy_from_slice(&kernel.bytes);
+        Ok(Self { code: code.make_exec()?, entries: kernel.entries.clone() })
+    }
+
+    /// The code of an entry that the kernel has.
+    pub fn code(&self, entry: Entry) -> &[u8] {
+        let found = self.entries.iter().find(|(known, ..)| *known == entry);
+        let &(_, offset, len) = found.expect("the problem has this entry");
+        &self.code[offset..offset + len]
+    }
+
+    pub fn call(&self, entry: Entry, values: impl IntoIterator<Item = usize>) -> Call<'_> {
+        let mut call = Call { code: self.code(entry), arguments: [0; MOST_ARGUMENTS], count: 0 };
+        for value in values {
+            call.arguments[call.count] = value;
+            call.count += 1;
+        }
+        call
+    }
+}
+
+impl Call<'_> {
+    /// Calls it several times, and returns the last result. Callers clean up the stack in both
+    /// calling conventions, so spare arguments do no harm.
+    ///
+    /// # Safety
+    /// The arguments must be as the entry's contract asks, and nothing else may use what it writes.
+    pub unsafe fn repeat(&self, times: u64) -> usize {
+        macro_rules! call_with {
+            ($($index:literal)*) => {{
+                type Function = unsafe extern "C" fn($(call_with!(@word $index)),*) -> usize;
+                // SAFETY: the code is executable and follows the C convention; the caller
+                // vouches for the arguments.
+                (0..times).fold(0, |_, _| unsafe {
+                    transmute::<*const u8, Function>(self.code.as_ptr())($(self.arguments[$index]),*)
+                })
+            }};
+            (@word $index:literal) => { usize };
+        }
+        // A tiny kernel takes nanoseconds, so it is not handed many more arguments than it has.
+        match self.count {
+            ..=6 => call_with!(0 1 2 3 4 5),
+            7..=10 => call_with!(0 1 2 3 4 5 6 7 8 9),
+            _ => {
+                call_with!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27)
+            }
+        }
+    }
+}
+
+impl Kernel {
+    /// The kernel with other machine code for one entry. It lets a test of the checks plant a
+    /// kernel that is wrong, crashes or hangs.
+    ///
+    /// # Safety
+    /// Loading and running the result runs that code.
+    pub unsafe fn with_code(mut self, entry: Entry, code: &[u8]) -> Self {
+        self.entries.retain(|(known, ..)| *known != entry);
+        self.append(entry, code);
+        self
+    }
+}

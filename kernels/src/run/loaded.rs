@@ -1,0 +1,155 @@
+//! A kernel with its scratch and its packed B, ready to run on a case.
+
+#![allow(unsafe_code, reason = "calling generated code")]
+
+use std::sync::{Arc, MutexGuard, PoisonError};
+
+use super::{
+    Case, Mismatch, RunError,
+    call::{Call, Executable},
+    memory::{Buffer, POISON, ReadOnly},
+};
+use crate::{Entry, Kernel, entry::Role};
+
+const ALIGNMENT: usize = 64;
+
+/// How many layouts of B a case remembers.
+const PACKED_KEPT: usize = 2;
+
+/// A kernel that is ready to run on one [`Case`].
+pub struct Loaded {
+    case: Arc<Case>,
+    executable: Executable,
+    scratch: Buffer,
+    packed: Option<Arc<ReadOnly>>,
+    has_packed_cleanly: bool,
+}
+
+impl Case {
+    /// Maps a kernel, gives it scratch, and packs a constant B.
+    pub fn load(self: &Arc<Self>, kernel: &Kernel) -> Result<Loaded, RunError> {
+        if kernel.problem != self.problem {
+            return Err(RunError::OtherProblem);
+        }
+        let (executable, scratch) = (Executable::new(kernel)?, self.buffer(0)?);
+        let mut loaded = Loaded {
+            case: self.clone(),
+            executable,
+            scratch,
+            packed: None,
+            has_packed_cleanly: true,
+        };
+        loaded.scratch = self.buffer(loaded.ask(Entry::ScratchBytes))?;
+        if self.problem.const_b {
+            loaded.packed = Some(loaded.pack_b()?);
+        }
+        Ok(loaded)
+    }
+
+    fn buffer(&self, bytes: usize) -> Result<Buffer, RunError> {
+        Ok(Buffer::poisoned(bytes, ALIGNMENT, self.placement)?)
+    }
+
+    /// Whoever holds this may write C.
+    fn lock_c(&self) -> MutexGuard<'_, Buffer> {
+        self.c.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Loaded {
+    /// Runs the whole kernel, then its parts from last to first, and compares the results.
+    pub fn check(&mut self) -> Result<(), Mismatch> {
+        let case = self.case.clone();
+        let mut c = case.lock_c();
+        c.bytes_mut().copy_from_slice(&case.old_c);
+        self.run_afresh(Entry::Run, &mut c, 0);
+        case.expected.compare(c.bytes())?;
+        if !std::ptr::eq(self.executable.code(Entry::Run), self.executable.code(Entry::Part)) {
+            let whole = c.bytes().to_vec();
+            c.bytes_mut().copy_from_slice(&case.old_c);
+            (0..self.parts()).rev().for_each(|part| self.run_afresh(Entry::Part, &mut c, part));
+            if c.bytes() != whole {
+                return Err(Mismatch::Parts);
+            }
+        }
+        let margins = [
+            ("C", c.has_intact_margins()),
+            ("scratch", self.scratch.has_intact_margins()),
+            ("the packed B", self.has_packed_cleanly),
+        ];
+        margins
+            .into_iter()
+            .try_for_each(|(name, is_intact)| is_intact.then_some(()).ok_or(Mismatch::Stray(name)))
+    }
+
+    /// Runs the whole kernel several times.
+    pub fn run(&mut self, times: u64) {
+        let c = self.case.lock_c();
+        // SAFETY: the buffers have the sizes that the kernel asked for, and we hold C and scratch.
+        unsafe { self.call(Entry::Run, &[(Role::C, c.address())]).repeat(times) };
+    }
+
+    /// The number of its parts.
+    pub fn parts(&self) -> usize {
+        self.ask(Entry::Parts)
+    }
+
+    /// What `pack_b` wrote.
+    pub fn packed_b(&self) -> Option<&[u8]> {
+        self.packed.as_deref().map(ReadOnly::bytes)
+    }
+
+    /// The size of its scratch.
+    pub fn scratch_bytes(&self) -> usize {
+        self.scratch.bytes().len()
+    }
+
+    fn run_afresh(&mut self, entry: Entry, c: &mut Buffer, part: usize) {
+        self.scratch.bytes_mut().fill(POISON);
+        // SAFETY: as in `run`, and the part exists.
+        unsafe { self.call(entry, &[(Role::C, c.address()), (Role::Part, part)]).repeat(1) };
+    }
+
+    /// Calls an entry that takes no pointer.
+    fn ask(&self, entry: Entry) -> usize {
+        // SAFETY: it only computes with sizes.
+        unsafe { self.call(entry, &[]).repeat(1) }
+    }
+
+    fn pack_b(&mut self) -> Result<Arc<ReadOnly>, RunError> {
+        let (case, code) = (self.case.clone(), self.executable.code(Entry::PackB).to_vec());
+        let mut known = case.packed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = known.iter().position(|(other, _)| *other == code) {
+            known[..=index].rotate_right(1);
+            return Ok(known[0].1.clone());
+        }
+        known.truncate(PACKED_KEPT - 1);
+        let packed = case.buffer(self.ask(Entry::PackedBBytes))?;
+        // SAFETY: the buffer has the size that the kernel asked for, and is ours alone.
+        unsafe { self.call(Entry::PackB, &[(Role::Packed, packed.address())]).repeat(1) };
+        self.has_packed_cleanly = packed.has_intact_margins();
+        let packed = Arc::new(packed.read_only()?);
+        if self.has_packed_cleanly {
+            known.insert(0, (code, packed.clone()));
+        }
+        Ok(packed)
+    }
+
+    /// An entry with the case's arguments, except for those given.
+    fn call(&self, entry: Entry, given: &[(Role, usize)]) -> Call<'_> {
+        let value = |role: Role| match (given.iter().find(|(known, _)| *known == role), role) {
+            (Some(&(_, value)), _) => Some(value),
+            (_, Role::Size(index)) => Some(self.case.sizes.to_array()[index] as usize),
+            (_, Role::Scratch) => Some(self.scratch.address()).filter(|_| self.scratch_bytes() > 0),
+            (_, Role::Packed) => self.packed.as_deref().map(ReadOnly::address),
+            _ => self
+                .case
+                .inputs
+                .iter()
+                .find(|(known, _)| *known == role)
+                .map(|(_, input)| input.address()),
+        };
+        let roles = entry.roles(&self.case.problem);
+        self.executable.call(entry, roles.into_iter().map(|role| value(role).unwrap_or(0)))
+    }
+}

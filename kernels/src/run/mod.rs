@@ -1,0 +1,36 @@
+//! Runs kernels on this host, and checks them against a scalar reference.
+//!
+//! A [`Case`] is a problem's operands at some sizes, between guard pages, with the right result.
+//! [`Case::load`] readies a kernel to run on them. A kernel that strays from its buffers takes
+//! the process down, so untested candidates belong in a process of their own.
+
+mod call;
+mod case;
+mod data;
+mod loaded;
+mod memory;
+mod numbers;
+mod reference;
+#[cfg(test)]
+mod tests;
+
+pub use self::{
+    case::Case,
+    data::{Inputs, Mismatch},
+    loaded::Loaded,
+    memory::Placement,
+};
+
+/// Why a kernel cannot run.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum RunError {
+    #[error("this CPU cannot run {isa} kernels: it lacks {}", .missing.join(", "))]
+    Unsupported { isa: crate::Isa, missing: Vec<&'static str> },
+    #[error("the kernel and the sizes must be those of the case's problem")]
+    OtherProblem,
+    #[error("cannot map memory: {0}")]
+    Memory(#[from] std::io::Error),
+    #[error(transparent)]
+    Problem(#[from] crate::ProblemError),
+}

@@ -1,0 +1,152 @@
+//! The scalar reference: the product in `f64`, and a bound on how far a right kernel may be off.
+
+use std::f64::consts::SQRT_2;
+
+use super::data::{Array, Inputs, Operands};
+use crate::{ElementType, Problem, Sizes, Step};
+
+/// The columns of B that are decoded at a time.
+const PANEL: usize = 16;
+
+/// The absolute error of `gelu` in `f32` and `f64`, beside the rounding of its result.
+pub(super) const GELU_ERROR: [f64; 2] = [5e-7, 2e-14];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bounded {
+    pub value: f64,
+    pub error: f64,
+}
+
+impl Bounded {
+    /// An exact value stays exact, since the reference rounds as the kernel does.
+    fn rounded(exact: f64, error: f64, element: ElementType) -> Self {
+        let rounding = if error > 0.0 { element.epsilon() * (exact.abs() + error) } else { 0.0 };
+        Self { value: element.round(exact), error: error + rounding }
+    }
+
+    fn plus(self, addend: f64, element: ElementType) -> Self {
+        Self::rounded(self.value + addend, self.error, element)
+    }
+
+    fn times(self, factor: f64, element: ElementType) -> Self {
+        if element == ElementType::I32 {
+            return Self { value: (self.value as i32).wrapping_mul(factor as i32).into(), ..self };
+        }
+        Self::rounded(self.value * factor, self.error * factor.abs(), element)
+    }
+
+    fn clamped(self, low: f64, high: f64, element: ElementType) -> Self {
+        let bounds = if element.is_float() {
+            [low, high].map(|end| element.round(end))
+        } else {
+            [low.ceil(), high.floor()]
+        };
+        Self { value: self.value.clamp(bounds[0], bounds[1]), ..self }
+    }
+
+    fn gelu(self, element: ElementType) -> Self {
+        let exact = self.value * libm::erfc(-self.value / SQRT_2) / 2.0;
+        // The slope is at most 1.13.
+        let error = 1.13 * self.error + GELU_ERROR[usize::from(element == ElementType::F64)];
+        Self::rounded(exact, error, element)
+    }
+
+    fn quantised(self, zero_point: f64) -> Self {
+        let error = if self.error > 0.0 { self.error + 1.0 } else { 0.0 };
+        Self { value: ElementType::I8.round(self.value.round_ties_even() + zero_point), error }
+    }
+}
+
+/// Hands each element of C to `emit`, with its member, row and column.
+pub(super) fn compute(
+    problem: &Problem,
+    sizes: Sizes,
+    operands: &Operands,
+    inputs: Inputs,
+    mut emit: impl FnMut([usize; 3], Bounded),
+) {
+    let [batch, m, n, k] = [sizes.batch, sizes.m, sizes.n, sizes.k].map(|size| size as usize);
+    let element = problem.sum_dtype();
+    // Rounding errors of a sum add up like a random walk.
+    let growth = if inputs == Inputs::Real {
+        element.epsilon() * (4.0 * (k as f64).sqrt() + 8.0)
+    } else {
+        0.0
+    };
+    for member in 0..batch {
+        let get = |array: &Array, is_transposed, [row, column]: [usize; 2]| {
+            array.get(if is_transposed { [member, column, row] } else { [member, row, column] })
+        };
+        let decode_row =
+            |row| (0..k).map(|depth| get(&operands.a, problem.trans_a, [row, depth])).collect();
+        let rows: Vec<Vec<f64>> = (0..m).map(decode_row).collect();
+        let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
+        for first in (0..n).step_by(PANEL) {
+            let columns = first..n.min(first + PANEL);
+            let decode = |depth, column| {
+                let scale =
+                    operands.scales.as_ref().map_or(1.0, |scales| scales.get([0, 0, column]));
+                get(&operands.b, problem.trans_b, [depth, column]) * scale
+            };
+            let decode_line = |depth| {
+                std::array::from_fn(|j| if first + j < n { decode(depth, first + j) } else { 0.0 })
+            };
+            let panel: Vec<[f64; PANEL]> = (0..k).map(decode_line).collect();
+            let norms: [f64; PANEL] =
+                std::array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
+            for (row, values) in rows.iter().enumerate() {
+                for ((column, sum), norm) in
+                    columns.clone().zip(products(values, &panel)).zip(norms)
+                {
+                    let (position, error) = ([member, row, column], growth * row_norms[row] * norm);
+                    emit(
+                        position,
+                        finish(problem, operands, position, Bounded::rounded(sum, error, element)),
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn norm(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(|value| value * value).sum::<f64>().sqrt()
+}
+
+fn products(row: &[f64], panel: &[[f64; PANEL]]) -> [f64; PANEL] {
+    let mut sums = [0.0; PANEL];
+    for (value, line) in row.iter().zip(panel) {
+        for j in 0..PANEL {
+            sums[j] += value * line[j];
+        }
+    }
+    sums
+}
+
+/// Adds the old C and applies the epilogue.
+fn finish(
+    problem: &Problem,
+    operands: &Operands,
+    position: [usize; 3],
+    mut sum: Bounded,
+) -> Bounded {
+    use ElementType::F32;
+    if problem.accumulate {
+        let (old, element) = (operands.c.get(position), problem.sum_dtype());
+        // The old value may have been added before some of the products.
+        let error =
+            if sum.error > 0.0 { sum.error + 8.0 * element.epsilon() * old.abs() } else { 0.0 };
+        sum = Bounded { error, ..sum }.plus(old, element);
+    }
+    let mut arrays = operands.steps.iter();
+    let mut operand = || arrays.next().map_or(f64::NAN, |array| array.get(position));
+    problem.typed_steps().fold(sum, |x, (step, [element, _])| match step {
+        Step::Bias | Step::Add | Step::AddTransposed => x.plus(operand(), element),
+        Step::ScaleM | Step::ScaleN => x.times(operand(), element),
+        Step::Relu => x.clamped(0.0, f64::INFINITY, element),
+        Step::Clamp { low, high } => x.clamped(low, high, element),
+        Step::Gelu => x.gelu(element),
+        Step::Dequant => x.plus(0.0, F32).times(operand(), F32),
+        Step::Requant => x.plus(0.0, F32).times(operand(), F32).quantised(operand()),
+    })
+}

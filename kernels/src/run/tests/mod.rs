@@ -1,0 +1,23 @@
+//! Generated kernels, executed and compared with the reference.
+
+mod properties;
+mod random;
+
+use std::sync::Arc;
+
+use super::*;
+use crate::*;
+
+fn host() -> Isa {
+    Isa::best_on_host().expect("the tests need a CPU with a supported instruction set")
+}
+
+fn load(kernel: &Kernel, sizes: Sizes, inputs: Inputs, placement: Placement) -> Loaded {
+    let case = Case::new(&kernel.problem, sizes, inputs, placement, 7).unwrap();
+    Arc::new(case).load(kernel).unwrap()
+}
+
+fn check(kernel: &Kernel, sizes: Sizes) -> Result<(), Mismatch> {
+    load(kernel, sizes, Inputs::Exact, Placement::End).check()?;
+    load(kernel, sizes, Inputs::Real, Placement::Start).check()
+}

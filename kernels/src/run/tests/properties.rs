@@ -1,0 +1,143 @@
+//! What must hold for any legal config of any problem.
+//!
+//! `TILEWRIGHT_CASES` sets the number of cases, and `TILEWRIGHT_FIRST_CASE` the seed of the first.
+
+use std::{collections::BTreeSet, env, ops::Range};
+
+use rand::{SeedableRng, rngs::SmallRng};
+use strum::VariantArray;
+
+use super::{
+    random::{Sample, sample},
+    *,
+};
+use crate::{plan::Plans, run::data::Operands};
+
+pub fn seeds(quick: u64) -> Range<u64> {
+    let number = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
+    let first = number("TILEWRIGHT_FIRST_CASE", 0);
+    first..first + number("TILEWRIGHT_CASES", quick)
+}
+
+fn samples(isa: Isa, quick: u64) -> impl Iterator<Item = (Sample, Kernel, String)> {
+    seeds(quick).map(move |seed| {
+        let sample = sample(&mut SmallRng::seed_from_u64(seed), isa);
+        let name =
+            format!("case {seed} on {isa}: {} {}", sample.problem, sample.config.to_compact_json());
+        // With --nocapture, the last line names the case that hit a guard page.
+        println!("{name}");
+        let kernel = generate(&sample.problem, &sample.config, isa)
+            .unwrap_or_else(|why| panic!("{name}: {why}"));
+        (sample, kernel, name)
+    })
+}
+
+#[test]
+fn random_configs_match_the_reference() {
+    for &isa in Isa::VARIANTS.iter().filter(|isa| isa.missing_on_host().is_empty()) {
+        for (sample, kernel, name) in samples(isa, 1500) {
+            for sizes in sample.sizes {
+                assert_eq!(check(&kernel, sizes), Ok(()), "{name} at {sizes:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_random_configs_cover_every_knob_and_value() {
+    let mut seen = BTreeSet::new();
+    for seed in 0..1500 {
+        let Sample { problem, config, .. } = sample(&mut SmallRng::seed_from_u64(seed), host());
+        let config = canonical(&problem, &config, host()).unwrap();
+        seen.extend(Knob::all().map(|knob| (knob, knob.get(&config))));
+    }
+    for knob in Knob::all() {
+        let values = seen.iter().filter(|(other, _)| *other == knob).count();
+        let wanted = if let KnobKind::Name(names) = knob.kind() { names.len() } else { 2 };
+        assert!(values >= wanted, "{knob} took {values} values");
+    }
+}
+
+/// This also shows that the validator's count of registers is enough for the allocator.
+#[test]
+fn a_canonical_config_gives_the_same_code_and_stays_as_it_is() {
+    for &isa in Isa::VARIANTS {
+        for (Sample { problem, config, .. }, kernel, name) in samples(isa, 300) {
+            let settled = canonical(&problem, &config, isa).unwrap();
+            assert_eq!(canonical(&problem, &settled, isa).as_ref(), Ok(&settled), "{name}");
+            assert!(generate(&problem, &settled, isa).unwrap().bytes == kernel.bytes, "{name}");
+        }
+    }
+}
+
+#[test]
+fn pack_b_writes_the_reported_encoding() {
+    let samples = samples(host(), 600).filter(|(sample, ..)| sample.problem.const_b);
+    for (Sample { problem, config, sizes }, kernel, name) in samples {
+        let sizes = sizes[0];
+        let TypedEncoding { encoding, element_type } = kernel.encodings().b.clone().unwrap();
+        let is_scaled = Plans::new(&problem, &config, host()).unwrap().main.chain.moves_scale();
+        let operands = Operands::random(&problem, sizes, Inputs::Exact, 7);
+        let (n, k) = (sizes.n as usize, sizes.k as usize);
+        let tiling = Tiling::new(&encoding, &[k, n]).unwrap();
+
+        let mut expected: Vec<f64> = Vec::new();
+        for member in 0..if problem.stride_b == Some(0) { 1 } else { sizes.batch as usize } {
+            let logical = |index: usize| {
+                let (row, column) = (index / n, index % n);
+                let scale = operands
+                    .scales
+                    .as_ref()
+                    .filter(|_| is_scaled)
+                    .map_or(1.0, |it| it.get([0, 0, column]));
+                scale
+                    * operands.b.get(if problem.trans_b {
+                        [member, column, row]
+                    } else {
+                        [member, row, column]
+                    })
+            };
+            expected.extend(
+                tiling.pack(&(0..k * n).map(logical).collect::<Vec<_>>(), 0.0).unwrap().iter(),
+            );
+        }
+        let loaded = load(&kernel, sizes, Inputs::Exact, Placement::End);
+        let (tiles, scales) =
+            loaded.packed_b().unwrap().split_at(expected.len() * element_type.bytes() as usize);
+        let found: Vec<f64> =
+            (0..expected.len()).map(|index| element_type.read(tiles, index)).collect();
+        assert_eq!(found, expected, "{name}");
+        let kept = operands.scales.filter(|_| problem.b_scale == Scale::Const && !is_scaled);
+        assert_eq!(scales, kept.map(|it| it.bytes).unwrap_or_default(), "{name}");
+    }
+}
+
+#[test]
+fn scratch_for_some_sizes_is_enough_for_smaller_ones() {
+    for (Sample { sizes, .. }, kernel, name) in
+        samples(host(), 300).filter(|(sample, ..)| sample.sizes.len() > 1)
+    {
+        let smaller =
+            std::array::from_fn(|dim| sizes[0].to_array()[dim].min(sizes[1].to_array()[dim]));
+        let [small, large] = [smaller.into(), sizes[0]]
+            .map(|sizes| load(&kernel, sizes, Inputs::Exact, Placement::End).scratch_bytes());
+        assert!(small <= large, "{name}");
+    }
+}
+
+#[test]
+fn default_and_likely_configs_are_legal_and_right() {
+    for (Sample { problem, sizes, .. }, _, name) in samples(host(), 150) {
+        for &isa in Isa::VARIANTS {
+            let config = default_config(&problem, &Target::typical(isa));
+            assert_eq!(validate(&problem, &config, isa), Ok(()), "{name}");
+        }
+        for config in likely_configs(&problem, &Target::typical(host()), 2) {
+            assert_eq!(
+                check(&generate(&problem, &config, host()).unwrap(), sizes[0]),
+                Ok(()),
+                "{name}"
+            );
+        }
+    }
+}

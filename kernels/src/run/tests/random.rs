@@ -1,0 +1,172 @@
+//! Random problems and legal configs, drawn so that every knob and value comes up.
+
+use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
+
+use crate::{ElementType::*, *};
+
+const PRIMES: [u64; 19] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67];
+
+pub struct Sample {
+    pub problem: Problem,
+    pub config: Config,
+    /// Several, if the problem is dynamic.
+    pub sizes: Vec<Sizes>,
+}
+
+fn pick<T: Copy>(rng: &mut SmallRng, values: &[T]) -> T {
+    *values.choose(rng).unwrap()
+}
+
+fn size(rng: &mut SmallRng) -> u64 {
+    match rng.random_range(0..4) {
+        0 => pick(rng, &PRIMES),
+        1 => (pick(rng, &[4, 6, 8, 12, 16]) * rng.random_range(1..=4) + rng.random_range(0..3)) - 1,
+        2 => rng.random_range(1..=9),
+        _ => rng.random_range(1..=70),
+    }
+}
+
+fn dimension(rng: &mut SmallRng, size: u64) -> Size {
+    if rng.random_bool(0.25) { Size::Dynamic { min: 1, max: size } } else { size.into() }
+}
+
+fn epilogue(rng: &mut SmallRng) -> Epilogue {
+    use Step::*;
+    let steps = [
+        Bias,
+        ScaleN,
+        ScaleM,
+        Add,
+        AddTransposed,
+        Relu,
+        Clamp { low: -20.5, high: 30.25 },
+        Gelu,
+        Dequant,
+        Requant,
+    ];
+    Epilogue((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| pick(rng, &steps)).collect())
+}
+
+fn problem(rng: &mut SmallRng) -> Problem {
+    let [m, n, k] = [(); 3].map(|()| size(rng)).map(|size| dimension(rng, size));
+    let batch = pick(rng, &[1, 1, 1, 2, 3]);
+    let pairs = [
+        (F32, F32),
+        (F32, F32),
+        (F32, F32),
+        (F64, F64),
+        (F64, F64),
+        (F32, I8),
+        (F32, Bf16),
+        (F32, F16),
+        (I8, I8),
+        (U8, I8),
+    ];
+    let (dtype, b_dtype) = pick(rng, &pairs);
+    let base = Problem {
+        batch: dimension(rng, batch),
+        dtype,
+        b_dtype,
+        const_b: rng.random_bool(0.35),
+        ..Problem::new(m, n, k)
+    };
+    loop {
+        let mut problem = Problem {
+            trans_a: rng.random_bool(0.3),
+            trans_b: rng.random_bool(0.4),
+            b_scale: pick(
+                rng,
+                &[Scale::None, Scale::None, Scale::None, Scale::Const, Scale::Runtime],
+            ),
+            accumulate: rng.random_bool(0.3),
+            epilogue: epilogue(rng),
+            ..base.clone()
+        };
+        let [a, b, c] = problem.storage().map(|storage| {
+            let ld =
+                rng.random_bool(0.3).then(|| storage.columns.largest() + rng.random_range(0..9));
+            let dense = storage.rows.largest() * ld.unwrap_or(storage.columns.largest());
+            (ld, pick(rng, &[None, None, Some(0), Some(dense + 5)]))
+        });
+        (
+            (problem.lda, problem.stride_a),
+            (problem.ldb, problem.stride_b),
+            (problem.ldc, problem.stride_c),
+        ) = (a, b, c);
+        if let Ok(problem) = problem.normalized() {
+            return problem;
+        }
+    }
+}
+
+/// Small blocks and tiles, so that small problems have several, and mostly neutral details.
+fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
+    let lanes = isa.traits().vector_bytes / 4;
+    Value::Number(match knob {
+        Knob::TileM | Knob::TileN if rng.random() => rng.random_range(1..=7),
+        Knob::TileM | Knob::TileN => pick(rng, &[1, 2, 2, 3, 4, 4, 6, 8, 12]) * lanes / 2,
+        Knob::TileK => pick(rng, &[1, 1, 1, 2, 2, 4, 4, 8, 16, 32, 64]),
+        Knob::BlockM | Knob::BlockN | Knob::BlockK => pick(rng, &[0, 0, 1, 8, 16, 24, 33]),
+        Knob::UnrollK => pick(rng, &[1, 1, 2, 3, 4, 8]),
+        Knob::Accumulators => pick(rng, &[1, 1, 1, 2, 3, 4]),
+        Knob::PanelN => pick(rng, &[0, 0, 0, 1, lanes / 2, lanes, 2 * lanes]),
+        Knob::PrefetchA | Knob::PrefetchB => pick(rng, &[0, 0, 0, 16]),
+        Knob::PartsBatch | Knob::PartsM | Knob::PartsN => pick(rng, &[1, 1, 1, 2, 3]),
+        Knob::PackA | Knob::PackB | Knob::SwizzleA | Knob::SwizzleB if rng.random() => {
+            return Value::Name("none");
+        }
+        _ => match knob.kind() {
+            KnobKind::Name(names) => return Value::Name(pick(rng, names)),
+            _ => return Value::Flag(rng.random_bool(0.4)),
+        },
+    })
+}
+
+fn config(rng: &mut SmallRng, problem: &Problem, isa: Isa) -> Config {
+    let mut config = Config::default();
+    let mut redrawn: Vec<Knob> = Knob::all().collect();
+    loop {
+        redrawn.iter().for_each(|&knob| knob.set(&mut config, value(rng, isa, knob)).unwrap());
+        let Err(illegal) = validate(problem, &config, isa) else { return config };
+        // The vectorised dimension is blamed for much, and would end up at whichever is easiest.
+        let blamed: Vec<Knob> =
+            illegal.knobs().iter().copied().filter(|&knob| knob != Knob::Vectorize).collect();
+        redrawn =
+            if rng.random_bool(0.01) { Knob::all().collect() } else { vec![pick(rng, &blamed)] };
+    }
+}
+
+fn add_variants(rng: &mut SmallRng, problem: &Problem, config: &mut Config, isa: Isa) {
+    for up_to in [1, 4, 13] {
+        let knobs = Knob::all().filter(|_| rng.random_bool(0.15)).collect::<Vec<_>>();
+        let overrides =
+            Overrides(knobs.into_iter().map(|knob| (knob, value(rng, isa, knob))).collect());
+        config.variants.push(Variant { up_to, overrides });
+        if validate(problem, config, isa).is_err() {
+            config.variants.pop();
+        }
+    }
+}
+
+/// Dynamic sizes may be zero, and beyond their range where the strides leave room.
+fn sizes(rng: &mut SmallRng, problem: &Problem) -> Sizes {
+    loop {
+        let draw =
+            |size: Size| size.fixed().unwrap_or_else(|| rng.random_range(0..=size.largest() + 2));
+        let sizes = problem.dimensions().map(draw).into();
+        if problem.admits(sizes) {
+            return sizes;
+        }
+    }
+}
+
+pub fn sample(rng: &mut SmallRng, isa: Isa) -> Sample {
+    let problem = problem(rng);
+    let mut config = config(rng, &problem, isa);
+    let is_dynamic = problem.variant_dimension().is_some();
+    if is_dynamic && rng.random_bool(0.4) {
+        add_variants(rng, &problem, &mut config, isa);
+    }
+    let sizes = (0..if is_dynamic { 3 } else { 1 }).map(|_| sizes(rng, &problem)).collect();
+    Sample { problem, config, sizes }
+}
