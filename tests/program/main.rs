@@ -4,5 +4,6 @@ mod pack;
 mod replay;
 #[cfg(feature = "report")]
 mod report;
+mod space;
 mod support;
 mod workload;

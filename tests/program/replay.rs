@@ -60,6 +60,8 @@ fn every_form_of_a_recording_gives_the_same_runs() {
     assert!(expected.iter().any(|run| run["best"] != expected[5]["best"]));
     assert_eq!(runs(gzip(&kernel_tuner())), expected);
     assert_eq!(runs(gzip(&t4(configs()))), expected);
+    let quoted = configs().map(|(config, time)| (config, json!(time.to_string())));
+    assert_eq!(runs(t4(quoted).replace("runtime", "correct").into()), expected);
     assert_eq!(runs(format!("\u{feff}{}", t4(configs())).into()), expected);
 }
 

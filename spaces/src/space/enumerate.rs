@@ -16,7 +16,7 @@ pub(super) const PATIENCE: usize = 1 << 18;
 /// ends when that many in a row were illegal or meant the same as an earlier one.
 pub fn points<'a, S: Deref<Target = dyn Space + 'a>>(space: S) -> Points<S> {
     let counter = (combinations(&*space) > 0.0).then(|| vec![0; space.axes().len()]);
-    Points { space, counter, seen: HashSet::new() }
+    Points { space, counter, seen: HashSet::new(), next_listed: 0 }
 }
 
 /// The iterator of [`points`].
@@ -25,6 +25,7 @@ pub struct Points<S> {
     /// One digit for each knob, the fastest first; `None` after the last combination.
     counter: Option<Vec<usize>>,
     seen: HashSet<Point>,
+    next_listed: usize,
 }
 
 impl<'a, S: Deref<Target = dyn Space + 'a>> Iterator for Points<S> {
@@ -32,9 +33,8 @@ impl<'a, S: Deref<Target = dyn Space + 'a>> Iterator for Points<S> {
 
     fn next(&mut self) -> Option<Point> {
         if let Some(listed) = self.space.listed() {
-            return listed.get(self.seen.len()).cloned().inspect(|point| {
-                self.seen.insert(point.clone());
-            });
+            self.next_listed += 1;
+            return listed.get(self.next_listed - 1).cloned();
         }
         for _ in 0..PATIENCE {
             let counter = self.counter.take()?;

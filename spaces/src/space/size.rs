@@ -7,7 +7,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use super::{Point, Space, combinations, enumerate::PATIENCE, moves, points};
 
 /// The legal combinations that an estimate rests on, if it finds so many.
-const HITS: usize = 2000;
+const HITS: usize = 500;
 
 /// How many distinct legal points a space has.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,6 +8,7 @@ mod replay;
 #[cfg(feature = "report")]
 mod report;
 pub mod search_options;
+mod space;
 mod workload;
 
 use std::process::ExitCode;
@@ -35,6 +36,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 130 interrupted.";
 enum Command {
     #[cfg(feature = "report")]
     Report(report::Arguments),
+    Space(space::Arguments),
     Workload(workload::Arguments),
     Replay(replay::Arguments),
     Pack(pack::Pack),
@@ -46,6 +48,7 @@ impl Command {
         match self {
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
+            Self::Space(arguments) => arguments.run(),
             Self::Workload(arguments) => arguments.run(),
             Self::Replay(arguments) => arguments.run(),
             Self::Pack(arguments) => arguments.run(),

@@ -122,7 +122,12 @@ fn t4_entry(result: T4Result) -> Option<Entry> {
 
 /// A failed config has the name of its failure in place of a time.
 fn outcome(time: Option<&Json>) -> Outcome {
-    time.and_then(Json::as_f64).map_or(Outcome::Failed, Outcome::Cost)
+    time.and_then(number).map_or(Outcome::Failed, Outcome::Cost)
+}
+
+/// A number, whether it is in quotes or not.
+pub(super) fn number(value: &Json) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
 }
 
 #[cfg(test)]

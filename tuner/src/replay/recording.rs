@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value as Json;
 use tilewright_spaces::space::{Axis, Blame, Point, Space};
 
-use super::formats::{self, Entry, RecordingError};
+use super::formats::{self, Entry, RecordingError, number};
 use crate::search::Outcome;
 
 /// A space whose legal points are the recorded configs.
@@ -92,7 +92,7 @@ fn knob_values(entries: &[Entry]) -> Result<BTreeMap<&str, Vec<&Json>>, Recordin
 
 /// Numbers by size, then everything else by its text.
 fn compare(a: &Json, b: &Json) -> Ordering {
-    match (a.as_f64(), b.as_f64()) {
+    match (number(a), number(b)) {
         (Some(a), Some(b)) => a.total_cmp(&b),
         (Some(_), None) => Ordering::Less,
         (None, Some(_)) => Ordering::Greater,
@@ -101,6 +101,6 @@ fn compare(a: &Json, b: &Json) -> Ordering {
 }
 
 fn axis(values: &[&Json]) -> Axis {
-    let numbers: Option<Vec<f64>> = values.iter().map(|value| value.as_f64()).collect();
+    let numbers: Option<Vec<f64>> = values.iter().map(|value| number(value)).collect();
     numbers.map_or(Axis::Categorical(values.len()), Axis::Ordered)
 }

@@ -1,0 +1,161 @@
+//! The configs of one problem on one target, as a [`Space`].
+//!
+//! The generator says which values are worth trying and which configs are legal. A [`Preset`]
+//! narrows or replaces those values.
+
+mod choice;
+mod preset;
+mod start;
+#[cfg(test)]
+mod tests;
+
+use rand::{SeedableRng, rngs::StdRng};
+use tilewright_kernels::{
+    Config, Illegal, Isa, Knob, KnobKind, Problem, Target, Value, canonical, default_config,
+    knob_values,
+};
+
+pub use self::{
+    choice::{Setting, SettingError},
+    preset::{Mistake, Preset, PresetError},
+};
+use crate::space::{self, Axis, Blame, Point, Space};
+
+/// No legal config has the values that the user chose.
+#[derive(Debug, thiserror::Error)]
+#[error("the space is empty: {0}")]
+pub struct EmptySpace(#[from] pub Illegal);
+
+/// One axis for each knob, in the order of [`Knob::all`]. Points have no variants.
+pub struct KernelSpace {
+    problem: Problem,
+    isa: Isa,
+    values: Vec<Vec<Value>>,
+    axes: Vec<Axis>,
+    start: Point,
+}
+
+impl KernelSpace {
+    /// The space for a run on so many threads. One thread has no use for parts.
+    pub fn new(
+        problem: &Problem,
+        target: &Target,
+        preset: &Preset,
+        threads: u32,
+    ) -> Result<Self, EmptySpace> {
+        let adapted = start::adapted_default(problem, target, &preset.replaced);
+        let start = adapted.clone().unwrap_or_else(|_| default_config(problem, target));
+        let mut space = Self::around(&start, problem, target, preset, threads);
+        space.start = space.canonical_point(&space.start).or_else(|illegal| {
+            // The generator's rules of adaptation may miss a legal config that a search finds.
+            let rng = &mut StdRng::seed_from_u64(0);
+            let found = space::repair(&space, &space.start, None, rng)
+                .or_else(|| space::sample(&space, rng));
+            found.ok_or(adapted.err().unwrap_or(illegal))
+        })?;
+        Ok(space)
+    }
+
+    /// The space, with a starting point that is yet to be checked.
+    fn around(
+        start: &Config,
+        problem: &Problem,
+        target: &Target,
+        preset: &Preset,
+        threads: u32,
+    ) -> Self {
+        let values_of = |knob: Knob| match preset.replaced.get(&knob) {
+            Some(chosen) => choice::in_order(knob, chosen.clone()),
+            None if threads == 1 && knob.name().starts_with("parts_") => vec![knob.get(start)],
+            None => {
+                let narrowing = preset.narrowed.get(&knob).cloned().unwrap_or_default();
+                narrowing.apply(knob, knob_values(problem, target, knob), knob.get(start))
+            }
+        };
+        let values: Vec<Vec<Value>> = Knob::all().map(values_of).collect();
+        let axes = Knob::all().zip(&values).map(|(knob, values)| axis(knob, values)).collect();
+        let listed =
+            Knob::all().zip(&values).map(|(knob, values)| position(values, knob.get(start)));
+        let start = listed.map(Option::unwrap_or_default).collect();
+        Self { problem: problem.clone(), isa: target.isa, values, axes, start }
+    }
+
+    /// The default config, adapted to the values that the user chose.
+    pub fn start(&self) -> &Point {
+        &self.start
+    }
+
+    /// Each knob with its values.
+    pub fn knobs(&self) -> impl Iterator<Item = (Knob, &[Value])> {
+        Knob::all().zip(self.values.iter().map(Vec::as_slice))
+    }
+
+    /// The config that has the point's value for each knob, also where that has no effect.
+    pub fn spelling(&self, point: &Point) -> Config {
+        let mut config = Config::default();
+        for ((knob, values), index) in self.knobs().zip(point.indices()) {
+            set(&mut config, knob, values[index]);
+        }
+        config
+    }
+
+    /// The canonical config of a point. Knobs without effect may have values outside their lists.
+    pub fn config(&self, point: &Point) -> Result<Config, Illegal> {
+        canonical(&self.problem, &self.spelling(point), self.isa)
+    }
+
+    /// The canonical point of a config, if it is legal and in the space. Its variants are ignored.
+    pub fn point(&self, config: &Config) -> Option<Point> {
+        let plain = Config { variants: Vec::new(), ..config.clone() };
+        self.locate(&canonical(&self.problem, &plain, self.isa).ok()?)
+    }
+
+    fn canonical_point(&self, point: &Point) -> Result<Point, Illegal> {
+        Ok(self.locate(&self.config(point)?).unwrap_or_else(|| point.clone()))
+    }
+
+    /// The point of a canonical config. In place of a value that is not in its knob's list, it has
+    /// the first one that means the same.
+    fn locate(&self, config: &Config) -> Option<Point> {
+        let mut spelling = config.clone();
+        let index = |(knob, values): (Knob, &[Value])| {
+            position(values, knob.get(config)).or_else(|| {
+                values.iter().position(|&value| {
+                    set(&mut spelling, knob, value);
+                    canonical(&self.problem, &spelling, self.isa).is_ok_and(|same| same == *config)
+                })
+            })
+        };
+        self.knobs().map(index).collect()
+    }
+}
+
+impl Space for KernelSpace {
+    fn axes(&self) -> &[Axis] {
+        &self.axes
+    }
+
+    fn canonical(&self, point: &Point) -> Result<Point, Blame> {
+        self.canonical_point(point).map_err(|illegal| {
+            let blamed = Knob::all().enumerate().filter(|(_, knob)| illegal.knobs().contains(knob));
+            Blame(blamed.map(|(index, _)| index).collect())
+        })
+    }
+}
+
+fn axis(knob: Knob, values: &[Value]) -> Axis {
+    let number =
+        |value: &Value| if let Value::Number(n) = value { Some(f64::from(*n)) } else { None };
+    match knob.kind() {
+        KnobKind::Number => Axis::Ordered(values.iter().filter_map(number).collect()),
+        KnobKind::Flag | KnobKind::Name(_) => Axis::Categorical(values.len()),
+    }
+}
+
+fn position(values: &[Value], value: Value) -> Option<usize> {
+    values.iter().position(|&listed| listed == value)
+}
+
+fn set(config: &mut Config, knob: Knob, value: Value) {
+    knob.set(config, value).expect("a knob's list holds only values of its kind");
+}
