@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tilewright_kernels::{Config, Knob, Packing, Problem};
+use tilewright_kernels::{Config, Knob, Packing, Problem, Target, default_config};
 use tilewright_results::{Key, Status, Trial, Winner, Writer};
 
 use crate::support::{
@@ -34,7 +34,7 @@ fn tuned() -> Sandbox {
             interval: Some((seconds * 0.99, seconds * 1.02)),
             default_seconds: Some(default_seconds),
             peak_flops: Some(80e9),
-            ..winner(&key, Config::default(), seconds)
+            ..winner(&key, default_config(&key.problem, &Target::typical(key.isa)), seconds)
         };
         database.set_winner(run, &key, &raced).unwrap();
     }

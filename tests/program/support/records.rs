@@ -1,6 +1,6 @@
 //! Made-up results, for tests that must know what a database holds.
 
-use tilewright_kernels::{Config, Isa, Problem};
+use tilewright_kernels::{Config, GENERATOR_VERSION, Isa, Problem, generate};
 use tilewright_results::{CacheMode, Key, Machine, Timing, Winner};
 
 /// What a command without options asks for.
@@ -14,11 +14,11 @@ pub fn timing(seconds: f64) -> Timing {
 }
 
 /// A provisional winner.
-pub fn winner(_key: &Key, config: Config, seconds: f64) -> Winner {
+pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
     Winner {
-        code_hash: 1,
+        code_hash: generate(&key.problem, &config, key.isa).unwrap().hash(),
         config,
-        generator: 1,
+        generator: GENERATOR_VERSION,
         timing: timing(seconds),
         interval: None,
         default_seconds: None,

@@ -1,9 +1,13 @@
 //! The command line. Each command is one file, with its `Arguments` and a `run`.
 
+mod answers;
+mod explain;
+mod export;
 pub mod failure;
 pub mod options;
 pub mod output;
 mod pack;
+mod query;
 mod replay;
 #[cfg(feature = "report")]
 mod report;
@@ -34,6 +38,9 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 130 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
+    Query(query::Arguments),
+    Export(export::Arguments),
+    Explain(explain::Arguments),
     #[cfg(feature = "report")]
     Report(report::Arguments),
     Space(space::Arguments),
@@ -46,6 +53,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Query(arguments) => arguments.run(),
+            Self::Export(arguments) => arguments.run(),
+            Self::Explain(arguments) => arguments.run(),
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
             Self::Space(arguments) => arguments.run(),

@@ -147,13 +147,16 @@ fn row(frame: &DataFrame, at: usize) -> PolarsResult<Vec<String>> {
     ])
 }
 
-/// The failures by type.
+/// The failures by type, and whether the winner is stale.
 fn notes(frame: &DataFrame, at: usize) -> PolarsResult<String> {
     let mut notes = Vec::new();
     for status in Status::VARIANTS.iter().filter(|&&status| status != Status::Ok) {
         if let Some(count @ 1..) = frame.column(status.into())?.u32()?.get(at) {
             notes.push(format!("{count} {}", status.to_string().replace('_', " ")));
         }
+    }
+    if frame.column("stale")?.bool()?.get(at) == Some(true) {
+        notes.push("stale".to_owned());
     }
     Ok(notes.join(", "))
 }

@@ -51,6 +51,9 @@ pub(super) fn frame(database: &Database, subjects: &[Subject]) -> Result<DataFra
         column("peak_share", rows, |row| {
             Some(row.gflops()? * 1e9 / row.winner.as_ref()?.peak_flops?)
         }),
+        column("stale", rows, |row| {
+            row.winner.as_ref().is_some_and(|winner| winner.is_stale(&row.subject.key))
+        }),
         column("trials", rows, |row| row.counts.iter().sum::<u32>()),
     ]);
     let statuses = Status::VARIANTS.iter().enumerate();

@@ -1,0 +1,157 @@
+//! Which config a build should use for a problem, and why.
+
+use serde::{Serialize, Serializer};
+use strum::Display;
+use tilewright_kernels::{
+    Config, Illegal, Isa, Kernel, PartialConfig, Problem, complete_config, default_config, generate,
+};
+use tilewright_spaces::workload::Item;
+
+use crate::{CacheMode, Key, Machine, Platform, Winner};
+
+/// Where and how kernels will be called.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Query {
+    /// Where.
+    pub platform: Platform,
+    /// On how many threads.
+    pub threads: u32,
+    /// With the operands in the caches or not.
+    pub cache: CacheMode,
+}
+
+/// Where the config of an answer comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Source {
+    /// It won for this very [`Key`].
+    Exact,
+    /// The generator chose it without measuring.
+    Default,
+    /// The caller chose it.
+    Given,
+}
+
+/// A config for a problem, with its code.
+#[derive(Clone, Debug, Serialize)]
+pub struct Answer {
+    /// What the kernel computes.
+    pub problem: Problem,
+    /// The short name of the machine that was asked about, if any.
+    pub machine: Option<String>,
+    /// The kernel's instruction set.
+    pub isa: Isa,
+    /// The threads that were asked about.
+    pub threads: u32,
+    /// The cache mode that was asked about.
+    pub cache: CacheMode,
+    /// Where the config comes from.
+    pub source: Source,
+    /// There is a winner, but this version no longer generates the code that was measured.
+    pub stale: bool,
+    /// The config.
+    pub config: Config,
+    /// The time of one whole call, if this code was measured.
+    pub seconds: Option<f64>,
+    /// The code. In JSON, its encodings stand for it.
+    #[serde(rename = "encodings", serialize_with = "encodings")]
+    pub kernel: Kernel,
+}
+
+fn encodings<S: Serializer>(kernel: &Kernel, serializer: S) -> Result<S::Ok, S::Error> {
+    kernel.encodings().serialize(serializer)
+}
+
+/// An answer under the name that a workload gives its problem.
+#[derive(Clone, Debug, Serialize)]
+pub struct NamedAnswer {
+    /// A C identifier.
+    pub name: String,
+    /// The name as the user wrote it.
+    pub label: String,
+    /// The answer.
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+impl Answer {
+    /// Whether this code was measured, and won, for the very key that was asked about.
+    pub fn is_measured(&self) -> bool {
+        self.source == Source::Exact && !self.stale
+    }
+
+    /// The answer under the item's name.
+    pub fn named(self, item: &Item) -> NamedAnswer {
+        NamedAnswer { name: item.name.clone(), label: item.label.clone(), answer: self }
+    }
+}
+
+impl Query {
+    /// The key whose winner is the exact answer; `None` if no machine is meant.
+    pub fn key(&self, problem: &Problem) -> Option<Key> {
+        Some(Key {
+            problem: problem.clone(),
+            machine: self.platform.machine.clone()?,
+            isa: self.platform.target.isa,
+            threads: self.threads,
+            cache: self.cache,
+        })
+    }
+
+    /// The answer, given the stored winner of [`Self::key`]: that config while it is legal, else
+    /// the default one.
+    pub fn answer(
+        &self,
+        problem: &Problem,
+        winner: Option<&Winner<String>>,
+    ) -> Result<Answer, Illegal> {
+        if let Some(exact) = winner.and_then(|winner| self.exact(problem, winner)) {
+            return Ok(exact);
+        }
+        let config = default_config(problem, &self.platform.target);
+        Ok(Answer { stale: winner.is_some(), ..self.generated(problem, config, Source::Default)? })
+    }
+
+    /// The answer with these knobs, and defaults for the others.
+    pub fn answer_with(&self, problem: &Problem, knobs: &PartialConfig) -> Result<Answer, Illegal> {
+        let config = complete_config(problem, &self.platform.target, knobs)?;
+        self.generated(problem, config, Source::Given)
+    }
+
+    fn exact(&self, problem: &Problem, winner: &Winner<String>) -> Option<Answer> {
+        let answer = self.generated(problem, winner.config.parse().ok()?, Source::Exact).ok()?;
+        let stale = answer.kernel.hash() != winner.code_hash;
+        Some(Answer { stale, seconds: (!stale).then_some(winner.timing.seconds), ..answer })
+    }
+
+    fn generated(
+        &self,
+        problem: &Problem,
+        config: Config,
+        source: Source,
+    ) -> Result<Answer, Illegal> {
+        let isa = self.platform.target.isa;
+        Ok(Answer {
+            kernel: generate(problem, &config, isa)?,
+            problem: problem.clone(),
+            machine: self.platform.machine.as_ref().map(Machine::name),
+            isa,
+            threads: self.threads,
+            cache: self.cache,
+            source,
+            stale: false,
+            config,
+            seconds: None,
+        })
+    }
+}
+
+impl Winner<String> {
+    /// Whether this version fails to generate the code that was measured.
+    pub fn is_stale(&self, key: &Key) -> bool {
+        let kernel =
+            self.config.parse().ok().and_then(|c| generate(&key.problem, &c, key.isa).ok());
+        kernel.is_none_or(|kernel| kernel.hash() != self.code_hash)
+    }
+}

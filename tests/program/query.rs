@@ -1,0 +1,137 @@
+//! `query` and `explain`.
+
+use serde_json::{Value as Json, json};
+use tilewright_kernels::{Config, Problem};
+use tilewright_results::{CacheMode, Key, Machine, Winner, Writer};
+
+use crate::support::{
+    Outcome, Sandbox,
+    records::{host_key, winner},
+};
+
+fn key() -> Key {
+    host_key(Problem::new(24, 32, 16))
+}
+
+fn legal_winner() -> Winner {
+    winner(&key(), Config { tile_m: 3, tile_n: 16, ..Config::default() }, 2.5e-7)
+}
+
+fn with_winner(key: &Key, winner: &Winner) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
+    database.set_winner(database.begin_run("random", 0).unwrap(), key, winner).unwrap();
+    sandbox
+}
+
+/// The source, staleness and time of the only answer.
+fn verdict(sandbox: &Sandbox, arguments: &str) -> Json {
+    let answers = sandbox.run(&format!("query --json {arguments}")).json();
+    assert_eq!(answers.len(), 1);
+    json!([answers[0]["source"], answers[0]["stale"], answers[0]["seconds"]])
+}
+
+#[test]
+fn without_a_database_the_answer_is_the_default_and_says_so() {
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.run("query 24x32x16");
+    assert!(outcome.line("mm_24x32x16").contains(" default - tile_m="));
+    assert!(outcome.stderr.contains("there is no tilewright.db"));
+    assert!(sandbox.files().is_empty());
+    sandbox.fails("query 24x32x16 --exact", 1, "mm_24x32x16");
+}
+
+#[test]
+fn a_winner_is_the_exact_answer_under_any_name() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    sandbox.write("model.csv", "name,m,n,k,lda,weight\nmy layer,24,32,16,16,7\n");
+    let before = sandbox.files();
+    let outcome = sandbox.run("query model.csv --exact --json");
+    let answer = &outcome.json()[0];
+    assert_eq!([&answer["name"], &answer["label"]], ["my_layer", "my layer"]);
+    assert_eq!(answer["machine"], Machine::host().name());
+    assert_eq!([&answer["problem"]["m"], &answer["config"]["tile_m"]], [24, 3]);
+    assert_eq!(answer["encodings"], json!({"a": null, "b": null, "c": null}));
+    assert_eq!(verdict(&sandbox, "24x32x16"), json!(["exact", false, 2.5e-7]));
+    assert_eq!(outcome.stderr, "");
+    assert!(sandbox.files() == before);
+}
+
+#[test]
+fn a_winner_under_other_conditions_is_not_exact() {
+    let machine = Machine { model: "Other CPU".into(), ..Machine::host() };
+    let target = format!("--target {}", machine.name());
+    let cases = [
+        (Key { threads: 2, ..key() }, "--threads 2"),
+        (Key { cache: CacheMode::Cold, ..key() }, "--cache cold"),
+        (Key { machine, ..key() }, &target),
+    ];
+    for (key, option) in cases {
+        let sandbox = with_winner(&key, &legal_winner());
+        assert_eq!(verdict(&sandbox, "24x32x16"), json!(["default", false, null]));
+        assert_eq!(verdict(&sandbox, &format!("24x32x16 {option}"))[0], "exact");
+    }
+}
+
+#[test]
+fn a_winner_whose_code_has_changed_is_stale() {
+    let sandbox = with_winner(&key(), &Winner { code_hash: 1, ..legal_winner() });
+    assert_eq!(verdict(&sandbox, "24x32x16"), json!(["exact", true, null]));
+    assert!(sandbox.run("query 24x32x16").stderr.contains("stale"));
+    sandbox.fails("export 24x32x16 --exact --out out", 1, "stale");
+    #[cfg(feature = "report")]
+    assert!(sandbox.run("report").line("mm_").ends_with("stale"));
+}
+
+#[test]
+fn a_winner_that_is_no_longer_legal_gives_way_to_the_default() {
+    let config = Config { tile_m: 24, tile_n: 32, tile_k: 3, ..Config::default() };
+    let sandbox = with_winner(&key(), &Winner { config, ..legal_winner() });
+    assert_eq!(verdict(&sandbox, "24x32x16"), json!(["default", true, null]));
+}
+
+#[test]
+fn the_option_comes_before_the_variable() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    let query = |variable, option, status| {
+        let mut command = sandbox.command(&format!("query 24x32x16 --exact {option}"));
+        Outcome::of(command.env("TILEWRIGHT_DB", variable), status)
+    };
+    assert!(query("other.db", "", 2).stderr.contains("other.db: no such database"));
+    query("other.db", "--db tilewright.db", 0);
+    query("", "", 0);
+}
+
+#[test]
+fn explain_shows_the_code_of_the_config() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    let tuned = sandbox.run("explain 24x32x16").stdout;
+    assert!(tuned.contains(r#"config (exact): {"tile_m":3,"#) && tuned.contains("vfmadd"));
+    let given = &sandbox.run(r#"explain 24x32x16 --json --config {"tile_m":2}"#).json()[0];
+    assert_eq!(json!([given["source"], given["config"]["tile_m"]]), json!(["given", 2]));
+    assert!(!tuned.contains(given["explanation"].as_str().unwrap()));
+}
+
+#[test]
+fn bad_input_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "not a database");
+    for command in ["query", "explain", "export --out out"] {
+        let refuses = |arguments, cause| sandbox.refuses(&format!("{command} {arguments}"), cause);
+        refuses("8x8", "a shape is MxNxK");
+        refuses("8x8x8 --db missing.db", "missing.db: no such database");
+        refuses("8x8x8 --db notes.txt", "notes.txt: this is not a database");
+        refuses("8x8x8 --db .", "this is not a database");
+        refuses("8x8x8 --target avx3", "unknown target \"avx3\"; did you mean avx2?");
+        refuses("8x8x8 --threads 0", "--threads");
+        refuses("8x8x8 --cache warm", "hot, cold");
+    }
+    for command in ["explain 64x64x64", "export 64x64x64 --out out"] {
+        let refuses = |json, cause| sandbox.refuses(&format!("{command} --config {json}"), cause);
+        refuses("tile_m=4", "a config is a JSON object");
+        refuses(r#"{"tilem":4}"#, "did you mean tile_m?");
+        refuses(r#"{"pack_b":"some"}"#, "none, panel, block, whole");
+        refuses(r#"{"tile_m":32,"tile_n":64}"#, "registers");
+        refuses("{} --exact", "cannot be used with");
+    }
+}

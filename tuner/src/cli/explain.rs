@@ -1,0 +1,49 @@
+//! `tilewright explain`
+
+use clap::Args;
+use serde::Serialize;
+use tilewright_kernels::explain;
+use tilewright_results::{Answer, NamedAnswer};
+
+use super::{
+    Failure,
+    answers::{self, AnswerOptions, ConfigOptions},
+    output,
+};
+
+/// Shows how each kernel works: its layouts, its loops, what was hoisted, and its code
+#[derive(Args)]
+#[command(after_help = r#"Examples:
+  tilewright explain 128x768x768
+  tilewright explain 19x17x17 --config '{"tile_m":4,"remainder_n":"mask"}'"#)]
+pub struct Arguments {
+    #[command(flatten)]
+    given: ConfigOptions,
+
+    #[command(flatten)]
+    options: AnswerOptions,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    #[serde(flatten)]
+    named: &'a NamedAnswer,
+    explanation: &'a str,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<(), Failure> {
+        for named in &self.options.answers(self.given.config.as_ref())? {
+            let Answer { problem, config, isa, .. } = &named.answer;
+            let text = explain(problem, config, *isa).map_err(Failure::failed)?;
+            if self.options.json {
+                output::json(&Explained { named, explanation: &text })?;
+            } else {
+                let heading = format!("{}: {problem} on {isa}", named.name);
+                let source = answers::source(named);
+                output::line(format_args!("{heading}\nconfig ({source}): {config}\n\n{text}"))?;
+            }
+        }
+        Ok(())
+    }
+}
