@@ -47,7 +47,9 @@ impl Header<'_> {
 
     fn cpu_check(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let test = |feature| format!("__builtin_cpu_supports(\"{feature}\")");
-        let tests: Vec<String> = self.isa.features().iter().map(test).collect();
+        // Older compilers cannot ask for F16C, and every CPU with AVX2 has it.
+        let features = self.isa.features().iter().filter(|&&feature| feature != "f16c");
+        let tests: Vec<String> = features.map(test).collect();
         comment(f, "Whether this CPU can run the kernels.")?;
         writeln!(f, "static inline int {}{CPU_CHECK}(void) {{", self.prefix)?;
         writeln!(f, "    __builtin_cpu_init();")?;

@@ -60,7 +60,7 @@ impl Machine {
         Self {
             model: "Intel(R) Xeon(R) CPU E5-2680 v4 @ 2.40GHz".to_owned(),
             signature: "6-79".to_owned(),
-            features: vec!["avx2".to_owned(), "fma".to_owned()],
+            features: ["avx2", "fma", "f16c"].map(String::from).into(),
             caches: Caches { l1: 32 << 10, l2: 256 << 10, l3: 35 << 20 },
         }
     }

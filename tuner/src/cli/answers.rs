@@ -58,7 +58,10 @@ impl AnswerOptions {
 
         let shortcomings = self.shortcomings(&query, database.is_some(), &answers);
         if self.exact && !answers.iter().all(|named| named.answer.is_measured()) {
-            return Err(Failure::failed(format_args!("--exact: {}", shortcomings.join("; "))));
+            return Err(Failure::failed(format_args!(
+                "not every answer is exact: {}",
+                shortcomings.join("; ")
+            )));
         }
         shortcomings.iter().for_each(output::warn);
         Ok(answers)

@@ -21,7 +21,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    /// What to write
+    /// What to write: c is kernels.o, kernels.h and kernels.json
     #[arg(long, value_enum, default_value_t = Format::C)]
     format: Format,
 
@@ -38,7 +38,6 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    /// kernels.o, kernels.h and kernels.json
     C,
 }
 
