@@ -147,10 +147,10 @@ impl Feed {
             [Knob::RemainderN, Knob::PanelN],
             "remainder_n is pad, which needs panels as wide as tile_n"
         );
+        // Blocks and parts find their panels by counting whole tiles, which only `pack_b` need not.
+        let has_any_start = self.supply == Supply::Ahead && self.panel == axis.granule;
         require!(
-            axis.remainder != Remainder::Balance
-                || !self.has_shared_panels()
-                || self.panel == axis.granule,
+            axis.remainder != Remainder::Balance || !self.has_shared_panels() || has_any_start,
             [knobs.remainder, knobs.pack],
             "{} is balance, so tiles would start within a packed panel of {}",
             knobs.remainder,

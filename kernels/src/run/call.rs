@@ -7,10 +7,13 @@ use std::mem::transmute;
 use memmap2::{Mmap, MmapMut};
 
 use super::RunError;
-use crate::{Entry, Kernel};
+use crate::{Entry, Isa, Kernel};
 
 /// More than any entry has: an epilogue's limit leaves them at 27.
 const MOST_ARGUMENTS: usize = 28;
+
+/// The part follows A, B, C and scratch.
+const PART_POSITION: usize = 4;
 
 /// Holding one proves that this CPU can run its code.
 pub(super) struct Executable {
@@ -27,14 +30,18 @@ pub(super) struct Call<'a> {
 }
 
 impl Executable {
-    pub fn new(kernel: &Kernel) -> Result<Self, RunError> {
-        let missing = kernel.isa.missing_on_host();
+    pub fn new(
+        isa: Isa,
+        bytes: &[u8],
+        entries: &[(Entry, usize, usize)],
+    ) -> Result<Self, RunError> {
+        let missing = isa.missing_on_host();
         if !missing.is_empty() {
-            return Err(RunError::Unsupported { isa: kernel.isa, missing });
+            return Err(RunError::Unsupported { isa, missing });
         }
-        let mut code = MmapMut::map_anon(kernel.bytes.len())?;
-        code.copy_from_slice(&kernel.bytes);
-        Ok(Self { code: code.make_exec()?, entries: kernel.entries.clone() })
+        let mut code = MmapMut::map_anon(bytes.len())?;
+        code.copy_from_slice(bytes);
+        Ok(Self { code: code.make_exec()?, entries: entries.to_vec() })
     }
 
     /// The code of an entry that the kernel has.
@@ -55,12 +62,18 @@ impl Executable {
 }
 
 impl Call<'_> {
+    /// A call of [`Entry::Part`], for another part.
+    pub fn of_part(mut self, part: usize) -> Self {
+        self.arguments[PART_POSITION] = part;
+        self
+    }
+
     /// Calls it several times, and returns the last result. Callers clean up the stack in both
     /// calling conventions, so spare arguments do no harm.
     ///
     /// # Safety
     /// The arguments must be as the entry's contract asks, and nothing else may use what it writes.
-    pub unsafe fn repeat(&self, times: u64) -> usize {
+    pub unsafe fn repeat(&self, times: usize) -> usize {
         macro_rules! call_with {
             ($($index:literal)*) => {{
                 type Function = unsafe extern "C" fn($(call_with!(@word $index)),*) -> usize;

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{
     RunError,
+    cold::Rotation,
     data::{Expected, Inputs, Layout, Operands},
     memory::{Buffer, Placement, ReadOnly},
 };
@@ -18,6 +19,7 @@ pub struct Case {
     pub(super) c: Mutex<Buffer>,
     pub(super) old_c: Vec<u8>,
     pub(super) expected: Expected,
+    pub(super) rotation: Mutex<Option<Rotation>>,
     /// What `pack_b` wrote last time, with the code that wrote it. Many configs share that code.
     pub(super) packed: Mutex<Vec<(Vec<u8>, Arc<ReadOnly>)>>,
 }
@@ -60,6 +62,7 @@ impl Case {
             expected: Expected::new(problem, sizes, &operands, inputs),
             old_c: operands.c.bytes,
             packed: Mutex::default(),
+            rotation: Mutex::default(),
             problem: problem.clone(),
             sizes,
             placement,
@@ -74,10 +77,5 @@ impl Case {
             .map(|it| Layout::spread(it.spread, it.element, sizes).bytes() as u64);
         let decoded_a = 8 * sizes.m * sizes.k;
         4 * a + 5 * b + 7 * c + 2 * steps.sum::<u64>() + decoded_a
-    }
-
-    /// The sizes of its operands.
-    pub fn sizes(&self) -> Sizes {
-        self.sizes
     }
 }

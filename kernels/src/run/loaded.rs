@@ -18,7 +18,7 @@ const PACKED_KEPT: usize = 2;
 
 /// A kernel that is ready to run on one [`Case`].
 pub struct Loaded {
-    case: Arc<Case>,
+    pub(super) case: Arc<Case>,
     executable: Executable,
     scratch: Buffer,
     packed: Option<Arc<ReadOnly>>,
@@ -31,7 +31,8 @@ impl Case {
         if kernel.problem != self.problem {
             return Err(RunError::OtherProblem);
         }
-        let (executable, scratch) = (Executable::new(kernel)?, self.buffer(0)?);
+        let (executable, scratch) =
+            (Executable::new(kernel.isa, &kernel.bytes, &kernel.entries)?, self.buffer(0)?);
         let mut loaded = Loaded {
             case: self.clone(),
             executable,
@@ -46,12 +47,12 @@ impl Case {
         Ok(loaded)
     }
 
-    fn buffer(&self, bytes: usize) -> Result<Buffer, RunError> {
+    pub(super) fn buffer(&self, bytes: usize) -> Result<Buffer, RunError> {
         Ok(Buffer::poisoned(bytes, ALIGNMENT, self.placement)?)
     }
 
     /// Whoever holds this may write C.
-    fn lock_c(&self) -> MutexGuard<'_, Buffer> {
+    pub(super) fn lock_c(&self) -> MutexGuard<'_, Buffer> {
         self.c.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -82,13 +83,6 @@ impl Loaded {
             .try_for_each(|(name, is_intact)| is_intact.then_some(()).ok_or(Mismatch::Stray(name)))
     }
 
-    /// Runs the whole kernel several times.
-    pub fn run(&mut self, times: u64) {
-        let c = self.case.lock_c();
-        // SAFETY: the buffers have the sizes that the kernel asked for, and we hold C and scratch.
-        unsafe { self.call(Entry::Run, &[(Role::C, c.address())]).repeat(times) };
-    }
-
     /// The number of its parts.
     pub fn parts(&self) -> usize {
         self.ask(Entry::Parts)
@@ -106,7 +100,8 @@ impl Loaded {
 
     fn run_afresh(&mut self, entry: Entry, c: &mut Buffer, part: usize) {
         self.scratch.bytes_mut().fill(POISON);
-        // SAFETY: as in `run`, and the part exists.
+        // SAFETY: the buffers have the sizes that the kernel asked for, we hold C and scratch,
+        // and the part exists.
         unsafe { self.call(entry, &[(Role::C, c.address()), (Role::Part, part)]).repeat(1) };
     }
 
@@ -136,7 +131,7 @@ impl Loaded {
     }
 
     /// An entry with the case's arguments, except for those given.
-    fn call(&self, entry: Entry, given: &[(Role, usize)]) -> Call<'_> {
+    pub(super) fn call(&self, entry: Entry, given: &[(Role, usize)]) -> Call<'_> {
         let value = |role: Role| match (given.iter().find(|(known, _)| *known == role), role) {
             (Some(&(_, value)), _) => Some(value),
             (_, Role::Size(index)) => Some(self.case.sizes.to_array()[index] as usize),

@@ -6,19 +6,24 @@
 
 mod call;
 mod case;
+mod cold;
 mod data;
 mod loaded;
 mod memory;
 mod numbers;
+mod peak;
 mod reference;
 #[cfg(test)]
 mod tests;
+mod timed;
 
 pub use self::{
     case::Case,
     data::{Inputs, Mismatch},
     loaded::Loaded,
     memory::Placement,
+    peak::Peak,
+    timed::Conditions,
 };
 
 /// Why a kernel cannot run.

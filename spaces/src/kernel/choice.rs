@@ -22,6 +22,12 @@ pub enum SettingError {
     Config(#[from] ConfigError),
 }
 
+impl From<(Knob, Value)> for Setting {
+    fn from((knob, value): (Knob, Value)) -> Self {
+        Self { knob, values: vec![value] }
+    }
+}
+
 impl FromStr for Setting {
     type Err = SettingError;
 

@@ -110,6 +110,20 @@ impl KernelSpace {
         self.locate(&canonical(&self.problem, &plain, self.isa).ok()?)
     }
 
+    /// The canonical point that is most like a config, which may be one for another problem.
+    pub fn nearest(&self, config: &Config) -> Option<Point> {
+        let closest = |(knob, values): (Knob, &[Value])| {
+            let wanted = knob.get(config);
+            // A block beyond every listed one means no block, whose value is 0.
+            let is_beyond =
+                knob.name().starts_with("block_") && values.iter().all(|&value| value < wanted);
+            let wanted = if is_beyond { Value::Number(0) } else { wanted };
+            (0..values.len()).min_by_key(|&index| start::distance(values[index], wanted))
+        };
+        let point = self.knobs().map(closest).collect::<Option<Point>>()?;
+        space::repair(self, &point, None, &mut StdRng::seed_from_u64(0))
+    }
+
     fn canonical_point(&self, point: &Point) -> Result<Point, Illegal> {
         Ok(self.locate(&self.config(point)?).unwrap_or_else(|| point.clone()))
     }

@@ -43,7 +43,7 @@ fn combination(lists: &BTreeMap<Knob, Vec<Value>>, mut number: usize) -> Overrid
     Overrides(lists.iter().map(pick).collect())
 }
 
-fn distance(a: Value, b: Value) -> u32 {
+pub(super) fn distance(a: Value, b: Value) -> u32 {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.abs_diff(b),
         _ => u32::from(a != b),

@@ -3,16 +3,18 @@
 mod answers;
 mod explain;
 mod export;
-pub mod failure;
-pub mod options;
-pub mod output;
+mod failure;
+mod options;
+mod output;
 mod pack;
+mod progress;
 mod query;
 mod replay;
 #[cfg(feature = "report")]
 mod report;
-pub mod search_options;
+mod search_options;
 mod space;
+mod tune;
 mod workload;
 
 use std::process::ExitCode;
@@ -38,6 +40,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 130 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
+    Tune(tune::Arguments),
     Query(query::Arguments),
     Export(export::Arguments),
     Explain(explain::Arguments),
@@ -48,11 +51,15 @@ enum Command {
     Replay(replay::Arguments),
     Pack(pack::Pack),
     Unpack(pack::Unpack),
+    /// Checks and times kernels for `tune`
+    #[command(hide = true)]
+    Worker,
 }
 
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Tune(arguments) => arguments.run(),
             Self::Query(arguments) => arguments.run(),
             Self::Export(arguments) => arguments.run(),
             Self::Explain(arguments) => arguments.run(),
@@ -63,6 +70,7 @@ impl Command {
             Self::Replay(arguments) => arguments.run(),
             Self::Pack(arguments) => arguments.run(),
             Self::Unpack(arguments) => arguments.run(),
+            Self::Worker => crate::measure::serve(|_, kernel| kernel).map_err(Failure::failed),
         }
     }
 }

@@ -45,6 +45,11 @@ pub struct SpaceOptions {
 }
 
 impl SpaceOptions {
+    /// The preset, with the values that were set.
+    pub fn preset(&self) -> Result<Preset, Failure> {
+        Ok(Preset::load(&self.space).map_err(Failure::bad_input)?.with(&self.set))
+    }
+
     /// The space of each item. None is empty.
     pub fn spaces(
         &self,
@@ -52,7 +57,7 @@ impl SpaceOptions {
         target: &Target,
         threads: u32,
     ) -> Result<Vec<KernelSpace>, Failure> {
-        let preset = Preset::load(&self.space).map_err(Failure::bad_input)?.with(&self.set);
+        let preset = self.preset()?;
         let space =
             |item: &Item, preset: &Preset| KernelSpace::new(&item.problem, target, preset, threads);
         let spaces = items.iter().map(|item| {

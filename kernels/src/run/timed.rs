@@ -1,0 +1,133 @@
+//! Runs a loaded kernel against the clock: on one thread or several, with hot or cold operands.
+
+#![allow(unsafe_code, reason = "calling generated code")]
+
+use std::{
+    hint,
+    sync::{
+        PoisonError,
+        atomic::{
+            AtomicUsize,
+            Ordering::{AcqRel, Acquire},
+        },
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{Loaded, RunError, call::Call, cold::Rotation};
+use crate::{Entry, entry::Role};
+
+/// How the calls of a timing are made.
+#[derive(Clone, Copy)]
+pub struct Conditions<'a> {
+    /// The threads that share the parts of each call.
+    pub threads: usize,
+    /// Runs on each further thread, with its number from 1, before the clock starts.
+    pub prepare_thread: &'a (dyn Fn(usize) + Sync),
+    /// Other data of this size passes through the caches before an operand comes up again. That
+    /// goes for a constant B, or for all of A, B and C if B is not constant. 0 keeps them hot.
+    pub cold_bytes: usize,
+}
+
+/// What a call takes in place of the case's own buffers.
+type Substitutes = Vec<(Role, usize)>;
+
+impl Loaded {
+    /// The time of so many calls, one after another.
+    pub fn time(&mut self, calls: usize, conditions: Conditions) -> Result<Duration, RunError> {
+        let case = self.case.clone();
+        let c = case.lock_c();
+        let mut rotation = case.rotation.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut turns = self.cold_turns(&mut rotation, calls, conditions.cold_bytes)?;
+        turns.iter_mut().for_each(|turn| turn.push((Role::C, c.address())));
+        if conditions.threads > 1 {
+            return self.time_in_parts(&turns, calls, conditions);
+        }
+        let prepared: Vec<Call> = turns.iter().map(|turn| self.call(Entry::Run, turn)).collect();
+        let start = Instant::now();
+        for call in &prepared {
+            // SAFETY: the buffers have the sizes that the kernel asked for, and we hold the locks
+            // on all that it writes.
+            unsafe { call.repeat(calls / prepared.len()) };
+        }
+        Ok(start.elapsed())
+    }
+
+    /// The substitutes for each call, or one empty set for all.
+    fn cold_turns(
+        &self,
+        rotation: &mut Option<Rotation>,
+        calls: usize,
+        cold_bytes: usize,
+    ) -> Result<Vec<Substitutes>, RunError> {
+        if cold_bytes == 0 {
+            return Ok(vec![Vec::new()]);
+        }
+        let cold = match self.packed_b() {
+            Some(packed) => vec![(Role::Packed, packed.len())],
+            None => {
+                let inputs =
+                    self.case.inputs.iter().filter(|(role, _)| matches!(role, Role::A | Role::B));
+                let sizes = inputs.map(|(role, input)| (*role, input.bytes().len()));
+                sizes.chain([(Role::C, self.case.old_c.len())]).collect()
+            }
+        };
+        let needed = cold_bytes + 2 * cold.iter().map(|(_, bytes)| bytes + 64).sum::<usize>();
+        let rotation = match rotation.take().filter(|rotation| rotation.len() >= needed) {
+            Some(known) => rotation.insert(known),
+            None => rotation.insert(Rotation::new(needed)?),
+        };
+        let mut turn = || cold.iter().map(|&(role, bytes)| (role, rotation.take(bytes))).collect();
+        Ok((0..calls).map(|_| turn()).collect())
+    }
+
+    /// Threads take parts as they come free, as a work-sharing pool does, and spin between calls.
+    fn time_in_parts(
+        &self,
+        turns: &[Substitutes],
+        calls: usize,
+        conditions: Conditions,
+    ) -> Result<Duration, RunError> {
+        let scratches = (0..conditions.threads).map(|_| self.case.buffer(self.scratch_bytes()));
+        let scratches = scratches.collect::<Result<Vec<_>, _>>()?;
+        let (parts, threads) = (self.parts(), conditions.threads);
+        let [ready, taken, done] = [0; 3].map(AtomicUsize::new);
+        let wait_for = |counter: &AtomicUsize, count: usize| {
+            while counter.load(Acquire) < count {
+                hint::spin_loop();
+            }
+        };
+        let work = |thread: usize| {
+            let with_scratch = |turn: &Substitutes| {
+                [&turn[..], &[(Role::Scratch, scratches[thread].address())]].concat()
+            };
+            let prepared: Vec<Call> =
+                turns.iter().map(|turn| self.call(Entry::Part, &with_scratch(turn))).collect();
+            ready.fetch_add(1, AcqRel);
+            wait_for(&ready, threads);
+            let start = Instant::now();
+            for ticket in std::iter::repeat_with(|| taken.fetch_add(1, AcqRel))
+                .take_while(|&ticket| ticket < calls * parts)
+            {
+                let call = ticket / parts;
+                wait_for(&done, call * parts);
+                // SAFETY: as in `time`. Each thread has its own scratch, the parts of one call
+                // write disjoint elements, and the call before has ended.
+                unsafe { prepared[call % prepared.len()].of_part(ticket % parts).repeat(1) };
+                done.fetch_add(1, AcqRel);
+            }
+            wait_for(&done, calls * parts);
+            start.elapsed()
+        };
+        Ok(thread::scope(|scope| {
+            for thread in 1..threads {
+                scope.spawn(move || {
+                    (conditions.prepare_thread)(thread);
+                    work(thread)
+                });
+            }
+            work(0)
+        }))
+    }
+}

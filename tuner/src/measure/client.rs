@@ -1,0 +1,190 @@
+//! The tuner's side: it starts the worker, waits for it no longer than is due, and replaces it.
+
+use std::{
+    ffi::OsString,
+    io::{self, BufRead, BufReader, Write},
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::{Child, ChildStdin, Command, Stdio},
+    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use tilewright_kernels::Config;
+use tilewright_results::Status;
+
+use super::{
+    Rounds,
+    protocol::{Reply, Request, Setup, Verdict},
+};
+
+/// How soon a wait notices that the run is over.
+const POLL: Duration = Duration::from_millis(50);
+
+/// The least time that a request may take before the kernel counts as hung.
+const GRACE_SECONDS: f64 = 2.0;
+
+/// How much slower than expected a kernel may be before it counts as hung.
+const SLOWDOWN_LIMIT: f64 = 400.0;
+
+/// A program that calls [`serve`](super::serve).
+#[derive(Clone, Debug)]
+pub struct WorkerCommand {
+    /// The executable.
+    pub program: PathBuf,
+    /// Its arguments.
+    pub arguments: Vec<OsString>,
+}
+
+/// Why a request gave no times.
+#[derive(Debug)]
+pub enum Trouble {
+    /// The kernel's fault, with a description.
+    Kernel(Status, String),
+    /// The run ended first.
+    Stopped,
+    /// The worker cannot work.
+    Worker(String),
+}
+
+impl From<io::Error> for Trouble {
+    fn from(error: io::Error) -> Self {
+        Self::Worker(error.to_string())
+    }
+}
+
+pub struct Client<'a> {
+    command: &'a WorkerCommand,
+    must_stop: &'a dyn Fn() -> bool,
+    process: Option<Process>,
+}
+
+struct Process {
+    child: Child,
+    input: ChildStdin,
+    replies: Receiver<String>,
+}
+
+impl Process {
+    fn start(command: &WorkerCommand) -> io::Result<Self> {
+        // In a group of its own, it does not die of the user's Ctrl-C and pass for a crash.
+        let mut child = Command::new(&command.program)
+            .args(&command.arguments)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let (sender, replies) = mpsc::channel();
+        thread::spawn(move || {
+            BufReader::new(output)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Ok(Self { child, input, replies })
+    }
+
+    fn ask(
+        &mut self,
+        line: &str,
+        patience: f64,
+        must_stop: &dyn Fn() -> bool,
+    ) -> Result<String, Trouble> {
+        // A worker that has died shows below, with its cause.
+        let _ = writeln!(self.input, "{line}");
+        let start = Instant::now();
+        loop {
+            match self.replies.recv_timeout(POLL) {
+                Ok(reply) => return Ok(reply),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Trouble::Kernel(Status::Crashed, self.child.wait()?.to_string()));
+                }
+                Err(_) if must_stop() => return Err(Trouble::Stopped),
+                Err(_) if start.elapsed().as_secs_f64() > patience => {
+                    return Err(Trouble::Kernel(
+                        Status::TimedOut,
+                        format!("no answer in {patience:.1} s"),
+                    ));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl<'a> Client<'a> {
+    /// Any wait ends soon after `must_stop` holds.
+    pub fn new(command: &'a WorkerCommand, must_stop: &'a dyn Fn() -> bool) -> Self {
+        Self { command, must_stop, process: None }
+    }
+
+    /// Times for one operation of the multiply-add loop.
+    pub fn peak(&mut self, setup: &Setup) -> Result<Rounds, Trouble> {
+        self.ask_without_kernel(setup, &Request::Peak)
+    }
+
+    /// The candidate is contender 0, and the rival 1. `expected` is a fair time for one call.
+    pub fn try_out(
+        &mut self,
+        setup: &Setup,
+        candidate: &Config,
+        rival: Option<&Config>,
+        expected: f64,
+    ) -> Result<Rounds, Trouble> {
+        self.ask_without_kernel(setup, &Request::Prepare { thorough: false })?;
+        let request = Request::Try { candidate: candidate.clone(), rival: rival.cloned() };
+        self.ask(setup, &request, patience(setup, expected))
+    }
+
+    pub fn verify(&mut self, setup: &Setup, config: &Config, expected: f64) -> Result<(), Trouble> {
+        self.ask_without_kernel(setup, &Request::Prepare { thorough: true })?;
+        self.ask(setup, &Request::Verify(config.clone()), patience(setup, expected)).map(drop)
+    }
+
+    /// Races for the given time, or for the least number of rounds if that takes longer.
+    pub fn race(
+        &mut self,
+        setup: &Setup,
+        configs: &[&Config],
+        (least_rounds, seconds): (usize, f64),
+        expected: f64,
+    ) -> Result<Rounds, Trouble> {
+        self.ask_without_kernel(setup, &Request::Prepare { thorough: false })?;
+        let patience = seconds + patience(setup, expected) * configs.len() as f64;
+        let configs = configs.iter().copied().cloned().collect();
+        self.ask(setup, &Request::Race { configs, least_rounds, seconds }, patience)
+    }
+
+    fn ask_without_kernel(&mut self, setup: &Setup, request: &Request) -> Result<Rounds, Trouble> {
+        self.ask(setup, request, f64::INFINITY).map_err(|trouble| match trouble {
+            Trouble::Kernel(_, detail) => Trouble::Worker(detail),
+            other => other,
+        })
+    }
+
+    fn ask(&mut self, setup: &Setup, request: &Request, patience: f64) -> Result<Rounds, Trouble> {
+        let mut process = self.process.take().map_or_else(|| Process::start(self.command), Ok)?;
+        let line = serde_json::to_string(&(setup, request)).map_err(io::Error::from)?;
+        let reply = process.ask(&line, patience, self.must_stop)?;
+        self.process = Some(process);
+        match serde_json::from_str::<Reply>(&reply).map_err(io::Error::from)? {
+            Ok(Verdict::Right(rounds)) => Ok(rounds),
+            Ok(Verdict::Wrong(detail)) => Err(Trouble::Kernel(Status::Wrong, detail)),
+            Err(error) => Err(Trouble::Worker(error)),
+        }
+    }
+}
+
+fn patience(setup: &Setup, expected: f64) -> f64 {
+    GRACE_SECONDS + SLOWDOWN_LIMIT * expected * setup.sizes.len() as f64
+}

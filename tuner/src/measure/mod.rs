@@ -1,0 +1,18 @@
+//! Checks and times kernels in a pinned worker process, so that a crash or a hang costs one trial.
+//!
+//! A machine's speed drifts, so kernels are only ever compared with others that ran beside them.
+//! Every request says all that the worker needs, and a new worker can take over at any time.
+
+mod bench;
+mod client;
+mod protocol;
+mod rounds;
+mod worker;
+
+pub(crate) use self::{
+    bench::usable_memory,
+    client::{Client, Trouble},
+    protocol::Setup,
+    rounds::Rounds,
+};
+pub use self::{client::WorkerCommand, worker::serve};

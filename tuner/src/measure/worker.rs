@@ -1,0 +1,46 @@
+//! The worker's side: it sets its process up, and answers requests until the tuner has gone.
+
+use std::io::{self, BufRead, Write};
+
+use rustix::{
+    process::{self, Resource, Rlimit, Signal},
+    thread::{CpuSet, sched_getaffinity, sched_setaffinity},
+};
+use tilewright_kernels::{Config, Kernel};
+
+use super::{
+    bench::Bench,
+    protocol::{Reply, Request, Setup},
+};
+
+/// Serves a tuner over standard input and output. Each generated kernel passes through `adjust`,
+/// with which a test can plant a faulty one.
+pub fn serve(adjust: impl Fn(&Config, Kernel) -> Kernel) -> io::Result<()> {
+    // A hung kernel never sees its input close, and a crashed one should leave no core file.
+    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+    let cores = allowed_cores()?;
+    let pin = |thread: usize| pin_to(cores[thread % cores.len()]);
+    pin(0);
+
+    let mut bench = Bench::new(&adjust, &pin);
+    for line in io::stdin().lock().lines() {
+        let (setup, request): (Setup, Request) = serde_json::from_str(&line?)?;
+        let reply: Reply = bench.answer(&setup, request).map_err(|error| error.to_string());
+        writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?;
+    }
+    Ok(())
+}
+
+/// The last come first, since the first cores take most interrupts.
+fn allowed_cores() -> io::Result<Vec<usize>> {
+    let allowed = sched_getaffinity(None)?;
+    Ok((0..CpuSet::MAX_CPU).rev().filter(|&core| allowed.is_set(core)).collect())
+}
+
+/// Where that is forbidden, times are merely noisier.
+fn pin_to(core: usize) {
+    let mut cores = CpuSet::new();
+    cores.set(core);
+    let _ = sched_setaffinity(None, &cores);
+}

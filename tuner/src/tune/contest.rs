@@ -1,0 +1,256 @@
+//! The competition among one problem's configs.
+//!
+//! A candidate is timed beside the champion. If it seems faster, it must win a longer duel, and is
+//! then checked again and timed afresh beside the reference kernel. So every ratio to the reference is at
+//! most one comparison away from a measured one, and no lucky sample makes a winner.
+
+use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes};
+use tilewright_results::{Status, Timing, Winner};
+
+use super::{Halt, Session};
+use crate::measure::{Rounds, Setup};
+
+/// A candidate below this ratio to the champion gets a duel.
+const CHALLENGE_RATIO: f64 = 0.993;
+
+/// The least rounds and seconds of a duel.
+const DUEL: (usize, f64) = (5, 0.02);
+
+/// The share of a duel's rounds that a challenger must win.
+const MAJORITY: f64 = 0.6;
+
+/// How many configs beside the champion enter the final race, and how slow they may be.
+const FINALISTS: usize = 5;
+const FINALIST_RATIO: f64 = 1.06;
+
+/// The least rounds of each of the final races.
+const FINAL_ROUNDS: usize = 5;
+
+/// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
+const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
+
+/// How a kernel failed.
+pub(super) struct Failure {
+    pub status: Status,
+    pub detail: String,
+}
+
+/// A config with the hash of its code.
+#[derive(Clone)]
+pub(super) struct Entrant {
+    pub config: Config,
+    pub hash: u64,
+}
+
+pub(super) struct Contest {
+    /// With all of the problem's sizes.
+    pub setup: Setup,
+    /// The first config that worked, which is the default one unless that failed.
+    pub reference: Option<Entrant>,
+    pub champion: Option<Winner>,
+    /// The runners-up, each with its ratio to the reference, best first.
+    finalists: Vec<(f64, Entrant)>,
+}
+
+type Judged<T> = Result<Result<T, Failure>, Halt>;
+
+/// Leaves a [`Judged`] function on either kind of failure.
+macro_rules! passed {
+    ($request:expr) => {
+        match Session::outcome($request)? {
+            Ok(value) => value,
+            Err(failure) => return Ok(Err(failure)),
+        }
+    };
+}
+
+impl Contest {
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, reference: None, champion: None, finalists: Vec::new() }
+    }
+
+    /// A fair time for one call, from which a hang is told.
+    pub fn expected_seconds(&self) -> f64 {
+        let Sizes { batch, m, n, k } = self.setup.problem.largest_sizes();
+        let [batch, m, n, k] = [batch, m, n, k].map(|size| size as f64);
+        // Checking touches every operand, whatever the kernel's speed.
+        let handling = batch * (m * k + k * n + m * n) * 1e-10;
+        handling
+            + self
+                .champion
+                .as_ref()
+                .map_or(batch * m * n * k * 1e-10, |champion| champion.timing.seconds)
+    }
+
+    /// Checks and times a config, and crowns it if it has earned that. It differs from the
+    /// champion only at `sizes`.
+    pub fn enter(
+        &mut self,
+        session: &mut Session,
+        entrant: &Entrant,
+        sizes: &[Sizes],
+    ) -> Judged<Timing> {
+        let (setup, expected) =
+            (Setup { sizes: sizes.to_vec(), ..self.setup.clone() }, self.expected_seconds());
+        let rival = self.champion.as_ref().map(|champion| &champion.config);
+        let rounds = passed!(session.client.try_out(&setup, &entrant.config, rival, expected));
+        if let Some(failure) = implausibility(session, &setup, &rounds)? {
+            return Ok(Err(failure));
+        }
+        let Some(champion) = &self.champion else {
+            passed!(session.client.verify(&self.setup, &entrant.config, expected));
+            self.reference = Some(entrant.clone());
+            return Ok(Ok(self.crown(session, entrant, &rounds, 0)?));
+        };
+        let mut timing = self.timing_beside(champion, &setup, &rounds);
+        if rounds.ratio(0, 1) < CHALLENGE_RATIO {
+            let rounds = passed!(session.client.race(
+                &setup,
+                &[&entrant.config, &champion.config],
+                DUEL,
+                expected
+            ));
+            timing = self.timing_beside(champion, &setup, &rounds);
+            if wins(&rounds, 0, 1) {
+                return self.promote(session, entrant, DUEL);
+            }
+        }
+        self.remember(timing.ratio, entrant);
+        Ok(Ok(timing))
+    }
+
+    /// Contender 0 in terms of the reference, by way of the champion, which is contender 1.
+    fn timing_beside(&self, champion: &Winner, setup: &Setup, rounds: &Rounds) -> Timing {
+        let share = setup.sizes.len() as f64 / self.setup.sizes.len() as f64;
+        // At the largest sizes, a candidate for smaller ones runs the champion's code.
+        let has_largest = setup.sizes.last() == self.setup.sizes.last();
+        Timing {
+            seconds: if has_largest { rounds.seconds(0) } else { champion.timing.seconds },
+            samples: rounds.count() as u32,
+            ratio: champion.timing.ratio * rounds.ratio(0, 1).powf(share),
+            ..champion.timing
+        }
+    }
+
+    /// Checks a config again, and crowns it with times that had no part in choosing it.
+    fn promote(
+        &mut self,
+        session: &mut Session,
+        entrant: &Entrant,
+        length: (usize, f64),
+    ) -> Judged<Timing> {
+        let expected = self.expected_seconds();
+        passed!(session.client.verify(&self.setup, &entrant.config, expected));
+        let reference = self.reference.iter().filter(|reference| reference.hash != entrant.hash);
+        let field: Vec<&Config> =
+            [entrant].into_iter().chain(reference).map(|it| &it.config).collect();
+        let rounds = passed!(session.client.race(&self.setup, &field, length, expected));
+        let last = field.len() - 1;
+        Ok(Ok(self.crown(session, entrant, &rounds, last)?))
+    }
+
+    /// The entrant is contender 0.
+    fn crown(
+        &mut self,
+        session: &mut Session,
+        entrant: &Entrant,
+        rounds: &Rounds,
+        reference: usize,
+    ) -> Result<Timing, Halt> {
+        let timing = Timing {
+            seconds: rounds.seconds(0),
+            samples: rounds.count() as u32,
+            ratio: rounds.ratio(0, reference),
+            reference_hash: self
+                .reference
+                .as_ref()
+                .map_or(entrant.hash, |reference| reference.hash),
+        };
+        let former = self.champion.replace(Winner {
+            config: entrant.config.clone(),
+            code_hash: entrant.hash,
+            generator: GENERATOR_VERSION,
+            timing,
+            interval: Some(rounds.interval(0)),
+            default_seconds: Some(rounds.seconds(reference)),
+            peak_flops: Some(session.peak(&self.setup, false)?),
+        });
+        if let Some(Winner { config, code_hash: hash, timing: old, .. }) = former {
+            self.remember(old.ratio.max(timing.ratio), &Entrant { config, hash });
+        }
+        self.finalists.retain(|(_, finalist)| finalist.hash != entrant.hash);
+        Ok(timing)
+    }
+
+    fn remember(&mut self, ratio: f64, entrant: &Entrant) {
+        if self.finalists.iter().all(|(_, finalist)| finalist.hash != entrant.hash) {
+            let place = self.finalists.partition_point(|(other, _)| *other <= ratio);
+            self.finalists.insert(place, (ratio, entrant.clone()));
+            self.finalists.truncate(FINALISTS + 1);
+        }
+    }
+
+    pub fn least_race_seconds(&self) -> f64 {
+        let round = 2.0 * self.expected_seconds() * (FINALISTS + 3) as f64;
+        0.03 + FINAL_ROUNDS as f64 * round
+    }
+
+    /// Races the best configs against each other, then the first of them against the reference.
+    pub fn finish(&mut self, session: &mut Session, seconds: f64) -> Result<(), Halt> {
+        let Some(Winner { config, code_hash: hash, timing, .. }) = self.champion.clone() else {
+            return Ok(());
+        };
+        let is_close = |(ratio, other): &&(f64, Entrant)| {
+            *ratio < FINALIST_RATIO * timing.ratio && other.hash != hash
+        };
+        let close = self
+            .finalists
+            .iter()
+            .filter(is_close)
+            .take(FINALISTS)
+            .map(|(_, entrant)| entrant.clone());
+        let field: Vec<Entrant> = [Entrant { config, hash }].into_iter().chain(close).collect();
+        let configs: Vec<&Config> = field.iter().map(|entrant| &entrant.config).collect();
+
+        let mut order = vec![0];
+        if field.len() > 1 {
+            let race = session.client.race(
+                &self.setup,
+                &configs,
+                (FINAL_ROUNDS, 0.7 * seconds),
+                self.expected_seconds(),
+            );
+            if let Ok(rounds) = Session::outcome(race)? {
+                order.extend((1..field.len()).filter(|&place| wins(&rounds, place, 0)));
+                order.sort_by(|&a, &b| rounds.ratio(a, 0).total_cmp(&rounds.ratio(b, 0)));
+            }
+        }
+        for place in order {
+            if self.promote(session, &field[place], (FINAL_ROUNDS, 0.25 * seconds))?.is_ok() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn wins(rounds: &Rounds, challenger: usize, champion: usize) -> bool {
+    rounds.share_won(challenger, champion) >= MAJORITY && rounds.ratio(challenger, champion) < 1.0
+}
+
+/// A time that cannot be true, even by a peak that is measured anew.
+fn implausibility(
+    session: &mut Session,
+    setup: &Setup,
+    rounds: &Rounds,
+) -> Result<Option<Failure>, Halt> {
+    let (seconds, flops) =
+        (rounds.seconds(0), setup.sizes.last().map_or(0.0, |sizes| sizes.flops()));
+    for measure_again in [false, true] {
+        if flops < PLAUSIBLE_OVER_PEAK * session.peak(setup, measure_again)? * seconds {
+            return Ok(None);
+        }
+    }
+    let detail = format!("{seconds:e} s would be far beyond the machine's peak");
+    Ok(Some(Failure { status: Status::ImplausibleTime, detail }))
+}

@@ -1,0 +1,65 @@
+//! When a run ends, and how much of it the final races get.
+
+use std::time::{Duration, Instant};
+
+/// The share of a budget that the final races get, unless they need more.
+const RACE_SHARE: f64 = 0.06;
+
+/// However much they need, the search keeps the rest.
+const MOST_RACE_SHARE: f64 = 0.3;
+
+/// A race learns little more after this many times its least length.
+const LONGEST_RACE: f64 = 8.0;
+
+/// How far work in flight may run past the budget.
+const OVERTIME_SECONDS: f64 = 1.0;
+
+/// A run ends at the first of these. With neither, it ends when every space is used up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// Wall time for all of it, the final races included.
+    pub budget: Option<Duration>,
+    /// New trials for each problem.
+    pub trials: Option<u64>,
+}
+
+pub(super) struct Clock {
+    start: Instant,
+    limits: Limits,
+}
+
+impl Clock {
+    pub fn start(limits: Limits) -> Self {
+        Self { start: Instant::now(), limits }
+    }
+
+    fn budget(&self) -> f64 {
+        self.limits.budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64())
+    }
+
+    pub fn seconds_left(&self) -> f64 {
+        self.budget() - self.start.elapsed().as_secs_f64()
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.seconds_left() < -OVERTIME_SECONDS
+    }
+
+    /// How much of its search a problem with so many trials has had.
+    pub fn progress(&self, trials: u64) -> f64 {
+        let by_trials = self.limits.trials.map_or(0.0, |limit| trials as f64 / limit as f64);
+        by_trials.max(self.start.elapsed().as_secs_f64() / self.budget())
+    }
+
+    /// The time to keep for races that need `least` in all.
+    pub fn race_reserve(&self, least: f64) -> f64 {
+        let wanted = (RACE_SHARE * self.budget()).clamp(least, LONGEST_RACE * least);
+        wanted.min(MOST_RACE_SHARE * self.budget())
+    }
+
+    /// The time for a race that needs `least`, when it and those after it need `least_of_all`.
+    pub fn race_seconds(&self, least: f64, least_of_all: f64) -> f64 {
+        let most = if self.limits.budget.is_some() { LONGEST_RACE } else { 1.0 };
+        least * (self.seconds_left() / least_of_all).clamp(0.0, most)
+    }
+}

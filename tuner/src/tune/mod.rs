@@ -1,0 +1,237 @@
+//! A tuning run: one budget, shared among the problems of a workload.
+//!
+//! Every problem gets its default config measured first. Then time goes, a slice at a time, to the
+//! problem that is furthest behind its share. The run ends with a race among each problem's best.
+
+mod bands;
+mod contest;
+mod limits;
+mod search;
+mod seeds;
+mod task;
+
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use tilewright_kernels::{ElementType, Target, run::Case};
+use tilewright_results::{CacheMode, DatabaseError, Key, Machine, RunId, Winner, Writer};
+use tilewright_spaces::{
+    kernel::{KernelSpace, Preset},
+    workload::Item,
+};
+
+pub use self::limits::Limits;
+use self::{limits::Clock, task::Task};
+use crate::{
+    measure::{Client, Setup, Trouble, WorkerCommand, usable_memory},
+    search::StrategyKind,
+};
+
+/// A problem keeps the worker at least this long, so that its operands stay in the caches.
+const SLICE: Duration = Duration::from_millis(60);
+
+/// How a workload is tuned.
+pub struct Options {
+    /// This machine.
+    pub machine: Machine,
+    /// Its instruction set and caches.
+    pub target: Target,
+    /// Threads that share the parts of a call.
+    pub threads: u32,
+    /// Where calls find their operands.
+    pub cache: CacheMode,
+    /// The values that the knobs may take.
+    pub preset: Preset,
+    /// How the next config is chosen.
+    pub strategy: StrategyKind,
+    /// Seeds the strategy.
+    pub seed: u64,
+    /// When the run ends.
+    pub limits: Limits,
+    /// The process that runs the kernels.
+    pub worker: WorkerCommand,
+}
+
+/// What a run tells its user as it goes.
+pub enum Event<'a> {
+    /// A trial was recorded.
+    Trial,
+    /// A problem has a new best config.
+    Improved(&'a Standing),
+    /// The final races begin.
+    Racing,
+    /// Something else is using the machine.
+    Busy,
+}
+
+/// How far one problem has come.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    /// The problem.
+    pub item: Item,
+    /// The trials of this run.
+    pub trials: u64,
+    /// Those that failed.
+    pub failures: u64,
+    /// The best checked config.
+    pub winner: Option<Winner>,
+}
+
+/// Why a run cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum TuneError {
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
+    #[error("the worker process failed: {0}")]
+    Worker(String),
+    #[error(
+        "{label} is too large for memory: tuning it takes about {needed:.1} GiB, and {usable:.1} GiB are free"
+    )]
+    TooLarge { label: String, needed: f64, usable: f64 },
+}
+
+/// Why a step ends early.
+enum Halt {
+    Stopped,
+    Failed(TuneError),
+}
+
+impl From<DatabaseError> for Halt {
+    fn from(error: DatabaseError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// What all problems of a run share.
+struct Session<'a> {
+    options: &'a Options,
+    database: &'a Writer,
+    run: RunId,
+    client: Client<'a>,
+    clock: &'a Clock,
+    observe: &'a mut dyn FnMut(Event),
+    peaks: HashMap<ElementType, f64>,
+}
+
+impl Session<'_> {
+    /// Separates a kernel's own failure, which is a result, from the reasons to halt.
+    fn outcome<T>(result: Result<T, Trouble>) -> Result<Result<T, contest::Failure>, Halt> {
+        match result {
+            Ok(value) => Ok(Ok(value)),
+            Err(Trouble::Kernel(status, detail)) => Ok(Err(contest::Failure { status, detail })),
+            Err(Trouble::Stopped) => Err(Halt::Stopped),
+            Err(Trouble::Worker(cause)) => Err(Halt::Failed(TuneError::Worker(cause))),
+        }
+    }
+
+    /// The most operations a second that all threads have been seen to manage.
+    fn peak(&mut self, setup: &Setup, measure_again: bool) -> Result<f64, Halt> {
+        let known = self.peaks.get(&setup.problem.dtype).copied();
+        if let Some(peak) = known.filter(|_| !measure_again) {
+            return Ok(peak);
+        }
+        let Ok(rounds) = Self::outcome(self.client.peak(setup))? else { return Err(Halt::Stopped) };
+        if rounds.is_disturbed() {
+            (self.observe)(Event::Busy);
+        }
+        let peak = known.unwrap_or(0.0).max(setup.threads as f64 / rounds.least(0));
+        self.peaks.insert(setup.problem.dtype, peak);
+        Ok(peak)
+    }
+}
+
+impl Options {
+    fn key(&self, item: &Item) -> Key {
+        let (problem, machine) = (item.problem.clone(), self.machine.clone());
+        Key { problem, machine, isa: self.target.isa, threads: self.threads, cache: self.cache }
+    }
+}
+
+/// Refuses problems whose operands would not fit in memory.
+pub fn check_memory(items: &[Item]) -> Result<(), TuneError> {
+    let gibibytes = |bytes: u64| bytes as f64 / f64::from(1 << 30);
+    let usable = gibibytes(usable_memory());
+    for Item { label, problem, .. } in items {
+        // Each size has a case for timing and one for verifying.
+        let cases =
+            bands::all_sizes(problem).into_iter().map(|sizes| Case::memory_bytes(problem, sizes));
+        let needed = 2.0 * cases.map(gibibytes).sum::<f64>();
+        if needed > usable {
+            return Err(TuneError::TooLarge { label: label.clone(), needed, usable });
+        }
+    }
+    Ok(())
+}
+
+/// Tunes distinct problems, each in its space, and records every trial. Setting `interrupt` ends
+/// the run at once, with all that was measured saved.
+pub fn tune(
+    problems: Vec<(Item, KernelSpace)>,
+    options: &Options,
+    database: &Writer,
+    interrupt: &AtomicBool,
+    mut observe: impl FnMut(Event),
+) -> Result<Vec<Standing>, TuneError> {
+    let clock = Clock::start(options.limits);
+    let must_stop = || interrupt.load(Ordering::Relaxed) || clock.is_overdue();
+    let mut session = Session {
+        run: database.begin_run(&options.strategy.to_string(), options.seed)?,
+        client: Client::new(&options.worker, &must_stop),
+        clock: &clock,
+        observe: &mut observe,
+        peaks: HashMap::new(),
+        options,
+        database,
+    };
+    let known = seeds::known_keys(database, problems.iter().map(|(item, _)| options.key(item)))?;
+    let mut tasks: Vec<Task> =
+        problems.into_iter().map(|(item, space)| Task::new(item, space, options, &known)).collect();
+    match search_and_race(&mut tasks, &mut session, &must_stop) {
+        Err(Halt::Failed(error)) => Err(error),
+        _ => Ok(tasks.into_iter().map(Task::into_standing).collect()),
+    }
+}
+
+fn search_and_race(
+    tasks: &mut [Task],
+    session: &mut Session,
+    must_stop: &dyn Fn() -> bool,
+) -> Result<(), Halt> {
+    for task in tasks.iter_mut() {
+        if must_stop() || session.clock.seconds_left() <= 0.0 {
+            return Err(Halt::Stopped);
+        }
+        task.begin(session)?;
+    }
+    loop {
+        let least_for_races: f64 = tasks.iter().map(Task::least_race_seconds).sum();
+        let has_time = || {
+            session.clock.seconds_left() > session.clock.race_reserve(least_for_races)
+                && !must_stop()
+        };
+        let open = tasks.iter_mut().filter(|task| task.is_open(session.options.limits));
+        let Some(task) =
+            open.max_by(|a, b| a.urgency().total_cmp(&b.urgency())).filter(|_| has_time())
+        else {
+            break;
+        };
+        let start = Instant::now();
+        while start.elapsed() < SLICE && task.is_open(session.options.limits) {
+            task.step(session)?;
+        }
+    }
+    (session.observe)(Event::Racing);
+    for index in 0..tasks.len() {
+        if must_stop() {
+            return Err(Halt::Stopped);
+        }
+        let least: Vec<f64> = tasks[index..].iter().map(Task::least_race_seconds).collect();
+        let seconds = session.clock.race_seconds(least[0], least.iter().sum());
+        tasks[index].finish(session, seconds)?;
+    }
+    Ok(())
+}

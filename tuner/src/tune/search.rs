@@ -1,0 +1,93 @@
+//! A strategy at work in a space of configs, with suggestions that go before its own ideas.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    rc::Rc,
+};
+
+use tilewright_kernels::{Config, Knob, Problem, likely_configs};
+use tilewright_spaces::{
+    kernel::{KernelSpace, Setting},
+    space::Point,
+};
+
+use super::{
+    Options,
+    bands::{Band, panel_width},
+};
+use crate::search::{Outcome, Strategy, StrategyKind};
+
+/// How many of the generator's own guesses are tried first.
+const LIKELY_CONFIGS: usize = 12;
+
+/// With `panel_n`, these decide the layout of a constant B.
+const LAYOUT_KNOBS: [Knob; 5] =
+    [Knob::TileK, Knob::Vectorize, Knob::SwizzleB, Knob::OuterB, Knob::Hoist];
+
+pub(super) struct Search {
+    space: Rc<KernelSpace>,
+    strategy: Box<dyn Strategy>,
+    /// The plain strategies stay plain, so that they can be compared.
+    takes_suggestions: bool,
+    suggestions: VecDeque<Point>,
+    observed: HashSet<Point>,
+}
+
+impl Search {
+    pub fn new(problem: &Problem, space: KernelSpace, options: &Options) -> Self {
+        let space = Rc::new(space);
+        let mut search = Self {
+            strategy: options.strategy.start(space.clone(), options.seed),
+            takes_suggestions: options.strategy == StrategyKind::Model,
+            suggestions: VecDeque::from([space.start().clone()]),
+            observed: HashSet::new(),
+            space,
+        };
+        likely_configs(problem, &options.target, LIKELY_CONFIGS)
+            .iter()
+            .for_each(|config| search.suggest(config));
+        search
+    }
+
+    /// A search for one band of a dynamic problem, which keeps the champion's packed B.
+    pub fn within(band: &Band, champion: &Config, options: &Options) -> Option<Self> {
+        let layout = LAYOUT_KNOBS.map(|knob| (knob, knob.get(champion)));
+        let layout = layout.into_iter().chain([(Knob::PanelN, panel_width(champion).into())]);
+        let kept: Vec<Setting> =
+            layout.filter(|_| band.problem.const_b).map(Setting::from).collect();
+        let preset = options.preset.clone().with(&kept);
+        let space =
+            KernelSpace::new(&band.problem, &options.target, &preset, options.threads).ok()?;
+        let mut search = Self::new(&band.problem, space, options);
+        search.suggest(&band.part_of(champion));
+        Some(search)
+    }
+
+    /// Queues the config of the space that is most like this one.
+    pub fn suggest(&mut self, config: &Config) {
+        if self.takes_suggestions {
+            self.suggestions.extend(self.space.nearest(config));
+        }
+    }
+
+    /// The next config to try, unless the space is used up.
+    pub fn propose(&mut self) -> Option<(Point, Config)> {
+        self.suggestions.retain(|point| !self.observed.contains(point));
+        let point = self.suggestions.pop_front().or_else(|| self.strategy.propose())?;
+        let config = self.space.config(&point).ok()?;
+        Some((point, config))
+    }
+
+    /// `None` is a failure.
+    pub fn observe(&mut self, point: Point, cost: Option<f64>) {
+        self.observed.insert(point.clone());
+        self.strategy.observe(point, cost.map_or(Outcome::Failed, Outcome::Cost));
+    }
+
+    /// The same for a config, if it is in the space.
+    pub fn recall(&mut self, config: &Config, cost: Option<f64>) {
+        if let Some(point) = self.space.point(config).filter(|_| config.variants.is_empty()) {
+            self.observe(point, cost);
+        }
+    }
+}
