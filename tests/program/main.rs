@@ -8,4 +8,5 @@ mod replay;
 mod report;
 mod space;
 mod support;
+mod tune;
 mod workload;

@@ -17,6 +17,9 @@ const TILE_OVERHEAD: f64 = 6.0;
 /// How many rows of a matrix in memory the hardware's prefetchers follow at once.
 const STREAMS: u64 = 16;
 
+/// About what memory delivers within its own latency, twice over.
+const PREFETCH_BYTES: u64 = 3072;
+
 pub(super) struct Guess<'a> {
     problem: &'a Problem,
     target: &'a Target,
@@ -43,6 +46,9 @@ impl<'a> Guess<'a> {
         }
         if guess.bytes(Side::A) + guess.bytes(Side::B) > target.caches.l1 {
             guess.block();
+        }
+        if problem.const_b && guess.bytes(Side::B) > target.caches.l2 {
+            guess.stream_weights();
         }
         guess
     }
@@ -83,7 +89,7 @@ impl<'a> Guess<'a> {
             && !(side == Side::B && problem.const_b)
     }
 
-    /// A panel of B stays near while a block of A streams from the second-level cache.
+    /// A panel of B and a block of A share the second-level cache.
     fn block(&mut self) {
         let (caches, k) = (self.target.caches, self.problem.k.largest());
         let element = u64::from(self.lanes.mac.b.bytes());
@@ -94,7 +100,7 @@ impl<'a> Guess<'a> {
         } else if Side::BOTH.into_iter().any(streams) {
             STREAMS.min(k)
         } else if Side::BOTH.into_iter().all(|side| self.tiles(side) > 1) {
-            (caches.l1 / (self.tile(Side::B) * element)).max(256).min(k)
+            (caches.l2 / 8 / (self.tile(Side::B) * element)).max(256).min(k)
         } else {
             k
         };
@@ -110,6 +116,17 @@ impl<'a> Guess<'a> {
         self.config.loop_order = LoopOrder::Nkm;
         self.config.tile_order =
             if self.bytes(Side::B) <= caches.l1 { TileOrder::Mn } else { TileOrder::Nm };
+    }
+
+    /// With few rows, the weights' latency is all that counts. With many, there is time to fetch
+    /// a whole panel ahead.
+    fn stream_weights(&mut self) {
+        let line = self.tile(Side::B) * u64::from(self.lanes.mac.b.bytes());
+        if self.tiles(Side::A) > 4 {
+            self.config.prefetch_next = true;
+        } else {
+            self.config.prefetch_b = (PREFETCH_BYTES / line).max(1).next_power_of_two() as u32;
+        }
     }
 
     pub fn cycles(&self) -> f64 {

@@ -76,6 +76,6 @@ impl Case {
             .step_operands()
             .map(|it| Layout::spread(it.spread, it.element, sizes).bytes() as u64);
         let decoded_a = 8 * sizes.m * sizes.k;
-        4 * a + 5 * b + 7 * c + 2 * steps.sum::<u64>() + decoded_a
+        4 * a + 7 * b + 7 * c + 2 * steps.sum::<u64>() + decoded_a
     }
 }

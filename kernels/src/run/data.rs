@@ -5,6 +5,10 @@ use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use super::{memory::POISON, reference};
 use crate::{ElementType, Problem, Scale, Sizes, Spread, Step, StepOperand, entry::Role};
 
+/// Fills C, as an absurd number. It is not the poison of the inputs, which a NaN computed from
+/// that would copy bit for bit.
+const UNWRITTEN: u8 = 0xee;
+
 /// What the floating-point operands hold. Integer ones always cover their whole range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Inputs {
@@ -87,18 +91,22 @@ pub(super) struct Array {
 }
 
 impl Array {
-    fn poisoned(layout: Layout) -> Self {
-        Self { layout, bytes: vec![POISON; layout.bytes()] }
+    fn unwritten(layout: Layout) -> Self {
+        Self { layout, bytes: vec![UNWRITTEN; layout.bytes()] }
     }
 
-    fn filled(layout: Layout, mut value: impl FnMut() -> f64) -> Self {
-        let (mut array, [members, rows, columns]) = (Self::poisoned(layout), layout.counts);
+    fn filled(layout: Layout, value: impl FnMut() -> f64) -> Self {
+        Self { layout, bytes: vec![POISON; layout.bytes()] }.with(value)
+    }
+
+    fn with(mut self, mut value: impl FnMut() -> f64) -> Self {
+        let [members, rows, columns] = self.layout.counts;
         for member in 0..members {
             for row in 0..rows {
-                (0..columns).for_each(|column| array.set([member, row, column], value()));
+                (0..columns).for_each(|column| self.set([member, row, column], value()));
             }
         }
-        array
+        self
     }
 
     pub fn get(&self, position: [usize; 3]) -> f64 {
@@ -132,9 +140,9 @@ impl Operands {
             a: Array::filled(a, || draw.value(a.element)),
             b: Array::filled(b, || draw.value(b.element)),
             c: if problem.accumulate {
-                Array::filled(c, || draw.value(c.element))
+                Array::unwritten(c).with(|| draw.value(c.element))
             } else {
-                Array::poisoned(c)
+                Array::unwritten(c)
             },
             scales: (problem.b_scale != Scale::None)
                 .then(|| Array::filled(scales, || draw.factor())),
@@ -204,7 +212,7 @@ impl Expected {
     pub fn new(problem: &Problem, sizes: Sizes, operands: &Operands, inputs: Inputs) -> Self {
         let layout = operands.c.layout;
         let tolerances = vec![-1.0; layout.bytes() / layout.element.bytes() as usize];
-        let mut expected = Self { c: Array::poisoned(layout), tolerances };
+        let mut expected = Self { c: Array::unwritten(layout), tolerances };
         reference::compute(problem, sizes, operands, inputs, |position, result| {
             expected.c.set(position, result.value);
             expected.tolerances[layout.index(position)] = result.error as f32;
@@ -223,7 +231,7 @@ impl Expected {
             if tolerance < 0.0 {
                 bytes
                     .iter()
-                    .all(|&byte| byte == POISON)
+                    .all(|&byte| byte == UNWRITTEN)
                     .then_some(())
                     .ok_or(Mismatch::Stray("the rows of C"))
             } else if found == expected

@@ -14,7 +14,7 @@ use crate::{Entry, Kernel, entry::Role};
 const ALIGNMENT: usize = 64;
 
 /// How many layouts of B a case remembers.
-const PACKED_KEPT: usize = 2;
+const PACKED_KEPT: usize = 4;
 
 /// A kernel that is ready to run on one [`Case`].
 pub struct Loaded {

@@ -4,7 +4,7 @@
 
 use std::io;
 
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions};
 
 /// Fills whatever a kernel must not rely on. As a float of any width it is a NaN.
 pub(super) const POISON: u8 = 0xff;
@@ -32,8 +32,12 @@ impl Buffer {
         let inner = len.next_multiple_of(page);
         let lead =
             if placement == Placement::End { (inner - len) / alignment * alignment } else { 0 };
-        let mut buffer =
-            Self { map: MmapMut::map_anon(inner + 2 * page)?, page, start: page + lead, len };
+        let mut buffer = Self {
+            map: MmapOptions::new().len(inner + 2 * page).populate().map_anon()?,
+            page,
+            start: page + lead,
+            len,
+        };
         buffer.map[page..page + inner].fill(POISON);
         buffer.protect(0, page, libc::PROT_NONE)?;
         buffer.protect(page + inner, page, libc::PROT_NONE)?;

@@ -1,9 +1,6 @@
 //! The options that several commands share.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsString, path::PathBuf};
 
 use clap::{
     Args,
@@ -34,8 +31,9 @@ impl WorkloadOptions {
     }
 
     /// The arguments, any of which may name a file.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.sources.iter().map(Path::new)
+    #[cfg(feature = "report")]
+    pub fn paths(&self) -> impl Iterator<Item = &std::path::Path> {
+        self.sources.iter().map(AsRef::as_ref)
     }
 }
 

@@ -244,10 +244,16 @@ impl Runner {
                 first => first,
             },
         };
-        let warm = if estimate < WARM_UP_LIMIT { time(calls(4.0 * estimate))? } else { estimate };
+        let warm = if estimate < WARM_UP_LIMIT { time(warm_up_calls(estimate))? } else { estimate };
         let seconds: Result<f64, RunError> = time(calls(warm.min(estimate)));
         Ok(*self.seconds.insert(seconds?))
     }
+}
+
+/// The last-level cache takes more than one pass to give up another kernel's weights.
+fn warm_up_calls(seconds: f64) -> usize {
+    let least = if seconds < WARM_UP_LIMIT / 8.0 { 3 } else { 1 };
+    least.max((SAMPLE_SECONDS / 4.0 / seconds.max(1e-9)) as usize)
 }
 
 fn check(runners: &mut [Runner]) -> Result<(), Mismatch> {

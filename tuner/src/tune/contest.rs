@@ -191,7 +191,7 @@ impl Contest {
     }
 
     pub fn least_race_seconds(&self) -> f64 {
-        let round = 2.0 * self.expected_seconds() * (FINALISTS + 3) as f64;
+        let round = 2.0 * self.expected_seconds() * (FINALISTS + 4) as f64;
         0.03 + FINAL_ROUNDS as f64 * round
     }
 
@@ -209,7 +209,10 @@ impl Contest {
             .filter(is_close)
             .take(FINALISTS)
             .map(|(_, entrant)| entrant.clone());
-        let field: Vec<Entrant> = [Entrant { config, hash }].into_iter().chain(close).collect();
+        let mut field: Vec<Entrant> = [Entrant { config, hash }].into_iter().chain(close).collect();
+        let is_new =
+            |reference: &Entrant| field.iter().all(|entrant| entrant.hash != reference.hash);
+        field.extend(self.reference.clone().filter(is_new));
         let configs: Vec<&Config> = field.iter().map(|entrant| &entrant.config).collect();
 
         let mut order = vec![0];

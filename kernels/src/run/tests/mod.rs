@@ -1,5 +1,8 @@
 //! Generated kernels, executed and compared with the reference.
 
+mod checks;
+mod features;
+mod numerics;
 mod properties;
 mod random;
 
@@ -10,6 +13,15 @@ use crate::*;
 
 fn host() -> Isa {
     Isa::best_on_host().expect("the tests need a CPU with a supported instruction set")
+}
+
+/// The given knobs, and defaults for the others.
+fn configured(problem: &Problem, knobs: &str, isa: Isa) -> Config {
+    complete_config(problem, &Target::typical(isa), &knobs.parse().unwrap()).unwrap()
+}
+
+fn kernel(problem: &Problem, knobs: &str) -> Kernel {
+    generate(problem, &configured(problem, knobs, host()), host()).unwrap()
 }
 
 fn load(kernel: &Kernel, sizes: Sizes, inputs: Inputs, placement: Placement) -> Loaded {

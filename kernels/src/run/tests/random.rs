@@ -109,7 +109,7 @@ fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
         Knob::BlockM | Knob::BlockN | Knob::BlockK => pick(rng, &[0, 0, 1, 8, 16, 24, 33]),
         Knob::UnrollK => pick(rng, &[1, 1, 2, 3, 4, 8]),
         Knob::Accumulators => pick(rng, &[1, 1, 1, 2, 3, 4]),
-        Knob::PanelN => pick(rng, &[0, 0, 0, 1, lanes / 2, lanes, 2 * lanes]),
+        Knob::PanelN => pick(rng, &[0, 0, 1, lanes / 2, lanes, lanes, 2 * lanes]),
         Knob::PrefetchA | Knob::PrefetchB => pick(rng, &[0, 0, 0, 16]),
         Knob::PartsBatch | Knob::PartsM | Knob::PartsN => pick(rng, &[1, 1, 1, 2, 3]),
         Knob::PackA | Knob::PackB | Knob::SwizzleA | Knob::SwizzleB if rng.random() => {

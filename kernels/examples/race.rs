@@ -1,0 +1,99 @@
+//! Races the answers of several queries against each other, in shuffled rounds on this host.
+//!
+//!     race FIRST.jsonl OTHER.jsonl...
+//!
+//! Each file holds the output of `tilewright query --json`. The n-th lines of all files meet in one
+//! race, and a file with one line enters every race. A dynamic problem runs at the first file's
+//! sizes. The figures are speeds relative to the first file.
+
+use std::{env, error::Error, fs, sync::Arc, time::Instant};
+
+use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
+use serde::Deserialize;
+use tilewright_kernels::{
+    Config, Isa, Problem, generate,
+    run::{Case, Conditions, Inputs, Loaded, Placement},
+};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+const RACE_SECONDS: f64 = 3.0;
+const LEAST_ROUNDS: usize = 25;
+const SAMPLE_SECONDS: f64 = 1e-3;
+const HOT: Conditions = Conditions { threads: 1, prepare_thread: &|_| {}, cold_bytes: 0 };
+
+#[derive(Deserialize)]
+struct Answer {
+    name: String,
+    problem: Problem,
+    isa: Isa,
+    config: Config,
+}
+
+fn main() -> Outcome<()> {
+    let files = env::args().skip(1).map(|path| read(&path)).collect::<Outcome<Vec<_>>>()?;
+    let races = files.first().ok_or("name the files that `tilewright query --json` wrote")?;
+    let mut log_sums = vec![0.0; files.len()];
+    for (index, first) in races.iter().enumerate() {
+        let field = files
+            .iter()
+            .map(|answers| answers.get(index).or(answers.first()).ok_or("a file is empty"));
+        let (seconds, speeds) = race(&field.collect::<Result<Vec<_>, _>>()?)?;
+        let gflops = first.problem.largest_sizes().flops() / seconds / 1e9;
+        println!("{:24} {gflops:7.1} GFLOP/s {speeds:.3?}", first.name);
+        log_sums.iter_mut().zip(speeds).for_each(|(sum, speed)| *sum += speed.ln());
+    }
+    let means: Vec<f64> = log_sums.iter().map(|sum| (sum / races.len() as f64).exp()).collect();
+    println!("{:40} {means:.3?}", "geometric mean");
+    Ok(())
+}
+
+fn read(path: &str) -> Outcome<Vec<Answer>> {
+    Ok(fs::read_to_string(path)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+}
+
+/// The first's median time, and each one's median speed over the first's in the same round.
+fn race(field: &[&Answer]) -> Outcome<(f64, Vec<f64>)> {
+    let mut kernels = load(field)?;
+    kernels[0].time(1, HOT)?;
+    let calls = (SAMPLE_SECONDS / kernels[0].time(1, HOT)?.as_secs_f64()).ceil() as usize;
+    let (mut order, mut rng) = (Vec::from_iter(0..field.len()), SmallRng::seed_from_u64(0));
+    let (mut rounds, start) = (Vec::new(), Instant::now());
+    while rounds.len() < LEAST_ROUNDS || start.elapsed().as_secs_f64() < RACE_SECONDS {
+        order.shuffle(&mut rng);
+        let mut round = vec![0.0; field.len()];
+        for &place in &order {
+            kernels[place].time(calls.max(2), HOT)?;
+            round[place] = kernels[place].time(calls, HOT)?.as_secs_f64() / calls as f64;
+        }
+        rounds.push(round);
+    }
+    let speed = |place: usize| median(rounds.iter().map(|round| round[0] / round[place]).collect());
+    Ok((
+        median(rounds.iter().map(|round| round[0]).collect()),
+        (0..field.len()).map(speed).collect(),
+    ))
+}
+
+/// Kernels for one problem share their operands.
+fn load(field: &[&Answer]) -> Outcome<Vec<Loaded>> {
+    let sizes = field[0].problem.largest_sizes();
+    let mut cases = std::collections::HashMap::new();
+    let mut load = |Answer { problem, config, isa, .. }: &Answer| -> Outcome<Loaded> {
+        if !cases.contains_key(problem) {
+            cases.insert(
+                problem.clone(),
+                Arc::new(Case::new(problem, sizes, Inputs::Exact, Placement::Start, 0)?),
+            );
+        }
+        let mut loaded = cases[problem].load(&generate(problem, config, *isa)?)?;
+        loaded.check()?;
+        Ok(loaded)
+    };
+    field.iter().map(|answer| load(answer)).collect()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

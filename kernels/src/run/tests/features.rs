@@ -1,0 +1,223 @@
+//! What single knobs do, seen in the loop nest, the scratch and the result.
+
+use super::*;
+
+fn explained(problem: &Problem, knobs: &str) -> String {
+    explain(problem, &configured(problem, knobs, Isa::Avx2), Isa::Avx2).unwrap()
+}
+
+fn loop_nest(explanation: &str) -> &str {
+    explanation.split_once("Loop nest\n").unwrap().1.split_once("\nDisassembly").unwrap().0
+}
+
+fn scratch_bytes(kernel: &Kernel) -> usize {
+    load(kernel, kernel.problem.largest_sizes(), Inputs::Exact, Placement::End).scratch_bytes()
+}
+
+fn quantised_weights(b_scale: Scale) -> Problem {
+    let problem = Problem::new(Size::UNKNOWN, 40, 24);
+    Problem { b_dtype: ElementType::I8, const_b: true, trans_b: true, b_scale, ..problem }
+}
+
+#[test]
+fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
+    let problem = Problem::new(Size::UNKNOWN, 2000, Size::UNKNOWN);
+    let knobs = r#"{"tile_m":1,"tile_n":16,"tile_k":8,"unroll_k":1,"remainder_k":"scalarize",
+        "pack_b":"none","block_m":0,"tile_order":"mn"}"#;
+    insta::assert_snapshot!(loop_nest(&explained(&problem, knobs)));
+    let kernel = kernel(&problem, knobs);
+    for (m, k) in (0..=40).flat_map(|m| (0..=40).map(move |k| (m, k))) {
+        let verdict = load(&kernel, [1, m, 2000, k].into(), Inputs::Exact, Placement::End).check();
+        assert_eq!(verdict, Ok(()), "{m}x2000x{k}");
+    }
+}
+
+#[test]
+fn a_tiny_kernel_is_straight_code() {
+    let explanation = explained(&Problem::new(2, 12, 2), r#"{"tile_m":2,"tile_n":16}"#);
+    insta::assert_snapshot!(explanation);
+}
+
+#[test]
+fn a_fused_pad_copies_only_slices_and_needs_no_guard() {
+    let problem = Problem::new(19, 17, 17);
+    let knobs = |fuse_pad: bool| {
+        format!(
+            r#"{{"tile_m":6,"tile_n":16,"tile_k":8,"remainder_m":"pad","remainder_n":"pad",
+            "remainder_k":"pad","pack_a":"none","pack_b":"none","fuse_pad":{fuse_pad}}}"#
+        )
+    };
+    let explanation = explained(&problem, &knobs(true));
+    assert!(explanation.contains("no empty-slice guard") && !explanation.contains("pack all of"));
+    insta::assert_snapshot!(loop_nest(&explanation));
+    assert!(explained(&problem, &knobs(false)).contains("pack all of A"));
+
+    let [fused, up_front] = [true, false].map(|fuse_pad| kernel(&problem, &knobs(fuse_pad)));
+    assert_eq!(fused.encodings(), &Encodings { a: None, b: None, c: None });
+    // One panel and one tile along K of each, against 24 x 24 and 24 x 32.
+    assert_eq!(
+        [&fused, &up_front].map(scratch_bytes),
+        [4 * (6 + 16) * (24 + 8), 4 * 24 * (24 + 32)]
+    );
+    let [fused, up_front] = [fused, up_front].map(|kernel| {
+        let mut loaded = load(&kernel, problem.largest_sizes(), Inputs::Real, Placement::End);
+        assert_eq!(loaded.check(), Ok(()));
+        loaded.case.lock_c().bytes().to_vec()
+    });
+    assert_eq!(fused, up_front);
+}
+
+#[test]
+fn a_fused_pad_has_a_guard_only_if_a_whole_vector_can_be_empty() {
+    let problem = Problem::new(4, Size::UNKNOWN, 9);
+    let knobs = |tile_n: u32| {
+        format!(
+            r#"{{"tile_m":4,"tile_n":{tile_n},"remainder_n":"pad","fuse_pad":true,"pack_b":"none"}}"#
+        )
+    };
+    assert!(explained(&problem, &knobs(8)).contains("no empty-slice guard"));
+    let guarded = explained(&problem, &knobs(16));
+    assert!(
+        guarded.contains("empty-slice guard: needed")
+            && guarded.contains("if the slice is not empty:")
+    );
+    let kernel = kernel(&problem, &knobs(16));
+    (0..=33).for_each(|n| assert_eq!(check(&kernel, [1, 4, n, 9].into()), Ok(()), "n = {n}"));
+}
+
+#[test]
+fn constant_scales_hoist_whole_beside_a_dynamic_m() {
+    let problem = quantised_weights(Scale::Const);
+    let explanation = explained(&problem, r#"{"hoist":"all"}"#);
+    assert!(
+        explanation.contains("moved into pack_b: read, transpose, widen i8 to f32, scale, pack")
+    );
+    assert!(!loop_nest(&explanation).contains("i8 to") && !explanation.contains("in the call"));
+    for (hoist, element) in [("layout", "i8"), ("widen", "f32"), ("all", "f32")] {
+        let kernel = kernel(&problem, &format!(r#"{{"hoist":"{hoist}"}}"#));
+        assert_eq!(kernel.encodings().b.as_ref().unwrap().element_type.to_string(), element);
+        assert_eq!(check(&kernel, [1, 13, 40, 24].into()), Ok(()));
+    }
+}
+
+#[test]
+fn run_time_scales_stay_in_the_call() {
+    let problem = quantised_weights(Scale::Runtime);
+    let explanation = explained(&problem, r#"{"hoist":"all"}"#);
+    assert!(explanation.contains("moved into pack_b: read, transpose, widen i8 to f32, pack"));
+    assert!(explanation.contains("in the call, because b_scale is a run-time value: scale"));
+    assert_eq!(check(&kernel(&problem, r#"{"hoist":"all"}"#), [1, 13, 40, 24].into()), Ok(()));
+}
+
+#[test]
+fn an_identity_layout_moves_no_data() {
+    let kernel =
+        kernel(&Problem::new(20, 16, 30), r#"{"tile_n":16,"vectorize":"n","pack_b":"whole"}"#);
+    assert!(kernel.encodings().b.is_some());
+    assert_eq!(scratch_bytes(&kernel), 0);
+}
+
+#[test]
+fn balance_has_near_equal_tiles() {
+    let explanation =
+        explained(&Problem::new(19, 16, 40), r#"{"tile_m":6,"tile_n":16,"remainder_m":"balance"}"#);
+    let tiles: Vec<&str> = explanation
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.contains("tile ") || line.contains("tiles of M"))
+        .collect();
+    assert_eq!(tiles, ["for 3 tiles of M:", "# tile 5x16", "# tile 4x16"]);
+}
+
+#[test]
+fn every_knob_changes_the_code() {
+    let problem = Problem {
+        batch: 2.into(),
+        m: 203.into(),
+        n: 333.into(),
+        k: 301.into(),
+        ..quantised_weights(Scale::Const)
+    };
+    let plain = Problem {
+        const_b: false,
+        b_scale: Scale::None,
+        trans_b: false,
+        b_dtype: ElementType::F32,
+        ..problem.clone()
+    };
+    let bases = [
+        (
+            &problem,
+            r#"{"tile_m":2,"tile_n":16,"tile_k":2,"unroll_k":2,"block_m":48,"block_k":64,"pack_a":"block","pack_c":true}"#,
+        ),
+        (&plain, r#"{"tile_m":2,"tile_n":16,"remainder_m":"pad"}"#),
+    ];
+    for knob in Knob::all() {
+        let changes_code = |&(problem, base): &(&Problem, &str)| {
+            let base: Config = base.parse().unwrap();
+            let hash = |config: &Config| {
+                generate(problem, config, Isa::Avx2).ok().map(|kernel| kernel.hash())
+            };
+            knob_values(problem, &Target::typical(Isa::Avx2), knob).into_iter().any(|value| {
+                let mut config = base.clone();
+                knob.set(&mut config, value).unwrap();
+                hash(&config).is_some_and(|changed| changed != hash(&base).unwrap())
+            })
+        };
+        // Lanes along M need a tile that suits both.
+        let square = (&plain, r#"{"tile_m":8,"tile_n":8,"pack_a":"whole"}"#);
+        assert!(bases.iter().chain([&square]).any(changes_code), "{knob}");
+    }
+}
+
+#[test]
+fn contradictions_are_named() {
+    let refusal = |problem: &Problem, knobs: &str| {
+        complete_config(problem, &Target::typical(Isa::Avx2), &knobs.parse().unwrap())
+            .unwrap_err()
+            .to_string()
+    };
+    let (fixed, dynamic) = (Problem::new(70, 100, 64), quantised_weights(Scale::None));
+    for (problem, knobs, cause) in [
+        (&fixed, r#"{"tile_m":0}"#, "tile_m is 0"),
+        (&fixed, r#"{"tile_m":16,"tile_n":32}"#, "vector registers"),
+        (&fixed, r#"{"tile_n":7,"vectorize":"n"}"#, "must be a multiple of 8"),
+        (&fixed, r#"{"swizzle_b":"k_interleave","pack_b":"none"}"#, "swizzle_b needs"),
+        (&fixed, r#"{"swizzle_c":"register_order","pack_c":false}"#, "swizzle_c needs pack_c"),
+        (
+            &fixed,
+            r#"{"tile_n":24,"panel_n":8,"pack_b":"whole","remainder_n":"balance"}"#,
+            "within a packed panel",
+        ),
+        (&fixed, r#"{"variants":[{"up_to":1,"overrides":{}}]}"#, "need a dynamic size"),
+        (&dynamic, r#"{"remainder_m":"balance"}"#, "needs a static size"),
+        (
+            &dynamic,
+            r#"{"tile_k":1,"variants":[{"up_to":1,"overrides":{"tile_k":4}}]}"#,
+            "share the packed B",
+        ),
+    ] {
+        let message = refusal(problem, knobs);
+        assert!(message.contains(cause), "{knobs}: {message}");
+    }
+}
+
+#[test]
+fn any_one_value_can_be_completed() {
+    let target = Target::typical(host());
+    for problem in [
+        Problem::new(67, 45, 99),
+        Problem { trans_a: true, trans_b: true, ..Problem::new(35, 70, 9) },
+    ] {
+        for knob in Knob::all().filter(|knob| !matches!(knob, Knob::TileM | Knob::TileN)) {
+            for value in knob_values(&problem, &target, knob) {
+                let given = PartialConfig {
+                    knobs: Overrides([(knob, value)].into()),
+                    variants: Vec::new(),
+                };
+                let completed = complete_config(&problem, &target, &given);
+                assert!(completed.is_ok(), "{problem}, {knob}={value}: {completed:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Results at the edges of each type.
+
+use super::*;
+use crate::{ElementType::*, run::data::Operands};
+
+/// Checks likely configs of each family on operands that `fill` has changed.
+fn check_on(problem: &Problem, fill: impl Fn(&mut Operands)) -> f64 {
+    let sizes = problem.largest_sizes();
+    let mut operands = Operands::random(problem, sizes, Inputs::Exact, 3);
+    fill(&mut operands);
+    let case =
+        Arc::new(Case::holding(problem, sizes, operands, Inputs::Exact, Placement::End).unwrap());
+    for config in likely_configs(problem, &Target::typical(host()), 7) {
+        let verdict = case.load(&generate(problem, &config, host()).unwrap()).unwrap().check();
+        assert_eq!(verdict, Ok(()), "{problem} {config}");
+    }
+    case.expected.c.get([0, 0, 0])
+}
+
+fn bytes(dtype: ElementType, k: u64) -> Problem {
+    Problem { dtype, b_dtype: I8, ..Problem::new(3, 17, k) }
+}
+
+fn fill_with(a: u8, b: u8) -> impl Fn(&mut Operands) {
+    move |operands| {
+        operands.a.bytes.fill(a);
+        operands.b.bytes.fill(b);
+    }
+}
+
+#[test]
+fn the_extremes_of_bytes_do_not_saturate() {
+    assert_eq!(check_on(&bytes(I8, 67), fill_with(0x80, 0x80)), 67.0 * 128.0 * 128.0);
+    assert_eq!(check_on(&bytes(U8, 67), fill_with(0xff, 0x80)), 67.0 * 255.0 * -128.0);
+    assert_eq!(check_on(&bytes(U8, 67), fill_with(0xff, 0x7f)), 67.0 * 255.0 * 127.0);
+}
+
+#[test]
+fn a_sum_beyond_i32_wraps() {
+    assert_eq!(check_on(&bytes(I8, 1 << 17), fill_with(0x80, 0x80)), f64::from(i32::MIN));
+}
+
+#[test]
+fn requant_rounds_halves_to_even() {
+    let problem = Problem { epilogue: "requant".parse().unwrap(), ..bytes(I8, 1) };
+    for (product, rounded) in [(1, 0.0), (3, 2.0), (5, 2.0), (-3i8, -2.0)] {
+        let result = check_on(&problem, |operands| {
+            fill_with(product.cast_unsigned(), 1)(operands);
+            (0..17).for_each(|column| operands.steps[0].set([0, 0, column], 0.5));
+            operands.steps[1].set([0; 3], 0.0);
+        });
+        assert_eq!(result, rounded);
+    }
+}
+
+/// The reference has them only in their own row and column, so padding must not spread them.
+#[test]
+fn nan_and_infinity_propagate_and_stay_in_place() {
+    for epilogue in ["none", "relu", "clamp(-1:1)"] {
+        let problem = Problem { epilogue: epilogue.parse().unwrap(), ..Problem::new(7, 19, 11) };
+        let first = check_on(&problem, |operands| {
+            operands.a.set([0, 0, 10], f64::NAN);
+            operands.a.set([0, 6, 0], f64::INFINITY);
+            operands.b.set([0, 10, 18], f64::NEG_INFINITY);
+        });
+        assert!(first.is_nan());
+    }
+}
+
+/// The reference allows the documented error, and one rounding of the result.
+#[test]
+fn gelu_keeps_its_error_bound() {
+    const POINTS: usize = 100_001;
+    for dtype in [F32, F64] {
+        let epilogue = "gelu".parse().unwrap();
+        let problem =
+            Problem { dtype, b_dtype: dtype, epilogue, ..Problem::new(1, POINTS as u64, 1) };
+        check_on(&problem, |operands| {
+            operands.a.set([0; 3], 1.0);
+            (0..POINTS).for_each(|index| operands.b.set([0, 0, index], index as f64 / 4e3 - 12.5));
+            [1e30, -1e30, 1e-30, f64::NAN]
+                .into_iter()
+                .enumerate()
+                .for_each(|(index, x)| operands.b.set([0, 0, index], x));
+        });
+    }
+}

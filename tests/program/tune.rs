@@ -1,0 +1,137 @@
+//! `tilewright tune`, and what the other commands make of its results.
+
+use std::{
+    collections::HashSet,
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
+
+use tilewright_results::{Database, Status, Trial};
+
+use crate::support::{Outcome, Sandbox};
+
+fn trials(sandbox: &Sandbox) -> Vec<Trial> {
+    let database = Database::open(sandbox.path("tilewright.db")).unwrap();
+    let cases = database.cases().unwrap();
+    cases.iter().flat_map(|case| database.trials(&case.key).unwrap()).collect()
+}
+
+#[test]
+fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
+    for strategy in ["model", "annealing", "random", "exhaustive"] {
+        let sandbox = Sandbox::new();
+        let default = sandbox.run("query 19x17x17 --json").json().remove(0);
+        let table = sandbox.run(&format!("tune 19x17x17 --trials 14 --strategy {strategy}"));
+        assert!(
+            table.line("mm_19x17x17").starts_with("mm_19x17x17 19x17x17 f32 14 0 "),
+            "{}",
+            table.stdout
+        );
+
+        let trials = trials(&sandbox);
+        assert_eq!(serde_json::json!(trials[0].config), default["config"]);
+        assert!(trials.iter().all(|trial| trial.status == Status::Ok) && trials.len() == 14);
+        let answer = sandbox.run("query 19x17x17 --json --exact").json().remove(0);
+        assert!(answer["seconds"].as_f64().unwrap() > 0.0);
+        assert!(trials.iter().any(|trial| serde_json::json!(trial.config) == answer["config"]));
+    }
+}
+
+#[test]
+fn a_second_run_tries_other_code() {
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 24x24x24 --trials 10");
+    sandbox.run("tune 24x24x24 --trials 10");
+    let hashes: HashSet<u64> = trials(&sandbox).iter().map(|trial| trial.code_hash).collect();
+    assert_eq!((trials(&sandbox).len(), hashes.len()), (20, 20));
+}
+
+#[test]
+fn random_configs_of_the_wide_space_all_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "w.csv",
+        "m,n,k,trans_b,const_b,dtype,b_dtype,epilogue\n49,100,75,0,0,f32,f32,none\n33,70,41,1,1,f32,bf16,bias+gelu\n\
+         1..20,50,40,1,1,u8,i8,requant\n37,1..30,1..30,0,0,f64,f64,add_t\n",
+    );
+    sandbox.run("tune w.csv --trials 40 --strategy random --space wide");
+    let failures: Vec<Trial> =
+        trials(&sandbox).into_iter().filter(|trial| trial.status != Status::Ok).collect();
+    assert_eq!(failures, []);
+}
+
+#[test]
+fn the_bands_of_a_range_get_variants_over_one_packed_b() {
+    let sandbox = Sandbox::new();
+    sandbox.write("w.csv", "m,n,k,const_b\n1..40,96,32,1\n");
+    sandbox.run("tune w.csv --trials 50");
+    let ends = trials(&sandbox)
+        .into_iter()
+        .flat_map(|trial| trial.config.variants)
+        .map(|variant| variant.up_to);
+    assert_eq!(ends.collect::<HashSet<_>>(), HashSet::from([1, 4, 16]));
+    sandbox.run("export w.csv --exact --out kernels");
+}
+
+#[test]
+fn cache_modes_have_their_own_results() {
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 16x16x16 --trials 2 --cache cold");
+    sandbox.run("query 16x16x16 --exact --cache cold");
+    Outcome::of(&mut sandbox.command("query 16x16x16 --exact"), 1);
+}
+
+#[test]
+fn a_space_that_is_used_up_ends_the_run() {
+    let sandbox = Sandbox::new();
+    let knobs = sandbox.run("space 8x16x8 --json").json().remove(0)["knobs"].clone();
+    let pinned = knobs.as_object().unwrap().keys().filter(|&knob| knob != "unroll_k");
+    let lines: String = pinned.map(|knob| format!("{knob} = {{ only = [] }}\n")).collect();
+    sandbox.write("tiny.toml", format!("version = 1\n[knobs]\nunroll_k = [1, 2]\n{lines}"));
+    sandbox.run("tune 8x16x8 --space tiny.toml --trials 1000");
+    assert_eq!(trials(&sandbox).len(), 2);
+}
+
+#[test]
+fn an_interrupted_run_keeps_its_results() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("tune 32x32x32 --budget 1h");
+    let mut tuner = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(tuner.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("best so far")));
+    Outcome::of(sandbox.tool("sh", "-c").arg(format!("kill -INT {}", tuner.id())), 0);
+    let output = tuner.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert!(String::from_utf8(output.stdout).unwrap().contains("GFLOP/s"));
+    sandbox.run("query 32x32x32 --exact");
+}
+
+#[test]
+fn a_budget_that_is_too_small_names_the_problems_that_it_missed() {
+    let outcome = Outcome::of(&mut Sandbox::new().command("tune 8x8x8 9x9x9 --budget 1ns"), 1);
+    assert!(outcome.stderr.contains("the budget left no trial for mm_8x8x8, mm_9x9x9"));
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_is_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "notes.txt",
+        "This is no database, though it is long enough for the header of one. ".repeat(3),
+    );
+    let foreign = if cfg!(target_arch = "x86_64") { "neon" } else { "avx2" };
+    for (arguments, cause) in [
+        ("8x8x8 --set tilem=1", "did you mean tile_m?"),
+        ("8x8x8 --set pack_a=some", "none, panel, block, whole"),
+        ("64x64x64 --set tile_m=64 --set tile_n=64", "vector registers"),
+        ("8x0x8", "not a size"),
+        ("1000000x1000000x1000", "too large for memory"),
+        ("8x8x8 --budget soon", "--budget"),
+        ("8x8x8 --trials 0", "--trials"),
+        ("8x8x8 --threads 4096", "cores"),
+        ("8x8x8 --db notes.txt", "notes.txt"),
+        (&format!("8x8x8 --target {foreign}"), foreign),
+    ] {
+        sandbox.refuses(&format!("tune {arguments}"), cause);
+    }
+}
