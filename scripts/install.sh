@@ -66,3 +66,16 @@ need_numpy() {
     fi
     PATH=$environment/bin:$PATH
 }
+
+# What runs the kernels of other CPUs: qemu-user for AArch64, and Bochs for x86-64.
+need_emulators() {
+    need_package qemu-user command -v qemu-aarch64
+    need_package gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
+    need_package libc6-dev-arm64-cross aarch64-linux-gnu-gcc -E -include stdio.h -x c /dev/null
+    need_package gcc-x86-64-linux-gnu command -v x86_64-linux-gnu-gcc
+    # Before Bochs itself, which would otherwise bring a graphical display.
+    need_package bochs-term compgen -G '/usr/lib/*/bochs/plugins/libbx_term_gui.so*'
+    need_package bochs command -v bochs
+    need_package bochsbios test -f /usr/share/bochs/BIOS-bochs-latest
+    need_package vgabios test -f /usr/share/vgabios/vgabios.bin
+}

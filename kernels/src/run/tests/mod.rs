@@ -3,6 +3,8 @@
 mod checks;
 mod features;
 mod numerics;
+mod emulated;
+mod instructions;
 mod properties;
 mod random;
 

@@ -19,7 +19,7 @@ pub fn seeds(quick: u64) -> Range<u64> {
     first..first + number("TILEWRIGHT_CASES", quick)
 }
 
-fn samples(isa: Isa, quick: u64) -> impl Iterator<Item = (Sample, Kernel, String)> {
+pub fn samples(isa: Isa, quick: u64) -> impl Iterator<Item = (Sample, Kernel, String)> {
     seeds(quick).map(move |seed| {
         let sample = sample(&mut SmallRng::seed_from_u64(seed), isa);
         let name =

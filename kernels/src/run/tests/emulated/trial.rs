@@ -1,0 +1,151 @@
+//! One run of a kernel on one set of operands: its request to `runner.c`, and the reply.
+
+use std::fmt;
+
+use crate::{
+    Entry, Kernel, Sizes,
+    entry::Role,
+    run::{
+        Inputs, Mismatch, Placement,
+        data::{Expected, Operands},
+    },
+};
+
+/// The bits of a reply's status.
+const FINISHED: u64 = 1;
+const CLOBBERED: u64 = 2;
+const STRAYS: [(u64, &str); 3] = [(4, "C"), (8, "scratch"), (16, "the packed B")];
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("it did not return")]
+    Stopped,
+    #[error("it changed a callee-saved register")]
+    Clobbered,
+    #[error(transparent)]
+    Mismatch(#[from] Mismatch),
+}
+
+pub struct Trial {
+    name: String,
+    request: Vec<u8>,
+    expected: Expected,
+}
+
+impl Trial {
+    pub fn new(name: &str, kernel: &Kernel, sizes: Sizes, inputs: Inputs, at: Placement) -> Self {
+        let operands = Operands::random(&kernel.problem, sizes, inputs, 7);
+        Self {
+            name: format!("{name} at {sizes:?}, {inputs:?} inputs, guards at the {at:?}"),
+            request: Request::of(kernel, sizes, &operands, at).0,
+            expected: Expected::new(&kernel.problem, sizes, &operands, inputs),
+        }
+    }
+
+    /// C after the whole call, C after the parts, and the status.
+    pub fn reply_bytes(&self) -> usize {
+        2 * self.expected.c.bytes.len() + 8
+    }
+
+    /// Takes its reply from the front of those that are left.
+    pub fn judge(&self, replies: &mut &[u8]) -> Result<(), Fault> {
+        let reply = replies.split_off(..self.reply_bytes()).ok_or(Fault::Stopped)?;
+        let (results, status) = reply.split_last_chunk().unwrap();
+        let (whole, in_parts) = results.split_at(results.len() / 2);
+        let has = |flag| u64::from_le_bytes(*status) & flag != 0;
+        if !has(FINISHED) {
+            return Err(Fault::Stopped);
+        }
+        if has(CLOBBERED) {
+            return Err(Fault::Clobbered);
+        }
+        if let Some((_, buffer)) = STRAYS.into_iter().find(|&(flag, _)| has(flag)) {
+            return Err(Mismatch::Stray(buffer).into());
+        }
+        self.expected.compare(whole)?;
+        if whole == in_parts { Ok(()) } else { Err(Mismatch::Parts.into()) }
+    }
+}
+
+impl fmt::Display for Trial {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.name)
+    }
+}
+
+/// The runner's input.
+pub fn batch(trials: &[Trial]) -> Vec<u8> {
+    let mut batch = Request::default();
+    batch.word(trials.len());
+    trials.iter().for_each(|trial| batch.0.extend(&trial.request));
+    batch.0
+}
+
+/// Little-endian 64-bit words, in the order in which `run_trial` reads them.
+#[derive(Default)]
+struct Request(Vec<u8>);
+
+impl Request {
+    fn of(kernel: &Kernel, sizes: Sizes, operands: &Operands, placement: Placement) -> Self {
+        let mut request = Self::default();
+        request.word((placement == Placement::End).into());
+        request.bytes(&kernel.bytes);
+        request.slots(sizes, operands);
+        request.bytes(&operands.c.bytes);
+        request.calls(kernel, [Entry::ScratchBytes, Entry::Parts]);
+        request.word(kernel.problem.const_b.into());
+        if kernel.problem.const_b {
+            request.calls(kernel, [Entry::PackedBBytes, Entry::PackB]);
+        }
+        request.calls(kernel, [Entry::Run, Entry::Part]);
+        request
+    }
+
+    fn slots(&mut self, sizes: Sizes, operands: &Operands) {
+        self.word(sizes.to_array().len());
+        for (index, size) in sizes.to_array().into_iter().enumerate() {
+            self.word(slot(Role::Size(index)));
+            self.word(size as usize);
+        }
+        self.word(operands.inputs().count());
+        for (role, array) in operands.inputs() {
+            self.word(slot(role));
+            self.bytes(&array.bytes);
+        }
+    }
+
+    fn calls(&mut self, kernel: &Kernel, entries: [Entry; 2]) {
+        for entry in entries {
+            let &(_, offset, _) = kernel.entries.iter().find(|found| found.0 == entry).unwrap();
+            let mut arguments = Self::default();
+            entry.roles(&kernel.problem).into_iter().for_each(|role| arguments.word(slot(role)));
+            self.word(offset);
+            self.bytes(&arguments.0);
+        }
+    }
+
+    fn word(&mut self, word: usize) {
+        self.0.extend((word as u64).to_le_bytes());
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.word(bytes.len());
+        self.0.extend(bytes);
+        self.0.resize(self.0.len().next_multiple_of(8), 0);
+    }
+}
+
+/// Where the runner keeps an argument.
+fn slot(role: Role) -> usize {
+    match role {
+        Role::C => 0,
+        Role::Scratch => 1,
+        Role::Packed => 2,
+        Role::Part => 3,
+        Role::A => 4,
+        Role::B => 5,
+        Role::Scales => 6,
+        Role::Size(index) => 7 + index,
+        Role::Operand(index) => 11 + index,
+    }
+}
