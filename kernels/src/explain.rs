@@ -83,14 +83,14 @@ fn remainders(plan: &Plan) -> Vec<String> {
     {
         _ if !has_rest(size, tile) && remainder == Remainder::Peel => format!("{name}: none"),
         Some(size) => {
-            format!("{name}: {remainder}, for {} left by tiles of {tile}", size % u64::from(tile))
+            format!("{name}: {remainder}, for {} left by steps of {tile}", size % u64::from(tile))
         }
-        None => format!("{name}: {remainder}, for what tiles of {tile} leave at run time"),
+        None => format!("{name}: {remainder}, for what steps of {tile} leave at run time"),
     };
     let dims = [
         ('M', problem.m, config.tile_m, config.remainder_m),
         ('N', problem.n, config.tile_n, config.remainder_n),
-        ('K', problem.k, config.tile_k, config.remainder_k),
+        ('K', problem.k, plan.unit_k(), config.remainder_k),
     ];
     dims.map(line).into()
 }

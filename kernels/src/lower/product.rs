@@ -57,7 +57,7 @@ impl<'a> Product<'a> {
 
         let views: Vec<View> =
             panels.iter().map(|panel| panel.view).chain(upcoming.map(|it| it.view)).collect();
-        depth.walk(b, [trip, plan.config.tile_k], &views, |b, views, extent| {
+        depth.walk(b, [trip, plan.unit_k()], &views, |b, views, extent| {
             let inputs = [views[0], views[1]];
             if extent.fixed() != Some(trip) {
                 return self.tail(b, inputs, panels.map(|panel| panel.tail), extent);
@@ -114,14 +114,14 @@ impl<'a> Product<'a> {
         padded: [Option<View>; 2],
         extent: Extent,
     ) {
-        let tile_k = self.plan.config.tile_k;
-        let whole = extent.fixed().map_or(0, |valid| valid / tile_k * tile_k);
+        let unit = self.plan.unit_k();
+        let whole = extent.fixed().map_or(0, |valid| valid / unit * unit);
         self.steps(b, inputs, whole);
         let (inputs, rest) = (moved(b, inputs, whole.into()), extent.valid - whole);
         match self.plan.config.remainder_k {
             _ if rest == Int::ZERO => {}
             Remainder::Pad => {
-                self.steps(b, Side::BOTH.map(|side| padded[side].unwrap_or(inputs[side])), tile_k)
+                self.steps(b, Side::BOTH.map(|side| padded[side].unwrap_or(inputs[side])), unit)
             }
             Remainder::Scalarize => self.singles(b, inputs, rest),
             _ => self.peel(b, inputs, rest),

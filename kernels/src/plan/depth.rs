@@ -15,14 +15,19 @@ pub(super) const PACKING_STRIDE: u32 = 32;
 pub(super) fn block(problem: &Problem, config: &Config) -> Option<u32> {
     let trip = config.tile_k * config.unroll_k;
     let suits_packing = |k: &u32| (k * problem.dtype.bytes()).is_multiple_of(PACKING_STRIDE);
-    let unit = (trip..).step_by(trip as usize).find(suits_packing)?;
-    let most = (config.block_k > 0).then(|| (config.block_k / unit).max(1))?;
-    let units = match problem.k.fixed().map(|k| (k as u32).div_ceil(unit)) {
+    let least = (trip..).step_by(trip as usize).find(suits_packing)?;
+    let most = (config.block_k > 0).then(|| (config.block_k / least).max(1))?;
+    let units = match problem.k.fixed().map(|k| (k as u32).div_ceil(least)) {
         Some(total) if config.remainder_k == Remainder::Balance => even_block(total, most)?,
         Some(total) if total <= most => return None,
         _ => most,
     };
-    Some(units * unit)
+    Some(units * least)
+}
+
+/// The depth whose rest `remainder_k` deals with: a tile's, or a trip's where tiles leave none.
+pub(super) fn unit(config: &Config) -> u32 {
+    if config.tile_k > 1 { config.tile_k } else { config.unroll_k }
 }
 
 /// `Peel` wherever the choice makes no difference.
@@ -41,7 +46,8 @@ pub(super) fn remainder(
     let matters = match asked {
         Remainder::Balance => has_blocks,
         Remainder::Mask => lanes.is_dot && has_rest(problem.k, lanes.group()),
-        _ => has_rest(problem.k, config.tile_k),
+        Remainder::Pad => has_rest(problem.k, config.tile_k),
+        _ => has_rest(problem.k, unit(config)),
     };
     require!(
         !matters || asked != Remainder::Scalarize || lanes.is_dot || lanes.group() == 1,

@@ -130,6 +130,11 @@ impl<'a> Plan<'a> {
         self.config.tile_k * self.config.unroll_k
     }
 
+    /// The depth whose rest `remainder_k` deals with.
+    pub fn unit_k(&self) -> u32 {
+        depth::unit(&self.config)
+    }
+
     /// The depth of one trip of a packing loop.
     pub fn packing_k(&self, side: Side) -> u32 {
         self.config.tile_k.max(depth::PACKING_STRIDE / self.feeds[side].element.bytes())

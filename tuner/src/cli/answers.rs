@@ -1,7 +1,7 @@
 //! What `query`, `export` and `explain` share: from options to an answer for each problem.
 
 use clap::Args;
-use tilewright_kernels::PartialConfig;
+use tilewright_kernels::{Knob, PartialConfig, Value};
 use tilewright_results::{Database, NamedAnswer, Query, Source};
 use tilewright_spaces::workload::Item;
 
@@ -64,6 +64,7 @@ impl AnswerOptions {
             )));
         }
         shortcomings.iter().for_each(output::warn);
+        given.into_iter().flat_map(|given| idle_knobs(given, &answers)).for_each(output::warn);
         Ok(answers)
     }
 
@@ -110,6 +111,17 @@ fn answer(
     let answer =
         answer.map_err(|cause| Failure::bad_input(format_args!("{}: {cause}", item.name)))?;
     Ok(answer.named(item))
+}
+
+/// A remark on each given value that changes none of the kernels.
+fn idle_knobs(given: &PartialConfig, answers: &[NamedAnswer]) -> Vec<String> {
+    let remark = |(knob, &value): (&Knob, &Value)| {
+        let is_kept = |named: &NamedAnswer| knob.get(&named.answer.config) == value;
+        let used =
+            knob.get(&answers.first().filter(|_| !answers.iter().any(is_kept))?.answer.config);
+        Some(format!("with the other knobs, {knob} {value} gives the same kernel as {used}"))
+    };
+    given.knobs.0.iter().filter_map(remark).collect()
 }
 
 fn conditions(Query { platform, threads, cache }: &Query) -> String {

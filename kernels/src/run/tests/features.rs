@@ -22,7 +22,7 @@ fn quantised_weights(b_scale: Scale) -> Problem {
 #[test]
 fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
     let problem = Problem::new(Size::UNKNOWN, 2000, Size::UNKNOWN);
-    let knobs = r#"{"tile_m":1,"tile_n":16,"tile_k":8,"unroll_k":1,"remainder_k":"scalarize",
+    let knobs = r#"{"tile_m":1,"tile_n":16,"unroll_k":4,"remainder_k":"scalarize",
         "pack_b":"none","block_m":0,"tile_order":"mn"}"#;
     insta::assert_snapshot!(loop_nest(&explained(&problem, knobs)));
     let kernel = kernel(&problem, knobs);
