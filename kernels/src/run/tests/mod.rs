@@ -1,10 +1,10 @@
 //! Generated kernels, executed and compared with the reference.
 
 mod checks;
-mod features;
-mod numerics;
 mod emulated;
+mod features;
 mod instructions;
+mod numerics;
 mod properties;
 mod random;
 
