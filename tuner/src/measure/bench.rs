@@ -165,10 +165,10 @@ impl<'a> Bench<'a> {
         while rounds.count() == 0 || goes_on(&rounds) {
             order.shuffle(&mut self.rng);
             let mut round = vec![Vec::new(); field.len()];
-            for size in 0..setup.sizes.len() {
-                for &contender in &order {
-                    round[contender].push(field[contender][size].sample(conditions)?);
-                }
+            for (size, &contender) in
+                (0..setup.sizes.len()).flat_map(|size| order.iter().map(move |it| (size, it)))
+            {
+                round[contender].push(field[contender][size].sample(conditions)?);
             }
             rounds.0.push(round);
         }
