@@ -226,6 +226,9 @@ fn select(mnemonic: Mnemonic, args: &[Arg], masked: bool) -> Instruction {
     for (position, (arg, &kind)) in (0..).zip(args.iter().zip(opcode.op_code().op_kinds())) {
         arg.write(&mut instruction, position, kind);
     }
+    if is_misread_by_bochs(&instruction) {
+        instruction.set_memory_displ_size(8);
+    }
     instruction
 }
 
@@ -233,4 +236,10 @@ fn select(mnemonic: Mnemonic, args: &[Arg], masked: bool) -> Instruction {
 fn is_beyond_avx512(opcode: Opcode) -> bool {
     opcode.encoding() == EncodingKind::VEX
         && matches!(opcode.mnemonic(), Mnemonic::Vpdpbusd | Mnemonic::Vpdpwssd)
+}
+
+/// Bochs 2.7, which tests the AVX-512 kernels, doubles the short displacement of this form;
+/// Intel's manual scales it by 1. A long displacement means the same to both.
+fn is_misread_by_bochs(instruction: &Instruction) -> bool {
+    (instruction.encoding(), instruction.mnemonic()) == (EncodingKind::EVEX, Mnemonic::Vpinsrb)
 }
