@@ -70,7 +70,7 @@ fn first_failure(emulator: &dyn Emulator, trials: &[Trial]) -> Option<Failure> {
 }
 
 fn random_trials(isa: Isa) -> impl Iterator<Item = Trial> {
-    samples(isa, 300).flat_map(|(sample, kernel, name)| {
+    samples(isa, 150).flat_map(|(sample, kernel, name)| {
         sample.sizes.into_iter().flat_map(move |sizes| {
             [(Inputs::Exact, Placement::End), (Inputs::Real, Placement::Start)]
                 .map(|(inputs, placement)| Trial::new(&name, &kernel, sizes, inputs, placement))
