@@ -121,9 +121,13 @@ impl<'a> Guess<'a> {
     /// With few rows, the weights' latency is all that counts. With many, there is time to fetch
     /// a whole panel ahead.
     fn stream_weights(&mut self) {
+        let granule = self.lanes.granule(Side::B);
         let line = self.tile(Side::B) * u64::from(self.lanes.mac.b.bytes());
         if self.tiles(Side::A) > 4 {
             self.config.prefetch_next = true;
+        } else if self.lanes.spans(Side::B) && self.config.tile_n >= 4 * granule {
+            // Several streams bring more lines in flight than one does.
+            self.config.panel_n = granule;
         } else {
             self.config.prefetch_b = (PREFETCH_BYTES / line).max(1).next_power_of_two() as u32;
         }

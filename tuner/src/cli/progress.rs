@@ -51,8 +51,14 @@ impl Progress {
         }
     }
 
-    pub fn end(self) {
+    pub fn end(self, standings: &[Standing]) {
         self.bar.finish_and_clear();
+        let (trials, seconds) = (self.trials, self.start.elapsed().as_secs_f64());
+        let choosing: Duration = standings.iter().map(|standing| standing.choosing).sum();
+        let (rate, share) = (trials as f64 / seconds, 100.0 * choosing.as_secs_f64() / seconds);
+        output::note(format_args!(
+            "{trials} trials in {seconds:.1} s, {rate:.1} a second; choosing them took {share:.0}% of the time"
+        ));
     }
 
     fn advance(&mut self) {

@@ -83,7 +83,7 @@ impl Arguments {
         let problems = items.into_iter().zip(spaces).collect();
         let standings =
             tune::tune(problems, &options, &database, &INTERRUPTED, |event| progress.show(event));
-        progress.end();
+        progress.end(standings.as_deref().unwrap_or_default());
         conclude(&standings.map_err(|error| match error {
             TuneError::Database(error) => error.into(),
             other => Failure::failed(other),
@@ -158,7 +158,7 @@ fn conclude(standings: &[Standing]) -> Result<(), Failure> {
     if faults.is_empty() { Ok(()) } else { Err(Failure::Failed(faults.join("; "))) }
 }
 
-fn row(Standing { item, trials, failures, winner }: &Standing) -> Vec<String> {
+fn row(Standing { item, trials, failures, winner, .. }: &Standing) -> Vec<String> {
     let figures = winner.as_ref().map_or([const { None }; 4], |winner| {
         let seconds = winner.timing.seconds;
         let flops = item.problem.largest_sizes().flops() / seconds;

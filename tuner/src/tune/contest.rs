@@ -29,6 +29,8 @@ const FINAL_ROUNDS: usize = 5;
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 
+const RECHECK_SHARE: f64 = 0.97;
+
 /// How a kernel failed.
 pub(super) struct Failure {
     pub status: Status,
@@ -166,6 +168,10 @@ impl Contest {
                 .as_ref()
                 .map_or(entrant.hash, |reference| reference.hash),
         };
+        // A kernel near the peak may only show that the machine has sped up since.
+        let flops = self.setup.problem.largest_sizes().flops() / timing.seconds;
+        let is_near = flops > RECHECK_SHARE * session.peak(&self.setup, false)?;
+        let peak = session.peak(&self.setup, is_near)?;
         let former = self.champion.replace(Winner {
             config: entrant.config.clone(),
             code_hash: entrant.hash,
@@ -173,7 +179,7 @@ impl Contest {
             timing,
             interval: Some(rounds.interval(0)),
             default_seconds: Some(rounds.seconds(reference)),
-            peak_flops: Some(session.peak(&self.setup, false)?),
+            peak_flops: Some(peak),
         });
         if let Some(Winner { config, code_hash: hash, timing: old, .. }) = former {
             self.remember(old.ratio.max(timing.ratio), &Entrant { config, hash });

@@ -76,6 +76,8 @@ pub struct Standing {
     pub trials: u64,
     /// Those that failed.
     pub failures: u64,
+    /// The time that went into choosing them.
+    pub choosing: Duration,
     /// The best checked config.
     pub winner: Option<Winner>,
 }

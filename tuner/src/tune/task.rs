@@ -1,6 +1,9 @@
 //! The tuning of one problem: what to try next, what has been tried, and how much it is worth.
 
-use std::{collections::HashMap, time::Instant};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes, canonical, generate};
 use tilewright_results::{CacheMode, Key, Status, Trial, Winner};
@@ -77,7 +80,13 @@ impl Task {
             fronts: vec![Front::new(None, Search::new(problem, space, options))],
             contest: Contest::new(setup),
             tried: HashMap::new(),
-            standing: Standing { item, trials: 0, failures: 0, winner: None },
+            standing: Standing {
+                item,
+                trials: 0,
+                failures: 0,
+                choosing: Duration::ZERO,
+                winner: None,
+            },
             seconds: 0.0,
             last_gain: 0,
             next_seeding: 1,
@@ -165,7 +174,9 @@ impl Task {
         let behind = (0..self.fronts.len())
             .min_by(|&a, &b| self.fronts[a].seconds.total_cmp(&self.fronts[b].seconds));
         let Some(index) = behind else { return Ok(()) };
-        let Some((point, config)) = self.fronts[index].search.propose() else {
+        let proposal = self.fronts[index].search.propose();
+        self.standing.choosing += start.elapsed();
+        let Some((point, config)) = proposal else {
             if !self.split(session.options) {
                 self.fronts.remove(index);
             }
