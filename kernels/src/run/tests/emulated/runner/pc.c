@@ -19,15 +19,21 @@ extern uint8_t bss_start[], bss_end[], exception_handlers[];
 static _Alignas(PAGE) uint64_t arena_pages[ARENA_BYTES / PAGE];
 static size_t reply_sector, sent;
 
+// Bochs spends as long on a byte as on a word, so these move words where they can.
 void *memset(void *to, int byte, size_t bytes) {
     void *cursor = to;
-    __asm__ volatile("rep stosb" : "+D"(cursor), "+c"(bytes) : "a"(byte) : "memory");
+    size_t words = bytes / 8, rest = bytes % 8;
+    uint64_t word = (uint8_t)byte * 0x0101010101010101u;
+    __asm__ volatile("rep stosq" : "+D"(cursor), "+c"(words) : "a"(word) : "memory");
+    __asm__ volatile("rep stosb" : "+D"(cursor), "+c"(rest) : "a"(word) : "memory");
     return to;
 }
 
 void *memcpy(void *to, const void *from, size_t bytes) {
     void *cursor = to;
-    __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(bytes) : : "memory");
+    size_t words = bytes / 8, rest = bytes % 8;
+    __asm__ volatile("rep movsq" : "+D"(cursor), "+S"(from), "+c"(words) : : "memory");
+    __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(rest) : : "memory");
     return to;
 }
 
