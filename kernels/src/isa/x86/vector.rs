@@ -215,6 +215,8 @@ impl Emitter {
             1 => Vpbroadcastb,
             2 => Vpbroadcastw,
             4 => Vbroadcastss,
+            // Bochs 2.7 reads 16 bytes for the EVEX form of `vmovddup`, where a CPU reads 8.
+            8 if ty.bytes == SEGMENT && self.avx512 => Vpbroadcastq,
             8 if ty.bytes == SEGMENT => Vmovddup,
             8 => Vbroadcastsd,
             _ => self.by_segments(bytes, [Vbroadcastf128, Vbroadcastf32x4, Vbroadcastf32x8]),
