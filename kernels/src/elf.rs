@@ -1,11 +1,11 @@
 //! Writes kernels as a relocatable ELF file.
 
 use object::{
-    Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
+    BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
     write::{Object, StandardSection, Symbol, SymbolSection},
 };
 
-use crate::{Isa, Kernel, kernel::CODE_ALIGNMENT};
+use crate::{Architecture, Isa, Kernel, kernel::CODE_ALIGNMENT};
 
 /// Why kernels do not make an object file.
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +19,9 @@ pub enum ObjectError {
 
 /// An object file with a global function for each entry of each named kernel.
 pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, ObjectError> {
-    let architecture = match isa {
-        Isa::Avx2 | Isa::Avx512 | Isa::Avx512Vnni => Architecture::X86_64,
+    let architecture = match isa.architecture() {
+        Architecture::X86_64 => object::Architecture::X86_64,
+        Architecture::Aarch64 => object::Architecture::Aarch64,
     };
     let mut file = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     let text = file.section_id(StandardSection::Text);

@@ -57,6 +57,11 @@ impl Allocation {
         self.vectors[value.0]
     }
 
+    /// The vector registers in use are the first so many.
+    pub fn vectors_used(&self) -> usize {
+        self.vectors.iter().max().map_or(0, |last| last + 1)
+    }
+
     pub fn uses_scalar(&self, register: usize) -> bool {
         self.scalars.contains(&Some(Home::Register(register)))
     }

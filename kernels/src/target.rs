@@ -3,6 +3,17 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
+use crate::host;
+
+/// A family of instruction sets, which share an encoding and a calling convention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    /// 64-bit x86.
+    X86_64,
+    /// 64-bit Arm.
+    Aarch64,
+}
+
 /// An instruction set. Within an architecture, later ones are better.
 #[derive(
     Clone,
@@ -29,9 +40,21 @@ pub enum Isa {
     Avx512,
     /// x86-64 with AVX-512 and its integer dot products.
     Avx512Vnni,
+    /// AArch64 with nothing beyond Armv8.0.
+    Neon,
+    /// AArch64 with the integer dot products of Armv8.2.
+    NeonDotprod,
 }
 
 impl Isa {
+    /// The family that it belongs to.
+    pub fn architecture(self) -> Architecture {
+        match self {
+            Self::Avx2 | Self::Avx512 | Self::Avx512Vnni => Architecture::X86_64,
+            Self::Neon | Self::NeonDotprod => Architecture::Aarch64,
+        }
+    }
+
     /// The CPU features that its kernels may use, by the names of Rust's `target_feature`.
     pub fn features(self) -> &'static [&'static str] {
         const X86: &[&str] =
@@ -40,12 +63,15 @@ impl Isa {
             Self::Avx2 => &X86[..3],
             Self::Avx512 => &X86[..7],
             Self::Avx512Vnni => X86,
+            Self::Neon => &["neon"],
+            Self::NeonDotprod => &["neon", "dotprod"],
         }
     }
 
     /// The features of [`Self::features`] that this CPU lacks.
     pub fn missing_on_host(self) -> Vec<&'static str> {
-        self.features().iter().copied().filter(|feature| !host_has(feature)).collect()
+        let present = host::features();
+        self.features().iter().copied().filter(|feature| !present.contains(feature)).collect()
     }
 
     /// The best instruction set that this CPU can run.
@@ -54,20 +80,6 @@ impl Isa {
             .iter()
             .copied()
             .rfind(|isa| isa.missing_on_host().is_empty())
-    }
-}
-
-fn host_has(feature: &str) -> bool {
-    match feature {
-        "avx2" => is_x86_feature_detected!("avx2"),
-        "fma" => is_x86_feature_detected!("fma"),
-        "avx512f" => is_x86_feature_detected!("avx512f"),
-        "avx512vl" => is_x86_feature_detected!("avx512vl"),
-        "avx512bw" => is_x86_feature_detected!("avx512bw"),
-        "avx512dq" => is_x86_feature_detected!("avx512dq"),
-        "avx512vnni" => is_x86_feature_detected!("avx512vnni"),
-        "f16c" => is_x86_feature_detected!("f16c"),
-        _ => false,
     }
 }
 
@@ -96,10 +108,12 @@ impl Target {
     /// A machine of which only the instruction set is known. Its caches are those of a modest
     /// CPU with that set, since blocks that are too small cost less than ones that are too large.
     pub fn typical(isa: Isa) -> Self {
-        let l2 = match isa {
-            Isa::Avx2 => 512 << 10,
-            Isa::Avx512 | Isa::Avx512Vnni => 1 << 20,
+        let (l2, l3) = match isa {
+            Isa::Avx2 => (512 << 10, 16 << 20),
+            Isa::Avx512 | Isa::Avx512Vnni => (1 << 20, 16 << 20),
+            Isa::Neon => (512 << 10, 0),
+            Isa::NeonDotprod => (512 << 10, 2 << 20),
         };
-        Self { isa, caches: Caches { l1: 32 << 10, l2, l3: 16 << 20 } }
+        Self { isa, caches: Caches { l1: 32 << 10, l2, l3 } }
     }
 }

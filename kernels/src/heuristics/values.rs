@@ -23,6 +23,8 @@ pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value>
         KnobKind::Flag => vec![false.into(), true.into()],
         KnobKind::Name(names) => {
             let values = names.iter().map(|&name| Value::Name(name));
+            let values = values
+                .filter(|&value| target.isa.traits().has_masks || value != Remainder::Mask.into());
             values.filter(|&value| applies(problem, &lanes, knob, value)).collect()
         }
     }

@@ -76,6 +76,9 @@ pub(crate) enum Source {
     Memory(Address),
     /// One lane's worth of bytes, in every lane. Only where the instruction set folds broadcasts.
     Broadcast(Address),
+    /// The elements that one lane of a product takes, from that place of a register, in every
+    /// lane. Only where the instruction set multiplies by lane.
+    Lane(Vreg, u32),
 }
 
 /// `Min` and `Max` pass on a NaN in their right input. Integers wrap.
@@ -254,7 +257,7 @@ impl Reads for Address {
 impl Reads for Source {
     fn inputs(&self, visit: &mut impl FnMut(Input)) {
         match *self {
-            Self::Reg(value) => visit(Input::Vector(value)),
+            Self::Reg(value) | Self::Lane(value, _) => visit(Input::Vector(value)),
             Self::Memory(address) | Self::Broadcast(address) => address.inputs(visit),
         }
     }

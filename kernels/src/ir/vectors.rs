@@ -43,6 +43,7 @@ impl Builder {
     pub fn in_register(&mut self, ty: Type, source: Source) -> Vreg {
         match source {
             Source::Reg(value) => value,
+            Source::Lane(..) => unreachable!("only products take a lane"),
             Source::Memory(from) => self.vector(ty, Op::Load { from, bytes: ty.bytes }),
             Source::Broadcast(from) => {
                 let (from, bytes) = (Source::Memory(from), ty.element.bytes().max(4));

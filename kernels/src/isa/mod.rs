@@ -3,9 +3,15 @@
 //! An architecture is one folder, which gives its [`Traits`], its multiply-accumulate shapes,
 //! and machine code for the IR.
 
+mod aarch64;
 mod x86;
 
-use crate::{ElementType, Isa, ir::Function, regalloc::OutOfVectors};
+use crate::{
+    Architecture::{Aarch64, X86_64},
+    ElementType, Isa,
+    ir::Function,
+    regalloc::OutOfVectors,
+};
 
 /// The facts about an instruction set that shape a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +21,10 @@ pub(crate) struct Traits {
     pub registers: u32,
     /// A multiply-add can broadcast an input from memory by itself.
     pub folds_broadcasts: bool,
+    /// A multiply-add can take any one lane of a register for all of an input.
+    pub multiplies_by_lane: bool,
+    /// Loads and stores can be limited to a number of lanes that only the call knows.
+    pub has_masks: bool,
 }
 
 /// A multiply-accumulate shape: each lane of `sum` gains `depth` products of `a` and `b`.
@@ -44,20 +54,34 @@ pub(crate) struct Code {
 
 impl Isa {
     pub(crate) fn traits(self) -> Traits {
-        x86::traits(self)
+        match self.architecture() {
+            X86_64 => x86::traits(self),
+            Aarch64 => aarch64::TRAITS,
+        }
     }
 
     /// The shape that multiplies an A of this type.
     pub(crate) fn mac(self, dtype: ElementType) -> Mac {
-        if dtype.is_float() { Mac::float(dtype) } else { x86::integer_mac(self, dtype) }
+        match self.architecture() {
+            _ if dtype.is_float() => Mac::float(dtype),
+            X86_64 => x86::integer_mac(self, dtype),
+            Aarch64 => aarch64::integer_mac(self, dtype),
+        }
     }
 
     pub(crate) fn encode(self, function: &Function) -> Result<Code, OutOfVectors> {
-        x86::encode(self, function)
+        match self.architecture() {
+            X86_64 => x86::encode(self, function),
+            Aarch64 => aarch64::encode(function),
+        }
     }
 
     /// One line for each instruction.
     pub(crate) fn disassemble(self, code: &Code) -> Vec<String> {
-        x86::disassemble(&code.bytes[..code.text_len])
+        let text = &code.bytes[..code.text_len];
+        match self.architecture() {
+            X86_64 => x86::disassemble(text),
+            Aarch64 => aarch64::disassemble(text),
+        }
     }
 }

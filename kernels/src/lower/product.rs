@@ -77,7 +77,7 @@ impl<'a> Product<'a> {
             Side::BOTH
                 .into_iter()
                 .for_each(|side| self.prefetch(b, side, inputs[side], k, &mut lines));
-            self.sums.step(b, inputs, k, Reach::Whole);
+            self.sums.step(b, inputs, k, Reach::Whole { end: self.plan.trip_k() });
         }
     }
 
@@ -102,7 +102,7 @@ impl<'a> Product<'a> {
 
     fn steps(&mut self, b: &mut Builder, inputs: [View; 2], depth: u32) {
         for k in (0..depth).step_by(self.plan.lanes.group() as usize) {
-            self.sums.step(b, inputs, k, Reach::Whole);
+            self.sums.step(b, inputs, k, Reach::Whole { end: depth });
         }
     }
 
@@ -129,7 +129,8 @@ impl<'a> Product<'a> {
     }
 
     fn singles(&mut self, b: &mut Builder, inputs: [View; 2], count: Int) {
-        let reach = if self.plan.lanes.group() == 1 { Reach::Whole } else { Reach::First(1) };
+        let reach =
+            if self.plan.lanes.group() == 1 { Reach::Whole { end: 1 } } else { Reach::First(1) };
         let label = "single values of K";
         // Within a packed tile, K may not have one stride.
         if inputs.iter().all(|view| !view.is_padded) {

@@ -4,6 +4,8 @@
 //! outer products, interleaved K and dot products.
 
 use super::{
+    depth::K,
+    extent::Chunk,
     view::View,
     window::{Slice, Window},
 };
@@ -16,7 +18,10 @@ use crate::{
 /// How many of a step's values of K exist.
 #[derive(Clone, Copy)]
 pub(super) enum Reach {
-    Whole,
+    /// All, as in the other steps over these views, which run in order from 0 to `end`.
+    Whole {
+        end: u32,
+    },
     First(u32),
     Masked(Vreg),
 }
@@ -29,6 +34,8 @@ pub(super) struct Accumulators<'a> {
     sums: Vec<Vec<Vec<Option<Vreg>>>>,
     next_set: usize,
     mask: Option<Vreg>,
+    /// The registers whose lanes the rows' values come from, once they are loaded.
+    row_vectors: Vec<Option<Vreg>>,
 }
 
 impl<'a> Accumulators<'a> {
@@ -36,7 +43,7 @@ impl<'a> Accumulators<'a> {
         let slices = window.slices(window.lanes.size, plan.lanes.granule(plan.lanes.side));
         let set = vec![vec![None; slices.len()]; window.rows.size as usize];
         let sums = vec![set; plan.config.accumulators as usize];
-        Self { plan, window, slices, sums, next_set: 0, mask: None }
+        Self { plan, window, slices, sums, next_set: 0, mask: None, row_vectors: Vec::new() }
     }
 
     /// In straight code, the first products start the sums, which saves zeroing them.
@@ -55,8 +62,18 @@ impl<'a> Accumulators<'a> {
         }
     }
 
-    /// Holds the inputs of the side that has fewer in registers, and streams the others by.
     pub fn step(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, reach: Reach) {
+        match reach {
+            Reach::Whole { end } if self.plan.multiplies_by_lane() => {
+                self.step_by_lane(b, inputs, k, end)
+            }
+            _ => self.step_by_vector(b, inputs, k, reach),
+        }
+        self.next_set = (self.next_set + 1) % self.sums.len();
+    }
+
+    /// Holds the inputs of the side that has fewer in registers, and streams the others by.
+    fn step_by_vector(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, reach: Reach) {
         let lanes = self.plan.lanes;
         let mut counts = [self.window.rows.size as usize; 2];
         counts[lanes.side] = self.slices.len();
@@ -85,7 +102,53 @@ impl<'a> Accumulators<'a> {
                 }
             }
         }
-        self.next_set = (self.next_set + 1) % self.sums.len();
+    }
+
+    /// Loads each vector where it is first used, so the order of the products decides which side
+    /// is held.
+    fn step_by_lane(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, end: u32) {
+        let (lanes, view) = (self.plan.lanes, inputs[self.plan.lanes.side.other()]);
+        let ty =
+            Type { element: lanes.input(lanes.side.other()), bytes: self.plan.traits.vector_bytes };
+        let (bundles, depth) = self.bundles(view, ty.lanes() / lanes.group(), k, end);
+        if k == depth.start {
+            self.row_vectors = vec![None; bundles.len()];
+        }
+        let mut slices = vec![None; self.slices.len()];
+        let mut pairs: Vec<(usize, usize)> = (0..slices.len())
+            .flat_map(|slice| (0..bundles.len()).map(move |bundle| (slice, bundle)))
+            .collect();
+        if depth.len == lanes.group() && slices.len() < bundles.len() {
+            pairs.sort_by_key(|&(_, bundle)| bundle);
+        }
+        for (slice, bundle) in pairs {
+            let left = *slices[slice].get_or_insert_with(|| {
+                let (source, ty) =
+                    self.input(b, lanes.side, inputs[lanes.side], slice, k, Reach::Whole { end });
+                b.in_register(ty, source)
+            });
+            let rows = bundles[bundle];
+            let right = *self.row_vectors[bundle].get_or_insert_with(|| {
+                let from = view.address(b, [rows.start, depth.start]);
+                let source = b.read(from, view.element, rows.len * depth.len, ty);
+                b.in_register(ty, source)
+            });
+            for (row, lane) in rows.indices().zip((k - depth.start) / lanes.group()..) {
+                self.accumulate(b, row as usize, slice, left, Source::Lane(right, lane));
+            }
+        }
+    }
+
+    /// The rows that share each register of `room` lanes, and the stretch of K that they cover:
+    /// adjacent rows for one step, or else single rows for as many steps as lie adjacent.
+    fn bundles(&self, view: View, room: u32, k: u32, end: u32) -> (Vec<Chunk>, Chunk) {
+        let (rows, group) = (Chunk::first(self.window.rows.size), self.plan.lanes.group());
+        let adjacent = view.dims[0].run(group * view.element.bytes()).min(rows.len);
+        let spans_steps = adjacent == 1 && self.plan.can_keep_rows();
+        let len = if spans_steps { view.run(K).clamp(group, room * group) } else { group };
+        let start = k / len * len;
+        let bundles = rows.split(adjacent).flat_map(|run| run.split(room)).collect();
+        (bundles, Chunk { start, len: len.min(end.next_multiple_of(group) - start) })
     }
 
     fn can_fold(&self, source: Source) -> bool {
@@ -135,7 +198,9 @@ impl<'a> Accumulators<'a> {
             },
             (None, Reach::Masked(mask)) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
             (None, Reach::First(count)) if lanes.is_dot => b.read(from, view.element, count, ty),
-            (None, Reach::Whole) if lanes.is_dot => b.read(from, view.element, lanes.group(), ty),
+            (None, Reach::Whole { .. }) if lanes.is_dot => {
+                b.read(from, view.element, lanes.group(), ty)
+            }
             (None, _) => self.repeated_group(b, from, view.element, reach, ty),
         };
         (source, ty)

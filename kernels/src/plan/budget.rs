@@ -33,6 +33,28 @@ impl Plan<'_> {
 
     /// An upper bound on the vectors that are live at once in any tile.
     pub fn registers(&self) -> u32 {
+        let optional = if self.can_keep_rows() { self.registers_keeping_rows() } else { 0 };
+        self.needed_registers().max(optional)
+    }
+
+    /// Whether a step takes each row's values from one lane of a register.
+    pub fn multiplies_by_lane(&self) -> bool {
+        self.traits.multiplies_by_lane && self.lanes.fold == 1
+    }
+
+    /// Whether each row can have a register, whose lanes then serve several steps.
+    pub fn can_keep_rows(&self) -> bool {
+        self.multiplies_by_lane() && self.registers_keeping_rows() <= self.traits.registers
+    }
+
+    fn registers_keeping_rows(&self) -> u32 {
+        let side = self.lanes.side;
+        let vectors = self.axes[side].tile / self.axes[side].granule;
+        self.axes[side.other()].tile * (vectors * self.config.accumulators + 1) + 1
+    }
+
+    /// The same bound, for steps that keep nothing for later ones.
+    fn needed_registers(&self) -> u32 {
         let side = self.lanes.side;
         let axis = &self.axes[side];
         let rest = axis.size.fixed().map_or(axis.tile - 1, |size| size as u32 % axis.tile);

@@ -63,6 +63,7 @@ pub(crate) struct Plan<'a> {
 impl<'a> Plan<'a> {
     fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
         check_ranges(&config)?;
+        check_masks(&config, isa)?;
         let lanes = Lanes::of(problem, &config, isa);
         lanes.check(&config)?;
         let axis = |side| Axis::new(problem, &config, &lanes, side);
@@ -208,6 +209,17 @@ fn check_ranges(config: &Config) -> Result<(), Illegal> {
     }
     let depth = config.tile_k;
     require!(depth.is_power_of_two(), [Knob::TileK], "tile_k is {depth}, not a power of two");
+    Ok(())
+}
+
+fn check_masks(config: &Config, isa: Isa) -> Result<(), Illegal> {
+    for knob in [Knob::RemainderM, Knob::RemainderN, Knob::RemainderK] {
+        require!(
+            isa.traits().has_masks || knob.get(config) != Remainder::Mask.into(),
+            [knob],
+            "{knob} is mask, but {isa} has no masked loads and stores"
+        );
+    }
     Ok(())
 }
 

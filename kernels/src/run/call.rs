@@ -7,7 +7,7 @@ use std::mem::transmute;
 use memmap2::{Mmap, MmapMut};
 
 use super::RunError;
-use crate::{Entry, Isa, Kernel};
+use crate::{Entry, Isa, Kernel, host};
 
 /// More than any entry has: an epilogue's limit leaves them at 27.
 const MOST_ARGUMENTS: usize = 28;
@@ -41,7 +41,9 @@ impl Executable {
         }
         let mut code = MmapMut::map_anon(bytes.len())?;
         code.copy_from_slice(bytes);
-        Ok(Self { code: code.make_exec()?, entries: entries.to_vec() })
+        let code = code.make_exec()?;
+        host::flush_instructions(&code);
+        Ok(Self { code, entries: entries.to_vec() })
     }
 
     /// The code of an entry that the kernel has.

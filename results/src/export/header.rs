@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tilewright_kernels::{Entry, Isa, Parameter, Problem};
+use tilewright_kernels::{Architecture, Entry, Isa, Parameter, Problem};
 use tilewright_spaces::workload::CPU_CHECK;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -31,6 +31,9 @@ impl Display for Header<'_> {
         let guard = self.guard();
         writeln!(f, "#ifndef {guard}\n#define {guard}\n")?;
         writeln!(f, "#include <stddef.h>\n#include <stdint.h>\n")?;
+        if self.isa.architecture() == Architecture::Aarch64 {
+            writeln!(f, "#ifdef __aarch64__\n#include <sys/auxv.h>\n#endif\n")?;
+        }
         writeln!(f, "#ifdef __cplusplus\nextern \"C\" {{\n#endif\n")?;
         self.cpu_check(f)?;
         self.kernels.iter().try_for_each(|kernel| declarations(f, kernel))?;
@@ -46,14 +49,31 @@ impl Header<'_> {
     }
 
     fn cpu_check(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let test = |feature| format!("__builtin_cpu_supports(\"{feature}\")");
-        // Older compilers cannot ask for F16C, and every CPU with AVX2 has it.
-        let features = self.isa.features().iter().filter(|&&feature| feature != "f16c");
-        let tests: Vec<String> = features.map(test).collect();
+        let (architecture, preparation) = match self.isa.architecture() {
+            Architecture::X86_64 => ("__x86_64__", "__builtin_cpu_init();"),
+            Architecture::Aarch64 => {
+                ("__aarch64__", "unsigned long present = getauxval(AT_HWCAP);")
+            }
+        };
+        let tests: Vec<String> =
+            self.isa.features().iter().copied().filter_map(feature_test).collect();
         comment(f, "Whether this CPU can run the kernels.")?;
         writeln!(f, "static inline int {}{CPU_CHECK}(void) {{", self.prefix)?;
-        writeln!(f, "    __builtin_cpu_init();")?;
-        writeln!(f, "    return {};\n}}\n", tests.join("\n        && "))
+        writeln!(f, "#ifdef {architecture}\n    {preparation}")?;
+        writeln!(f, "    return {};", tests.join("\n        && "))?;
+        writeln!(f, "#else\n    return 0;\n#endif\n}}\n")
+    }
+}
+
+/// A C expression that is 1 if the CPU has the feature.
+fn feature_test(feature: &str) -> Option<String> {
+    let capability = |name| format!("(present & HWCAP_{name}) != 0");
+    match feature {
+        // Older compilers cannot ask for F16C, and every CPU with AVX2 has it.
+        "f16c" => None,
+        "neon" => Some(capability("ASIMD")),
+        "dotprod" => Some(capability("ASIMDDP")),
+        _ => Some(format!("__builtin_cpu_supports(\"{feature}\")")),
     }
 }
 

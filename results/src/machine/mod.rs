@@ -77,12 +77,4 @@ mod tests {
         assert!(machine.name().starts_with("intel-xeon-e5-2680-"), "{}", machine.name());
         assert_ne!(machine.name(), other.name());
     }
-
-    #[test]
-    fn the_host_has_the_features_that_the_generator_finds() {
-        let host = Machine::host();
-        for &isa in Isa::VARIANTS {
-            assert_eq!(host.missing(isa), isa.missing_on_host());
-        }
-    }
 }

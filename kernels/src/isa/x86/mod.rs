@@ -27,10 +27,17 @@ const PARAMETERS: [usize; 6] = [6, 5, 4, 3, 2, 1];
 const SCRATCH: [Register; 2] = [Register::RAX, Register::R11];
 
 pub(super) fn traits(isa: Isa) -> Traits {
+    let avx2 = Traits {
+        vector_bytes: 32,
+        registers: 16,
+        folds_broadcasts: false,
+        multiplies_by_lane: false,
+        has_masks: true,
+    };
     match isa {
-        Isa::Avx2 => Traits { vector_bytes: 32, registers: 16, folds_broadcasts: false },
+        Isa::Avx2 => avx2,
         // Without a horizontal add, pair sums need a register of their own.
-        _ => Traits { vector_bytes: 64, registers: 31, folds_broadcasts: true },
+        _ => Traits { vector_bytes: 64, registers: 31, folds_broadcasts: true, ..avx2 },
     }
 }
 

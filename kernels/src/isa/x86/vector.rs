@@ -39,6 +39,7 @@ impl Emitter {
             Source::Broadcast(address) => {
                 Arg::Mem(MemoryOperand { is_broadcast: true, ..self.memory(address) })
             }
+            Source::Lane(..) => unreachable!("the traits rule out multiplying by lane"),
         }
     }
 

@@ -1,0 +1,75 @@
+//! AArch64: NEON, with or without dot products, under the AAPCS64 calling convention.
+
+mod assembler;
+mod control;
+mod scalar;
+mod vector;
+
+use yaxpeax_arch::{Decoder, U8Reader};
+use yaxpeax_arm::armv8::a64::InstDecoder;
+
+use self::assembler::{Assembler, NEAR, X};
+use super::{Code, Mac, Traits};
+use crate::{
+    ElementType, Isa,
+    ir::{Address, Function},
+    regalloc::{Allocation, OutOfVectors, RegisterFile},
+};
+
+/// The allocator's registers: first those that a function may overwrite. The platform owns
+/// `x18`, and `x29` and `x30` keep the caller's frame and the way back.
+const SCALARS: [u32; 25] =
+    [8, 9, 10, 11, 12, 13, 14, 7, 6, 5, 4, 3, 2, 1, 0, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28];
+const FIRST_CALLEE_SAVED: usize = 15;
+const PARAMETERS: [usize; 8] = [14, 13, 12, 11, 10, 9, 8, 7];
+
+/// For values that live on the stack, constants and addresses.
+const SCRATCH: [X; 2] = [X(16), X(17)];
+
+/// One vector register is kept for inputs that come from memory.
+pub(super) const TRAITS: Traits = Traits {
+    vector_bytes: 16,
+    registers: 31,
+    folds_broadcasts: false,
+    multiplies_by_lane: true,
+    has_masks: false,
+};
+
+/// `sdot` needs both inputs signed. Other bytes are widened, for `smlal`.
+pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> Mac {
+    use ElementType::{I8, I16, I32};
+    let (input, depth) = if isa == Isa::NeonDotprod && dtype == I8 { (I8, 4) } else { (I16, 1) };
+    Mac { a: input, b: input, sum: I32, depth, fused: true }
+}
+
+struct Emitter<'a> {
+    asm: Assembler,
+    allocation: &'a Allocation,
+    /// How many vector registers the allocator has given out.
+    vector_count: u32,
+    /// The address in the first scratch register, which nearby accesses can share.
+    anchor: Option<Address>,
+}
+
+pub(super) fn encode(function: &Function) -> Result<Code, OutOfVectors> {
+    let vectors = TRAITS.registers as usize;
+    let file = RegisterFile { scalars: SCALARS.len(), parameters: &PARAMETERS, vectors };
+    let allocation = &Allocation::new(function, &file)?;
+    let vector_count = allocation.vectors_used() as u32;
+    let emit = |is_far| {
+        let mut emitter =
+            Emitter { asm: Assembler::new(is_far), allocation, vector_count, anchor: None };
+        emitter.function(function);
+        emitter.asm.finish()
+    };
+    let code = emit(false);
+    Ok(if code.bytes.len() < NEAR { code } else { emit(true) })
+}
+
+pub(super) fn disassemble(text: &[u8]) -> Vec<String> {
+    let line = |(index, word)| match InstDecoder::default().decode(&mut U8Reader::new(word)) {
+        Ok(instruction) => format!("{:5x}  {instruction}", 4 * index),
+        Err(error) => format!("{:5x}  ({error})", 4 * index),
+    };
+    text.chunks(4).enumerate().map(line).collect()
+}

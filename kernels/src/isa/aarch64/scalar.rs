@@ -1,0 +1,164 @@
+//! Integer arithmetic and addresses, on values that may live on the stack.
+
+use super::{
+    Emitter, SCALARS, SCRATCH,
+    assembler::{ADD, Access, Condition, FLEETING, STACK, X},
+};
+use crate::{
+    ir::{Address, IntOp, Operand, Reg},
+    regalloc::Home,
+};
+
+const SUB: u32 = 0xcb00_0000;
+const MUL: u32 = 0x9b00_7c00;
+const MSUB: u32 = 0x9b00_8000;
+const UDIV: u32 = 0x9ac0_0800;
+const CSEL: u32 = 0x9a80_0000;
+const MOV: u32 = 0xaa00_03e0;
+const CMP: u32 = 0xeb00_001f;
+const CMP_IMMEDIATE: u32 = 0xf100_001f;
+
+/// Rotates right, and keeps what lay at or below some bit: every shift and mask.
+const UBFM: u32 = 0xd340_0000;
+
+const ANCHOR: X = SCRATCH[0];
+
+impl Emitter<'_> {
+    fn home(&self, reg: Reg) -> Home {
+        self.allocation.home(reg).expect("a register that is used has a home")
+    }
+
+    pub fn in_register(&mut self, value: Operand, scratch: X) -> X {
+        match value {
+            Operand::Const(constant) => self.asm.set(scratch, constant),
+            Operand::Reg(reg) => match self.home(reg) {
+                Home::Register(register) => return X(SCALARS[register]),
+                Home::Slot(slot) => {
+                    self.asm.access(Access::scalar(scratch), STACK, 8 * slot as i64)
+                }
+            },
+        }
+        scratch
+    }
+
+    pub fn copy(&mut self, to: X, value: Operand) {
+        let from = self.in_register(value, to);
+        if from != to {
+            self.asm.op(MOV, [to.0, 0, from.0]);
+        }
+    }
+
+    /// Has `write` compute a value, in its home if that is a register.
+    pub fn define(&mut self, dst: Reg, write: impl FnOnce(&mut Self, X)) {
+        let to = match self.home(dst) {
+            Home::Register(register) => X(SCALARS[register]),
+            Home::Slot(_) => SCRATCH[0],
+        };
+        write(self, to);
+        self.keep(dst, to);
+    }
+
+    /// Stores a value that lives on the stack. Any other is at home already.
+    pub fn keep(&mut self, dst: Reg, value: X) {
+        if let Home::Slot(slot) = self.home(dst) {
+            self.asm.access(Access::scalar(value).stored(), STACK, 8 * slot as i64);
+        }
+    }
+
+    pub fn compare(&mut self, value: Reg, bound: i64) {
+        let value = self.in_register(Operand::Reg(value), SCRATCH[0]);
+        if let Ok(bound @ ..0x1000) = u32::try_from(bound) {
+            return self.asm.op(CMP_IMMEDIATE | bound << 10, [0, value.0]);
+        }
+        self.asm.set(SCRATCH[1], bound);
+        self.asm.op(CMP, [0, value.0, SCRATCH[1].0]);
+    }
+
+    pub fn compute(&mut self, dst: Reg, op: IntOp, left: Operand, right: Operand) {
+        let left = self.in_register(left, SCRATCH[0]);
+        self.define(dst, |this, to| match (op, right) {
+            (IntOp::Add, Operand::Const(addend)) => this.asm.add(to, left, addend),
+            (IntOp::Mul | IntOp::Div | IntOp::Rem, Operand::Const(power @ 2..))
+                if power.count_ones() == 1 =>
+            {
+                let (rotation, last_bit) = match (op, power.ilog2()) {
+                    (IntOp::Mul, bits) => (64 - bits, 63 - bits),
+                    (IntOp::Div, bits) => (bits, 63),
+                    (_, bits) => (0, bits - 1),
+                };
+                this.asm.op(UBFM | last_bit << 10, [to.0, left.0, rotation]);
+            }
+            _ => {
+                let right = this.in_register(right, SCRATCH[1]);
+                this.on_registers(op, [to.0, left.0, right.0]);
+            }
+        });
+    }
+
+    fn on_registers(&mut self, op: IntOp, fields @ [to, left, right]: [u32; 3]) {
+        match op {
+            IntOp::Add => self.asm.op(ADD, fields),
+            IntOp::Sub => self.asm.op(SUB, fields),
+            IntOp::Mul => self.asm.op(MUL, fields),
+            IntOp::Div => self.asm.op(UDIV, fields),
+            IntOp::Rem => {
+                self.asm.op(UDIV, [FLEETING.0, left, right]);
+                self.asm.op(MSUB | left << 10, [to, FLEETING.0, right]);
+            }
+            IntOp::Min | IntOp::Max => {
+                let condition = if op == IntOp::Min { Condition::Less } else { Condition::Greater };
+                self.asm.op(CMP, [0, left, right]);
+                self.asm.op(CSEL | (condition as u32) << 12, fields);
+            }
+        }
+    }
+
+    /// An instruction takes an index or an offset, but not both.
+    pub fn access(&mut self, access: Access, address: Address) {
+        if let (Some((index, scale)), 0) = (address.index, address.offset)
+            && (scale == 1 || scale == access.bytes)
+            && let (Home::Register(base), Home::Register(index)) =
+                (self.home(address.base), self.home(index))
+        {
+            return self.asm.access_indexed(access, X(SCALARS[base]), X(SCALARS[index]), scale);
+        }
+        let (base, offset) = self.near(address, |offset| access.reaches(offset));
+        self.asm.access(access, base, offset);
+    }
+
+    /// A register with the whole address, for the instructions that take no offset.
+    pub fn pointer(&mut self, address: Address) -> X {
+        self.near(address, |offset| offset == 0).0
+    }
+
+    /// The address as a register and an offset that is within reach.
+    fn near(&mut self, address: Address, reaches: impl Fn(i64) -> bool) -> (X, i64) {
+        let offset = i64::from(address.offset);
+        if let (Home::Register(base), None) = (self.home(address.base), address.index)
+            && reaches(offset)
+        {
+            return (X(SCALARS[base]), offset);
+        }
+        if let Some(anchor) = self.anchor
+            && (anchor.base, anchor.index) == (address.base, address.index)
+            && reaches(offset - i64::from(anchor.offset))
+        {
+            return (ANCHOR, offset - i64::from(anchor.offset));
+        }
+        // One addition takes the bits above the lowest twelve.
+        let rest = [offset, offset & 0xfff].into_iter().find(|&rest| reaches(rest)).unwrap_or(0);
+        self.set_anchor(Address { offset: (offset - rest) as i32, ..address });
+        (ANCHOR, rest)
+    }
+
+    fn set_anchor(&mut self, address: Address) {
+        let mut base = self.in_register(Operand::Reg(address.base), ANCHOR);
+        if let Some((index, scale)) = address.index {
+            let index = self.in_register(Operand::Reg(index), SCRATCH[1]);
+            self.asm.op(ADD | scale.ilog2() << 10, [ANCHOR.0, base.0, index.0]);
+            base = ANCHOR;
+        }
+        self.asm.add(ANCHOR, base, address.offset.into());
+        self.anchor = Some(address);
+    }
+}
