@@ -50,6 +50,21 @@ fn so_does_a_cpp_program() {
     assert_eq!(compile_and_run(&sandbox, "c++", arguments), ALL_RIGHT);
 }
 
+/// Compiles `main.c` for AArch64 with these further arguments, and runs it on that emulated CPU.
+fn cross_compile_and_run(sandbox: &Sandbox, cpu: &str, arguments: &str) -> String {
+    let arguments = format!("{STRICT} -std=c99 -O2 -static main.c {arguments} -o main");
+    assert_eq!(Outcome::of(&mut sandbox.tool("aarch64-linux-gnu-gcc", &arguments), 0).stderr, "");
+    Outcome::of(&mut sandbox.tool("qemu-aarch64", &format!("-cpu {cpu} main")), 0).stdout
+}
+
+#[test]
+#[ignore = "needs qemu-user and a C compiler for AArch64"]
+fn so_does_a_program_for_aarch64() {
+    let sandbox = consumer();
+    sandbox.run("export model.csv --out out --target neon");
+    assert_eq!(cross_compile_and_run(&sandbox, "cortex-a53", "-I out out/kernels.o"), ALL_RIGHT);
+}
+
 #[test]
 fn the_object_links_alone_and_the_same_input_gives_the_same_files() {
     let sandbox = Sandbox::new();
@@ -95,20 +110,37 @@ fn awkward_names_give_distinct_symbols_that_compile() {
     compile_and_run(&sandbox, "cc", "-std=c99 main.c out/kernels.o other/kernels.o");
 }
 
+const PRINT_SUPPORT: &str = r#"
+    #include <stdio.h>
+    #include "out/kernels.h"
+    int main(void) { printf("%d", kernels_supported()); }
+"#;
+
 #[test]
 fn the_header_checks_for_the_features_of_its_target() {
     let sandbox = Sandbox::new();
-    let program = r#"
-        #include <stdio.h>
-        #include "out/kernels.h"
-        int main(void) { printf("%d", kernels_supported()); }
-    "#;
-    sandbox.write("main.c", program);
+    sandbox.write("main.c", PRINT_SUPPORT);
     for &isa in Isa::VARIANTS {
         sandbox.run(&format!("export 8x8x8 --out out --target {isa}"));
         assert!(sandbox.read("out/kernels.h").contains(&isa.features().join(", ")));
         let supported = u8::from(isa.missing_on_host().is_empty());
         assert_eq!(compile_and_run(&sandbox, "cc", "-std=c99 main.c"), supported.to_string());
+    }
+}
+
+#[test]
+#[ignore = "needs qemu-user and a C compiler for AArch64"]
+fn the_header_tells_aarch64_cpus_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.c", PRINT_SUPPORT);
+    for (target, cpu, supported) in [
+        ("neon", "cortex-a53", "1"),
+        ("neon-dotprod", "cortex-a53", "0"),
+        ("neon-dotprod", "cortex-a76", "1"),
+        ("avx2", "cortex-a76", "0"),
+    ] {
+        sandbox.run(&format!("export 8x8x8 --out out --target {target}"));
+        assert_eq!(cross_compile_and_run(&sandbox, cpu, ""), supported, "{target} on {cpu}");
     }
 }
 
