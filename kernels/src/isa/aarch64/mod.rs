@@ -73,3 +73,54 @@ pub(super) fn disassemble(text: &[u8]) -> Vec<String> {
     };
     text.chunks(4).enumerate().map(line).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{ElementType::*, *};
+
+    /// How many instructions of a 32x48x64 kernel hold this text, and how many of those a lane.
+    fn count(isa: Isa, types: [ElementType; 2], knobs: &str, text: &str) -> [usize; 2] {
+        let problem = Problem { dtype: types[0], b_dtype: types[1], ..Problem::new(32, 48, 64) };
+        let config = complete_config(&problem, &Target::typical(isa), &knobs.parse().unwrap());
+        let explanation = explain(&problem, &config.unwrap(), isa).unwrap();
+        let disassembly = explanation.split_once("Disassembly").unwrap().1;
+        assert!(!disassembly.contains('('), "a word did not decode: {disassembly}");
+        let lines = || disassembly.lines().filter(|line| line.contains(text));
+        [lines().count(), lines().filter(|line| line.ends_with(']')).count()]
+    }
+
+    #[test]
+    fn every_type_multiplies_by_lane() {
+        for (isa, types, mnemonic) in [
+            (Isa::Neon, [F32, Bf16], "fmla"),
+            (Isa::Neon, [F64, F64], "fmla"),
+            (Isa::Neon, [I8, I8], "smlal"),
+            (Isa::NeonDotprod, [I8, I8], "sdot"),
+            (Isa::NeonDotprod, [U8, I8], "smlal"),
+        ] {
+            let [all, by_lane] = count(isa, types, r#"{"vectorize":"n"}"#, mnemonic);
+            assert!(all > 0 && all == by_lane, "{mnemonic}: {by_lane} of {all}");
+        }
+    }
+
+    #[test]
+    fn one_load_serves_four_rows_or_four_steps() {
+        for pack_a in ["whole", "none"] {
+            let knobs = format!(
+                r#"{{"tile_m":4,"tile_n":16,"tile_k":1,"unroll_k":4,"pack_a":"{pack_a}"}}"#
+            );
+            // A quarter of a trip's 64 multiply-adds.
+            assert_eq!(count(Isa::Neon, [F32, F32], &knobs, ".s[3]")[0], 16, "{pack_a}");
+        }
+    }
+
+    #[test]
+    fn masks_are_refused_and_never_offered() {
+        let (problem, target) = (Problem::new(9, 9, 9), Target::typical(Isa::Neon));
+        let config = Config { remainder_n: Remainder::Mask, ..default_config(&problem, &target) };
+        let reason = validate(&problem, &config, Isa::Neon).unwrap_err().to_string();
+        assert_eq!(reason, "remainder_n is mask, but neon has no masked loads and stores");
+        let offered = knob_values(&problem, &target, Knob::RemainderN);
+        assert!(!offered.contains(&Remainder::Mask.into()));
+    }
+}

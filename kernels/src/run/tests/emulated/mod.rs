@@ -4,6 +4,7 @@
 //! guard pages and sends back what it wrote.
 
 mod bochs;
+mod extremes;
 mod planted;
 mod qemu;
 mod trial;
