@@ -161,10 +161,19 @@ impl<'a> Guess<'a> {
         let lanes = &self.lanes;
         let (rows, vectors) =
             (rows as f64, width.div_ceil(lanes.granule(lanes.side).into()) as f64);
-        let (sums, loads) = (rows * vectors, rows + vectors);
+        let (sums, traits) = (rows * vectors, self.target.isa.traits());
+        // A row that has a register loads a whole vector, for several steps at once.
+        let keeps_rows =
+            traits.multiplies_by_lane && lanes.fold == 1 && sums + rows < traits.registers.into();
+        let (singles, wholes) = if keeps_rows {
+            (0.0, vectors + rows / f64::from(lanes.count))
+        } else {
+            (rows, vectors)
+        };
+        let loads = singles + wholes;
         let steps = self.problem.k.largest().div_ceil(lanes.group().into()) as f64;
         // Even loads that have a free port cost cache bandwidth, whole vectors most.
-        let traffic = 0.05 * rows + 0.1 * if lanes.is_dot { loads } else { vectors };
+        let traffic = 0.05 * singles + 0.1 * if lanes.is_dot { loads } else { wholes };
         let step = (sums / PORTS).max(loads / PORTS).max(LATENCY) + traffic;
         let folding = if lanes.fold > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
         let results = rows * width.div_ceil(lanes.count.into()) as f64;

@@ -115,6 +115,11 @@ mod tests {
     }
 
     #[test]
+    fn the_default_config_uses_every_lane_of_its_rows() {
+        assert_ne!(count(Isa::Neon, [F32, F32], "{}", ".s[3]"), [0, 0]);
+    }
+
+    #[test]
     fn masks_are_refused_and_never_offered() {
         let (problem, target) = (Problem::new(9, 9, 9), Target::typical(Isa::Neon));
         let config = Config { remainder_n: Remainder::Mask, ..default_config(&problem, &target) };
