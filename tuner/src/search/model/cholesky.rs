@@ -18,9 +18,14 @@ impl Cholesky {
     }
 
     /// `L⁻¹ vector`.
-    pub fn whiten(&self, mut vector: Vec<f64>) -> Vec<f64> {
-        for (i, row) in self.0.iter().enumerate() {
-            vector[i] = (vector[i] - dot(&row[..i], &vector[..i])) / row[i];
+    pub fn whiten(&self, vector: Vec<f64>) -> Vec<f64> {
+        self.whiten_from(0, vector)
+    }
+
+    /// The same for a vector that is zero before `first`, as the result then is.
+    fn whiten_from(&self, first: usize, mut vector: Vec<f64>) -> Vec<f64> {
+        for (i, row) in self.0.iter().enumerate().skip(first) {
+            vector[i] = (vector[i] - dot(&row[first..i], &vector[first..i])) / row[i];
         }
         vector
     }
@@ -28,7 +33,7 @@ impl Cholesky {
     /// The columns of `L⁻¹`. Their dot products are the entries of the matrix's inverse.
     pub fn inverse_columns(&self) -> Vec<Vec<f64>> {
         let unit = |at| (0..self.0.len()).map(|i| f64::from(i == at)).collect();
-        (0..self.0.len()).map(|at| self.whiten(unit(at))).collect()
+        (0..self.0.len()).map(|at| self.whiten_from(at, unit(at))).collect()
     }
 }
 
