@@ -43,8 +43,8 @@ impl Allocation {
     pub fn new(function: &Function, file: &RegisterFile) -> Result<Self, OutOfVectors> {
         let lives = Lives::of(function);
         let scalars = assign_scalars(function, &lives.scalars, file);
-        let slot = |home: &Option<Home>| matches!(home, Some(Home::Slot(_)));
-        let slots = scalars.iter().filter(|home| slot(home)).count();
+        let slot_end = |home: &Home| if let Home::Slot(slot) = home { slot + 1 } else { 0 };
+        let slots = scalars.iter().flatten().map(slot_end).max().unwrap_or(0);
         Ok(Self { scalars, vectors: assign_vectors(&lives.vectors, file.vectors)?, slots })
     }
 
@@ -181,14 +181,11 @@ fn assign_scalars(
     let mut order = living(lives);
     order.sort_by_key(|(_, life)| Reverse(life.weight));
 
-    let mut bookings = vec![BTreeMap::<usize, usize>::new(); file.scalars];
+    let mut registers = vec![Bookings::default(); file.scalars];
+    let mut slots = Vec::<Bookings>::new();
     let mut homes = vec![None; lives.len()];
-    let mut slots = 0..;
     for (index, life) in order {
-        let is_free = |&register: &usize| {
-            let before = bookings[register].range(..=life.end).next_back();
-            before.is_none_or(|(_, &end)| end < life.start)
-        };
+        let is_free = |&register: &usize| registers[register].is_free(life);
         let register = match arrivals().find(|(reg, _)| reg.0 == index) {
             Some((_, own)) => Some(own).filter(is_free),
             // Taking the register of a live parameter sends that to the stack, so it comes last.
@@ -196,10 +193,37 @@ fn assign_scalars(
                 (0..file.scalars).filter(is_free).min_by_key(|&r| awaited_until[r] > life.start)
             }
         };
-        register.inspect(|&register| _ = bookings[register].insert(life.start, life.end));
-        homes[index] = register.map(Home::Register).or_else(|| slots.next().map(Home::Slot));
+        homes[index] = Some(match register {
+            Some(register) => {
+                registers[register].book(life);
+                Home::Register(register)
+            }
+            None => Home::Slot(book_slot(&mut slots, life)),
+        });
     }
     homes
+}
+
+/// Slots are shared too, so that a frame stays small however many bodies a kernel has.
+fn book_slot(slots: &mut Vec<Bookings>, life: Life) -> usize {
+    let slot = slots.iter().position(|slot| slot.is_free(life)).unwrap_or(slots.len());
+    slots.resize(slots.len().max(slot + 1), Bookings::default());
+    slots[slot].book(life);
+    slot
+}
+
+/// The lives in one home: the end of each, by its start.
+#[derive(Clone, Default)]
+struct Bookings(BTreeMap<usize, usize>);
+
+impl Bookings {
+    fn is_free(&self, life: Life) -> bool {
+        self.0.range(..=life.end).next_back().is_none_or(|(_, &end)| end < life.start)
+    }
+
+    fn book(&mut self, life: Life) {
+        self.0.insert(life.start, life.end);
+    }
 }
 
 fn assign_vectors(lives: &[Option<Life>], registers: usize) -> Result<Vec<usize>, OutOfVectors> {

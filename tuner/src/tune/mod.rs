@@ -33,6 +33,9 @@ use crate::{
 /// A problem keeps the worker at least this long, so that its operands stay in the caches.
 const SLICE: Duration = Duration::from_millis(60);
 
+/// How often the peak is measured again, which also shows whether the machine is busy.
+const PROBE_PERIOD: Duration = Duration::from_millis(7300);
+
 /// How a workload is tuned.
 pub struct Options {
     /// This machine.
@@ -209,6 +212,7 @@ fn search_and_race(
         }
         task.begin(session)?;
     }
+    let mut last_probe = Instant::now();
     loop {
         let least_for_races: f64 = tasks.iter().map(Task::least_race_seconds).sum();
         let has_time = || {
@@ -224,6 +228,10 @@ fn search_and_race(
         let start = Instant::now();
         while start.elapsed() < SLICE && task.is_open(session.options.limits) {
             task.step(session)?;
+        }
+        if last_probe.elapsed() > PROBE_PERIOD {
+            session.peak(task.setup(), true)?;
+            last_probe = Instant::now();
         }
     }
     (session.observe)(Event::Racing);

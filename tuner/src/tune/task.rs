@@ -94,6 +94,10 @@ impl Task {
         }
     }
 
+    pub fn setup(&self) -> &Setup {
+        &self.contest.setup
+    }
+
     pub fn into_standing(self) -> Standing {
         self.standing
     }

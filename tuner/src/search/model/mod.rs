@@ -21,11 +21,8 @@ use super::{Ledger, Outcome, Strategy};
 /// The first trials are random, unless as many were observed already.
 const RANDOM_TRIALS: usize = 10;
 
-/// With this many points, the model takes one step of learning in each round.
-const LEARNING_POINTS: f64 = 56.0;
-
 /// A round makes one more proposal for every so many trials: late ones teach the model little.
-const TRIALS_PER_EXTRA_PROPOSAL: usize = 80;
+const TRIALS_PER_EXTRA_PROPOSAL: usize = 150;
 const MOST_PROPOSALS: usize = 16;
 
 /// The candidates of a wide round: random points, and moves from each of a few good points.
@@ -46,8 +43,6 @@ pub(super) struct ModelGuided {
     /// What is left of the last round's proposals, the best last.
     queue: Vec<Point>,
     local_round: bool,
-    /// Steps of learning that have accrued.
-    due_steps: f64,
 }
 
 impl ModelGuided {
@@ -60,7 +55,6 @@ impl ModelGuided {
             shortlist: Vec::new(),
             queue: Vec::new(),
             local_round: false,
-            due_steps: 0.0,
         }
     }
 
@@ -68,10 +62,8 @@ impl ModelGuided {
     fn round(&mut self) -> Option<Vec<Point>> {
         let Evidence { points, scores } = Evidence::select(&self.ledger)?;
         // Few points are quick to fit, and each new one changes much.
-        self.due_steps += (LEARNING_POINTS / points.len() as f64).powi(2).min(4.0);
-        while self.due_steps >= 1.0 {
+        for _ in 0..(100 / points.len()).clamp(1, 4) {
             self.process.learn(&points, &scores);
-            self.due_steps -= 1.0;
         }
         if self.champion.as_ref() != points.first() {
             self.champion = points.first().cloned();
