@@ -2,21 +2,22 @@
 
 mod epilogue;
 mod size;
+mod storage;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-pub(crate) use self::epilogue::{Spread, StepOperand};
 pub use self::{
     epilogue::{Epilogue, Step},
     size::{Size, Sizes},
 };
+pub(crate) use self::{
+    epilogue::{Spread, StepOperand},
+    storage::Storage,
+};
 use crate::{ElementType, UnknownName};
-
-/// The most bytes that one operand may span: 16 TiB.
-const OPERAND_LIMIT: u128 = 1 << 44;
 
 /// The most steps in an epilogue.
 const STEP_LIMIT: usize = 16;
@@ -135,50 +136,6 @@ pub enum ProblemError {
 
 fn type_pairs() -> String {
     TYPE_PAIRS.map(|(a, b)| format!("{a} x {b}")).join(", ")
-}
-
-/// How one of A, B and C lies in memory.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Storage {
-    pub name: char,
-    pub element: ElementType,
-    pub rows: Size,
-    pub columns: Size,
-    pub ld: Option<u64>,
-    pub stride: Option<u64>,
-}
-
-impl Storage {
-    /// The elements from the first of one member to its last, at the largest sizes.
-    fn member_span(&self) -> u128 {
-        let ld = self.ld.unwrap_or(self.columns.largest());
-        u128::from(self.rows.largest() - 1) * u128::from(ld) + u128::from(self.columns.largest())
-    }
-
-    fn check(&self, batch: Size) -> Result<(), ProblemError> {
-        let row = self.columns.largest();
-        let ld = self.ld.unwrap_or(row);
-        if ld < row {
-            return Err(ProblemError::ShortRows { operand: self.name, ld, row });
-        }
-        let member = u128::from(self.rows.largest()) * u128::from(ld);
-        let step = self.stride.map_or(member, u128::from).max(member).min(OPERAND_LIMIT + 1);
-        let members = if self.stride == Some(0) { 1 } else { batch.largest() };
-        if step * u128::from(members) * u128::from(self.element.bytes()) > OPERAND_LIMIT {
-            return Err(ProblemError::TooLarge(self.name));
-        }
-        Ok(())
-    }
-
-    /// `ld` and `stride`, each `None` where it says nothing new.
-    fn normalized(&self, batch: Size) -> (Option<u64>, Option<u64>) {
-        let row = self.ld.or(self.columns.fixed());
-        let member = row.zip(self.rows.fixed()).map(|(row, rows)| row * rows);
-        (
-            self.ld.filter(|&ld| Some(ld) != self.columns.fixed()),
-            self.stride.filter(|&stride| Some(stride) != member && batch != Size::Static(1)),
-        )
-    }
 }
 
 impl Problem {

@@ -5,6 +5,7 @@
 
 mod bands;
 mod contest;
+mod fronts;
 mod limits;
 mod search;
 mod seeds;

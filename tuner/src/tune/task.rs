@@ -13,7 +13,7 @@ use super::{
     Event, Halt, Limits, Options, Session, Standing,
     bands::{self, Band},
     contest::{Contest, Entrant, Failure},
-    search::Search,
+    fronts::{Feedback, Fronts},
     seeds,
 };
 use crate::measure::Setup;
@@ -31,27 +31,11 @@ const NEAR_PEAK: f64 = 0.99;
 /// So many trials without an improvement halve the gain that is likely.
 const PATIENCE_TRIALS: f64 = 150.0;
 
-/// A search with its band, or with `None` for all sizes at once.
-struct Front {
-    band: Option<usize>,
-    search: Search,
-    seconds: f64,
-    /// The champion's cost within the band, which gains in other bands leave alone.
-    best: f64,
-}
-
-impl Front {
-    fn new(band: Option<usize>, search: Search) -> Self {
-        Self { band, search, seconds: 0.0, best: 1.0 }
-    }
-}
-
 pub(super) struct Task {
     standing: Standing,
     key: Key,
     similar: Vec<Key>,
-    bands: Vec<Band>,
-    fronts: Vec<Front>,
+    fronts: Fronts,
     contest: Contest,
     /// The ratio of each code that was tried, or `None` if it failed.
     tried: HashMap<u64, Option<f64>>,
@@ -76,8 +60,7 @@ impl Task {
         };
         Self {
             similar: seeds::similar(&key, known),
-            bands: bands::bands(problem),
-            fronts: vec![Front::new(None, Search::new(problem, space, options))],
+            fronts: Fronts::new(problem, space, options),
             contest: Contest::new(setup),
             tried: HashMap::new(),
             standing: Standing {
@@ -107,20 +90,23 @@ impl Task {
         let (history, former) =
             (session.database.trials(&self.key)?, session.database.winner(&self.key)?);
         session.database.name_problem(&self.key.problem, &self.standing.item.label)?;
-        let Some((point, start)) = self.fronts[0].search.propose() else { return Ok(()) };
+        let Some(start) = self.fronts.propose(None, session.options).map(|first| first.config)
+        else {
+            return Ok(());
+        };
         let was_tried = |config: &Config| history.iter().any(|trial| trial.config == *config);
         let former = former
             .and_then(|winner| canonical(&self.key.problem, &winner.config, self.key.isa).ok());
 
         let sizes = self.contest.setup.sizes.clone();
         let cost = self.measure(session, &start, &sizes, !was_tried(&start))?;
-        self.fronts[0].search.observe(point, cost);
+        self.fronts.recall(&start, cost);
         if let Some(config) = former {
             let cost = self.measure(session, &config, &sizes, false)?;
-            self.fronts[0].search.recall(&config, cost);
+            self.fronts.recall(&config, cost);
         }
         history.into_iter().for_each(|trial| self.recall(trial));
-        self.publish(session, false)
+        self.publish(session, false).map(drop)
     }
 
     /// Ratios to another reference kernel cannot be compared, so such trials are made again.
@@ -136,12 +122,12 @@ impl Task {
         }
         let cost = trial.timing.filter(|_| trial.status == Status::Ok).map(|timing| timing.ratio);
         self.tried.insert(trial.code_hash, cost);
-        self.fronts[0].search.recall(&trial.config, cost);
+        self.fronts.recall(&trial.config, cost);
     }
 
     pub fn is_open(&self, limits: Limits) -> bool {
         match limits.trials {
-            _ if self.fronts.is_empty() => false,
+            _ if self.fronts.are_used_up() => false,
             Some(limit) => self.standing.trials < limit,
             None => self.share_of_peak() < NEAR_PEAK,
         }
@@ -150,12 +136,9 @@ impl Task {
     fn share_of_peak(&self) -> f64 {
         let flops = self.key.problem.largest_sizes().flops();
         let share = |winner: &Winner| Some(flops / winner.timing.seconds / winner.peak_flops?);
-        self.contest
-            .champion
-            .as_ref()
-            .filter(|_| self.bands.len() == 1)
-            .and_then(share)
-            .unwrap_or(0.0)
+        // The peak says nothing of a range's small sizes.
+        let is_static = self.contest.setup.sizes.len() == 1;
+        self.contest.champion.as_ref().filter(|_| is_static).and_then(share).unwrap_or(0.0)
     }
 
     /// Its due share of the time over what it has had. The share grows with weight x run time x
@@ -170,43 +153,28 @@ impl Task {
 
     /// Makes at most one trial.
     pub fn step(&mut self, session: &mut Session) -> Result<(), Halt> {
-        let start = Instant::now();
+        let (start, trials) = (Instant::now(), self.standing.trials);
         self.seed(session)?;
-        if session.clock.progress(self.standing.trials) > COMMON_SHARE {
-            self.split(session.options);
+        let champion = self.contest.champion.clone();
+        let config = champion.as_ref().map(|champion| &champion.config);
+        if session.clock.progress(trials) > COMMON_SHARE {
+            self.fronts.split(config, session.options);
         }
-        let behind = (0..self.fronts.len())
-            .min_by(|&a, &b| self.fronts[a].seconds.total_cmp(&self.fronts[b].seconds));
-        let Some(index) = behind else { return Ok(()) };
-        let proposal = self.fronts[index].search.propose();
+        let proposal = self.fronts.propose(config, session.options);
         self.standing.choosing += start.elapsed();
-        let Some((point, config)) = proposal else {
-            if !self.split(session.options) {
-                self.fronts.remove(index);
-            }
-            return Ok(());
-        };
-        let cost = match self.fronts[index].band.zip(self.contest.champion.clone()) {
+        let Some(proposal) = proposal else { return Ok(()) };
+
+        let ratio = match proposal.band.as_ref().zip(champion) {
             Some((band, champion)) => {
-                let cost = self
-                    .measure_in_band(session, band, &champion, &config)?
-                    .map(|ratio| ratio * self.fronts[index].best);
-                if self
-                    .contest
-                    .champion
-                    .as_ref()
-                    .is_some_and(|new| new.code_hash != champion.code_hash)
-                {
-                    self.fronts[index].best = self.fronts[index].best.min(cost.unwrap_or(1.0));
-                }
-                cost
+                self.measure_in_band(session, &proposal.config, band, &champion)?
             }
-            None => self.measure(session, &config, &self.contest.setup.sizes.clone(), true)?,
+            None => {
+                self.measure(session, &proposal.config, &self.contest.setup.sizes.clone(), true)?
+            }
         };
-        self.publish(session, false)?;
-        let (front, seconds) = (&mut self.fronts[index], start.elapsed().as_secs_f64());
-        front.search.observe(point, cost);
-        front.seconds += seconds;
+        let has_won = self.publish(session, false)?;
+        let (is_repeat, seconds) = (self.standing.trials == trials, start.elapsed().as_secs_f64());
+        self.fronts.observe(proposal, Feedback { ratio, has_won, is_repeat, seconds });
         self.seconds += seconds;
         Ok(())
     }
@@ -215,44 +183,26 @@ impl Task {
         if self.standing.trials >= self.next_seeding {
             self.next_seeding = self.standing.trials + TRIALS_BETWEEN_SEEDS;
             for key in &self.similar {
-                let winner = session.database.winner(key)?;
-                winner.inspect(|winner| {
-                    self.fronts.iter_mut().for_each(|front| front.search.suggest(&winner.config))
-                });
+                session.database.winner(key)?.inspect(|winner| self.fronts.suggest(&winner.config));
             }
         }
         Ok(())
     }
 
-    /// Replaces the search for all sizes by one for each band, if that is still to do.
-    fn split(&mut self, options: &Options) -> bool {
-        let is_due = self.bands.len() > 1 && self.fronts.iter().any(|front| front.band.is_none());
-        let Some(champion) = self.contest.champion.as_ref().filter(|_| is_due) else {
-            return false;
-        };
-        let front = |(index, band)| {
-            Some(Front::new(Some(index), Search::within(band, &champion.config, options)?))
-        };
-        self.fronts = self.bands.iter().enumerate().filter_map(front).collect();
-        true
-    }
-
-    /// The ratio to the champion, within the band.
+    /// The config's ratio to the champion, within the band.
     fn measure_in_band(
         &mut self,
         session: &mut Session,
-        band: usize,
+        config: &Config,
+        band: &Band,
         champion: &Winner,
-        part: &Config,
     ) -> Result<Option<f64>, Halt> {
-        let config = bands::replace(&self.bands, &champion.config, band, part);
-        let Ok(config) = canonical(&self.key.problem, &config, self.key.isa) else {
+        let Ok(config) = canonical(&self.key.problem, config, self.key.isa) else {
             return Ok(None);
         };
-        let sizes = self.bands[band].sizes.clone();
-        let Some(overall) = self.measure(session, &config, &sizes, true)? else { return Ok(None) };
-        let exponent = self.contest.setup.sizes.len() as f64 / sizes.len() as f64;
-        Ok(Some((overall / champion.timing.ratio).powf(exponent)))
+        let exponent = self.contest.setup.sizes.len() as f64 / band.sizes.len() as f64;
+        let overall = self.measure(session, &config, &band.sizes, true)?;
+        Ok(overall.map(|overall| (overall / champion.timing.ratio).powf(exponent)))
     }
 
     /// The config's ratio to the reference, unless it fails. Equal code is measured once.
@@ -298,9 +248,10 @@ impl Task {
         Ok(cost)
     }
 
-    /// Stores the champion if it is new, so that a query has it whenever the run ends.
-    fn publish(&mut self, session: &mut Session, is_final: bool) -> Result<(), Halt> {
-        let Some(champion) = &self.contest.champion else { return Ok(()) };
+    /// Stores the champion if it is new, so that a query has it whenever the run ends, and says
+    /// whether it was.
+    fn publish(&mut self, session: &mut Session, is_final: bool) -> Result<bool, Halt> {
+        let Some(champion) = &self.contest.champion else { return Ok(false) };
         let is_new = self
             .standing
             .winner
@@ -315,7 +266,7 @@ impl Task {
         if is_new && !is_final {
             (session.observe)(Event::Improved(&self.standing));
         }
-        Ok(())
+        Ok(is_new)
     }
 
     pub fn least_race_seconds(&self) -> f64 {
@@ -324,6 +275,6 @@ impl Task {
 
     pub fn finish(&mut self, session: &mut Session, seconds: f64) -> Result<(), Halt> {
         self.contest.finish(session, seconds)?;
-        self.publish(session, true)
+        self.publish(session, true).map(drop)
     }
 }
