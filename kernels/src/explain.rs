@@ -92,7 +92,12 @@ fn remainders(plan: &Plan) -> Vec<String> {
         ('N', problem.n, config.tile_n, config.remainder_n),
         ('K', problem.k, plan.unit_k(), config.remainder_k),
     ];
-    dims.map(line).into()
+    let mut lines = dims.map(line);
+    for (line, runs) in lines.iter_mut().zip(plan.axes.map(|axis| axis.balanced_runs())) {
+        let runs = runs.into_iter().flatten().filter(|&(count, _)| count > 0);
+        line.extend(runs.map(|(count, size)| format!("; {count} of {size}")));
+    }
+    lines.into()
 }
 
 fn guard(function: &Function) -> &'static str {

@@ -32,7 +32,9 @@ pub use elf::{ObjectError, object_file};
 pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};
 pub use entry::{Entry, Parameter};
 pub use explain::explain;
-pub use heuristics::{complete_config, default_config, knob_values, likely_configs};
+pub use heuristics::{
+    complete_config, cut_for_threads, default_config, knob_values, likely_configs,
+};
 pub use kernel::{
     Encodings, GENERATOR_VERSION, Kernel, TypedEncoding, canonical, generate, validate,
 };

@@ -3,7 +3,8 @@
 use serde::{Serialize, Serializer};
 use strum::Display;
 use tilewright_kernels::{
-    Config, Illegal, Isa, Kernel, PartialConfig, Problem, complete_config, default_config, generate,
+    Config, Illegal, Isa, Kernel, PartialConfig, Problem, complete_config, cut_for_threads,
+    default_config, generate,
 };
 use tilewright_spaces::workload::Item;
 
@@ -109,7 +110,9 @@ impl Query {
         if let Some(exact) = winner.and_then(|winner| self.exact(problem, winner)) {
             return Ok(exact);
         }
-        let config = default_config(problem, &self.platform.target);
+        let target = &self.platform.target;
+        let config =
+            cut_for_threads(problem, &default_config(problem, target), target.isa, self.threads);
         Ok(Answer { stale: winner.is_some(), ..self.generated(problem, config, Source::Default)? })
     }
 

@@ -138,7 +138,8 @@ fn bad_input_is_refused() {
 
 #[test]
 fn a_given_value_without_effect_is_pointed_out() {
-    let outcome = Sandbox::new().run(r#"explain 16x16x16 --config {"fuse_pad":true,"tile_m":4}"#);
+    let outcome =
+        Sandbox::new().run(r#"explain 16x16x16 --config {"fuse_pad":true,"tile_m":4,"tile_n":16}"#);
     assert!(outcome.stderr.contains("fuse_pad true gives the same kernel as false"));
     assert!(!outcome.stderr.contains("tile_m"));
 }

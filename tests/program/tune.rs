@@ -22,11 +22,7 @@ fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
         let sandbox = Sandbox::new();
         let default = sandbox.run("query 19x17x17 --json").json().remove(0);
         let table = sandbox.run(&format!("tune 19x17x17 --trials 14 --strategy {strategy}"));
-        assert!(
-            table.line("mm_19x17x17").starts_with("mm_19x17x17 19x17x17 f32 14 0 "),
-            "{}",
-            table.stdout
-        );
+        assert!(table.line("mm_19x17x17").starts_with("mm_19x17x17 14 0 "), "{}", table.stdout);
 
         let trials = trials(&sandbox);
         assert_eq!(serde_json::json!(trials[0].config), default["config"]);
@@ -52,7 +48,7 @@ fn random_configs_of_the_wide_space_all_pass() {
     sandbox.write(
         "w.csv",
         "m,n,k,trans_b,const_b,dtype,b_dtype,epilogue\n49,100,75,0,0,f32,f32,none\n33,70,41,1,1,f32,bf16,bias+gelu\n\
-         1..20,50,40,1,1,u8,i8,requant\n37,1..30,1..30,0,0,f64,f64,add_t\n",
+         1..20,50,40,1,1,u8,,requant\n37,1..30,1..30,0,0,f64,f64,add_t\n",
     );
     sandbox.run("tune w.csv --trials 40 --strategy random --space wide");
     let failures: Vec<Trial> =
@@ -71,6 +67,26 @@ fn the_bands_of_a_range_get_variants_over_one_packed_b() {
         .map(|variant| variant.up_to);
     assert_eq!(ends.collect::<HashSet<_>>(), HashSet::from([1, 4, 16]));
     sandbox.run("export w.csv --exact --out kernels");
+}
+
+#[test]
+fn set_knobs_bind_the_winner_but_not_the_reference() {
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 48x48x48 --trials 1 --set tile_m=1 --set tile_n=8");
+    let slow = sandbox.run("query 48x48x48 --json").json().remove(0)["config"].clone();
+    assert_eq!((slow["tile_m"].as_u64(), trials(&sandbox).len()), (Some(1), 1));
+    // The reference is the default config, which was no trial.
+    assert_ne!(trials(&sandbox)[0].timing.unwrap().reference_hash, trials(&sandbox)[0].code_hash);
+}
+
+#[test]
+fn threads_start_from_a_part_each() {
+    let sandbox = Sandbox::new();
+    let threads = std::thread::available_parallelism().unwrap().get().min(2);
+    sandbox.run(&format!("tune 96x192x96 --trials 6 --threads {threads}"));
+    let trials = trials(&sandbox);
+    assert!(trials.iter().all(|trial| trial.status == Status::Ok));
+    assert_eq!(trials[0].config.parts_n as usize, threads);
 }
 
 #[test]

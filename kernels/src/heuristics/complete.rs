@@ -1,7 +1,10 @@
 //! Fills in the knobs that a user left out, so that the given ones are legal.
 
 use super::{default::ranked, default_config, knob_values};
-use crate::{Config, Illegal, Knob, PartialConfig, Problem, Target, Value, canonical};
+use crate::{
+    Config, Illegal, Knob, OuterOrder, Packing, PartialConfig, Problem, Remainder, Target, Value,
+    canonical,
+};
 
 /// The most knobs that a repair changes, and the most configs that it tries from one start.
 const CHANGE_LIMIT: usize = 8;
@@ -30,12 +33,35 @@ pub fn complete_config(
 
     let complete = |base: &Config| {
         let frozen = given.knobs.0.keys().copied().collect();
-        Repair { problem, target, frozen, trials: 0 }.search(&given.over(base)?, CHANGE_LIMIT, None)
+        Repair { problem, target, frozen, trials: 0 }.search(
+            &with_companions(given, base)?,
+            CHANGE_LIMIT,
+            None,
+        )
     };
     bases.push(Config::default());
     bases[1..].iter().fold(complete(&bases[0]), |result, base| {
         result.or_else(|first| complete(base).map_err(|_| first))
     })
+}
+
+/// `base` with the given knobs, and with those that they need to have any effect.
+fn with_companions(given: &PartialConfig, base: &Config) -> Result<Config, Illegal> {
+    let (wanted, mut base) = (given.over(&Config::default())?, base.clone());
+    if wanted.fuse_pad {
+        [base.remainder_m, base.remainder_n, base.remainder_k] = [Remainder::Pad; 3];
+        [base.pack_a, base.pack_b] = [Packing::None; 2];
+    }
+    if wanted.remainder_k == Remainder::Pad && base.tile_k == 1 {
+        (base.tile_k, base.unroll_k) = (4, 1);
+    }
+    if wanted.outer_a == OuterOrder::KOuter {
+        base.pack_a = Packing::Block;
+    }
+    if wanted.outer_b == OuterOrder::KOuter || wanted.panel_n > 0 {
+        base.pack_b = Packing::Block;
+    }
+    Ok(given.over(&base)?)
 }
 
 struct Repair<'a> {

@@ -142,6 +142,7 @@ impl<'a> Guess<'a> {
         });
         let packing = Side::BOTH.into_iter().filter(|&side| self.packs(side)).map(|side| {
             let transposes = lanes.spans(side) == side.has_rows_along_k(self.problem);
+            // Bytes in a cycle.
             self.bytes(side) as f64 / if transposes { 10.0 } else { 16.0 }
         });
         tiles.chain(packing).sum()
@@ -175,8 +176,10 @@ impl<'a> Guess<'a> {
         // Even loads that have a free port cost cache bandwidth, whole vectors most.
         let traffic = 0.05 * singles + 0.1 * if lanes.is_dot { loads } else { wholes };
         let step = (sums / PORTS).max(loads / PORTS).max(LATENCY) + traffic;
+        // Horizontal adds for each accumulator, and an odd store for each row.
         let folding = if lanes.fold > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
         let results = rows * width.div_ceil(lanes.count.into()) as f64;
+        // Results along M are transposed on their way to C.
         let stores = if lanes.side == Side::A { 6.0 * results + 20.0 } else { results };
         steps * step + folding + stores + TILE_OVERHEAD
     }

@@ -3,10 +3,12 @@
 mod complete;
 mod default;
 mod guess;
+mod parts;
 mod values;
 
 pub use self::{
     complete::complete_config,
     default::{default_config, likely_configs},
+    parts::cut_for_threads,
     values::knob_values,
 };

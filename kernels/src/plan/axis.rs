@@ -41,7 +41,9 @@ impl Axis {
         let matters = match settings.remainder {
             _ if !has_rest(size, tile) => false,
             Remainder::Mask => lanes.spans(side) && has_rest(size, lanes.granule(side)),
-            Remainder::Balance => tiles > Some(1),
+            Remainder::Balance => {
+                size.fixed().is_some_and(|size| is_worth_balancing(size, tile, lanes.granule(side)))
+            }
             _ => true,
         };
         let remainder = if matters { settings.remainder } else { Remainder::Peel };
@@ -66,6 +68,12 @@ impl Axis {
         let last = small - (granules * self.granule - size);
         Some([(larger, small + self.granule), (tiles - larger - trimmed, small), (trimmed, last)])
     }
+}
+
+/// Whether there are several tiles, and the last is more than one vector short.
+fn is_worth_balancing(size: u64, tile: u32, granule: u32) -> bool {
+    let (tile, granule) = (u64::from(tile), u64::from(granule));
+    size > tile && size.next_multiple_of(tile) - size.next_multiple_of(granule) > granule
 }
 
 /// Whether a size can leave a rest.

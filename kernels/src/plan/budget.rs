@@ -92,8 +92,10 @@ impl Plan<'_> {
             (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.group()),
             (_, None) => self.takes_two_registers(lanes.group() - 1),
         };
+        // The smaller side's inputs are held, and the other side's pass through one register.
         let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(awkward_end);
         let in_loop = rows * vectors * config.accumulators + inputs + extra_in_loop;
+        // An operand of the epilogue may be loaded in two pieces.
         let temporaries = if self.problem.epilogue.0.contains(&Step::Gelu) { 3 } else { 2 };
         in_loop.max(rows * width.div_ceil(lanes.count) + temporaries + masks)
     }

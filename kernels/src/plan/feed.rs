@@ -184,15 +184,17 @@ fn encoding(config: &Config, lanes: &Lanes, side: Side, panel: u32, outer: Outer
     let settings = side.settings(config);
     let [own, k] = side.logical_dims();
     let [panel, depth, group] = [panel, config.tile_k, lanes.group()].map(|size| size as usize);
-    let swizzle = (settings.swizzle == Swizzle::KInterleave).then(|| TileSwizzle {
-        expand_shape: vec![vec![panel], vec![depth / group, group]],
-        permutation: vec![1, 0, 2],
-    });
-    let (inner_dims_pos, inner_tiles) = if lanes.spans(side) && swizzle.is_none() && depth > 1 {
+    let (inner_dims_pos, inner_tiles) = if lanes.spans(side) && depth > 1 {
         (vec![k, own], vec![depth, panel])
     } else {
         (vec![own, k], vec![panel, depth])
     };
+    let swizzle = (settings.swizzle == Swizzle::KInterleave).then(|| {
+        let factors =
+            |&dim: &usize| if dim == k { vec![depth / group, group] } else { vec![panel] };
+        let permutation = if inner_dims_pos[0] == k { vec![0, 2, 1] } else { vec![1, 0, 2] };
+        TileSwizzle { expand_shape: inner_dims_pos.iter().map(factors).collect(), permutation }
+    });
     let outer_dims_perm = match outer {
         OuterOrder::KInner => vec![own, k],
         OuterOrder::KOuter => vec![k, own],

@@ -128,7 +128,9 @@ impl Hash for Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Self::Clamp { low, high } = self {
-            return write!(f, "clamp({low}:{high})");
+            // Debug switches to an exponent where the digits would be many.
+            let bound = |bound: &f64| format!("{bound:?}").trim_end_matches(".0").to_owned();
+            return write!(f, "clamp({}:{})", bound(low), bound(high));
         }
         Self::NAMES.iter().filter(|(_, step)| step == self).try_for_each(|(name, _)| name.fmt(f))
     }

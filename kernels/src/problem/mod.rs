@@ -106,7 +106,7 @@ pub enum Scale {
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum ProblemError {
     #[error(
-        "{0:?} is not a size: expected a number from 1 to {limit}, a range such as 1..512, or ?",
+        "{0:?} is not a size: expected a number from 1 to {limit}, a rising range such as 1..512, or ?",
         limit = Size::LIMIT
     )]
     Size(String),

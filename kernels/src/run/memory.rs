@@ -76,6 +76,9 @@ impl Buffer {
     }
 
     fn protect(&self, offset: usize, len: usize, protection: i32) -> io::Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
         // SAFETY: these are whole pages of our own mapping, and no method touches what is protected.
         let status = unsafe {
             libc::mprotect(self.map.as_ptr().add(offset).cast_mut().cast(), len, protection)

@@ -18,6 +18,8 @@ use std::{
 use super::{Loaded, RunError, call::Call, cold::Rotation};
 use crate::{Entry, entry::Role};
 
+const SPINS_BETWEEN_YIELDS: u64 = 1000;
+
 /// How the calls of a timing are made.
 #[derive(Clone, Copy)]
 pub struct Conditions<'a> {
@@ -94,8 +96,13 @@ impl Loaded {
         let (parts, threads) = (self.parts(), conditions.threads);
         let [ready, taken, done] = [0; 3].map(AtomicUsize::new);
         let wait_for = |counter: &AtomicUsize, count: usize| {
-            while counter.load(Acquire) < count {
-                hint::spin_loop();
+            // A new thread starts on its parent's core, and a pinned one may share its own.
+            for spins in (1..).take_while(|_| counter.load(Acquire) < count) {
+                if spins % SPINS_BETWEEN_YIELDS == 0 {
+                    thread::yield_now()
+                } else {
+                    hint::spin_loop()
+                }
             }
         };
         let work = |thread: usize| {

@@ -11,8 +11,8 @@ mod tests;
 
 use rand::{SeedableRng, rngs::StdRng};
 use tilewright_kernels::{
-    Config, Illegal, Isa, Knob, KnobKind, Problem, Target, Value, canonical, default_config,
-    knob_values,
+    Config, Illegal, Isa, Knob, KnobKind, Problem, Target, Value, canonical, cut_for_threads,
+    default_config, knob_values,
 };
 
 pub use self::{
@@ -45,6 +45,12 @@ impl KernelSpace {
     ) -> Result<Self, EmptySpace> {
         let adapted = start::adapted_default(problem, target, &preset.replaced);
         let start = adapted.clone().unwrap_or_else(|_| default_config(problem, target));
+        let has_set_parts = preset.replaced.keys().any(|knob| knob.name().starts_with("parts_"));
+        let start = if has_set_parts || threads == 1 {
+            start
+        } else {
+            cut_start(&start, problem, target, threads)
+        };
         let mut space = Self::around(&start, problem, target, preset, threads);
         space.start = space.canonical_point(&space.start).or_else(|illegal| {
             // The generator's rules of adaptation may miss a legal config that a search finds.
@@ -155,6 +161,13 @@ impl Space for KernelSpace {
             Blame(blamed.map(|(index, _)| index).collect())
         })
     }
+}
+
+/// Only the parts change: the start keeps the values that the user chose, with effect or without.
+fn cut_start(start: &Config, problem: &Problem, target: &Target, threads: u32) -> Config {
+    let Config { parts_batch, parts_m, parts_n, .. } =
+        cut_for_threads(problem, start, target.isa, threads);
+    Config { parts_batch, parts_m, parts_n, ..start.clone() }
 }
 
 fn axis(knob: Knob, values: &[Value]) -> Axis {

@@ -57,7 +57,7 @@ impl Progress {
         let choosing: Duration = standings.iter().map(|standing| standing.choosing).sum();
         let (rate, share) = (trials as f64 / seconds, 100.0 * choosing.as_secs_f64() / seconds);
         output::note(format_args!(
-            "{trials} trials in {seconds:.1} s, {rate:.1} a second; choosing them took {share:.0}% of the time"
+            "trials: {trials} in {seconds:.1} s, {rate:.1} a second; choosing them took {share:.0}% of the time"
         ));
     }
 

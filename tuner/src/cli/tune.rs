@@ -63,7 +63,7 @@ pub struct Arguments {
 
 fn budget(text: &str) -> Result<Duration, String> {
     let budget = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    if budget.is_zero() { Err("no trial takes no time".to_owned()) } else { Ok(budget) }
+    if budget.is_zero() { Err("the budget must be above zero".to_owned()) } else { Ok(budget) }
 }
 
 impl Arguments {
@@ -71,7 +71,7 @@ impl Arguments {
         let items = self.workload.read()?.distinct();
         let options = self.options()?;
         let spaces = self.space.spaces(&items, &options.target, options.threads)?;
-        tune::check_memory(&items).map_err(Failure::bad_input)?;
+        tune::check_memory(&items, &options).map_err(Failure::bad_input)?;
         if options.cache == CacheMode::Hot {
             suggest_cold(&items, &options.target);
         }
@@ -120,8 +120,9 @@ impl Arguments {
 
 fn suggest_cold(items: &[Item], target: &Target) {
     let weight_bytes = |item: &Item| {
-        let Sizes { n, k, .. } = item.problem.largest_sizes();
-        item.weight * n as f64 * k as f64 * f64::from(item.problem.b_dtype.bytes())
+        let Sizes { batch, n, k, .. } = item.problem.largest_sizes();
+        let members = if item.problem.stride_b == Some(0) { 1 } else { batch };
+        item.weight * (members * n * k) as f64 * f64::from(item.problem.b_dtype.bytes())
     };
     let total: f64 = items.iter().filter(|item| item.problem.const_b).map(weight_bytes).sum();
     let cache = target.caches.l3.max(target.caches.l2) as f64;
@@ -135,11 +136,17 @@ fn suggest_cold(items: &[Item], target: &Target) {
 }
 
 fn conclude(standings: &[Standing]) -> Result<(), Failure> {
-    let titles =
-        ["name", "problem", "trials", "failed", "time", "GFLOP/s", "over default", "of peak"];
+    let titles = ["name", "trials", "failed", "time", "GFLOP/s", "over default", "of peak"];
     output::table(&titles, standings.iter().map(row))?;
     if INTERRUPTED.load(Ordering::Relaxed) {
         return Err(Failure::Interrupted);
+    }
+    let unraced =
+        standings.iter().filter_map(|it| it.winner.as_ref()).filter(|it| it.interval.is_none());
+    if let count @ 1.. = unraced.count() {
+        output::warn(format_args!(
+            "the budget ended before the final race of {count} of the winners"
+        ));
     }
     let names = |had_trials: bool| {
         let lacking =
@@ -169,8 +176,7 @@ fn row(Standing { item, trials, failures, winner, .. }: &Standing) -> Vec<String
             winner.peak_flops.map(|peak| format!("{:.0}%", 100.0 * flops / peak)),
         ]
     });
-    let facts =
-        [item.label.clone(), item.problem.to_string(), trials.to_string(), failures.to_string()];
+    let facts = [item.label.clone(), trials.to_string(), failures.to_string()];
     facts
         .into_iter()
         .chain(figures.map(|figure| figure.unwrap_or_else(|| "-".to_owned())))

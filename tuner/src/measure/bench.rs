@@ -91,12 +91,12 @@ impl<'a> Bench<'a> {
                 let mut runners = self.load(setup, &config, Inputs::Real)?;
                 Ok(check(&mut runners).map_or_else(wrong, |()| Verdict::Right(Rounds::default())))
             }
-            Request::Race { configs, least_rounds, seconds } => {
+            Request::Race { configs, length } => {
                 let start = Instant::now();
                 let load = |config| self.load(setup, config, Inputs::Exact);
                 let mut field = configs.iter().map(load).collect::<Result<Vec<_>, _>>()?;
                 let goes_on = |rounds: &Rounds| {
-                    rounds.count() < least_rounds || start.elapsed().as_secs_f64() < seconds
+                    rounds.count() < length.rounds || start.elapsed().as_secs_f64() < length.seconds
                 };
                 self.race(setup, &mut field, goes_on).map(Verdict::Right)
             }

@@ -16,7 +16,7 @@ use tilewright_results::Status;
 
 use super::{
     Rounds,
-    protocol::{Reply, Request, Setup, Verdict},
+    protocol::{RaceLength, Reply, Request, Setup, Verdict},
 };
 
 /// How soon a wait notices that the run is over.
@@ -141,28 +141,46 @@ impl<'a> Client<'a> {
         rival: Option<&Config>,
         expected: f64,
     ) -> Result<Rounds, Trouble> {
-        self.ask_without_kernel(setup, &Request::Prepare { thorough: false })?;
         let request = Request::Try { candidate: candidate.clone(), rival: rival.cloned() };
-        self.ask(setup, &request, patience(setup, expected))
+        self.ask_on_operands(setup, &request, patience(setup, expected))
     }
 
     pub fn verify(&mut self, setup: &Setup, config: &Config, expected: f64) -> Result<(), Trouble> {
-        self.ask_without_kernel(setup, &Request::Prepare { thorough: true })?;
-        self.ask(setup, &Request::Verify(config.clone()), patience(setup, expected)).map(drop)
+        self.ask_on_operands(setup, &Request::Verify(config.clone()), patience(setup, expected))
+            .map(drop)
     }
 
-    /// Races for the given time, or for the least number of rounds if that takes longer.
     pub fn race(
         &mut self,
         setup: &Setup,
         configs: &[&Config],
-        (least_rounds, seconds): (usize, f64),
+        length: RaceLength,
         expected: f64,
     ) -> Result<Rounds, Trouble> {
-        self.ask_without_kernel(setup, &Request::Prepare { thorough: false })?;
-        let patience = seconds + patience(setup, expected) * configs.len() as f64;
+        let patience = length.seconds + patience(setup, expected) * configs.len() as f64;
         let configs = configs.iter().copied().cloned().collect();
-        self.ask(setup, &Request::Race { configs, least_rounds, seconds }, patience)
+        self.ask_on_operands(setup, &Request::Race { configs, length }, patience)
+    }
+
+    /// Making the operands is not held against the kernel, and neither is a single stall, which
+    /// may be the machine's.
+    fn ask_on_operands(
+        &mut self,
+        setup: &Setup,
+        request: &Request,
+        patience: f64,
+    ) -> Result<Rounds, Trouble> {
+        let mut attempt = || {
+            self.ask_without_kernel(
+                setup,
+                &Request::Prepare { thorough: matches!(request, Request::Verify(_)) },
+            )?;
+            self.ask(setup, request, patience)
+        };
+        match attempt() {
+            Err(Trouble::Kernel(Status::TimedOut, _)) => attempt(),
+            outcome => outcome,
+        }
     }
 
     fn ask_without_kernel(&mut self, setup: &Setup, request: &Request) -> Result<Rounds, Trouble> {

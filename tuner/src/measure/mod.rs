@@ -12,7 +12,7 @@ mod worker;
 pub(crate) use self::{
     bench::usable_memory,
     client::{Client, Trouble},
-    protocol::Setup,
+    protocol::{RaceLength, Setup},
     rounds::Rounds,
 };
 pub use self::{client::WorkerCommand, worker::serve};

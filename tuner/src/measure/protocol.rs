@@ -28,7 +28,14 @@ pub enum Request {
     /// Checks a config again, on reals and against the guard pages at the other end.
     Verify(Config),
     /// Times checked configs in shuffled rounds.
-    Race { configs: Vec<Config>, least_rounds: usize, seconds: f64 },
+    Race { configs: Vec<Config>, length: RaceLength },
+}
+
+/// A race goes on until it has had both.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RaceLength {
+    pub rounds: usize,
+    pub seconds: f64,
 }
 
 /// How a kernel did.

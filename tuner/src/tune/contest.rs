@@ -8,13 +8,12 @@ use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes};
 use tilewright_results::{Status, Timing, Winner};
 
 use super::{Halt, Session};
-use crate::measure::{Rounds, Setup};
+use crate::measure::{RaceLength, Rounds, Setup};
 
 /// A candidate below this ratio to the champion gets a duel.
 const CHALLENGE_RATIO: f64 = 0.993;
 
-/// The least rounds and seconds of a duel.
-const DUEL: (usize, f64) = (5, 0.02);
+const DUEL: RaceLength = RaceLength { rounds: 5, seconds: 0.02 };
 
 /// The share of a duel's rounds that a challenger must win.
 const MAJORITY: f64 = 0.6;
@@ -29,6 +28,7 @@ const FINAL_ROUNDS: usize = 5;
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 
+/// Beyond this share of the peak, the peak is measured again: the machine may have sped up.
 const RECHECK_SHARE: f64 = 0.97;
 
 /// How a kernel failed.
@@ -47,8 +47,10 @@ pub(super) struct Entrant {
 pub(super) struct Contest {
     /// With all of the problem's sizes.
     pub setup: Setup,
-    /// The first config that worked, which is the default one unless that failed.
+    /// The default config or, if that failed, the first that worked.
     pub reference: Option<Entrant>,
+    /// The user's settings may leave the default config out of the running.
+    may_reference_win: bool,
     pub champion: Option<Winner>,
     /// The runners-up, each with its ratio to the reference, best first.
     finalists: Vec<(f64, Entrant)>,
@@ -68,7 +70,13 @@ macro_rules! passed {
 
 impl Contest {
     pub fn new(setup: Setup) -> Self {
-        Self { setup, reference: None, champion: None, finalists: Vec::new() }
+        Self {
+            setup,
+            reference: None,
+            may_reference_win: false,
+            champion: None,
+            finalists: Vec::new(),
+        }
     }
 
     /// A fair time for one call, from which a hang is told.
@@ -82,6 +90,14 @@ impl Contest {
                 .champion
                 .as_ref()
                 .map_or(batch * m * n * k * 1e-10, |champion| champion.timing.seconds)
+    }
+
+    /// Makes a config the reference, if it passes its check, without entering it.
+    pub fn refer_to(&mut self, session: &mut Session, entrant: Entrant) -> Result<(), Halt> {
+        let checked =
+            session.client.try_out(&self.setup, &entrant.config, None, self.expected_seconds());
+        self.reference = Session::outcome(checked)?.ok().map(|_| entrant);
+        Ok(())
     }
 
     /// Checks and times a config, and crowns it if it has earned that. It differs from the
@@ -99,11 +115,13 @@ impl Contest {
         if let Some(failure) = implausibility(session, &setup, &rounds)? {
             return Ok(Err(failure));
         }
-        let Some(champion) = &self.champion else {
+        if self.reference.is_none() {
             passed!(session.client.verify(&self.setup, &entrant.config, expected));
-            self.reference = Some(entrant.clone());
+            (self.reference, self.may_reference_win) = (Some(entrant.clone()), true);
             return Ok(Ok(self.crown(session, entrant, &rounds, 0)?));
-        };
+        }
+        self.may_reference_win |= self.reference.as_ref().is_some_and(|it| it.hash == entrant.hash);
+        let Some(champion) = &self.champion else { return self.promote(session, entrant, DUEL) };
         let mut timing = self.timing_beside(champion, &setup, &rounds);
         if rounds.ratio(0, 1) < CHALLENGE_RATIO {
             let rounds = passed!(session.client.race(
@@ -134,12 +152,13 @@ impl Contest {
         }
     }
 
-    /// Checks a config again, and crowns it with times that had no part in choosing it.
+    /// Checks a config again, and crowns it with times that had no part in choosing it, unless
+    /// those show that the reference is faster.
     fn promote(
         &mut self,
         session: &mut Session,
         entrant: &Entrant,
-        length: (usize, f64),
+        length: RaceLength,
     ) -> Judged<Timing> {
         let expected = self.expected_seconds();
         passed!(session.client.verify(&self.setup, &entrant.config, expected));
@@ -148,18 +167,15 @@ impl Contest {
             [entrant].into_iter().chain(reference).map(|it| &it.config).collect();
         let rounds = passed!(session.client.race(&self.setup, &field, length, expected));
         let last = field.len() - 1;
+        if self.may_reference_win && rounds.ratio(0, last) > 1.0 {
+            return Ok(Ok(self.timing(entrant, &rounds, last)));
+        }
         Ok(Ok(self.crown(session, entrant, &rounds, last)?))
     }
 
     /// The entrant is contender 0.
-    fn crown(
-        &mut self,
-        session: &mut Session,
-        entrant: &Entrant,
-        rounds: &Rounds,
-        reference: usize,
-    ) -> Result<Timing, Halt> {
-        let timing = Timing {
+    fn timing(&self, entrant: &Entrant, rounds: &Rounds, reference: usize) -> Timing {
+        Timing {
             seconds: rounds.seconds(0),
             samples: rounds.count() as u32,
             ratio: rounds.ratio(0, reference),
@@ -167,8 +183,17 @@ impl Contest {
                 .reference
                 .as_ref()
                 .map_or(entrant.hash, |reference| reference.hash),
-        };
-        // A kernel near the peak may only show that the machine has sped up since.
+        }
+    }
+
+    fn crown(
+        &mut self,
+        session: &mut Session,
+        entrant: &Entrant,
+        rounds: &Rounds,
+        reference: usize,
+    ) -> Result<Timing, Halt> {
+        let timing = self.timing(entrant, rounds, reference);
         let flops = self.setup.problem.largest_sizes().flops() / timing.seconds;
         let is_near = flops > RECHECK_SHARE * session.peak(&self.setup, false)?;
         let peak = session.peak(&self.setup, is_near)?;
@@ -201,45 +226,68 @@ impl Contest {
         0.03 + FINAL_ROUNDS as f64 * round
     }
 
-    /// Races the best configs against each other, then the first of them against the reference.
-    pub fn finish(&mut self, session: &mut Session, seconds: f64) -> Result<(), Halt> {
-        let Some(Winner { config, code_hash: hash, timing, .. }) = self.champion.clone() else {
-            return Ok(());
-        };
-        let is_close = |(ratio, other): &&(f64, Entrant)| {
-            *ratio < FINALIST_RATIO * timing.ratio && other.hash != hash
-        };
+    /// The champion, the runners-up that are close to it, and the reference if it may win.
+    fn final_field(&self, champion: &Winner) -> Vec<Entrant> {
         let close = self
             .finalists
             .iter()
-            .filter(is_close)
-            .take(FINALISTS)
-            .map(|(_, entrant)| entrant.clone());
-        let mut field: Vec<Entrant> = [Entrant { config, hash }].into_iter().chain(close).collect();
-        let is_new =
-            |reference: &Entrant| field.iter().all(|entrant| entrant.hash != reference.hash);
-        field.extend(self.reference.clone().filter(is_new));
-        let configs: Vec<&Config> = field.iter().map(|entrant| &entrant.config).collect();
+            .filter(|(ratio, _)| *ratio < FINALIST_RATIO * champion.timing.ratio);
+        let reference = self.reference.iter().filter(|_| self.may_reference_win);
+        let mut field = vec![Entrant { config: champion.config.clone(), hash: champion.code_hash }];
+        for entrant in close.take(FINALISTS).map(|(_, entrant)| entrant).chain(reference) {
+            if field.iter().all(|other| other.hash != entrant.hash) {
+                field.push(entrant.clone());
+            }
+        }
+        field
+    }
 
-        let mut order = vec![0];
+    /// Races the best configs against each other, then the first of them against the reference.
+    /// Returns those that failed on the way.
+    pub fn finish(
+        &mut self,
+        session: &mut Session,
+        seconds: f64,
+    ) -> Result<Vec<(Entrant, Failure)>, Halt> {
+        let field = self
+            .champion
+            .iter()
+            .flat_map(|champion| self.final_field(champion))
+            .collect::<Vec<_>>();
+        let length = |share: f64| RaceLength { rounds: FINAL_ROUNDS, seconds: share * seconds };
+        let mut order = Vec::from_iter(0..field.len());
         if field.len() > 1 {
-            let race = session.client.race(
-                &self.setup,
-                &configs,
-                (FINAL_ROUNDS, 0.7 * seconds),
-                self.expected_seconds(),
-            );
+            let configs: Vec<&Config> = field.iter().map(|entrant| &entrant.config).collect();
+            // If the race fails, the culprit shows when each runs alone.
+            let race =
+                session.client.race(&self.setup, &configs, length(0.7), self.expected_seconds());
             if let Ok(rounds) = Session::outcome(race)? {
-                order.extend((1..field.len()).filter(|&place| wins(&rounds, place, 0)));
-                order.sort_by(|&a, &b| rounds.ratio(a, 0).total_cmp(&rounds.ratio(b, 0)));
+                let rank = |place| {
+                    if wins(&rounds, place, 0) {
+                        rounds.ratio(place, 0)
+                    } else {
+                        rounds.ratio(place, 0).max(1.0)
+                    }
+                };
+                order.sort_by(|&a, &b| rank(a).total_cmp(&rank(b)));
             }
         }
-        for place in order {
-            if self.promote(session, &field[place], (FINAL_ROUNDS, 0.25 * seconds))?.is_ok() {
-                break;
+        let mut failures = Vec::new();
+        for entrant in order.into_iter().map(|place| &field[place]) {
+            match self.promote(session, entrant, length(0.25))? {
+                Ok(timing) if self.champion.as_ref().is_some_and(|it| it.timing == timing) => break,
+                // It lost to the reference, and those behind it are slower still.
+                Ok(_) => return self.crown_reference(session, length(0.05)).map(|()| failures),
+                Err(failure) => failures.push((entrant.clone(), failure)),
             }
         }
-        Ok(())
+        Ok(failures)
+    }
+
+    fn crown_reference(&mut self, session: &mut Session, length: RaceLength) -> Result<(), Halt> {
+        self.reference
+            .clone()
+            .map_or(Ok(()), |reference| self.promote(session, &reference, length).map(drop))
     }
 }
 

@@ -17,7 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tilewright_kernels::{ElementType, Target, run::Case};
+use tilewright_kernels::{Caches, ElementType, Target, run::Case};
 use tilewright_results::{CacheMode, DatabaseError, Key, Machine, RunId, Winner, Writer};
 use tilewright_spaces::{
     kernel::{KernelSpace, Preset},
@@ -151,6 +151,12 @@ impl Session<'_> {
 }
 
 impl Options {
+    /// What passes through the caches between two uses of a cold operand.
+    fn cold_bytes(&self) -> u64 {
+        let Caches { l2, l3, .. } = self.target.caches;
+        if self.cache == CacheMode::Cold { 3 * l3.max(l2) } else { 0 }
+    }
+
     fn key(&self, item: &Item) -> Key {
         let (problem, machine) = (item.problem.clone(), self.machine.clone());
         Key { problem, machine, isa: self.target.isa, threads: self.threads, cache: self.cache }
@@ -158,14 +164,15 @@ impl Options {
 }
 
 /// Refuses problems whose operands would not fit in memory.
-pub fn check_memory(items: &[Item]) -> Result<(), TuneError> {
+pub fn check_memory(items: &[Item], options: &Options) -> Result<(), TuneError> {
     let gibibytes = |bytes: u64| bytes as f64 / f64::from(1 << 30);
     let usable = gibibytes(usable_memory());
     for Item { label, problem, .. } in items {
         // Each size has a case for timing and one for verifying.
-        let cases =
-            bands::all_sizes(problem).into_iter().map(|sizes| Case::memory_bytes(problem, sizes));
-        let needed = 2.0 * cases.map(gibibytes).sum::<f64>();
+        let cases = bands::all_sizes(problem)
+            .into_iter()
+            .map(|sizes| 2 * Case::memory_bytes(problem, sizes) + options.cold_bytes());
+        let needed = cases.map(gibibytes).sum::<f64>();
         if needed > usable {
             return Err(TuneError::TooLarge { label: label.clone(), needed, usable });
         }

@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use tilewright_kernels::{Config, Knob, Problem, likely_configs};
+use tilewright_kernels::{Config, Knob, Problem, cut_for_threads, likely_configs};
 use tilewright_spaces::{
     kernel::{KernelSpace, Setting},
     space::Point,
@@ -43,13 +43,14 @@ impl Search {
             observed: HashSet::new(),
             space,
         };
-        likely_configs(problem, &options.target, LIKELY_CONFIGS)
-            .iter()
-            .for_each(|config| search.suggest(config));
+        for config in likely_configs(problem, &options.target, LIKELY_CONFIGS) {
+            search.suggest(&cut_for_threads(problem, &config, options.target.isa, options.threads));
+        }
         search
     }
 
     /// A search for one band of a dynamic problem, which keeps the champion's packed B.
+    /// `None` if the user's settings leave the band no such config, so that it keeps the champion's.
     pub fn within(band: &Band, champion: &Config, options: &Options) -> Option<Self> {
         let layout = LAYOUT_KNOBS.map(|knob| (knob, knob.get(champion)));
         let layout = layout.into_iter().chain([(Knob::PanelN, panel_width(champion).into())]);
@@ -74,7 +75,7 @@ impl Search {
     pub fn propose(&mut self) -> Option<(Point, Config)> {
         self.suggestions.retain(|point| !self.observed.contains(point));
         let point = self.suggestions.pop_front().or_else(|| self.strategy.propose())?;
-        let config = self.space.config(&point).ok()?;
+        let config = self.space.config(&point).expect("strategies and repairs give legal points");
         Some((point, config))
     }
 

@@ -5,8 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes, canonical, generate};
-use tilewright_results::{CacheMode, Key, Status, Trial, Winner};
+use tilewright_kernels::{
+    Config, GENERATOR_VERSION, Sizes, canonical, cut_for_threads, default_config, generate,
+};
+use tilewright_results::{Key, Status, Timing, Trial, Winner};
 use tilewright_spaces::{kernel::KernelSpace, workload::Item};
 
 use super::{
@@ -46,17 +48,13 @@ pub(super) struct Task {
 
 impl Task {
     pub fn new(item: Item, space: KernelSpace, options: &Options, known: &[Key]) -> Self {
-        let (key, problem, caches) = (options.key(&item), &item.problem, options.target.caches);
+        let (key, problem) = (options.key(&item), &item.problem);
         let setup = Setup {
             problem: problem.clone(),
             isa: options.target.isa,
             sizes: bands::all_sizes(problem),
             threads: options.threads as usize,
-            cold_bytes: if options.cache == CacheMode::Cold {
-                3 * caches.l3.max(caches.l2) as usize
-            } else {
-                0
-            },
+            cold_bytes: options.cold_bytes() as usize,
         };
         Self {
             similar: seeds::similar(&key, known),
@@ -85,24 +83,33 @@ impl Task {
         self.standing
     }
 
-    /// Measures the default config and any former winner, and recalls the earlier trials.
+    /// Installs any former winner as the champion, measures the starting config, and recalls the
+    /// earlier trials.
     pub fn begin(&mut self, session: &mut Session) -> Result<(), Halt> {
-        let (history, former) =
-            (session.database.trials(&self.key)?, session.database.winner(&self.key)?);
-        session.database.name_problem(&self.key.problem, &self.standing.item.label)?;
-        let Some(start) = self.fronts.propose(None, session.options).map(|first| first.config)
-        else {
-            return Ok(());
-        };
-        let was_tried = |config: &Config| history.iter().any(|trial| trial.config == *config);
-        let former = former
-            .and_then(|winner| canonical(&self.key.problem, &winner.config, self.key.isa).ok());
+        let (Key { problem, isa, threads, .. }, database) = (self.key.clone(), session.database);
+        let history = database.trials(&self.key)?;
+        database.name_problem(&problem, &self.standing.item.label)?;
+        self.standing.winner = database.winner(&self.key)?;
+        let former =
+            self.standing.winner.as_ref().and_then(|it| canonical(&problem, &it.config, isa).ok());
+        let start = self.fronts.propose(None, session.options).map(|first| first.config);
+        let openers: Vec<Config> = former.into_iter().chain(start).collect();
 
-        let sizes = self.contest.setup.sizes.clone();
-        let cost = self.measure(session, &start, &sizes, !was_tried(&start))?;
-        self.fronts.recall(&start, cost);
-        if let Some(config) = former {
-            let cost = self.measure(session, &config, &sizes, false)?;
+        let default = cut_for_threads(
+            &problem,
+            &default_config(&problem, &session.options.target),
+            isa,
+            threads,
+        );
+        if let Some(entrant) =
+            self.entrant(&default).ok().filter(|_| openers.first() != Some(&default))
+        {
+            self.contest.refer_to(session, entrant)?;
+        }
+        for config in openers {
+            let hash = self.entrant(&config).map_or(0, |entrant| entrant.hash);
+            let is_new = history.iter().all(|trial| trial.code_hash != hash);
+            let cost = self.measure(session, &config, &self.contest.setup.sizes.clone(), is_new)?;
             self.fronts.recall(&config, cost);
         }
         history.into_iter().for_each(|trial| self.recall(trial));
@@ -213,39 +220,48 @@ impl Task {
         sizes: &[Sizes],
         is_new: bool,
     ) -> Result<Option<f64>, Halt> {
-        let (hash, outcome) = match generate(&self.key.problem, config, self.key.isa)
-            .map(|kernel| kernel.hash())
-        {
-            Ok(hash) if self.tried.contains_key(&hash) => return Ok(self.tried[&hash]),
-            Ok(hash) => (
-                hash,
-                self.contest.enter(session, &Entrant { config: config.clone(), hash }, sizes)?,
-            ),
-            Err(illegal) => {
-                (0, Err(Failure { status: Status::NotGenerated, detail: illegal.to_string() }))
+        let (entrant, outcome) = match self.entrant(config) {
+            Ok(Entrant { hash, .. }) if self.tried.contains_key(&hash) => {
+                return Ok(self.tried[&hash]);
             }
+            Ok(entrant) => (entrant.clone(), self.contest.enter(session, &entrant, sizes)?),
+            Err(failure) => (Entrant { config: config.clone(), hash: 0 }, Err(failure)),
         };
-        let (timing, Failure { status, detail }) = match outcome {
-            Ok(timing) => (Some(timing), Failure { status: Status::Ok, detail: String::new() }),
-            Err(failure) => (None, failure),
-        };
-        let cost = timing.map(|timing| timing.ratio);
-        self.tried.insert(hash, cost);
+        let cost = outcome.as_ref().ok().map(|timing| timing.ratio);
+        self.tried.insert(entrant.hash, cost);
         if is_new || cost.is_none() {
-            let trial = Trial {
-                config: config.clone(),
-                code_hash: hash,
-                generator: GENERATOR_VERSION,
-                status,
-                detail,
-                timing,
-            };
-            session.database.record(session.run, &self.key, &trial)?;
-            self.standing.trials += 1;
-            self.standing.failures += u64::from(cost.is_none());
-            (session.observe)(Event::Trial);
+            self.record(session, entrant, outcome)?;
         }
         Ok(cost)
+    }
+
+    fn entrant(&self, config: &Config) -> Result<Entrant, Failure> {
+        match generate(&self.key.problem, config, self.key.isa) {
+            Ok(kernel) => Ok(Entrant { config: config.clone(), hash: kernel.hash() }),
+            Err(illegal) => {
+                Err(Failure { status: Status::NotGenerated, detail: illegal.to_string() })
+            }
+        }
+    }
+
+    fn record(
+        &mut self,
+        session: &mut Session,
+        entrant: Entrant,
+        outcome: Result<Timing, Failure>,
+    ) -> Result<(), Halt> {
+        let (status, detail, timing) = match outcome {
+            Ok(timing) => (Status::Ok, String::new(), Some(timing)),
+            Err(Failure { status, detail }) => (status, detail, None),
+        };
+        let Entrant { config, hash: code_hash } = entrant;
+        let trial =
+            Trial { config, code_hash, generator: GENERATOR_VERSION, status, detail, timing };
+        session.database.record(session.run, &self.key, &trial)?;
+        self.standing.trials += 1;
+        self.standing.failures += u64::from(timing.is_none());
+        (session.observe)(Event::Trial);
+        Ok(())
     }
 
     /// Stores the champion if it is new, so that a query has it whenever the run ends, and says
@@ -274,7 +290,9 @@ impl Task {
     }
 
     pub fn finish(&mut self, session: &mut Session, seconds: f64) -> Result<(), Halt> {
-        self.contest.finish(session, seconds)?;
+        for (entrant, failure) in self.contest.finish(session, seconds)? {
+            self.record(session, entrant, Err(failure))?;
+        }
         self.publish(session, true).map(drop)
     }
 }

@@ -2,6 +2,8 @@
 
 use strum::{Display, IntoStaticStr, VariantArray};
 
+use tilewright_kernels::ElementType;
+
 use super::{Cause, Item, cell::Cell};
 
 /// In the order in which they are read and written.
@@ -65,7 +67,8 @@ impl Column {
             Self::StrideC => problem.stride_c = cell.distance()?,
             Self::Dtype => {
                 problem.dtype = cell.element_type()?;
-                problem.b_dtype = problem.dtype;
+                problem.b_dtype =
+                    if problem.dtype == ElementType::U8 { ElementType::I8 } else { problem.dtype };
             }
             Self::BDtype => problem.b_dtype = cell.element_type()?,
             Self::ConstB => problem.const_b = cell.flag()?,
