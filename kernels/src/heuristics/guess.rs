@@ -106,6 +106,8 @@ impl<'a> Guess<'a> {
         };
         if depth < k {
             self.config.block_k = depth as u32;
+            // Partial sums along M are transposed only once if they wait in scratch.
+            self.config.pack_c = self.lanes.side == Side::A;
             if !self.problem.k.is_dynamic() {
                 self.config.remainder_k = Remainder::Balance;
             }

@@ -1,8 +1,10 @@
 //! The competition among one problem's configs.
 //!
-//! A candidate is timed beside the champion. If it seems faster, it must win a longer duel, and is
-//! then checked again and timed afresh beside the reference kernel. So every ratio to the reference is at
-//! most one comparison away from a measured one, and no lucky sample makes a winner.
+//! A candidate is timed beside the champion. If it seems faster, it must win a longer duel, pass a
+//! second check, and be ahead again in a fresh race. So no lucky sample makes a champion.
+//!
+//! Ratios to the reference follow the chain of champions. Measuring each against the reference
+//! would shift all its contemporaries by that one measurement's error, and mislead the strategy.
 
 use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes};
 use tilewright_results::{Status, Timing, Winner};
@@ -13,17 +15,17 @@ use crate::measure::{RaceLength, Rounds, Setup};
 /// A candidate below this ratio to the champion gets a duel.
 const CHALLENGE_RATIO: f64 = 0.993;
 
-const DUEL: RaceLength = RaceLength { rounds: 5, seconds: 0.02 };
+const DUEL: RaceLength = RaceLength { rounds: 7, seconds: 0.03 };
 
-/// The share of a duel's rounds that a challenger must win.
-const MAJORITY: f64 = 0.6;
+/// By how many standard deviations of a coin's tosses a challenger must lead in rounds won.
+const LEAD: f64 = 1.2;
 
 /// How many configs beside the champion enter the final race, and how slow they may be.
 const FINALISTS: usize = 5;
 const FINALIST_RATIO: f64 = 1.06;
 
 /// The least rounds of each of the final races.
-const FINAL_ROUNDS: usize = 5;
+const FINAL_ROUNDS: usize = 7;
 
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
@@ -118,10 +120,14 @@ impl Contest {
         if self.reference.is_none() {
             passed!(session.client.verify(&self.setup, &entrant.config, expected));
             (self.reference, self.may_reference_win) = (Some(entrant.clone()), true);
-            return Ok(Ok(self.crown(session, entrant, &rounds, 0)?));
+            let timing = self.timing(entrant, &rounds, 0);
+            self.crown(session, entrant, timing, &rounds, 0)?;
+            return Ok(Ok(timing));
         }
         self.may_reference_win |= self.reference.as_ref().is_some_and(|it| it.hash == entrant.hash);
-        let Some(champion) = &self.champion else { return self.promote(session, entrant, DUEL) };
+        let Some(champion) = &self.champion.clone() else {
+            return self.install(session, entrant, DUEL);
+        };
         let mut timing = self.timing_beside(champion, &setup, &rounds);
         if rounds.ratio(0, 1) < CHALLENGE_RATIO {
             let rounds = passed!(session.client.race(
@@ -132,7 +138,7 @@ impl Contest {
             ));
             timing = self.timing_beside(champion, &setup, &rounds);
             if wins(&rounds, 0, 1) {
-                return self.promote(session, entrant, DUEL);
+                return self.confirm(session, entrant, champion, &setup);
             }
         }
         self.remember(timing.ratio, entrant);
@@ -152,25 +158,64 @@ impl Contest {
         }
     }
 
-    /// Checks a config again, and crowns it with times that had no part in choosing it, unless
-    /// those show that the reference is faster.
-    fn promote(
+    /// Checks a config again, and times it beside any others and the reference, whose place in
+    /// the race is returned.
+    fn retime(
+        &self,
+        session: &mut Session,
+        setup: &Setup,
+        entrant: &Entrant,
+        others: &[&Config],
+        length: RaceLength,
+    ) -> Judged<(Rounds, usize)> {
+        let expected = self.expected_seconds();
+        passed!(session.client.verify(&self.setup, &entrant.config, expected));
+        let mut field = [&[&entrant.config], others].concat();
+        let reference = self.reference.as_ref().map_or(&entrant.config, |it| &it.config);
+        let place = field.iter().position(|&config| config == reference).unwrap_or(field.len());
+        field.extend((place == field.len()).then_some(reference));
+        Ok(Ok((passed!(session.client.race(setup, &field, length, expected)), place)))
+    }
+
+    /// Crowns a config on times that had no part in choosing it, unless those show that the
+    /// reference is faster.
+    fn install(
         &mut self,
         session: &mut Session,
         entrant: &Entrant,
         length: RaceLength,
     ) -> Judged<Timing> {
-        let expected = self.expected_seconds();
-        passed!(session.client.verify(&self.setup, &entrant.config, expected));
-        let reference = self.reference.iter().filter(|reference| reference.hash != entrant.hash);
-        let field: Vec<&Config> =
-            [entrant].into_iter().chain(reference).map(|it| &it.config).collect();
-        let rounds = passed!(session.client.race(&self.setup, &field, length, expected));
-        let last = field.len() - 1;
-        if self.may_reference_win && rounds.ratio(0, last) > 1.0 {
-            return Ok(Ok(self.timing(entrant, &rounds, last)));
+        let (rounds, reference) = match self.retime(session, &self.setup, entrant, &[], length)? {
+            Ok(race) => race,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let timing = self.timing(entrant, &rounds, reference);
+        if !(self.may_reference_win && timing.ratio > 1.0) {
+            self.crown(session, entrant, timing, &rounds, reference)?;
         }
-        Ok(Ok(self.crown(session, entrant, &rounds, last)?))
+        Ok(Ok(timing))
+    }
+
+    /// Crowns the winner of a duel, if it is ahead of the champion once more.
+    fn confirm(
+        &mut self,
+        session: &mut Session,
+        entrant: &Entrant,
+        champion: &Winner,
+        setup: &Setup,
+    ) -> Judged<Timing> {
+        let (rounds, reference) =
+            match self.retime(session, setup, entrant, &[&champion.config], DUEL)? {
+                Ok(race) => race,
+                Err(failure) => return Ok(Err(failure)),
+            };
+        let timing = self.timing_beside(champion, setup, &rounds);
+        if rounds.ratio(0, 1) >= 1.0 {
+            self.remember(timing.ratio, entrant);
+            return Ok(Ok(timing));
+        }
+        self.crown(session, entrant, timing, &rounds, reference)?;
+        Ok(Ok(timing))
     }
 
     /// The entrant is contender 0.
@@ -190,10 +235,10 @@ impl Contest {
         &mut self,
         session: &mut Session,
         entrant: &Entrant,
+        timing: Timing,
         rounds: &Rounds,
         reference: usize,
-    ) -> Result<Timing, Halt> {
-        let timing = self.timing(entrant, rounds, reference);
+    ) -> Result<(), Halt> {
         let flops = self.setup.problem.largest_sizes().flops() / timing.seconds;
         let is_near = flops > RECHECK_SHARE * session.peak(&self.setup, false)?;
         let peak = session.peak(&self.setup, is_near)?;
@@ -203,14 +248,14 @@ impl Contest {
             generator: GENERATOR_VERSION,
             timing,
             interval: Some(rounds.interval(0)),
-            default_seconds: Some(rounds.seconds(reference)),
+            default_seconds: Some(timing.seconds / rounds.ratio(0, reference)),
             peak_flops: Some(peak),
         });
         if let Some(Winner { config, code_hash: hash, timing: old, .. }) = former {
             self.remember(old.ratio.max(timing.ratio), &Entrant { config, hash });
         }
         self.finalists.retain(|(_, finalist)| finalist.hash != entrant.hash);
-        Ok(timing)
+        Ok(())
     }
 
     fn remember(&mut self, ratio: f64, entrant: &Entrant) {
@@ -274,7 +319,7 @@ impl Contest {
         }
         let mut failures = Vec::new();
         for entrant in order.into_iter().map(|place| &field[place]) {
-            match self.promote(session, entrant, length(0.25))? {
+            match self.install(session, entrant, length(0.25))? {
                 Ok(timing) if self.champion.as_ref().is_some_and(|it| it.timing == timing) => break,
                 // It lost to the reference, and those behind it are slower still.
                 Ok(_) => return self.crown_reference(session, length(0.05)).map(|()| failures),
@@ -287,12 +332,13 @@ impl Contest {
     fn crown_reference(&mut self, session: &mut Session, length: RaceLength) -> Result<(), Halt> {
         self.reference
             .clone()
-            .map_or(Ok(()), |reference| self.promote(session, &reference, length).map(drop))
+            .map_or(Ok(()), |reference| self.install(session, &reference, length).map(drop))
     }
 }
 
 fn wins(rounds: &Rounds, challenger: usize, champion: usize) -> bool {
-    rounds.share_won(challenger, champion) >= MAJORITY && rounds.ratio(challenger, champion) < 1.0
+    let majority = 0.5 + LEAD / (2.0 * (rounds.count() as f64).sqrt());
+    rounds.share_won(challenger, champion) >= majority && rounds.ratio(challenger, champion) < 1.0
 }
 
 /// A time that cannot be true, even by a peak that is measured anew.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// The share of a budget that the final races get, unless they need more.
-const RACE_SHARE: f64 = 0.06;
+const RACE_SHARE: f64 = 0.1;
 
 /// However much they need, the search keeps the rest.
 const MOST_RACE_SHARE: f64 = 0.3;
@@ -59,7 +59,7 @@ impl Clock {
 
     /// The time for a race that needs `least`, when it and those after it need `least_of_all`.
     pub fn race_seconds(&self, least: f64, least_of_all: f64) -> f64 {
-        let most = if self.limits.budget.is_some() { LONGEST_RACE } else { 1.0 };
+        let most = if self.limits.budget.is_some() { LONGEST_RACE } else { 2.0 };
         least * (self.seconds_left() / least_of_all).clamp(0.0, most)
     }
 }
