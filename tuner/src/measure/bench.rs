@@ -24,8 +24,10 @@ const WARM_UP_LIMIT: f64 = 8e-3;
 const TRY_ROUNDS: std::ops::RangeInclusive<usize> = 2..=9;
 const TRY_SECONDS: f64 = 0.015;
 
-/// How far behind its rival a candidate may be after one round. The margin shrinks with each.
+/// How far behind its rival a candidate may be after one round. The margin shrinks with each,
+/// and at once where rounds are long, since those are less noisy.
 const FIRST_MARGIN: f64 = 0.25;
+const LAST_MARGIN: f64 = 0.02;
 
 const PEAK_TRIPS: u32 = 100_000;
 const PEAK_ROUNDS: usize = 200;
@@ -96,7 +98,9 @@ impl<'a> Bench<'a> {
                 let load = |config| self.load(setup, config, Inputs::Exact);
                 let mut field = configs.iter().map(load).collect::<Result<Vec<_>, _>>()?;
                 let goes_on = |rounds: &Rounds| {
-                    rounds.count() < length.rounds || start.elapsed().as_secs_f64() < length.seconds
+                    let has_lost = length.concedes && rounds.won(1, 0) >= 2;
+                    (rounds.count() < length.rounds && !has_lost)
+                        || start.elapsed().as_secs_f64() < length.seconds
                 };
                 self.race(setup, &mut field, goes_on).map(Verdict::Right)
             }
@@ -121,8 +125,9 @@ impl<'a> Bench<'a> {
         let rounds = self.race(setup, &mut field, |rounds| {
             let count = rounds.count();
             let has_time = count < *TRY_ROUNDS.end() && start.elapsed().as_secs_f64() < TRY_SECONDS;
+            let margin = if has_time { FIRST_MARGIN / (count * count) as f64 } else { 0.0 };
             (count < *TRY_ROUNDS.start() || has_time)
-                && rounds.ratio(0, last) < 1.0 + FIRST_MARGIN / (count * count) as f64 + 0.02
+                && rounds.ratio(0, last) < 1.0 + LAST_MARGIN + margin
         })?;
         if let (Some(rival), Some(runners)) = (rival, field.pop()) {
             for (&sizes, runner) in setup.sizes.iter().zip(runners) {

@@ -31,11 +31,13 @@ pub enum Request {
     Race { configs: Vec<Config>, length: RaceLength },
 }
 
-/// A race goes on until it has had both.
+/// A race goes on until it has had both its rounds and its time.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RaceLength {
     pub rounds: usize,
     pub seconds: f64,
+    /// Once the time is up, contender 0 gives up if it has lost two rounds to contender 1.
+    pub concedes: bool,
 }
 
 /// How a kernel did.

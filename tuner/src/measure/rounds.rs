@@ -25,11 +25,11 @@ impl Rounds {
         ((0..sizes).map(at_size).sum::<f64>() / sizes as f64).exp()
     }
 
-    /// The share of rounds in which a contender was faster than another.
-    pub fn share_won(&self, contender: usize, other: usize) -> f64 {
+    /// The number of rounds in which a contender was faster than another.
+    pub fn won(&self, contender: usize, other: usize) -> usize {
         let total = |times: &[f64]| times.iter().map(|time| time.ln()).sum::<f64>();
         let won = self.0.iter().filter(|round| total(&round[contender]) < total(&round[other]));
-        won.count() as f64 / self.count() as f64
+        won.count()
     }
 
     /// A contender's median time at the last size.
@@ -81,7 +81,7 @@ mod tests {
     #[test]
     fn drift_and_one_outlier_leave_the_ratio_alone() {
         let drifting = rounds([[1.0, 2.0], [2.0, 4.0], [9.0, 3.0], [4.0, 8.0], [1.5, 3.0]]);
-        assert_eq!((drifting.ratio(0, 1), drifting.share_won(0, 1)), (0.5, 0.8));
+        assert_eq!((drifting.ratio(0, 1), drifting.won(0, 1)), (0.5, 4));
     }
 
     #[test]

@@ -15,7 +15,8 @@ use crate::measure::{RaceLength, Rounds, Setup};
 /// A candidate below this ratio to the champion gets a duel.
 const CHALLENGE_RATIO: f64 = 0.993;
 
-const DUEL: RaceLength = RaceLength { rounds: 7, seconds: 0.03 };
+const DUEL: RaceLength = RaceLength { rounds: 7, seconds: 0.03, concedes: true };
+const RETIMING: RaceLength = RaceLength { concedes: false, ..DUEL };
 
 /// By how many standard deviations of a coin's tosses a challenger must lead in rounds won.
 const LEAD: f64 = 1.2;
@@ -126,7 +127,7 @@ impl Contest {
         }
         self.may_reference_win |= self.reference.as_ref().is_some_and(|it| it.hash == entrant.hash);
         let Some(champion) = &self.champion.clone() else {
-            return self.install(session, entrant, DUEL);
+            return self.install(session, entrant, RETIMING);
         };
         let mut timing = self.timing_beside(champion, &setup, &rounds);
         if rounds.ratio(0, 1) < CHALLENGE_RATIO {
@@ -205,7 +206,7 @@ impl Contest {
         setup: &Setup,
     ) -> Judged<Timing> {
         let (rounds, reference) =
-            match self.retime(session, setup, entrant, &[&champion.config], DUEL)? {
+            match self.retime(session, setup, entrant, &[&champion.config], RETIMING)? {
                 Ok(race) => race,
                 Err(failure) => return Ok(Err(failure)),
             };
@@ -299,7 +300,11 @@ impl Contest {
             .iter()
             .flat_map(|champion| self.final_field(champion))
             .collect::<Vec<_>>();
-        let length = |share: f64| RaceLength { rounds: FINAL_ROUNDS, seconds: share * seconds };
+        let length = |share: f64| RaceLength {
+            rounds: FINAL_ROUNDS,
+            seconds: share * seconds,
+            concedes: false,
+        };
         let mut order = Vec::from_iter(0..field.len());
         if field.len() > 1 {
             let configs: Vec<&Config> = field.iter().map(|entrant| &entrant.config).collect();
@@ -337,8 +342,9 @@ impl Contest {
 }
 
 fn wins(rounds: &Rounds, challenger: usize, champion: usize) -> bool {
-    let majority = 0.5 + LEAD / (2.0 * (rounds.count() as f64).sqrt());
-    rounds.share_won(challenger, champion) >= majority && rounds.ratio(challenger, champion) < 1.0
+    let count = rounds.count() as f64;
+    rounds.won(challenger, champion) as f64 >= (count + LEAD * count.sqrt()) / 2.0
+        && rounds.ratio(challenger, champion) < 1.0
 }
 
 /// A time that cannot be true, even by a peak that is measured anew.

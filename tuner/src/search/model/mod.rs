@@ -23,7 +23,7 @@ const RANDOM_TRIALS: usize = 10;
 
 /// A round makes one more proposal for every so many trials: late ones teach the model little.
 const TRIALS_PER_EXTRA_PROPOSAL: usize = 150;
-const MOST_PROPOSALS: usize = 16;
+const MOST_PROPOSALS: usize = 32;
 
 /// The candidates of a wide round: random points, and moves from each of a few good points.
 const RANDOM_CANDIDATES: usize = 16;
