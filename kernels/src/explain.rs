@@ -47,11 +47,10 @@ fn tile(plan: &Plan) -> Vec<String> {
         plan.traits.registers
     )];
     if lanes.group() > 1 {
-        lines.push(format!(
-            "a step takes {} values of K, and {} lanes make one result",
-            lanes.group(),
-            lanes.fold
-        ));
+        lines.push(format!("a step takes {} values of K", lanes.group()));
+    }
+    if lanes.fold > 1 {
+        lines.push(format!("{} lanes make one result", lanes.fold));
     }
     lines
 }

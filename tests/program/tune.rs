@@ -85,7 +85,7 @@ fn threads_start_from_a_part_each() {
     let threads = std::thread::available_parallelism().unwrap().get().min(2);
     sandbox.run(&format!("tune 96x192x96 --trials 6 --threads {threads}"));
     let trials = trials(&sandbox);
-    assert!(trials.iter().all(|trial| trial.status == Status::Ok));
+    assert!(trials.iter().all(|trial| trial.status == Status::Ok), "{trials:?}");
     assert_eq!(trials[0].config.parts_n as usize, threads);
 }
 

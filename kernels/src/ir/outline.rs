@@ -99,7 +99,8 @@ fn name(stmt: &Stmt) -> Option<String> {
 fn operation_name(op: Op, ty: Type) -> String {
     let typed = |name: &str, source: Source| match source {
         Source::Reg(_) => format!("{name} {ty}"),
-        _ => format!("{name} {ty} from memory"),
+        Source::Lane(..) => format!("{name} {ty} by lane"),
+        Source::Memory(_) | Source::Broadcast(_) => format!("{name} {ty} from memory"),
     };
     let plain = match op {
         Op::Binary(op, _, source) => return typed(binary_name(op), source),

@@ -127,14 +127,18 @@ impl Loaded {
             wait_for(&done, calls * parts);
             start.elapsed()
         };
+        // A thread may start its clock late, when the others have done the work. The longest time
+        // is that of the first to start.
         Ok(thread::scope(|scope| {
-            for thread in 1..threads {
+            let spawn = |thread| {
                 scope.spawn(move || {
                     (conditions.prepare_thread)(thread);
                     work(thread)
-                });
-            }
-            work(0)
+                })
+            };
+            let others: Vec<_> = (1..threads).map(spawn).collect();
+            let own = work(0);
+            others.into_iter().filter_map(|other| other.join().ok()).fold(own, Duration::max)
         }))
     }
 }
