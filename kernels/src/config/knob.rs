@@ -105,6 +105,16 @@ impl Knob {
         KNOBS[self as usize].kind
     }
 
+    /// Whether it is the size of a cache block, where 0 stands for the largest of all.
+    pub fn is_block(self) -> bool {
+        matches!(self, Self::BlockM | Self::BlockN | Self::BlockK)
+    }
+
+    /// Whether it cuts a call into parts, which only threads have a use for.
+    pub fn is_parts(self) -> bool {
+        matches!(self, Self::PartsBatch | Self::PartsM | Self::PartsN)
+    }
+
     /// Its value in a config.
     pub fn get(self, config: &Config) -> Value {
         (KNOBS[self as usize].get)(config)

@@ -217,6 +217,18 @@ pub(crate) struct If {
     pub otherwise: Vec<Stmt>,
 }
 
+impl If {
+    /// The arms in the order of the code, which puts an empty one last, and whether the first is
+    /// `then`.
+    pub fn layout(&self) -> (bool, [&[Stmt]; 2]) {
+        if self.then.is_empty() {
+            (false, [&self.otherwise, &self.then])
+        } else {
+            (true, [&self.then, &self.otherwise])
+        }
+    }
+}
+
 /// A function of the platform's C convention, whose parameters and result are 64-bit scalars.
 #[derive(Debug)]
 pub(crate) struct Function {

@@ -81,7 +81,7 @@ impl Narrowing {
 
 /// Distinct values, with like ones adjacent. A cache block of 0 is the largest of all.
 pub(super) fn in_order(knob: Knob, mut values: Vec<Value>) -> Vec<Value> {
-    let is_block = knob.name().starts_with("block_");
+    let is_block = knob.is_block();
     values.sort_by_key(|&value| match (knob.kind(), value) {
         (KnobKind::Name(names), Value::Name(name)) => {
             (names.iter().position(|&n| n == name), value)

@@ -45,7 +45,7 @@ impl KernelSpace {
     ) -> Result<Self, EmptySpace> {
         let adapted = start::adapted_default(problem, target, &preset.replaced);
         let start = adapted.clone().unwrap_or_else(|_| default_config(problem, target));
-        let has_set_parts = preset.replaced.keys().any(|knob| knob.name().starts_with("parts_"));
+        let has_set_parts = preset.replaced.keys().any(|knob| knob.is_parts());
         let start = if has_set_parts || threads == 1 {
             start
         } else {
@@ -72,7 +72,7 @@ impl KernelSpace {
     ) -> Self {
         let values_of = |knob: Knob| match preset.replaced.get(&knob) {
             Some(chosen) => choice::in_order(knob, chosen.clone()),
-            None if threads == 1 && knob.name().starts_with("parts_") => vec![knob.get(start)],
+            None if threads == 1 && knob.is_parts() => vec![knob.get(start)],
             None => {
                 let narrowing = preset.narrowed.get(&knob).cloned().unwrap_or_default();
                 narrowing.apply(knob, knob_values(problem, target, knob), knob.get(start))
@@ -121,8 +121,7 @@ impl KernelSpace {
         let closest = |(knob, values): (Knob, &[Value])| {
             let wanted = knob.get(config);
             // A block beyond every listed one means no block, whose value is 0.
-            let is_beyond =
-                knob.name().starts_with("block_") && values.iter().all(|&value| value < wanted);
+            let is_beyond = knob.is_block() && values.iter().all(|&value| value < wanted);
             let wanted = if is_beyond { Value::Number(0) } else { wanted };
             (0..values.len()).min_by_key(|&index| start::distance(values[index], wanted))
         };

@@ -2,7 +2,6 @@
 
 use std::{
     fs::File,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -81,7 +80,8 @@ impl Arguments {
     fn write_csv(&self, report: &Report, path: &Path) -> Result<(), Failure> {
         let about = |cause: &dyn ToString| format!("{}: {}", path.display(), cause.to_string());
         let database = self.database.path();
-        if self.workload.paths().chain([&*database]).any(|input| is_same_file(input, path)) {
+        let is_overwritten = |input| same_file::is_same_file(input, path).unwrap_or(false);
+        if path.is_file() && self.workload.paths().chain([&*database]).any(is_overwritten) {
             return Err(Failure::bad_input(about(&"--csv would overwrite this input")));
         }
         let file = File::create(path).map_err(|error| Failure::bad_input(about(&error)))?;
@@ -90,11 +90,6 @@ impl Arguments {
             other => other.into(),
         })
     }
-}
-
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    identity(a).is_some_and(|a| identity(b) == Some(a))
 }
 
 fn print(summary: &DataFrame) -> Result<(), Failure> {

@@ -90,11 +90,8 @@ impl Emitter<'_> {
 
     fn branch(&mut self, branch: &If) {
         self.compare(branch.value, branch.bound);
-        let (skip, first, second) = if branch.then.is_empty() {
-            (Condition::Greater, &branch.otherwise, &branch.then)
-        } else {
-            (Condition::LessOrEqual, &branch.then, &branch.otherwise)
-        };
+        let (is_then_first, [first, second]) = branch.layout();
+        let skip = if is_then_first { Condition::LessOrEqual } else { Condition::Greater };
         let to_second = self.asm.jump_if(skip);
         self.block(first);
         if second.is_empty() {

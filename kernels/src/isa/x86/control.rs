@@ -85,11 +85,8 @@ impl Emitter {
     fn branch(&mut self, branch: &If) {
         let bound = self.short(Arg::Imm(branch.bound));
         self.asm.op(Cmp, &[self.home(branch.value), bound]);
-        let (skip, first, second) = if branch.then.is_empty() {
-            (Opcode::Jg_rel32_64, &branch.otherwise, &branch.then)
-        } else {
-            (Opcode::Jle_rel32_64, &branch.then, &branch.otherwise)
-        };
+        let (is_then_first, [first, second]) = branch.layout();
+        let skip = if is_then_first { Opcode::Jle_rel32_64 } else { Opcode::Jg_rel32_64 };
         let to_second = self.asm.jump_forward(skip);
         self.block(first);
         if second.is_empty() {
