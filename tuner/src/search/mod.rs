@@ -27,6 +27,11 @@ pub trait Strategy {
     /// used up.
     fn propose(&mut self) -> Option<Point>;
 
+    /// The same with less thought, for a caller whose trials are cheaper than choosing them well.
+    fn propose_quickly(&mut self) -> Option<Point> {
+        self.propose()
+    }
+
     /// Learns how a canonical point of the space did. It need not have been proposed: history and
     /// starting points come this way too. A later outcome for a point replaces the earlier one.
     fn observe(&mut self, point: Point, outcome: Outcome);

@@ -72,6 +72,23 @@ fn odd_outcomes_and_missing_ones_do_not_stop_a_strategy() {
 }
 
 #[test]
+fn quick_proposals_use_up_a_space_without_repeats() {
+    for kind in every_kind() {
+        let mut strategy = kind.start(bowl(2), 1);
+        let mut seen = HashSet::new();
+        while let Some(point) = strategy.propose_quickly() {
+            strategy.observe(point.clone(), Outcome::Cost(cost(&point)));
+            assert!(seen.insert(point), "{kind}");
+        }
+        assert_eq!(
+            seen.len(),
+            tilewright_spaces::space::points(bowl(2) as Rc<dyn Space>).count(),
+            "{kind}"
+        );
+    }
+}
+
+#[test]
 fn the_seed_decides_the_proposals() {
     for kind in every_kind() {
         let run = |seed| search(&mut *kind.start(bowl(5), seed), 20);

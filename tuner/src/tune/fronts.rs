@@ -78,7 +78,8 @@ impl Fronts {
     pub fn propose(&mut self, champion: Option<&Config>, options: &Options) -> Option<Proposal> {
         let fronts = self.open.iter_mut().enumerate();
         let (index, front) = fronts.min_by(|(_, a), (_, b)| a.seconds.total_cmp(&b.seconds))?;
-        let Some((point, part)) = front.search.propose().filter(|_| front.repeats < REPEAT_LIMIT)
+        let Some((point, part)) =
+            front.search.propose(front.seconds).filter(|_| front.repeats < REPEAT_LIMIT)
         else {
             if !self.split(champion, options) {
                 self.open.remove(index);

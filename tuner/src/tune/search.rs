@@ -3,6 +3,7 @@
 use std::{
     collections::{HashSet, VecDeque},
     rc::Rc,
+    time::Instant,
 };
 
 use tilewright_kernels::{Config, Knob, Problem, cut_for_threads, likely_configs};
@@ -20,6 +21,9 @@ use crate::search::{Outcome, Strategy, StrategyKind};
 /// How many of the generator's own guesses are tried first.
 const LIKELY_CONFIGS: usize = 12;
 
+/// Beyond this share of a search's time, the strategy is asked to think less.
+const THINKING_SHARE: f64 = 0.15;
+
 /// With `panel_n`, these decide the layout of a constant B.
 const LAYOUT_KNOBS: [Knob; 5] =
     [Knob::TileK, Knob::Vectorize, Knob::SwizzleB, Knob::OuterB, Knob::Hoist];
@@ -31,6 +35,7 @@ pub(super) struct Search {
     takes_suggestions: bool,
     suggestions: VecDeque<Point>,
     observed: HashSet<Point>,
+    thinking_seconds: f64,
 }
 
 impl Search {
@@ -41,6 +46,7 @@ impl Search {
             takes_suggestions: options.strategy == StrategyKind::Model,
             suggestions: VecDeque::from([space.start().clone()]),
             observed: HashSet::new(),
+            thinking_seconds: 0.0,
             space,
         };
         for config in likely_configs(problem, &options.target, LIKELY_CONFIGS) {
@@ -71,10 +77,18 @@ impl Search {
         }
     }
 
-    /// The next config to try, unless the space is used up.
-    pub fn propose(&mut self) -> Option<(Point, Config)> {
+    /// The next config to try, unless the space is used up. The search has had `seconds` so far.
+    pub fn propose(&mut self, seconds: f64) -> Option<(Point, Config)> {
         self.suggestions.retain(|point| !self.observed.contains(point));
-        let point = self.suggestions.pop_front().or_else(|| self.strategy.propose())?;
+        let start = Instant::now();
+        let point = match self.suggestions.pop_front() {
+            Some(point) => point,
+            None if self.thinking_seconds > THINKING_SHARE * seconds => {
+                self.strategy.propose_quickly()?
+            }
+            None => self.strategy.propose()?,
+        };
+        self.thinking_seconds += start.elapsed().as_secs_f64();
         let config = self.space.config(&point).expect("strategies and repairs give legal points");
         Some((point, config))
     }

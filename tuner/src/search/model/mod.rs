@@ -40,8 +40,10 @@ pub(super) struct ModelGuided {
     champion: Option<Point>,
     neighbours: Vec<Point>,
     shortlist: Vec<Point>,
-    /// What is left of the last round's proposals, the best last.
+    /// What is left of the last round's best candidates, the best last.
     queue: Vec<Point>,
+    /// How many of them are worth proposing before the next round.
+    due: usize,
     local_round: bool,
 }
 
@@ -54,6 +56,7 @@ impl ModelGuided {
             neighbours: Vec::new(),
             shortlist: Vec::new(),
             queue: Vec::new(),
+            due: 0,
             local_round: false,
         }
     }
@@ -81,17 +84,26 @@ impl ModelGuided {
             ranking.add(moves_from(&ranking.best(GOOD_POINTS), &mut self.ledger), &self.ledger);
             self.shortlist = ranking.best(SHORTLIST);
         }
-        let extra = self.ledger.count() / TRIALS_PER_EXTRA_PROPOSAL;
-        Some(ranking.best(MOST_PROPOSALS.min(1 + extra)))
+        Some(ranking.best(MOST_PROPOSALS))
     }
 }
 
 impl Strategy for ModelGuided {
     fn propose(&mut self) -> Option<Point> {
+        if self.due == 0 {
+            self.queue.clear();
+        }
+        self.propose_quickly()
+    }
+
+    /// Goes on down the last round's ranking.
+    fn propose_quickly(&mut self) -> Option<Point> {
         self.queue.retain(|point| !self.ledger.is_tried(point));
         if self.queue.is_empty() && self.ledger.count() >= RANDOM_TRIALS {
             self.queue = self.round().into_iter().flatten().rev().collect();
+            self.due = 1 + self.ledger.count() / TRIALS_PER_EXTRA_PROPOSAL;
         }
+        self.due = self.due.saturating_sub(1);
         let point = self.queue.pop().or_else(|| self.ledger.random_untried())?;
         Some(self.ledger.claim(point))
     }
