@@ -1,18 +1,19 @@
-//! A wrong, a crashing and a hanging candidate each cost one trial, and none of them wins.
+//! A wrong, a crashing and a hanging candidate each cost one trial, and none of them wins. Nor
+//! does one that goes wrong only in its last check.
 //!
 //! This program is its own worker, which plants the faults. So it has no test harness.
 
 #![allow(unsafe_code, reason = "planting machine code")]
 
-use std::{env, sync::atomic::AtomicBool};
+use std::{env, fs, path::Path, sync::atomic::AtomicBool};
 
 use tilewright::{
     measure::{WorkerCommand, serve},
     search::StrategyKind,
-    tune::{Limits, Options, tune},
+    tune::{Event, Limits, Options, Standing, tune},
 };
 use tilewright_kernels::{Config, Entry, Kernel, Knob, Problem, complete_config};
-use tilewright_results::{CacheMode, Key, Machine, Platform, Status, Writer};
+use tilewright_results::{CacheMode, Key, Machine, Platform, Status, Trial, Winner, Writer};
 use tilewright_spaces::{
     kernel::{KernelSpace, Preset, Setting},
     workload::Item,
@@ -27,9 +28,10 @@ const FAULTS: [&[u8]; 3] = if cfg!(target_arch = "x86_64") {
     [&[0xc0, 0x03, 0x5f, 0xd6], &[0, 0, 0, 0], &[0, 0, 0, 0x14]]
 };
 
-/// Each fault would be the fastest kernel of all, if it were timed.
-fn plant(config: &Config, kernel: Kernel) -> Kernel {
-    match FAULTS.get(config.tile_m as usize - 1) {
+/// Each fault would be the fastest kernel of all, if it were timed. Once the file `spoilt` exists,
+/// every kernel is wrong.
+fn plant(config: &Config, kernel: Kernel, spoilt: &Path) -> Kernel {
+    match FAULTS.get(if spoilt.exists() { 0 } else { config.tile_m as usize - 1 }) {
         // SAFETY: this is the worker, which is there to take the consequences.
         Some(code) => unsafe { kernel.with_code(Entry::Run, code) },
         None => kernel,
@@ -46,8 +48,9 @@ fn preset(problem: &Problem, platform: &Platform) -> Preset {
     Preset::load("wide".as_ref()).unwrap().with(&settings)
 }
 
-fn faults_cost_one_trial_each() {
+fn run(spoils_finals: bool) -> (Standing, Vec<Trial>, Option<Winner>) {
     let folder = tempfile::tempdir().unwrap();
+    let spoilt = folder.path().join("spoilt");
     let database = Writer::open(folder.path().join("test.db")).unwrap();
     let (problem, machine) = (Problem::new(60, 32, 16), Machine::host());
     let platform = Platform::best_of(&machine).unwrap();
@@ -62,15 +65,25 @@ fn faults_cost_one_trial_each() {
         limits: Limits { budget: None, trials: Some(100) },
         worker: WorkerCommand {
             program: env::current_exe().unwrap(),
-            arguments: vec![AS_WORKER.into()],
+            arguments: vec![AS_WORKER.into(), spoilt.clone().into()],
         },
     };
     let space = KernelSpace::new(&problem, &options.target, &options.preset, 1).unwrap();
     let problems = vec![(Item::new("", problem.clone()), space)];
-    let standings = tune(problems, &options, &database, &AtomicBool::new(false), |_| {}).unwrap();
+    let observe = |event: Event| {
+        if spoils_finals && matches!(event, Event::Racing) {
+            fs::write(&spoilt, "").unwrap();
+        }
+    };
+    let mut standings =
+        tune(problems, &options, &database, &AtomicBool::new(false), observe).unwrap();
 
     let key = Key { problem, machine, isa: platform.target.isa, threads: 1, cache: CacheMode::Hot };
-    let trials = database.trials(&key).unwrap();
+    (standings.remove(0), database.trials(&key).unwrap(), database.winner(&key).unwrap())
+}
+
+fn faults_cost_one_trial_each() {
+    let (standing, trials, winner) = run(false);
     let mut outcomes: Vec<_> =
         trials.iter().map(|it| (it.config.tile_m, it.status, it.timing.is_some())).collect();
     outcomes.sort();
@@ -83,18 +96,34 @@ fn faults_cost_one_trial_each() {
             status == Status::Ok
         )))
     );
-    assert_eq!((standings[0].trials, standings[0].failures), (5, 3));
-    assert!(database.winner(&key).unwrap().unwrap().config.tile_m > 3);
+    assert_eq!((standing.trials, standing.failures), (5, 3));
+    assert!(winner.unwrap().config.tile_m > 3);
 }
+
+fn finalists_that_all_fail_leave_no_winner() {
+    let (standing, trials, winner) = run(true);
+    assert_eq!(trials.last().unwrap().status, Status::Wrong);
+    assert!(standing.winner.is_none() && winner.is_none());
+}
+
+const TESTS: [(&str, fn()); 2] = [
+    ("faults_cost_one_trial_each", faults_cost_one_trial_each),
+    ("finalists_that_all_fail_leave_no_winner", finalists_that_all_fail_leave_no_winner),
+];
 
 fn main() {
     let has = |flag: &str| env::args().any(|argument| argument == flag);
     if has(AS_WORKER) {
-        serve(plant).unwrap();
-    } else if has("--list") {
-        println!("{}", if has("--ignored") { "" } else { "faults_cost_one_trial_each: test" });
-    } else {
-        faults_cost_one_trial_each();
-        println!("test faults_cost_one_trial_each ... ok");
+        let spoilt = env::args_os().next_back().unwrap();
+        return serve(|config, kernel| plant(config, kernel, spoilt.as_ref())).unwrap();
+    }
+    let is_chosen = |name| !has("--ignored") && (has(name) || !has("--exact"));
+    for (name, test) in TESTS.into_iter().filter(|(name, _)| is_chosen(name)) {
+        if has("--list") {
+            println!("{name}: test");
+        } else {
+            test();
+            println!("test {name} ... ok");
+        }
     }
 }

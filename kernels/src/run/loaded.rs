@@ -2,7 +2,10 @@
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::{
+    sync::{Arc, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
 
 use super::{
     Case, Mismatch, RunError,
@@ -59,16 +62,19 @@ impl Case {
 
 impl Loaded {
     /// Runs the whole kernel, then its parts from last to first, and compares the results.
-    pub fn check(&mut self) -> Result<(), Mismatch> {
+    /// Returns the time of the whole kernel's call.
+    pub fn check(&mut self) -> Result<Duration, Mismatch> {
         let case = self.case.clone();
         let mut c = case.lock_c();
         c.bytes_mut().copy_from_slice(&case.old_c);
-        self.run_afresh(Entry::Run, &mut c, 0);
+        let time = self.run_afresh(Entry::Run, &mut c, 0);
         case.expected.compare(c.bytes())?;
         if !std::ptr::eq(self.executable.code(Entry::Run), self.executable.code(Entry::Part)) {
             let whole = c.bytes().to_vec();
             c.bytes_mut().copy_from_slice(&case.old_c);
-            (0..self.parts()).rev().for_each(|part| self.run_afresh(Entry::Part, &mut c, part));
+            for part in (0..self.parts()).rev() {
+                self.run_afresh(Entry::Part, &mut c, part);
+            }
             if c.bytes() != whole {
                 return Err(Mismatch::Parts);
             }
@@ -78,9 +84,8 @@ impl Loaded {
             ("scratch", self.scratch.has_intact_margins()),
             ("the packed B", self.has_packed_cleanly),
         ];
-        margins
-            .into_iter()
-            .try_for_each(|(name, is_intact)| is_intact.then_some(()).ok_or(Mismatch::Stray(name)))
+        let stray = margins.into_iter().find(|(_, is_intact)| !is_intact);
+        stray.map_or(Ok(time), |(name, _)| Err(Mismatch::Stray(name)))
     }
 
     /// The number of its parts.
@@ -98,11 +103,13 @@ impl Loaded {
         self.scratch.bytes().len()
     }
 
-    fn run_afresh(&mut self, entry: Entry, c: &mut Buffer, part: usize) {
+    fn run_afresh(&mut self, entry: Entry, c: &mut Buffer, part: usize) -> Duration {
         self.scratch.bytes_mut().fill(POISON);
+        let start = Instant::now();
         // SAFETY: the buffers have the sizes that the kernel asked for, we hold C and scratch,
         // and the part exists.
         unsafe { self.call(entry, &[(Role::C, c.address()), (Role::Part, part)]).repeat(1) };
+        start.elapsed()
     }
 
     /// Calls an entry that takes no pointer.

@@ -103,6 +103,14 @@ impl Writer {
         })
     }
 
+    /// Leaves the key without a winner, as when that has failed a check.
+    pub fn forget_winner(&self, key: &Key) -> Result<(), DatabaseError> {
+        self.commit(|connection| {
+            let case = case_id(connection, key)?;
+            connection.execute("DELETE FROM winners WHERE case_id = ?", [case]).map(drop)
+        })
+    }
+
     /// Takes the write lock first, since SQLite does not wait for one that a reader upgrades.
     fn commit<T>(
         &self,

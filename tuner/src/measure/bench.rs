@@ -24,8 +24,8 @@ const WARM_UP_LIMIT: f64 = 8e-3;
 const TRY_ROUNDS: std::ops::RangeInclusive<usize> = 2..=9;
 const TRY_SECONDS: f64 = 0.015;
 
-/// How far behind its rival a candidate may be after one round. The margin shrinks with each,
-/// and at once where rounds are long, since those are less noisy.
+/// How far behind its rival a candidate may be after one round. The margin shrinks with each.
+/// Long rounds are less noisy and cost more, so they leave none.
 const FIRST_MARGIN: f64 = 0.25;
 const LAST_MARGIN: f64 = 0.02;
 
@@ -52,6 +52,8 @@ struct Runner {
     loaded: Loaded,
     /// Its last time for one call.
     seconds: Option<f64>,
+    /// The time of the call that was checked, until a sample has had the chance to use it.
+    checked_seconds: Option<f64>,
 }
 
 pub(super) struct Bench<'a> {
@@ -125,9 +127,9 @@ impl<'a> Bench<'a> {
         let rounds = self.race(setup, &mut field, |rounds| {
             let count = rounds.count();
             let has_time = count < *TRY_ROUNDS.end() && start.elapsed().as_secs_f64() < TRY_SECONDS;
-            let margin = if has_time { FIRST_MARGIN / (count * count) as f64 } else { 0.0 };
+            let margin = LAST_MARGIN + FIRST_MARGIN / (count * count) as f64;
             (count < *TRY_ROUNDS.start() || has_time)
-                && rounds.ratio(0, last) < 1.0 + LAST_MARGIN + margin
+                && rounds.ratio(0, last) < if has_time { 1.0 + margin } else { 1.0 }
         })?;
         if let (Some(rival), Some(runners)) = (rival, field.pop()) {
             for (&sizes, runner) in setup.sizes.iter().zip(runners) {
@@ -191,6 +193,7 @@ impl<'a> Bench<'a> {
             Ok(Runner {
                 loaded: self.station(setup, sizes, inputs)?.case.load(&kernel)?,
                 seconds: None,
+                checked_seconds: None,
             })
         };
         setup.sizes.iter().map(load).collect()
@@ -239,12 +242,14 @@ impl<'a> Bench<'a> {
 impl Runner {
     /// The time of one call, from enough calls to fill a sample.
     fn sample(&mut self, conditions: Conditions) -> Result<f64, RunError> {
+        let is_like_a_check = conditions.threads == 1 && conditions.cold_bytes == 0;
+        let checked = self.checked_seconds.take().filter(|_| is_like_a_check);
         let mut time =
             |calls: usize| Ok(self.loaded.time(calls, conditions)?.as_secs_f64() / calls as f64);
         let calls = |seconds: f64| (SAMPLE_SECONDS / seconds.max(1e-9)).ceil() as usize;
         let estimate = match self.seconds {
             Some(seconds) => seconds,
-            None => match time(1)? {
+            None => match checked.filter(|&it| it > WARM_UP_LIMIT).map_or_else(|| time(1), Ok)? {
                 long if long > WARM_UP_LIMIT => return Ok(*self.seconds.insert(long)),
                 first => first,
             },
@@ -255,6 +260,11 @@ impl Runner {
     }
 }
 
+/// About how long a sample of a kernel takes, with its warm-up.
+pub(crate) fn sample_seconds(call_seconds: f64) -> f64 {
+    if call_seconds > WARM_UP_LIMIT { call_seconds } else { 2.0 * call_seconds }
+}
+
 /// The last-level cache takes more than one pass to give up another kernel's weights.
 fn warm_up_calls(seconds: f64) -> usize {
     let least = if seconds < WARM_UP_LIMIT / 8.0 { 3 } else { 1 };
@@ -262,7 +272,10 @@ fn warm_up_calls(seconds: f64) -> usize {
 }
 
 fn check(runners: &mut [Runner]) -> Result<(), Mismatch> {
-    runners.iter_mut().try_for_each(|runner| runner.loaded.check())
+    for runner in runners {
+        runner.checked_seconds = Some(runner.loaded.check()?.as_secs_f64());
+    }
+    Ok(())
 }
 
 fn wrong(mismatch: Mismatch) -> Verdict {

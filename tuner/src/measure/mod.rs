@@ -10,7 +10,7 @@ mod rounds;
 mod worker;
 
 pub(crate) use self::{
-    bench::usable_memory,
+    bench::{sample_seconds, usable_memory},
     client::{Client, Trouble},
     protocol::{RaceLength, Setup},
     rounds::Rounds,

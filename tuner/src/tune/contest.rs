@@ -6,11 +6,13 @@
 //! Ratios to the reference follow the chain of champions. Measuring each against the reference
 //! would shift all its contemporaries by that one measurement's error, and mislead the strategy.
 
+use std::collections::VecDeque;
+
 use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes};
 use tilewright_results::{Status, Timing, Winner};
 
 use super::{Halt, Session};
-use crate::measure::{RaceLength, Rounds, Setup};
+use crate::measure::{RaceLength, Rounds, Setup, sample_seconds};
 
 /// A candidate below this ratio to the champion gets a duel.
 const CHALLENGE_RATIO: f64 = 0.993;
@@ -63,8 +65,8 @@ type Judged<T> = Result<Result<T, Failure>, Halt>;
 
 /// Leaves a [`Judged`] function on either kind of failure.
 macro_rules! passed {
-    ($request:expr) => {
-        match Session::outcome($request)? {
+    ($judged:expr) => {
+        match $judged? {
             Ok(value) => value,
             Err(failure) => return Ok(Err(failure)),
         }
@@ -114,12 +116,21 @@ impl Contest {
         let (setup, expected) =
             (Setup { sizes: sizes.to_vec(), ..self.setup.clone() }, self.expected_seconds());
         let rival = self.champion.as_ref().map(|champion| &champion.config);
-        let rounds = passed!(session.client.try_out(&setup, &entrant.config, rival, expected));
+        let rounds = passed!(Session::outcome(session.client.try_out(
+            &setup,
+            &entrant.config,
+            rival,
+            expected
+        )));
         if let Some(failure) = implausibility(session, &setup, &rounds)? {
             return Ok(Err(failure));
         }
         if self.reference.is_none() {
-            passed!(session.client.verify(&self.setup, &entrant.config, expected));
+            passed!(Session::outcome(session.client.verify(
+                &self.setup,
+                &entrant.config,
+                expected
+            )));
             (self.reference, self.may_reference_win) = (Some(entrant.clone()), true);
             let timing = self.timing(entrant, &rounds, 0);
             self.crown(session, entrant, timing, &rounds, 0)?;
@@ -131,12 +142,9 @@ impl Contest {
         };
         let mut timing = self.timing_beside(champion, &setup, &rounds);
         if rounds.ratio(0, 1) < CHALLENGE_RATIO {
-            let rounds = passed!(session.client.race(
-                &setup,
-                &[&entrant.config, &champion.config],
-                DUEL,
-                expected
-            ));
+            let pair = [&entrant.config, &champion.config];
+            let rounds =
+                passed!(Session::outcome(session.client.race(&setup, &pair, DUEL, expected)));
             timing = self.timing_beside(champion, &setup, &rounds);
             if wins(&rounds, 0, 1) {
                 return self.confirm(session, entrant, champion, &setup);
@@ -170,12 +178,13 @@ impl Contest {
         length: RaceLength,
     ) -> Judged<(Rounds, usize)> {
         let expected = self.expected_seconds();
-        passed!(session.client.verify(&self.setup, &entrant.config, expected));
+        passed!(Session::outcome(session.client.verify(&self.setup, &entrant.config, expected)));
         let mut field = [&[&entrant.config], others].concat();
         let reference = self.reference.as_ref().map_or(&entrant.config, |it| &it.config);
         let place = field.iter().position(|&config| config == reference).unwrap_or(field.len());
         field.extend((place == field.len()).then_some(reference));
-        Ok(Ok((passed!(session.client.race(setup, &field, length, expected)), place)))
+        let race = Session::outcome(session.client.race(setup, &field, length, expected))?;
+        Ok(race.map(|rounds| (rounds, place)))
     }
 
     /// Crowns a config on times that had no part in choosing it, unless those show that the
@@ -186,15 +195,16 @@ impl Contest {
         entrant: &Entrant,
         length: RaceLength,
     ) -> Judged<Timing> {
-        let (rounds, reference) = match self.retime(session, &self.setup, entrant, &[], length)? {
-            Ok(race) => race,
-            Err(failure) => return Ok(Err(failure)),
-        };
+        let (rounds, reference) = passed!(self.retime(session, &self.setup, entrant, &[], length));
         let timing = self.timing(entrant, &rounds, reference);
-        if !(self.may_reference_win && timing.ratio > 1.0) {
+        if !self.loses_to_reference(timing) {
             self.crown(session, entrant, timing, &rounds, reference)?;
         }
         Ok(Ok(timing))
+    }
+
+    fn loses_to_reference(&self, timing: Timing) -> bool {
+        self.may_reference_win && timing.ratio > 1.0
     }
 
     /// Crowns the winner of a duel, if it is ahead of the champion once more.
@@ -206,10 +216,7 @@ impl Contest {
         setup: &Setup,
     ) -> Judged<Timing> {
         let (rounds, reference) =
-            match self.retime(session, setup, entrant, &[&champion.config], RETIMING)? {
-                Ok(race) => race,
-                Err(failure) => return Ok(Err(failure)),
-            };
+            passed!(self.retime(session, setup, entrant, &[&champion.config], RETIMING));
         let timing = self.timing_beside(champion, setup, &rounds);
         if rounds.ratio(0, 1) >= 1.0 {
             self.remember(timing.ratio, entrant);
@@ -268,7 +275,7 @@ impl Contest {
     }
 
     pub fn least_race_seconds(&self) -> f64 {
-        let round = 2.0 * self.expected_seconds() * (FINALISTS + 4) as f64;
+        let round = sample_seconds(self.expected_seconds()) * (FINALISTS + 4) as f64;
         0.03 + FINAL_ROUNDS as f64 * round
     }
 
@@ -289,7 +296,7 @@ impl Contest {
     }
 
     /// Races the best configs against each other, then the first of them against the reference.
-    /// Returns those that failed on the way.
+    /// Returns those that failed on the way. If all do, there is no champion.
     pub fn finish(
         &mut self,
         session: &mut Session,
@@ -322,22 +329,23 @@ impl Contest {
                 order.sort_by(|&a, &b| rank(a).total_cmp(&rank(b)));
             }
         }
+        let mut line = VecDeque::from_iter(order.into_iter().map(|place| field[place].clone()));
         let mut failures = Vec::new();
-        for entrant in order.into_iter().map(|place| &field[place]) {
-            match self.install(session, entrant, length(0.25))? {
-                Ok(timing) if self.champion.as_ref().is_some_and(|it| it.timing == timing) => break,
-                // It lost to the reference, and those behind it are slower still.
-                Ok(_) => return self.crown_reference(session, length(0.05)).map(|()| failures),
-                Err(failure) => failures.push((entrant.clone(), failure)),
+        while let Some(entrant) = line.pop_front() {
+            match self.install(session, &entrant, length(0.25))? {
+                // Those behind it are slower still. It stays in line in case the reference fails.
+                Ok(timing) if self.loses_to_reference(timing) => {
+                    line = self.reference.iter().cloned().chain([entrant]).collect();
+                    self.may_reference_win = false;
+                }
+                Ok(_) => break,
+                Err(failure) => {
+                    self.champion.take_if(|champion| champion.code_hash == entrant.hash);
+                    failures.push((entrant, failure));
+                }
             }
         }
         Ok(failures)
-    }
-
-    fn crown_reference(&mut self, session: &mut Session, length: RaceLength) -> Result<(), Halt> {
-        self.reference
-            .clone()
-            .map_or(Ok(()), |reference| self.install(session, &reference, length).map(drop))
     }
 }
 

@@ -258,6 +258,14 @@ impl Task {
         let trial =
             Trial { config, code_hash, generator: GENERATOR_VERSION, status, detail, timing };
         session.database.record(session.run, &self.key, &trial)?;
+        if self
+            .standing
+            .winner
+            .take_if(|it| timing.is_none() && it.code_hash == code_hash)
+            .is_some()
+        {
+            session.database.forget_winner(&self.key)?;
+        }
         self.standing.trials += 1;
         self.standing.failures += u64::from(timing.is_none());
         (session.observe)(Event::Trial);

@@ -12,7 +12,7 @@ fn impostor(problem: &Problem, other: &Problem, entry: Entry) -> Kernel {
 }
 
 fn verdict(kernel: &Kernel) -> Result<(), Mismatch> {
-    load(kernel, kernel.problem.largest_sizes(), Inputs::Exact, Placement::Start).check()
+    load(kernel, kernel.problem.largest_sizes(), Inputs::Exact, Placement::Start).check().map(drop)
 }
 
 #[test]

@@ -27,7 +27,8 @@ fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
     insta::assert_snapshot!(loop_nest(&explained(&problem, knobs)));
     let kernel = kernel(&problem, knobs);
     for (m, k) in (0..=40).flat_map(|m| (0..=40).map(move |k| (m, k))) {
-        let verdict = load(&kernel, [1, m, 2000, k].into(), Inputs::Exact, Placement::End).check();
+        let verdict =
+            load(&kernel, [1, m, 2000, k].into(), Inputs::Exact, Placement::End).check().map(drop);
         assert_eq!(verdict, Ok(()), "{m}x2000x{k}");
     }
 }
@@ -61,7 +62,7 @@ fn a_fused_pad_copies_only_slices_and_needs_no_guard() {
     );
     let [fused, up_front] = [fused, up_front].map(|kernel| {
         let mut loaded = load(&kernel, problem.largest_sizes(), Inputs::Real, Placement::End);
-        assert_eq!(loaded.check(), Ok(()));
+        assert_eq!(loaded.check().map(drop), Ok(()));
         loaded.case.lock_c().bytes().to_vec()
     });
     assert_eq!(fused, up_front);

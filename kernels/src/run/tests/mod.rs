@@ -33,5 +33,5 @@ fn load(kernel: &Kernel, sizes: Sizes, inputs: Inputs, placement: Placement) -> 
 
 fn check(kernel: &Kernel, sizes: Sizes) -> Result<(), Mismatch> {
     load(kernel, sizes, Inputs::Exact, Placement::End).check()?;
-    load(kernel, sizes, Inputs::Real, Placement::Start).check()
+    load(kernel, sizes, Inputs::Real, Placement::Start).check().map(drop)
 }

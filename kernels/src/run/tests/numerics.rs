@@ -11,7 +11,8 @@ fn check_on(problem: &Problem, fill: impl Fn(&mut Operands)) -> f64 {
     let case =
         Arc::new(Case::holding(problem, sizes, operands, Inputs::Exact, Placement::End).unwrap());
     for config in likely_configs(problem, &Target::typical(host()), 7) {
-        let verdict = case.load(&generate(problem, &config, host()).unwrap()).unwrap().check();
+        let verdict =
+            case.load(&generate(problem, &config, host()).unwrap()).unwrap().check().map(drop);
         assert_eq!(verdict, Ok(()), "{problem} {config}");
     }
     case.expected.c.get([0, 0, 0])
