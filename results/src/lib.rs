@@ -10,7 +10,9 @@ mod record;
 
 pub use answer::{Answer, NamedAnswer, Query, Source};
 #[cfg(feature = "sqlite")]
-pub use database::{Case, Database, DatabaseError, Fault, Recorded, RunId, Writer};
+pub use database::{
+    Case, Claim, Database, DatabaseError, Fault, Merged, Recorded, Run, RunId, Tally, Writer, merge,
+};
 pub use export::{ExportError, Files, export_c};
 pub use machine::Machine;
 pub use platform::{Platform, PlatformError};

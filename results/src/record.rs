@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
-use tilewright_kernels::{Config, ConfigError, Isa, Problem};
+use tilewright_kernels::{Config, ConfigError, Isa, Problem, generate};
 
 use crate::Machine;
 
@@ -132,6 +132,12 @@ pub struct Winner<C = Config> {
 }
 
 impl Trial<String> {
+    /// Whether this version gives the config other code than the trial had, or none.
+    pub fn is_stale(&self, key: &Key) -> bool {
+        let Ok(config) = self.config.parse() else { return true };
+        generate(&key.problem, &config, key.isa).map_or(0, |kernel| kernel.hash()) != self.code_hash
+    }
+
     /// The trial with its config read, unless this version lacks one of its knobs or values.
     pub fn parsed(self) -> Result<Trial, ConfigError> {
         let Self { config, code_hash, generator, status, detail, timing } = self;

@@ -1,11 +1,15 @@
 //! End-to-end tests: each module runs some commands of the program as a user would.
 
 mod export;
+mod faults;
+mod merge;
+mod overnight;
 mod pack;
 mod query;
 mod replay;
 #[cfg(feature = "report")]
 mod report;
+mod resume;
 mod space;
 mod support;
 mod tune;

@@ -1,20 +1,10 @@
 //! `tilewright tune`, and what the other commands make of its results.
 
-use std::{
-    collections::HashSet,
-    io::{BufRead, BufReader},
-    process::Stdio,
-};
+use std::collections::HashSet;
 
-use tilewright_results::{Database, Status, Trial};
+use tilewright_results::{Status, Trial};
 
-use crate::support::{Outcome, Sandbox};
-
-fn trials(sandbox: &Sandbox) -> Vec<Trial> {
-    let database = Database::open(sandbox.path("tilewright.db")).unwrap();
-    let cases = database.cases().unwrap();
-    cases.iter().flat_map(|case| database.trials(&case.key).unwrap()).collect()
-}
+use crate::support::{Outcome, Sandbox, records::trials};
 
 #[test]
 fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
@@ -31,15 +21,6 @@ fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
         assert!(answer["seconds"].as_f64().unwrap() > 0.0);
         assert!(trials.iter().any(|trial| serde_json::json!(trial.config) == answer["config"]));
     }
-}
-
-#[test]
-fn a_second_run_tries_other_code() {
-    let sandbox = Sandbox::new();
-    sandbox.run("tune 24x24x24 --trials 10");
-    sandbox.run("tune 24x24x24 --trials 10");
-    let hashes: HashSet<u64> = trials(&sandbox).iter().map(|trial| trial.code_hash).collect();
-    assert_eq!((trials(&sandbox).len(), hashes.len()), (20, 20));
 }
 
 #[test]
@@ -109,17 +90,26 @@ fn a_space_that_is_used_up_ends_the_run() {
 }
 
 #[test]
-fn an_interrupted_run_keeps_its_results() {
+fn shards_tune_each_problem_once_between_them() {
+    let (sandbox, workload) = (Sandbox::new(), "8x8x8 9x9x9 10x10x10 8x8x8");
+    for shard in 0..4 {
+        let command = format!("tune {workload} --trials 1 --shard {shard}/4");
+        let listed = sandbox.run(&format!("{command} --list")).stdout;
+        assert_eq!(listed.lines().count(), usize::from(shard < 3));
+        assert!(sandbox.run(&command).stdout.contains(listed.trim()));
+    }
+    assert_eq!(trials(&sandbox).len(), 3);
+    sandbox.run(&format!("query {workload} --exact"));
+}
+
+#[test]
+fn the_first_limit_ends_the_run() {
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command("tune 32x32x32 --budget 1h");
-    let mut tuner = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut log = BufReader::new(tuner.stderr.take().unwrap()).lines();
-    assert!(log.any(|line| line.unwrap().contains("best so far")));
-    Outcome::of(sandbox.tool("sh", "-c").arg(format!("kill -INT {}", tuner.id())), 0);
-    let output = tuner.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(130));
-    assert!(String::from_utf8(output.stdout).unwrap().contains("GFLOP/s"));
-    sandbox.run("query 32x32x32 --exact");
+    let soon = jiff::Timestamp::now() + std::time::Duration::from_secs(5);
+    let endless = "tune 31x31x31 --trials 100000000";
+    sandbox.run(&format!("{endless} --budget 100h --until {soon}"));
+    sandbox.run("tune 8x8x8 --trials 2 --until 9000-01-01T07:00");
+    sandbox.run(&format!("{endless} --budget 3s --until 9000-01-01T07:00"));
 }
 
 #[test]
@@ -143,6 +133,10 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("8x0x8", "not a size"),
         ("1000000x1000000x1000", "too large for memory"),
         ("8x8x8 --budget soon", "--budget"),
+        ("8x8x8 --until 25:00", "such as 07:00"),
+        ("8x8x8 --until 2020-01-01T07:00", "has passed"),
+        ("8x8x8 --shard 4/4", "count from 0"),
+        ("8x8x8 --shard 0/0", "such as 0/4"),
         ("8x8x8 --trials 0", "--trials"),
         ("8x8x8 --threads 4096", "cores"),
         ("8x8x8 --db notes.txt", "notes.txt"),

@@ -6,8 +6,9 @@
 
 use std::{
     cell::RefCell,
-    fs,
-    io::ErrorKind,
+    fs::{self, Permissions},
+    io::{self, ErrorKind},
+    os::unix::fs::{FileExt, PermissionsExt},
     path::{self, Path, PathBuf},
     thread,
     time::{Duration, Instant},
@@ -15,14 +16,26 @@ use std::{
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
+use tempfile::TempPath;
 
-use super::{Fault, log::Log, schema};
+use super::{
+    Fault,
+    log::{Log, with_suffix},
+    schema,
+};
 
 /// How long to wait for another process's lock.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// How long a writer may take to make or remove the log's files.
 const LOG_SETUP: Duration = Duration::from_millis(500);
+
+/// The log moves into the database at this length. After a kill, each reader goes through it all.
+const LOG_PAGES: u32 = 256;
+const PAGE_BYTES: u32 = 4096;
+
+/// Enough for the log's index and the first commits.
+const LEAST_ROOM: usize = 128 << 10;
 
 /// Reads a file whose log may come and go between one statement and the next.
 #[derive(Debug)]
@@ -91,16 +104,70 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
     let path = path::absolute(path)?;
     match Reader::new(&path) {
         Ok(reader) => reader.read(schema::check)?,
-        Err(Fault::Missing) if path.parent().is_some_and(Path::is_dir) => {}
-        Err(Fault::Missing) => return Err(Fault::MissingFolder),
+        Err(Fault::Missing) => _ = Draft::beside(&path)?.publish(&path)?,
         Err(fault) => return Err(fault),
     }
+    check_room(&path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(&path, "", flags)?;
     retry(PATIENCE, |fault| matches!(fault, Fault::Locked), || start_log(&connection))?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+    connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
+    connection.pragma_update(None, "journal_size_limit", 2 * LOG_PAGES * PAGE_BYTES)?;
     schema::create_if_absent(&mut connection)?;
     Ok(connection)
+}
+
+/// A new database under a temporary name, so that nobody ever finds half of one.
+pub(super) struct Draft {
+    pub connection: Connection,
+    file: TempPath,
+}
+
+impl Draft {
+    pub fn beside(path: &Path) -> Result<Self, Fault> {
+        check_room(path)?;
+        let file = tempfile::Builder::new()
+            .prefix(".tilewright-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder(path)?)?
+            .into_temp_path();
+        let mut connection = connect(&file, "", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.pragma_update(None, "journal_mode", "MEMORY")?;
+        schema::create_if_absent(&mut connection)?;
+        Ok(Self { connection, file })
+    }
+
+    /// Gives it the name, unless another process was quicker; says whether it did.
+    pub fn publish(self, path: &Path) -> Result<bool, Fault> {
+        drop(self.connection);
+        match self.file.persist_noclobber(path) {
+            Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            outcome => Ok(outcome.map(|()| true).map_err(io::Error::from)?),
+        }
+    }
+}
+
+/// The folder of the real file, where its log goes.
+fn folder(path: &Path) -> Result<PathBuf, Fault> {
+    let path = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
+    path.parent().filter(|folder| folder.is_dir()).map(Path::to_owned).ok_or(Fault::MissingFolder)
+}
+
+/// Tries, on a nameless file, whether the database and its log can grow. SQLite would find out
+/// only after changing the database.
+fn check_room(path: &Path) -> Result<(), Fault> {
+    let length = |path| fs::metadata(path).map_or(0, |file| file.len());
+    let end = length(path.to_owned()).max(length(with_suffix(path, "-wal")));
+    Ok(tempfile::tempfile_in(folder(path)?)?.write_all_at(&vec![1; LEAST_ROOM], end)?)
+}
+
+/// SQLite says only "disk I/O error" for an exhausted quota, or a log's index that cannot grow.
+pub(super) fn explain(fault: Fault, path: &Path) -> Fault {
+    match fault {
+        Fault::Sqlite(_) => check_room(path).err().unwrap_or(fault),
+        _ => fault,
+    }
 }
 
 /// The switch changes one page. With its journal in memory, a kill cannot leave one behind.

@@ -1,7 +1,7 @@
 //! What can be wrong with a database.
 
 use std::{
-    io,
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -42,14 +42,14 @@ pub enum Fault {
     Corrupt,
     #[error("the database holds a value that this version cannot read: {0}")]
     Unreadable(String),
-    #[error("the database or its folder does not allow this access")]
+    #[error("permission denied: the database or its folder is read-only, or cannot be read")]
     Denied,
-    #[error("the disk is full")]
+    #[error("there is no room: the disk is full, or a quota or a limit on file sizes is reached")]
     Full,
     #[error("another process keeps the database locked")]
     Locked,
     #[error(transparent)]
-    Io(#[from] io::Error),
+    Io(io::Error),
     #[error("{0}")]
     Sqlite(String),
 }
@@ -57,6 +57,18 @@ pub enum Fault {
 impl Fault {
     pub(super) fn of(self, path: &Path) -> DatabaseError {
         DatabaseError { path: path.to_owned(), fault: self }
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+                Self::Full
+            }
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Self::Denied,
+            _ => Self::Io(error),
+        }
     }
 }
 

@@ -43,7 +43,7 @@ fn wants_log(database: &Path) -> io::Result<bool> {
     Ok(header.get(FORMAT_OFFSET) == Some(&WANTS_LOG))
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

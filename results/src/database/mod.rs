@@ -3,8 +3,11 @@
 //! Any number of [`Writer`]s and [`Database`]s, in any processes of one host, may share a file.
 
 mod access;
+mod claims;
 mod error;
+mod inventory;
 mod log;
+mod merge;
 mod rows;
 mod schema;
 #[cfg(test)]
@@ -20,7 +23,10 @@ use rusqlite::{Params, Row};
 
 use self::{access::Reader, schema::Contents};
 pub use self::{
+    claims::Claim,
     error::{DatabaseError, Fault},
+    inventory::{Run, Tally},
+    merge::{Merged, merge},
     writer::Writer,
 };
 use crate::{Key, Machine, Trial, Winner};
@@ -48,6 +54,8 @@ pub struct Recorded<T> {
     pub run: RunId,
     /// When.
     pub made: SystemTime,
+    /// A later run found that its config no longer gives the code that was measured.
+    pub stale: bool,
     /// The record.
     pub record: T,
 }
@@ -131,8 +139,8 @@ impl Database {
         mut visit: impl FnMut(Recorded<Trial<String>>),
     ) -> Result<(), DatabaseError> {
         let sql = format!(
-            "SELECT {} FROM trials WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})
-             ORDER BY id",
+            "SELECT {}, stale FROM trials
+             WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY}) ORDER BY id",
             rows::TRIAL
         );
         self.select(&sql, key_parameters(key), |row| rows::trial(row).map(&mut visit)).map(drop)

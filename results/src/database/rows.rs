@@ -3,7 +3,7 @@
 use std::{
     error::Error,
     str::FromStr,
-    time::{Duration, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use rusqlite::{Error::FromSqlConversionFailure, Result, Row, types::Type};
@@ -27,6 +27,7 @@ pub(super) const WINNER: &str =
 pub(super) const CASE: &str =
     "problems.definition, machines.definition, isa, threads, cache, problems.name";
 
+/// Reads [`TRIAL`], then `stale`.
 pub(super) fn trial(row: &Row) -> Result<Recorded<Trial<String>>> {
     let is_timed = row.get::<_, Option<f64>>(5)?.is_some();
     let record = Trial {
@@ -37,8 +38,7 @@ pub(super) fn trial(row: &Row) -> Result<Recorded<Trial<String>>> {
         status: word(row, 9)?,
         detail: row.get(10)?,
     };
-    let made = UNIX_EPOCH + Duration::from_millis(row.get(1)?);
-    Ok(Recorded { run: RunId(row.get(0)?), made, record })
+    Ok(Recorded { run: RunId(row.get(0)?), made: time(row, 1)?, stale: row.get(11)?, record })
 }
 
 pub(super) fn winner(row: &Row) -> Result<Winner<String>> {
@@ -73,12 +73,16 @@ fn timing(row: &Row) -> Result<Timing> {
     })
 }
 
+pub(super) fn time(row: &Row, index: usize) -> Result<SystemTime> {
+    Ok(UNIX_EPOCH + Duration::from_millis(row.get(index)?))
+}
+
 /// SQLite's integers are signed.
 fn hash(row: &Row, index: usize) -> Result<u64> {
     row.get(index).map(i64::cast_unsigned)
 }
 
-fn word<T: FromStr>(row: &Row, index: usize) -> Result<T> {
+pub(super) fn word<T: FromStr>(row: &Row, index: usize) -> Result<T> {
     let text: String = row.get(index)?;
     text.parse().map_err(|_| unreadable(index, format!("{text:?}")))
 }

@@ -35,6 +35,13 @@ pub(super) fn check(connection: &Connection) -> Result<(), Fault> {
     if verdict == "ok" { Ok(()) } else { Err(Fault::Corrupt) }
 }
 
+/// The same, and that no row refers to one that is gone.
+pub(super) fn check_with_references(connection: &Connection) -> Result<(), Fault> {
+    check(connection)?;
+    let has_orphans = connection.prepare("PRAGMA foreign_key_check")?.exists([])?;
+    if has_orphans { Err(Fault::Corrupt) } else { Ok(()) }
+}
+
 /// Of several processes that find the file empty, the first creates the tables.
 pub(super) fn create_if_absent(connection: &mut Connection) -> Result<(), Fault> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;

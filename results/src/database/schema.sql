@@ -8,7 +8,8 @@ CREATE TABLE problems (
     id         INTEGER PRIMARY KEY,
     summary    TEXT NOT NULL UNIQUE,  -- names only what differs from a plain product
     definition TEXT NOT NULL,         -- JSON
-    name       TEXT                   -- from the latest workload that had it
+    name       TEXT,                  -- from the latest workload that had it
+    named_ms   INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 -- Everything that changes which config is best.
@@ -44,12 +45,33 @@ CREATE TABLE trials (
     ratio          REAL,
     reference_hash INTEGER,
     status         TEXT NOT NULL,
-    detail         TEXT NOT NULL
+    detail         TEXT NOT NULL,
+    stale          INTEGER NOT NULL DEFAULT 0 -- a later run found that the config gives other code
 ) STRICT;
 
 CREATE INDEX trials_by_case ON trials (case_id);
 
--- A query reads only this table, so its time does not grow with the trials.
+-- The best config that each run knew for a case.
+CREATE TABLE claims (
+    case_id         INTEGER NOT NULL REFERENCES cases,
+    run_id          INTEGER NOT NULL REFERENCES runs,
+    made_ms         INTEGER NOT NULL, -- rises with each change by its run
+    config          TEXT NOT NULL,
+    code_hash       INTEGER NOT NULL,
+    generator       INTEGER NOT NULL,
+    seconds         REAL NOT NULL,
+    samples         INTEGER NOT NULL,
+    ratio           REAL NOT NULL,
+    reference_hash  INTEGER NOT NULL,
+    seconds_low     REAL,
+    seconds_high    REAL,
+    default_seconds REAL,
+    peak_flops      REAL,
+    retired         INTEGER NOT NULL DEFAULT 0, -- a later run raced it, or it failed a check
+    PRIMARY KEY (case_id, run_id)
+) STRICT, WITHOUT ROWID;
+
+-- The best claim to each case. A query reads only this, so its time does not grow with the trials.
 CREATE TABLE winners (
     case_id         INTEGER PRIMARY KEY REFERENCES cases,
     run_id          INTEGER NOT NULL REFERENCES runs,

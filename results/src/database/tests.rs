@@ -214,3 +214,79 @@ fn records_of_a_knob_that_is_gone_are_kept_but_not_offered() {
     assert_eq!(writer.winner(&key()).unwrap(), None);
     assert!(writer.stored_winner(&key()).unwrap().is_some());
 }
+
+fn claimed(path: &Path, tile_m: u32, ratio: f64) -> Writer {
+    let writer = Writer::open(path).unwrap();
+    let run = writer.begin_run("random", 0).unwrap();
+    let winner = Winner { timing: Timing { ratio, ..TIMING }, ..winner(tile_m) };
+    let winner = Winner { code_hash: tile_m.into(), ..winner };
+    writer.claim(run, &key(), &winner, &[]).unwrap();
+    writer
+}
+
+fn winning_tile(database: &Database) -> Option<u32> {
+    database.winner(&key()).unwrap().map(|winner| winner.config.tile_m)
+}
+
+#[test]
+fn the_best_claim_wins_whoever_wrote_last() {
+    let (_folder, path) = scratch();
+    claimed(&path, 1, 0.5);
+    let writer = claimed(&path, 2, 0.9);
+    assert_eq!(winning_tile(&writer), Some(1));
+    writer.disqualify(&key(), 1).unwrap();
+    assert_eq!(winning_tile(&writer), Some(2));
+}
+
+#[test]
+fn a_claim_that_changed_since_it_was_raced_is_not_retired() {
+    let (_folder, path) = scratch();
+    let writer = claimed(&path, 1, 0.4);
+    let raced = writer.claims(&key()).unwrap();
+    let better = Winner { timing: Timing { ratio: 0.1, ..TIMING }, ..winner(2) };
+    writer.claim(RunId(1), &key(), &better, &[]).unwrap();
+    writer.claim(writer.begin_run("random", 0).unwrap(), &key(), &winner(3), &raced).unwrap();
+    assert_eq!(winning_tile(&writer), Some(2));
+}
+
+#[test]
+fn an_early_copy_of_a_run_never_undoes_its_end() {
+    let (folder, path) = scratch();
+    let [early, a, b] = ["early", "a", "b"].map(|name| folder.path().join(name));
+    let writer = claimed(&path, 1, 0.1);
+    writer.record(RunId(1), &key(), &trial(1)).unwrap();
+    merge(&early, &[&path]).unwrap();
+    writer.record(RunId(1), &key(), &trial(2)).unwrap();
+    writer.claim(RunId(1), &key(), &winner(2), &[]).unwrap();
+    for (target, sources) in [(&a, [&early, &path]), (&b, [&path, &early])] {
+        assert_eq!(merge(target, &sources).unwrap(), Merged { added: 2, known: 1 });
+        let merged = Database::open(target).unwrap();
+        assert_eq!(merged.trials(&key()).unwrap(), [trial(1), trial(2)]);
+        assert_eq!(merged.winner(&key()).unwrap(), Some(winner(2)));
+    }
+}
+
+#[test]
+fn a_merge_that_fails_half_way_adds_nothing() {
+    let (folder, path) = scratch();
+    let sources = ["small", "large"].map(|name| folder.path().join(name));
+    fill(&sources[0], 1);
+    fill(&sources[1], 9);
+    let sql = "CREATE TRIGGER fault BEFORE INSERT ON trials WHEN (SELECT count(*) FROM trials) > 5
+               BEGIN SELECT raise(FAIL, 'planted'); END";
+    fill(&path, 2).connection.execute_batch(sql).unwrap();
+    assert_eq!(merge(&path, &sources).unwrap_err().path, path);
+    let database = Database::open(&path).unwrap();
+    assert_eq!((database.runs().unwrap().len(), database.tally(&key()).unwrap().trials), (1, 2));
+}
+
+#[test]
+fn a_full_disk_is_named_and_costs_only_the_trial_in_flight() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 1);
+    writer.connection.pragma_update(None, "max_page_count", 1).unwrap();
+    let failure = |count| Some((count, writer.record(RunId(1), &key(), &trial(1)).err()?));
+    let (saved, error) = (1..).find_map(failure).unwrap();
+    assert!(error.to_string().contains("the disk is full"), "{error}");
+    assert_eq!(writer.tally(&key()).unwrap().trials, saved);
+}

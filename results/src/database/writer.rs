@@ -8,10 +8,11 @@ use std::{
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::Serialize;
+use serde_json::json;
 use tilewright_kernels::Problem;
 
-use super::{CASES, Database, DatabaseError, Fault, HAS_KEY, RunId, access, key_parameters, rows};
-use crate::{Key, Trial, Winner};
+use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, access, key_parameters, rows};
+use crate::{Key, Trial};
 
 /// Keeps a row well under 1 KB.
 const DETAIL_LIMIT: usize = 200;
@@ -44,9 +45,10 @@ impl Writer {
 
     /// Sets the name by which reports show the problem when they are given no workload.
     pub fn name_problem(&self, problem: &Problem, name: &str) -> Result<(), DatabaseError> {
-        let sql = "UPDATE problems SET name = ? WHERE id = ?";
-        self.commit(|connection| connection.execute(sql, (name, problem_id(connection, problem)?)))
-            .map(drop)
+        let sql = "UPDATE problems SET name = ?, named_ms = ? WHERE id = ?";
+        self.commit(|connection| {
+            connection.execute(sql, (name, now_ms(), problem_id(connection, problem)?)).map(drop)
+        })
     }
 
     /// Adds a trial, made now.
@@ -75,44 +77,18 @@ impl Writer {
         })
     }
 
-    /// Makes this the key's winner, in place of any other.
-    pub fn set_winner(&self, run: RunId, key: &Key, winner: &Winner) -> Result<(), DatabaseError> {
-        let sql = format!(
-            "REPLACE INTO winners (case_id, {}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            rows::WINNER
-        );
-        let (low, high) = winner.interval.unzip();
-        self.commit(|connection| {
-            connection.prepare_cached(&sql)?.execute(params![
-                case_id(connection, key)?,
-                run.0,
-                now_ms(),
-                winner.config.to_compact_json(),
-                winner.code_hash.cast_signed(),
-                winner.generator,
-                winner.timing.seconds,
-                winner.timing.samples,
-                winner.timing.ratio,
-                winner.timing.reference_hash.cast_signed(),
-                low,
-                high,
-                winner.default_seconds,
-                winner.peak_flops,
-            ])?;
-            Ok(())
-        })
-    }
-
-    /// Leaves the key without a winner, as when that has failed a check.
-    pub fn forget_winner(&self, key: &Key) -> Result<(), DatabaseError> {
-        self.commit(|connection| {
-            let case = case_id(connection, key)?;
-            connection.execute("DELETE FROM winners WHERE case_id = ?", [case]).map(drop)
-        })
+    /// Marks the key's trials that have the config and the code of one of these.
+    pub fn mark_stale(&self, key: &Key, trials: &[Trial<String>]) -> Result<(), DatabaseError> {
+        let sql = "UPDATE trials SET stale = 1 WHERE case_id = ? AND (config, code_hash) IN
+                   (SELECT value ->> 0, value ->> 1 FROM json_each(?))";
+        let pairs = trials.iter().map(|trial| json!([trial.config, trial.code_hash.cast_signed()]));
+        let pairs = serde_json::Value::from_iter(pairs).to_string();
+        self.commit(|connection| connection.execute(sql, (case_id(connection, key)?, pairs)))
+            .map(drop)
     }
 
     /// Takes the write lock first, since SQLite does not wait for one that a reader upgrades.
-    fn commit<T>(
+    pub(super) fn commit<T>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, DatabaseError> {
@@ -121,7 +97,7 @@ impl Writer {
             let outcome = work(&transaction)?;
             transaction.commit().map(|()| outcome)
         });
-        committed.map_err(|error| Fault::from(error).of(&self.path))
+        committed.map_err(|error| access::explain(error.into(), &self.path).of(&self.path))
     }
 }
 
@@ -142,7 +118,7 @@ impl Drop for Writer {
 }
 
 /// Finds the key's row, or adds it.
-fn case_id(connection: &Connection, key: &Key) -> rusqlite::Result<i64> {
+pub(super) fn case_id(connection: &Connection, key: &Key) -> rusqlite::Result<i64> {
     let sql = format!("SELECT cases.id FROM {CASES} WHERE {HAS_KEY}");
     let found = connection.prepare_cached(&sql)?.query_row(key_parameters(key), |row| row.get(0));
     if let Some(id) = found.optional()? {
@@ -181,6 +157,10 @@ fn intern(
     connection.query_row(&sql, (text, definition), |row| row.get(0))
 }
 
-fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+pub(super) fn now_ms() -> i64 {
+    milliseconds(SystemTime::now())
+}
+
+pub(super) fn milliseconds(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
 }

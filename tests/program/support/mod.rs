@@ -1,5 +1,6 @@
 //! Runs the program in a folder of its own, and checks how it ended.
 
+pub mod background;
 pub mod records;
 
 use std::{

@@ -1,7 +1,30 @@
-//! Made-up results, for tests that must know what a database holds.
+//! What a database holds, and made-up results for tests that must know that beforehand.
+
+use std::collections::HashSet;
 
 use tilewright_kernels::{Config, GENERATOR_VERSION, Isa, Problem, generate};
-use tilewright_results::{CacheMode, Key, Machine, Timing, Winner};
+use tilewright_results::{CacheMode, Database, Key, Machine, Timing, Trial, Winner};
+
+use super::Sandbox;
+
+/// Every trial in the default database.
+pub fn trials(sandbox: &Sandbox) -> Vec<Trial> {
+    let database = Database::open(sandbox.path("tilewright.db")).unwrap();
+    let cases = database.cases().unwrap();
+    cases.iter().flat_map(|case| database.trials(&case.key).unwrap()).collect()
+}
+
+/// Checks that there are so many trials, and that no two had the same code.
+#[track_caller]
+pub fn assert_distinct(trials: &[Trial], count: usize) {
+    let codes = HashSet::<u64>::from_iter(trials.iter().map(|trial| trial.code_hash));
+    assert_eq!((trials.len(), codes.len()), (count, count));
+}
+
+/// Changes a database behind the program's back.
+pub fn edit(sandbox: &Sandbox, database: &str, sql: &str) {
+    rusqlite::Connection::open(sandbox.path(database)).unwrap().execute_batch(sql).unwrap();
+}
 
 /// What a command without options asks for.
 pub fn host_key(problem: Problem) -> Key {
@@ -24,4 +47,10 @@ pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
         default_seconds: None,
         peak_flops: None,
     }
+}
+
+/// Legal everywhere, and far from the best: each multiply-add waits for the one before.
+pub fn slow_config() -> Config {
+    let lanes = if Isa::best_on_host().unwrap().to_string().starts_with("avx512") { 16 } else { 8 };
+    Config { tile_n: lanes, ..Config::default() }
 }

@@ -5,6 +5,9 @@ use std::{fmt::Display, process::ExitCode};
 use tilewright_results::{DatabaseError, Fault};
 use tilewright_spaces::workload::WorkloadError;
 
+/// The status after a signal, whichever it was.
+pub const INTERRUPTED: u8 = 130;
+
 /// Why a command did not finish.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -35,7 +38,7 @@ impl Failure {
         ExitCode::from(match self {
             Self::Failed(_) => 1,
             Self::BadInput(_) => 2,
-            Self::Interrupted => 130,
+            Self::Interrupted => INTERRUPTED,
         })
     }
 }

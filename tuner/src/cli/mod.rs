@@ -1,9 +1,12 @@
 //! The command line. Each command is one file, with its `Arguments` and a `run`.
 
 mod answers;
+mod deadline;
 mod explain;
 mod export;
 mod failure;
+mod list;
+mod merge;
 mod options;
 mod output;
 mod pack;
@@ -13,6 +16,8 @@ mod replay;
 #[cfg(feature = "report")]
 mod report;
 mod search_options;
+mod shard;
+mod signals;
 mod space;
 mod tune;
 mod workload;
@@ -46,6 +51,8 @@ enum Command {
     Explain(explain::Arguments),
     #[cfg(feature = "report")]
     Report(report::Arguments),
+    List(list::Arguments),
+    Merge(merge::Arguments),
     Space(space::Arguments),
     Workload(workload::Arguments),
     Replay(replay::Arguments),
@@ -65,6 +72,8 @@ impl Command {
             Self::Explain(arguments) => arguments.run(),
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
+            Self::List(arguments) => arguments.run(),
+            Self::Merge(arguments) => arguments.run(),
             Self::Space(arguments) => arguments.run(),
             Self::Workload(arguments) => arguments.run(),
             Self::Replay(arguments) => arguments.run(),

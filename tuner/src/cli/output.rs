@@ -4,9 +4,11 @@
 use std::{
     fmt::Display,
     io::{self, ErrorKind, Write},
+    time::SystemTime,
 };
 
 use comfy_table::{CellAlignment, Table};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Failure;
@@ -55,6 +57,11 @@ pub fn seconds(seconds: f64) -> String {
     let value = seconds / size;
     let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
     format!("{value:.decimals$} {unit}")
+}
+
+/// A moment in UTC, to the second.
+pub fn timestamp(time: SystemTime) -> String {
+    Timestamp::try_from(time).map_or("-".to_owned(), |time| format!("{time:.0}"))
 }
 
 /// Prints a warning.

@@ -1,8 +1,18 @@
 //! What a run shows while it works: a bar in a terminal, and plain lines in a log.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::{
+    fmt::Display,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+        mpsc::{self, RecvTimeoutError, Sender},
+    },
+    thread,
+    time::{Duration, Instant, SystemTime},
+};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tilewright_results::Trial;
 
 use super::output;
 use crate::tune::{Event, Limits, Standing};
@@ -10,42 +20,53 @@ use crate::tune::{Event, Limits, Standing};
 /// The resolution of the bar.
 const STEPS: u64 = 1000;
 
-/// A log gets a line at least this often.
-const HEARTBEAT: Duration = Duration::from_secs(60);
+/// A log gets the status this often, however long a trial or a race takes.
+const HEARTBEAT: Duration = Duration::from_secs(30);
 
 pub struct Progress {
     bar: ProgressBar,
-    start: Instant,
-    last_line: Instant,
-    budget: Option<Duration>,
-    trial_limit: Option<u64>,
-    trials: u64,
+    gauge: Arc<Gauge>,
+    /// Beats until this is dropped.
+    _heart: Option<Sender<()>>,
+    is_verbose: bool,
     has_warned: bool,
 }
 
+/// How far the run has come.
+struct Gauge {
+    start: Instant,
+    budget: Option<Duration>,
+    trial_limit: Option<u64>,
+    trials: AtomicU64,
+}
+
 impl Progress {
-    pub fn new(limits: Limits, problems: usize) -> Self {
+    pub fn new(limits: Limits, problems: usize, is_verbose: bool) -> Self {
         let style = ProgressStyle::with_template("{bar:20} {prefix}  {wide_msg}")
             .expect("the template is valid");
-        Self {
-            bar: ProgressBar::new(STEPS).with_style(style),
+        let bar = ProgressBar::new(STEPS).with_style(style);
+        let gauge = Arc::new(Gauge {
             start: Instant::now(),
-            last_line: Instant::now(),
             budget: limits.budget,
             trial_limit: limits.trials.map(|trials| trials.saturating_mul(problems as u64)),
-            trials: 0,
-            has_warned: false,
-        }
+            trials: AtomicU64::new(0),
+        });
+        let watched = gauge.clone();
+        let _heart = bar.is_hidden().then(|| repeat(HEARTBEAT, move || log(watched.status())));
+        Self { bar, gauge, _heart, is_verbose, has_warned: false }
     }
 
     pub fn show(&mut self, event: Event) {
         match event {
-            Event::Trial => self.advance(),
+            Event::Trial(standing, trial) => self.advance(standing, trial),
             Event::Improved(standing) => self.say(best_so_far(standing)),
+            Event::Stale(Standing { item, .. }) => self.bar.suspend(|| {
+                log(format_args!("{}: the winner is stale, so it is timed again", item.label));
+            }),
             Event::Racing => self.say("racing the finalists".to_owned()),
+            Event::SharesCores => self.warn("other tuners have every core, so this one shares"),
             Event::Busy if !std::mem::replace(&mut self.has_warned, true) => {
-                self.bar
-                    .suspend(|| output::warn("the machine is busy, so times will be less certain"));
+                self.warn("the machine is busy, so times will be less certain");
             }
             Event::Busy => {}
         }
@@ -53,7 +74,7 @@ impl Progress {
 
     pub fn end(self, standings: &[Standing]) {
         self.bar.finish_and_clear();
-        let (trials, seconds) = (self.trials, self.start.elapsed().as_secs_f64());
+        let (trials, seconds) = (self.gauge.trials(), self.gauge.start.elapsed().as_secs_f64());
         let choosing: Duration = standings.iter().map(|standing| standing.choosing).sum();
         let (rate, share) = (trials as f64 / seconds, 100.0 * choosing.as_secs_f64() / seconds);
         output::note(format_args!(
@@ -61,39 +82,70 @@ impl Progress {
         ));
     }
 
-    fn advance(&mut self) {
-        self.trials += 1;
-        let elapsed = self.start.elapsed();
-        let by_time = self.budget.map_or(0.0, |budget| elapsed.div_duration_f64(budget));
-        let done = self
-            .trial_limit
-            .map_or(0.0, |limit| self.trials as f64 / limit as f64)
-            .max(by_time)
-            .clamp(1e-9, 1.0);
-        let left = Duration::from_secs((elapsed.as_secs_f64() * (1.0 / done - 1.0)) as u64);
-        let status = format!("{} trials, {} left", self.trials, humantime::format_duration(left));
-        if self.bar.is_hidden() && self.last_line.elapsed() > HEARTBEAT {
-            self.say(status.clone());
+    fn advance(&self, Standing { item, trials, .. }: &Standing, trial: &Trial) {
+        self.gauge.trials.fetch_add(1, Ordering::Relaxed);
+        self.bar.set_position((self.gauge.done() * STEPS as f64) as u64);
+        self.bar.set_prefix(self.gauge.status());
+        if self.is_verbose {
+            let outcome =
+                trial.timing.map_or(trial.status.to_string(), |it| output::seconds(it.seconds));
+            let (label, config) = (&item.label, trial.config.to_compact_json());
+            self.bar.suspend(|| log(format_args!("{label}: trial {trials}: {outcome} {config}")));
         }
-        self.bar.set_position((done * STEPS as f64) as u64);
-        self.bar.set_prefix(status);
     }
 
-    fn say(&mut self, text: String) {
+    fn say(&self, text: String) {
         if self.bar.is_hidden() {
-            output::note(format_args!(
-                "{} {text}",
-                humantime::format_rfc3339_seconds(SystemTime::now())
-            ));
-            self.last_line = Instant::now();
+            log(text);
         } else {
             self.bar.set_message(output::printable(&text));
         }
     }
+
+    fn warn(&self, text: &str) {
+        self.bar.suspend(|| output::warn(text));
+    }
 }
 
-fn best_so_far(Standing { item, winner, .. }: &Standing) -> String {
+impl Gauge {
+    fn trials(&self) -> u64 {
+        self.trials.load(Ordering::Relaxed)
+    }
+
+    fn done(&self) -> f64 {
+        let by_time = self.budget.map_or(0.0, |it| self.start.elapsed().div_duration_f64(it));
+        let by_trials = self.trial_limit.map_or(0.0, |limit| self.trials() as f64 / limit as f64);
+        by_trials.max(by_time).min(1.0)
+    }
+
+    fn status(&self) -> String {
+        let (trials, done) = (self.trials(), self.done());
+        if done == 0.0 {
+            return format!("{trials} trials");
+        }
+        let left = self.start.elapsed().as_secs_f64() * (1.0 / done - 1.0);
+        let left = humantime::format_duration(Duration::from_secs(left as u64));
+        format!("{trials} trials, {left} left")
+    }
+}
+
+/// Calls `beat` once in each period, until the result is dropped.
+fn repeat(period: Duration, beat: impl Fn() + Send + 'static) -> Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        while receiver.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+            beat();
+        }
+    });
+    sender
+}
+
+fn log(text: impl Display) {
+    output::note(format_args!("{} {text}", output::timestamp(SystemTime::now())));
+}
+
+fn best_so_far(Standing { item, winner, trials, .. }: &Standing) -> String {
     let flops = item.problem.largest_sizes().flops();
     let gflops = winner.as_ref().map_or(0.0, |winner| flops / winner.timing.seconds / 1e9);
-    format!("{}: best so far {gflops:.1} GFLOP/s", item.label)
+    format!("{}: best so far {gflops:.1} GFLOP/s, at trial {trials}", item.label)
 }

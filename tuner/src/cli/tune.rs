@@ -2,22 +2,25 @@
 
 use std::{
     num::NonZero,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::atomic::Ordering,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use clap::{Args, value_parser};
+use jiff::Timestamp;
 use tilewright_kernels::{Sizes, Target};
 use tilewright_results::CacheMode;
 use tilewright_spaces::workload::Item;
 
 use super::{
-    Failure,
+    Failure, deadline,
     options::{CallOptions, DatabaseOptions, TargetOptions, WorkloadOptions},
     output,
     progress::Progress,
     search_options::{SearchOptions, SpaceOptions},
+    shard::Shard,
+    signals::Signals,
 };
 use crate::{
     measure::WorkerCommand,
@@ -26,24 +29,42 @@ use crate::{
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+const TITLES: [&str; 7] =
+    ["name", "trials", "failed", "time", "GFLOP/s", "over default", "of peak"];
 
 /// Searches for the fastest kernel for each problem, and records every trial
 #[derive(Args)]
 #[command(after_help = "Examples:
   tilewright tune bert-base --budget 1m
+  tilewright tune shapes.csv --until 07:00 --shard 0/4
   tilewright tune 128x768x768 shapes.csv --trials 500 --set tile_m=4,6")]
 pub struct Arguments {
     #[command(flatten)]
     workload: WorkloadOptions,
 
-    /// Wall time for the whole run, such as 90s, 10m or 8h [default without --trials: 10m]
+    /// Wall time for the whole run, such as 90s, 10m or 8h [default without another limit: 10m]
     #[arg(long, value_name = "TIME", value_parser = budget)]
     budget: Option<Duration>,
+
+    /// End by this local time, such as 07:00 or 2030-01-31T07:00
+    #[arg(long, value_name = "TIME", value_parser = deadline::parse)]
+    until: Option<Timestamp>,
 
     /// New trials for each problem
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     trials: Option<u64>,
+
+    /// Tune only share I, from 0, of the workload in N shares of equal cost
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    /// Only print the names of the problems that would be tuned
+    #[arg(long)]
+    list: bool,
+
+    /// Log every trial, once it is saved
+    #[arg(long, short)]
+    verbose: bool,
 
     #[command(flatten)]
     search: SearchOptions,
@@ -68,26 +89,58 @@ fn budget(text: &str) -> Result<Duration, String> {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
+        let start = Instant::now();
+        let signals = Signals::catch().map_err(Failure::failed)?;
         let items = self.workload.read()?.distinct();
-        let options = self.options()?;
+        if self.list {
+            let labels = self.share(&items, items.iter().map(|item| &item.label));
+            return labels.into_iter().try_for_each(|label| output::line(output::printable(label)));
+        }
+        let mut options = self.options()?;
+        // Before the split, so that every shard takes or refuses the same input.
         let spaces = self.space.spaces(&items, &options.target, options.threads)?;
-        tune::check_memory(&items, &options).map_err(Failure::bad_input)?;
         if options.cache == CacheMode::Hot {
             suggest_cold(&items, &options.target);
         }
+        let (spaces, items) = (self.share(&items, spaces), self.share(&items, items.clone()));
+        if items.is_empty() {
+            output::warn("there are more shards than problems, so this one has none");
+        }
+        tune::check_memory(&items, &options).map_err(Failure::bad_input)?;
         let database = self.database.create()?;
-        ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
-            .map_err(Failure::failed)?;
+        let interrupt = signals.defer();
 
-        let mut progress = Progress::new(options.limits, items.len());
+        options.limits.budget = self.time_left(start);
+        let mut progress = Progress::new(options.limits, items.len(), self.verbose);
         let problems = items.into_iter().zip(spaces).collect();
         let standings =
-            tune::tune(problems, &options, &database, &INTERRUPTED, |event| progress.show(event));
+            tune::tune(problems, &options, &database, interrupt, |event| progress.show(event));
         progress.end(standings.as_deref().unwrap_or_default());
-        conclude(&standings.map_err(|error| match error {
+        let standings = standings.map_err(|error| match error {
             TuneError::Database(error) => error.into(),
             other => Failure::failed(other),
-        })?)
+        })?;
+        let printed = output::table(&TITLES, standings.iter().map(row));
+        // After a hangup there may be no terminal to print to.
+        if interrupt.load(Ordering::Relaxed) {
+            return Err(Failure::Interrupted);
+        }
+        printed.and_then(|()| conclude(&standings))
+    }
+
+    /// Of one value for each item, those of this shard's items.
+    fn share<T>(&self, items: &[Item], values: impl IntoIterator<Item = T>) -> Vec<T> {
+        let members = self.shard.map(|shard| shard.members(items));
+        let is_mine = |at| members.as_ref().is_none_or(|members| members.contains(&at));
+        values.into_iter().enumerate().filter_map(|(at, it)| is_mine(at).then_some(it)).collect()
+    }
+
+    /// The time since `start`, which went into reading and checking, counts against the budget.
+    fn time_left(&self, start: Instant) -> Option<Duration> {
+        let is_unlimited = self.until.is_none() && self.trials.is_none();
+        let budget = self.budget.or(is_unlimited.then_some(DEFAULT_BUDGET));
+        let budget = budget.map(|budget| budget.saturating_sub(start.elapsed()));
+        budget.into_iter().chain(self.until.map(deadline::time_left)).min()
     }
 
     fn options(&self) -> Result<Options, Failure> {
@@ -99,7 +152,6 @@ impl Arguments {
                 "--threads is {threads}, but this process may use {cores} cores"
             )));
         }
-        let budget = self.budget.or(self.trials.is_none().then_some(DEFAULT_BUDGET));
         Ok(Options {
             machine,
             target,
@@ -108,7 +160,7 @@ impl Arguments {
             preset: self.space.preset()?,
             strategy: self.search.strategy,
             seed: self.search.seed,
-            limits: Limits { budget, trials: self.trials },
+            limits: Limits { budget: None, trials: self.trials },
             // This path stays this very program, even if its file is replaced during the night.
             worker: WorkerCommand {
                 program: "/proc/self/exe".into(),
@@ -136,11 +188,6 @@ fn suggest_cold(items: &[Item], target: &Target) {
 }
 
 fn conclude(standings: &[Standing]) -> Result<(), Failure> {
-    let titles = ["name", "trials", "failed", "time", "GFLOP/s", "over default", "of peak"];
-    output::table(&titles, standings.iter().map(row))?;
-    if INTERRUPTED.load(Ordering::Relaxed) {
-        return Err(Failure::Interrupted);
-    }
     let unraced =
         standings.iter().filter_map(|it| it.winner.as_ref()).filter(|it| it.interval.is_none());
     if let count @ 1.. = unraced.count() {

@@ -3,19 +3,20 @@
 use std::{
     ffi::OsString,
     io::{self, BufRead, BufReader, Write},
-    os::unix::process::CommandExt,
+    os::unix::process::{CommandExt, ExitStatusExt},
     path::PathBuf,
-    process::{Child, ChildStdin, Command, Stdio},
+    process::{Child, ChildStdin, Command, ExitStatus, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError},
     thread,
     time::{Duration, Instant},
 };
 
+use rustix::process::Signal;
 use tilewright_kernels::Config;
 use tilewright_results::Status;
 
 use super::{
-    Rounds,
+    Cores, Rounds, cores,
     protocol::{RaceLength, Reply, Request, Setup, Verdict},
 };
 
@@ -27,6 +28,9 @@ const GRACE_SECONDS: f64 = 2.0;
 
 /// How much slower than expected a kernel may be before it counts as hung.
 const SLOWDOWN_LIMIT: f64 = 400.0;
+
+/// No kernel raises these. A scheduler or a shutdown sends them to every process of a job.
+const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::TERM, Signal::KILL, Signal::INT, Signal::HUP];
 
 /// A program that calls [`serve`](super::serve).
 #[derive(Clone, Debug)]
@@ -57,7 +61,10 @@ impl From<io::Error> for Trouble {
 pub struct Client<'a> {
     command: &'a WorkerCommand,
     must_stop: &'a dyn Fn() -> bool,
+    cores: Cores,
     process: Option<Process>,
+    /// The last worker ended by one of the [`OUTSIDE_SIGNALS`].
+    was_killed: bool,
 }
 
 struct Process {
@@ -67,10 +74,11 @@ struct Process {
 }
 
 impl Process {
-    fn start(command: &WorkerCommand) -> io::Result<Self> {
+    fn start(command: &WorkerCommand, cores: &Cores) -> io::Result<Self> {
         // In a group of its own, it does not die of the user's Ctrl-C and pass for a crash.
         let mut child = Command::new(&command.program)
             .args(&command.arguments)
+            .env(cores::VARIABLE, serde_json::to_string(&cores.numbers)?)
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -115,6 +123,10 @@ impl Process {
     }
 }
 
+fn is_from_outside(status: ExitStatus) -> bool {
+    OUTSIDE_SIGNALS.iter().any(|signal| status.signal() == Some(signal.as_raw()))
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.child.kill();
@@ -124,13 +136,13 @@ impl Drop for Process {
 
 impl<'a> Client<'a> {
     /// Any wait ends soon after `must_stop` holds.
-    pub fn new(command: &'a WorkerCommand, must_stop: &'a dyn Fn() -> bool) -> Self {
-        Self { command, must_stop, process: None }
+    pub fn new(command: &'a WorkerCommand, cores: Cores, must_stop: &'a dyn Fn() -> bool) -> Self {
+        Self { command, must_stop, cores, process: None, was_killed: false }
     }
 
     /// Times for one operation of the multiply-add loop.
     pub fn peak(&mut self, setup: &Setup) -> Result<Rounds, Trouble> {
-        self.ask_without_kernel(setup, &Request::Peak)
+        self.with_second_chance(|client| client.ask_without_kernel(setup, &Request::Peak))
     }
 
     /// The candidate is contender 0, and the rival 1. `expected` is a fair time for one call.
@@ -162,23 +174,28 @@ impl<'a> Client<'a> {
         self.ask_on_operands(setup, &Request::Race { configs, length }, patience)
     }
 
-    /// Making the operands is not held against the kernel, and neither is a single stall, which
-    /// may be the machine's.
+    /// Making the operands is not held against the kernel.
     fn ask_on_operands(
         &mut self,
         setup: &Setup,
         request: &Request,
         patience: f64,
     ) -> Result<Rounds, Trouble> {
-        let mut attempt = || {
-            self.ask_without_kernel(
-                setup,
-                &Request::Prepare { thorough: matches!(request, Request::Verify(_)) },
-            )?;
-            self.ask(setup, request, patience)
-        };
-        match attempt() {
-            Err(Trouble::Kernel(Status::TimedOut, _)) => attempt(),
+        let prepare = Request::Prepare { thorough: matches!(request, Request::Verify(_)) };
+        self.with_second_chance(|client| {
+            client.ask_without_kernel(setup, &prepare)?;
+            client.ask(setup, request, patience)
+        })
+    }
+
+    /// A single stall may be the machine's, and a single kill someone else's doing.
+    fn with_second_chance(
+        &mut self,
+        attempt: impl Fn(&mut Self) -> Result<Rounds, Trouble>,
+    ) -> Result<Rounds, Trouble> {
+        match attempt(self) {
+            Err(Trouble::Kernel(Status::TimedOut, _)) => attempt(self),
+            Err(_) if self.was_killed => attempt(self),
             outcome => outcome,
         }
     }
@@ -191,9 +208,15 @@ impl<'a> Client<'a> {
     }
 
     fn ask(&mut self, setup: &Setup, request: &Request, patience: f64) -> Result<Rounds, Trouble> {
-        let mut process = self.process.take().map_or_else(|| Process::start(self.command), Ok)?;
+        if (self.must_stop)() {
+            return Err(Trouble::Stopped);
+        }
+        let start = || Process::start(self.command, &self.cores);
+        let mut process = self.process.take().map_or_else(start, Ok)?;
         let line = serde_json::to_string(&(setup, request)).map_err(io::Error::from)?;
-        let reply = process.ask(&line, patience, self.must_stop)?;
+        let reply = process.ask(&line, patience, self.must_stop);
+        self.was_killed = reply.is_err() && process.child.try_wait()?.is_some_and(is_from_outside);
+        let reply = reply?;
         self.process = Some(process);
         match serde_json::from_str::<Reply>(&reply).map_err(io::Error::from)? {
             Ok(Verdict::Right(rounds)) => Ok(rounds),

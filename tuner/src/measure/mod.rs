@@ -5,6 +5,7 @@
 
 mod bench;
 mod client;
+mod cores;
 mod protocol;
 mod rounds;
 mod worker;
@@ -12,6 +13,7 @@ mod worker;
 pub(crate) use self::{
     bench::{sample_seconds, usable_memory},
     client::{Client, Trouble},
+    cores::Cores,
     protocol::{RaceLength, Setup},
     rounds::Rounds,
 };

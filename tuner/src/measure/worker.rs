@@ -1,15 +1,19 @@
 //! The worker's side: it sets its process up, and answers requests until the tuner has gone.
 
-use std::io::{self, BufRead, Write};
+use std::{
+    env,
+    io::{self, BufRead, Write},
+};
 
 use rustix::{
     process::{self, Resource, Rlimit, Signal},
-    thread::{CpuSet, sched_getaffinity, sched_setaffinity},
+    thread::{CpuSet, sched_setaffinity},
 };
 use tilewright_kernels::{Config, Kernel};
 
 use super::{
     bench::Bench,
+    cores,
     protocol::{Reply, Request, Setup},
 };
 
@@ -19,7 +23,7 @@ pub fn serve(adjust: impl Fn(&Config, Kernel) -> Kernel) -> io::Result<()> {
     // A hung kernel never sees its input close, and a crashed one should leave no core file.
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-    let cores = allowed_cores()?;
+    let cores: Vec<usize> = serde_json::from_str(&env::var(cores::VARIABLE).unwrap_or_default())?;
     let pin = |thread: usize| pin_to(cores[thread % cores.len()]);
     pin(0);
 
@@ -30,12 +34,6 @@ pub fn serve(adjust: impl Fn(&Config, Kernel) -> Kernel) -> io::Result<()> {
         writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?;
     }
     Ok(())
-}
-
-/// The last come first, since the first cores take most interrupts.
-fn allowed_cores() -> io::Result<Vec<usize>> {
-    let allowed = sched_getaffinity(None)?;
-    Ok((0..CpuSet::MAX_CPU).rev().filter(|&core| allowed.is_set(core)).collect())
 }
 
 /// Where that is forbidden, times are merely noisier.

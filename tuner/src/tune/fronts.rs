@@ -1,11 +1,13 @@
 //! The searches that a problem has under way: one for all its sizes, or later one for each band.
 
 use tilewright_kernels::{Config, Problem};
+use tilewright_results::Trial;
 use tilewright_spaces::{kernel::KernelSpace, space::Point};
 
 use super::{
     Options,
     bands::{self, Band},
+    history,
     search::Search,
 };
 
@@ -60,6 +62,11 @@ impl Fronts {
         }
     }
 
+    /// The config from which the search for all sizes starts.
+    pub fn start(&self) -> Option<Config> {
+        self.open.first()?.search.start()
+    }
+
     pub fn are_used_up(&self) -> bool {
         self.open.is_empty()
     }
@@ -109,6 +116,27 @@ impl Fronts {
     /// Tells the searches of a config's ratio to the reference, before any split.
     pub fn recall(&mut self, config: &Config, ratio: Option<f64>) {
         self.open.iter_mut().for_each(|front| front.search.recall(config, ratio));
+    }
+
+    /// Whether the bands have searches of their own.
+    pub fn are_split(&self) -> bool {
+        self.open.iter().any(|front| front.band.is_some())
+    }
+
+    /// Tells the searches of the bands what these trials show, while there is time.
+    pub fn recall_bands(
+        &mut self,
+        trials: &[Trial],
+        champion: &Config,
+        has_time: impl Fn() -> bool,
+    ) {
+        for front in &mut self.open {
+            let Some(band) = front.band.filter(|_| has_time()) else { continue };
+            let costs = history::band_costs(trials, &self.bands, band, champion);
+            for (part, cost) in costs.into_iter().take_while(|_| has_time()) {
+                front.search.recall(&part, cost);
+            }
+        }
     }
 
     pub fn suggest(&mut self, config: &Config) {

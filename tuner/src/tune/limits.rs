@@ -11,6 +11,10 @@ const MOST_RACE_SHARE: f64 = 0.3;
 /// A race learns little more after this many times its least length.
 const LONGEST_RACE: f64 = 8.0;
 
+/// The most of a budget that goes into recalling earlier trials, and the time for that without one.
+const RECALL_SHARE: f64 = 0.1;
+const RECALL_TIME: Duration = Duration::from_secs(5);
+
 /// How far work in flight may run past the budget.
 const OVERTIME_SECONDS: f64 = 1.0;
 
@@ -49,6 +53,12 @@ impl Clock {
     pub fn progress(&self, trials: u64) -> f64 {
         let by_trials = self.limits.trials.map_or(0.0, |limit| trials as f64 / limit as f64);
         by_trials.max(self.start.elapsed().as_secs_f64() / self.budget())
+    }
+
+    /// The time that each of so many problems has for recalling.
+    pub fn recall_time(&self, problems: usize) -> Duration {
+        let share = |budget: Duration| budget.mul_f64(RECALL_SHARE / problems.max(1) as f64);
+        self.limits.budget.map_or(RECALL_TIME, share)
     }
 
     /// The time to keep for races that need `least` in all.

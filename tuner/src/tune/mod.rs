@@ -6,6 +6,7 @@
 mod bands;
 mod contest;
 mod fronts;
+mod history;
 mod limits;
 mod search;
 mod seeds;
@@ -17,8 +18,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tilewright_kernels::{Caches, ElementType, Target, run::Case};
-use tilewright_results::{CacheMode, DatabaseError, Key, Machine, RunId, Winner, Writer};
+use tilewright_kernels::{Caches, ElementType, GENERATOR_VERSION, Target, run::Case};
+use tilewright_results::{CacheMode, DatabaseError, Key, Machine, RunId, Trial, Winner, Writer};
 use tilewright_spaces::{
     kernel::{KernelSpace, Preset},
     workload::Item,
@@ -27,7 +28,7 @@ use tilewright_spaces::{
 pub use self::limits::Limits;
 use self::{limits::Clock, task::Task};
 use crate::{
-    measure::{Client, Setup, Trouble, WorkerCommand, usable_memory},
+    measure::{Client, Cores, Setup, Trouble, WorkerCommand, usable_memory},
     search::StrategyKind,
 };
 
@@ -62,13 +63,17 @@ pub struct Options {
 /// What a run tells its user as it goes.
 pub enum Event<'a> {
     /// A trial was recorded.
-    Trial,
+    Trial(&'a Standing, &'a Trial),
+    /// A problem's winner is stale, and about to be timed again.
+    Stale(&'a Standing),
     /// A problem has a new best config.
     Improved(&'a Standing),
     /// The final races begin.
     Racing,
     /// Something else is using the machine.
     Busy,
+    /// Other tuners left too few cores free.
+    SharesCores,
 }
 
 /// How far one problem has come.
@@ -84,6 +89,12 @@ pub struct Standing {
     pub choosing: Duration,
     /// The best checked config.
     pub winner: Option<Winner>,
+}
+
+impl Standing {
+    fn new(item: Item) -> Self {
+        Self { item, trials: 0, failures: 0, choosing: Duration::ZERO, winner: None }
+    }
 }
 
 /// Why a run cannot go on.
@@ -119,11 +130,20 @@ struct Session<'a> {
     run: RunId,
     client: Client<'a>,
     clock: &'a Clock,
+    must_stop: &'a dyn Fn() -> bool,
+    /// How long each problem may take to go through its earlier trials.
+    recall_time: Duration,
     observe: &'a mut dyn FnMut(Event),
     peaks: HashMap<ElementType, f64>,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    /// Holds while a recall that starts now may go on.
+    fn recall_timer(&self) -> impl Fn() -> bool + use<'a> {
+        let (start, limit, must_stop) = (Instant::now(), self.recall_time, self.must_stop);
+        move || start.elapsed() < limit && !must_stop()
+    }
+
     /// Separates a kernel's own failure, which is a result, from the reasons to halt.
     fn outcome<T>(result: Result<T, Trouble>) -> Result<Result<T, contest::Failure>, Halt> {
         match result {
@@ -191,35 +211,57 @@ pub fn tune(
 ) -> Result<Vec<Standing>, TuneError> {
     let clock = Clock::start(options.limits);
     let must_stop = || interrupt.load(Ordering::Relaxed) || clock.is_overdue();
+    let cores = Cores::claim(options.threads as usize);
+    let cores = cores.map_err(|error| TuneError::Worker(error.to_string()))?;
+    if cores.are_shared {
+        observe(Event::SharesCores);
+    }
     let mut session = Session {
         run: database.begin_run(&options.strategy.to_string(), options.seed)?,
-        client: Client::new(&options.worker, &must_stop),
+        client: Client::new(&options.worker, cores, &must_stop),
         clock: &clock,
+        must_stop: &must_stop,
+        recall_time: clock.recall_time(problems.len()),
         observe: &mut observe,
         peaks: HashMap::new(),
         options,
         database,
     };
     let known = seeds::known_keys(database, problems.iter().map(|(item, _)| options.key(item)))?;
-    let mut tasks: Vec<Task> =
-        problems.into_iter().map(|(item, space)| Task::new(item, space, options, &known)).collect();
-    match search_and_race(&mut tasks, &mut session, &must_stop) {
-        Err(Halt::Failed(error)) => Err(error),
-        _ => Ok(tasks.into_iter().map(Task::into_standing).collect()),
+    let mut waiting = problems.into_iter();
+    let mut tasks = Vec::new();
+    let begun = begin_all(&mut waiting, &known, &mut tasks, &mut session);
+    if let Err(Halt::Failed(error)) = begun.and_then(|()| search_and_race(&mut tasks, &mut session))
+    {
+        return Err(error);
     }
+    let unreached = waiting.map(|(item, _)| {
+        let winner = database.winner(&options.key(&item))?;
+        let winner = winner.filter(|winner| winner.generator == GENERATOR_VERSION);
+        Ok(Standing { winner, ..Standing::new(item) })
+    });
+    tasks.into_iter().map(|task| Ok(task.into_standing())).chain(unreached).collect()
 }
 
-fn search_and_race(
-    tasks: &mut [Task],
+/// Turns the waiting problems into tasks, as far as the time goes.
+fn begin_all(
+    waiting: &mut impl Iterator<Item = (Item, KernelSpace)>,
+    known: &[Key],
+    tasks: &mut Vec<Task>,
     session: &mut Session,
-    must_stop: &dyn Fn() -> bool,
 ) -> Result<(), Halt> {
-    for task in tasks.iter_mut() {
-        if must_stop() || session.clock.seconds_left() <= 0.0 {
-            return Err(Halt::Stopped);
-        }
-        task.begin(session)?;
+    while !(session.must_stop)() && session.clock.seconds_left() > 0.0 {
+        let Some((item, space)) = waiting.next() else { return Ok(()) };
+        let mut task = Task::new(item, space, session.options, known);
+        let begun = task.begin(session);
+        tasks.push(task);
+        begun?;
     }
+    Err(Halt::Stopped)
+}
+
+fn search_and_race(tasks: &mut [Task], session: &mut Session) -> Result<(), Halt> {
+    let must_stop = session.must_stop;
     let mut last_probe = Instant::now();
     loop {
         let least_for_races: f64 = tasks.iter().map(Task::least_race_seconds).sum();

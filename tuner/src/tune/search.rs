@@ -70,6 +70,10 @@ impl Search {
         Some(search)
     }
 
+    pub fn start(&self) -> Option<Config> {
+        self.space.config(self.space.start()).ok()
+    }
+
     /// Queues the config of the space that is most like this one.
     pub fn suggest(&mut self, config: &Config) {
         if self.takes_suggestions {

@@ -1,14 +1,11 @@
 //! The tuning of one problem: what to try next, what has been tried, and how much it is worth.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, mem, time::Instant};
 
 use tilewright_kernels::{
     Config, GENERATOR_VERSION, Sizes, canonical, cut_for_threads, default_config, generate,
 };
-use tilewright_results::{Key, Status, Timing, Trial, Winner};
+use tilewright_results::{Claim, Key, Status, Timing, Trial, Winner};
 use tilewright_spaces::{kernel::KernelSpace, workload::Item};
 
 use super::{
@@ -16,6 +13,7 @@ use super::{
     bands::{self, Band},
     contest::{Contest, Entrant, Failure},
     fronts::{Feedback, Fronts},
+    history::{self, Costs, History, Lesson},
     seeds,
 };
 use crate::measure::Setup;
@@ -26,6 +24,9 @@ const COMMON_SHARE: f64 = 0.4;
 
 /// The winners of similar problems are looked up again after so many trials.
 const TRIALS_BETWEEN_SEEDS: u64 = 100;
+
+/// The searches of the bands learn from at most so many of the latest trials.
+const BAND_TRIALS: usize = 20_000;
 
 /// Within this share of the peak, nothing is left to find.
 const NEAR_PEAK: f64 = 0.99;
@@ -39,8 +40,13 @@ pub(super) struct Task {
     similar: Vec<Key>,
     fronts: Fronts,
     contest: Contest,
-    /// The ratio of each code that was tried, or `None` if it failed.
-    tried: HashMap<u64, Option<f64>>,
+    /// The code that this run has come across.
+    tried: Costs,
+    /// The code of earlier runs that it has not.
+    earlier: Costs,
+    /// The former winners, which have had their race once this run has a winner to publish.
+    claims: Vec<Claim>,
+    must_recall_bands: bool,
     seconds: f64,
     last_gain: u64,
     next_seeding: u64,
@@ -60,14 +66,11 @@ impl Task {
             similar: seeds::similar(&key, known),
             fronts: Fronts::new(problem, space, options),
             contest: Contest::new(setup),
-            tried: HashMap::new(),
-            standing: Standing {
-                item,
-                trials: 0,
-                failures: 0,
-                choosing: Duration::ZERO,
-                winner: None,
-            },
+            tried: Costs::new(),
+            earlier: Costs::new(),
+            claims: Vec::new(),
+            must_recall_bands: false,
+            standing: Standing::new(item),
             seconds: 0.0,
             last_gain: 0,
             next_seeding: 1,
@@ -83,53 +86,79 @@ impl Task {
         self.standing
     }
 
-    /// Installs any former winner as the champion, measures the starting config, and recalls the
-    /// earlier trials.
+    /// Times the former winners and the starting config, and recalls the earlier trials.
     pub fn begin(&mut self, session: &mut Session) -> Result<(), Halt> {
-        let (Key { problem, isa, threads, .. }, database) = (self.key.clone(), session.database);
-        let history = database.trials(&self.key)?;
-        database.name_problem(&problem, &self.standing.item.label)?;
-        self.standing.winner = database.winner(&self.key)?;
-        let former =
-            self.standing.winner.as_ref().and_then(|it| canonical(&problem, &it.config, isa).ok());
-        let start = self.fronts.propose(None, session.options).map(|first| first.config);
-        let openers: Vec<Config> = former.into_iter().chain(start).collect();
+        let database = session.database;
+        let history = History::read(database, &self.key)?;
+        database.name_problem(&self.key.problem, &self.standing.item.label)?;
+        self.claims = history.claims.iter().filter(|claim| !claim.retired).cloned().collect();
+        if history.is_outdated {
+            (session.observe)(Event::Stale(&self.standing));
+        } else {
+            self.standing.winner = database.winner(&self.key)?;
+        }
+        self.open(session, &history)?;
+        if self.claims.len() > 1 {
+            // Even if the winner stays, the database must learn that its rivals have lost.
+            self.standing.winner.take_if(|_| self.contest.champion.is_some());
+        }
+        self.publish(session, false)?;
+        self.recall(session, history)
+    }
 
-        let default = cut_for_threads(
-            &problem,
-            &default_config(&problem, &session.options.target),
-            isa,
-            threads,
-        );
+    /// The first of these configs that works is the champion, and the others challenge it.
+    fn open(&mut self, session: &mut Session, history: &History) -> Result<(), Halt> {
+        let Key { problem, isa, threads, .. } = self.key.clone();
+        let mut openers = Vec::new();
+        for former in history.former_winners() {
+            match canonical(&problem, &former, isa) {
+                Ok(config) => openers.push(config),
+                Err(_) => self.fronts.suggest(&former),
+            }
+        }
+        let start = self.fronts.start().filter(|start| !history.has_failed(self.code_of(start)));
+        openers.extend(start);
+
+        let default = default_config(&problem, &session.options.target);
+        let default = cut_for_threads(&problem, &default, isa, threads);
         if let Some(entrant) =
             self.entrant(&default).ok().filter(|_| openers.first() != Some(&default))
         {
             self.contest.refer_to(session, entrant)?;
         }
         for config in openers {
-            let hash = self.entrant(&config).map_or(0, |entrant| entrant.hash);
-            let is_new = history.iter().all(|trial| trial.code_hash != hash);
+            let is_new = !history.has_tried(self.code_of(&config));
             let cost = self.measure(session, &config, &self.contest.setup.sizes.clone(), is_new)?;
             self.fronts.recall(&config, cost);
         }
-        history.into_iter().for_each(|trial| self.recall(trial));
-        self.publish(session, false).map(drop)
+        Ok(())
     }
 
-    /// Ratios to another reference kernel cannot be compared, so such trials are made again.
-    fn recall(&mut self, trial: Trial) {
+    /// What the strategy is not told for lack of time, it learns when it proposes that code.
+    fn recall(&mut self, session: &Session, history: History) -> Result<(), Halt> {
         let reference = self.contest.reference.as_ref().map(|reference| reference.hash);
-        let is_comparable =
-            trial.timing.is_none_or(|timing| Some(timing.reference_hash) == reference);
-        if trial.generator != GENERATOR_VERSION
-            || !is_comparable
-            || self.tried.contains_key(&trial.code_hash)
-        {
-            return;
-        }
-        let cost = trial.timing.filter(|_| trial.status == Status::Ok).map(|timing| timing.ratio);
-        self.tried.insert(trial.code_hash, cost);
-        self.fronts.recall(&trial.config, cost);
+        self.earlier = history.costs(reference, &self.tried);
+        self.must_recall_bands = !self.earlier.is_empty();
+        self.earlier.extend(&self.tried);
+        let learn = |lesson| match lesson {
+            Lesson::Cost(config, cost) => self.fronts.recall(&config, cost),
+            Lesson::Promising(config) => self.fronts.suggest(&config),
+        };
+        let place = (session.database, &self.key);
+        Ok(history.teach(place, &self.earlier, session.recall_timer(), learn)?)
+    }
+
+    fn recall_bands(&mut self, session: &Session, champion: &Config) -> Result<(), Halt> {
+        let (has_time, mut latest) = (session.recall_timer(), VecDeque::new());
+        session.database.for_each_trial(&self.key, |trial| {
+            if !trial.stale && trial.record.generator == GENERATOR_VERSION {
+                latest.push_back(trial.record);
+                latest.drain(..latest.len().saturating_sub(BAND_TRIALS));
+            }
+        })?;
+        let trials = Vec::from_iter(latest.into_iter().filter_map(|trial| trial.parsed().ok()));
+        self.fronts.recall_bands(&trials, champion, has_time);
+        Ok(())
     }
 
     pub fn is_open(&self, limits: Limits) -> bool {
@@ -160,12 +189,18 @@ impl Task {
 
     /// Makes at most one trial.
     pub fn step(&mut self, session: &mut Session) -> Result<(), Halt> {
-        let (start, trials) = (Instant::now(), self.standing.trials);
+        let (start, codes) = (Instant::now(), self.tried.len());
         self.seed(session)?;
         let champion = self.contest.champion.clone();
         let config = champion.as_ref().map(|champion| &champion.config);
-        if session.clock.progress(trials) > COMMON_SHARE {
+        if session.clock.progress(self.standing.trials) > COMMON_SHARE {
             self.fronts.split(config, session.options);
+        }
+        if let Some(config) = config
+            && self.fronts.are_split()
+            && mem::take(&mut self.must_recall_bands)
+        {
+            self.recall_bands(session, config)?;
         }
         let proposal = self.fronts.propose(config, session.options);
         self.standing.choosing += start.elapsed();
@@ -180,7 +215,7 @@ impl Task {
             }
         };
         let has_won = self.publish(session, false)?;
-        let (is_repeat, seconds) = (self.standing.trials == trials, start.elapsed().as_secs_f64());
+        let (is_repeat, seconds) = (self.tried.len() == codes, start.elapsed().as_secs_f64());
         self.fronts.observe(proposal, Feedback { ratio, has_won, is_repeat, seconds });
         self.seconds += seconds;
         Ok(())
@@ -220,19 +255,26 @@ impl Task {
         sizes: &[Sizes],
         is_new: bool,
     ) -> Result<Option<f64>, Halt> {
-        let (entrant, outcome) = match self.entrant(config) {
-            Ok(Entrant { hash, .. }) if self.tried.contains_key(&hash) => {
-                return Ok(self.tried[&hash]);
-            }
+        let entrant = self.entrant(config);
+        let code = identity(config, &entrant);
+        if let Some(cost) = self.tried.get(&code).copied().or_else(|| self.earlier.remove(&code)) {
+            self.tried.insert(code, cost);
+            return Ok(cost);
+        }
+        let (entrant, outcome) = match entrant {
             Ok(entrant) => (entrant.clone(), self.contest.enter(session, &entrant, sizes)?),
             Err(failure) => (Entrant { config: config.clone(), hash: 0 }, Err(failure)),
         };
         let cost = outcome.as_ref().ok().map(|timing| timing.ratio);
-        self.tried.insert(entrant.hash, cost);
+        self.tried.insert(code, cost);
         if is_new || cost.is_none() {
             self.record(session, entrant, outcome)?;
         }
         Ok(cost)
+    }
+
+    fn code_of(&self, config: &Config) -> u64 {
+        identity(config, &self.entrant(config))
     }
 
     fn entrant(&self, config: &Config) -> Result<Entrant, Failure> {
@@ -258,17 +300,24 @@ impl Task {
         let trial =
             Trial { config, code_hash, generator: GENERATOR_VERSION, status, detail, timing };
         session.database.record(session.run, &self.key, &trial)?;
-        if self
-            .standing
-            .winner
-            .take_if(|it| timing.is_none() && it.code_hash == code_hash)
-            .is_some()
-        {
-            session.database.forget_winner(&self.key)?;
+        if timing.is_none() {
+            self.disqualify(session, &trial)?;
         }
         self.standing.trials += 1;
         self.standing.failures += u64::from(timing.is_none());
-        (session.observe)(Event::Trial);
+        (session.observe)(Event::Trial(&self.standing, &trial));
+        Ok(())
+    }
+
+    /// No query may get a config that has failed, be it this run's winner or a stale former one.
+    fn disqualify(&mut self, session: &Session, failed: &Trial) -> Result<(), Halt> {
+        let config = failed.config.to_compact_json();
+        let own = self.standing.winner.take_if(|winner| winner.code_hash == failed.code_hash);
+        let former = self.claims.iter().map(|claim| &claim.winner);
+        let former = former.filter(|it| it.config == config || it.code_hash == failed.code_hash);
+        for code in former.map(|it| it.code_hash).chain(own.map(|it| it.code_hash)) {
+            session.database.disqualify(&self.key, code)?;
+        }
         Ok(())
     }
 
@@ -284,7 +333,12 @@ impl Task {
         if is_new || is_final {
             let winner =
                 Winner { interval: champion.interval.filter(|_| is_final), ..champion.clone() };
-            session.database.set_winner(session.run, &self.key, &winner)?;
+            session.database.claim(
+                session.run,
+                &self.key,
+                &winner,
+                &mem::take(&mut self.claims),
+            )?;
             (self.standing.winner, self.last_gain) = (Some(winner), self.standing.trials);
         }
         if is_new && !is_final {
@@ -302,5 +356,12 @@ impl Task {
             self.record(session, entrant, Err(failure))?;
         }
         self.publish(session, true).map(drop)
+    }
+}
+
+fn identity(config: &Config, entrant: &Result<Entrant, Failure>) -> u64 {
+    match entrant {
+        Ok(entrant) => entrant.hash,
+        Err(_) => history::identity(0, &config.to_compact_json()),
     }
 }

@@ -1,0 +1,129 @@
+//! How a key gets its winner when runs overlap, or meet in a merge.
+//!
+//! Each run claims its best config, and retires the claims that it has raced against. The winner
+//! is the best claim that is left. So it depends on what the runs did, never on who wrote last.
+
+use std::time::SystemTime;
+
+use rusqlite::{Connection, params};
+
+use super::{
+    CASES, Database, DatabaseError, HAS_KEY, RunId, Writer, key_parameters, rows,
+    writer::{case_id, milliseconds, now_ms},
+};
+use crate::{Key, Winner};
+
+/// Claims that never met in a race can only be compared by their records. The order is total.
+const BEST_FIRST: &str = "generator DESC, ratio, config, token";
+
+const CLAIMS: &str = "claims JOIN runs ON runs.id = run_id";
+
+/// The best config that one run knew for a key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    /// The run.
+    pub run: RunId,
+    /// When it last changed its claim.
+    pub made: SystemTime,
+    /// A later run has raced it, or it has failed a check.
+    pub retired: bool,
+    /// The config and its time.
+    pub winner: Winner<String>,
+}
+
+impl Database {
+    /// The key's present and former winners: the best first, and the retired ones last.
+    pub fn claims(&self, key: &Key) -> Result<Vec<Claim>, DatabaseError> {
+        let sql = format!(
+            "SELECT {}, retired FROM {CLAIMS}
+             WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})
+             ORDER BY retired, {BEST_FIRST}",
+            rows::WINNER
+        );
+        self.select(&sql, key_parameters(key), |row| {
+            Ok(Claim {
+                run: RunId(row.get(0)?),
+                made: rows::time(row, 1)?,
+                retired: row.get("retired")?,
+                winner: rows::winner(row)?,
+            })
+        })
+    }
+}
+
+impl Writer {
+    /// Makes this the run's claim to the key, and retires the `raced` ones unless they have
+    /// changed since they were read.
+    pub fn claim(
+        &self,
+        run: RunId,
+        key: &Key,
+        winner: &Winner,
+        raced: &[Claim],
+    ) -> Result<(), DatabaseError> {
+        let retire =
+            "UPDATE claims SET retired = 1 WHERE case_id = ? AND run_id = ? AND made_ms = ?";
+        self.commit(|connection| {
+            let case = case_id(connection, key)?;
+            for Claim { run, made, .. } in raced {
+                connection.prepare_cached(retire)?.execute((case, run.0, milliseconds(*made)))?;
+            }
+            store(connection, case, run, winner)?;
+            elect(connection, case)
+        })
+    }
+
+    /// Makes this the key's winner, in place of any other.
+    pub fn set_winner(&self, run: RunId, key: &Key, winner: &Winner) -> Result<(), DatabaseError> {
+        self.claim(run, key, winner, &self.claims(key)?)
+    }
+
+    /// Retires every claim for this code, as when it has failed a check.
+    pub fn disqualify(&self, key: &Key, code_hash: u64) -> Result<(), DatabaseError> {
+        let sql = "UPDATE claims SET retired = 1 WHERE case_id = ? AND code_hash = ?";
+        self.commit(|connection| {
+            let case = case_id(connection, key)?;
+            connection.execute(sql, (case, code_hash.cast_signed()))?;
+            elect(connection, case)
+        })
+    }
+}
+
+/// A claim's time rises even if the clock does not, since a merge tells the later one by it.
+fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rusqlite::Result<()> {
+    let sql = format!(
+        "REPLACE INTO claims (case_id, {})
+         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+         FROM claims WHERE case_id = ?1 AND run_id = ?2",
+        rows::WINNER
+    );
+    let (low, high) = winner.interval.unzip();
+    connection.prepare_cached(&sql)?.execute(params![
+        case,
+        run.0,
+        now_ms(),
+        winner.config.to_compact_json(),
+        winner.code_hash.cast_signed(),
+        winner.generator,
+        winner.timing.seconds,
+        winner.timing.samples,
+        winner.timing.ratio,
+        winner.timing.reference_hash.cast_signed(),
+        low,
+        high,
+        winner.default_seconds,
+        winner.peak_flops,
+    ])?;
+    Ok(())
+}
+
+/// Copies the best claim to where queries look.
+pub(super) fn elect(connection: &Connection, case: i64) -> rusqlite::Result<()> {
+    let sql = format!(
+        "INSERT INTO winners (case_id, {0}) SELECT case_id, {0} FROM {CLAIMS}
+         WHERE case_id = ? AND NOT retired ORDER BY {BEST_FIRST} LIMIT 1",
+        rows::WINNER
+    );
+    connection.prepare_cached("DELETE FROM winners WHERE case_id = ?")?.execute([case])?;
+    connection.prepare_cached(&sql)?.execute([case]).map(drop)
+}

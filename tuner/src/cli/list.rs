@@ -1,0 +1,225 @@
+//! `tilewright list`
+
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use tilewright_kernels::{Isa, Problem};
+use tilewright_results::{CacheMode, Case, Database, Machine};
+use tilewright_spaces::workload::Item;
+
+use super::{Failure, options::DatabaseOptions, output};
+
+/// Shows what the database holds
+#[derive(Args)]
+#[command(after_help = "Examples:
+  tilewright list machines
+  tilewright list problems --json")]
+pub struct Arguments {
+    #[arg(default_value = "machines")]
+    what: Listing,
+
+    #[command(flatten)]
+    database: DatabaseOptions,
+
+    /// Print each row as a line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Listing {
+    /// CPU models, with the names that --target takes
+    Machines,
+    /// Each time that `tune` ran
+    Runs,
+    /// Each problem, for each machine and set of conditions
+    Problems,
+}
+
+/// A line of a listing, as JSON or in a table.
+trait Row: Serialize + Sized {
+    const TITLES: &[&str];
+
+    fn all(database: &Database) -> Result<Vec<Self>, Failure>;
+
+    fn cells(&self) -> Vec<String>;
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<(), Failure> {
+        let Some(database) = self.database.open()? else {
+            output::warn(format_args!("there is no {}", self.database.path().display()));
+            return Ok(());
+        };
+        match self.what {
+            Listing::Machines => self.print::<MachineRow>(&database),
+            Listing::Runs => self.print::<RunRow>(&database),
+            Listing::Problems => self.print::<ProblemRow>(&database),
+        }
+    }
+
+    fn print<R: Row>(&self, database: &Database) -> Result<(), Failure> {
+        let rows = R::all(database)?;
+        if self.json {
+            return rows.iter().try_for_each(output::json);
+        }
+        output::table(R::TITLES, rows.iter().map(R::cells))
+    }
+}
+
+#[derive(Serialize)]
+struct MachineRow {
+    name: String,
+    #[serde(flatten)]
+    machine: Machine,
+    isa: Option<Isa>,
+    host: bool,
+    problems: u64,
+    trials: u64,
+}
+
+impl Row for MachineRow {
+    const TITLES: &[&str] = &["name", "model", "isa", "problems", "trials", "notes"];
+
+    fn all(database: &Database) -> Result<Vec<Self>, Failure> {
+        let (host, cases) = (Machine::host(), database.cases()?);
+        let row = |machine: Machine| {
+            let keys = cases.iter().map(|case| &case.key).filter(|key| key.machine == machine);
+            let trials = keys.clone().map(|key| database.tally(key).map(|tally| tally.trials));
+            Ok(Self {
+                name: machine.name(),
+                isa: machine.best_isa(),
+                host: machine == host,
+                problems: keys.count() as u64,
+                trials: trials.sum::<Result<_, _>>()?,
+                machine,
+            })
+        };
+        database.machines()?.into_iter().map(row).collect()
+    }
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.name.clone(),
+            self.machine.model.clone(),
+            or_dash(self.isa),
+            self.problems.to_string(),
+            self.trials.to_string(),
+            if self.host { "this machine" } else { "" }.to_owned(),
+        ]
+    }
+}
+
+#[derive(Serialize)]
+struct RunRow {
+    run: u32,
+    started: String,
+    machine: Option<String>,
+    version: String,
+    strategy: String,
+    seed: u64,
+    problems: u64,
+    trials: u64,
+}
+
+impl Row for RunRow {
+    const TITLES: &[&str] =
+        &["run", "started", "machine", "version", "strategy", "seed", "problems", "trials"];
+
+    fn all(database: &Database) -> Result<Vec<Self>, Failure> {
+        let rows = database.runs()?.into_iter().map(|run| Self {
+            run: run.id.0,
+            started: output::timestamp(run.started),
+            machine: run.machine,
+            version: run.version,
+            strategy: run.strategy,
+            seed: run.seed,
+            problems: run.problems,
+            trials: run.trials,
+        });
+        Ok(rows.collect())
+    }
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.run.to_string(),
+            self.started.clone(),
+            or_dash(self.machine.as_ref()),
+            self.version.clone(),
+            self.strategy.clone(),
+            self.seed.to_string(),
+            self.problems.to_string(),
+            self.trials.to_string(),
+        ]
+    }
+}
+
+#[derive(Serialize)]
+struct ProblemRow {
+    name: String,
+    problem: Problem,
+    machine: String,
+    isa: Isa,
+    threads: u32,
+    cache: CacheMode,
+    trials: u64,
+    failed: u64,
+    stale_trials: u64,
+    /// Of the winner.
+    stale: bool,
+    seconds: Option<f64>,
+}
+
+impl Row for ProblemRow {
+    const TITLES: &[&str] = &[
+        "name", "problem", "machine", "isa", "threads", "cache", "trials", "failed", "stale",
+        "time",
+    ];
+
+    fn all(database: &Database) -> Result<Vec<Self>, Failure> {
+        let row = |Case { key, name }| {
+            let (tally, winner) = (database.tally(&key)?, database.stored_winner(&key)?);
+            let stale = winner.as_ref().is_some_and(|winner| winner.is_stale(&key));
+            Ok(Self {
+                name: name.unwrap_or_else(|| Item::new("", key.problem.clone()).label),
+                machine: key.machine.name(),
+                problem: key.problem,
+                isa: key.isa,
+                threads: key.threads,
+                cache: key.cache,
+                trials: tally.trials,
+                failed: tally.failed,
+                stale_trials: tally.stale,
+                stale,
+                seconds: winner.filter(|_| !stale).map(|winner| winner.timing.seconds),
+            })
+        };
+        let mut rows =
+            database.cases()?.into_iter().map(row).collect::<Result<Vec<_>, Failure>>()?;
+        // The order in which they were stored depends on that of any merges.
+        rows.sort_by_cached_key(|row| (row.machine.clone(), row.cells()));
+        Ok(rows)
+    }
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.name.clone(),
+            self.problem.to_string(),
+            self.machine.clone(),
+            self.isa.to_string(),
+            self.threads.to_string(),
+            self.cache.to_string(),
+            self.trials.to_string(),
+            self.failed.to_string(),
+            self.stale_trials.to_string(),
+            if self.stale {
+                "stale".to_owned()
+            } else {
+                or_dash(self.seconds.map(output::seconds))
+            },
+        ]
+    }
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".to_owned(), |value| value.to_string())
+}

@@ -1,0 +1,97 @@
+//! `--shard`: a workload in shares of equal cost.
+//!
+//! The split depends on the set of problems alone, and is made in integers. So
+//! nodes agree on it whatever their CPUs, their databases and the order of the rows.
+
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, HashSet},
+    str::FromStr,
+};
+
+use tilewright_spaces::workload::Item;
+
+/// What a trial costs however small its kernel, in multiply-adds.
+const TRIAL_OVERHEAD: u128 = 1 << 24;
+
+/// One of several shares.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    /// The positions of its problems among these distinct ones.
+    pub fn members(self, items: &[Item]) -> HashSet<usize> {
+        let mut order = Vec::from_iter(0..items.len());
+        order.sort_by_cached_key(|&at| (Reverse(cost(&items[at])), items[at].problem.to_string()));
+        let shards = 0..self.count.min(items.len());
+        let mut loads: BinaryHeap<_> = shards.map(|shard| Reverse((0, shard))).collect();
+        let mut members = HashSet::new();
+        // The dearest that is left goes to the shard that has least.
+        for at in order {
+            let Some(Reverse((load, shard))) = loads.pop() else { break };
+            members.extend((shard == self.index).then_some(at));
+            loads.push(Reverse((load + cost(&items[at]), shard)));
+        }
+        members
+    }
+}
+
+/// The time that tuning it takes. A dear kernel gets fewer trials, hence the root.
+fn cost(item: &Item) -> u128 {
+    let sizes = item.problem.largest_sizes().to_array().map(u128::from);
+    sizes.into_iter().fold(1, u128::saturating_mul).saturating_add(TRIAL_OVERHEAD).isqrt()
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').map(|(i, n)| (i.trim().parse(), n.trim().parse()));
+        match numbers {
+            Some((Ok(index), Ok(count))) if index < count => Ok(Self { index, count }),
+            Some((Ok(_), Ok(count @ 1..))) => {
+                Err(format!("shards count from 0, so the last is {}/{count}", count - 1))
+            }
+            _ => Err("expected a shard and the number of shards, such as 0/4".to_owned()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tilewright_kernels::Problem;
+
+    use super::*;
+
+    fn split(sizes: &[u64], count: usize) -> Vec<Vec<u64>> {
+        let items =
+            Vec::from_iter(sizes.iter().map(|&m| Item::new("", Problem::new(m, 1024, 1024))));
+        let shard = |index| {
+            let mine = Shard { index, count }.members(&items);
+            let mut sizes = Vec::from_iter(mine.iter().map(|&at| sizes[at]));
+            sizes.sort_unstable();
+            sizes
+        };
+        (0..count).map(shard).collect()
+    }
+
+    #[test]
+    fn one_dear_problem_weighs_as_much_as_several_cheap_ones() {
+        assert_eq!(split(&[1, 2, 1000, 3, 4], 2), [vec![1000], vec![1, 2, 3, 4]]);
+    }
+
+    #[test]
+    fn each_problem_has_one_shard_whatever_the_order() {
+        let sizes = Vec::from_iter(1..40);
+        for count in [1, 3, 7, 50] {
+            let shards = split(&sizes, count);
+            assert_eq!(shards, split(&Vec::from_iter((1..40).rev()), count));
+            let mut all = shards.concat();
+            all.sort_unstable();
+            assert_eq!(all, sizes);
+        }
+    }
+}
