@@ -79,3 +79,11 @@ need_emulators() {
     need_package bochsbios test -f /usr/share/bochs/BIOS-bochs-latest
     need_package vgabios test -f /usr/share/vgabios/vgabios.bin
 }
+
+# The tests start a private cluster of one node.
+need_slurm() {
+    need_package munge test -x /usr/sbin/munged
+    need_package slurm-client command -v sbatch
+    need_package slurmctld test -x /usr/sbin/slurmctld
+    need_package slurmd test -x /usr/sbin/slurmd
+}

@@ -10,6 +10,7 @@ mod replay;
 #[cfg(feature = "report")]
 mod report;
 mod resume;
+mod scripts;
 mod space;
 mod support;
 mod tune;

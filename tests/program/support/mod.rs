@@ -2,6 +2,7 @@
 
 pub mod background;
 pub mod records;
+pub mod slurm;
 
 use std::{
     collections::BTreeMap,
