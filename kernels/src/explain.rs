@@ -61,6 +61,7 @@ fn layouts(plan: &Plan) -> Vec<String> {
         Supply::InPlace => "read in place",
         Supply::Identity => "read in place, since its layout is the identity",
         Supply::PaddedEdges => "read in place; only the current slice is padded",
+        Supply::Fused => "packed by the first tile that reads each panel",
         Supply::Panel => "packed panel by panel",
         Supply::Block => "packed block by block",
         Supply::Whole => "packed whole, before the loops",

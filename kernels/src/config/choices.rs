@@ -74,6 +74,8 @@ choices! {
         Block,
         /// All that the part needs, before its loops.
         Whole,
+        /// Each panel of a block, in the inner loop of the first tile that reads it.
+        Fused,
     }
 
     /// The order of the tiles of a packed A or B.

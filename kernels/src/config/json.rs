@@ -141,6 +141,6 @@ mod tests {
         let message = |text: &str| text.parse::<Config>().unwrap_err().to_string();
         assert_eq!(message(r#"{"tilem":1}"#), r#"unknown knob "tilem"; did you mean tile_m?"#);
         assert_eq!(message(r#"{"tile_m":-1}"#), r#"tile_m takes a whole number, not "-1""#);
-        assert!(message(r#"{"pack_a":"some"}"#).ends_with("none, panel, block, whole"));
+        assert!(message(r#"{"pack_a":"some"}"#).ends_with("none, panel, block, whole, fused"));
     }
 }

@@ -111,8 +111,8 @@ knobs! {
     PrefetchB prefetch_b: u32 = 0,
     /// Whether a tile prefetches its part of C before it starts.
     PrefetchC prefetch_c: bool = false,
-    /// Whether the tiles of one panel prefetch the next panel between them.
-    PrefetchNext prefetch_next: bool = false,
+    /// How many panels ahead the tiles prefetch; 0 for not at all.
+    PrefetchNext prefetch_next: u32 = 0,
     /// Parts along the batch.
     PartsBatch parts_batch: u32 = 1,
     /// Parts along M.

@@ -126,7 +126,7 @@ impl<'a> Guess<'a> {
         let granule = self.lanes.granule(Side::B);
         let line = self.tile(Side::B) * u64::from(self.lanes.mac.b.bytes());
         if self.tiles(Side::A) > 4 {
-            self.config.prefetch_next = true;
+            self.config.prefetch_next = 1;
         } else if self.lanes.spans(Side::B) && self.config.tile_n >= 4 * granule {
             // Several streams bring more lines in flight than one does.
             self.config.panel_n = granule;

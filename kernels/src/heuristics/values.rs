@@ -67,6 +67,7 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
         Knob::PanelN => below(n, &[0, lanes.count, 2 * lanes.count]),
         Knob::PrefetchA | Knob::PrefetchB if k.largest() < FULL_UNROLL_LIMIT => vec![0],
         Knob::PrefetchA | Knob::PrefetchB => vec![0, 4, 8, 16, 32, 64, 128, 256],
+        Knob::PrefetchNext => vec![0, 1, 2, 4],
         Knob::PartsBatch => up_to(batch.largest(), &PARTS),
         Knob::PartsM => up_to(m.largest(), &PARTS),
         _ => up_to(n.largest(), &PARTS),

@@ -1,11 +1,12 @@
 //! Turns plans into IR, one function for each entry.
 //!
 //! From the outside in: [`nest`] has the loops over parts and blocks, [`region`] those over tiles,
-//! [`pack`] the packing, [`product`] and [`step`] the inner loop, and [`output`] the rest of a
-//! tile. Nothing here knows an instruction set, and static sizes are merely those that fold.
+//! [`pack`] the packing, [`product`], [`step`] and [`chore`] the inner loop, and [`output`] the rest
+//! of a tile. Nothing here knows an instruction set, and static sizes are merely those that fold.
 
 mod arguments;
 mod block;
+mod chore;
 mod depth;
 mod epilogue;
 mod extent;

@@ -1,6 +1,7 @@
 //! The inner loop: sums the products of two panels over a block of K, in registers.
 
 use super::{
+    chore::{Chore, Filling},
     depth::{Depth, K},
     extent::{Extent, for_pieces, with_rest},
     step::{Accumulators, Reach},
@@ -21,13 +22,8 @@ pub(super) struct Panel {
     pub view: View,
     /// A padded copy of the last tile along K, if the view itself has no padding there.
     pub tail: Option<View>,
-}
-
-/// Memory that the inner loop prefetches on the side, `bytes` in each trip.
-#[derive(Clone, Copy)]
-pub(super) struct Upcoming {
-    pub view: View,
-    pub bytes: u32,
+    /// How the view gets its contents, if that is left to the first tile that reads it.
+    pub filling: Option<Filling>,
 }
 
 pub(super) struct Product<'a> {
@@ -46,7 +42,7 @@ impl<'a> Product<'a> {
         mut self,
         b: &mut Builder,
         panels: [Panel; 2],
-        upcoming: Option<Upcoming>,
+        chores: &[Chore],
         depth: Depth,
     ) -> Vec<Vec<Vreg>> {
         let (plan, trip) = (self.plan, self.plan.trip_k());
@@ -55,17 +51,18 @@ impl<'a> Product<'a> {
             && plan.problem.k.fixed().is_some_and(|k| k < 2 * u64::from(trip));
         self.sums.begin(b, is_straight, panels[plan.lanes.side].view.is_padded);
 
-        let views: Vec<View> =
-            panels.iter().map(|panel| panel.view).chain(upcoming.map(|it| it.view)).collect();
+        let views: Vec<View> = panels
+            .iter()
+            .map(|panel| panel.view)
+            .chain(chores.iter().flat_map(Chore::views))
+            .collect();
         depth.walk(b, [trip, plan.unit_k()], &views, |b, views, extent| {
             let inputs = [views[0], views[1]];
             if extent.fixed() != Some(trip) {
                 return self.tail(b, inputs, panels.map(|panel| panel.tail), extent);
             }
-            for offset in (0..upcoming.map_or(0, |it| it.bytes)).step_by(CACHE_LINE as usize) {
-                let address = views[2].address(b, [offset, 0]);
-                b.prefetch(address);
-            }
+            let mut rest = &views[inputs.len()..];
+            chores.iter().for_each(|chore| chore.run(b, plan, &mut rest));
             self.trip(b, inputs);
         });
         self.sums.reduce(b)

@@ -70,8 +70,11 @@ impl Allocator<'_> {
             supply == Supply::PaddedEdges && plan.axes[side].remainder == Remainder::Pad;
         let tiles = match plan.packing_level(side) {
             Some(level) => [side.dim(), Dim::K].map(|dim| self.tiles(b, dim, level)),
-            None if pads_edge || supply == Supply::Panel => {
+            None if pads_edge || plan.keeps_one_panel(side) => {
                 [Int::ONE, self.tiles(b, Dim::K, plan.loops.len())]
+            }
+            None if supply == Supply::Fused => {
+                [side.dim(), Dim::K].map(|dim| self.tiles(b, dim, plan.loops.len()))
             }
             None => return None,
         };

@@ -58,6 +58,12 @@ impl Axis {
         self.size.fixed().is_some_and(|size| size <= self.tile.into())
     }
 
+    /// At the largest size of its range.
+    pub fn most_tiles_in_a_block(&self) -> u32 {
+        let per_part = (self.size.largest() as u32).div_ceil(self.tile * self.parts).max(1);
+        self.block.map_or(per_part, |block| block.min(per_part))
+    }
+
     /// With `balance`: runs of equal tiles, as counts and sizes. Sizes differ by one vector, and
     /// only the last tile may end within one.
     pub fn balanced_runs(&self) -> Option<[(u32, u32); 3]> {

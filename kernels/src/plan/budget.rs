@@ -1,6 +1,6 @@
 //! What a tile costs in vector registers and in code. Both have limits.
 
-use super::{Axis, Illegal, Plan, axis::has_rest, illegal::require};
+use super::{Axis, Illegal, Plan, Supply, axis::has_rest, illegal::require};
 use crate::{Knob, Remainder, Step, ir::SEGMENT};
 
 /// The most multiply-adds in a kernel's code, which is then a few megabytes.
@@ -114,6 +114,9 @@ impl Plan<'_> {
         let (trip, group) = (self.trip_k(), self.lanes.group());
         let steps = self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(group);
         let tail = if has_rest(self.problem.k, trip) { steps + group } else { 0 };
-        self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(steps + tail)
+        // A tile that may have to pack a panel has a body for either case.
+        let fused = self.feeds.iter().filter(|feed| feed.supply == Supply::Fused).count();
+        (self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(steps + tail))
+            << fused
     }
 }

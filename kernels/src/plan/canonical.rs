@@ -34,7 +34,8 @@ impl Plan<'_> {
         });
         let supplies = |supply| self.feeds.iter().any(|feed| feed.supply == supply);
         let works_by_tile =
-            supplies(Supply::Panel) || supplies(Supply::PaddedEdges) || self.packed_c.is_some();
+            [Supply::Fused, Supply::Panel, Supply::PaddedEdges].into_iter().any(supplies)
+                || self.packed_c.is_some();
         of_sides.into_iter().flatten().chain([
             (Knob::TileOrder, self.axes.iter().any(Axis::is_one_tile) && !works_by_tile),
             (Knob::BlockK, self.block_k.is_none()),

@@ -13,6 +13,8 @@ pub(crate) enum Supply {
     Identity,
     /// In place, except for the slices that need padding.
     PaddedEdges,
+    /// Packed in scratch, each panel by the first tile that reads it.
+    Fused,
     /// Packed in scratch, one panel at a time.
     Panel,
     /// Packed in scratch, one block at a time.
@@ -52,16 +54,20 @@ impl Feed {
             _ if side == Side::B && problem.const_b => Supply::Ahead,
             Packing::None if !pads => Supply::InPlace,
             Packing::None if config.fuse_pad => Supply::PaddedEdges,
+            Packing::Fused => Supply::Fused,
             Packing::Panel => Supply::Panel,
             Packing::Block => Supply::Block,
             Packing::None | Packing::Whole => Supply::Whole,
         };
-        let has_own_panel = side == Side::B && config.panel_n > 0 && settings.pack != Packing::None;
+        let has_own_panel = side == Side::B
+            && config.panel_n > 0
+            && !matches!(settings.pack, Packing::None | Packing::Fused);
         let panel = if has_own_panel { config.panel_n } else { settings.tile };
         let stays_narrow = supply == Supply::Ahead && !chain.moves_widening();
         let element = if stays_narrow { problem.b_dtype } else { lanes.input(side) };
         let has_one_panel = side.size(problem).fixed().is_some_and(|size| size <= panel.into())
-            || (matches!(supply, Supply::Panel | Supply::PaddedEdges) && panel == settings.tile);
+            || (matches!(supply, Supply::Fused | Supply::Panel | Supply::PaddedEdges)
+                && panel == settings.tile);
         let outer = if has_one_panel { OuterOrder::KInner } else { settings.outer };
         let encoding = encoding(config, lanes, side, panel, outer);
         let feed = Self { side, supply, encoding, element, panel, outer };
@@ -70,7 +76,7 @@ impl Feed {
     }
 
     fn is_packed_in_scratch(&self) -> bool {
-        matches!(self.supply, Supply::Panel | Supply::Block | Supply::Whole)
+        matches!(self.supply, Supply::Fused | Supply::Panel | Supply::Block | Supply::Whole)
     }
 
     /// Whether neighbouring tiles read from one packed buffer.
@@ -128,6 +134,15 @@ impl Feed {
             "vectors of {name} run along {}, where its elements lie apart, so {} cannot be none",
             if along_k { Dim::K } else { side.dim() },
             knobs.pack
+        );
+        // The accumulators leave registers for a plain copy, but not for a transposition.
+        require!(
+            self.supply != Supply::Fused
+                || (config.tile_k == 1 && side.is_contiguous(problem, false)),
+            [knobs.pack, Knob::TileK],
+            "{} is fused, which needs a tile_k of 1, and stored rows of {name} that run along {}",
+            knobs.pack,
+            side.dim()
         );
         self.check_panel(axis)?;
         self.check_masks(problem, config, axis)

@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// The values that numeric knobs may have, ends included. Blocks may have any size.
-const RANGES: [(Knob, u32, u32); 11] = [
+const RANGES: [(Knob, u32, u32); 12] = [
     (Knob::TileM, 1, 512),
     (Knob::TileN, 1, 512),
     (Knob::TileK, 1, 64),
@@ -37,6 +37,7 @@ const RANGES: [(Knob, u32, u32); 11] = [
     (Knob::PanelN, 0, 512),
     (Knob::PrefetchA, 0, 4096),
     (Knob::PrefetchB, 0, 4096),
+    (Knob::PrefetchNext, 0, 16),
     (Knob::PartsBatch, 1, 1024),
     (Knob::PartsM, 1, 1024),
     (Knob::PartsN, 1, 1024),
@@ -170,15 +171,19 @@ impl<'a> Plan<'a> {
         self.loops.iter().position(|&dim| dim == Dim::K).unwrap_or(self.loops.len())
     }
 
-    /// The side whose next panel the tiles prefetch. It must be one stretch of memory.
+    /// Whether a side's scratch holds only the panel that the tiles are reading.
+    pub fn keeps_one_panel(&self, side: Side) -> bool {
+        let supply = self.feeds[side].supply;
+        supply == Supply::Panel || (supply == Supply::Fused && side == self.tile_loops()[0])
+    }
+
+    /// The side whose later panels the tiles prefetch: the outermost that has several. Packed
+    /// ones must each be one stretch of memory.
     pub fn next_panel(&self) -> Option<Side> {
-        let [outer, _] = self.tile_loops();
-        let (feed, settings) = (&self.feeds[outer], outer.settings(&self.config));
-        let is_stretch = feed.has_shared_panels()
-            && feed.outer == OuterOrder::KInner
-            && feed.panel == settings.tile;
-        let has_both_loops = !self.axes.iter().any(Axis::is_one_tile);
-        (self.config.prefetch_next && is_stretch && has_both_loops).then_some(outer)
+        let side = self.tile_loops().into_iter().find(|&side| !self.axes[side].is_one_tile())?;
+        let feed = &self.feeds[side];
+        let is_scattered = feed.has_shared_panels() && feed.outer == OuterOrder::KOuter;
+        (self.config.prefetch_next > 0 && !is_scattered).then_some(side)
     }
 
     /// Whether some tile of C or of an epilogue's operand may go through a buffer, because it

@@ -111,6 +111,7 @@ fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
         Knob::Accumulators => pick(rng, &[1, 1, 1, 2, 3, 4]),
         Knob::PanelN => pick(rng, &[0, 0, 1, lanes / 2, lanes, lanes, 2 * lanes]),
         Knob::PrefetchA | Knob::PrefetchB => pick(rng, &[0, 0, 0, 16]),
+        Knob::PrefetchNext => pick(rng, &[0, 0, 1, 2]),
         Knob::PartsBatch | Knob::PartsM | Knob::PartsN => pick(rng, &[1, 1, 1, 2, 3]),
         Knob::PackA | Knob::PackB | Knob::SwizzleA | Knob::SwizzleB if rng.random() => {
             return Value::Name("none");
