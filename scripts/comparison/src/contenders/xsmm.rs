@@ -1,0 +1,35 @@
+//! LIBXSMM's generated kernels, for the small products that it is made for.
+
+use anyhow::Result;
+
+use super::{Contender, Shared};
+use crate::operands::{Operands, Real};
+
+/// Its kernels have no cache blocks, so beyond this they only lengthen the race.
+const MOST_FLOPS: f64 = 3e8;
+
+const SECOND_IS_TRANSPOSED: i32 = 2;
+const NO_PREFETCH: i32 = 0;
+
+type Kernel<T> = unsafe extern "C" fn(*const T, *const T, *mut T, ...);
+type Dispatch<T> =
+    unsafe extern "C" fn(i32, i32, i32, &i32, &i32, &i32, &T, &T, &i32, &i32) -> Option<Kernel<T>>;
+
+/// It is column-major, so B comes first. A transposed first operand is beyond it.
+pub fn kernel<'a, T: Real>(library: Shared, on: &'a Operands<T>) -> Result<Option<Contender<'a>>> {
+    let shape = on.shape;
+    if shape.trans_b || shape.flops() / shape.batch as f64 > MOST_FLOPS {
+        return Ok(None);
+    }
+    let ([m, n, k], [lda, ldb, ldc]) = (shape.sizes(), shape.leading());
+    let flags = if shape.trans_a { SECOND_IS_TRANSPOSED } else { 0 };
+    let [zero, one] = [0.0, 1.0].map(T::from);
+    // SAFETY: these are the signatures in libxsmm.h, and the sizes are those of the operands.
+    unsafe {
+        let dispatch: Dispatch<T> =
+            library.function(&format!("libxsmm_{}mmdispatch", T::LETTER))?;
+        let kernel = dispatch(n, m, k, &ldb, &lda, &ldc, &one, &zero, &flags, &NO_PREFETCH);
+        let product = kernel.map(|kernel| move |[a, b, c]: [*mut T; 3]| kernel(b, a, c));
+        Ok(product.map(|product| Contender::new("LIBXSMM", on.for_each_member(product))))
+    }
+}
