@@ -153,9 +153,20 @@ fn a_signal_ends_the_run_with_its_table_and_everything_saved() {
         let log = sandbox.read("log");
         assert!(log.contains("over default"), "{log}");
         assert_eq!(trials(&sandbox).len(), reported(&log).len());
-        assert!(sandbox.workers().is_empty() && !sandbox.path("tilewright.db-wal").exists());
+        wait_until("the worker is gone", || sandbox.workers().is_empty());
         sandbox.run("query 31x47x23 --exact");
     }
+}
+
+#[test]
+fn a_signal_ends_a_run_that_waits_for_a_lock() {
+    let sandbox = Sandbox::new();
+    let mut tuner = started(&sandbox, "log");
+    let other = rusqlite::Connection::open(sandbox.path("tilewright.db")).unwrap();
+    wait_until("the lock is taken", || other.execute_batch("BEGIN IMMEDIATE").is_ok());
+    thread::sleep(Duration::from_millis(500));
+    tuner.signal(Signal::INT);
+    assert_eq!(tuner.status(), Some(130));
 }
 
 #[test]

@@ -24,8 +24,8 @@ use super::{
     schema,
 };
 
-/// How long to wait for another process's lock.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long to wait for another process's lock. A merge of millions of trials holds it for minutes.
+const PATIENCE: Duration = Duration::from_secs(15 * 60);
 
 /// How long a writer may take to make or remove the log's files.
 const LOG_SETUP: Duration = Duration::from_millis(500);

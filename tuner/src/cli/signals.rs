@@ -6,14 +6,21 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
+    thread,
+    time::Duration,
 };
 
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
-    flag,
+    flag, low_level,
 };
 
 use super::failure::INTERRUPTED;
+
+/// A run that takes longer to end is stuck, as behind another process's lock or a full pipe. Its
+/// trials are saved all the same.
+const GRACE: Duration = Duration::from_millis(1600);
+const POLL: Duration = Duration::from_millis(200);
 
 pub struct Signals {
     has_nothing_to_save: Arc<AtomicBool>,
@@ -32,8 +39,16 @@ impl Signals {
         Ok(signals)
     }
 
-    /// From now on, a signal only sets this flag.
+    /// From now on, a signal sets this flag, and leaves the run a moment to end by itself.
     pub fn defer(&self) -> &AtomicBool {
+        let received = self.received.clone();
+        thread::spawn(move || {
+            while !received.load(Ordering::Relaxed) {
+                thread::sleep(POLL);
+            }
+            thread::sleep(GRACE);
+            low_level::exit(INTERRUPTED.into());
+        });
         self.has_nothing_to_save.store(false, Ordering::SeqCst);
         &self.received
     }
