@@ -3,16 +3,13 @@
 //! A record is about code, and the hash tells whether a config still gives that code. So no record
 //! is ever distrusted for its age or origin, and a stale one simply matches nothing.
 
-use std::{
-    collections::{HashMap, HashSet},
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-};
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use tilewright_kernels::{Config, GENERATOR_VERSION};
 use tilewright_results::{Claim, Database, DatabaseError, Key, Status, Trial, Writer};
 
-use super::bands::Band;
+use super::{bands::Band, fingerprint};
 
 /// The most former winners that are timed again.
 const FORMER_WINNERS: usize = 8;
@@ -29,7 +26,7 @@ pub(super) type Costs = HashMap<u64, Option<f64>>;
 /// What a trial is known by in [`Costs`]: its code or, if there was none, its config's stored text.
 pub(super) fn identity(code_hash: u64, config: &str) -> u64 {
     match code_hash {
-        0 => BuildHasherDefault::<DefaultHasher>::new().hash_one(config),
+        0 => fingerprint(config),
         hash => hash,
     }
 }
@@ -160,7 +157,7 @@ pub(super) fn band_costs(
     for Trial { config, timing, .. } in trials {
         let mut parts = Vec::from_iter(bands.iter().map(|band| band.part_of(config)));
         let part = parts.remove(index);
-        let others = BuildHasherDefault::<DefaultHasher>::new().hash_one(parts);
+        let others = fingerprint(parts);
         groups.entry(others).or_default().push((part, *timing));
     }
     let mut costs = IndexMap::from([(bands[index].part_of(champion), Some(1.0))]);

@@ -14,6 +14,7 @@ mod task;
 
 use std::{
     collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
@@ -181,6 +182,11 @@ impl Options {
         let (problem, machine) = (item.problem.clone(), self.machine.clone());
         Key { problem, machine, isa: self.target.isa, threads: self.threads, cache: self.cache }
     }
+}
+
+/// Stands for a value within this process.
+fn fingerprint(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 /// Refuses problems whose operands would not fit in memory.

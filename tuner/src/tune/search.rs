@@ -15,6 +15,7 @@ use tilewright_spaces::{
 use super::{
     Options,
     bands::{Band, panel_width},
+    fingerprint,
 };
 use crate::search::{Outcome, Strategy, StrategyKind};
 
@@ -34,7 +35,8 @@ pub(super) struct Search {
     /// The plain strategies stay plain, so that they can be compared.
     takes_suggestions: bool,
     suggestions: VecDeque<Point>,
-    observed: HashSet<Point>,
+    /// The fingerprints of points, since a night has millions.
+    observed: HashSet<u64>,
     thinking_seconds: f64,
 }
 
@@ -83,7 +85,7 @@ impl Search {
 
     /// The next config to try, unless the space is used up. The search has had `seconds` so far.
     pub fn propose(&mut self, seconds: f64) -> Option<(Point, Config)> {
-        self.suggestions.retain(|point| !self.observed.contains(point));
+        self.suggestions.retain(|point| !self.observed.contains(&fingerprint(point)));
         let start = Instant::now();
         let point = match self.suggestions.pop_front() {
             Some(point) => point,
@@ -99,7 +101,7 @@ impl Search {
 
     /// `None` is a failure.
     pub fn observe(&mut self, point: Point, cost: Option<f64>) {
-        self.observed.insert(point.clone());
+        self.observed.insert(fingerprint(&point));
         self.strategy.observe(point, cost.map_or(Outcome::Failed, Outcome::Cost));
     }
 
