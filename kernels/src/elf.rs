@@ -1,11 +1,19 @@
 //! Writes kernels as a relocatable ELF file.
 
+use std::ops::Range;
+
 use object::{
-    BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
-    write::{Object, StandardSection, Symbol, SymbolSection},
+    BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
+    write::{Object, Relocation, StandardSection, Symbol, SymbolSection},
 };
 
-use crate::{Architecture, Isa, Kernel, kernel::CODE_ALIGNMENT};
+use crate::{Architecture, Candidate, Image, Isa, Kernel, chooser, dispatch::Reference};
+
+/// As many as an AArch64 instruction can compare with.
+const CANDIDATE_LIMIT: usize = 4096;
+
+/// As far as an AArch64 instruction can jump.
+const FLEET_LIMIT_MIB: usize = 128;
 
 /// Why kernels do not make an object file.
 #[derive(Debug, thiserror::Error)]
@@ -13,29 +21,103 @@ use crate::{Architecture, Isa, Kernel, kernel::CODE_ALIGNMENT};
 pub enum ObjectError {
     #[error("{0:?} cannot be a symbol, or is one twice")]
     Symbol(String),
+    #[error(
+        "a fleet has 1 to {CANDIDATE_LIMIT} targets of one architecture, and for each name \
+         a kernel of the same problem for each target"
+    )]
+    Fleet,
+    #[error("a fleet may have at most {FLEET_LIMIT_MIB} MiB of code")]
+    TooLarge,
     #[error("cannot write the object file: {0}")]
     Write(#[from] object::write::Error),
 }
 
 /// An object file with a global function for each entry of each named kernel.
 pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, ObjectError> {
-    let architecture = match isa.architecture() {
-        Architecture::X86_64 => object::Architecture::X86_64,
-        Architecture::Aarch64 => object::Architecture::Aarch64,
-    };
-    let mut file = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
-    let text = file.section_id(StandardSection::Text);
+    let mut contents = Contents::default();
     for (name, kernel) in kernels {
-        let start = file.append_section_data(text, &kernel.bytes, CODE_ALIGNMENT as u64);
+        let start = contents.image.add(&kernel.bytes);
         for &(entry, offset, len) in &kernel.entries {
-            let symbol = format!("{name}{}", entry.suffix());
+            let span = start + offset..start + offset + len;
+            contents.functions.push((format!("{name}{}", entry.suffix()), span));
+        }
+    }
+    contents.write(isa.architecture())
+}
+
+/// The same, with a kernel for each candidate behind each name. The function `choice` gives the
+/// index of the candidate in use, as [`chooser`] does.
+pub fn fleet_object_file(
+    candidates: &[Candidate],
+    choice: &str,
+    kernels: &[(&str, Vec<&Kernel>)],
+) -> Result<Vec<u8>, ObjectError> {
+    let least = check_fleet(candidates, kernels)?;
+    let architecture = candidates[least].isa.architecture();
+    let mut contents = Contents::default();
+    let chooser = contents.image.add(&chooser(architecture, candidates));
+    let memo = contents.image.bytes.len();
+    contents.references = architecture.append_memo(&mut contents.image.bytes, chooser);
+    contents.functions.push((choice.to_owned(), memo..contents.image.bytes.len()));
+    for (name, versions) in kernels {
+        let starts: Vec<usize> = versions.iter().map(|k| contents.image.add(&k.bytes)).collect();
+        for (index, (entry, ..)) in versions[least].entries.iter().enumerate() {
+            let address = |(kernel, start): (&&Kernel, _)| start + kernel.entries[index].1;
+            let addresses: Vec<usize> = versions.iter().zip(&starts).map(address).collect();
+            let text = &mut contents.image.bytes;
+            let start = text.len().next_multiple_of(16);
+            text.resize(start, 0);
+            architecture.append_switch(text, memo, &addresses, addresses[least]);
+            contents.functions.push((format!("{name}{}", entry.suffix()), start..text.len()));
+        }
+    }
+    if contents.image.bytes.len() > FLEET_LIMIT_MIB << 20 {
+        return Err(ObjectError::TooLarge);
+    }
+    contents.write(architecture)
+}
+
+/// Gives the index of the candidate that asks least of a CPU.
+fn check_fleet(
+    candidates: &[Candidate],
+    kernels: &[(&str, Vec<&Kernel>)],
+) -> Result<usize, ObjectError> {
+    let sets = || candidates.iter().map(|candidate| candidate.isa);
+    let (least, index) = sets().zip(0..).min().ok_or(ObjectError::Fleet)?;
+    let fits = |versions: &[&Kernel]| {
+        versions.iter().map(|kernel| kernel.isa).eq(sets())
+            && versions.iter().all(|kernel| kernel.problem == versions[0].problem)
+    };
+    let is_sound = candidates.len() <= CANDIDATE_LIMIT
+        && sets().all(|isa| isa.architecture() == least.architecture())
+        && kernels.iter().all(|(_, versions)| fits(versions));
+    is_sound.then_some(index).ok_or(ObjectError::Fleet)
+}
+
+#[derive(Default)]
+struct Contents {
+    image: Image,
+    functions: Vec<(String, Range<usize>)>,
+    references: Vec<Reference>,
+}
+
+impl Contents {
+    fn write(self, architecture: Architecture) -> Result<Vec<u8>, ObjectError> {
+        let architecture = match architecture {
+            Architecture::X86_64 => object::Architecture::X86_64,
+            Architecture::Aarch64 => object::Architecture::Aarch64,
+        };
+        let mut file = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
+        let text = file.section_id(StandardSection::Text);
+        file.append_section_data(text, &self.image.bytes, Image::ALIGNMENT as u64);
+        for (symbol, span) in self.functions {
             if symbol.contains('\0') || file.symbol_id(symbol.as_bytes()).is_some() {
                 return Err(ObjectError::Symbol(symbol));
             }
             file.add_symbol(Symbol {
                 name: symbol.into_bytes(),
-                value: start + offset as u64,
-                size: len as u64,
+                value: span.start as u64,
+                size: span.len() as u64,
                 kind: SymbolKind::Text,
                 scope: SymbolScope::Dynamic,
                 weak: false,
@@ -43,8 +125,18 @@ pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, Obj
                 flags: SymbolFlags::None,
             });
         }
+        if !self.references.is_empty() {
+            // A cache line of its own, since every call of every thread reads it.
+            let variable = file.section_id(StandardSection::UninitializedData);
+            file.append_section_bss(variable, 64, 64);
+            let symbol = file.section_symbol(variable);
+            for Reference { offset, elf_type, addend } in self.references {
+                let (offset, flags) = (offset as u64, RelocationFlags::Elf { r_type: elf_type });
+                file.add_relocation(text, Relocation { offset, symbol, addend, flags })?;
+            }
+        }
+        // Without this empty section, the linker makes the stack executable.
+        file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+        Ok(file.write()?)
     }
-    // Without this empty section, the linker makes the stack executable.
-    file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-    Ok(file.write()?)
 }

@@ -1,6 +1,6 @@
 //! A kernel's functions and their C signatures, which depend on the problem alone.
 
-use crate::{ElementType, Problem, Scale, Spread, StepOperand};
+use crate::{ElementType, Passed, Problem, Scale, Spread, StepOperand};
 
 /// The names of [`Problem::dimensions`].
 const SIZE_NAMES: [&str; 4] = ["batch", "m", "n", "k"];
@@ -57,6 +57,8 @@ pub struct Parameter {
     pub c_type: String,
     /// What a caller passes.
     pub description: String,
+    /// The same, for programs.
+    pub passed: Passed,
 }
 
 impl Entry {
@@ -151,7 +153,7 @@ impl Entry {
                 (SIZE_NAMES[index].into(), "size_t".into(), format!("any size; tuned for {range}"))
             }
         };
-        Parameter { name, c_type, description }
+        Parameter { name, c_type, description, passed: Passed::of(problem, role) }
     }
 }
 

@@ -5,6 +5,7 @@
 //! encodes it. [`run`] calls the result and checks it against a scalar reference.
 
 mod config;
+mod dispatch;
 mod element;
 mod elf;
 mod encoding;
@@ -12,10 +13,12 @@ mod entry;
 mod explain;
 mod heuristics;
 pub mod host;
+mod image;
 mod ir;
 mod isa;
 mod kernel;
 mod lower;
+mod passed;
 mod plan;
 mod problem;
 mod regalloc;
@@ -27,17 +30,20 @@ pub use config::{
     Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, OuterOrder, Overrides, Packing,
     PartialConfig, Remainder, ResultSwizzle, Swizzle, TileOrder, Value, Variant,
 };
+pub use dispatch::{Candidate, CpuModel, chooser};
 pub use element::ElementType;
-pub use elf::{ObjectError, object_file};
+pub use elf::{ObjectError, fleet_object_file, object_file};
 pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};
 pub use entry::{Entry, Parameter};
 pub use explain::explain;
 pub use heuristics::{
-    complete_config, cut_for_threads, default_config, knob_values, likely_configs,
+    adapt_config, complete_config, cut_for_threads, default_config, knob_values, likely_configs,
 };
+pub use image::Image;
 pub use kernel::{
     Encodings, GENERATOR_VERSION, Kernel, TypedEncoding, canonical, generate, validate,
 };
+pub use passed::{Array, Passed};
 pub use plan::Illegal;
 pub use problem::{Epilogue, Problem, ProblemError, Scale, Size, Sizes, Step};
 use problem::{Spread, StepOperand};

@@ -6,7 +6,9 @@ use strum::{Display, EnumString, VariantArray, VariantNames};
 use crate::host;
 
 /// A family of instruction sets, which share an encoding and a calling convention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// As text, it is Rust's `target_arch`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Architecture {
     /// 64-bit x86.
     X86_64,

@@ -1,5 +1,6 @@
 //! What can be said about configs without measuring: a good guess, and the values worth trying.
 
+mod adapt;
 mod complete;
 mod default;
 mod guess;
@@ -7,6 +8,7 @@ mod parts;
 mod values;
 
 pub use self::{
+    adapt::adapt_config,
     complete::complete_config,
     default::{default_config, likely_configs},
     parts::cut_for_threads,

@@ -3,8 +3,8 @@
 //! An architecture is one folder, which gives its [`Traits`], its multiply-accumulate shapes,
 //! and machine code for the IR.
 
-mod aarch64;
-mod x86;
+pub(crate) mod aarch64;
+pub(crate) mod x86;
 
 use crate::{
     Architecture::{Aarch64, X86_64},

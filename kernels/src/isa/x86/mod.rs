@@ -2,6 +2,7 @@
 
 mod assembler;
 mod control;
+pub(crate) mod dispatch;
 mod scalar;
 mod vector;
 

@@ -1,0 +1,108 @@
+//! The code that picks, on the CPU that runs it, among the kernels of several targets.
+//!
+//! Like a kernel, it calls nothing outside itself.
+
+use std::cmp::Reverse;
+
+use object::elf::RelocationType;
+
+use crate::{
+    Architecture, Isa,
+    isa::{aarch64, x86},
+};
+
+/// A target that a program can choose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    /// What a CPU must support.
+    pub isa: Isa,
+    /// The CPU that it is meant for; `None` for any.
+    pub model: Option<CpuModel>,
+}
+
+/// What a CPU says about itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CpuModel {
+    /// As [`crate::host::signature`] gives it.
+    pub signature: String,
+    /// The name that the vendor gives it. Only x86 CPUs know theirs.
+    pub name: String,
+}
+
+/// A CPU that passes these tests takes the candidate.
+pub(crate) struct Rule<'a> {
+    pub candidate: u32,
+    pub isa: Isa,
+    /// The two numbers of a signature.
+    pub version: Option<[u16; 2]>,
+    pub name: Option<&'a str>,
+}
+
+/// A place in the code that the linker points at the variable which holds the choice.
+pub(crate) struct Reference {
+    pub offset: usize,
+    pub elf_type: RelocationType,
+    pub addend: i64,
+}
+
+/// A function, `int choose(void)`, that gives the index of the candidate for this CPU, or -1.
+///
+/// That is the first one with the CPU's signature and name, else with its signature, else with
+/// the best instruction set that it supports.
+pub fn chooser(architecture: Architecture, candidates: &[Candidate]) -> Vec<u8> {
+    let rules = rules(architecture, candidates);
+    match architecture {
+        Architecture::X86_64 => x86::dispatch::chooser(&rules),
+        Architecture::Aarch64 => aarch64::dispatch::chooser(&rules),
+    }
+}
+
+fn rules(architecture: Architecture, candidates: &[Candidate]) -> Vec<Rule<'_>> {
+    let mut rules = Vec::new();
+    for (Candidate { isa, model }, candidate) in candidates.iter().zip(0..) {
+        if isa.architecture() != architecture {
+            continue;
+        }
+        let rule = |version, name| Rule { candidate, isa: *isa, version, name };
+        if let Some((model, version)) = model.as_ref().and_then(|m| Some((m, m.version()?))) {
+            rules.push(((0, Reverse(None), false), rule(Some(version), Some(&*model.name))));
+            rules.push(((1, Reverse(None), false), rule(Some(version), None)));
+        }
+        rules.push(((2, Reverse(Some(*isa)), model.is_some()), rule(None, None)));
+    }
+    rules.sort_by_key(|&(rank, _)| rank);
+    rules.into_iter().map(|(_, rule)| rule).collect()
+}
+
+impl CpuModel {
+    fn version(&self) -> Option<[u16; 2]> {
+        let (family, model) = self.signature.split_once('-')?;
+        Some([family.parse().ok()?, model.parse().ok()?])
+    }
+}
+
+impl Architecture {
+    /// Appends a function that calls the chooser once in a process, and then repeats its answer.
+    /// If threads race, the first answer stands, since packed weights suit only one candidate.
+    pub(crate) fn append_memo(self, text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
+        match self {
+            Self::X86_64 => x86::dispatch::append_memo(text, chooser),
+            Self::Aarch64 => aarch64::dispatch::append_memo(text, chooser),
+        }
+    }
+
+    /// Appends a function that passes its arguments on to the chosen one of `functions`, or to
+    /// `otherwise` if none is chosen.
+    pub(crate) fn append_switch(
+        self,
+        text: &mut Vec<u8>,
+        memo: usize,
+        functions: &[usize],
+        otherwise: usize,
+    ) {
+        match self {
+            Self::X86_64 => x86::dispatch::append_switch(text, memo, functions, otherwise),
+            Self::Aarch64 => aarch64::dispatch::append_switch(text, memo, functions, otherwise),
+        }
+    }
+}

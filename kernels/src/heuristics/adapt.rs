@@ -1,0 +1,121 @@
+//! Carries a config that won for one problem over to a similar one.
+
+use super::{default_config, guess::Guess};
+use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical, plan::Lanes};
+
+/// How much worse a tile may suit the new problem than the old, by the estimate.
+const TOLERANCE: f64 = 1.03;
+
+/// The config that won for `tuned`, changed until it is legal for `problem`; `None` if the default
+/// config is likely to be faster. The result is canonical.
+pub fn adapt_config(
+    problem: &Problem,
+    target: &Target,
+    tuned: &Problem,
+    winner: &Config,
+) -> Option<Config> {
+    let winner = canonical(tuned, winner, target.isa).ok()?;
+    if problem == tuned {
+        return Some(winner);
+    }
+    problem.check().ok()?;
+    let [old_default, default] = [tuned, problem].map(|problem| default_config(problem, target));
+    // The estimate is blind to whatever made the winner win, so it only has to get no worse.
+    let handicap = cycles(tuned, target, &winner) / cycles(tuned, target, &old_default);
+    let limit = cycles(problem, target, &default) * handicap.max(1.0) * TOLERANCE;
+
+    let carried = carry_over(winner, tuned, &old_default, &default);
+    let retiled = ((carried.vectorize, carried.tile_k) == (default.vectorize, default.tile_k))
+        .then(|| with_tile_of(&default, &carried));
+    let candidates = [carried].into_iter().chain(retiled);
+    candidates
+        .filter_map(|config| repaired(problem, target.isa, config, &default))
+        .find(|config| cycles(problem, target, config) <= limit)
+}
+
+fn cycles(problem: &Problem, target: &Target, config: &Config) -> f64 {
+    Guess::new(problem, target, Lanes::of(problem, config, target.isa), config.clone()).cycles()
+}
+
+/// The winner, without the choices that hold only for its own sizes.
+fn carry_over(mut config: Config, tuned: &Problem, old: &Config, new: &Config) -> Config {
+    let trip = u64::from(config.unroll_k) * u64::from(config.tile_k);
+    if tuned.k.fixed().is_some_and(|k| trip >= k) && config.tile_k == new.tile_k {
+        config.unroll_k = config.unroll_k.max(new.unroll_k);
+    }
+    // An operand that has outgrown a cache needs packing, though its smaller self did not.
+    let packing = |won, old, new| if [won, old] == [Packing::None; 2] { new } else { won };
+    if [old.vectorize, new.vectorize] == [config.vectorize; 2] {
+        config.pack_a = packing(config.pack_a, old.pack_a, new.pack_a);
+        config.pack_b = packing(config.pack_b, old.pack_b, new.pack_b);
+    }
+    config
+}
+
+fn with_tile_of(model: &Config, config: &Config) -> Config {
+    let mut config = config.clone();
+    for knob in [Knob::TileM, Knob::TileN, Knob::RemainderM, Knob::RemainderN, Knob::PanelN] {
+        knob.copy(model, &mut config);
+    }
+    config
+}
+
+/// Gives one blamed knob after another its value in `default`. The lanes stay as they are: the
+/// other knobs were tuned for them.
+fn repaired(problem: &Problem, isa: Isa, mut config: Config, default: &Config) -> Option<Config> {
+    loop {
+        let illegal = match canonical(problem, &config, isa) {
+            Ok(config) => return Some(config),
+            Err(illegal) => illegal,
+        };
+        let may_change =
+            |knob: &&Knob| **knob != Knob::Vectorize && knob.get(&config) != knob.get(default);
+        match illegal.knobs().iter().find(may_change) {
+            Some(knob) => knob.copy(default, &mut config),
+            None if config.variants.pop().is_some() => {}
+            None => return None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dim, Remainder, Size, likely_configs, validate};
+
+    fn adapted(problem: &Problem, tuned: &Problem, winner: &Config) -> Option<Config> {
+        adapt_config(problem, &Target::typical(Isa::Avx2), tuned, winner)
+    }
+
+    #[test]
+    fn what_tuning_found_is_kept_and_what_is_illegal_goes() {
+        let tuned = Problem::new(96, 96, 96);
+        let default = default_config(&tuned, &Target::typical(Isa::Avx2));
+        let winner = Config { prefetch_c: true, remainder_m: Remainder::Balance, ..default };
+        let dynamic = Problem::new(Size::Dynamic { min: 1, max: 96 }, 96, 128);
+        let config = adapted(&dynamic, &tuned, &winner).unwrap();
+        assert!(config.prefetch_c && config.remainder_m != Remainder::Balance);
+    }
+
+    #[test]
+    fn a_tile_that_suits_only_its_own_problem_is_not_carried_over() {
+        let tuned = Problem::new(64, 1, 512);
+        let dot = default_config(&tuned, &Target::typical(Isa::Avx2));
+        assert_eq!(dot.vectorize, Dim::K);
+        assert_eq!(adapted(&Problem::new(64, 64, 512), &tuned, &dot), None);
+    }
+
+    #[test]
+    fn every_result_is_legal() {
+        let problems = [(1, 64, 64), (7, 5, 3), (19, 17, 17), (64, 64, 64), (300, 200, 900)];
+        let problems = problems.map(|(m, n, k)| Problem::new(m, n, k));
+        for target in [Isa::Avx2, Isa::Avx512, Isa::Neon].map(Target::typical) {
+            for (tuned, problem) in problems.iter().zip(&problems[1..]) {
+                for winner in likely_configs(tuned, &target, 8) {
+                    let config = adapt_config(problem, &target, tuned, &winner);
+                    config.iter().for_each(|c| validate(problem, c, target.isa).unwrap());
+                }
+            }
+        }
+    }
+}
