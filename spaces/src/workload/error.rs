@@ -92,6 +92,8 @@ pub enum Cause {
     MissingColumn(&'static str),
     #[error("the header has column {0} twice")]
     RepeatedColumn(&'static str),
+    #[error("cannot add a row: {0}")]
+    NotAppendable(&'static str),
     #[error("a quote is never closed")]
     OpenQuote,
     #[error("the row has {cells} cells, but the header has {columns}")]

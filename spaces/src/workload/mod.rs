@@ -7,6 +7,7 @@ mod error;
 mod names;
 mod shape;
 mod source;
+mod summary;
 mod table;
 
 use std::{collections::HashMap, ffi::OsStr};
@@ -15,8 +16,10 @@ use tilewright_kernels::Problem;
 
 pub use self::{
     error::{Cause, Place, Warning, WorkloadError},
-    names::{CPU_CHECK, is_free_identifier},
-    source::built_in_names,
+    names::{CPU_CHECK, CPU_CHOICE, is_free_identifier},
+    source::{built_in_names, is_file},
+    summary::parse_summary,
+    table::{Journal, Stream},
 };
 
 /// A problem as one workload uses it.

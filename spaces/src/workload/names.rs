@@ -10,6 +10,9 @@ use super::{Item, add_up};
 /// The function of an exported header that checks the CPU. No problem gets this name.
 pub const CPU_CHECK: &str = "kernels_supported";
 
+/// The function of a fleet's object that says which target is in use. No problem gets this name.
+pub const CPU_CHOICE: &str = "kernels_target";
+
 /// The keywords of C and C++, what their compilers and `stddef.h` define, and the functions of
 /// the C library that a kernel of the same name would most likely replace.
 const RESERVED: &str = include_str!("reserved.txt");
@@ -33,10 +36,12 @@ pub(super) fn identifier(label: &str) -> String {
 /// Whether a C or C++ program may give a function this name.
 pub fn is_free_identifier(name: &str) -> bool {
     let starts_well = match name.as_bytes() {
-        [] | [b'0'..=b'9', ..] | [b'_', b'_' | b'A'..=b'Z', ..] => false,
+        // The other symbols of `_` would start with two underscores.
+        [] | [b'_'] | [b'0'..=b'9', ..] | [b'_', b'_' | b'A'..=b'Z', ..] => false,
         _ => name.chars().all(is_identifier_character),
     };
-    let is_reserved = name == CPU_CHECK || RESERVED.split_ascii_whitespace().any(|w| w == name);
+    let is_reserved =
+        RESERVED.split_ascii_whitespace().chain([CPU_CHECK, CPU_CHOICE]).any(|w| w == name);
     starts_well && !is_reserved && !belongs_to_stdint(name)
 }
 
@@ -68,9 +73,36 @@ pub(super) fn make_distinct(mut items: Vec<Item>) -> Vec<Item> {
             return items;
         }
         for item in items.iter_mut().filter(|item| collides(&item.name)) {
-            let hash = xxh3_64(format!("{} {}", item.name, item.problem).as_bytes());
-            item.name = identifier(&format!("{}_{:06x}", item.name, hash >> 40));
+            add_suffix(item);
         }
+    }
+}
+
+fn add_suffix(item: &mut Item) {
+    let hash = xxh3_64(format!("{} {}", item.name, item.problem).as_bytes());
+    item.name = identifier(&format!("{}_{:06x}", item.name, hash >> 40));
+}
+
+/// The names that were given out so far, where later items are not yet known.
+#[derive(Default)]
+pub(super) struct Roster(HashMap<String, Problem>);
+
+impl Roster {
+    /// The item, under a name whose symbols no earlier item of another problem has.
+    pub fn admit(&mut self, mut item: Item) -> Item {
+        while self.collides(&item) {
+            add_suffix(&mut item);
+        }
+        self.0.insert(item.name.clone(), item.problem.clone());
+        item
+    }
+
+    fn collides(&self, Item { name, problem, .. }: &Item) -> bool {
+        let shares_symbol = |suffix: &&str| {
+            self.0.contains_key(&format!("{name}{suffix}"))
+                || name.strip_suffix(suffix).is_some_and(|stem| self.0.contains_key(stem))
+        };
+        self.0.get(name).is_some_and(|known| known != problem) || SUFFIXES.iter().any(shares_symbol)
     }
 }
 
@@ -92,6 +124,7 @@ mod tests {
             ("class", "mm_class"),
             ("uint8_t", "mm_uint8_t"),
             ("_Bool", "mm__Bool"),
+            ("ä", "mm__"),
             ("gemm_t", "gemm_t"),
         ];
         for (label, name) in cases {

@@ -13,13 +13,17 @@ pub(super) fn resembles(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Problem, Cause> {
+    Ok(sizes(text)?.normalized()?)
+}
+
+/// A plain product of this shape, yet to be checked.
+pub(super) fn sizes(text: &str) -> Result<Problem, Cause> {
     let sizes: Vec<Size> = text.split(TIMES).map(str::parse).collect::<Result<_, _>>()?;
-    let problem = match sizes[..] {
-        [m, n, k] => Problem::new(m, n, k),
-        [batch, m, n, k] => Problem { batch, ..Problem::new(m, n, k) },
-        _ => return Err(Cause::Rank(sizes.len())),
-    };
-    Ok(problem.normalized()?)
+    match sizes[..] {
+        [m, n, k] => Ok(Problem::new(m, n, k)),
+        [batch, m, n, k] => Ok(Problem { batch, ..Problem::new(m, n, k) }),
+        _ => Err(Cause::Rank(sizes.len())),
+    }
 }
 
 #[cfg(test)]

@@ -15,6 +15,12 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
     BUILT_IN.iter().map(|&(name, _)| name)
 }
 
+/// Whether a source stands for a file, which a build should watch.
+pub fn is_file(source: &OsStr) -> bool {
+    let text = source.to_string_lossy();
+    text != "-" && !shape::resembles(&text) && built_in_names().all(|name| name != text)
+}
+
 /// Shapes and built-in names come before files, so that they mean the same in every folder.
 pub(super) fn read(
     source: &OsStr,

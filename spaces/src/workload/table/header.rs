@@ -3,12 +3,12 @@
 use strum::VariantArray;
 use tilewright_kernels::UnknownName;
 
-use super::{Cause, Column, Place, Record, WorkloadError, records};
+use super::{Cause, Column, Item, Place, Record, WorkloadError, records};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// How many lines that are not blank may stand above the header.
-const TITLE_LIMIT: usize = 200;
+pub(super) const TITLE_LIMIT: usize = 200;
 
 pub(super) struct Header {
     pub line: usize,
@@ -79,6 +79,13 @@ impl Header {
     /// Whether the row is this header again, as where files were joined.
     pub fn is_repeated_by(&self, record: &Record) -> bool {
         self.cells(record).all(|(column, text)| Column::titled(text) == Some(column))
+    }
+
+    /// A line with the item's cell under each known title.
+    pub fn row(&self, item: &Item) -> String {
+        let mut cells = vec![String::new(); self.len()];
+        self.columns.iter().for_each(|&(column, position)| cells[position] = column.write(item));
+        cells.join(&char::from(self.delimiter).to_string()) + "\n"
     }
 
     /// The row's cell in each known column.

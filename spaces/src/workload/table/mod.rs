@@ -3,7 +3,9 @@
 mod cell;
 mod column;
 mod header;
+mod journal;
 mod records;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +15,7 @@ use strum::VariantArray;
 use tilewright_kernels::Problem;
 
 use self::{cell::Cell, column::Column, header::Header, records::Record};
+pub use self::{journal::Journal, stream::Stream};
 use super::{Cause, Item, Place, Warning, WorkloadError};
 
 const LIMIT_MIB: u64 = 16;
@@ -29,22 +32,33 @@ pub(super) fn read(
     for (line, record) in records::read(body, header.delimiter) {
         let place = place.at(header.line + line);
         let record = record.map_err(|cause| place.error(cause))?;
-        let has_sizes = header.cells(&record).any(|(c, text)| c.is_required() && !text.is_empty());
-        if record.is_empty() || header.is_repeated_by(&record) || record.is_comment() && !has_sizes
-        {
-            continue;
-        }
-        if record.is_comment() {
-            warn(place.warning("skipped a row that starts with #"));
-        } else if is_total(&header, &record, &items) {
-            warn(place.warning("skipped a row of totals"));
-        } else if has_sizes || record.len() > header.len() {
-            items.push(item(&header, &record).map_err(|cause| place.error(cause))?);
-        } else {
-            warn(place.warning("skipped a row without m, n and k"));
-        }
+        items.extend(row(&header, &record, &items, &place, warn)?);
     }
     if items.is_empty() { Err(place.error(Cause::Empty)) } else { Ok(items) }
+}
+
+/// The item of a row, if it has one.
+fn row(
+    header: &Header,
+    record: &Record,
+    above: &[Item],
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Option<Item>, WorkloadError> {
+    let has_sizes = header.cells(record).any(|(c, text)| c.is_required() && !text.is_empty());
+    if record.is_empty() || header.is_repeated_by(record) || record.is_comment() && !has_sizes {
+        return Ok(None);
+    }
+    if record.is_comment() {
+        warn(place.warning("skipped a row that starts with #"));
+    } else if is_total(header, record, above) {
+        warn(place.warning("skipped a row of totals"));
+    } else if has_sizes || record.len() > header.len() {
+        return item(header, record).map(Some).map_err(|cause| place.error(cause));
+    } else {
+        warn(place.warning("skipped a row without m, n and k"));
+    }
+    Ok(None)
 }
 
 /// The text, with each line ended by `\n` alone.

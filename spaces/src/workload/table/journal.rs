@@ -1,0 +1,103 @@
+//! A workload file that grows by a row for each problem that it lacks.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{self, Read, Seek, Write},
+    path::{Path, PathBuf},
+};
+
+use tilewright_kernels::Problem;
+
+use super::{Cause, Header, Item, Place, WorkloadError, read, text_of, write};
+
+/// Appends to a CSV workload, which other processes may do at the same time.
+pub struct Journal {
+    path: PathBuf,
+    place: Place,
+    /// What the file held when this process last saw it.
+    seen: Option<Seen>,
+}
+
+struct Seen {
+    length: u64,
+    /// The line of titles; empty in a new file.
+    titles: String,
+    ends_line: bool,
+    rows: HashSet<(String, Problem)>,
+}
+
+impl Journal {
+    /// The file is created with its first row.
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), place: Place::whole(&path.to_string_lossy()), seen: None }
+    }
+
+    /// Adds the item, unless a row has its name and problem. A file that is no workload, or
+    /// whose columns cannot express the problem, is refused.
+    pub fn add(&mut self, item: &Item) -> Result<(), WorkloadError> {
+        let place = &self.place;
+        let open = || {
+            let file = File::options().read(true).append(true).create(true).open(&self.path)?;
+            file.lock()?;
+            let length = file.metadata()?.len();
+            io::Result::Ok((file, length))
+        };
+        let (mut file, length) = open().map_err(|error| place.error(error))?;
+        let mut seen = match self.seen.take() {
+            Some(seen) if seen.length == length => seen,
+            _ => Seen::in_file(&file, length, place)?,
+        };
+        if seen.rows.insert((item.name.clone(), item.problem.clone())) {
+            let addition = seen.addition(item, place)?;
+            file.write_all(addition.as_bytes()).map_err(|error| {
+                // Half a row would spoil the file. The first error is the one to report.
+                drop(file.set_len(length));
+                place.error(error)
+            })?;
+            seen.length += addition.len() as u64;
+        }
+        self.seen = Some(seen);
+        Ok(())
+    }
+}
+
+impl Seen {
+    fn in_file(mut file: &File, length: u64, place: &Place) -> Result<Self, WorkloadError> {
+        let mut start = [0; 2];
+        let mut load = || {
+            // Both byte-order marks of UTF-16 start so.
+            let is_wide = file.read(&mut start)? == 2 && start[0] >= 0xfe;
+            file.rewind()?;
+            if is_wide { Err(Cause::NotAppendable("it is not UTF-8")) } else { text_of(file) }
+        };
+        let text = if length == 0 { String::new() } else { load().map_err(|c| place.error(c))? };
+        let ends_line = text.is_empty() || text.ends_with('\n');
+        let mut seen = Self { length, titles: String::new(), ends_line, rows: HashSet::new() };
+        if !text.trim().is_empty() {
+            let (header, _) = Header::find(&text, place)?;
+            seen.titles = text.lines().nth(header.line - 1).unwrap_or_default().to_owned() + "\n";
+            let items = match read(text.as_bytes(), place, &mut drop) {
+                Err(error) if matches!(*error.cause, Cause::Empty) => Vec::new(),
+                other => other?,
+            };
+            seen.rows = items.into_iter().map(|item| (item.name, item.problem)).collect();
+        }
+        Ok(seen)
+    }
+
+    /// The text that gives the file this row, in the file's own columns.
+    fn addition(&mut self, item: &Item, place: &Place) -> Result<String, WorkloadError> {
+        let mut text = String::from(if self.ends_line { "" } else { "\n" });
+        self.ends_line = true;
+        if self.titles.is_empty() {
+            self.titles = write(&[]);
+            text += &self.titles;
+        }
+        let row = Header::find(&self.titles, place)?.0.row(item);
+        match read((self.titles.clone() + &row).as_bytes(), place, &mut drop).as_deref() {
+            Ok([back]) if back.problem == item.problem => Ok(text + &row),
+            _ => Err(place.error(Cause::NotAppendable("its columns cannot express the problem"))),
+        }
+    }
+}
