@@ -25,17 +25,35 @@ pub struct Query {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Source {
     /// It won for this very [`Key`].
     Exact,
+    /// It comes from the winner of a similar problem, or of other conditions.
+    Nearest,
     /// The generator chose it without measuring.
     Default,
     /// The caller chose it.
     Given,
 }
 
+/// What a config won for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The problem that was tuned.
+    pub problem: Problem,
+    /// The short name of the machine that measured it.
+    pub machine: String,
+    /// On how many threads.
+    pub threads: u32,
+    /// With the operands in the caches or not.
+    pub cache: CacheMode,
+}
+
 /// A config for a problem, with its code.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Answer {
     /// What the kernel computes.
     pub problem: Problem,
@@ -49,6 +67,8 @@ pub struct Answer {
     pub cache: CacheMode,
     /// Where the config comes from.
     pub source: Source,
+    /// What it won for, if it is exact or nearest.
+    pub origin: Option<Origin>,
     /// There is a winner, but this version no longer generates the code that was measured.
     pub stale: bool,
     /// The config.
@@ -77,9 +97,9 @@ pub struct NamedAnswer {
 }
 
 impl Answer {
-    /// Whether this code was measured, and won, for the very key that was asked about.
-    pub fn is_measured(&self) -> bool {
-        self.source == Source::Exact && !self.stale
+    /// Whether the problem has yet to be tuned, or tuned again, for what was asked about.
+    pub fn is_miss(&self) -> bool {
+        self.stale || matches!(self.source, Source::Nearest | Source::Default)
     }
 
     /// The answer under the item's name.
@@ -89,31 +109,9 @@ impl Answer {
 }
 
 impl Query {
-    /// The key whose winner is the exact answer; `None` if no machine is meant.
-    pub fn key(&self, problem: &Problem) -> Option<Key> {
-        Some(Key {
-            problem: problem.clone(),
-            machine: self.platform.machine.clone()?,
-            isa: self.platform.target.isa,
-            threads: self.threads,
-            cache: self.cache,
-        })
-    }
-
-    /// The answer, given the stored winner of [`Self::key`]: that config while it is legal, else
-    /// the default one.
-    pub fn answer(
-        &self,
-        problem: &Problem,
-        winner: Option<&Winner<String>>,
-    ) -> Result<Answer, Illegal> {
-        if let Some(exact) = winner.and_then(|winner| self.exact(problem, winner)) {
-            return Ok(exact);
-        }
-        let target = &self.platform.target;
-        let config =
-            cut_for_threads(problem, &default_config(problem, target), target.isa, self.threads);
-        Ok(Answer { stale: winner.is_some(), ..self.generated(problem, config, Source::Default)? })
+    /// For one thread, with hot caches.
+    pub fn new(platform: Platform) -> Self {
+        Self { platform, threads: 1, cache: CacheMode::Hot }
     }
 
     /// The answer with these knobs, and defaults for the others.
@@ -122,13 +120,14 @@ impl Query {
         self.generated(problem, config, Source::Given)
     }
 
-    fn exact(&self, problem: &Problem, winner: &Winner<String>) -> Option<Answer> {
-        let answer = self.generated(problem, winner.config.parse().ok()?, Source::Exact).ok()?;
-        let stale = answer.kernel.hash() != winner.code_hash;
-        Some(Answer { stale, seconds: (!stale).then_some(winner.timing.seconds), ..answer })
+    pub(crate) fn default_answer(&self, problem: &Problem) -> Result<Answer, Illegal> {
+        let target = &self.platform.target;
+        let config =
+            cut_for_threads(problem, &default_config(problem, target), target.isa, self.threads);
+        self.generated(problem, config, Source::Default)
     }
 
-    fn generated(
+    pub(crate) fn generated(
         &self,
         problem: &Problem,
         config: Config,
@@ -143,6 +142,7 @@ impl Query {
             threads: self.threads,
             cache: self.cache,
             source,
+            origin: None,
             stale: false,
             config,
             seconds: None,

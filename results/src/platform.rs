@@ -1,5 +1,7 @@
 //! What a user's `--target` stands for.
 
+use std::fmt;
+
 use strum::VariantNames;
 use tilewright_kernels::{Isa, Target, UnknownName};
 
@@ -7,11 +9,16 @@ use crate::Machine;
 
 /// Where kernels are to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Platform {
     /// The machine whose measurements count; `None` if only the instruction set is known.
     pub machine: Option<Machine>,
     /// What the generator needs to know.
     pub target: Target,
+    /// Another machine, whose winners are taken first. They are never exact.
+    pub stand_in: Option<Machine>,
+    /// It was named by its instruction set, so it is meant for every CPU that has that.
+    pub is_any_model: bool,
 }
 
 /// Why a name gives no platform, or none that can be measured here.
@@ -37,8 +44,8 @@ impl Platform {
             return Self::best_of(host);
         }
         if let Ok(isa) = word.parse() {
-            let elsewhere = Self { machine: None, target: Target::typical(isa) };
-            return Ok(if host.missing(isa).is_empty() { Self::of(host, isa) } else { elsewhere });
+            let here = Self { is_any_model: true, ..Self::of(host, isa) };
+            return Ok(if host.missing(isa).is_empty() { here } else { Self::any(isa) });
         }
         let machine = known.iter().find(|machine| machine.name() == word).ok_or_else(|| {
             let fixed = ["host"].iter().chain(Isa::VARIANTS).map(ToString::to_string);
@@ -53,8 +60,18 @@ impl Platform {
         isa.ok_or_else(|| PlatformError::Unsupported { model: machine.model.clone() })
     }
 
-    fn of(machine: &Machine, isa: Isa) -> Self {
-        Self { machine: Some(machine.clone()), target: Target { isa, caches: machine.caches } }
+    pub(crate) fn of(machine: &Machine, isa: Isa) -> Self {
+        let target = Target { isa, caches: machine.caches };
+        Self { machine: Some(machine.clone()), target, stand_in: None, is_any_model: false }
+    }
+
+    pub(crate) fn any(isa: Isa) -> Self {
+        Self { machine: None, target: Target::typical(isa), stand_in: None, is_any_model: true }
+    }
+
+    /// The CPU model that its kernels were made for, unless they are for any.
+    pub(crate) fn model(&self) -> Option<&Machine> {
+        self.stand_in.as_ref().or(self.machine.as_ref()).filter(|_| !self.is_any_model)
     }
 
     /// Checks that times taken on `host` are times of this platform.
@@ -70,6 +87,16 @@ impl Platform {
     }
 }
 
+/// The instruction set, after the machine if it is meant for one.
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.model() {
+            Some(machine) => write!(f, "{} ({})", machine.name(), self.target.isa),
+            None => self.target.isa.fmt(f),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,9 +104,10 @@ mod tests {
     #[test]
     fn an_instruction_set_means_the_host_if_the_host_runs_it() {
         let host = Machine::example();
-        assert_eq!(Platform::named("AVX2", &host, &[]), Platform::named("host", &host, &[]));
+        let narrow = Platform::named("AVX2", &host, &[]).unwrap();
+        assert_eq!((narrow.check_is(&host), narrow.target.caches), (Ok(()), host.caches));
         let wide = Platform::named("avx512", &host, &[]).unwrap();
-        assert_eq!(wide, Platform { machine: None, target: Target::typical(Isa::Avx512) });
+        assert_eq!((&wide.machine, wide.target), (&None, Target::typical(Isa::Avx512)));
         assert!(wide.check_is(&host).unwrap_err().to_string().contains("it lacks avx512f"));
     }
 

@@ -11,20 +11,20 @@ use crate::support::{Outcome, Sandbox};
 const STRICT: &str = "-Wall -Wextra -Werror -pedantic";
 
 /// Compiles `main.c` with these further arguments, and runs it.
-fn compile_and_run(sandbox: &Sandbox, compiler: &str, arguments: &str) -> String {
+pub fn compile_and_run(sandbox: &Sandbox, compiler: &str, arguments: &str) -> String {
     let mut command = sandbox.tool(compiler, &format!("{STRICT} {arguments} -o main"));
     assert_eq!(Outcome::of(&mut command, 0).stderr, "");
     Outcome::of(&mut sandbox.tool(sandbox.path("main"), ""), 0).stdout
 }
 
-fn consumer() -> Sandbox {
+pub fn consumer() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("model.csv", include_str!("../consumer/model.csv"));
     sandbox.write("main.c", include_str!("../consumer/main.c"));
     sandbox
 }
 
-const ALL_RIGHT: &str = "plain: 0 wrong\nheads: 0 wrong\nlayer: 0 wrong\n";
+pub const ALL_RIGHT: &str = "plain: 0 wrong\nheads: 0 wrong\nlayer: 0 wrong\n";
 
 fn manifest(sandbox: &Sandbox) -> Vec<Json> {
     serde_json::from_str(&sandbox.read("out/kernels.json")).unwrap()
@@ -51,7 +51,7 @@ fn so_does_a_cpp_program() {
 }
 
 /// Compiles `main.c` for AArch64 with these further arguments, and runs it on that emulated CPU.
-fn cross_compile_and_run(sandbox: &Sandbox, cpu: &str, arguments: &str) -> String {
+pub fn cross_compile_and_run(sandbox: &Sandbox, cpu: &str, arguments: &str) -> String {
     let arguments = format!("{STRICT} -std=c99 -O2 -static main.c {arguments} -o main");
     assert_eq!(Outcome::of(&mut sandbox.tool("aarch64-linux-gnu-gcc", &arguments), 0).stderr, "");
     Outcome::of(&mut sandbox.tool("qemu-aarch64", &format!("-cpu {cpu} main")), 0).stdout

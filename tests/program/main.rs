@@ -1,7 +1,10 @@
 //! End-to-end tests: each module runs some commands of the program as a user would.
 
+mod consumers;
 mod export;
 mod faults;
+mod fleet;
+mod lock;
 mod merge;
 mod overnight;
 mod pack;

@@ -1,5 +1,10 @@
 //! `query` and `explain`.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::Stdio,
+};
+
 use serde_json::{Value as Json, json};
 use tilewright_kernels::{Config, Problem};
 use tilewright_results::{CacheMode, Key, Machine, Winner, Writer};
@@ -68,7 +73,7 @@ fn a_winner_under_other_conditions_is_not_exact() {
     ];
     for (key, option) in cases {
         let sandbox = with_winner(&key, &legal_winner());
-        assert_eq!(verdict(&sandbox, "24x32x16"), json!(["default", false, null]));
+        assert_eq!(verdict(&sandbox, "24x32x16"), json!(["nearest", false, null]));
         assert_eq!(verdict(&sandbox, &format!("24x32x16 {option}"))[0], "exact");
     }
 }
@@ -142,4 +147,69 @@ fn a_given_value_without_effect_is_pointed_out() {
         Sandbox::new().run(r#"explain 16x16x16 --config {"fuse_pad":true,"tile_m":4,"tile_n":16}"#);
     assert!(outcome.stderr.contains("fuse_pad true gives the same kernel as false"));
     assert!(!outcome.stderr.contains("tile_m"));
+}
+
+#[test]
+fn a_near_problem_says_whose_config_it_got() {
+    let sandbox = Sandbox::new();
+    crate::lock::add_winner(&sandbox, &key(), 1e-7);
+    let outcome = sandbox.run("query 48x32x24 --json");
+    let answer = &outcome.json()[0];
+    assert_eq!(json!([answer["source"], answer["origin"]["problem"]["m"]]), json!(["nearest", 24]));
+    assert!(outcome.stderr.contains(&format!("nearest config, from {}", Machine::host().name())));
+    sandbox.fails("query 48x32x24 --exact", 1, "nearest");
+}
+
+#[test]
+fn each_line_is_answered_before_the_next_is_read() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    let mut command = sandbox.command("query - --json");
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = piped.spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut ask = |text: &str| -> Json {
+        writeln!(input, "{text}").unwrap();
+        lines.next().unwrap().unwrap().parse().unwrap()
+    };
+    assert_eq!(ask("name,m,n,k\nfirst,24,32,16")["source"], "exact");
+    assert_eq!(ask("bad,24,x,16")["line"], 3);
+    assert_eq!(ask("third,500,500,500")["name"], "third");
+    drop(input);
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+}
+
+#[test]
+fn misses_are_a_workload_for_the_next_run() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    sandbox.run("query 24x32x16 --misses misses.csv");
+    assert!(!sandbox.path("misses.csv").exists());
+    sandbox.write("model.csv", "name,m,n,k,const_b,epilogue\nlayer,1..4,8,8,1,bias\n");
+    sandbox.run("query 24x32x16 24x32x20 model.csv --misses misses.csv");
+    Outcome::of(
+        &mut sandbox.command("export 5x5x5 model.csv --exact --out o --misses misses.csv"),
+        1,
+    );
+    let workload = |sources| sandbox.run(&format!("workload {sources}")).stdout;
+    assert_eq!(sandbox.read("misses.csv"), workload("24x32x20 model.csv 5x5x5"));
+    sandbox.run("tune misses.csv --trials 2");
+    sandbox.run("query 24x32x20 model.csv 5x5x5 --exact");
+}
+
+#[test]
+fn misses_keep_to_the_columns_of_their_file() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    sandbox.write("misses.csv", "K;note;M;N\r\n1;mine;2;3");
+    sandbox.run("query 4x5x6 --misses misses.csv");
+    assert_eq!(sandbox.read("misses.csv"), "K;note;M;N\r\n1;mine;2;3\n6;;4;5\n");
+    sandbox.refuses("query 2x4x5x6 --misses misses.csv", "its columns cannot express the problem");
+    sandbox.refuses("query 4x5x6 --misses tilewright.db", "not a text file");
+}
+
+#[test]
+fn parallel_builds_share_a_file_of_misses() {
+    let sandbox = Sandbox::new();
+    let query = |m| sandbox.run(&format!("query {m}x2x2 9x9x9 --misses misses.csv"));
+    std::thread::scope(|scope| (1..=8).for_each(|m| drop(scope.spawn(move || query(m)))));
+    assert_eq!(sandbox.read("misses.csv").lines().count(), 1 + 8 + 1);
 }

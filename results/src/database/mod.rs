@@ -12,6 +12,7 @@ mod rows;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod winners;
 mod writer;
 
 use std::{

@@ -50,6 +50,14 @@ impl Files {
     }
 }
 
+/// Replaces one file, or the file that it links to, in one step.
+pub(crate) fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    draft(folder, &path, contents)?.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
 /// A temporary file that can take the place of `path`. It has a new file's usual permissions.
 fn draft(folder: &Path, path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
     if path.is_dir() {

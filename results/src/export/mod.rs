@@ -1,29 +1,38 @@
-//! Kernels as files that a C or C++ program builds with.
+//! Kernels as files that a C, C++ or Rust program builds with.
 
 mod files;
+mod fleet;
 mod header;
+mod rust;
 
-use std::{collections::HashSet, io, path::PathBuf};
+use std::{io, path::PathBuf};
 
 use serde::Serialize;
-use tilewright_kernels::{Entry, Isa, ObjectError, object_file};
-use tilewright_spaces::workload::{CPU_CHECK, is_free_identifier};
+use tilewright_kernels::{Isa, Kernel, ObjectError, fleet_object_file, object_file};
+use tilewright_spaces::workload::CPU_CHOICE;
 
-pub use self::files::Files;
+pub(crate) use self::files::replace_file;
+use self::fleet::Fleet;
+pub use self::{files::Files, fleet::Member};
 use crate::NamedAnswer;
 
 /// Why kernels cannot be exported.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum ExportError {
     #[error("a prefix has only letters, digits and _, and starts with no digit; {0:?} does not")]
     Prefix(String),
     #[error("a C program cannot have a function named {0:?}; choose another name or prefix")]
     Reserved(String),
+    #[error("the Rust module cannot have a kernel named {0:?}; choose another name or a prefix")]
+    ReservedInRust(String),
     #[error("two kernels would have the symbol {0}")]
     Collision(String),
-    #[error("an export needs at least one kernel, and one instruction set for all")]
-    InstructionSets,
+    #[error("the targets of one export need one architecture, but {0} and {1} differ in theirs")]
+    Architectures(Isa, Isa),
+    #[error("an export needs at least one target, and an answer of each to the same problems")]
+    Members,
     #[error(transparent)]
     Object(#[from] ObjectError),
     #[error(transparent)]
@@ -32,51 +41,50 @@ pub enum ExportError {
     Write { path: PathBuf, cause: io::Error },
 }
 
+/// `kernels.o`, `kernels.h` and `kernels.json`. Every symbol starts with `prefix`. With several
+/// members, the functions choose among them on the CPU that calls them.
+pub fn export_c(members: &[Member], prefix: &str) -> Result<Files, ExportError> {
+    let fleet = Fleet::new(members, prefix)?;
+    Ok(Files(vec![
+        ("kernels.o", object(&fleet)?),
+        ("kernels.h", header::Header(&fleet).to_string().into()),
+        ("kernels.json", manifest(&fleet)?),
+    ]))
+}
+
+/// `kernels.rs`, which has a module for each problem, and `kernels.json`.
+pub fn export_rust(members: &[Member], prefix: &str) -> Result<Files, ExportError> {
+    let fleet = Fleet::new(members, prefix)?;
+    if let Some(symbol) = fleet.symbols.iter().find(|name| rust::TAKEN.contains(&name.as_str())) {
+        return Err(ExportError::ReservedInRust(symbol.clone()));
+    }
+    Ok(Files(vec![
+        ("kernels.rs", rust::Module(&fleet).to_string().into()),
+        ("kernels.json", manifest(&fleet)?),
+    ]))
+}
+
+fn object(fleet: &Fleet) -> Result<Vec<u8>, ObjectError> {
+    let versions = |index| fleet.answers(index).iter().map(|answer| &answer.kernel).collect();
+    let named = fleet.symbols.iter().enumerate().map(|(at, name)| (name.as_str(), versions(at)));
+    let kernels: Vec<(&str, Vec<&Kernel>)> = named.collect();
+    if let [only] = fleet.members {
+        let kernels: Vec<_> = kernels.iter().map(|(name, versions)| (*name, versions[0])).collect();
+        return object_file(only.platform.target.isa, &kernels);
+    }
+    fleet_object_file(&fleet.candidates(), &format!("{}{CPU_CHOICE}", fleet.prefix), &kernels)
+}
+
 /// An answer, and the symbol of its kernel.
 #[derive(Serialize)]
 struct Exported<'a> {
-    symbol: String,
+    symbol: &'a str,
     #[serde(flatten)]
     named: &'a NamedAnswer,
 }
 
-/// `kernels.o`, `kernels.h` and `kernels.json`. Every symbol starts with `prefix`.
-pub fn export_c(answers: &[NamedAnswer], prefix: &str) -> Result<Files, ExportError> {
-    let isa = common_isa(answers)?;
-    let export = |named| Exported { named, symbol: format!("{prefix}{}", named.name) };
-    let kernels: Vec<Exported> = answers.iter().map(export).collect();
-    check_symbols(&kernels, prefix)?;
-    let code: Vec<_> =
-        kernels.iter().map(|k| (k.symbol.as_str(), &k.named.answer.kernel)).collect();
-    Ok(Files(vec![
-        ("kernels.o", object_file(isa, &code)?),
-        ("kernels.h", header::Header { isa, prefix, kernels: &kernels }.to_string().into()),
-        ("kernels.json", (serde_json::to_string_pretty(&kernels)? + "\n").into()),
-    ]))
-}
-
-fn common_isa(answers: &[NamedAnswer]) -> Result<Isa, ExportError> {
-    let mut sets = answers.iter().map(|named| named.answer.isa);
-    sets.next().filter(|&first| sets.all(|isa| isa == first)).ok_or(ExportError::InstructionSets)
-}
-
-/// A workload's names are sound, but a prefix can spoil them, and callers can make their own.
-fn check_symbols(kernels: &[Exported], prefix: &str) -> Result<(), ExportError> {
-    let is_word = prefix.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_word || prefix.starts_with(|c: char| c.is_ascii_digit()) {
-        return Err(ExportError::Prefix(prefix.to_owned()));
-    }
-    let mut taken = HashSet::from([format!("{prefix}{CPU_CHECK}")]);
-    for kernel in kernels {
-        for entry in Entry::of(&kernel.named.answer.problem) {
-            let symbol = format!("{}{}", kernel.symbol, entry.suffix());
-            if !is_free_identifier(&symbol) {
-                return Err(ExportError::Reserved(symbol));
-            }
-            if let Some(symbol) = taken.replace(symbol) {
-                return Err(ExportError::Collision(symbol));
-            }
-        }
-    }
-    Ok(())
+fn manifest(fleet: &Fleet) -> serde_json::Result<Vec<u8>> {
+    let pairs = fleet.members.iter().flat_map(|member| fleet.symbols.iter().zip(&member.answers));
+    let exported: Vec<Exported> = pairs.map(|(symbol, named)| Exported { symbol, named }).collect();
+    Ok((serde_json::to_string_pretty(&exported)? + "\n").into())
 }

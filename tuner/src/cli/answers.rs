@@ -1,9 +1,11 @@
 //! What `query`, `export` and `explain` share: from options to an answer for each problem.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use tilewright_kernels::{Knob, PartialConfig, Value};
-use tilewright_results::{Database, NamedAnswer, Query, Source};
-use tilewright_spaces::workload::Item;
+use tilewright_results::{Member, NamedAnswer, Platform, Query, Winners};
+use tilewright_spaces::workload::{Item, Journal};
 
 use super::{
     Failure,
@@ -11,19 +13,17 @@ use super::{
     output,
 };
 
-/// How many names a message lists.
-const NAME_LIMIT: usize = 8;
-
 #[derive(Args)]
 pub struct AnswerOptions {
     #[command(flatten)]
-    workload: WorkloadOptions,
+    pub workload: WorkloadOptions,
 
     #[command(flatten)]
     database: DatabaseOptions,
 
-    #[command(flatten)]
-    target: TargetOptions,
+    /// Take the winners from this lock file, and open no database
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
 
     #[command(flatten)]
     call: CallOptions,
@@ -31,6 +31,10 @@ pub struct AnswerOptions {
     /// Fail unless every problem was tuned for this target, and its result is not stale
     #[arg(long)]
     exact: bool,
+
+    /// Append the problems whose answers are inexact or stale to this workload file
+    #[arg(long, value_name = "FILE")]
+    misses: Option<PathBuf>,
 
     /// Print each answer as a line of JSON
     #[arg(long)]
@@ -45,72 +49,82 @@ pub struct ConfigOptions {
     pub config: Option<PartialConfig>,
 }
 
-impl AnswerOptions {
-    /// An answer for each item of the workload, with warnings about those that were not measured.
-    pub fn answers(&self, given: Option<&PartialConfig>) -> Result<Vec<NamedAnswer>, Failure> {
-        let workload = self.workload.read()?;
-        let database = self.database.open()?;
-        let platform = self.target.resolve(&self.database)?;
-        let query = Query { platform, threads: self.call.threads, cache: self.call.cache };
-        let answers =
-            workload.items().iter().map(|item| answer(&query, database.as_ref(), item, given));
-        let answers = answers.collect::<Result<Vec<_>, _>>()?;
+/// Answers one batch of items after another.
+pub struct Answerer<'a> {
+    options: &'a AnswerOptions,
+    given: Option<&'a PartialConfig>,
+    pub winners: Winners,
+    /// Why there are no winners, until that has been said.
+    absence: Option<String>,
+    misses: Option<Journal>,
+}
 
-        let shortcomings = self.shortcomings(&query, database.is_some(), &answers);
-        if self.exact && !answers.iter().all(|named| named.answer.is_measured()) {
-            return Err(Failure::failed(format_args!(
-                "not every answer is exact: {}",
-                shortcomings.join("; ")
-            )));
-        }
-        shortcomings.iter().for_each(output::warn);
-        given.into_iter().flat_map(|given| idle_knobs(given, &answers)).for_each(output::warn);
-        Ok(answers)
+impl AnswerOptions {
+    /// Reads the winners.
+    pub fn open<'a>(&'a self, given: Option<&'a PartialConfig>) -> Result<Answerer<'a>, Failure> {
+        let winners = match &self.lock {
+            Some(path) => Some(Winners::from_lock(path)?),
+            None => self.database.winners()?,
+        };
+        let absence = (winners.is_none() && given.is_none())
+            .then(|| format!("there is no {}", self.database.path().display()));
+        let misses = self.misses.as_deref().map(Journal::new);
+        Ok(Answerer { options: self, given, winners: winners.unwrap_or_default(), absence, misses })
     }
 
-    fn shortcomings(
+    /// An answer for each item of the workload, on one target.
+    pub fn answers(
         &self,
-        query: &Query,
-        has_database: bool,
-        answers: &[NamedAnswer],
-    ) -> Vec<String> {
-        let names = |source, stale| {
-            let found =
-                answers.iter().filter(|n| (n.answer.source, n.answer.stale) == (source, stale));
-            listed(found.map(|named| named.name.as_str()).collect())
-        };
-        let path = self.database.path();
-        let reason = match has_database {
-            true => format!("not tuned for {}", conditions(query)),
-            false => format!("there is no {}", path.display()),
-        };
-        let messages = [
-            names(Source::Default, false).map(|n| format!("{reason}, so {n} the default config")),
-            names(Source::Default, true)
-                .map(|n| format!("stale winners are no longer legal, so {n} the default config")),
-            names(Source::Exact, true)
-                .map(|n| format!("{n} a stale config, whose code has changed")),
-        ];
-        messages.into_iter().flatten().collect()
+        target: &TargetOptions,
+        given: Option<&PartialConfig>,
+    ) -> Result<Vec<NamedAnswer>, Failure> {
+        let workload = self.workload.read()?;
+        let mut answerer = self.open(given)?;
+        let platform = target.among(&answerer.winners)?;
+        let members = answerer.answer(workload.items(), &[platform])?;
+        Ok(members.into_iter().flat_map(|member| member.answers).collect())
     }
 }
 
-fn answer(
-    query: &Query,
-    database: Option<&Database>,
-    item: &Item,
-    given: Option<&PartialConfig>,
-) -> Result<NamedAnswer, Failure> {
-    let answer = match (given, database.zip(query.key(&item.problem))) {
-        (Some(knobs), _) => query.answer_with(&item.problem, knobs),
-        (None, Some((database, key))) => {
-            query.answer(&item.problem, database.stored_winner(&key)?.as_ref())
+impl Answerer<'_> {
+    /// Each platform's answers, with warnings about those that were not measured.
+    pub fn answer(
+        &mut self,
+        items: &[Item],
+        platforms: &[Platform],
+    ) -> Result<Vec<Member>, Failure> {
+        let CallOptions { threads, cache } = self.options.call;
+        let (mut members, mut remarks) = (Vec::new(), Vec::from_iter(self.absence.take()));
+        for platform in platforms {
+            let query = Query { platform: platform.clone(), threads, cache };
+            let answers = items.iter().map(|item| self.answer_one(item, &query));
+            let answers = answers.collect::<Result<Vec<_>, _>>()?;
+            remarks.extend(match self.given {
+                Some(given) => idle_knobs(given, &answers),
+                None => self.winners.shortcomings(&query, &answers),
+            });
+            members.push(Member { platform: query.platform, answers });
         }
-        (None, None) => query.answer(&item.problem, None),
-    };
-    let answer =
-        answer.map_err(|cause| Failure::bad_input(format_args!("{}: {cause}", item.name)))?;
-    Ok(answer.named(item))
+        if self.options.exact && !remarks.is_empty() {
+            let remarks = remarks.join("; ");
+            return Err(Failure::failed(format_args!("not every answer is exact: {remarks}")));
+        }
+        remarks.iter().for_each(output::warn);
+        Ok(members)
+    }
+
+    fn answer_one(&mut self, item: &Item, query: &Query) -> Result<NamedAnswer, Failure> {
+        let answer = match self.given {
+            Some(knobs) => query.answer_with(&item.problem, knobs),
+            None => self.winners.answer(&item.problem, query),
+        };
+        let answer =
+            answer.map_err(|cause| Failure::bad_input(format_args!("{}: {cause}", item.name)))?;
+        if let Some(misses) = self.misses.as_mut().filter(|_| answer.is_miss()) {
+            misses.add(item)?;
+        }
+        Ok(answer.named(item))
+    }
 }
 
 /// A remark on each given value that changes none of the kernels.
@@ -122,23 +136,6 @@ fn idle_knobs(given: &PartialConfig, answers: &[NamedAnswer]) -> Vec<String> {
         Some(format!("with the other knobs, {knob} {value} gives the same kernel as {used}"))
     };
     given.knobs.0.iter().filter_map(remark).collect()
-}
-
-fn conditions(Query { platform, threads, cache }: &Query) -> String {
-    let machine = platform.machine.as_ref().map(|machine| machine.name() + " with ");
-    let isa = platform.target.isa;
-    format!("{}{isa}, threads {threads}, cache {cache}", machine.unwrap_or_default())
-}
-
-/// The subject and verb of a sentence about these problems: "a gets", "a, b and 3 more get".
-fn listed(names: Vec<&str>) -> Option<String> {
-    let (shown, rest) = names.split_at(names.len().min(NAME_LIMIT));
-    match (shown, rest.len()) {
-        ([], _) => None,
-        ([name], _) => Some(format!("{name} gets")),
-        (_, 0) => Some(format!("{} get", shown.join(", "))),
-        (_, more) => Some(format!("{} and {more} more get", shown.join(", "))),
-    }
 }
 
 /// The source of an answer, as tables and headings show it.

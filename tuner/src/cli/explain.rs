@@ -8,6 +8,7 @@ use tilewright_results::{Answer, NamedAnswer};
 use super::{
     Failure,
     answers::{self, AnswerOptions, ConfigOptions},
+    options::TargetOptions,
     output,
 };
 
@@ -22,6 +23,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     options: AnswerOptions,
+
+    #[command(flatten)]
+    target: TargetOptions,
 }
 
 #[derive(Serialize)]
@@ -33,7 +37,7 @@ struct Explained<'a> {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        for named in &self.options.answers(self.given.config.as_ref())? {
+        for named in &self.options.answers(&self.target, self.given.config.as_ref())? {
             let Answer { problem, config, isa, .. } = &named.answer;
             let text = explain(problem, config, *isa).map_err(Failure::failed)?;
             if self.options.json {

@@ -6,6 +6,7 @@ mod explain;
 mod export;
 mod failure;
 mod list;
+mod lock;
 mod merge;
 mod options;
 mod output;
@@ -49,6 +50,7 @@ enum Command {
     Query(query::Arguments),
     Export(export::Arguments),
     Explain(explain::Arguments),
+    Lock(lock::Arguments),
     #[cfg(feature = "report")]
     Report(report::Arguments),
     List(list::Arguments),
@@ -70,6 +72,7 @@ impl Command {
             Self::Query(arguments) => arguments.run(),
             Self::Export(arguments) => arguments.run(),
             Self::Explain(arguments) => arguments.run(),
+            Self::Lock(arguments) => arguments.run(),
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
             Self::List(arguments) => arguments.run(),

@@ -9,7 +9,9 @@ use clap::{
 };
 use strum::VariantNames;
 use tilewright_kernels::Target;
-use tilewright_results::{CacheMode, Database, Fault, Machine, Platform, Writer};
+use tilewright_results::{
+    CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, Writer,
+};
 use tilewright_spaces::workload::Workload;
 
 use super::{Failure, output};
@@ -28,6 +30,11 @@ impl WorkloadOptions {
     /// Reads the workload, and prints its warnings.
     pub fn read(&self) -> Result<Workload, Failure> {
         Ok(Workload::read(&self.sources, output::warn)?)
+    }
+
+    /// Whether standard input is the only source.
+    pub fn is_standard_input(&self) -> bool {
+        self.sources == ["-"]
     }
 
     /// The arguments, any of which may name a file.
@@ -58,7 +65,16 @@ impl DatabaseOptions {
 
     /// Opens the database for reading; `None` if the user named none and there is no default one.
     pub fn open(&self) -> Result<Option<Database>, Failure> {
-        match Database::open(self.path()) {
+        self.if_present(Database::open(self.path()))
+    }
+
+    /// The same, for its winners alone.
+    pub fn winners(&self) -> Result<Option<Winners>, Failure> {
+        self.if_present(Winners::from_database(self.path()))
+    }
+
+    fn if_present<T>(&self, opened: Result<T, DatabaseError>) -> Result<Option<T>, Failure> {
+        match opened {
             Err(error) if matches!(error.fault, Fault::Missing) && self.named().is_none() => {
                 Ok(None)
             }
@@ -90,6 +106,11 @@ impl TargetOptions {
             platform = Platform::named(&self.target, &host, &known);
         }
         platform.map_err(Failure::bad_input)
+    }
+
+    /// The same, for a command that takes its answers from these winners.
+    pub fn among(&self, winners: &Winners) -> Result<Platform, Failure> {
+        winners.platform(&self.target).map_err(Failure::bad_input)
     }
 
     /// The same, for a command that measures: any target but this machine is refused.

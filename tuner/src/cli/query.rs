@@ -1,12 +1,17 @@
 //! `tilewright query`
 
+use std::io;
+
 use clap::Args;
+use serde::Serialize;
 use tilewright_kernels::{Config, Overrides};
 use tilewright_results::NamedAnswer;
+use tilewright_spaces::workload::Stream;
 
 use super::{
     Failure,
     answers::{self, AnswerOptions},
+    options::TargetOptions,
     output,
 };
 
@@ -14,19 +19,54 @@ use super::{
 #[derive(Args)]
 #[command(after_help = "Examples:
   tilewright query bert-base
-  tilewright query 128x768x768 --exact --json")]
+  tilewright query 128x768x768 --exact --json
+  tilewright query - --json    # answers each line of standard input as it arrives")]
 pub struct Arguments {
     #[command(flatten)]
     options: AnswerOptions,
+
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+/// Takes the place of an answer, so that whoever waits for one gets a line.
+#[derive(Serialize)]
+struct Refusal {
+    line: usize,
+    error: String,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        let answers = self.options.answers(None)?;
+        if self.options.json && self.options.workload.is_standard_input() {
+            return self.converse();
+        }
+        let answers = self.options.answers(&self.target, None)?;
         if self.options.json {
             return answers.iter().try_for_each(output::json);
         }
         output::table(&["name", "problem", "source", "time", "config"], answers.iter().map(row))
+    }
+
+    /// Answers each line as it arrives. The first failure decides the exit status.
+    fn converse(&self) -> Result<(), Failure> {
+        let mut answerer = self.options.open(None)?;
+        let platforms = [self.target.among(&answerer.winners)?];
+        let mut stream = Stream::new(io::stdin().lock(), "standard input");
+        let mut outcome = Ok(());
+        while let Some(item) = stream.read(output::warn) {
+            let item = item.map_err(Failure::from);
+            match item.and_then(|item| answerer.answer(&[item], &platforms)) {
+                Ok(members) => {
+                    members.iter().flat_map(|m| &m.answers).try_for_each(output::json)?
+                }
+                Err(failure) => {
+                    output::json(&Refusal { line: stream.line(), error: failure.to_string() })?;
+                    outcome = outcome.and(Err(failure));
+                }
+            }
+        }
+        outcome
     }
 }
 

@@ -1,0 +1,113 @@
+//! The answers of one or more targets, checked to fit behind one set of symbols.
+
+use std::collections::HashSet;
+
+use tilewright_kernels::{Architecture, Candidate, CpuModel, Entry};
+use tilewright_spaces::workload::{CPU_CHECK, CPU_CHOICE, is_free_identifier};
+
+use super::ExportError;
+use crate::{Answer, NamedAnswer, Platform, Source};
+
+/// A target of an export, with its answer for each problem.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// The target.
+    pub platform: Platform,
+    /// The same names and problems as every other member has, in the same order.
+    pub answers: Vec<NamedAnswer>,
+}
+
+pub(super) struct Fleet<'a> {
+    /// At least one.
+    pub members: &'a [Member],
+    pub architecture: Architecture,
+    pub prefix: &'a str,
+    /// One for each problem.
+    pub symbols: Vec<String>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn new(members: &'a [Member], prefix: &'a str) -> Result<Self, ExportError> {
+        let first = members.first().ok_or(ExportError::Members)?;
+        let isa = first.platform.target.isa;
+        for member in members {
+            let other = member.platform.target.isa;
+            if other.architecture() != isa.architecture() {
+                return Err(ExportError::Architectures(isa, other));
+            }
+            let agrees = |(a, b): (&NamedAnswer, &NamedAnswer)| {
+                (&a.name, &a.answer.problem, a.answer.isa) == (&b.name, &b.answer.problem, other)
+            };
+            let (answers, firsts) = (&member.answers, &first.answers);
+            if answers.len() != firsts.len() || !answers.iter().zip(firsts).all(agrees) {
+                return Err(ExportError::Members);
+            }
+        }
+        let symbols = first.answers.iter().map(|named| format!("{prefix}{}", named.name)).collect();
+        let fleet = Self { members, architecture: isa.architecture(), prefix, symbols };
+        fleet.check_symbols().map(|()| fleet)
+    }
+
+    /// A workload's names are sound, but a prefix can spoil them, and callers can make their own.
+    fn check_symbols(&self) -> Result<(), ExportError> {
+        let is_word = self.prefix.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || self.prefix.starts_with(|c: char| c.is_ascii_digit()) {
+            return Err(ExportError::Prefix(self.prefix.to_owned()));
+        }
+        let mut taken = HashSet::from([CPU_CHECK, CPU_CHOICE].map(|s| self.prefix.to_owned() + s));
+        for (symbol, named) in self.symbols.iter().zip(&self.members[0].answers) {
+            for entry in Entry::of(&named.answer.problem) {
+                let symbol = format!("{symbol}{}", entry.suffix());
+                if !is_free_identifier(&symbol) {
+                    return Err(ExportError::Reserved(symbol));
+                }
+                if let Some(symbol) = taken.replace(symbol) {
+                    return Err(ExportError::Collision(symbol));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each member's answer for one problem.
+    pub fn answers(&self, problem: usize) -> Vec<&'a Answer> {
+        self.members.iter().map(|member| &member.answers[problem].answer).collect()
+    }
+
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let candidate = |Member { platform, .. }: &Member| {
+            let model = platform.model().map(|machine| CpuModel {
+                signature: machine.signature.clone(),
+                name: machine.model.clone(),
+            });
+            Candidate { isa: platform.target.isa, model }
+        };
+        self.members.iter().map(candidate).collect()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.members.iter().map(|member| member.platform.to_string()).collect()
+    }
+
+    /// A sentence for each member, on where its config for one problem comes from.
+    pub fn origins(&self, problem: usize) -> Vec<String> {
+        let sentence = |(name, answer)| format!("For {name}: {}.", origin(answer));
+        self.names().into_iter().zip(self.answers(problem)).map(sentence).collect()
+    }
+}
+
+/// It does not tell exact from nearest where the code is the same, since that depends on the host.
+fn origin(answer: &Answer) -> String {
+    let Some(origin) = &answer.origin else {
+        let is_given = answer.source == Source::Given;
+        return if is_given { "the config was given" } else { "not tuned; the default config" }
+            .into();
+    };
+    // The caller may have made the answer, and a name must not become code.
+    let machine = origin.machine.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    match (origin.problem == answer.problem, answer.stale) {
+        (true, false) => format!("tuned on {machine}"),
+        (true, true) => format!("tuned on {machine}, with another version of Tilewright"),
+        (false, _) => format!("adapted from {}, tuned on {machine}", origin.problem),
+    }
+}

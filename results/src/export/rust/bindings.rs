@@ -1,0 +1,209 @@
+//! The safe functions of one problem.
+//!
+//! Each checks its arguments against the problem, and then calls the kernel of the chosen target.
+
+use std::fmt::{self, Display, Formatter};
+
+use tilewright_kernels::{Array, ElementType, Entry, Parameter, Passed, Problem};
+
+use crate::Answer;
+
+const SIZES: [&str; 4] = ["batch", "m", "n", "k"];
+
+pub(super) struct Bindings<'a> {
+    /// One for each target.
+    pub answers: Vec<&'a Answer>,
+    /// Where the code of each begins.
+    pub starts: Vec<usize>,
+}
+
+impl Display for Bindings<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "use super::__runtime::{{self as runtime, Error, Part}};\n")?;
+        if self.problem().const_b {
+            self.packed_b(f)?;
+        }
+        self.run(f)?;
+        self.parts(f)
+    }
+}
+
+impl Bindings<'_> {
+    pub fn problem(&self) -> &Problem {
+        &self.answers[0].problem
+    }
+
+    fn run(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let parameters = self.visible(Entry::Run);
+        writeln!(f, "/// Computes C on this thread.\n///{}", documented(&parameters))?;
+        writeln!(f, "pub fn run({}) -> Result<(), Error> {{", declared(&parameters, ""))?;
+        self.prepare(f, "()")?;
+        self.function(f, "kernel", Entry::Run)?;
+        writeln!(
+            f,
+            "    // SAFETY: the operands fit the sizes, and scratch has the size asked for."
+        )?;
+        let call = self.call("kernel", Entry::Run);
+        writeln!(f, "    runtime::with_scratch(scratch_bytes, |scratch| unsafe {{ {call} }});")?;
+        writeln!(f, "    Ok(())\n}}\n")
+    }
+
+    fn parts(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let parameters = declared(&self.visible(Entry::Run), "'a ");
+        writeln!(
+            f,
+            "/// The work of [`run`], cut up for any threads. C is complete once all have run."
+        )?;
+        writeln!(f, "pub fn parts<'a>({parameters}) -> Result<Vec<Part<'a>>, Error> {{")?;
+        self.prepare(f, "Vec::new()")?;
+        self.number(f, "count", Entry::Parts)?;
+        self.function(f, "kernel", Entry::Part)?;
+        writeln!(
+            f,
+            "    // SAFETY: as in `run`. Each part runs at most once, on elements of its own."
+        )?;
+        let call = self.call("kernel", Entry::Part);
+        writeln!(
+            f,
+            "    Ok(Part::all(count, scratch_bytes, move |scratch, part| unsafe {{ {call} }}))\n}}"
+        )
+    }
+
+    /// The checks of a call, an early return if C is empty, and the size of scratch.
+    fn prepare(&self, f: &mut Formatter<'_>, nothing: &str) -> fmt::Result {
+        self.checks(f, Entry::Run)?;
+        if self.problem().const_b {
+            writeln!(f, "    let b = b.0.made_for({})?;", self.packed_sizes())?;
+        }
+        writeln!(
+            f,
+            "    if batch == 0 || m == 0 || n == 0 {{\n        return Ok({nothing});\n    }}"
+        )?;
+        self.number(f, "scratch_bytes", Entry::ScratchBytes)
+    }
+
+    fn packed_b(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let parameters = self.visible(Entry::PackB);
+        writeln!(f, "/// The weights, in the layout that this CPU's kernel reads.")?;
+        writeln!(f, "#[derive(Clone, Debug)]\npub struct PackedB(runtime::Packed);\n")?;
+        writeln!(f, "/// Packs B, once, for any number of calls.\n///{}", documented(&parameters))?;
+        writeln!(f, "pub fn pack_b({}) -> Result<PackedB, Error> {{", declared(&parameters, ""))?;
+        self.checks(f, Entry::PackB)?;
+        self.number(f, "bytes", Entry::PackedBBytes)?;
+        self.function(f, "pack", Entry::PackB)?;
+        writeln!(
+            f,
+            "    // SAFETY: the operands fit the sizes, and `packed` has the size asked for."
+        )?;
+        let (sizes, call) = (self.packed_sizes(), self.call("pack", Entry::PackB));
+        writeln!(
+            f,
+            "    Ok(PackedB(runtime::Packed::new(bytes, {sizes}, |packed| unsafe {{ {call} }})))\n}}\n"
+        )
+    }
+
+    fn shares_b(&self) -> bool {
+        self.problem().stride_b == Some(0)
+    }
+
+    fn packed_sizes(&self) -> &'static str {
+        if self.shares_b() { "[1, n, k]" } else { "[batch, n, k]" }
+    }
+
+    /// The parameters that the caller of the safe function passes.
+    fn visible(&self, entry: Entry) -> Vec<Parameter> {
+        let is_packing = entry == Entry::PackB;
+        let mut parameters = entry.parameters(self.problem());
+        parameters.retain(|parameter| match parameter.passed {
+            Passed::Scratch | Passed::Part => false,
+            Passed::Packed => !is_packing,
+            _ => !(is_packing && self.shares_b() && parameter.name == "batch"),
+        });
+        parameters
+    }
+
+    /// Binds all four sizes, and turns each slice into a checked address.
+    fn checks(&self, f: &mut Formatter<'_>, entry: Entry) -> fmt::Result {
+        let parameters = self.visible(entry);
+        let sizes = SIZES.iter().zip(self.problem().dimensions()).map(|(&name, size)| {
+            let is_passed = parameters.iter().any(|parameter| parameter.name == name);
+            if is_passed { name.to_owned() } else { size.fixed().unwrap_or(1).to_string() }
+        });
+        let sizes = Vec::from_iter(sizes).join(", ");
+        writeln!(f, "    let target = runtime::chosen()?;")?;
+        writeln!(f, "    let [batch, m, n, k] = runtime::sizes([{sizes}])?;")?;
+        for Parameter { name, passed, .. } in &parameters {
+            let (check, Array { shape, ld, stride, .. }) = match passed {
+                Passed::Input(array) => ("input", array),
+                Passed::Output(array) => ("output", array),
+                _ => continue,
+            };
+            let shape = shape.map(|size| size.map_or("1", |index| SIZES[index])).join(", ");
+            let arguments = format!("{name:?}, {name}, [{shape}], {ld:?}, {stride:?}");
+            writeln!(f, "    let {name} = runtime::{check}({arguments})?;")?;
+        }
+        Ok(())
+    }
+
+    /// Binds `name` to the chosen target's function.
+    fn function(&self, f: &mut Formatter<'_>, name: &str, entry: Entry) -> fmt::Result {
+        let offset = |(answer, start): (&&Answer, &usize)| {
+            answer.kernel.functions().find(|&(found, _)| found == entry).map(|(_, at)| start + at)
+        };
+        let offsets: Vec<usize> =
+            self.answers.iter().zip(&self.starts).filter_map(offset).collect();
+        let raw = |parameter: &Parameter| match parameter.passed {
+            Passed::Size | Passed::Part => "usize",
+            _ => "runtime::Address",
+        };
+        let types = Vec::from_iter(entry.parameters(self.problem()).iter().map(raw)).join(", ");
+        let result = if entry.c_return_type() == "void" { "" } else { " -> usize" };
+        writeln!(
+            f,
+            "    // SAFETY: this is the function's signature, and the CPU can run its code."
+        )?;
+        writeln!(f, "    let {name}: unsafe extern \"C\" fn({types}){result} =")?;
+        writeln!(
+            f,
+            "        unsafe {{ std::mem::transmute(runtime::address({offsets:?}[target])) }};"
+        )
+    }
+
+    /// Binds `name` to the result of a function that takes only sizes.
+    fn number(&self, f: &mut Formatter<'_>, name: &str, entry: Entry) -> fmt::Result {
+        self.function(f, name, entry)?;
+        writeln!(f, "    // SAFETY: it touches no memory.")?;
+        writeln!(f, "    let {name} = unsafe {{ {} }};", self.call(name, entry))
+    }
+
+    fn call(&self, function: &str, entry: Entry) -> String {
+        let names = entry.parameters(self.problem()).into_iter().map(|parameter| parameter.name);
+        format!("{function}({})", Vec::from_iter(names).join(", "))
+    }
+}
+
+fn documented(parameters: &[Parameter]) -> String {
+    let line = |Parameter { name, description, passed, .. }: &Parameter| match passed {
+        Passed::Packed => format!("\n/// - `{name}`: from [`pack_b`]"),
+        _ => format!("\n/// - `{name}`: {}", description.replace('[', "`[").replace(']', "]`")),
+    };
+    parameters.iter().map(line).collect()
+}
+
+fn declared(parameters: &[Parameter], lifetime: &str) -> String {
+    let declare = |Parameter { name, passed, .. }: &Parameter| match passed {
+        Passed::Input(array) => format!("{name}: &{lifetime}[{}]", rust_type(array.element)),
+        Passed::Output(array) => format!("{name}: &{lifetime}mut [{}]", rust_type(array.element)),
+        Passed::Packed => format!("{name}: &{lifetime}PackedB"),
+        _ => format!("{name}: usize"),
+    };
+    Vec::from_iter(parameters.iter().map(declare)).join(", ")
+}
+
+/// A 16-bit float is passed as its bits.
+fn rust_type(element: ElementType) -> String {
+    match element {
+        ElementType::Bf16 | ElementType::F16 => "u16".to_owned(),
+        _ => element.to_string(),
+    }
+}

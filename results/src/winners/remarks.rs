@@ -1,0 +1,63 @@
+//! Tells a user which answers were not measured for their target, and what they are instead.
+
+use std::collections::BTreeSet;
+
+use super::{Store, Winners};
+use crate::{Answer, Machine, NamedAnswer, Query, Source};
+
+/// How many names a message lists.
+const NAME_LIMIT: usize = 8;
+
+impl Winners {
+    /// A sentence for each way in which these answers to the query fall short of exact.
+    pub fn shortcomings(&self, query: &Query, answers: &[NamedAnswer]) -> Vec<String> {
+        let untuned = match &self.store {
+            Store::Lock(path) => {
+                format!("{} has no entry for {}", path.display(), conditions(query))
+            }
+            _ => format!("not tuned for {}", conditions(query)),
+        };
+        let lenders: BTreeSet<&str> = (answers.iter().map(|named| &named.answer))
+            .filter(|answer| answer.source == Source::Nearest)
+            .filter_map(|answer| Some(answer.origin.as_ref()?.machine.as_str()))
+            .collect();
+        let nearest = format!("the nearest config, from {}", Vec::from_iter(lenders).join(" or "));
+        let illegal = "stale winners are no longer legal";
+        let sentence = |reason: &str, source, stale, outcome: &str| {
+            let fits = |answer: &Answer| (answer.source, answer.stale) == (source, stale);
+            let names = answers.iter().filter(|named| fits(&named.answer));
+            let subject = listed(names.map(|named| named.name.as_str()).collect())?;
+            Some(format!("{reason}, so {subject} {outcome}"))
+        };
+        let choice = query.platform.stand_in.as_ref().map(|machine| {
+            let (name, isa) = (machine.name(), query.platform.target.isa);
+            format!("{name} stands in: of the machines that fit, it has the most {isa} winners")
+        });
+        let sentences = [
+            choice,
+            sentence(&untuned, Source::Nearest, false, &nearest),
+            sentence(&untuned, Source::Default, false, "the default config"),
+            sentence("the generator has changed", Source::Exact, true, "a stale config"),
+            sentence("winners are stale", Source::Nearest, true, &nearest),
+            sentence(illegal, Source::Default, true, "the default config"),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
+}
+
+fn conditions(Query { platform, threads, cache }: &Query) -> String {
+    let machine = platform.machine.as_ref().map(Machine::name).map(|name| name + " with ");
+    let isa = platform.target.isa;
+    format!("{}{isa}, threads {threads}, cache {cache}", machine.unwrap_or_default())
+}
+
+/// The subject and verb of a sentence about these problems: "a gets", "a, b and 3 more get".
+fn listed(names: Vec<&str>) -> Option<String> {
+    let (shown, rest) = names.split_at(names.len().min(NAME_LIMIT));
+    match (shown, rest.len()) {
+        ([], _) => None,
+        ([name], _) => Some(format!("{name} gets")),
+        (_, 0) => Some(format!("{} get", shown.join(", "))),
+        (_, more) => Some(format!("{} and {more} more get", shown.join(", "))),
+    }
+}

@@ -1,0 +1,130 @@
+//! Answers from made-up winners.
+
+use tilewright_kernels::{Architecture, Config, ElementType, Target, default_config, generate};
+
+use super::*;
+
+fn machine(model: &str, l2: u64) -> Machine {
+    let mut machine = Machine { model: model.into(), ..Machine::example() };
+    machine.caches.l2 = l2;
+    machine
+}
+
+/// A config that is as good as the default one, but can be told from it.
+fn best(machine: usize, problem: Problem) -> Best {
+    let config = default_config(&problem, &Target::typical(Isa::Avx2));
+    let config = Config { prefetch_c: !config.prefetch_c, ..config };
+    let code_hash = generate(&problem, &config, Isa::Avx2).unwrap().hash();
+    let (isa, cache, config) = (Isa::Avx2, CacheMode::Hot, config.to_compact_json());
+    Best { problem, machine, isa, threads: 1, cache, config, code_hash, seconds: 1e-6 }
+}
+
+fn cube(size: u64) -> Problem {
+    Problem::new(size, size, size)
+}
+
+/// The second machine has more winners.
+fn two_machines() -> Winners {
+    let machines = vec![machine("A", 256 << 10), machine("B", 2 << 20)];
+    let entries = vec![best(0, cube(96)), best(1, cube(96)), best(1, cube(384))];
+    Winners { store: Store::Lock("test.lock".into()), machines, entries }
+}
+
+fn ask(winners: &Winners, target: &str, host: &Machine, problem: &Problem) -> Answer {
+    winners.answer(problem, &Query::new(winners.platform_on(target, host).unwrap())).unwrap()
+}
+
+#[test]
+fn the_nearest_problem_of_the_same_kind_lends_its_config() {
+    let winners = two_machines();
+    let lender = |problem: Problem| {
+        let answer = ask(&winners, "host", &winners.machines[1], &problem);
+        assert_eq!(answer.source == Source::Nearest, answer.origin.is_some());
+        assert_eq!(answer.seconds, None);
+        answer.origin.map(|origin| (origin.problem, origin.machine))
+    };
+    let own = winners.machines[1].name();
+    assert_eq!(lender(Problem::new(120, 96, 128)), Some((cube(96), own.clone())));
+    assert_eq!(lender(Problem::new(288, 384, 400)), Some((cube(384), own)));
+    let f64 = ElementType::F64;
+    for unlike in [
+        cube(2048),
+        Problem::new(1, 96, 96),
+        Problem { trans_b: true, ..cube(96) },
+        Problem { const_b: true, ..cube(96) },
+        Problem { dtype: f64, b_dtype: f64, ..cube(96) },
+    ] {
+        assert_eq!(lender(unlike), None);
+    }
+    assert_eq!(ask(&winners, "avx512", &winners.machines[1], &cube(96)).source, Source::Default);
+}
+
+#[test]
+fn a_borrowed_config_is_cut_for_the_threads_that_were_asked_about() {
+    let winners = two_machines();
+    let platform = winners.platform_on("host", &winners.machines[1]).unwrap();
+    let answer = winners.answer(&cube(384), &Query { threads: 4, ..Query::new(platform) }).unwrap();
+    assert_eq!(answer.source, Source::Nearest);
+    assert_eq!(answer.config.parts_m * answer.config.parts_n, 4);
+}
+
+#[test]
+fn a_lock_gives_the_same_code_on_any_host_but_is_exact_only_at_home() {
+    let winners = two_machines();
+    let old = Machine { features: Vec::new(), ..machine("Old", 1) };
+    let hosts = [&winners.machines[1], &winners.machines[0], &machine("C", 64 << 10), &old];
+    for problem in [cube(96), cube(300), cube(2048)] {
+        let answers = hosts.map(|host| ask(&winners, "avx2", host, &problem));
+        assert!(answers.iter().all(|answer| answer.kernel.code() == answers[0].kernel.code()));
+        assert!(answers[1..].iter().all(|answer| answer.source != Source::Exact));
+        assert_eq!(answers[0].source == Source::Exact, problem == cube(96));
+    }
+}
+
+#[test]
+fn a_host_that_a_lock_lacks_is_told_who_stands_in() {
+    let winners = two_machines();
+    let features = Isa::Avx512.features().iter().map(ToString::to_string).collect();
+    let host = Machine { features, ..machine("C", 1 << 20) };
+    let query = Query::new(winners.platform_on("host", &host).unwrap());
+    assert_eq!(query.platform.target.isa, Isa::Avx2);
+    let remarks = winners.shortcomings(&query, &[]);
+    assert!(remarks[0].starts_with(&format!("{} stands in", winners.machines[1].name())));
+}
+
+#[test]
+fn ties_do_not_depend_on_the_order_of_the_store() {
+    let mut winners = two_machines();
+    winners.entries = vec![best(0, Problem::new(48, 96, 96)), best(0, Problem::new(192, 96, 96))];
+    let first = ask(&winners, "avx2", &Machine::example(), &cube(96)).origin.unwrap();
+    winners.entries.reverse();
+    assert_eq!(ask(&winners, "avx2", &Machine::example(), &cube(96)).origin, Some(first));
+}
+
+#[test]
+fn a_fleet_has_the_machines_of_its_architecture_or_else_its_instruction_sets() {
+    let winners = two_machines();
+    let names = |a| Vec::from_iter(winners.fleet(a).iter().map(ToString::to_string));
+    let machines = [1, 0].map(|index| format!("{} (avx2)", winners.machines[index].name()));
+    assert_eq!(names(Architecture::X86_64), machines);
+    assert_eq!(names(Architecture::Aarch64), ["neon", "neon-dotprod"]);
+}
+
+#[test]
+fn absurd_configs_and_caches_still_give_an_answer() {
+    let mut winners = two_machines();
+    let plain = winners.entries[0].config.clone();
+    for (knob, l2) in tilewright_kernels::Knob::all().zip([0, 1, u64::MAX].into_iter().cycle()) {
+        for value in [0, 1 << 20, u32::MAX] {
+            let mut config: serde_json::Value = plain.parse().unwrap();
+            config[knob.name()] = value.into();
+            winners.entries[0].config = config.to_string();
+            winners.machines[0].caches.l2 = l2;
+            for problem in [cube(96), cube(200)] {
+                let answer = ask(&winners, "host", &winners.machines[0], &problem);
+                let own = generate(&problem, &answer.config, Isa::Avx2).unwrap();
+                assert_eq!(answer.kernel.code(), own.code());
+            }
+        }
+    }
+}

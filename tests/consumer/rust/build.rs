@@ -1,0 +1,3 @@
+fn main() {
+    tilewright_results::Build::from_lock("tilewright.lock").workload("model.csv").generate();
+}
