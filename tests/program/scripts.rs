@@ -47,6 +47,49 @@ fn bad_input_ends_a_script_before_it_starts_anything() {
     }
 }
 
+/// Submits to stand-ins for Slurm's commands, which only note their arguments in `submitted`.
+fn pretend_to_submit(sandbox: &Sandbox, arguments: &str) {
+    let stand_ins = "sbatch() { echo \"$*\" >>submitted; echo 1; }; squeue() { :; }";
+    sandbox.write("stand-ins", stand_ins);
+    Outcome::of(script(sandbox, "slurm", arguments).env("BASH_ENV", sandbox.path("stand-ins")), 0);
+}
+
+#[test]
+fn a_time_of_day_is_fixed_at_submission() {
+    let sandbox = Sandbox::new();
+    pretend_to_submit(&sandbox, "8x8x8 --shards=1 --until 7:00");
+    let submitted = sandbox.read("submitted");
+    let until = submitted.split_whitespace().find_map(|word| word.strip_prefix("--until="));
+    let left = jiff::Timestamp::now().duration_until(until.unwrap().parse().unwrap());
+    assert!(until.unwrap().contains("T07:00:00") && (0..=25).contains(&left.as_hours()));
+}
+
+#[test]
+fn the_merge_job_names_bad_shards_and_spares_a_database_in_use() {
+    let sandbox = Sandbox::new();
+    pretend_to_submit(&sandbox, "93x47x23 62x47x23 31x47x23 --shards 3 --folder jobs");
+    let job = |role: &str, options: &str| {
+        script(&sandbox, "slurm", &format!("--as-{role} jobs tilewright.db 3 {options}"))
+    };
+    for shard in ["0", "1"] {
+        Outcome::of(job("task", "--trials 2").env("SLURM_ARRAY_TASK_ID", shard), 0);
+    }
+    Outcome::of(job("task", "--threads 4096").env("SLURM_ARRAY_TASK_ID", "1"), 2);
+    sandbox.write("jobs/2.db", "This was never a database. ".repeat(9));
+
+    let outcome = Outcome::of(&mut job("merge", ""), 1);
+    assert!(outcome.line("shard 1 did not finish").ends_with("mm_62x47x23"));
+    assert!(outcome.line("shard 2 has a database that could not").ends_with("mm_31x47x23"));
+    assert!(!outcome.stdout.contains("shard 0"));
+    assert_distinct(&trials(&sandbox), 4);
+
+    Outcome::of(job("task", "--trials 2").env("SLURM_ARRAY_TASK_ID", "0"), 0);
+    let _tuner = sandbox.start(&mut sandbox.command("tune 9x47x23 --trials 100000000"), "log");
+    sandbox.wait_for("log", "best so far", 1);
+    Outcome::of(&mut job("merge", ""), 1).line("tilewright.db is in use");
+    assert!(sandbox.run("merge jobs/merged.db").stdout.contains(": 2 trials added"));
+}
+
 #[test]
 #[ignore = "needs Slurm and MUNGE"]
 fn a_cluster_resumes_a_requeued_task_and_names_a_cancelled_one() {
