@@ -180,6 +180,15 @@ fn each_line_is_answered_before_the_next_is_read() {
 }
 
 #[test]
+fn a_long_conversation_stops_warning() {
+    let sandbox = with_winner(&key(), &legal_winner());
+    sandbox.write("questions", "2x2x2\n".repeat(50));
+    let questions = std::fs::File::open(sandbox.path("questions")).unwrap();
+    let outcome = Outcome::of(sandbox.command("query - --json").stdin(questions), 0);
+    assert_eq!((outcome.json().len(), outcome.stderr.lines().count()), (50, 20));
+}
+
+#[test]
 fn misses_are_a_workload_for_the_next_run() {
     let sandbox = with_winner(&key(), &legal_winner());
     sandbox.run("query 24x32x16 --misses misses.csv");

@@ -13,6 +13,9 @@ use super::{
     output,
 };
 
+/// How many batches may warn. A compiler that never reads the warnings must not fill their pipe.
+const WARNING_LIMIT: usize = 20;
+
 #[derive(Args)]
 pub struct AnswerOptions {
     #[command(flatten)]
@@ -57,6 +60,7 @@ pub struct Answerer<'a> {
     /// Why there are no winners, until that has been said.
     absence: Option<String>,
     misses: Option<Journal>,
+    warned_batches: usize,
 }
 
 impl AnswerOptions {
@@ -69,7 +73,14 @@ impl AnswerOptions {
         let absence = (winners.is_none() && given.is_none())
             .then(|| format!("there is no {}", self.database.path().display()));
         let misses = self.misses.as_deref().map(Journal::new);
-        Ok(Answerer { options: self, given, winners: winners.unwrap_or_default(), absence, misses })
+        Ok(Answerer {
+            options: self,
+            given,
+            winners: winners.unwrap_or_default(),
+            absence,
+            misses,
+            warned_batches: 0,
+        })
     }
 
     /// An answer for each item of the workload, on one target.
@@ -109,7 +120,10 @@ impl Answerer<'_> {
             let remarks = remarks.join("; ");
             return Err(Failure::failed(format_args!("not every answer is exact: {remarks}")));
         }
-        remarks.iter().for_each(output::warn);
+        self.warned_batches += usize::from(!remarks.is_empty());
+        if self.warned_batches <= WARNING_LIMIT {
+            remarks.iter().for_each(output::warn);
+        }
         Ok(members)
     }
 

@@ -21,7 +21,7 @@ pub enum Error {
     },
     /// At these sizes, the rows or batch members of this operand would overlap.
     Overlap(&'static str),
-    /// A size is beyond `i32::MAX`.
+    /// A size is beyond `i32::MAX`, or gives an operand more than 2^44 elements.
     TooLarge(usize),
     /// The weights were packed for another batch, n or k.
     PackedForOtherSizes,
@@ -37,7 +37,7 @@ impl fmt::Display for Error {
                 write!(f, "{operand} has {found} elements, but the sizes call for {needed}")
             }
             Self::Overlap(operand) => write!(f, "the sizes exceed the strides of {operand}"),
-            Self::TooLarge(size) => write!(f, "a size may be at most {}, not {size}", i32::MAX),
+            Self::TooLarge(size) => write!(f, "the size {size} is too large"),
             Self::PackedForOtherSizes => write!(f, "b was packed for other sizes"),
         }
     }
@@ -88,6 +88,10 @@ pub fn input<T>(
     let row = ld.map_or(columns, u128::from);
     if row < columns {
         return Err(Error::Overlap(operand));
+    }
+    // Members that overlap can be many, and the size of their packed copy must not overflow.
+    if members * rows * columns > 1 << 44 {
+        return Err(Error::TooLarge(shape[0].max(shape[1]).max(shape[2])));
     }
     let member = stride.map_or(rows * row, u128::from);
     let needed = match shape.contains(&0) {

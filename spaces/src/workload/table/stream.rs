@@ -47,12 +47,15 @@ impl<R: BufRead> Stream<R> {
     /// The next item; `None` at the end. A bad row gives an error, and the stream goes on.
     pub fn read(&mut self, mut warn: impl FnMut(Warning)) -> Option<Result<Item, WorkloadError>> {
         loop {
+            self.place = self.place.at(self.line() + 1);
             let line = match self.lines.next() {
+                Ok(Some(line)) if line.contains('\0') => {
+                    return Some(Err(self.give_up(self.place.error(Cause::Binary))));
+                }
                 Ok(Some(line)) => line,
                 Ok(None) => return self.finish().map(Err),
                 Err(cause) => return Some(Err(self.give_up(self.place.error(cause)))),
             };
-            self.place = self.place.at(self.line() + 1);
             if let Some(outcome) = self.interpret(&line, &mut warn).transpose() {
                 return Some(outcome.map(|item| {
                     self.items.push(item.clone());
@@ -160,7 +163,6 @@ impl<R: BufRead> Lines<R> {
         match (std::mem::replace(&mut self.follows_return, c == '\r'), c) {
             (true, '\n') => {}
             (_, '\n' | '\r') => self.complete.push_back(std::mem::take(&mut self.partial) + "\n"),
-            (_, '\0') => return Err(Cause::Binary),
             _ if self.partial.len() as u64 > LIMIT_MIB << 20 => {
                 return Err(Cause::TooLong(LIMIT_MIB));
             }
@@ -194,6 +196,12 @@ mod tests {
         let names = read("2x3x4\n2x3x4 f64 trans_b\n2x3x4\nm,n,k\n");
         assert_eq!([&names[0], &names[2]], ["mm_2x3x4"; 2]);
         assert!(names[1].starts_with("mm_2x3x4_") && names[3].contains("expected a shape"));
+    }
+
+    #[test]
+    fn a_byte_that_is_no_text_ends_the_stream_at_its_line() {
+        let outcomes = read("2x3x4\n\0\n2x3x4\n");
+        assert!(outcomes.len() == 2 && outcomes[1].starts_with("in, line 2: this is not a text"));
     }
 
     #[test]
