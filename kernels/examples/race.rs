@@ -4,7 +4,8 @@
 //!
 //! Each file holds the output of `tilewright query --json`. The n-th lines of all files meet in one
 //! race, and a file with one line enters every race. A dynamic problem runs at the first file's
-//! sizes. The figures are speeds relative to the first file.
+//! sizes, and the caches are cold if they are for the first file. The figures are speeds relative
+//! to the first file.
 
 use std::{env, error::Error, fs, sync::Arc, time::Instant};
 
@@ -20,13 +21,16 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const RACE_SECONDS: f64 = 3.0;
 const LEAST_ROUNDS: usize = 25;
 const SAMPLE_SECONDS: f64 = 1e-3;
-const HOT: Conditions = Conditions { threads: 1, prepare_thread: &|_| {}, cold_bytes: 0 };
+
+/// Several times the last-level cache that one core has.
+const COLD_BYTES: usize = 384 << 20;
 
 #[derive(Deserialize)]
 struct Answer {
     name: String,
     problem: Problem,
     isa: Isa,
+    cache: String,
     config: Config,
 }
 
@@ -55,16 +59,18 @@ fn read(path: &str) -> Outcome<Vec<Answer>> {
 /// The first's median time, and each one's median speed over the first's in the same round.
 fn race(field: &[&Answer]) -> Outcome<(f64, Vec<f64>)> {
     let mut kernels = load(field)?;
-    kernels[0].time(1, HOT)?;
-    let calls = (SAMPLE_SECONDS / kernels[0].time(1, HOT)?.as_secs_f64()).ceil() as usize;
+    let cold_bytes = if field[0].cache == "cold" { COLD_BYTES } else { 0 };
+    let conditions = Conditions { threads: 1, prepare_thread: &|_| {}, cold_bytes };
+    kernels[0].time(1, conditions)?;
+    let calls = (SAMPLE_SECONDS / kernels[0].time(1, conditions)?.as_secs_f64()).ceil() as usize;
     let (mut order, mut rng) = (Vec::from_iter(0..field.len()), SmallRng::seed_from_u64(0));
     let (mut rounds, start) = (Vec::new(), Instant::now());
     while rounds.len() < LEAST_ROUNDS || start.elapsed().as_secs_f64() < RACE_SECONDS {
         order.shuffle(&mut rng);
         let mut round = vec![0.0; field.len()];
         for &place in &order {
-            kernels[place].time(calls.max(2), HOT)?;
-            round[place] = kernels[place].time(calls, HOT)?.as_secs_f64() / calls as f64;
+            kernels[place].time(calls.max(2), conditions)?;
+            round[place] = kernels[place].time(calls, conditions)?.as_secs_f64() / calls as f64;
         }
         rounds.push(round);
     }

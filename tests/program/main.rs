@@ -16,5 +16,6 @@ mod resume;
 mod scripts;
 mod space;
 mod support;
+mod threads;
 mod tune;
 mod workload;

@@ -5,10 +5,15 @@ use crate::{Config, Isa, Problem, canonical};
 /// A thread's share must be several microseconds' worth, or handing it over costs more.
 const LEAST_FLOPS_PER_PART: f64 = 4e5;
 
+/// The most parts that are each worth handing to a thread.
+pub(super) fn worthwhile_parts(problem: &Problem) -> u32 {
+    ((problem.largest_sizes().flops() / LEAST_FLOPS_PER_PART) as u32).clamp(1, 1024)
+}
+
 /// The config with a part for each thread, as far as the problem is large enough.
 pub fn cut_for_threads(problem: &Problem, config: &Config, isa: Isa, threads: u32) -> Config {
     let sizes = problem.largest_sizes();
-    let parts = threads.min((sizes.flops() / LEAST_FLOPS_PER_PART) as u32).min(1024);
+    let parts = threads.min(worthwhile_parts(problem));
     if parts < 2 {
         return config.clone();
     }

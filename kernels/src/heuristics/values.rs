@@ -1,5 +1,6 @@
 //! The values of each knob that are worth trying for a problem and a target.
 
+use super::parts::worthwhile_parts;
 use crate::{
     Config, Hoist, Knob, KnobKind, Packing, Problem, Remainder, Size, Target, Value,
     plan::{Chain, Lanes, Side},
@@ -50,6 +51,7 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
         values.iter().copied().filter(|&value| u64::from(value) <= most).collect()
     };
     let below = |size: Size, values: &[u32]| up_to(size.largest().saturating_sub(1), values);
+    let parts = |size: Size| up_to(size.largest().min(worthwhile_parts(problem).into()), &PARTS);
     match knob {
         Knob::TileM => tiles(problem, target, lanes, Side::A),
         Knob::TileN => tiles(problem, target, lanes, Side::B),
@@ -68,9 +70,9 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
         Knob::PrefetchA | Knob::PrefetchB if k.largest() < FULL_UNROLL_LIMIT => vec![0],
         Knob::PrefetchA | Knob::PrefetchB => vec![0, 4, 8, 16, 32, 64, 128, 256],
         Knob::PrefetchNext => vec![0, 1, 2, 4],
-        Knob::PartsBatch => up_to(batch.largest(), &PARTS),
-        Knob::PartsM => up_to(m.largest(), &PARTS),
-        _ => up_to(n.largest(), &PARTS),
+        Knob::PartsBatch => parts(batch),
+        Knob::PartsM => parts(m),
+        _ => parts(n),
     }
 }
 

@@ -21,6 +21,9 @@ pub use self::{
 };
 use crate::space::{self, Axis, Blame, Point, Space};
 
+/// Smaller parts even out the threads' loads, but each packs its own slices. More gain nothing.
+const PARTS_PER_THREAD: u32 = 4;
+
 /// No legal config has the values that the user chose.
 #[derive(Debug, thiserror::Error)]
 #[error("the space is empty: {0}")]
@@ -70,12 +73,14 @@ impl KernelSpace {
         preset: &Preset,
         threads: u32,
     ) -> Self {
+        let most_parts = if threads == 1 { 1 } else { threads.saturating_mul(PARTS_PER_THREAD) };
         let values_of = |knob: Knob| match preset.replaced.get(&knob) {
             Some(chosen) => choice::in_order(knob, chosen.clone()),
-            None if threads == 1 && knob.is_parts() => vec![knob.get(start)],
             None => {
                 let narrowing = preset.narrowed.get(&knob).cloned().unwrap_or_default();
-                narrowing.apply(knob, knob_values(problem, target, knob), knob.get(start))
+                let mut derived = knob_values(problem, target, knob);
+                derived.retain(|&value| !knob.is_parts() || value <= most_parts.into());
+                narrowing.apply(knob, derived, knob.get(start))
             }
         };
         let values: Vec<Vec<Value>> = Knob::all().map(values_of).collect();
