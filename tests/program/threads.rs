@@ -27,7 +27,8 @@ fn the_openmp_example_of_the_manual_gives_the_bits_of_one_call() {
     sandbox.write("fc.csv", "name,m,n,k,trans_b\nfc,90,80,70,1");
     sandbox.run(r#"export fc.csv --out . --config {"parts_m":3,"parts_n":2,"pack_b":"block"}"#);
     Outcome::of(&mut sandbox.tool("gcc", "-Wall -Werror -fopenmp main.c kernels.o -o main"), 0);
-    let printed = Outcome::of(sandbox.tool(sandbox.path("main"), "").env("OMP_NUM_THREADS", "3"), 0);
+    let printed =
+        Outcome::of(sandbox.tool(sandbox.path("main"), "").env("OMP_NUM_THREADS", "3"), 0);
     assert_eq!(printed.stdout, "6 parts, scratch 1, equal 1\n");
 }
 

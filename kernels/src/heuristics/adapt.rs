@@ -1,5 +1,7 @@
 //! Carries a config that won for one problem over to a similar one.
 
+use std::cell::LazyCell;
+
 use super::{default_config, guess::Guess};
 use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical, plan::Lanes};
 
@@ -19,18 +21,21 @@ pub fn adapt_config(
         return Some(winner);
     }
     problem.check().ok()?;
-    let [old_default, default] = [tuned, problem].map(|problem| default_config(problem, target));
+    let default = default_config(problem, target);
+    // Ranking tiles is much of a query's time, and this ranking is seldom needed.
+    let old_default = LazyCell::new(|| default_config(tuned, target));
+    let limit = cycles(problem, target, &default) * TOLERANCE;
     // The estimate is blind to whatever made the winner win, so it only has to get no worse.
-    let handicap = cycles(tuned, target, &winner) / cycles(tuned, target, &old_default);
-    let limit = cycles(problem, target, &default) * handicap.max(1.0) * TOLERANCE;
+    let handicap = || cycles(tuned, target, &winner) / cycles(tuned, target, &old_default);
 
-    let carried = carry_over(winner, tuned, &old_default, &default);
+    let carried = carry_over(winner.clone(), tuned, || &old_default, &default);
     let retiled = ((carried.vectorize, carried.tile_k) == (default.vectorize, default.tile_k))
         .then(|| with_tile_of(&default, &carried));
     let candidates = [carried].into_iter().chain(retiled);
-    candidates
-        .filter_map(|config| repaired(problem, target.isa, config, &default))
-        .find(|config| cycles(problem, target, config) <= limit)
+    candidates.filter_map(|config| repaired(problem, target.isa, config, &default)).find(|config| {
+        let estimate = cycles(problem, target, config);
+        estimate <= limit || estimate <= limit * handicap()
+    })
 }
 
 fn cycles(problem: &Problem, target: &Target, config: &Config) -> f64 {
@@ -38,16 +43,24 @@ fn cycles(problem: &Problem, target: &Target, config: &Config) -> f64 {
 }
 
 /// The winner, without the choices that hold only for its own sizes.
-fn carry_over(mut config: Config, tuned: &Problem, old: &Config, new: &Config) -> Config {
+fn carry_over<'a>(
+    mut config: Config,
+    tuned: &Problem,
+    old: impl Fn() -> &'a Config,
+    new: &Config,
+) -> Config {
     let trip = u64::from(config.unroll_k) * u64::from(config.tile_k);
     if tuned.k.fixed().is_some_and(|k| trip >= k) && config.tile_k == new.tile_k {
         config.unroll_k = config.unroll_k.max(new.unroll_k);
     }
     // An operand that has outgrown a cache needs packing, though its smaller self did not.
-    let packing = |won, old, new| if [won, old] == [Packing::None; 2] { new } else { won };
-    if [old.vectorize, new.vectorize] == [config.vectorize; 2] {
-        config.pack_a = packing(config.pack_a, old.pack_a, new.pack_a);
-        config.pack_b = packing(config.pack_b, old.pack_b, new.pack_b);
+    for knob in [Knob::PackA, Knob::PackB] {
+        let is_unpacked = |other: &Config| {
+            other.vectorize == new.vectorize && knob.get(other) == Packing::None.into()
+        };
+        if is_unpacked(&config) && !is_unpacked(new) && is_unpacked(old()) {
+            knob.copy(new, &mut config);
+        }
     }
     config
 }
