@@ -70,7 +70,7 @@ pub struct WorkloadError {
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Cause {
     #[error(
-        "no such file; a workload is MxNxK, BxMxNxK, a CSV file, - or a built-in one ({names})",
+        "no such file; a workload is MxNxK, BxMxNxK, a file, - or a built-in one ({names})",
         names = built_in_names().collect::<Vec<_>>().join(", ")
     )]
     NotFound,
@@ -78,15 +78,25 @@ pub enum Cause {
     Io(#[from] io::Error),
     #[error(transparent)]
     Csv(#[from] csv::Error),
-    #[error("a CSV workload may have at most {0} MiB")]
+    #[error(
+        "a list of shapes may have at most {0} MiB, and a log must have its first call within those"
+    )]
     TooLong(u64),
+    #[error("the log has more than {0} distinct calls")]
+    TooVaried(usize),
+    #[error("the operation that starts here never ends; is the file cut off?")]
+    Unfinished,
+    #[error("{0} needs {1}")]
+    Operation(String, &'static str),
     #[error("this is not a text file; save the workload as CSV")]
     Binary,
     #[error("a shape is MxNxK or BxMxNxK, but this one has {0} sizes")]
     Rank(usize),
     #[error("there are no problems in it")]
     Empty,
-    #[error("no header names the columns m, n and k")]
+    #[error(
+        "no header names the columns m, n and k, and it is no benchdnn file, verbose log or MLIR"
+    )]
     NoHeader,
     #[error("the header has no column {0}; m, n and k are required")]
     MissingColumn(&'static str),

@@ -3,12 +3,21 @@
 //! A reader turns one source into [`Item`]s and warnings. [`Workload::new`] then makes the names
 //! distinct C identifiers, whichever readers they came from.
 
+mod benchdnn;
 mod error;
+mod format;
+mod lines;
+mod log;
+mod mlir;
 mod names;
 mod shape;
 mod source;
 mod summary;
 mod table;
+mod tally;
+mod tensor;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::HashMap, ffi::OsStr};
 
@@ -106,28 +115,4 @@ fn add_up<K: Eq + std::hash::Hash>(
         }
     }
     sums
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn equal_problems_keep_their_names_but_count_once() {
-        let item = |label| Item::new(label, Problem::new(2, 3, 4));
-        let workload = Workload::new(vec![item("query"), item("key"), item("query")]);
-        let weights: Vec<_> = workload.items().iter().map(|i| (&*i.name, i.weight)).collect();
-        assert_eq!(weights, [("query", 2.0), ("key", 1.0)]);
-        assert_eq!(workload.distinct(), [Item { weight: 3.0, ..item("query") }]);
-    }
-
-    #[test]
-    fn bert_base_has_the_published_operation_count() {
-        let workload = Workload::read(["bert-base"], |warning| panic!("{warning}")).unwrap();
-        let flops = |item: &Item| item.weight * item.problem.largest_sizes().flops();
-        let (tokens, width) = (128.0, 768.0);
-        let layer = 24.0 * tokens * width * width + 4.0 * tokens * tokens * width;
-        let total: f64 = workload.items().iter().map(flops).sum();
-        assert_eq!(total, 12.0 * layer + 2.0 * width * width);
-    }
 }

@@ -6,9 +6,15 @@ use std::{
     io::{self, ErrorKind},
 };
 
-use super::{Cause, Item, Place, Warning, WorkloadError, shape, table};
+use super::{Cause, Item, Place, Warning, WorkloadError, format, shape, table};
 
-const BUILT_IN: [(&str, &str); 1] = [("bert-base", include_str!("../../workloads/bert-base.csv"))];
+const BUILT_IN: [(&str, &str); 5] = [
+    ("bert-base", include_str!("../../workloads/bert-base.csv")),
+    ("llama-prefill", include_str!("../../workloads/llama-prefill.csv")),
+    ("llama-decode", include_str!("../../workloads/llama-decode.csv")),
+    ("resnet-50", include_str!("../../workloads/resnet-50.csv")),
+    ("hpc-small", include_str!("../../workloads/hpc-small.csv")),
+];
 
 /// The names of the built-in workloads.
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
@@ -29,7 +35,7 @@ pub(super) fn read(
     let text = source.to_string_lossy();
     let place = Place::whole(&text);
     if text == "-" {
-        table::read(io::stdin().lock(), &Place::whole("standard input"), warn)
+        format::read(io::stdin().lock(), &Place::whole("standard input"), warn)
     } else if shape::resembles(&text) {
         let problem = shape::parse(&text).map_err(|cause| place.error(cause))?;
         Ok(vec![Item::new("", problem)])
@@ -37,7 +43,7 @@ pub(super) fn read(
         table::read(csv.as_bytes(), &place, warn)
     } else {
         match File::open(source) {
-            Ok(file) => table::read(file, &place, warn),
+            Ok(file) => format::read(file, &place, warn),
             Err(error) if error.kind() == ErrorKind::NotFound => Err(place.error(Cause::NotFound)),
             Err(error) => Err(place.error(error)),
         }

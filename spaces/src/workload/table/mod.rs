@@ -18,7 +18,7 @@ use self::{cell::Cell, column::Column, header::Header, records::Record};
 pub use self::{journal::Journal, stream::Stream};
 use super::{Cause, Item, Place, Warning, WorkloadError};
 
-const LIMIT_MIB: u64 = 16;
+pub(super) const LIMIT_MIB: u64 = 16;
 
 pub(super) fn read(
     input: impl Read,

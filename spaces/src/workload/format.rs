@@ -1,0 +1,35 @@
+//! Tells a file's format from its contents, since logs and dumps have no fixed names.
+
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{Cause, Item, Place, Warning, WorkloadError, benchdnn, log, mlir, table};
+
+/// A list of shapes must end within so many MiB, and a log or a model must begin.
+const HEAD_MIB: u64 = table::LIMIT_MIB;
+
+pub(super) fn read(
+    input: impl Read,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    let mut input =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let (mut head, limit) = (Vec::new(), HEAD_MIB << 20);
+    input.by_ref().take(limit + 1).read_to_end(&mut head).map_err(|error| place.error(error))?;
+    let (text, whole) = (String::from_utf8_lossy(&head), head.chain(input));
+    if log::resembles(&text) {
+        log::read(whole, place, warn)
+    } else if text.contains('\0') {
+        Err(place.error(Cause::Binary))
+    } else if mlir::resembles(&text) {
+        mlir::read(whole, place, warn)
+    } else if head.len() as u64 > limit {
+        Err(place.error(Cause::TooLong(HEAD_MIB)))
+    } else if benchdnn::resembles(&text) {
+        benchdnn::read(whole, place, warn)
+    } else {
+        table::read(whole, place, warn)
+    }
+}

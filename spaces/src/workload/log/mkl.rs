@@ -1,0 +1,115 @@
+//! The records of `MKL_VERBOSE=1`, which are Fortran calls: column-major, with `alpha` and `beta`
+//! as addresses. The row-major problem is the transposed one, so A and B change places.
+
+use tilewright_kernels::{ElementType, Problem, Size};
+
+use super::GARBLED;
+use crate::workload::tally::{Reading, Skip};
+
+pub(super) const MARKER: &str = "MKL_VERBOSE ";
+
+/// The routines that are problems, without the letter of their type.
+const PRODUCTS: [&str; 3] = ["GEMM", "GEMM_BATCH_STRIDED", "GEMV"];
+
+/// The routine and what follows its opening bracket.
+fn call(record: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+    let (name, rest) =
+        record.split_once('(').filter(|&(name, _)| is_name(name) && name != "Intel")?;
+    Some((name.trim_end_matches("_64"), rest))
+}
+
+/// Whether MKL wrote this, and not someone who mentions it.
+pub(super) fn is_genuine(record: &str) -> bool {
+    call(record).is_some() || record.contains(" Product build ")
+}
+
+fn product(name: &str) -> Option<(ElementType, &str)> {
+    let (letter, routine) = name.split_at_checked(1).filter(|(_, it)| PRODUCTS.contains(it))?;
+    let types = [("S", ElementType::F32), ("D", ElementType::F64)];
+    types.into_iter().find(|&(known, _)| known == letter).map(|(_, dtype)| (dtype, routine))
+}
+
+/// Writes the routine and, for a product, its arguments but for addresses. Says if it is a call.
+pub(super) fn sign(record: &str, signature: &mut String) -> bool {
+    let Some((name, rest)) = call(record) else { return false };
+    signature.push_str(name);
+    if let Some((arguments, _)) = rest.split_once(')').filter(|_| product(name).is_some()) {
+        for argument in arguments.split(',') {
+            let is_address = argument.starts_with("0x") || argument.len() == 16;
+            signature.extend([",", if is_address { "" } else { argument }]);
+        }
+    }
+    true
+}
+
+pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
+    let words: Vec<&str> = signature.split(',').collect();
+    let (name, arguments) = (words[0], Arguments(&words[1..]));
+    let named = if name.is_empty() { GARBLED } else { name };
+    let (dtype, routine) = product(name).ok_or_else(|| Skip::new(named))?;
+    let problem = match (routine, arguments.0.len()) {
+        ("GEMM", 13) => arguments.gemm([7, 9, 12]),
+        ("GEMM_BATCH_STRIDED", 17) => arguments.strided_gemm(),
+        ("GEMV", 11) if arguments.0[7].starts_with('-') || arguments.0[10] != "1" => {
+            return Err(Skip(format!("{name} with a reversed x or a strided y")));
+        }
+        ("GEMV", 11) => arguments.gemv(),
+        _ => None,
+    };
+    let problem = problem.ok_or_else(|| Skip::new(GARBLED))?;
+    if problem.dimensions().contains(&Size::Static(0)) {
+        return Err(Skip::new("an empty product"));
+    }
+    Ok(Problem { dtype, b_dtype: dtype, ..problem }.into())
+}
+
+struct Arguments<'a>(&'a [&'a str]);
+
+impl Arguments<'_> {
+    fn number(&self, place: usize) -> Option<u64> {
+        self.0[place].parse().ok()
+    }
+
+    /// For reals, the conjugate transpose is the transpose.
+    fn is_transposed(&self, place: usize) -> Option<bool> {
+        match self.0[place] {
+            "N" | "n" => Some(false),
+            "T" | "t" | "C" | "c" => Some(true),
+            _ => None,
+        }
+    }
+
+    /// `transa, transb, m, n, k`, and the leading dimensions at these places.
+    fn gemm(&self, [lda, ldb, ldc]: [usize; 3]) -> Option<Problem> {
+        Some(Problem {
+            trans_a: self.is_transposed(1)?,
+            trans_b: self.is_transposed(0)?,
+            lda: Some(self.number(ldb)?),
+            ldb: Some(self.number(lda)?),
+            ldc: Some(self.number(ldc)?),
+            ..Problem::new(self.number(3)?, self.number(2)?, self.number(4)?)
+        })
+    }
+
+    /// A stride follows each leading dimension, and the batch's size comes last.
+    fn strided_gemm(&self) -> Option<Problem> {
+        Some(Problem {
+            stride_a: Some(self.number(11)?),
+            stride_b: Some(self.number(8)?),
+            stride_c: Some(self.number(15)?),
+            batch: self.number(16)?.into(),
+            ..self.gemm([7, 10, 14])?
+        })
+    }
+
+    /// `trans, m, n, alpha, a, lda, x, incx, beta, y, incy`. The vector is one row, which with an
+    /// increment is a stored column.
+    fn gemv(&self) -> Option<Problem> {
+        let (trans_b, rows, columns) = (self.is_transposed(0)?, self.number(1)?, self.number(2)?);
+        let (n, k) = if trans_b { (columns, rows) } else { (rows, columns) };
+        let lda = Some(self.number(7)?).filter(|&increment| increment != 1);
+        let ldb = Some(self.number(5)?);
+        Some(Problem { trans_a: lda.is_some(), trans_b, lda, ldb, ..Problem::new(1, n, k) })
+    }
+}

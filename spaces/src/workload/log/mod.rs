@@ -1,0 +1,98 @@
+//! The verbose logs of MKL and oneDNN, with anything else mixed in.
+//!
+//! A log repeats a few calls very often. So each line only gives a *signature*, its text without
+//! times and addresses, and each distinct signature is interpreted once.
+
+mod mkl;
+mod onednn;
+mod post_ops;
+
+use std::{collections::HashMap, io::Read};
+
+use self::onednn::Template;
+use super::{Cause, Item, Place, Warning, WorkloadError, lines, tally::Tally};
+
+/// Bounds the memory that a log takes.
+const DISTINCT_LIMIT: usize = 100_000;
+
+/// No true signature is nearly as long.
+const SIGNATURE_LIMIT: usize = 800;
+
+const GARBLED: &str = "a record that is cut off or garbled";
+
+#[derive(Clone, Copy)]
+enum Library {
+    Mkl,
+    OneDnn,
+}
+
+/// The records of a line, each from after its marker. Processes that share a log may put several
+/// on one line, or a prefix before them.
+fn records(line: &str) -> impl Iterator<Item = (Library, &str)> {
+    let mkl = line.split(mkl::MARKER).skip(1).map(|record| (Library::Mkl, record));
+    let pieces = line.split(onednn::MARKER);
+    let onednn = pieces.clone().zip(pieces.skip(1)).filter(|(before, _)| onednn::is_named(before));
+    mkl.chain(onednn.map(|(_, record)| (Library::OneDnn, record)))
+}
+
+pub(super) fn resembles(head: &str) -> bool {
+    head.split(['\n', '\r']).flat_map(records).any(|(library, record)| match library {
+        Library::Mkl => mkl::is_genuine(record),
+        Library::OneDnn => true,
+    })
+}
+
+/// The calls that share a signature.
+struct Calls {
+    library: Library,
+    order: usize,
+    first_line: usize,
+    count: u64,
+}
+
+pub(super) fn read(
+    input: impl Read,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    let mut seen: HashMap<String, Calls> = HashMap::new();
+    let (mut template, mut signature) = (Template::default(), String::new());
+    lines::for_each(input, place, |line, first_line| {
+        for (library, record) in records(line) {
+            signature.clear();
+            let is_call = match library {
+                Library::Mkl => mkl::sign(record, &mut signature),
+                Library::OneDnn => template.sign(record, &mut signature),
+            };
+            if signature.len() > SIGNATURE_LIMIT {
+                signature.clear();
+            }
+            match seen.get_mut(&signature) {
+                _ if !is_call => {}
+                Some(calls) => calls.count += 1,
+                None => {
+                    let calls = Calls { library, order: seen.len(), first_line, count: 1 };
+                    seen.insert(signature.clone(), calls);
+                }
+            }
+            if seen.len() > DISTINCT_LIMIT {
+                return Err(place.at(first_line).error(Cause::TooVaried(DISTINCT_LIMIT)));
+            }
+        }
+        Ok(())
+    })?;
+    interpret(seen, place).finish(warn)
+}
+
+fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Tally<'_> {
+    let (mut seen, mut tally) = (Vec::from_iter(seen), Tally::new(place));
+    seen.sort_by_key(|(_, calls)| calls.order);
+    for (signature, Calls { library, first_line, count, .. }) in seen {
+        let outcome = match library {
+            Library::Mkl => mkl::interpret(&signature),
+            Library::OneDnn => onednn::interpret(&signature),
+        };
+        tally.add("", outcome, first_line, count);
+    }
+    tally
+}

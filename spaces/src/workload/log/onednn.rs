@@ -1,0 +1,174 @@
+//! The records of `ONEDNN_VERBOSE`, from version 2 on. Only those of `exec` are calls.
+
+use tilewright_kernels::{ElementType, Problem};
+
+use super::{GARBLED, post_ops::Finish};
+use crate::workload::{
+    tally::{Reading, Skip},
+    tensor::{self, Tensor},
+};
+
+pub(super) const MARKER: &str = "_verbose,";
+
+/// The fields that follow the operation, in the order of the logs that have no template.
+const FIELDS: [&str; 9] = [
+    "engine",
+    "primitive",
+    "implementation",
+    "prop_kind",
+    "memory_descriptors",
+    "attributes",
+    "auxiliary",
+    "problem_desc",
+    "exec_time",
+];
+
+/// Whether this text, before the marker, ends in one of the library's names.
+pub(super) fn is_named(before: &str) -> bool {
+    ["onednn", "dnnl"].iter().any(|name| before.ends_with(name))
+}
+
+/// Where each of [`FIELDS`] stands after the operation.
+pub(super) struct Template([usize; FIELDS.len()]);
+
+impl Default for Template {
+    fn default() -> Self {
+        Self(std::array::from_fn(|place| place))
+    }
+}
+
+impl Template {
+    /// Writes the fields that describe a call, and says if it is one. A template is adopted.
+    pub fn sign(&mut self, record: &str, signature: &mut String) -> bool {
+        let mut words = record.split(',');
+        let mut is_graph = false;
+        // A version, a timestamp and a component may come first.
+        let operation = words.by_ref().take(6).find(|word| {
+            is_graph |= *word == "graph";
+            word.ends_with("operation") || word.split(':').next() == Some("exec")
+        });
+        match operation.map(|word| word.starts_with("exec")) {
+            Some(true) if is_graph => signature.push_str("a partition of a graph"),
+            Some(true) => self.write(&Vec::from_iter(words), signature),
+            Some(false) if !is_graph => self.adopt(&Vec::from_iter(words)),
+            _ => {}
+        }
+        operation.is_some_and(|word| word.starts_with("exec"))
+    }
+
+    fn adopt(&mut self, names: &[&str]) {
+        for (place, field) in self.0.iter_mut().zip(FIELDS) {
+            *place = names.iter().position(|name| name.trim() == field).unwrap_or(usize::MAX);
+        }
+    }
+
+    /// Nothing, if the record ends before its time. Only a name, if it is no product.
+    fn write(&self, words: &[&str], signature: &mut String) {
+        let [engine, primitive, _, kind, tensors, attributes, _, sizes, time] =
+            self.0.map(|place| words.get(place).copied().unwrap_or_default());
+        match primitive {
+            _ if time.is_empty() => {}
+            _ if !engine.starts_with("cpu") => signature.extend([primitive, " on the ", engine]),
+            "inner_product" if kind.starts_with("backward") => {
+                signature.extend([primitive, " ", kind])
+            }
+            "matmul" | "inner_product" | "gemm_api" => {
+                signature.extend([primitive, ",", kind, ",", tensors, ",", attributes, ",", sizes]);
+            }
+            _ => signature.push_str(primitive),
+        }
+    }
+}
+
+pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
+    let [primitive, kind, tensors, attributes, sizes] =
+        signature.split(',').collect::<Vec<_>>()[..]
+    else {
+        return Err(Skip::new(if signature.is_empty() { GARBLED } else { signature }));
+    };
+    let garbled = || Skip::new(GARBLED);
+    let described = |name| tensors.split(' ').find_map(|text| Descriptor::parse(name, text));
+    let [Some(a), Some(b), Some(c)] = ["src", "wei", "dst"].map(described) else {
+        return Err(garbled());
+    };
+    let (mut reading, rank) = match primitive {
+        "inner_product" => (inner_product(sizes, &b, kind).ok_or_else(garbled)?.into(), 2),
+        _ => matmul(sizes, [&a, &b, &c])?,
+    };
+    let [Some(dtype), Some(b_dtype)] = [&a, &b].map(Descriptor::element) else {
+        return Err(Skip(format!("a product of {} and {}", a.dtype, b.dtype)));
+    };
+    let const_b = reading.problem.const_b || b.is_reordered();
+    reading.problem = Problem { dtype, b_dtype, const_b, ..reading.problem }.normalized()?;
+    let bias = described("bia").filter(|bias| bias.dtype != "undef").map(|bias| bias.mask);
+    Finish { reading: &mut reading, rank }.apply(bias, attributes, c.dtype);
+    Ok(reading)
+}
+
+/// Its sizes are `MxK:KxN`, with any batch. Also returns their rank.
+fn matmul(sizes: &str, descriptors: [&Descriptor; 3]) -> Result<(Reading, usize), Skip> {
+    let mut sizes = sizes.split(':').map_while(tensor::numbers);
+    let (a, b) = sizes.next().zip(sizes.next()).ok_or_else(|| Skip::new(GARBLED))?;
+    let c = tensor::result_sizes(&a, &b).ok_or_else(|| Skip::new(GARBLED))?;
+    let [of_a, of_b, of_c] = descriptors;
+    let weights = if of_b.is_reordered() { Some(Tensor::row_major(&b)) } else { of_b.tensor(&b) };
+    let (Some(a), Some(b), Some(result)) = (of_a.tensor(&a), weights, of_c.tensor(&c)) else {
+        return Err(Skip::new("a product of blocked or sparse activations"));
+    };
+    Ok((tensor::product([a, b, result])?, c.len()))
+}
+
+/// Its sizes are like `mb8ic256ih6iw6oc1000`, and its weights are `[oc, ic, ...]`.
+fn inner_product(sizes: &str, weights: &Descriptor, kind: &str) -> Option<Problem> {
+    let size = |name: &str| {
+        let (_, rest) = sizes.split_once(name)?;
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok()
+    };
+    let k =
+        ["id", "ih", "iw"].into_iter().filter_map(size).try_fold(size("ic")?, u64::checked_mul)?;
+    Some(Problem {
+        trans_b: weights.is_reordered() || weights.tag.starts_with('a'),
+        const_b: kind == "forward_inference",
+        ..Problem::new(size("mb")?, size("oc")?, k)
+    })
+}
+
+/// `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and no strides.
+struct Descriptor<'a> {
+    dtype: &'a str,
+    tag: &'a str,
+    strides: Option<Vec<u64>>,
+    /// Of a bias: a bit for each dimension along which it varies.
+    mask: Option<u32>,
+}
+
+impl<'a> Descriptor<'a> {
+    fn parse(name: &str, text: &'a str) -> Option<Self> {
+        let fields: Vec<&str> = text.strip_prefix(name)?.get(1..)?.split(':').collect();
+        let [dtype, _, _, tag, rest @ ..] = &fields[..] else { return None };
+        let strides = rest.first().and_then(|strides| tensor::numbers(strides));
+        let mask = text.rsplit_once("_mask").and_then(|(_, mask)| mask.parse().ok());
+        Some(Self { dtype, tag, strides, mask })
+    }
+
+    fn element(&self) -> Option<ElementType> {
+        self.dtype.replace('s', "i").parse().ok()
+    }
+
+    /// Capitals mark dimensions that are cut into blocks, which takes a reorder ahead of the call.
+    fn is_reordered(&self) -> bool {
+        self.tag.bytes().any(|letter| letter.is_ascii_uppercase())
+    }
+
+    /// A plain tag has a letter for each dimension, outermost first.
+    fn tensor(&self, sizes: &[u64]) -> Option<Tensor> {
+        let order: Vec<usize> = self.tag.bytes().map(|it| it.wrapping_sub(b'a').into()).collect();
+        let is_plain =
+            order.len() == sizes.len() && (0..sizes.len()).all(|dim| order.contains(&dim));
+        match &self.strides {
+            _ if !is_plain => None,
+            Some(strides) => Tensor::strided(sizes, strides.clone()),
+            None => Some(Tensor::dense(sizes, &order)),
+        }
+    }
+}

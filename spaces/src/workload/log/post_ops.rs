@@ -1,0 +1,111 @@
+//! Turns what oneDNN does after a product into an epilogue, and names what has no step.
+
+use tilewright_kernels::{ElementType, Problem, Scale, Step};
+
+use crate::workload::tally::Reading;
+
+/// Attributes that change nothing of what is computed.
+const HARMLESS: [&str; 2] = ["attr-scratchpad", "attr-deterministic"];
+
+pub(super) struct Finish<'a> {
+    pub reading: &'a mut Reading,
+    /// Of the result, whose dimensions the masks count.
+    pub rank: usize,
+}
+
+impl Finish<'_> {
+    /// In oneDNN's order: scales, the bias with its mask, the post-ops, the conversion to `result`.
+    pub fn apply(&mut self, bias: Option<Option<u32>>, attributes: &str, result: &str) {
+        let Problem { dtype, b_dtype, const_b, .. } = self.reading.problem;
+        let dequantises = matches!(dtype, ElementType::I8 | ElementType::U8) && result != "s32";
+        if dequantises {
+            self.push("its scales", Some(Step::Dequant));
+        }
+        if let Some(mask) = bias {
+            self.push(
+                "a bias that varies along M",
+                mask.map_or(Some(Step::Bias), |it| self.sum(it)),
+            );
+        }
+        for attribute in attributes.split(' ').filter(|attribute| !attribute.is_empty()) {
+            match attribute.split_once(':').unwrap_or((attribute, "")) {
+                ("attr-post-ops", list) => {
+                    list.split('+').for_each(|post_op| self.post_op(post_op))
+                }
+                ("attr-scales" | "attr-oscale", _) if dequantises => {}
+                ("attr-scales", scales) if dtype != b_dtype && self.is_for_each_column(scales) => {
+                    let scale = if const_b { Scale::Const } else { Scale::Runtime };
+                    self.change(attribute, |problem| problem.b_scale = scale);
+                }
+                // The BLAS interface lists these here. It does not log ldc.
+                ("lda", ld) => self.change("lda", |problem| problem.lda = ld.parse().ok()),
+                ("ldb", ld) => self.change("ldb", |problem| problem.ldb = ld.parse().ok()),
+                (name, _) if HARMLESS.contains(&name) => {}
+                (name, _) => self.reading.omitted.push(name.to_owned()),
+            }
+        }
+        if result.replace('s', "i") != self.reading.problem.c_dtype().to_string() {
+            self.push(
+                &format!("the conversion to {result}"),
+                (result == "s8").then_some(Step::Requant),
+            );
+        }
+    }
+
+    fn post_op(&mut self, text: &str) {
+        let fields: Vec<&str> = text.split(':').collect();
+        let mask = || fields.get(2)?.parse().ok();
+        let has_only_sums = self.reading.problem.epilogue.0.iter().all(|&step| step == Step::Bias);
+        let step = match fields[..] {
+            ["sum"] | ["sum", "1"] if has_only_sums => {
+                return self.change(text, |it| it.accumulate = true);
+            }
+            ["eltwise_relu"] => Some(Step::Relu),
+            ["eltwise_gelu_erf"] => Some(Step::Gelu),
+            ["eltwise_clip" | "eltwise_clip_v2", low, high] => {
+                low.parse().ok().zip(high.parse().ok()).map(|(low, high)| Step::Clamp { low, high })
+            }
+            ["binary_add", ..] => mask().and_then(|mask| self.sum(mask)),
+            ["binary_mul", ..] => (mask() == Some(self.columns())).then_some(Step::ScaleN),
+            _ => None,
+        };
+        self.push(&format!("the post-op {}", fields[0]), step);
+    }
+
+    /// The step that adds an operand with this mask. One that varies along both M and N counts as
+    /// a matrix for each member.
+    fn sum(&self, mask: u32) -> Option<Step> {
+        let matrix = self.columns() | self.columns() >> 1;
+        match mask {
+            _ if mask == self.columns() => Some(Step::Bias),
+            _ => (mask & matrix == matrix).then_some(Step::Add),
+        }
+    }
+
+    fn columns(&self) -> u32 {
+        1 << (self.rank - 1)
+    }
+
+    /// `wei:MASK`, perhaps with a type, but with no groups and no other operand.
+    fn is_for_each_column(&self, scales: &str) -> bool {
+        let fields: Vec<&str> = scales.split(':').collect();
+        matches!(fields[..], ["wei", mask] | ["wei", mask, "f32"] if mask.parse() == Ok(self.columns()))
+    }
+
+    fn push(&mut self, what: &str, step: Option<Step>) {
+        match step {
+            Some(step) => self.change(what, |problem| problem.epilogue.0.push(step)),
+            None => self.reading.omitted.push(what.to_owned()),
+        }
+    }
+
+    /// Makes the change, unless that gives a problem that no kernel has.
+    fn change(&mut self, what: &str, change: impl FnOnce(&mut Problem)) {
+        let mut problem = self.reading.problem.clone();
+        change(&mut problem);
+        match problem.normalized() {
+            Ok(problem) => self.reading.problem = problem,
+            Err(_) => self.reading.omitted.push(what.to_owned()),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Models in MLIR's linalg dialect, in the text that `iree-compile --compile-to=input` prints.
+//!
+//! This is no parser of all MLIR. [`statement`] finds the operations, [`values`] follows what is
+//! constant, and [`matmul`] turns the named products into problems.
+
+mod matmul;
+mod statement;
+mod values;
+
+use std::io::Read;
+
+use self::{
+    matmul::Maps,
+    statement::{Statement, Statements},
+    values::Values,
+};
+use super::{
+    Cause, Item, Place, Warning, WorkloadError, lines,
+    tally::{Skip, Tally},
+};
+
+/// Parts of the names of operations that are as costly as a product, but that we cannot tune.
+const UNTUNABLE: [&str; 8] =
+    ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
+
+const LOOPS: [&str; 4] = ["scf.for", "scf.forall", "scf.while", "affine.for"];
+
+pub(super) fn resembles(head: &str) -> bool {
+    let starts = ["module {", "module @", "module attributes {", "func.func ", "util.func "];
+    head.split(['\n', '\r'])
+        .any(|line| starts.iter().any(|start| line.trim_start().starts_with(start)))
+}
+
+pub(super) fn read(
+    input: impl Read,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    let mut model = Model {
+        tally: Tally::new(place),
+        values: Values::default(),
+        maps: Maps::default(),
+        loop_depth: None,
+    };
+    let mut statements = Statements::default();
+    lines::for_each(input, place, |line, number| match statements.push(line, number) {
+        Some(it) => model.add(&it).map_err(|cause| place.at(it.line).error(cause)),
+        None => Ok(()),
+    })?;
+    match statements.unfinished() {
+        Some(line) => Err(place.at(line).error(Cause::Unfinished)),
+        None => model.tally.finish(warn),
+    }
+}
+
+struct Model<'a> {
+    tally: Tally<'a>,
+    values: Values,
+    maps: Maps,
+    /// How many braces were open before the outermost open loop.
+    loop_depth: Option<usize>,
+}
+
+impl Model<'_> {
+    fn add(&mut self, statement: &Statement) -> Result<(), Cause> {
+        let (name, line) = (statement.operation(), statement.line);
+        // The second region of a `while` starts on a line that closes the first.
+        self.loop_depth.take_if(|depth| statement.depth <= *depth);
+        if LOOPS.contains(&name) {
+            self.loop_depth.get_or_insert(statement.depth);
+        }
+        self.maps.note(&statement.text);
+        if let Some(outcome) = matmul::read(statement, &self.values, &self.maps)? {
+            if outcome.is_ok() && self.loop_depth.is_some() {
+                self.tally.remark("counted one call for a product in a loop".to_owned(), line, 1);
+            }
+            self.tally.add("", outcome, line, 1);
+        } else if let Some(skip) = untunable(statement) {
+            self.tally.add("", Err(skip), line, 1);
+        }
+        self.values.note(statement);
+        Ok(())
+    }
+}
+
+fn untunable(statement: &Statement) -> Option<Skip> {
+    let (name, text) = (statement.operation(), &statement.text);
+    let is_contraction = name == "linalg.generic"
+        && text.contains("\"reduction\"")
+        && text.contains("arith.mul")
+        && statement.operands("ins").is_some_and(|inputs| inputs.len() > 1);
+    if is_contraction {
+        return Some(Skip::new("a contraction that is written as linalg.generic"));
+    }
+    let is_costly = UNTUNABLE.iter().any(|part| name.contains(part)) && !name.contains("conver");
+    (is_costly || name.ends_with(".mm") || name.ends_with(".bmm")).then(|| Skip::new(name))
+}

@@ -1,0 +1,103 @@
+//! What is known of each value before the model runs.
+
+use std::collections::{HashMap, HashSet};
+
+use super::statement::{Statement, names};
+
+/// The dialects whose operations give constants for constants.
+const PURE: [&str; 4] = ["linalg.", "tensor.", "arith.", "math."];
+
+/// They change a shape and no element. Their other operands are sizes.
+const RESHAPES: [&str; 4] =
+    ["tensor.expand_shape", "tensor.collapse_shape", "tensor.cast", "tensor.reshape"];
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Facts {
+    pub is_constant: bool,
+    /// All zeros, or with no contents at all: nothing that a product must add to.
+    pub is_blank: bool,
+    /// The same for each index of its first dimension.
+    pub is_broadcast: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Values {
+    /// Those of the current function.
+    facts: HashMap<String, Facts>,
+    constant_globals: HashSet<String>,
+}
+
+impl Values {
+    pub fn facts(&self, name: &str) -> Facts {
+        self.facts.get(name).copied().unwrap_or_default()
+    }
+
+    pub fn note(&mut self, statement: &Statement) {
+        let rest = statement.rest();
+        match statement.operation() {
+            "func.func" | "util.func" => self.facts.clear(),
+            "util.global" | "ml_program.global" => {
+                let is_mutable = rest.split('@').next().is_some_and(|it| it.contains("mutable"));
+                let name = names(rest, '@').next().filter(|_| !is_mutable);
+                self.constant_globals.extend(name.map(str::to_owned));
+            }
+            _ => {
+                let facts = self.derive(statement);
+                self.facts.extend(statement.results().map(|name| (name.to_owned(), facts)));
+            }
+        }
+    }
+
+    fn derive(&self, statement: &Statement) -> Facts {
+        let (name, rest) = (statement.operation(), statement.rest());
+        let constant = |is_constant| Facts { is_constant, ..Facts::default() };
+        let first = names(rest, '%').next().map(|first| self.facts(first)).unwrap_or_default();
+        match name {
+            "tensor.empty" => Facts { is_blank: true, ..constant(true) },
+            "arith.constant" => Facts { is_blank: is_zero(rest), ..constant(true) },
+            "flow.tensor.constant" | "ml_program.global_load_const" => constant(true),
+            "util.global.load" => constant(
+                rest.starts_with("immutable")
+                    || names(rest, '@').any(|global| self.constant_globals.contains(global)),
+            ),
+            "linalg.fill" => first,
+            _ if RESHAPES.contains(&name) => Facts { is_broadcast: false, ..first },
+            _ => Facts {
+                is_broadcast: repeats_along_first(statement),
+                ..constant(PURE.iter().any(|it| name.starts_with(it)) && self.are_constant(rest))
+            },
+        }
+    }
+
+    /// Whether all values that an operation takes from outside its own body are constant.
+    fn are_constant(&self, text: &str) -> bool {
+        let (_, body) = text.split_once("^bb").unwrap_or_default();
+        let (arguments, body) = body.split_once(')').unwrap_or_default();
+        let assigned = body.lines().filter_map(|line| Some(line.split_once('=')?.0));
+        let own: HashSet<&str> =
+            assigned.chain([arguments]).flat_map(|it| names(it, '%')).collect();
+        // Of any other operation with a body, only the first line is known.
+        !text.trim_end().ends_with('{')
+            && names(text, '%').all(|name| own.contains(name) || self.facts(name).is_constant)
+    }
+}
+
+fn is_zero(literal: &str) -> bool {
+    let number = literal.trim_start_matches("dense<").split(['>', ' ', ':']).next();
+    number.is_some_and(|number| number.parse() == Ok(0.0))
+}
+
+/// Whether it is a `linalg.broadcast`, or a `linalg.generic` of one input, that ignores the first
+/// dimension of its result.
+fn repeats_along_first(statement: &Statement) -> bool {
+    let text: String = statement.text.split_whitespace().collect();
+    let mut maps = text.split("->(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+    match (statement.operation(), maps.next(), maps.next(), maps.next()) {
+        ("linalg.broadcast", ..) => text.contains("dimensions=[0]"),
+        ("linalg.generic", Some(input), Some(result), None) => {
+            let first = result.split(',').next();
+            !text.contains("linalg.index") && input.split(',').all(|dim| Some(dim) != first)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,83 @@
+//! What a reader finds in a log or a model: its problems, and a count of all that it leaves out.
+
+use std::collections::BTreeMap;
+
+use tilewright_kernels::{Problem, ProblemError};
+
+use super::{Cause, Item, Place, Warning, WorkloadError};
+
+/// One operation of the source, in our terms.
+pub(super) struct Reading {
+    pub problem: Problem,
+    /// How many calls of the problem it takes.
+    pub calls: f64,
+    /// The parts of it that no kernel has.
+    pub omitted: Vec<String>,
+}
+
+impl From<Problem> for Reading {
+    fn from(problem: Problem) -> Self {
+        Self { problem, calls: 1.0, omitted: Vec::new() }
+    }
+}
+
+/// Names an operation that cannot be tuned.
+pub(super) struct Skip(pub String);
+
+impl Skip {
+    pub fn new(what: impl Into<String>) -> Self {
+        Self(what.into())
+    }
+}
+
+impl From<ProblemError> for Skip {
+    fn from(error: ProblemError) -> Self {
+        Self(format!("a product of which {error}"))
+    }
+}
+
+pub(super) struct Tally<'a> {
+    place: &'a Place,
+    items: Vec<Item>,
+    /// Each with its first line and its count.
+    remarks: BTreeMap<String, (usize, u64)>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(place: &'a Place) -> Self {
+        Self { place, items: Vec::new(), remarks: BTreeMap::new() }
+    }
+
+    /// Notes an operation that comes up so many times, from this line on.
+    pub fn add(&mut self, label: &str, outcome: Result<Reading, Skip>, line: usize, count: u64) {
+        let normalized = |it: Reading| Ok(Reading { problem: it.problem.normalized()?, ..it });
+        match outcome.and_then(normalized) {
+            Ok(Reading { problem, calls, omitted }) => {
+                self.items.push(Item { weight: calls * count as f64, ..Item::new(label, problem) });
+                omitted.iter().for_each(|it| self.remark(format!("left out {it}"), line, count));
+            }
+            Err(Skip(what)) => self.remark(format!("skipped {what}"), line, count),
+        }
+    }
+
+    pub fn remark(&mut self, text: String, line: usize, count: u64) {
+        let (first, total) = self.remarks.entry(text).or_insert((line, 0));
+        (*first, *total) = (line.min(*first), total.saturating_add(count));
+    }
+
+    /// Warns of each remark once, at its first line.
+    pub fn finish(self, warn: &mut dyn FnMut(Warning)) -> Result<Vec<Item>, WorkloadError> {
+        let mut remarks = Vec::from_iter(self.remarks);
+        remarks.sort_by_key(|&(_, (line, _))| line);
+        for (text, (line, count)) in remarks {
+            let times = if count == 1 { "once".to_owned() } else { format!("{count} times") };
+            warn(self.place.at(line).warning(format!("{} ({times})", printable(&text))));
+        }
+        if self.items.is_empty() { Err(self.place.error(Cause::Empty)) } else { Ok(self.items) }
+    }
+}
+
+/// A remark quotes the source, whose control characters must not reach a terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,0 +1,36 @@
+use super::*;
+
+fn total(name: &str, of: impl Fn(&Problem) -> f64) -> f64 {
+    let workload = Workload::read([name], |warning| panic!("{warning}")).unwrap();
+    workload.items().iter().map(|item| item.weight * of(&item.problem)).sum()
+}
+
+fn flops(problem: &Problem) -> f64 {
+    problem.largest_sizes().flops()
+}
+
+#[test]
+fn all_read_without_a_warning() {
+    assert!(built_in_names().all(|name| total(name, flops) > 0.0));
+}
+
+#[test]
+fn bert_base_has_the_published_operation_count() {
+    let (tokens, width) = (128.0, 768.0);
+    let layer = 24.0 * tokens * width * width + 4.0 * tokens * tokens * width;
+    assert_eq!(total("bert-base", flops), 12.0 * layer + 2.0 * width * width);
+}
+
+#[test]
+fn resnet_50_has_the_published_4_09_billion_multiply_adds() {
+    assert_eq!((total("resnet-50", flops) / 2e7).round(), 409.0);
+}
+
+#[test]
+fn the_decoder_has_the_published_1_1_billion_weights() {
+    let weights = |it: &Problem| f64::from(it.const_b) * (it.n.largest() * it.k.largest()) as f64;
+    let embeddings = 32000.0 * 2048.0;
+    for name in ["llama-prefill", "llama-decode"] {
+        assert_eq!(((total(name, weights) + embeddings) / 1e6).round(), 1100.0);
+    }
+}

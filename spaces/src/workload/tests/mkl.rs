@@ -1,0 +1,42 @@
+use super::*;
+
+pub const SAMPLE: &str = "iteration 1 of 2
+MKL_VERBOSE oneMKL 2025 Update 2 Product build 20250620 for Intel(R) 64 architecture
+MKL_VERBOSE SGEMM(T,N,6,5,4,0x10,0x20,4,0x30,4,0x40,0x50,6) 1.5ms CNR:OFF
+MKL_VERBOSE DSCAL(9,0x10,0x20,1) 2us CNR:OFF
+[1] MKL_VERBOSE SGEMM(t,n,6,5,4,0x11,0x21,4,0x31,4,0x41,0x51,6) 9us CNR:OFF
+50% MKL_VERBOSE DGEMM(N,C,7,3,2,0x10,0x20,8,0x30,9,0x40,0x50,10) 3us MKL_VERBOSE DSCAL(3,0x1,0x2,1)
+MKL_VERBOSE SGEMM(T,N,6,5,4,0x10,0x";
+
+fn call(text: &str) -> Vec<String> {
+    problems(&format!("MKL_VERBOSE {} 1us", text.replace('@', "0x7f")))
+}
+
+#[test]
+fn column_major_calls_change_places_and_add_up() {
+    let (problems, warnings) = read(SAMPLE).unwrap();
+    assert_eq!(problems, ["2: 5x6x4 f32 trans_b", "1: 3x7x2 f64 trans_a lda=9 ldb=8 ldc=10"]);
+    let cut = "w, line 7: skipped a record that is cut off or garbled (once)";
+    assert_eq!(warnings, ["w, line 4: skipped DSCAL (2 times)", cut]);
+}
+
+#[test]
+fn a_vector_is_one_row() {
+    assert_eq!(call("SGEMV(T,20,30,@,@,24,@,1,@,@,1)"), ["1: 1x30x20 f32 trans_b ldb=24"]);
+    assert_eq!(call("DGEMV(N,20,30,@,@,20,@,3,@,@,1)"), ["1: 1x20x30 f64 trans_a lda=3"]);
+}
+
+#[test]
+fn the_strides_of_a_batch_change_places_too() {
+    let batch = call("SGEMM_BATCH_STRIDED(N,N,2,3,4,@,@,2,0,@,4,50,@,@,2,6,7)");
+    assert_eq!(batch, ["1: 7x3x2x4 f32 stride_a=50 stride_b=0"]);
+}
+
+#[test]
+fn a_log_may_outgrow_a_table_but_not_in_variety() {
+    let line = |n| format!("MKL_VERBOSE SGEMM(N,N,1,{n},1,0x1,0x1,1,0x1,1,0x1,0x1,1)\n");
+    let chatter = format!("{}\n", "x".repeat(1 << 20)).repeat(17);
+    assert_eq!(problems(&[line(2), chatter, line(2)].concat()), ["2: 2x1x1 f32"]);
+    let varied: String = (1..=100_001).map(line).collect();
+    assert_eq!(refusal(&varied), "w, line 100001: the log has more than 100000 distinct calls");
+}
