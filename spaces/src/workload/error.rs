@@ -95,7 +95,7 @@ pub enum Cause {
     #[error("there are no problems in it")]
     Empty,
     #[error(
-        "no header names the columns m, n and k, and it is no benchdnn file, verbose log or MLIR"
+        "no header names the columns m, n and k"
     )]
     NoHeader,
     #[error("the header has no column {0}; m, n and k are required")]
