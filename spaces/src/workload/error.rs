@@ -94,9 +94,7 @@ pub enum Cause {
     Rank(usize),
     #[error("there are no problems in it")]
     Empty,
-    #[error(
-        "no header names the columns m, n and k"
-    )]
+    #[error("no header names the columns m, n and k")]
     NoHeader,
     #[error("the header has no column {0}; m, n and k are required")]
     MissingColumn(&'static str),
