@@ -1,29 +1,36 @@
-//! For one tile: the packing and blocks that the caches ask for, and an estimate of the cycles.
+//! For one tile: the packing, blocks and prefetches that the caches ask for.
 
 use crate::{
     Config, Hoist, LoopOrder, Packing, Problem, Remainder, Swizzle, Target, TileOrder,
     plan::{Lanes, Side},
 };
 
-/// Cycles from one multiply-add to the next on the same accumulator.
-const LATENCY: f64 = 4.0;
+/// A K of so few steps runs as straight code, whose first products need no zeroed sums.
+const STRAIGHT_STEPS: u64 = 32;
 
-/// Multiply-adds, and loads, that start in a cycle.
-const PORTS: f64 = 2.0;
+/// Rows that lie a multiple of this apart compete for a few sets of the first-level cache.
+const ALIASING_BYTES: u64 = 1024;
 
-/// Cycles that a tile costs beside its inner loop and its stores.
-const TILE_OVERHEAD: f64 = 6.0;
-
-/// How many rows of a matrix in memory the hardware's prefetchers follow at once.
-const STREAMS: u64 = 16;
+/// Rows up to this long end before the hardware's prefetchers have got ahead of them.
+const SHORT_ROW_BYTES: u64 = 1024;
 
 /// About what memory delivers within its own latency, twice over.
 const PREFETCH_BYTES: u64 = 3072;
 
+/// The panels of weights that a single row of tiles may read side by side. One stream leaves
+/// memory idle, and more than a cache has ways evict each other.
+const MOST_STREAMS: u32 = 8;
+
+/// Stored rows up to this long are as good as packed.
+const NARROW_ROW_BYTES: u64 = 256;
+
+/// Packing in the first pass needs all of the other side in one block, which is at least so deep.
+const FUSED_DEPTH: u64 = 256;
+
 pub(super) struct Guess<'a> {
-    problem: &'a Problem,
-    target: &'a Target,
-    lanes: Lanes,
+    pub(super) problem: &'a Problem,
+    pub(super) target: &'a Target,
+    pub(super) lanes: Lanes,
     pub config: Config,
 }
 
@@ -31,11 +38,10 @@ impl<'a> Guess<'a> {
     /// `config` has the tile and the way it fills vectors.
     pub fn new(problem: &'a Problem, target: &'a Target, lanes: Lanes, config: Config) -> Self {
         let mut guess = Self { problem, target, lanes, config };
-        let packing =
-            Side::BOTH.map(|side| if guess.packs(side) { Packing::Block } else { Packing::None });
+        let packing = Side::BOTH.map(|side| guess.packing(side));
         [guess.config.pack_a, guess.config.pack_b] = packing;
         guess.config.unroll_k = match problem.k.fixed().map(|k| k.div_ceil(lanes.group().into())) {
-            Some(steps @ ..=16) => steps as u32,
+            Some(steps @ ..=STRAIGHT_STEPS) => steps as u32,
             _ => (4 / lanes.fold).max(2),
         };
         if guess.tiles(Side::A) > 4 {
@@ -44,8 +50,10 @@ impl<'a> Guess<'a> {
         if packing[Side::A] == Packing::None && !problem.m.is_dynamic() && !lanes.spans(Side::A) {
             guess.config.remainder_m = Remainder::Balance;
         }
-        if guess.bytes(Side::A) + guess.bytes(Side::B) > target.caches.l1 {
-            guess.block();
+        match guess.streamed_side() {
+            Some(side) => guess.stream(side),
+            None if guess.bytes(Side::A) + guess.bytes(Side::B) > target.caches.l1 => guess.block(),
+            None => {}
         }
         if problem.const_b && guess.bytes(Side::B) > target.caches.l2 {
             guess.stream_weights();
@@ -53,136 +61,162 @@ impl<'a> Guess<'a> {
         guess
     }
 
-    fn size(&self, side: Side) -> u64 {
+    pub(super) fn size(&self, side: Side) -> u64 {
         side.size(self.problem).largest()
     }
 
-    fn tile(&self, side: Side) -> u64 {
+    pub(super) fn tile(&self, side: Side) -> u64 {
         side.settings(&self.config).tile.into()
     }
 
-    fn tiles(&self, side: Side) -> u64 {
+    pub(super) fn tiles(&self, side: Side) -> u64 {
         self.size(side).div_ceil(self.tile(side))
     }
 
-    /// The bytes of an operand as the inner loop takes it.
-    fn bytes(&self, side: Side) -> u64 {
-        self.size(side) * self.problem.k.largest() * u64::from(self.lanes.input(side).bytes())
+    /// The bytes of one member of an operand, as the inner loop takes it.
+    pub(super) fn bytes(&self, side: Side) -> u64 {
+        self.size(side) * self.problem.k.largest() * self.element_bytes(side)
+    }
+
+    fn element_bytes(&self, side: Side) -> u64 {
+        self.lanes.input(side).bytes().into()
+    }
+
+    /// Whether a call finds the operand beyond the second-level cache.
+    fn is_far(&self, side: Side) -> bool {
+        self.bytes(side).saturating_mul(self.problem.batch.largest()) > self.target.caches.l2
+    }
+
+    fn is_prepacked(&self, side: Side) -> bool {
+        side == Side::B && self.problem.const_b
     }
 
     /// Whether a tile would read the operand in small pieces from far apart.
     fn is_scattered(&self, side: Side) -> bool {
-        let is_prepacked = side == Side::B && self.problem.const_b;
-        !is_prepacked && !side.is_contiguous(self.problem, true) && self.tiles(side) > 2
+        !self.is_prepacked(side)
+            && !side.is_contiguous(self.problem, true)
+            && self.tiles(side) > 1
+            && self.bytes(side) > self.target.caches.l1
     }
 
-    /// Whether the call packs an operand: because it must, or because it is read many times.
-    fn packs(&self, side: Side) -> bool {
-        let (problem, lanes) = (self.problem, &self.lanes);
+    /// From one stored row to the next.
+    fn row_bytes(&self, side: Side) -> u64 {
+        let storage = self.problem.storage()[side as usize];
+        storage.ld.unwrap_or(storage.columns.largest()) * u64::from(storage.element.bytes())
+    }
+
+    fn has_aliasing_rows(&self, side: Side) -> bool {
+        self.row_bytes(side).is_multiple_of(ALIASING_BYTES)
+    }
+
+    /// Whether a short block of K is one small stretch of memory in each operand.
+    fn are_both_narrow(&self) -> bool {
+        let is_narrow = |side| self.is_scattered(side) && self.row_bytes(side) <= NARROW_ROW_BYTES;
+        Side::BOTH.into_iter().all(is_narrow)
+    }
+
+    /// An operand is packed because it must be, or because that makes its later reads cheaper.
+    fn packing(&self, side: Side) -> Packing {
+        let (problem, lanes, readers) = (self.problem, &self.lanes, self.tiles(side.other()));
         let along_k = !lanes.spans(side);
         let must = side.settings(&self.config).swizzle != Swizzle::None
             || ((!along_k || lanes.group() > 1) && !side.is_contiguous(problem, along_k));
         let is_widened = problem.storage()[side as usize].element != lanes.input(side);
-        let is_costly =
-            is_widened || (self.is_scattered(side) && self.bytes(side) > self.target.caches.l1);
-        (must || (is_costly && self.tiles(side.other()) > 3))
-            && !(side == Side::B && problem.const_b)
+        let is_scattered = self.is_scattered(side) && !self.are_both_narrow();
+        let pays = ((is_widened || is_scattered) && readers > 3)
+            || (is_scattered && readers > 1 && self.has_aliasing_rows(side));
+        let other_block = self.size(side.other()) * FUSED_DEPTH * self.element_bytes(side.other());
+        let can_fuse =
+            !along_k && self.config.tile_k == 1 && other_block <= self.target.caches.l2 / 2;
+        match (must, pays) {
+            _ if self.is_prepacked(side) => Packing::None,
+            (false, false) => Packing::None,
+            (false, true) if can_fuse && is_scattered => Packing::Fused,
+            _ => Packing::Block,
+        }
+    }
+
+    /// The larger scattered operand that the tiles themselves must fetch, from afar or to pack it.
+    fn streamed_side(&self) -> Option<Side> {
+        let streams = |&side: &Side| match side.settings(&self.config).pack {
+            Packing::None => self.is_scattered(side) && self.is_far(side),
+            pack => pack == Packing::Fused,
+        };
+        Side::BOTH.into_iter().filter(streams).max_by_key(|&side| self.bytes(side))
+    }
+
+    /// The tiles sweep along a few stored rows at a time, and prefetch ahead in each. The more
+    /// tiles read a panel, the more time there is to fetch it, so the more rows it may have.
+    fn stream(&mut self, side: Side) {
+        let (depth, ahead) = match self.tiles(side.other()) {
+            _ if self.are_both_narrow() => (48, 0),
+            1 if self.has_aliasing_rows(side) => (8, 4),
+            1 => (16, 4),
+            2 => (32, 2),
+            3..=10 => (128, 1),
+            _ => (FUSED_DEPTH, 1),
+        };
+        self.cut_k(depth);
+        // A panel of rows is narrower than a cache line.
+        self.config.prefetch_next = if self.lanes.spans(side) { ahead } else { (4 * ahead).min(4) };
+        self.config.tile_order = [TileOrder::Mn, TileOrder::Nm][side];
     }
 
     /// A panel of B and a block of A share the second-level cache.
     fn block(&mut self) {
         let (caches, k) = (self.target.caches, self.problem.k.largest());
-        let element = u64::from(self.lanes.mac.b.bytes());
-        let streams =
-            |side| self.is_scattered(side) && !self.packs(side) && self.bytes(side) > caches.l2;
-        let depth = if self.problem.c_dtype().bytes() < 4 {
-            k
-        } else if Side::BOTH.into_iter().any(streams) {
-            STREAMS.min(k)
-        } else if Side::BOTH.into_iter().all(|side| self.tiles(side) > 1) {
-            (caches.l2 / 8 / (self.tile(Side::B) * element)).max(256).min(k)
-        } else {
-            k
-        };
-        if depth < k {
-            self.config.block_k = depth as u32;
-            // Partial sums along M are transposed only once if they wait in scratch.
-            self.config.pack_c = self.lanes.side == Side::A;
-            if !self.problem.k.is_dynamic() {
-                self.config.remainder_k = Remainder::Balance;
-            }
-        }
+        let element = self.element_bytes(Side::B);
+        let has_reuse = Side::BOTH.into_iter().all(|side| self.tiles(side) > 1);
+        let wanted = (caches.l2 / 8 / (self.tile(Side::B) * element)).max(256);
+        let depth = self.cut_k(if has_reuse { wanted } else { k });
         let fitting = |cache: u64| (cache / 2 / (depth * element)).clamp(1, 1 << 20) as u32;
         self.config.block_m = fitting(caches.l2).max(self.config.tile_m);
         self.config.block_n = fitting(caches.l2.max(caches.l3 / 4)).max(self.config.tile_n);
         self.config.loop_order = LoopOrder::Nkm;
-        self.config.tile_order =
-            if self.bytes(Side::B) <= caches.l1 { TileOrder::Mn } else { TileOrder::Nm };
+        // With a shallow K the stores count most, and they should follow the rows of C.
+        let follows_rows = self.bytes(Side::B) <= caches.l1 || k <= STRAIGHT_STEPS;
+        self.config.tile_order = if follows_rows { TileOrder::Mn } else { TileOrder::Nm };
+
+        let outer = if follows_rows { Side::A } else { Side::B };
+        let is_packed =
+            self.is_prepacked(outer) || outer.settings(&self.config).pack != Packing::None;
+        let is_hard_to_foresee = if is_packed { has_reuse } else { k * element <= SHORT_ROW_BYTES };
+        self.config.prefetch_next = (self.is_far(outer) && is_hard_to_foresee).into();
     }
 
-    /// With few rows, the weights' latency is all that counts. With many, there is time to fetch
-    /// a whole panel ahead.
+    /// Cuts K into blocks of about this depth, if C can hold partial sums. Returns their depth.
+    fn cut_k(&mut self, depth: u64) -> u64 {
+        let k = self.problem.k.largest();
+        if depth >= k || self.problem.c_dtype().bytes() < 4 {
+            return k;
+        }
+        self.config.block_k = depth as u32;
+        self.config.unroll_k = self.config.unroll_k.min(4);
+        self.config.loop_order = LoopOrder::Nkm;
+        // Partial sums along M are transposed only once if they wait in scratch.
+        self.config.pack_c = self.lanes.side == Side::A;
+        self.config.prefetch_c = depth >= FUSED_DEPTH;
+        if !self.problem.k.is_dynamic() {
+            self.config.remainder_k = Remainder::Balance;
+        }
+        depth
+    }
+
+    /// Several rows of tiles have time to fetch a whole panel ahead. For a single one, the weights'
+    /// latency is all that counts.
     fn stream_weights(&mut self) {
+        if self.tiles(Side::A) > 1 {
+            return;
+        }
         let granule = self.lanes.granule(Side::B);
-        let line = self.tile(Side::B) * u64::from(self.lanes.mac.b.bytes());
-        if self.tiles(Side::A) > 4 {
-            self.config.prefetch_next = 1;
-        } else if self.lanes.spans(Side::B) && self.config.tile_n >= 4 * granule {
-            // Several streams bring more lines in flight than one does.
-            self.config.panel_n = granule;
-        } else {
-            self.config.prefetch_b = (PREFETCH_BYTES / line).max(1).next_power_of_two() as u32;
+        let vectors = self.config.tile_n / granule;
+        let streams = (2..=MOST_STREAMS).rev().find(|&streams| vectors.is_multiple_of(streams));
+        match streams.filter(|_| self.lanes.spans(Side::B) && vectors >= 4) {
+            Some(streams) => self.config.panel_n = self.config.tile_n / streams,
+            None => {
+                let step = self.tile(Side::B) * self.element_bytes(Side::B);
+                self.config.prefetch_b = (PREFETCH_BYTES / step).max(1).next_power_of_two() as u32;
+            }
         }
-    }
-
-    pub fn cycles(&self) -> f64 {
-        let lanes = &self.lanes;
-        let [rows, widths] = [lanes.side.other(), lanes.side].map(|side| self.runs(side));
-        let shapes = rows.iter().flat_map(|&rows| widths.map(|widths| (rows, widths)));
-        let tiles = shapes.map(|((down, rows), (across, width))| {
-            down as f64 * across as f64 * self.tile_cycles(rows, width)
-        });
-        let packing = Side::BOTH.into_iter().filter(|&side| self.packs(side)).map(|side| {
-            let transposes = lanes.spans(side) == side.has_rows_along_k(self.problem);
-            // Bytes in a cycle.
-            self.bytes(side) as f64 / if transposes { 10.0 } else { 16.0 }
-        });
-        tiles.chain(packing).sum()
-    }
-
-    /// The tiles along a side, as counts and sizes.
-    fn runs(&self, side: Side) -> [(u64, u64); 2] {
-        let (size, tile, tiles) = (self.size(side), self.tile(side), self.tiles(side));
-        if side.settings(&self.config).remainder == Remainder::Balance {
-            [(size % tiles, size / tiles + 1), (tiles - size % tiles, size / tiles)]
-        } else {
-            [(size / tile, tile), ((size % tile).min(1), size % tile)]
-        }
-    }
-
-    fn tile_cycles(&self, rows: u64, width: u64) -> f64 {
-        let lanes = &self.lanes;
-        let (rows, vectors) =
-            (rows as f64, width.div_ceil(lanes.granule(lanes.side).into()) as f64);
-        let (sums, traits) = (rows * vectors, self.target.isa.traits());
-        // A row that has a register loads a whole vector, for several steps at once.
-        let keeps_rows =
-            traits.multiplies_by_lane && lanes.fold == 1 && sums + rows < traits.registers.into();
-        let (singles, wholes) = if keeps_rows {
-            (0.0, vectors + rows / f64::from(lanes.count))
-        } else {
-            (rows, vectors)
-        };
-        let loads = singles + wholes;
-        let steps = self.problem.k.largest().div_ceil(lanes.group().into()) as f64;
-        // Even loads that have a free port cost cache bandwidth, whole vectors most.
-        let traffic = 0.05 * singles + 0.1 * if lanes.is_dot { loads } else { wholes };
-        let step = (sums / PORTS).max(loads / PORTS).max(LATENCY) + traffic;
-        // Horizontal adds for each accumulator, and an odd store for each row.
-        let folding = if lanes.fold > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
-        let results = rows * width.div_ceil(lanes.count.into()) as f64;
-        // Results along M are transposed on their way to C.
-        let stores = if lanes.side == Side::A { 6.0 * results + 20.0 } else { results };
-        steps * step + folding + stores + TILE_OVERHEAD
     }
 }

@@ -3,6 +3,7 @@
 mod adapt;
 mod complete;
 mod default;
+mod estimate;
 mod guess;
 mod parts;
 mod values;

@@ -1,0 +1,77 @@
+//! Counts the cycles of a guess, well enough to rank its tile among others.
+
+use super::guess::Guess;
+use crate::{Packing, Remainder, plan::Side};
+
+/// Cycles from one multiply-add to the next on the same accumulator.
+const LATENCY: f64 = 4.0;
+
+/// Multiply-adds, and loads, that start in a cycle.
+const PORTS: f64 = 2.0;
+
+/// Cycles that a tile costs beside its inner loop and its stores.
+const TILE_OVERHEAD: f64 = 6.0;
+
+impl Guess<'_> {
+    pub fn cycles(&self) -> f64 {
+        let lanes = &self.lanes;
+        let [rows, widths] = [lanes.side.other(), lanes.side].map(|side| self.runs(side));
+        let shapes = rows.iter().flat_map(|&rows| widths.map(|widths| (rows, widths)));
+        let tiles = shapes.map(|((down, rows), (across, width))| {
+            down as f64 * across as f64 * self.tile_cycles(rows, width)
+        });
+        tiles.chain(Side::BOTH.map(|side| self.packing_cycles(side))).sum()
+    }
+
+    fn packing_cycles(&self, side: Side) -> f64 {
+        let transposes = self.lanes.spans(side) == side.has_rows_along_k(self.problem);
+        let bytes_in_a_cycle = match side.settings(&self.config).pack {
+            Packing::None => return 0.0,
+            Packing::Fused => 32.0,
+            _ if transposes => 10.0,
+            _ => 16.0,
+        };
+        self.bytes(side) as f64 / bytes_in_a_cycle
+    }
+
+    /// The tiles along a side, as counts and sizes.
+    fn runs(&self, side: Side) -> [(u64, u64); 2] {
+        let (size, tile, tiles) = (self.size(side), self.tile(side), self.tiles(side));
+        if side.settings(&self.config).remainder == Remainder::Balance {
+            [(size % tiles, size / tiles + 1), (tiles - size % tiles, size / tiles)]
+        } else {
+            [(size / tile, tile), ((size % tile).min(1), size % tile)]
+        }
+    }
+
+    fn tile_cycles(&self, rows: u64, width: u64) -> f64 {
+        let lanes = &self.lanes;
+        let (rows, vectors) =
+            (rows as f64, width.div_ceil(lanes.granule(lanes.side).into()) as f64);
+        let (sums, traits) = (rows * vectors, self.target.isa.traits());
+        // A row that has a register loads a whole vector, for several steps at once.
+        let keeps_rows =
+            traits.multiplies_by_lane && lanes.fold == 1 && sums + rows < traits.registers.into();
+        let (singles, wholes) = if keeps_rows {
+            (0.0, vectors + rows / f64::from(lanes.count))
+        } else {
+            (rows, vectors)
+        };
+        let loads = singles + wholes;
+        let steps = self.problem.k.largest().div_ceil(lanes.group().into()) as f64;
+        // Even loads that have a free port cost cache bandwidth, whole vectors most.
+        let traffic = 0.05 * singles + 0.1 * if lanes.is_dot { loads } else { wholes };
+        let step = (sums / PORTS).max(loads / PORTS).max(LATENCY) + traffic;
+        // Horizontal adds for each accumulator, and an odd store for each row.
+        let folding = if lanes.fold > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
+        let results = rows * width.div_ceil(lanes.count.into()) as f64;
+        // Results along M are transposed on their way to C.
+        let transposing = if lanes.side == Side::A { 5.0 * results + 20.0 } else { 0.0 };
+        let blocks = match self.config.block_k {
+            0 => 1.0,
+            depth => self.problem.k.largest().div_ceil(depth.into()) as f64,
+        };
+        // Each row of C is another stream of stores.
+        steps * step + transposing + blocks * (folding + results + rows + TILE_OVERHEAD)
+    }
+}
