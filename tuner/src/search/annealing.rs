@@ -71,17 +71,13 @@ impl Strategy for Annealing {
 
     /// The walk moves to any new best, whoever proposed it.
     fn observe(&mut self, point: Point, outcome: Outcome) {
-        let energy = energy(Some(outcome));
+        let energy = outcome.cost().map_or(f64::INFINITY, f64::ln);
         if energy < self.walk.get_best_cost() {
             self.walk = self.walk.clone().param(point.clone()).cost(energy);
             self.walk.update();
         }
-        self.ledger.record(point, outcome);
+        self.ledger.record(&point, outcome);
     }
-}
-
-fn energy(outcome: Option<Outcome>) -> f64 {
-    outcome.and_then(Outcome::cost).map_or(f64::INFINITY, f64::ln)
 }
 
 /// The space as the solver sees it.
@@ -112,10 +108,7 @@ impl CostFunction for Moves<'_> {
     type Output = f64;
 
     fn cost(&self, point: &Point) -> Result<f64, Error> {
-        let ledger = self.ledger.borrow();
-        if !ledger.is_tried(point) {
-            return Err(Untried(point.clone()).into());
-        }
-        Ok(energy(ledger.outcome(point)))
+        let cost = self.ledger.borrow().cost(point);
+        Ok(cost.ok_or_else(|| Untried(point.clone()))?.ln())
     }
 }

@@ -12,6 +12,6 @@ impl Strategy for Exhaustive {
     }
 
     fn observe(&mut self, point: Point, outcome: Outcome) {
-        self.0.record(point, outcome);
+        self.0.record(&point, outcome);
     }
 }

@@ -11,7 +11,10 @@ mod random;
 #[cfg(test)]
 mod tests;
 
-use std::rc::Rc;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    rc::Rc,
+};
 
 use strum::{Display, EnumString, VariantArray, VariantNames};
 use tilewright_spaces::space::{Point, Space};
@@ -84,4 +87,9 @@ impl StrategyKind {
             Self::Exhaustive => Box::new(Exhaustive(ledger)),
         }
     }
+}
+
+/// Stands for a value within this process.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use tilewright_spaces::space::{self, Point};
 
 use self::{
-    evidence::Evidence,
+    evidence::{Archive, Evidence},
     gaussian::{GaussianProcess, Posterior},
 };
 use super::{Ledger, Outcome, Strategy};
@@ -35,6 +35,7 @@ const SHORTLIST: usize = 32;
 
 pub(super) struct ModelGuided {
     ledger: Ledger,
+    archive: Archive,
     process: GaussianProcess,
     /// The champion whose neighbours were last worked out, and those neighbours.
     champion: Option<Point>,
@@ -52,6 +53,7 @@ impl ModelGuided {
         Self {
             process: GaussianProcess::new(ledger.space.axes()),
             ledger,
+            archive: Archive::default(),
             champion: None,
             neighbours: Vec::new(),
             shortlist: Vec::new(),
@@ -63,7 +65,7 @@ impl ModelGuided {
 
     /// Fits the model, and returns untried candidates, the most promising first.
     fn round(&mut self) -> Option<Vec<Point>> {
-        let Evidence { points, scores } = Evidence::select(&self.ledger)?;
+        let Evidence { points, scores } = self.archive.evidence()?;
         // Few points are quick to fit, and each new one changes much.
         for _ in 0..(100 / points.len()).clamp(1, 4) {
             self.process.learn(&points, &scores);
@@ -109,7 +111,8 @@ impl Strategy for ModelGuided {
     }
 
     fn observe(&mut self, point: Point, outcome: Outcome) {
-        self.ledger.record(point, outcome);
+        self.ledger.record(&point, outcome);
+        self.archive.add(point, outcome);
     }
 }
 
