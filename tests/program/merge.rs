@@ -65,6 +65,20 @@ fn listing_creates_no_database() {
 }
 
 #[test]
+fn tables_change_only_with_the_schema_version() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.db", FIXTURE);
+    sandbox.run("merge old.db --db new.db");
+    let sql = "SELECT user_version, group_concat(sql, ';' ORDER BY name)
+               FROM sqlite_schema, pragma_user_version";
+    let [old, new]: [(u32, String); 2] = ["old.db", "new.db"].map(|name| {
+        let connection = rusqlite::Connection::open(sandbox.path(name)).unwrap();
+        connection.query_row(sql, [], |row| row.try_into()).unwrap()
+    });
+    assert_eq!(old, new, "a new schema needs a version, a migration and a fixture of its own");
+}
+
+#[test]
 fn a_database_of_the_first_release_can_be_read_merged_and_added_to() {
     let sandbox = Sandbox::new();
     sandbox.write("tilewright.db", FIXTURE);
