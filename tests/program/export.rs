@@ -33,7 +33,7 @@ fn manifest(sandbox: &Sandbox) -> Vec<Json> {
 #[test]
 fn a_c_program_gets_the_right_numbers() {
     let sandbox = consumer();
-    for options in ["", r#"--config {"parts_m":2}"#] {
+    for options in ["", r#"--config {"parts_m":2,"tile_m":2}"#] {
         sandbox.run(&format!("export model.csv --out out {options}"));
         let printed = compile_and_run(&sandbox, "cc", "-std=c99 -I out main.c out/kernels.o");
         assert_eq!(printed, ALL_RIGHT);

@@ -23,7 +23,7 @@ fn quantised_weights(b_scale: Scale) -> Problem {
 fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
     let problem = Problem::new(Size::UNKNOWN, 2000, Size::UNKNOWN);
     let knobs = r#"{"tile_m":1,"tile_n":16,"unroll_k":4,"remainder_k":"scalarize",
-        "pack_b":"none","block_m":0,"tile_order":"mn"}"#;
+        "pack_b":"none","block_m":0,"tile_order":"mn","prefetch_b":0,"prefetch_next":0}"#;
     insta::assert_snapshot!(loop_nest(&explained(&problem, knobs)));
     let kernel = kernel(&problem, knobs);
     for (m, k) in (0..=40).flat_map(|m| (0..=40).map(move |k| (m, k))) {
