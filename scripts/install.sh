@@ -54,17 +54,22 @@ need_rust_component() {
     rustup component add "$1"
 }
 
-# Leaves a python3 that has NumPy first on the PATH.
-need_numpy() {
+# need_python REQUIREMENT...: leaves a virtual environment that has these first on the PATH.
+need_python() {
     local environment=$PWD/target/python
-    python3 -c 'import numpy' &>/dev/null && return
-    if ! "$environment/bin/python3" -c 'import numpy' &>/dev/null; then
+    if [[ ! -x $environment/bin/pip ]]; then
         need_package python3-venv python3 -c 'import ensurepip'
-        say "installing NumPy in $environment"
         python3 -m venv "$environment"
-        "$environment/bin/pip" install --quiet numpy
+    fi
+    if ! "$environment/bin/pip" install --no-index "$@" &>/dev/null; then
+        say "installing $* in $environment"
+        "$environment/bin/pip" install --quiet "$@" >&2
     fi
     PATH=$environment/bin:$PATH
+}
+
+need_iree() {
+    need_python iree-base-{compiler,runtime}==3.14.0 numpy
 }
 
 # What runs the kernels of other CPUs: qemu-user for AArch64, and Bochs for x86-64.

@@ -7,7 +7,7 @@ use crate::{
     Config, ElementType, Encoding, Entry, Illegal, Isa, Problem,
     entry::Role,
     isa::Code,
-    lower::lower,
+    lower::{constant_result, lower},
     plan::{Plan, Plans},
 };
 
@@ -26,6 +26,9 @@ pub struct Kernel {
     /// Each entry with its offset and length.
     pub(crate) entries: Vec<(Entry, usize, usize)>,
     encodings: Encodings,
+    parts: u32,
+    scratch_bytes: Option<u64>,
+    packed_b_bytes: Option<u64>,
 }
 
 /// The layouts of the packed operands, over the logical `[m,k]`, `[k,n]` and `[m,n]`.
@@ -80,6 +83,21 @@ impl Kernel {
         &self.encodings
     }
 
+    /// What [`Entry::Parts`] returns.
+    pub fn parts(&self) -> u32 {
+        self.parts
+    }
+
+    /// What [`Entry::ScratchBytes`] returns, unless that depends on dynamic sizes.
+    pub fn scratch_bytes(&self) -> Option<u64> {
+        self.scratch_bytes
+    }
+
+    /// What [`Entry::PackedBBytes`] returns, if B is constant and the result needs no dynamic size.
+    pub fn packed_b_bytes(&self) -> Option<u64> {
+        self.packed_b_bytes
+    }
+
     pub(crate) fn append(&mut self, entry: Entry, code: &[u8]) {
         self.bytes.resize(self.bytes.len().next_multiple_of(CODE_ALIGNMENT), 0);
         self.entries.push((entry, self.bytes.len(), code.len()));
@@ -100,12 +118,19 @@ pub fn canonical(problem: &Problem, config: &Config, isa: Isa) -> Result<Config,
 /// Generates a kernel. The same inputs always give the same bytes.
 pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, Illegal> {
     let plans = Plans::new(problem, config, isa)?;
-    let encodings = Encodings::of(&plans.main);
-    let mut kernel =
-        Kernel { problem: problem.clone(), isa, bytes: Vec::new(), entries: Vec::new(), encodings };
+    let constant = |entry| constant_result(&plans, entry);
+    let mut kernel = Kernel {
+        problem: problem.clone(),
+        isa,
+        bytes: Vec::new(),
+        entries: Vec::new(),
+        encodings: Encodings::of(&plans.main),
+        parts: plans.parts(),
+        scratch_bytes: constant(Entry::ScratchBytes),
+        packed_b_bytes: problem.const_b.then_some(Entry::PackedBBytes).and_then(constant),
+    };
     // With one part and nothing after that parameter, the two entries can be one function.
-    let is_whole = plans.all().all(|plan| plan.parts() == 1)
-        && Entry::Part.roles(problem).last() == Some(&Role::Part);
+    let is_whole = kernel.parts == 1 && Entry::Part.roles(problem).last() == Some(&Role::Part);
     for entry in Entry::of(problem) {
         match kernel.entries.iter().find(|(known, ..)| *known == Entry::Run) {
             Some(&(_, offset, len)) if entry == Entry::Part && is_whole => {

@@ -19,7 +19,9 @@ pub use build_script::{Build, BuildError};
 pub use database::{
     Case, Claim, Database, DatabaseError, Fault, Merged, Recorded, Run, RunId, Tally, Writer, merge,
 };
-pub use export::{ExportError, Files, Member, export_c, export_rust};
+pub use export::{
+    ExportError, Files, IREE_FLAGS_FILE, IreeObstacle, Member, export_c, export_iree, export_rust,
+};
 pub use machine::Machine;
 pub use platform::{Platform, PlatformError};
 pub use record::{CacheMode, Key, Status, Timing, Trial, Winner};

@@ -4,6 +4,7 @@ mod consumers;
 mod export;
 mod faults;
 mod fleet;
+mod iree;
 mod lock;
 mod merge;
 mod overnight;

@@ -9,7 +9,8 @@ import sys
 import numpy as np
 
 CASES = 200
-DTYPES = "? i1 u1 <i2 >u2 <i4 u4 >i8 u8 f2 <f4 >f4 f8 c8 >c16 longdouble clongdouble".split()
+DTYPES = ["?", "i1", "u1", "<i2", ">u2", "<i4", "u4", ">i8", "u8", "f2", "<f4", ">f4", "f8", "c8"]
+DTYPES += [">c16", "longdouble", "clongdouble"]
 
 
 def random_encoding(rank):
@@ -39,7 +40,8 @@ def pack(array, encoding, padding):
     if "swizzle" not in encoding:
         return moved.reshape(outer_shape + encoding["inner_tiles"])
     swizzle = encoding["swizzle"]
-    expanded = moved.reshape(outer_shape + sum(swizzle["expand_shape"], []))
+    factors = [factor for group in swizzle["expand_shape"] for factor in group]
+    expanded = moved.reshape(outer_shape + factors)
     return expanded.transpose([*range(rank), *(rank + at for at in swizzle["permutation"])])
 
 

@@ -35,11 +35,21 @@ use crate::{
 
 pub(crate) fn lower(plans: &Plans, entry: Entry) -> Function {
     let mut builder = Builder::new();
-    let (b, main) = (&mut builder, &plans.main);
+    let result = body(&mut builder, plans, entry);
+    builder.finish(result)
+}
+
+/// What an entry that only computes a number returns, unless that depends on dynamic sizes.
+pub(crate) fn constant_result(plans: &Plans, entry: Entry) -> Option<u64> {
+    body(&mut Builder::new(), plans, entry)?.constant().map(i64::cast_unsigned)
+}
+
+fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
+    let main = &plans.main;
     let arguments = Arguments::receive(b, main.problem, entry);
-    let result = match entry {
+    match entry {
         Entry::ScratchBytes => Some(scratch_bytes(b, plans, &arguments)),
-        Entry::Parts => plans.all().map(Plan::parts).max().map(Int::from),
+        Entry::Parts => Some(plans.parts().into()),
         Entry::PackedBBytes => Some(weights::packed_bytes(b, main, &arguments)),
         Entry::PackedBId => Some(weights::id(main).into()),
         Entry::PackB => {
@@ -53,8 +63,7 @@ pub(crate) fn lower(plans: &Plans, entry: Entry) -> Function {
             });
             None
         }
-    };
-    builder.finish(result)
+    }
 }
 
 /// Runs `body` if the batch, M and N, from this index on, are all positive.

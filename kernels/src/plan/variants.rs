@@ -34,6 +34,11 @@ impl<'a> Plans<'a> {
         self.variants.iter().map(|(_, plan)| plan).chain([&self.main])
     }
 
+    /// Those of the variant that has most.
+    pub fn parts(&self) -> u32 {
+        self.all().map(Plan::parts).fold(1, u32::max)
+    }
+
     pub fn canonical_config(&self) -> Config {
         let variant = |(up_to, plan): &(u64, Plan)| {
             let mut overrides = Overrides::between(&self.main.config, &plan.config);

@@ -1,8 +1,9 @@
-//! Kernels as files that a C, C++ or Rust program builds with.
+//! Kernels as files that a C, C++ or Rust program, or a model in IREE, builds with.
 
 mod files;
 mod fleet;
 mod header;
+mod iree;
 mod rust;
 
 use std::{io, path::PathBuf};
@@ -13,7 +14,11 @@ use tilewright_spaces::workload::CPU_CHOICE;
 
 pub(crate) use self::files::replace_file;
 use self::fleet::Fleet;
-pub use self::{files::Files, fleet::Member};
+pub use self::{
+    files::Files,
+    fleet::Member,
+    iree::{IREE_FLAGS_FILE, IreeObstacle, export_iree},
+};
 use crate::NamedAnswer;
 
 /// Why kernels cannot be exported.
@@ -33,6 +38,10 @@ pub enum ExportError {
     Architectures(Isa, Isa),
     #[error("an export needs at least one target, and an answer of each to the same problems")]
     Members,
+    #[error("IREE cannot call {0}: {1}")]
+    Iree(String, IreeObstacle),
+    #[error("a flag for IREE cannot name the folder {0:?}; choose one whose path is plain text")]
+    IreePath(PathBuf),
     #[error(transparent)]
     Object(#[from] ObjectError),
     #[error(transparent)]

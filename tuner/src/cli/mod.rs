@@ -5,6 +5,7 @@ mod deadline;
 mod explain;
 mod export;
 mod failure;
+mod iree_check;
 mod list;
 mod lock;
 mod merge;
@@ -51,6 +52,7 @@ enum Command {
     Export(export::Arguments),
     Explain(explain::Arguments),
     Lock(lock::Arguments),
+    IreeCheck(iree_check::Arguments),
     #[cfg(feature = "report")]
     Report(report::Arguments),
     List(list::Arguments),
@@ -73,6 +75,7 @@ impl Command {
             Self::Export(arguments) => arguments.run(),
             Self::Explain(arguments) => arguments.run(),
             Self::Lock(arguments) => arguments.run(),
+            Self::IreeCheck(arguments) => arguments.run(),
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
             Self::List(arguments) => arguments.run(),

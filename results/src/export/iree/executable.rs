@@ -1,0 +1,85 @@
+//! The executable that holds our object file. Its entry points turn IREE's bindings into pointers,
+//! and its workgroups into parts.
+
+use indoc::formatdoc;
+use tilewright_kernels::{Architecture, Entry};
+
+use super::{
+    Call,
+    tensor::{indented, list},
+};
+
+/// The attribute for the object file. It holds the bytes, since IREE would hand a path to a shell
+/// unquoted, and would prefer a namesake in the current folder.
+pub(super) fn object_alias(object: &[u8]) -> String {
+    let digits: String = object.iter().map(|byte| format!("{byte:02X}")).collect();
+    let data = format!("dense<\"0x{digits}\"> : vector<{}xi8>", object.len());
+    format!("#kernels = #hal.executable.object<{{path = \"kernels.o\", data = {data}}}>")
+}
+
+pub(super) fn text(calls: &[Call], architecture: Architecture) -> String {
+    let architecture = match architecture {
+        Architecture::X86_64 => "x86_64",
+        Architecture::Aarch64 => "arm_64",
+    };
+    let exports = indented(&calls.iter().map(export).collect::<String>(), 1);
+    let functions = indented(&calls.iter().map(function).collect::<String>(), 2);
+    formatdoc! {r#"
+        stream.executable private @tilewright attributes {{hal.executable.objects = #hal.executable.objects<{{
+            #hal.executable.target<"llvm-cpu", "embedded-elf-{architecture}"> = [#kernels],
+            #hal.executable.target<"llvm-cpu", "system-elf-{architecture}"> = [#kernels]}}>}} {{
+        {exports}
+          builtin.module {{
+        {functions}
+          }}
+        }}
+    "#}
+}
+
+fn export(call: &Call) -> String {
+    formatdoc! {"
+        stream.executable.export public @{} workgroups() -> (index, index, index) {{
+          %parts = arith.constant {} : index
+          %one = arith.constant 1 : index
+          stream.return %parts, %one, %one : index, index, index
+        }}
+    ", call.entry(), call.kernel.parts()}
+}
+
+fn function(call: &Call) -> String {
+    let mut bindings = Vec::from_iter(["a", "b", "c"].into_iter().zip(call.operand_bytes()));
+    let scratch = if call.scratch_bytes == 0 {
+        "%own_scratch = arith.constant 0 : index".to_owned()
+    } else {
+        bindings.push(("scratch", call.total_scratch_bytes()));
+        formatdoc! {"
+            %scratch_bytes = arith.constant {} : index
+            %skipped = arith.muli %part, %scratch_bytes : index
+            %own_scratch = arith.addi %scratch, %skipped : index", call.scratch_bytes}
+    };
+    let parameters =
+        list(bindings.iter().map(|(name, _)| format!("%{name}_binding: !stream.binding")));
+    let addresses: String = bindings.iter().map(|&(name, bytes)| address(name, bytes)).collect();
+    let body = indented(&(addresses + &scratch), 1);
+    let (entry, part) = (call.entry(), format!("{}{}", call.symbol, Entry::Part.suffix()));
+    formatdoc! {"
+        func.func private @{part}(index, index, index, index, index) attributes {{hal.import.static}}
+        func.func @{entry}({parameters}) {{
+          %zero = arith.constant 0 : index
+          %part = stream.dispatch.workgroup.id[0] : index
+        {body}
+          func.call @{part}(%a, %b, %c, %own_scratch, %part) : (index, index, index, index, index) -> ()
+          return
+        }}
+    "}
+}
+
+/// A binding may start anywhere in a buffer. Seen as bytes, its offset needs no scaling.
+fn address(name: &str, bytes: u64) -> String {
+    formatdoc! {"
+        %{name}_span = stream.binding.subspan %{name}_binding[%zero] : !stream.binding -> memref<{bytes}xi8>
+        %{name}_view:4 = iree_codegen.extract_strided_metadata %{name}_span : memref<{bytes}xi8> -> memref<i8>, index, index, index
+        %{name}_base = memref.extract_aligned_pointer_as_index %{name}_view#0 : memref<i8> -> index
+        %{name} = arith.addi %{name}_base, %{name}_view#1 : index
+    "}
+}

@@ -1,0 +1,115 @@
+//! The ways in which a model may write one problem. They undo what the reader of models folds.
+
+use tilewright_kernels::{ElementType, Sizes};
+
+use super::{
+    Call,
+    tensor::{Tensor, list},
+};
+
+/// A larger batch of members that share their weights is left to IREE.
+const FOLDED_BATCH_LIMIT: u64 = 1024;
+
+/// How an input relates to the batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spread {
+    /// A matrix for each member.
+    Own,
+    /// One matrix, whose indexing map has no batch dimension.
+    Mapped,
+    /// One matrix, repeated by a `linalg.generic`, as the ONNX importer does it.
+    Generic,
+    /// One matrix, repeated by a `linalg.broadcast`.
+    Broadcast,
+}
+
+/// A matrix of an operation.
+pub(super) struct Operand {
+    pub spread: Spread,
+    /// The loops over its rows and columns as it is stored, with their sizes.
+    axes: [(char, u64); 2],
+    element: ElementType,
+}
+
+/// A `linalg.batch_matmul`, or without a batch a `linalg.matmul`.
+pub(super) struct Form {
+    pub batch: Option<u64>,
+    /// A, B and C.
+    pub operands: [Operand; 3],
+}
+
+impl Form {
+    pub fn all(call: &Call) -> Vec<Self> {
+        let (Sizes { batch, m, .. }, problem) = (call.sizes, call.problem);
+        // linalg lets one input lack the batch dimension, unless it is transposed.
+        let is_valid = |spreads: &[Spread; 2]| {
+            let [a, b] = spreads.map(|spread| spread == Spread::Mapped);
+            !((a && (b || problem.trans_a)) || (b && problem.trans_b))
+        };
+        let mut forms = Vec::new();
+        let mut add = |batch, m, shares: [bool; 2]| {
+            let [a, b] = shares.map(|is_shared| spreads(batch, is_shared));
+            let pairs = a.iter().flat_map(|&a| b.iter().map(move |&b| [a, b]));
+            forms.extend(pairs.filter(is_valid).map(|spreads| Self::new(call, batch, m, spreads)));
+        };
+        add(Some(batch), m, [problem.stride_a, problem.stride_b].map(|stride| stride == Some(0)));
+        if batch == 1 {
+            add(None, m, [false; 2]);
+            let folded = (2..=m.min(FOLDED_BATCH_LIMIT)).filter(|b| m % b == 0 && !problem.trans_a);
+            folded.for_each(|batch| add(Some(batch), m / batch, [false, true]));
+        }
+        forms
+    }
+
+    fn new(call: &Call, batch: Option<u64>, m: u64, [a, b]: [Spread; 2]) -> Self {
+        let (m, n, k) = (('m', m), ('n', call.sizes.n), ('k', call.sizes.k));
+        let problem = call.problem;
+        let operand = |spread, axes, element| Operand { spread, axes, element };
+        let operands = [
+            operand(a, if problem.trans_a { [k, m] } else { [m, k] }, problem.dtype),
+            operand(b, if problem.trans_b { [n, k] } else { [k, n] }, problem.b_dtype),
+            operand(Spread::Own, [m, n], problem.c_dtype()),
+        ];
+        Self { batch, operands }
+    }
+
+    pub fn operation(&self) -> &'static str {
+        if self.batch.is_some() { "linalg.batch_matmul" } else { "linalg.matmul" }
+    }
+
+    /// The operand as the operation takes it.
+    pub fn taken(&self, operand: &Operand) -> Tensor {
+        operand.tensor(self.batch.filter(|_| operand.spread != Spread::Mapped))
+    }
+
+    /// The operand before it is repeated, as the kernel takes it.
+    pub fn source(&self, operand: &Operand) -> Tensor {
+        operand.tensor(self.batch.filter(|_| operand.spread == Spread::Own))
+    }
+
+    pub fn indexing_maps(&self) -> String {
+        let batch = self.batch.map(|_| 'b');
+        let loops = list(batch.into_iter().chain(['m', 'n', 'k']));
+        list(self.operands.iter().map(|Operand { spread, axes, .. }| {
+            let batch = batch.filter(|_| *spread != Spread::Mapped);
+            let dims = list(batch.into_iter().chain(axes.map(|(name, _)| name)));
+            format!("affine_map<({loops}) -> ({dims})>")
+        }))
+    }
+}
+
+impl Operand {
+    fn tensor(&self, batch: Option<u64>) -> Tensor {
+        let shape = batch.into_iter().chain(self.axes.map(|(_, size)| size)).collect();
+        Tensor { shape, element: self.element }
+    }
+}
+
+fn spreads(batch: Option<u64>, is_shared: bool) -> &'static [Spread] {
+    match batch {
+        // What repeats a matrix once changes only its type, so it can stay in the model.
+        Some(1) => &[Spread::Own, Spread::Mapped],
+        Some(_) if is_shared => &[Spread::Mapped, Spread::Generic, Spread::Broadcast],
+        _ => &[Spread::Own],
+    }
+}

@@ -1,0 +1,140 @@
+//! A preprocessing spec that makes stock IREE call our kernels in place of a model's matmuls.
+//!
+//! [`form`] lists the ways in which a model may write a problem, [`rewrite`] has the MLIR that
+//! finds and replaces one of them, and [`packing`] the part of that which packs weights.
+//! [`executable`] wraps the object file, and [`spec`] puts all together.
+
+mod executable;
+mod form;
+mod packing;
+mod rewrite;
+mod spec;
+mod tensor;
+
+use std::{collections::HashSet, path::Path};
+
+use tilewright_kernels::{ElementType, Kernel, Problem, Scale, Sizes};
+
+use super::{ExportError, Files, Member, fleet::Fleet, manifest, object};
+
+/// The file with the flags for `iree-compile`.
+pub const IREE_FLAGS_FILE: &str = "iree-flags.txt";
+
+const SPEC_FILE: &str = "iree-spec.mlir";
+
+/// Unless told otherwise, IREE packs at run time what would grow by more.
+const USUAL_GROWTH_LIMIT: u64 = 1 << 20;
+
+/// Why a problem is left to IREE.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
+pub enum IreeObstacle {
+    #[error("it has a dynamic size")]
+    Dynamic,
+    #[error("its operands are neither both f32 nor both i8")]
+    Types,
+    #[error("a tensor has no leading dimension or stride")]
+    Strided,
+    #[error("a matmul of linalg has no epilogue or scales")]
+    Fused,
+}
+
+impl IreeObstacle {
+    /// `None` if [`export_iree`] takes the problem.
+    pub fn of(problem: &Problem) -> Option<Self> {
+        let &Problem { lda, ldb, ldc, stride_a, stride_b, stride_c, dtype, b_dtype, .. } = problem;
+        let is_strided = [lda, ldb, ldc, stride_c].iter().any(Option::is_some)
+            || [stride_a, stride_b].iter().flatten().any(|&stride| stride != 0);
+        let obstacles = [
+            (problem.dimensions().iter().any(|size| size.is_dynamic()), Self::Dynamic),
+            (
+                dtype != b_dtype || ![ElementType::F32, ElementType::I8].contains(&dtype),
+                Self::Types,
+            ),
+            (is_strided, Self::Strided),
+            (!problem.epilogue.0.is_empty() || problem.b_scale != Scale::None, Self::Fused),
+        ];
+        obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
+    }
+}
+
+/// `iree-flags.txt`, `iree-spec.mlir`, `kernels.o` and `kernels.json`. The flags name the spec by
+/// its path in `folder`, which is where the files must go. No problem may have an [`IreeObstacle`].
+pub fn export_iree(member: &Member, prefix: &str, folder: &Path) -> Result<Files, ExportError> {
+    let fleet = Fleet::new(std::slice::from_ref(member), prefix)?;
+    let object = object(&fleet)?;
+    let mut problems = HashSet::new();
+    let mut calls = Vec::new();
+    for (symbol, named) in fleet.symbols.iter().zip(&member.answers) {
+        if problems.insert(&named.answer.problem) {
+            calls.push(Call::new(symbol, &named.answer.problem, &named.answer.kernel)?);
+        }
+    }
+    Ok(Files(vec![
+        (IREE_FLAGS_FILE, flags(&calls, folder)?.into()),
+        (SPEC_FILE, spec::text(&calls, fleet.architecture, &object).into()),
+        ("kernels.o", object),
+        ("kernels.json", manifest(&fleet)?),
+    ]))
+}
+
+/// A kernel as a dispatch calls it.
+struct Call<'a> {
+    symbol: &'a str,
+    problem: &'a Problem,
+    sizes: Sizes,
+    kernel: &'a Kernel,
+    /// For each part.
+    scratch_bytes: u64,
+}
+
+impl<'a> Call<'a> {
+    fn new(symbol: &'a str, problem: &'a Problem, kernel: &'a Kernel) -> Result<Self, ExportError> {
+        let scratch_bytes = match IreeObstacle::of(problem) {
+            Some(obstacle) => Err(obstacle),
+            None => kernel.scratch_bytes().ok_or(IreeObstacle::Dynamic),
+        };
+        let scratch_bytes = scratch_bytes.map_err(|it| ExportError::Iree(symbol.to_owned(), it))?;
+        Ok(Self { symbol, problem, sizes: problem.largest_sizes(), kernel, scratch_bytes })
+    }
+
+    /// The name of its entry point. No symbol of a kernel has a dot.
+    fn entry(&self) -> String {
+        format!("tilewright.{}", self.symbol)
+    }
+
+    /// For all parts together.
+    fn total_scratch_bytes(&self) -> u64 {
+        self.scratch_bytes * u64::from(self.kernel.parts())
+    }
+
+    /// Of A, B and C, as the kernel takes them.
+    fn operand_bytes(&self) -> [u64; 3] {
+        let [a, b, c] = self.problem.operand_bytes();
+        [a, self.kernel.packed_b_bytes().unwrap_or(b), c]
+    }
+}
+
+/// A flag a line, as `iree-compile @FILE` reads them. Data tiling is always on, since the model
+/// may have matmuls that the workload lacks, and it leaves our dispatches alone.
+fn flags(calls: &[Call], folder: &Path) -> Result<String, ExportError> {
+    let spec = std::path::absolute(folder.join(SPEC_FILE))
+        .map_err(|cause| ExportError::Write { path: folder.to_owned(), cause })?;
+    let spec = spec.to_str().filter(|path| !path.contains(char::is_control));
+    let spec = quoted(spec.ok_or_else(|| ExportError::IreePath(folder.to_owned()))?);
+    let mut flags =
+        format!("--iree-preprocessing-transform-spec-filename={spec}\n--iree-opt-data-tiling\n");
+    let growth =
+        |call: &Call| call.operand_bytes()[1].saturating_sub(call.problem.operand_bytes()[1]);
+    if let Some(most) = calls.iter().map(growth).max().filter(|&most| most > USUAL_GROWTH_LIMIT) {
+        flags += &format!("--iree-opt-const-expr-max-size-increase-threshold={most}\n");
+    }
+    Ok(flags)
+}
+
+/// LLVM splits a file of flags as a shell would.
+fn quoted(text: &str) -> String {
+    let escape = |c| if matches!(c, ' ' | '"' | '\'' | '\\') { format!("\\{c}") } else { c.into() };
+    text.chars().map(escape).collect()
+}

@@ -1,0 +1,146 @@
+//! For one form of one problem: the sequence that finds it, the function that takes its place, and
+//! the sequence that swaps them. Each gives the model's result whatever C starts as, and whether or
+//! not B is constant, so that a wrong guess about those costs only time.
+
+use indoc::formatdoc;
+use tilewright_kernels::ElementType;
+
+use super::{
+    Call,
+    form::{Form, Spread},
+    packing::pack,
+    tensor::{Tensor, Value, indented, list},
+};
+
+pub(super) struct Rewrite<'a> {
+    pub call: &'a Call<'a>,
+    form: Form,
+    /// Sets its symbols apart from those of other rewrites.
+    name: String,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn all(call: &'a Call<'a>) -> impl Iterator<Item = Self> {
+        let rewrite =
+            move |(index, form)| Self { call, form, name: format!("{}.{index}", call.entry()) };
+        Form::all(call).into_iter().enumerate().map(rewrite)
+    }
+
+    /// As `transform.foreach_match` lists it.
+    pub fn rule(&self) -> String {
+        format!("@{0}.find -> @{0}.swap", self.name)
+    }
+
+    pub fn text(&self) -> String {
+        let (parameters, pattern) = self.pattern();
+        let (name, parameters) = (&self.name, list(parameters));
+        let (pattern, replacement) = (indented(&pattern, 2), indented(&self.replacement(), 1));
+        let result = self.form.taken(&self.form.operands[2]);
+        formatdoc! {"
+            transform.named_sequence @{name}.find(%op: !op {{transform.readonly}}) -> (!value, !value) {{
+              %in, %out = transform.iree.match.cast_compatible_dag_from_root %op {{
+              ^bb0({parameters}):
+            {pattern}
+              }} : (!op) -> (!value, !value)
+              transform.yield %in, %out : !value, !value
+            }}
+            util.func private @{name}({parameters}) -> {result} {{
+            {replacement}
+            }}
+            transform.named_sequence @{name}.swap(%in: !value {{transform.readonly}}, %out: !value {{transform.readonly}}) {{
+              %op = transform.get_defining_op %out : (!value) -> !op
+              %model = transform.util.get_nearest_symbol_table %op : (!op) -> !op
+              %kernels = transform.util.import_symbol @tilewright into %model if undefined : (!op) -> !op
+              %function = transform.util.import_symbol @{name} into %model if undefined : (!op) -> !op
+              transform.util.cast_and_call inline_call %function(%in) -> %out after %op : (!op, !value, !value, !op) -> ()
+              transform.yield
+            }}
+        "}
+    }
+
+    /// A, B and C as the kernel takes them, but for the packing.
+    fn sources(&self) -> [Value; 3] {
+        let [a, b, c] = self.form.operands.each_ref().map(|it| self.form.source(it));
+        [Value::new("a", a), Value::new("b", b), Value::new("c", c)]
+    }
+
+    /// The values that the operations to be replaced take from outside, and those operations.
+    fn pattern(&self) -> (Vec<Value>, String) {
+        let (mut parameters, mut text) = (Vec::from(self.sources()), String::new());
+        let mut taken = self.sources();
+        for (operand, value) in self.form.operands.iter().zip(&mut taken) {
+            let tensor = self.form.taken(operand);
+            let space = Value { name: format!("{}_space", value.name), tensor };
+            if let Some(repetition) = repetition(operand.spread, value, &space) {
+                *value = Value { name: format!("{}_repeated", value.name), ..space.clone() };
+                text += &format!("{} = {repetition}", value.name);
+                parameters.push(space);
+            }
+        }
+        let [a, b, c] = taken;
+        text += &formatdoc! {"
+            %product = {} indexing_maps = [{}]
+                ins({}, {} : {}, {}) outs({c}) -> {}",
+            self.form.operation(), self.form.indexing_maps(), a.name, b.name, a.tensor, b.tensor, c.tensor,
+        };
+        (parameters, text)
+    }
+
+    fn replacement(&self) -> String {
+        let (problem, [a, mut b, c]) = (self.call.problem, self.sources());
+        let mut body = Vec::new();
+        if let Some(encoding) = self.call.kernel.encodings().b.as_ref().filter(|_| problem.const_b)
+        {
+            b = pack(&mut body, b, problem.trans_b, encoding);
+        }
+        body.push(self.dispatch(a, b, &c));
+        let result = if problem.accumulate { "%product" } else { add_start(&mut body, &c.tensor) };
+        body.push(format!("util.return {result} : {}", c.tensor));
+        body.join("\n")
+    }
+
+    /// Scratch is a result that nothing reads. A kernel that accumulates works on C in place.
+    fn dispatch(&self, a: Value, b: Value, c: &Value) -> String {
+        let is_tied = self.call.problem.accumulate;
+        let inputs: Vec<Value> = [a, b].into_iter().chain(is_tied.then(|| c.clone())).collect();
+        let mut results =
+            vec![("%product", if is_tied { c.name.clone() } else { c.tensor.to_string() })];
+        if let bytes @ 1.. = self.call.total_scratch_bytes() {
+            let scratch = Tensor { shape: vec![bytes], element: ElementType::I8 };
+            results.push(("%scratch", scratch.to_string()));
+        }
+        format!(
+            "{} = flow.dispatch @tilewright::@{}({})\n    : ({}) -> ({})",
+            list(results.iter().map(|(name, _)| name)),
+            self.call.entry(),
+            list(inputs.iter().map(|input| &input.name)),
+            list(inputs.iter().map(|input| &input.tensor)),
+            list(results.iter().map(|(_, tensor)| tensor)),
+        )
+    }
+}
+
+/// Where C starts as zeros, IREE drops the addition, for which it must ignore the sign of a zero.
+fn add_start(body: &mut Vec<String>, c: &Tensor) -> &'static str {
+    let addition =
+        if c.element.is_float() { "addf %product, %c fastmath<nsz>" } else { "addi %product, %c" };
+    body.push(format!("%sum = arith.{addition} : {c}"));
+    "%sum"
+}
+
+/// The operation that fills `space` with copies of a matrix, if the spread has one.
+fn repetition(spread: Spread, matrix: &Value, space: &Value) -> Option<String> {
+    let (operands, element) = (format!("ins({matrix}) outs({space})"), matrix.tensor.element);
+    match spread {
+        Spread::Own | Spread::Mapped => None,
+        Spread::Broadcast => Some(format!("linalg.broadcast {operands} dimensions = [0]\n")),
+        Spread::Generic => Some(formatdoc! {r#"
+            linalg.generic {{
+                indexing_maps = [affine_map<(b, r, c) -> (r, c)>, affine_map<(b, r, c) -> (b, r, c)>],
+                iterator_types = ["parallel", "parallel", "parallel"]}} {operands} {{
+            ^bb0(%element: {element}, %unused: {element}):
+              linalg.yield %element : {element}
+            }} -> {}
+        "#, space.tensor}),
+    }
+}

@@ -1,0 +1,56 @@
+//! MLIR's tensor types, and values of them.
+
+use std::fmt::{self, Display};
+
+use tilewright_kernels::ElementType;
+
+#[derive(Clone)]
+pub(super) struct Tensor {
+    pub shape: Vec<u64>,
+    pub element: ElementType,
+}
+
+impl Tensor {
+    /// The literal for zero of its element type.
+    pub fn zero(&self) -> String {
+        format!("{} : {}", if self.element.is_float() { "0.0" } else { "0" }, self.element)
+    }
+}
+
+impl Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shape: String = self.shape.iter().map(|size| format!("{size}x")).collect();
+        write!(f, "tensor<{shape}{}>", self.element)
+    }
+}
+
+/// A named value. It prints as a parameter does.
+#[derive(Clone)]
+pub(super) struct Value {
+    pub name: String,
+    pub tensor: Tensor,
+}
+
+impl Value {
+    pub fn new(name: &str, tensor: Tensor) -> Self {
+        Self { name: format!("%{name}"), tensor }
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.tensor)
+    }
+}
+
+/// The items with commas between them.
+pub(super) fn list(items: impl IntoIterator<Item: Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Every line that has any text, further in by so many levels.
+pub(super) fn indented(text: &str, levels: usize) -> String {
+    let indent =
+        |line: &str| if line.is_empty() { String::new() } else { "  ".repeat(levels) + line };
+    text.lines().map(indent).collect::<Vec<_>>().join("\n")
+}
