@@ -30,9 +30,16 @@ fn fill(path: &Path) -> Outcome {
         let (status, detail) = (Status::Ok, String::new());
         let trial = Trial { config, code_hash, generator, status, detail, timing: Some(timing) };
         (0..TRIALS).try_for_each(|_| database.record(run, &key, &trial))?;
-        let (config, interval, default_seconds, peak_flops) = (trial.config, None, None, None);
-        let winner =
-            Winner { config, code_hash, generator, timing, interval, default_seconds, peak_flops };
+        let winner = Winner {
+            config: trial.config,
+            code_hash,
+            generator,
+            timing,
+            interval: None,
+            default_seconds: None,
+            peak_flops: None,
+            read_seconds: None,
+        };
         database.set_winner(run, &key, &winner)?;
     }
     Ok(())

@@ -129,6 +129,16 @@ pub struct Winner<C = Config> {
     pub default_seconds: Option<f64>,
     /// The most operations a second that the machine reached, on as many threads.
     pub peak_flops: Option<f64>,
+    /// The least time in which the machine merely read as many bytes as the operands have.
+    pub read_seconds: Option<f64>,
+}
+
+impl<C> Winner<C> {
+    /// The time that the slower of computing and reading would take alone.
+    pub fn limit_seconds(&self, problem: &Problem) -> Option<f64> {
+        let computing = problem.largest_sizes().flops() / self.peak_flops?;
+        Some(computing.max(self.read_seconds.unwrap_or(0.0)))
+    }
 }
 
 impl Trial<String> {
@@ -156,6 +166,7 @@ impl Winner<String> {
             interval: self.interval,
             default_seconds: self.default_seconds,
             peak_flops: self.peak_flops,
+            read_seconds: self.read_seconds,
         })
     }
 }

@@ -29,6 +29,7 @@ fn a_night_that_is_cut_short_still_ends_with_a_report() {
     night.signal(Signal::TERM);
     assert_eq!(night.status(), Some(130));
     assert!(sandbox.read("night.txt").contains("mm_31x47x23"));
+    assert!(sandbox.read("night.html").contains("mm_31x47x23"));
 }
 
 #[test]
@@ -37,6 +38,8 @@ fn bad_input_ends_a_script_before_it_starts_anything() {
     for (name, arguments, cause) in [
         ("overnight", "--budget 1s", "usage"),
         ("overnight", "8x0x8", "not a size"),
+        ("overnight", "8x8x8 --set tile=4", "tile_m"),
+        ("slurm", "8x8x8 --shards 2 --space quik", "quik"),
         ("slurm", "8x8x8", "usage"),
         ("slurm", "8x8x8 --shards 0", "usage"),
         ("slurm", "8x8x8 --shards 2 --budget soon", "--budget"),
@@ -83,11 +86,13 @@ fn the_merge_job_names_bad_shards_and_spares_a_database_in_use() {
     assert!(!outcome.stdout.contains("shard 0"));
     assert_distinct(&trials(&sandbox), 4);
 
+    Outcome::of(job("task", "--trials 2").env("SLURM_ARRAY_TASK_ID", "2"), 0);
+    assert!(sandbox.read("jobs/2.db.bad").starts_with("This was never"));
     Outcome::of(job("task", "--trials 2").env("SLURM_ARRAY_TASK_ID", "0"), 0);
     let _tuner = sandbox.start(&mut sandbox.command("tune 9x47x23 --trials 100000000"), "log");
     sandbox.wait_for("log", "best so far", 1);
     Outcome::of(&mut job("merge", ""), 1).line("tilewright.db is in use");
-    assert!(sandbox.run("merge jobs/merged.db").stdout.contains(": 2 trials added"));
+    assert!(sandbox.run("merge jobs/merged.db").stdout.contains(": 4 trials added"));
 }
 
 #[test]

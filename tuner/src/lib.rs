@@ -8,3 +8,4 @@ pub mod replay;
 pub mod report;
 pub mod search;
 pub mod tune;
+mod units;

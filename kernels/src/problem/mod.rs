@@ -205,6 +205,14 @@ impl Problem {
         self.dimensions().map(Size::largest).into()
     }
 
+    /// The bytes of the elements of A, B and C, at the largest sizes.
+    pub fn operand_bytes(&self) -> [u64; 3] {
+        self.storage().map(|Storage { element, rows, columns, stride, .. }| {
+            let members = if stride == Some(0) { 1 } else { self.batch.largest() };
+            members * rows.largest() * columns.largest() * u64::from(element.bytes())
+        })
+    }
+
     /// Whether a call may have these sizes: static ones as they are, and dynamic ones within the
     /// leading dimensions and strides.
     pub fn admits(&self, sizes: Sizes) -> bool {

@@ -4,6 +4,7 @@
 //! [`Case::load`] readies a kernel to run on them. A kernel that strays from its buffers takes
 //! the process down, so untested candidates belong in a process of their own.
 
+mod bandwidth;
 mod call;
 mod case;
 mod cold;
@@ -18,6 +19,7 @@ mod tests;
 mod timed;
 
 pub use self::{
+    bandwidth::Bandwidth,
     case::Case,
     data::{Inputs, Mismatch},
     loaded::Loaded,

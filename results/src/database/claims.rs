@@ -93,7 +93,7 @@ impl Writer {
 fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rusqlite::Result<()> {
     let sql = format!(
         "REPLACE INTO claims (case_id, {})
-         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
          FROM claims WHERE case_id = ?1 AND run_id = ?2",
         rows::WINNER
     );
@@ -113,6 +113,7 @@ fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rus
         high,
         winner.default_seconds,
         winner.peak_flops,
+        winner.read_seconds,
     ])?;
     Ok(())
 }

@@ -77,6 +77,10 @@ impl From<rusqlite::Error> for Fault {
         if let rusqlite::Error::FromSqlConversionFailure(.., cause) = &error {
             return Self::Unreadable(cause.to_string());
         }
+        // The statements are sound, so the tables must be at fault.
+        if let rusqlite::Error::SqlInputError { msg, .. } = error {
+            return Self::Sqlite(format!("the database's tables were altered: {msg}"));
+        }
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Self::NotADatabase,
             Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,

@@ -21,8 +21,10 @@ macro_rules! shared_columns {
 
 pub(super) const TRIAL: &str = concat!(shared_columns!(), ", status, detail");
 
-pub(super) const WINNER: &str =
-    concat!(shared_columns!(), ", seconds_low, seconds_high, default_seconds, peak_flops");
+pub(super) const WINNER: &str = concat!(
+    shared_columns!(),
+    ", seconds_low, seconds_high, default_seconds, peak_flops, read_seconds"
+);
 
 pub(super) const CASE: &str =
     "problems.definition, machines.definition, isa, threads, cache, problems.name";
@@ -50,6 +52,7 @@ pub(super) fn winner(row: &Row) -> Result<Winner<String>> {
         interval: Option::zip(row.get(9)?, row.get(10)?),
         default_seconds: row.get(11)?,
         peak_flops: row.get(12)?,
+        read_seconds: row.get(13)?,
     })
 }
 

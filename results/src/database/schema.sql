@@ -67,6 +67,7 @@ CREATE TABLE claims (
     seconds_high    REAL,
     default_seconds REAL,
     peak_flops      REAL,
+    read_seconds    REAL,
     retired         INTEGER NOT NULL DEFAULT 0, -- a later run raced it, or it failed a check
     PRIMARY KEY (case_id, run_id)
 ) STRICT, WITHOUT ROWID;
@@ -86,5 +87,6 @@ CREATE TABLE winners (
     seconds_low     REAL,
     seconds_high    REAL,
     default_seconds REAL,
-    peak_flops      REAL
+    peak_flops      REAL,
+    read_seconds    REAL
 ) STRICT;

@@ -34,6 +34,7 @@ fn winner(tile_m: u32) -> Winner {
         interval: Some((1e-6, 3e-6)),
         default_seconds: Some(4e-6),
         peak_flops: None,
+        read_seconds: None,
     }
 }
 

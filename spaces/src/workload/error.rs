@@ -96,6 +96,8 @@ pub enum Cause {
     Empty,
     #[error("no header names the columns m, n and k")]
     NoHeader,
+    #[error("no header has a column `name` and one of times, titled seconds, ms, us or ns")]
+    NoTimesHeader,
     #[error("the header has no column {0}; m, n and k are required")]
     MissingColumn(&'static str),
     #[error("the header has column {0} twice")]

@@ -28,7 +28,7 @@ pub use self::{
     names::{CPU_CHECK, CPU_CHOICE, is_free_identifier},
     source::{built_in_names, is_file},
     summary::parse_summary,
-    table::{Journal, Stream},
+    table::{Journal, OutsideTime, Stream},
 };
 
 /// A problem as one workload uses it.

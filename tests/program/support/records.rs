@@ -46,6 +46,7 @@ pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
         interval: None,
         default_seconds: None,
         peak_flops: None,
+        read_seconds: None,
     }
 }
 

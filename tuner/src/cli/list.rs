@@ -7,6 +7,7 @@ use tilewright_results::{CacheMode, Case, Database, Machine};
 use tilewright_spaces::workload::Item;
 
 use super::{Failure, options::DatabaseOptions, output};
+use crate::units;
 
 /// Shows what the database holds
 #[derive(Args)]
@@ -211,11 +212,7 @@ impl Row for ProblemRow {
             self.trials.to_string(),
             self.failed.to_string(),
             self.stale_trials.to_string(),
-            if self.stale {
-                "stale".to_owned()
-            } else {
-                or_dash(self.seconds.map(output::seconds))
-            },
+            if self.stale { "stale".to_owned() } else { or_dash(self.seconds.map(units::seconds)) },
         ]
     }
 }

@@ -21,7 +21,8 @@ const DEFAULT_DATABASE: &str = "tilewright.db";
 /// `WORKLOAD...`
 #[derive(Args)]
 pub struct WorkloadOptions {
-    /// MxNxK, BxMxNxK, a built-in workload (bert-base), a CSV file, or - for CSV on standard input
+    /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, resnet-50 or hpc-small; a CSV,
+    /// benchdnn or MLIR file; a oneDNN or MKL log; or - for CSV on standard input
     #[arg(value_name = "WORKLOAD", required = true)]
     sources: Vec<OsString>,
 }
@@ -136,6 +137,6 @@ pub struct CallOptions {
     pub cache: CacheMode,
 }
 
-fn cache_modes() -> impl TypedValueParser<Value = CacheMode> {
+pub fn cache_modes() -> impl TypedValueParser<Value = CacheMode> {
     PossibleValuesParser::new(CacheMode::VARIANTS).try_map(|name| name.parse::<CacheMode>())
 }

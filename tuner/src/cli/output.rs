@@ -46,17 +46,7 @@ pub fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Re
 /// A number, perhaps with a unit.
 fn is_figure(cell: &str) -> bool {
     let number = cell.trim_end_matches(|c: char| c.is_alphabetic() || c == '%').trim_end();
-    cell == "-" || number.parse::<f64>().is_ok()
-}
-
-/// A duration with three digits, in the unit that suits it.
-pub fn seconds(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let fitting = units.into_iter().find(|&(size, _)| seconds >= size);
-    let (size, unit) = fitting.unwrap_or((1e-9, "ns"));
-    let value = seconds / size;
-    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
-    format!("{value:.decimals$} {unit}")
+    matches!(cell, "-" | "") || number.parse::<f64>().is_ok()
 }
 
 /// A moment in UTC, to the second.
@@ -83,11 +73,6 @@ pub fn printable(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn durations_keep_three_digits() {
-        assert_eq!([2.5, 0.01234, 4.567e-7].map(seconds), ["2.50 s", "12.3 ms", "457 ns"]);
-    }
 
     #[test]
     fn only_control_characters_are_escaped() {

@@ -15,7 +15,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tilewright_results::Trial;
 
 use super::output;
-use crate::tune::{Event, Limits, Standing};
+use crate::{
+    tune::{Event, Limits, Standing},
+    units,
+};
 
 /// The resolution of the bar.
 const STEPS: u64 = 1000;
@@ -88,7 +91,7 @@ impl Progress {
         self.bar.set_prefix(self.gauge.status());
         if self.is_verbose {
             let outcome =
-                trial.timing.map_or(trial.status.to_string(), |it| output::seconds(it.seconds));
+                trial.timing.map_or(trial.status.to_string(), |it| units::seconds(it.seconds));
             let (label, config) = (&item.label, trial.config.to_compact_json());
             self.bar.suspend(|| log(format_args!("{label}: trial {trials}: {outcome} {config}")));
         }

@@ -14,6 +14,7 @@ use super::{
     options::TargetOptions,
     output,
 };
+use crate::units;
 
 /// Prints the best known config for each problem, without measuring
 #[derive(Args)]
@@ -76,7 +77,7 @@ fn row(named: &NamedAnswer) -> Vec<String> {
         named.label.clone(),
         answer.problem.to_string(),
         answers::source(named),
-        answer.seconds.map_or("-".into(), output::seconds),
+        answer.seconds.map_or("-".into(), units::seconds),
         settings(&answer.config),
     ]
 }

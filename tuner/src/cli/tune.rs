@@ -9,7 +9,7 @@ use std::{
 
 use clap::{Args, value_parser};
 use jiff::Timestamp;
-use tilewright_kernels::{Sizes, Target};
+use tilewright_kernels::Target;
 use tilewright_results::CacheMode;
 use tilewright_spaces::workload::Item;
 
@@ -25,12 +25,13 @@ use super::{
 use crate::{
     measure::WorkerCommand,
     tune::{self, Limits, Options, Standing, TuneError},
+    units,
 };
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
 
 const TITLES: [&str; 7] =
-    ["name", "trials", "failed", "time", "GFLOP/s", "over default", "of peak"];
+    ["name", "trials", "failed", "time", "GFLOP/s", "over default", "of limit"];
 
 /// Searches for the fastest kernel for each problem, and records every trial
 #[derive(Args)]
@@ -93,8 +94,7 @@ impl Arguments {
         let signals = Signals::catch().map_err(Failure::failed)?;
         let items = self.workload.read()?.distinct();
         if self.list {
-            let labels = self.share(&items, items.iter().map(|item| &item.label));
-            return labels.into_iter().try_for_each(|label| output::line(output::printable(label)));
+            return self.list(&items);
         }
         let mut options = self.options()?;
         // Before the split, so that every shard takes or refuses the same input.
@@ -105,6 +105,7 @@ impl Arguments {
         let (spaces, items) = (self.share(&items, spaces), self.share(&items, items.clone()));
         if items.is_empty() {
             output::warn("there are more shards than problems, so this one has none");
+            return self.database.create().map(drop);
         }
         tune::check_memory(&items, &options).map_err(Failure::bad_input)?;
         let database = self.database.create()?;
@@ -126,6 +127,14 @@ impl Arguments {
             return Err(Failure::Interrupted);
         }
         printed.and_then(|()| conclude(&standings))
+    }
+
+    /// This may run on a login node, so the target and the threads need not fit the host.
+    fn list(&self, items: &[Item]) -> Result<(), Failure> {
+        let target = self.target.resolve(&self.database)?.target;
+        self.space.spaces(items, &target, self.call.threads)?;
+        let labels = self.share(items, items.iter().map(|item| &item.label));
+        labels.into_iter().try_for_each(|label| output::line(output::printable(label)))
     }
 
     /// Of one value for each item, those of this shard's items.
@@ -171,11 +180,7 @@ impl Arguments {
 }
 
 fn suggest_cold(items: &[Item], target: &Target) {
-    let weight_bytes = |item: &Item| {
-        let Sizes { batch, n, k, .. } = item.problem.largest_sizes();
-        let members = if item.problem.stride_b == Some(0) { 1 } else { batch };
-        item.weight * (members * n * k) as f64 * f64::from(item.problem.b_dtype.bytes())
-    };
+    let weight_bytes = |item: &Item| item.weight * item.problem.operand_bytes()[1] as f64;
     let total: f64 = items.iter().filter(|item| item.problem.const_b).map(weight_bytes).sum();
     let cache = target.caches.l3.max(target.caches.l2) as f64;
     if total > cache {
@@ -217,10 +222,10 @@ fn row(Standing { item, trials, failures, winner, .. }: &Standing) -> Vec<String
         let seconds = winner.timing.seconds;
         let flops = item.problem.largest_sizes().flops() / seconds;
         [
-            Some(output::seconds(seconds)),
+            Some(units::seconds(seconds)),
             Some(format!("{:.1}", flops / 1e9)),
             Some(format!("{:.2}x", 1.0 / winner.timing.ratio)),
-            winner.peak_flops.map(|peak| format!("{:.0}%", 100.0 * flops / peak)),
+            winner.limit_seconds(&item.problem).map(|it| format!("{:.0}%", 100.0 * it / seconds)),
         ]
     });
     let facts = [item.label.clone(), trials.to_string(), failures.to_string()];

@@ -6,11 +6,11 @@ use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 use sysinfo::System;
 use tilewright_kernels::{
     Config, Illegal, Isa, Kernel, Problem, Sizes, generate,
-    run::{Case, Conditions, Inputs, Loaded, Mismatch, Peak, Placement, RunError},
+    run::{Case, Conditions, Inputs, Loaded, Mismatch, Placement, RunError},
 };
 
 use super::{
-    Rounds,
+    Rounds, limits,
     protocol::{Request, Setup, Verdict},
 };
 
@@ -28,9 +28,6 @@ const TRY_SECONDS: f64 = 0.015;
 /// Long rounds are less noisy and cost more, so they leave none.
 const FIRST_MARGIN: f64 = 0.25;
 const LAST_MARGIN: f64 = 0.02;
-
-const PEAK_TRIPS: u32 = 100_000;
-const PEAK_ROUNDS: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum BenchError {
@@ -89,7 +86,8 @@ impl<'a> Bench<'a> {
                     .try_for_each(|&sizes| self.station(setup, sizes, inputs).map(drop))?;
                 Ok(Verdict::Right(Rounds::default()))
             }
-            Request::Peak => peak(setup).map(Verdict::Right),
+            Request::Peak => Ok(Verdict::Right(limits::peak(setup)?)),
+            Request::Bandwidth { bytes } => Ok(Verdict::Right(limits::bandwidth(setup, bytes)?)),
             Request::Try { candidate, rival } => self.try_out(setup, &candidate, rival),
             Request::Verify(config) => {
                 let mut runners = self.load(setup, &config, Inputs::Real)?;
@@ -280,17 +278,6 @@ fn check(runners: &mut [Runner]) -> Result<(), Mismatch> {
 
 fn wrong(mismatch: Mismatch) -> Verdict {
     Verdict::Wrong(mismatch.to_string())
-}
-
-/// The times are for one operation.
-fn peak(setup: &Setup) -> Result<Rounds, BenchError> {
-    let peak = Peak::new(setup.isa, setup.problem.dtype)?;
-    let round = |_| {
-        let start = Instant::now();
-        peak.run(PEAK_TRIPS);
-        vec![vec![start.elapsed().as_secs_f64() / (peak.flops_per_trip * f64::from(PEAK_TRIPS))]]
-    };
-    Ok(Rounds((0..PEAK_ROUNDS).map(round).collect()))
 }
 
 /// The memory that this process can count on, within its control group's limit.

@@ -145,6 +145,12 @@ impl<'a> Client<'a> {
         self.with_second_chance(|client| client.ask_without_kernel(setup, &Request::Peak))
     }
 
+    /// Times for one byte of a loop that reads so many.
+    pub fn bandwidth(&mut self, setup: &Setup, bytes: usize) -> Result<Rounds, Trouble> {
+        let request = Request::Bandwidth { bytes };
+        self.with_second_chance(|client| client.ask_without_kernel(setup, &request))
+    }
+
     /// The candidate is contender 0, and the rival 1. `expected` is a fair time for one call.
     pub fn try_out(
         &mut self,

@@ -6,6 +6,7 @@
 mod bench;
 mod client;
 mod cores;
+mod limits;
 mod protocol;
 mod rounds;
 mod worker;

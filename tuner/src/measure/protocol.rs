@@ -23,6 +23,8 @@ pub enum Request {
     Prepare { thorough: bool },
     /// Times the multiply-add loop.
     Peak,
+    /// Times the loop that reads so many bytes.
+    Bandwidth { bytes: usize },
     /// Checks a config, then times it beside a rival for as long as it might win.
     Try { candidate: Config, rival: Option<Config> },
     /// Checks a config again, on reals and against the guard pages at the other end.

@@ -1,119 +1,166 @@
-//! What a database says about a workload, as polars dataframes.
+//! What a database says about a workload, as polars dataframes and as files made from them.
+//!
+//! A [`Selection`] chooses what to report on, and a [`Report`] reads it. The trials are reduced
+//! as they stream by, so only [`Report::trials`] grows with their number. `docs/reports.md` lists
+//! the columns.
+//!
+//! ```no_run
+//! use tilewright::report::{Report, Selection};
+//! use tilewright_results::Database;
+//!
+//! let database = Database::open("tilewright.db")?;
+//! let summary = Report::new(&database, &Selection::default())?.summary()?;
+//! println!("{:?}", summary.column("gflops")?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod baseline;
+pub(crate) mod cells;
+mod digest;
+mod frames;
+mod html;
+mod parquet;
+mod selection;
 mod spreadsheet;
-mod summary;
-mod trials;
+pub(crate) mod tables;
 
-use std::{collections::HashMap, io};
+use std::{cell::OnceCell, io};
 
 pub use polars;
-use polars::prelude::{Column, DataFrame, NamedFrom, PolarsError, Series};
-use tilewright_results::{Case, Database, DatabaseError, Key};
-use tilewright_spaces::workload::{Item, Workload};
+use polars::prelude::{DataFrame, PolarsError};
+use tilewright_results::{Database, DatabaseError};
+use tilewright_spaces::workload::{Item, OutsideTime};
+
+pub use self::selection::Selection;
+use self::{
+    baseline::Baseline,
+    digest::Digest,
+    frames::Studied,
+    selection::{Selected, Subject},
+};
 
 /// Why a report cannot be made.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each wraps the error of its name")]
+#[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum ReportError {
+    #[error("{0} has results of several machines, threads or cache modes; a baseline fits one")]
+    AmbiguousBaseline(String),
+    #[error("{0} can be compared with several machines or instruction sets; choose one")]
+    AmbiguousRival(String),
     #[error(transparent)]
     Database(#[from] DatabaseError),
     #[error(transparent)]
     Polars(#[from] PolarsError),
     #[error(transparent)]
-    Csv(#[from] csv::Error),
-    #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-/// A key that has results, with the name and weight under which it is reported.
-struct Subject {
-    key: Key,
-    name: String,
-    weight: f64,
-}
-
-/// The results in a database, for one workload or for all.
+/// Some of the results in a database.
 pub struct Report<'a> {
     database: &'a Database,
-    subjects: Vec<Subject>,
-    untuned: Vec<Item>,
+    selected: Selected,
+    baseline: Baseline,
+    /// One for each subject, made when first needed.
+    digests: OnceCell<Vec<Digest>>,
 }
 
 impl<'a> Report<'a> {
-    /// Every problem, with weight 1 and the name under which it was last tuned.
-    pub fn of_all(database: &'a Database) -> Result<Self, ReportError> {
-        let subject = |Case { key, name }| {
-            let name = name.unwrap_or_else(|| Item::new("", key.problem.clone()).name);
-            Subject { key, name, weight: 1.0 }
-        };
-        let subjects = database.cases()?.into_iter().map(subject).collect();
-        Ok(Self { database, subjects, untuned: Vec::new() })
+    /// Finds the results that the selection admits.
+    pub fn new(database: &'a Database, selection: &Selection) -> Result<Self, ReportError> {
+        let selected = selection.apply(database)?;
+        Ok(Self { database, selected, baseline: Baseline::default(), digests: OnceCell::new() })
     }
 
-    /// The problems of a workload, with its names and weights. Equal problems count as one.
-    pub fn of_workload(database: &'a Database, workload: &Workload) -> Result<Self, ReportError> {
-        let mut keys = HashMap::<_, Vec<Key>>::new();
-        for Case { key, .. } in database.cases()? {
-            keys.entry(key.problem.clone()).or_default().push(key);
-        }
-        let mut report = Self { database, subjects: Vec::new(), untuned: Vec::new() };
-        for item in workload.distinct() {
-            let subject = |key| Subject { key, name: item.label.clone(), weight: item.weight };
-            match keys.remove(&item.problem) {
-                Some(keys) => report.subjects.extend(keys.into_iter().map(subject)),
-                None => report.untuned.push(item),
-            }
-        }
-        Ok(report)
+    /// Sets outside timings beside ours, and returns the names among them that fit no problem.
+    pub fn set_baseline(&mut self, times: &[OutsideTime]) -> Result<Vec<String>, ReportError> {
+        let unknown;
+        (self.baseline, unknown) = Baseline::new(self.subjects(), times)?;
+        Ok(unknown)
     }
 
     /// Whether there is nothing to report.
     pub fn is_empty(&self) -> bool {
-        self.subjects.is_empty()
+        self.subjects().is_empty()
     }
 
-    /// The workload's problems of which the database knows nothing.
+    /// The chosen problems of the workload that have no results.
     pub fn untuned(&self) -> &[Item] {
-        &self.untuned
+        &self.selected.untuned
     }
 
-    /// A row for each problem and set of conditions, with its winner's figures and its counts of
-    /// trials. `docs/reports.md` lists the columns.
+    /// A row for each problem and set of conditions: its winner, and what became of its trials.
     pub fn summary(&self) -> Result<DataFrame, ReportError> {
-        summary::frame(self.database, &self.subjects)
+        Ok(frames::summary(&self.studied()?, &self.baseline)?)
     }
 
-    /// A row for each trial and a column for each knob. There is a frame for each row of the
-    /// summary, so that a large database need not fit in memory; `vstack` joins them.
-    pub fn trials(&self) -> impl Iterator<Item = Result<DataFrame, ReportError>> {
-        self.subjects.iter().map(|subject| trials::frame(self.database, subject))
+    /// The winners' seconds, with a row for each problem and a column for each set of conditions.
+    pub fn machines(&self) -> Result<DataFrame, ReportError> {
+        Ok(frames::machines(self.subjects())?)
     }
 
-    /// Writes [`Self::trials`] as one CSV table.
+    /// A row for each value that a knob took for a problem, with the best that it reached.
+    pub fn knobs(&self) -> Result<DataFrame, ReportError> {
+        Ok(frames::knobs(&self.studied()?)?)
+    }
+
+    /// The same for each pair of `tile_m` and `tile_n`.
+    pub fn tiles(&self) -> Result<DataFrame, ReportError> {
+        Ok(frames::tiles(&self.studied()?)?)
+    }
+
+    /// A row for each gain in a problem's search, and one for its last trial.
+    pub fn progress(&self) -> Result<DataFrame, ReportError> {
+        Ok(frames::progress(&self.studied()?)?)
+    }
+
+    /// A row for each winner that has a counterpart in the other report.
+    pub fn comparison(&self, other: &Report) -> Result<DataFrame, ReportError> {
+        frames::comparison(self.subjects(), other.subjects())
+    }
+
+    /// Visits frames with a row for each trial and a column for each knob. They are small, so
+    /// that a large database need not fit in memory; `vstack` joins them.
+    pub fn trials(
+        &self,
+        visit: impl FnMut(DataFrame) -> Result<(), ReportError>,
+    ) -> Result<(), ReportError> {
+        frames::trials(self.database, self.subjects(), visit)
+    }
+
+    /// Writes the trials as one CSV table.
     pub fn write_csv(&self, output: impl io::Write) -> Result<(), ReportError> {
-        spreadsheet::write(self.trials(), output)
+        spreadsheet::write(self, output)
     }
-}
 
-/// The columns that say what was measured, and where.
-fn identity_columns(subjects: &[Subject]) -> Vec<Column> {
-    vec![
-        column("name", subjects, |subject| subject.name.clone()),
-        column("problem", subjects, |subject| subject.key.problem.to_string()),
-        column("machine", subjects, |subject| subject.key.machine.name()),
-        column("isa", subjects, |subject| subject.key.isa.to_string()),
-        column("threads", subjects, |subject| subject.key.threads),
-        column("cache", subjects, |subject| subject.key.cache.to_string()),
-    ]
-}
+    /// Writes the trials as one Parquet file.
+    pub fn write_parquet(&self, output: impl io::Write + Send) -> Result<(), ReportError> {
+        parquet::write(self, output)
+    }
 
-fn column<'r, R, T, Marker: ?Sized>(name: &str, rows: &'r [R], cell: impl Fn(&'r R) -> T) -> Column
-where
-    Series: NamedFrom<Vec<T>, Marker>,
-{
-    Column::new(name.into(), rows.iter().map(cell).collect::<Vec<_>>())
-}
+    /// Writes a page that needs no other file, with a [`Self::comparison`] if one is given.
+    pub fn write_html(
+        &self,
+        comparison: Option<&DataFrame>,
+        output: impl io::Write,
+    ) -> Result<(), ReportError> {
+        html::write(self, comparison, output)
+    }
 
-fn gflops(key: &Key, seconds: f64) -> f64 {
-    key.problem.largest_sizes().flops() / seconds / 1e9
+    fn subjects(&self) -> &[Subject] {
+        &self.selected.subjects
+    }
+
+    fn studied(&self) -> Result<Vec<Studied<'_>>, ReportError> {
+        let digests = match self.digests.get() {
+            Some(digests) => digests,
+            None => {
+                let read = self.subjects().iter().map(|it| Digest::read(self.database, it));
+                let digests = read.collect::<Result<_, _>>()?;
+                self.digests.get_or_init(|| digests)
+            }
+        };
+        let pairs = self.subjects().iter().zip(digests);
+        Ok(pairs.map(|(subject, digest)| Studied { subject, digest }).collect())
+    }
 }

@@ -1,44 +1,44 @@
-//! Dataframes as CSV that is safe to open in a spreadsheet.
+//! The trials as CSV that is safe to open in a spreadsheet.
 
-use std::{borrow::Cow, io::Write};
+use std::{
+    fmt::Write as _,
+    io::{self, Write},
+};
 
-use polars::prelude::{AnyValue, Column, DataFrame};
+use polars::prelude::PolarsResult;
 
-use super::ReportError;
+use super::{Report, ReportError, cells::Cells, frames};
 
-/// Writes frames that have the same columns under one header.
-pub(super) fn write(
-    frames: impl Iterator<Item = Result<DataFrame, ReportError>>,
-    output: impl Write,
-) -> Result<(), ReportError> {
+pub(super) fn write(report: &Report, output: impl Write) -> Result<(), ReportError> {
     let mut writer = csv::Writer::from_writer(output);
-    for (index, frame) in frames.enumerate() {
-        let frame = frame?;
-        if index == 0 {
-            writer.write_record(frame.columns().iter().map(|column| column.name().as_str()))?;
-        }
-        let series = frame.columns().iter().map(Column::as_materialized_series);
-        let mut cells: Vec<_> = series.map(|series| series.iter()).collect();
-        for _ in 0..frame.height() {
-            for value in cells.iter_mut().filter_map(Iterator::next) {
-                writer.write_field(text(value).as_bytes())?;
+    let titles = frames::no_trials()?;
+    let titles = titles.columns().iter().map(|column| column.name().as_str());
+    writer.write_record(titles).map_err(io::Error::from)?;
+    let mut field = String::new();
+    report.trials(|frame| {
+        let columns = frame.columns().iter().map(Cells::of).collect::<PolarsResult<Vec<_>>>()?;
+        for row in 0..frame.height() {
+            for cells in &columns {
+                writer.write_field(text(cells, row, &mut field)).map_err(io::Error::from)?;
             }
-            writer.write_record(None::<&[u8]>)?;
+            writer.write_record(None::<&[u8]>).map_err(io::Error::from)?;
         }
-    }
+        Ok(())
+    })?;
     Ok(writer.flush()?)
 }
 
 /// An apostrophe keeps a spreadsheet from running text as a formula.
-fn text(value: AnyValue<'_>) -> Cow<'_, str> {
-    match value {
-        AnyValue::Null => "".into(),
-        AnyValue::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
-            format!("'{text}").into()
-        }
-        AnyValue::String(text) => text.into(),
-        AnyValue::UInt32(number) => number.to_string().into(),
-        AnyValue::Float64(number) => format!("{number:?}").into(),
-        other => other.to_string().into(),
-    }
+fn text<'a>(cells: &Cells<'a>, row: usize, buffer: &'a mut String) -> &'a str {
+    buffer.clear();
+    let _ = match cells {
+        Cells::Text(texts) => match texts[row].unwrap_or_default() {
+            text if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => write!(buffer, "'{text}"),
+            text => return text,
+        },
+        Cells::Number(numbers) => numbers[row].map_or(Ok(()), |it| write!(buffer, "{it:?}")),
+        Cells::Count(counts) => counts[row].map_or(Ok(()), |it| write!(buffer, "{it}")),
+        Cells::Flag(flags) => flags[row].map_or(Ok(()), |it| write!(buffer, "{it}")),
+    };
+    buffer
 }

@@ -33,7 +33,7 @@ const FINAL_ROUNDS: usize = 7;
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 
-/// Beyond this share of the peak, the peak is measured again: the machine may have sped up.
+/// Beyond this share of a limit, the limit is measured again: the machine may have sped up.
 const RECHECK_SHARE: f64 = 0.97;
 
 /// How a kernel failed.
@@ -250,6 +250,8 @@ impl Contest {
         let flops = self.setup.problem.largest_sizes().flops() / timing.seconds;
         let is_near = flops > RECHECK_SHARE * session.peak(&self.setup, false)?;
         let peak = session.peak(&self.setup, is_near)?;
+        let is_near = session.read_seconds(&self.setup, false)? > RECHECK_SHARE * timing.seconds;
+        let read_seconds = session.read_seconds(&self.setup, is_near)?;
         let former = self.champion.replace(Winner {
             config: entrant.config.clone(),
             code_hash: entrant.hash,
@@ -258,6 +260,7 @@ impl Contest {
             interval: Some(rounds.interval(0)),
             default_seconds: Some(timing.seconds / rounds.ratio(0, reference)),
             peak_flops: Some(peak),
+            read_seconds: Some(read_seconds),
         });
         if let Some(Winner { config, code_hash: hash, timing: old, .. }) = former {
             self.remember(old.ratio.max(timing.ratio), &Entrant { config, hash });

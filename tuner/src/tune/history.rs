@@ -9,7 +9,8 @@ use indexmap::IndexMap;
 use tilewright_kernels::{Config, GENERATOR_VERSION};
 use tilewright_results::{Claim, Database, DatabaseError, Key, Status, Trial, Writer};
 
-use super::{bands::Band, fingerprint};
+use super::bands::Band;
+use crate::search::fingerprint;
 
 /// The most former winners that are timed again.
 const FORMER_WINNERS: usize = 8;

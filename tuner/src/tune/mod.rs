@@ -14,7 +14,6 @@ mod task;
 
 use std::{
     collections::HashMap,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
@@ -136,6 +135,8 @@ struct Session<'a> {
     recall_time: Duration,
     observe: &'a mut dyn FnMut(Event),
     peaks: HashMap<ElementType, f64>,
+    /// The time of reading one byte, by the size of the stretch that is read.
+    byte_seconds: HashMap<u64, f64>,
 }
 
 impl<'a> Session<'a> {
@@ -169,24 +170,42 @@ impl<'a> Session<'a> {
         self.peaks.insert(setup.problem.dtype, peak);
         Ok(peak)
     }
+
+    /// The time of merely reading the operands, from where a call finds them.
+    fn read_seconds(&mut self, setup: &Setup, measure_again: bool) -> Result<f64, Halt> {
+        let [a, b, c] = setup.problem.operand_bytes();
+        let is_cold = self.options.cache == CacheMode::Cold;
+        let bytes = if is_cold && setup.problem.const_b { b } else { a + b + c };
+        let each = bytes.div_ceil(setup.threads as u64);
+        // Rounding down errs towards a limit that holds, and lets problems share a measurement.
+        let far = self.options.far_bytes();
+        let stretch = if is_cold || each >= far { far } else { 1 << each.max(4096).ilog2() };
+        let mut fastest = self.byte_seconds.get(&stretch).copied().unwrap_or(f64::INFINITY);
+        if measure_again || fastest.is_infinite() {
+            let rounds = Self::outcome(self.client.bandwidth(setup, stretch as usize))?;
+            fastest = fastest.min(rounds.map_err(|_| Halt::Stopped)?.least(0));
+            self.byte_seconds.insert(stretch, fastest);
+        }
+        Ok(fastest * each as f64)
+    }
 }
 
 impl Options {
     /// What passes through the caches between two uses of a cold operand.
     fn cold_bytes(&self) -> u64 {
+        if self.cache == CacheMode::Cold { self.far_bytes() } else { 0 }
+    }
+
+    /// So much that no cache holds a useful share of it.
+    fn far_bytes(&self) -> u64 {
         let Caches { l2, l3, .. } = self.target.caches;
-        if self.cache == CacheMode::Cold { 3 * l3.max(l2) } else { 0 }
+        3 * l3.max(l2)
     }
 
     fn key(&self, item: &Item) -> Key {
         let (problem, machine) = (item.problem.clone(), self.machine.clone());
         Key { problem, machine, isa: self.target.isa, threads: self.threads, cache: self.cache }
     }
-}
-
-/// Stands for a value within this process.
-fn fingerprint(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 /// Refuses problems whose operands would not fit in memory.
@@ -230,6 +249,7 @@ pub fn tune(
         recall_time: clock.recall_time(problems.len()),
         observe: &mut observe,
         peaks: HashMap::new(),
+        byte_seconds: HashMap::new(),
         options,
         database,
     };

@@ -15,9 +15,8 @@ use tilewright_spaces::{
 use super::{
     Options,
     bands::{Band, panel_width},
-    fingerprint,
 };
-use crate::search::{Outcome, Strategy, StrategyKind};
+use crate::search::{Outcome, Strategy, StrategyKind, fingerprint};
 
 /// How many of the generator's own guesses are tried first.
 const LIKELY_CONFIGS: usize = 12;

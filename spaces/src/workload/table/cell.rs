@@ -36,9 +36,9 @@ impl Cell<'_> {
         self.whole()?.map(Some).ok_or_else(|| self.expected("a number of elements"))
     }
 
-    pub fn weight(self) -> Result<f64, Cause> {
-        let weight = self.number()?.filter(|&weight| weight > 0.0 && weight <= WEIGHT_LIMIT);
-        weight.ok_or_else(|| self.expected("a number above 0 and at most 1e15"))
+    pub fn positive(self) -> Result<f64, Cause> {
+        let number = self.number()?.filter(|&number| number > 0.0 && number <= WEIGHT_LIMIT);
+        number.ok_or_else(|| self.expected("a number above 0 and at most 1e15"))
     }
 
     /// `N` and `T` are how BLAS spells a transposition.

@@ -75,7 +75,7 @@ impl Column {
             Self::BScale => problem.b_scale = cell.scale()?,
             Self::Accumulate => problem.accumulate = cell.flag()?,
             Self::Epilogue => problem.epilogue = cell.text.parse()?,
-            Self::Weight => item.weight = cell.weight()?,
+            Self::Weight => item.weight = cell.positive()?,
         }
         Ok(())
     }

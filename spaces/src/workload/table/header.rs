@@ -5,10 +5,20 @@ use tilewright_kernels::UnknownName;
 
 use super::{Cause, Column, Item, Place, Record, WorkloadError, records};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
+pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// How many lines that are not blank may stand above the header.
 pub(super) const TITLE_LIMIT: usize = 200;
+
+/// The lines that may be a header, each with its number and the text below it.
+pub(super) fn candidate_lines(text: &str) -> impl Iterator<Item = (&str, usize, &str)> {
+    let mut body = text;
+    let lines = text.split_inclusive('\n').zip(1..).map(move |(line, number)| {
+        body = &body[line.len()..];
+        (line, number, body)
+    });
+    lines.filter(|(line, ..)| !line.trim().is_empty()).take(TITLE_LIMIT)
+}
 
 pub(super) struct Header {
     pub line: usize,
@@ -21,13 +31,8 @@ pub(super) struct Header {
 impl Header {
     /// The first line that names m, n and k, and the text below it.
     pub fn find<'a>(text: &'a str, place: &Place) -> Result<(Self, &'a str), WorkloadError> {
-        let mut body = text;
-        let lines = text.split_inclusive('\n').zip(1..).map(|(line, number)| {
-            body = &body[line.len()..];
-            (line, number, body)
-        });
         let mut nearest: Option<Self> = None;
-        for (line, number, body) in lines.filter(|(l, ..)| !l.trim().is_empty()).take(TITLE_LIMIT) {
+        for (line, number, body) in candidate_lines(text) {
             for header in DELIMITERS.iter().filter_map(|&d| Self::parse(line, number, d)) {
                 if header.missing().is_none() {
                     header.check_repeats().map_err(|cause| place.at(number).error(cause))?;

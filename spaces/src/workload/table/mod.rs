@@ -8,6 +8,7 @@ mod records;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod timings;
 
 use std::io::Read;
 
@@ -15,7 +16,7 @@ use strum::VariantArray;
 use tilewright_kernels::Problem;
 
 use self::{cell::Cell, column::Column, header::Header, records::Record};
-pub use self::{journal::Journal, stream::Stream};
+pub use self::{journal::Journal, stream::Stream, timings::OutsideTime};
 use super::{Cause, Item, Place, Warning, WorkloadError};
 
 pub(super) const LIMIT_MIB: u64 = 16;

@@ -1,0 +1,83 @@
+//! The other side of a comparison, and the verdict for CI.
+
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Args};
+use polars::prelude::DataFrame;
+use tilewright_results::{Database, RunId};
+
+use crate::{
+    cli::Failure,
+    report::{Report, Selection, cells::rows},
+};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("rival").multiple(true))]
+pub struct Against {
+    /// Compare with the winners in another database
+    #[arg(long, value_name = "DB", group = "rival")]
+    against: Option<PathBuf>,
+
+    /// Compare with those of the machine whose short name contains this
+    #[arg(long, value_name = "TEXT", group = "rival")]
+    against_machine: Option<String>,
+
+    /// Compare with those of this run
+    #[arg(long, value_name = "N", group = "rival")]
+    against_run: Option<u32>,
+
+    /// Exit with 1 if a winner is slower by more than this, and beyond the noise
+    #[arg(long, value_name = "PERCENT", requires = "rival", value_parser = percent)]
+    fail_slower: Option<f64>,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|it| (0.0..f64::INFINITY).contains(it)).ok_or("expected a number, 0 or more")
+}
+
+impl Against {
+    pub fn database(&self) -> Option<&Path> {
+        self.against.as_deref()
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.against.is_some() || self.against_machine.is_some() || self.against_run.is_some()
+    }
+
+    /// The other side has the report's own database and filters, but for what the options name.
+    pub fn compare(
+        &self,
+        report: &Report,
+        database: &Database,
+        selection: &Selection,
+    ) -> Result<Option<DataFrame>, Failure> {
+        if !self.is_wanted() {
+            return Ok(None);
+        }
+        // Names may differ on the other side, and so may the numbers of runs.
+        let mut theirs = Selection { workload: None, problems: Vec::new(), ..selection.clone() };
+        theirs.runs = Vec::from_iter(self.against_run.map(RunId));
+        if let Some(machine) = &self.against_machine {
+            theirs.machines = vec![machine.clone()];
+        }
+        let other = self.database().map(Database::open).transpose()?;
+        let comparison =
+            report.comparison(&Report::new(other.as_ref().unwrap_or(database), &theirs)?)?;
+        match comparison.height() {
+            0 => Err(Failure::failed("nothing to compare: no problem has a winner on both sides")),
+            _ => Ok(Some(comparison)),
+        }
+    }
+
+    pub fn judge(&self, comparison: &DataFrame) -> Result<(), Failure> {
+        let Some(percent) = self.fail_slower else { return Ok(()) };
+        let slower = rows(comparison).into_iter().filter(|row| {
+            row.text("verdict") == "slower" && row.number("change") > Some(percent / 100.0)
+        });
+        match Vec::from_iter(slower.map(|row| row.text("name"))).join(", ") {
+            names if names.is_empty() => Ok(()),
+            names => Err(Failure::failed(format_args!("more than {percent}% slower: {names}"))),
+        }
+    }
+}

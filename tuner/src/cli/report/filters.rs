@@ -1,0 +1,55 @@
+//! The options that choose what a report is about.
+
+use clap::Args;
+use tilewright_kernels::Isa;
+use tilewright_results::{CacheMode, RunId};
+use tilewright_spaces::workload::Workload;
+
+use crate::{cli::options::cache_modes, report::Selection};
+
+#[derive(Args)]
+pub struct Filters {
+    /// Problems whose name or shape contains this
+    #[arg(long, value_name = "TEXT")]
+    problem: Vec<String>,
+
+    /// Machines whose short name contains this
+    #[arg(long, value_name = "TEXT")]
+    machine: Vec<String>,
+
+    /// An instruction set, such as avx2
+    #[arg(long)]
+    isa: Vec<Isa>,
+
+    /// A number of threads
+    #[arg(long, value_name = "N")]
+    threads: Vec<u32>,
+
+    /// A cache mode
+    #[arg(long, value_parser = cache_modes())]
+    cache: Vec<CacheMode>,
+
+    /// The trials and winners of a run, as `list runs` numbers them
+    #[arg(long, value_name = "N")]
+    run: Vec<u32>,
+}
+
+impl Filters {
+    pub fn is_empty(&self) -> bool {
+        let Self { problem, machine, isa, threads, cache, run } = self;
+        problem.len() + machine.len() + isa.len() + threads.len() + cache.len() + run.len() == 0
+    }
+
+    /// An empty workload stands for every problem.
+    pub fn selection(&self, workload: Workload) -> Selection {
+        Selection {
+            workload: Some(workload).filter(|it| !it.items().is_empty()),
+            problems: self.problem.clone(),
+            machines: self.machine.clone(),
+            isas: self.isa.clone(),
+            threads: self.threads.clone(),
+            caches: self.cache.clone(),
+            runs: self.run.iter().copied().map(RunId).collect(),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! `tilewright report`
+
+mod against;
+mod files;
+mod filters;
+
+use std::path::PathBuf;
+
+use clap::Args;
+use tilewright_spaces::workload::OutsideTime;
+
+use self::{against::Against, files::Files, filters::Filters};
+use super::{
+    Failure,
+    options::{DatabaseOptions, WorkloadOptions},
+    output,
+};
+use crate::report::{
+    Report, ReportError,
+    tables::{self, Section},
+};
+
+/// A terminal scrolls.
+const ALL_ROWS: usize = usize::MAX;
+
+/// Summarises the results in the database, for a workload or for every problem
+#[derive(Args)]
+#[command(mut_arg("sources", |sources| sources.required(false)), after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    workload: WorkloadOptions,
+
+    #[command(flatten)]
+    database: DatabaseOptions,
+
+    /// Also show the best that each value of each knob reached
+    #[arg(long)]
+    knobs: bool,
+
+    /// Also show whether more tuning is likely to help
+    #[arg(long)]
+    progress: bool,
+
+    /// Outside timings to set beside ours, in columns name, library, and seconds, ms, us or ns
+    #[arg(long, value_name = "CSV")]
+    baseline: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Files")]
+    files: Files,
+
+    #[command(flatten, next_help_heading = "Filters, which may be repeated")]
+    filters: Filters,
+
+    #[command(flatten, next_help_heading = "Comparison")]
+    against: Against,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  tilewright report bert-base --html report.html
+  tilewright report --problem ffn --knobs
+  tilewright report --against last-week.db --fail-slower 5";
+
+impl Arguments {
+    pub fn run(self) -> Result<(), Failure> {
+        let selection = self.filters.selection(self.workload.read()?);
+        let baseline = self.baseline.as_deref().map(OutsideTime::read).transpose()?;
+        let path = self.database.path();
+        let inputs = [Some(&*path), self.baseline.as_deref(), self.against.database()];
+        self.files.check(self.workload.paths().chain(inputs.into_iter().flatten()))?;
+        let Some(database) = self.database.open()? else {
+            return self.report_nothing(&format!("there is no {} here", path.display()));
+        };
+        let mut report = Report::new(&database, &selection)?;
+        if report.is_empty() {
+            let scope = match (self.filters.is_empty(), &selection.workload) {
+                (false, _) => " that the filters admit (`tilewright list` shows what it has)",
+                (true, Some(_)) => " for this workload",
+                (true, None) => "",
+            };
+            return self.report_nothing(&format!("{} has no results{scope}", path.display()));
+        }
+        for name in report.set_baseline(&baseline.unwrap_or_default())? {
+            output::warn(format_args!("the baseline's {name:?} is no problem of this report"));
+        }
+        for item in report.untuned() {
+            output::warn(format_args!("{} was never tuned, and is left out", item.label));
+        }
+        let comparison = self.against.compare(&report, &database, &selection)?;
+        self.files.write(&report, comparison.as_ref())?;
+        let mut sections = self.sections(&report)?;
+        sections.extend(comparison.iter().flat_map(|it| tables::comparison(it, ALL_ROWS)));
+        print(sections)?;
+        comparison.map_or(Ok(()), |comparison| self.against.judge(&comparison))
+    }
+
+    fn sections(&self, report: &Report) -> Result<Vec<Section>, ReportError> {
+        let summary = report.summary()?;
+        let mut sections = tables::summary(&summary, ALL_ROWS);
+        sections.extend(tables::machines(&report.machines()?, ALL_ROWS));
+        if self.knobs {
+            let knobs = tables::knobs(&report.knobs()?);
+            if knobs.is_empty() {
+                output::warn("no knob took two values in trials that can be compared");
+            }
+            sections.extend(knobs);
+        }
+        if self.progress {
+            sections.extend(tables::progress(&summary, ALL_ROWS));
+        }
+        Ok(sections)
+    }
+
+    /// Having nothing to say is no failure, unless a file or a verdict was asked for.
+    fn report_nothing(&self, reason: &str) -> Result<(), Failure> {
+        let message = format!("nothing to report: {reason}; `tilewright tune` measures kernels");
+        match self.files.is_empty() && !self.against.is_wanted() {
+            true => output::line(output::printable(&message)),
+            false => Err(Failure::failed(message)),
+        }
+    }
+}
+
+fn print(sections: Vec<Section>) -> Result<(), Failure> {
+    for (index, Section { heading, titles, rows, remarks }) in sections.into_iter().enumerate() {
+        let gap = if index == 0 { "" } else { "\n" };
+        output::line(format_args!("{gap}{}\n", output::printable(&heading)))?;
+        let rows = rows.into_iter().map(|row| row.into_iter().map(|cell| cell.text).collect());
+        let titles = Vec::from_iter(titles.iter().map(|title| output::printable(title)));
+        output::table(&Vec::from_iter(titles.iter().map(String::as_str)), rows)?;
+        if !remarks.is_empty() {
+            output::line("")?;
+        }
+        remarks.iter().try_for_each(|remark| output::line(output::printable(remark)))?;
+    }
+    Ok(())
+}
+
+impl From<ReportError> for Failure {
+    fn from(error: ReportError) -> Self {
+        match error {
+            ReportError::Database(error) => error.into(),
+            ReportError::AmbiguousBaseline(_) => {
+                Self::bad_input(format_args!("{error}; use --machine, --isa, --threads or --cache"))
+            }
+            ReportError::AmbiguousRival(_) => {
+                Self::bad_input(format_args!("{error} with --against-machine or --isa"))
+            }
+            other => Self::failed(other),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Timings from outside, matched to a report's problems.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use tilewright_spaces::workload::OutsideTime;
+
+use super::{ReportError, Subject};
+
+/// Under this library's name, a file may have our own time from the same race.
+const OURS: &str = "tilewright";
+
+/// For each subject, by its position.
+#[derive(Default)]
+pub(super) struct Baseline(pub HashMap<usize, Rival>);
+
+/// The fastest library for one problem.
+pub(super) struct Rival {
+    pub library: String,
+    pub seconds: f64,
+    /// Our time beside it.
+    pub our_seconds: Option<f64>,
+}
+
+impl Baseline {
+    /// With the names that fit no subject.
+    pub fn new(
+        subjects: &[Subject],
+        times: &[OutsideTime],
+    ) -> Result<(Self, Vec<String>), ReportError> {
+        let places = places_by_name(subjects);
+        let (mut rivals, mut ours) = (HashMap::<usize, Rival>::new(), HashMap::new());
+        let mut unknown = IndexSet::new();
+        for OutsideTime { name, library, seconds, .. } in times.iter().cloned() {
+            match places.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice) {
+                [] => drop(unknown.insert(name)),
+                &[at] if library.eq_ignore_ascii_case(OURS) => drop(ours.insert(at, seconds)),
+                &[at] if rivals.get(&at).is_some_and(|rival| rival.seconds <= seconds) => {}
+                &[at] => drop(rivals.insert(at, Rival { library, seconds, our_seconds: None })),
+                _ => return Err(ReportError::AmbiguousBaseline(name)),
+            }
+        }
+        rivals.iter_mut().for_each(|(at, rival)| rival.our_seconds = ours.get(at).copied());
+        Ok((Self(rivals), unknown.into_iter().collect()))
+    }
+}
+
+/// A problem goes by its label, its symbol, its description, and the shape that starts that.
+fn places_by_name(subjects: &[Subject]) -> HashMap<String, Vec<usize>> {
+    let mut places = HashMap::<_, Vec<usize>>::new();
+    for (at, Subject { item, .. }) in subjects.iter().enumerate() {
+        let description = item.problem.to_string();
+        let shape = description.split(' ').next().unwrap_or_default();
+        let names = [&item.label, &item.name, &description, shape].map(str::to_lowercase);
+        for name in IndexSet::from(names) {
+            places.entry(name).or_default().push(at);
+        }
+    }
+    places
+}

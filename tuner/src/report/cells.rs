@@ -1,0 +1,87 @@
+//! Reads frames: by typed columns for files, and by rows for tables.
+
+use indexmap::IndexMap;
+use polars::prelude::{Column, DataFrame, DataType, PolarsResult};
+
+use super::selection::conditions;
+
+/// A column of one of the types that reports use.
+pub(super) enum Cells<'a> {
+    Text(Vec<Option<&'a str>>),
+    Number(Vec<Option<f64>>),
+    Count(Vec<Option<u32>>),
+    Flag(Vec<Option<bool>>),
+}
+
+impl<'a> Cells<'a> {
+    pub fn of(column: &'a Column) -> PolarsResult<Self> {
+        Ok(match column.dtype() {
+            DataType::Float64 => Self::Number(column.f64()?.iter().collect()),
+            DataType::UInt32 => Self::Count(column.u32()?.iter().collect()),
+            DataType::Boolean => Self::Flag(column.bool()?.iter().collect()),
+            _ => Self::Text(column.str()?.iter().collect()),
+        })
+    }
+}
+
+/// One row of a frame. A column that is absent, or of another type, reads as null.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    frame: &'a DataFrame,
+    at: usize,
+}
+
+pub(crate) fn rows(frame: &DataFrame) -> Vec<Row<'_>> {
+    (0..frame.height()).map(|at| Row { frame, at }).collect()
+}
+
+pub(super) fn grouped<'a, K: Eq + std::hash::Hash>(
+    rows: &[Row<'a>],
+    key: impl Fn(Row<'a>) -> K,
+) -> IndexMap<K, Vec<Row<'a>>> {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    rows.iter().for_each(|&row| groups.entry(key(row)).or_default().push(row));
+    groups
+}
+
+/// The rows in descending order of their share of the workload's time.
+pub(super) fn heaviest_first<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
+    let mut shares = Vec::from_iter(rows.iter().map(|&row| (row.number("time_share"), row)));
+    shares.sort_by(|(a, _), (b, _)| b.unwrap_or_default().total_cmp(&a.unwrap_or_default()));
+    shares.into_iter().map(|(_, row)| row).collect()
+}
+
+impl<'a> Row<'a> {
+    pub fn conditions(self) -> String {
+        let [machine, isa, cache] = ["machine", "isa", "cache"].map(|name| self.text(name));
+        conditions(machine, isa, self.count("threads"), cache)
+    }
+
+    /// Equal for the rows of one problem under one set of conditions, in any frame.
+    pub fn subject(self) -> ([&'a str; 4], u32) {
+        (["problem", "machine", "isa", "cache"].map(|name| self.text(name)), self.count("threads"))
+    }
+
+    pub fn position(self) -> usize {
+        self.at
+    }
+
+    pub fn text(self, name: &str) -> &'a str {
+        let text = self.frame.column(name).and_then(Column::str).map(|it| it.get(self.at));
+        text.ok().flatten().unwrap_or_default()
+    }
+
+    pub fn number(self, name: &str) -> Option<f64> {
+        self.frame.column(name).and_then(Column::f64).ok()?.get(self.at)
+    }
+
+    pub fn count(self, name: &str) -> u32 {
+        let count = self.frame.column(name).and_then(Column::u32).map(|it| it.get(self.at));
+        count.ok().flatten().unwrap_or_default()
+    }
+
+    pub fn flag(self, name: &str) -> bool {
+        let flag = self.frame.column(name).and_then(Column::bool).map(|it| it.get(self.at));
+        flag.ok().flatten().unwrap_or_default()
+    }
+}

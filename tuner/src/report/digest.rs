@@ -1,0 +1,124 @@
+//! What one pass over a problem's trials keeps of them.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::SystemTime,
+};
+
+use strum::VariantArray;
+use tilewright_kernels::{Config, Knob, Value};
+use tilewright_results::{Database, DatabaseError, Recorded, RunId, Status, Timing, Trial};
+
+use super::Subject;
+
+/// A smaller gain is no step of its own, which bounds their number.
+const LEAST_STEP: f64 = 1.002;
+
+/// How some trials did.
+#[derive(Clone, Copy)]
+pub(super) struct Score {
+    pub trials: u32,
+    /// The lowest of their ratios to the reference.
+    pub ratio: f64,
+}
+
+/// The state of a search after a trial.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub trial: u32,
+    /// Of the runs so far, from their first trial of this problem.
+    pub seconds: f64,
+    /// The lowest ratio so far.
+    pub ratio: f64,
+}
+
+/// Only trials with the winner's reference and code that is still current can be compared. The
+/// others are merely counted.
+pub(super) struct Digest {
+    /// The number of trials with each of [`Status::VARIANTS`].
+    pub statuses: [u32; Status::VARIANTS.len()],
+    /// For each knob. A config with variants has no one value, and does not count here.
+    pub values: Vec<BTreeMap<Value, Score>>,
+    /// By `tile_m` and `tile_n`.
+    pub tiles: BTreeMap<(u32, u32), Score>,
+    pub steps: Vec<Step>,
+}
+
+impl Score {
+    const NONE: Self = Self { trials: 0, ratio: f64::INFINITY };
+
+    fn add(&mut self, ratio: f64) {
+        (self.trials, self.ratio) = (self.trials + 1, self.ratio.min(ratio));
+    }
+}
+
+impl Digest {
+    pub fn read(database: &Database, subject: &Subject) -> Result<Self, DatabaseError> {
+        let mut digest = Self {
+            statuses: Default::default(),
+            values: vec![BTreeMap::new(); Knob::all().len()],
+            tiles: BTreeMap::new(),
+            steps: Vec::new(),
+        };
+        let winning = subject.winner.as_ref().map(|winner| winner.timing);
+        let mut timeline = Vec::new();
+        subject.for_each_trial(database, |trial| {
+            digest.statuses[trial.record.status as usize] += 1;
+            let ratio = comparable_ratio(&trial, winning);
+            timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
+            ratio.inspect(|&ratio| digest.score(&trial.record.config, ratio));
+        })?;
+        Ok(Self { steps: steps(timeline), ..digest })
+    }
+
+    fn score(&mut self, config: &str, ratio: f64) {
+        let Some(config) = config.parse().ok().filter(|it: &Config| it.variants.is_empty()) else {
+            return;
+        };
+        for (knob, values) in Knob::all().zip(&mut self.values) {
+            values.entry(knob.get(&config)).or_insert(Score::NONE).add(ratio);
+        }
+        self.tiles.entry((config.tile_m, config.tile_n)).or_insert(Score::NONE).add(ratio);
+    }
+
+    pub fn trials(&self) -> u32 {
+        self.statuses.iter().sum()
+    }
+
+    /// The lowest ratio among the scores.
+    pub fn best_ratio(&self) -> f64 {
+        self.tiles.values().map(|score| score.ratio).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The share of speed that the second half of the trials added.
+    pub fn late_gain(&self) -> Option<f64> {
+        let last = self.steps.last()?;
+        let halfway = self.steps.iter().rfind(|step| step.trial <= last.trial.div_ceil(2))?;
+        Some(halfway.ratio / last.ratio - 1.0)
+    }
+}
+
+/// A trial that seems to beat the winner was lucky, since the winner's time comes from a race.
+fn comparable_ratio(trial: &Recorded<Trial<String>>, winning: Option<Timing>) -> Option<f64> {
+    let timing =
+        trial.record.timing.filter(|_| trial.record.status == Status::Ok && !trial.stale)?;
+    let winning = winning.filter(|it| it.reference_hash == timing.reference_hash)?;
+    Some(timing.ratio.max(winning.ratio)).filter(|&ratio| ratio > 0.0)
+}
+
+fn steps(mut timeline: Vec<(SystemTime, RunId, f64)>) -> Vec<Step> {
+    // A merge appends trials in any order.
+    timeline.sort_by_key(|&(made, ..)| made);
+    let (mut steps, mut latest_of_run) = (Vec::<Step>::new(), HashMap::new());
+    let mut now = Step { trial: 0, seconds: 0.0, ratio: f64::INFINITY };
+    for &(made, run, ratio) in &timeline {
+        let before = latest_of_run.insert(run, made).unwrap_or(made);
+        now.seconds += made.duration_since(before).unwrap_or_default().as_secs_f64();
+        (now.trial, now.ratio) = (now.trial + 1, now.ratio.min(ratio));
+        let has_gained = steps.last().is_none_or(|last| last.ratio > LEAST_STEP * now.ratio);
+        if now.ratio.is_finite() && (has_gained || now.trial as usize == timeline.len()) {
+            steps.push(now);
+        }
+    }
+    steps
+}

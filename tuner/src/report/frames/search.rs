@@ -1,0 +1,69 @@
+//! How each search went: what the values of the knobs reached, and when the gains came.
+
+use polars::prelude::{Column, DataFrame, PolarsResult};
+use tilewright_kernels::Knob;
+
+use super::{Studied, column, identity_columns};
+use crate::report::digest::Score;
+
+/// A value that had fewer trials may just never have met the right values of the other knobs.
+const ENOUGH_TRIALS: u32 = 10;
+
+/// A value that came this close to the best has proved itself, however seldom it was tried.
+const AS_GOOD: f64 = 0.98;
+
+/// A score, and the lowest ratio of any trial.
+type Scored = (Score, f64);
+
+pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
+    let (rows, mut columns) = flatten(studied, |Studied { digest, .. }| {
+        let best = digest.best_ratio();
+        let varied = Knob::all().zip(&digest.values).filter(|(_, values)| values.len() > 1);
+        let rows = varied.flat_map(|(knob, values)| {
+            values.iter().map(move |(value, &score)| (knob, value.to_string(), (score, best)))
+        });
+        rows.collect()
+    });
+    columns.push(column("knob", &rows, |(knob, ..)| knob.name()));
+    columns.push(column("value", &rows, |(_, value, _)| value.as_str()));
+    columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
+    DataFrame::new(rows.len(), columns)
+}
+
+pub(in crate::report) fn tiles(studied: &[Studied]) -> PolarsResult<DataFrame> {
+    let (rows, mut columns) = flatten(studied, |Studied { digest, .. }| {
+        let best = digest.best_ratio();
+        digest.tiles.iter().map(|(&(m, n), &score)| (m, n, (score, best))).collect()
+    });
+    columns.extend([column("tile_m", &rows, |row| row.0), column("tile_n", &rows, |row| row.1)]);
+    columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
+    DataFrame::new(rows.len(), columns)
+}
+
+pub(in crate::report) fn progress(studied: &[Studied]) -> PolarsResult<DataFrame> {
+    let (rows, mut columns) = flatten(studied, |row| row.digest.steps.clone());
+    columns.extend([
+        column("trial", &rows, |step| step.trial),
+        column("tuning_seconds", &rows, |step| step.seconds),
+        column("speedup", &rows, |step| 1.0 / step.ratio),
+    ]);
+    DataFrame::new(rows.len(), columns)
+}
+
+/// The rows of all subjects, and the columns that say whose they are.
+fn flatten<R>(studied: &[Studied], rows: impl Fn(Studied) -> Vec<R>) -> (Vec<R>, Vec<Column>) {
+    let groups = Vec::from_iter(studied.iter().copied().map(rows));
+    let counts = studied.iter().zip(&groups).map(|(row, group)| (row.subject, group.len()));
+    let columns = identity_columns(counts);
+    (groups.into_iter().flatten().collect(), columns)
+}
+
+fn score_columns(rows: &[Scored]) -> [Column; 3] {
+    [
+        column("trials", rows, |(score, _)| score.trials),
+        column("share_of_best", rows, |(score, best)| best / score.ratio),
+        column("seldom", rows, |(score, best)| {
+            score.trials < ENOUGH_TRIALS && best / score.ratio < AS_GOOD
+        }),
+    ]
+}

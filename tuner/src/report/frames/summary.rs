@@ -1,0 +1,148 @@
+//! A row for each problem: its winner, and what became of its trials.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use polars::prelude::{Column, DataFrame, PolarsResult};
+use strum::VariantArray;
+use tilewright_results::{Status, Winner};
+
+use super::{Studied, Subject, column, gflops, identity_columns};
+use crate::report::Baseline;
+
+/// Beyond this share of its limit, a kernel has little left to gain.
+const NEAR_LIMIT: f64 = 0.95;
+
+/// A search usually needs so many trials to come near its best.
+const ENOUGH_TRIALS: u32 = 200;
+
+/// A smaller gain in the second half of the trials may be luck in the timing.
+const REAL_GAIN: f64 = 0.03;
+
+impl Studied<'_> {
+    fn winner(&self) -> Option<&Winner<String>> {
+        self.subject.winner.as_ref()
+    }
+
+    fn seconds(&self) -> Option<f64> {
+        Some(self.winner()?.timing.seconds)
+    }
+
+    fn bytes(&self) -> f64 {
+        self.subject.key.problem.operand_bytes().iter().sum::<u64>() as f64
+    }
+
+    fn weighted_seconds(&self) -> Option<f64> {
+        Some(self.subject.item.weight * self.seconds()?)
+    }
+
+    fn limit_seconds(&self) -> Option<f64> {
+        self.winner()?.limit_seconds(&self.subject.key.problem)
+    }
+
+    fn limit_share(&self) -> Option<f64> {
+        Some(self.limit_seconds()? / self.seconds()?)
+    }
+
+    fn bound(&self) -> Option<&'static str> {
+        let is_reading = self.winner()?.read_seconds == Some(self.limit_seconds()?);
+        Some(if is_reading { "memory" } else { "compute" })
+    }
+
+    fn is_stale(&self) -> bool {
+        self.winner().is_some_and(|winner| winner.is_stale(&self.subject.key))
+    }
+
+    /// Whether more tuning is likely to help, and why.
+    fn outlook(&self) -> &'static str {
+        match self.digest.late_gain() {
+            _ if self.limit_share().is_some_and(|share| share >= NEAR_LIMIT) => "near its limit",
+            _ if self.digest.trials() < ENOUGH_TRIALS => "too few trials",
+            Some(gain) if gain < REAL_GAIN => "levelled off",
+            _ => "still gaining",
+        }
+    }
+}
+
+pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> PolarsResult<DataFrame> {
+    let mut columns = identity_columns(rows.iter().map(|row| (row.subject, 1)));
+    columns.extend(time_columns(rows));
+    columns.extend(limit_columns(rows));
+    columns.extend(baseline_columns(rows, baseline));
+    columns.extend([
+        column("config", rows, |row| Some(row.winner()?.config.as_str())),
+        column("stale", rows, Studied::is_stale),
+        column("late_gain", rows, |row| row.digest.late_gain()),
+        column("outlook", rows, Studied::outlook),
+        column("trials", rows, |row| row.digest.trials()),
+    ]);
+    columns.extend(
+        Status::VARIANTS
+            .iter()
+            .map(|&status| column(status.into(), rows, |row| row.digest.statuses[status as usize])),
+    );
+    DataFrame::new(rows.len(), columns)
+}
+
+fn time_columns(rows: &[Studied]) -> [Column; 8] {
+    let mut totals = HashMap::<String, f64>::new();
+    for row in rows {
+        *totals.entry(row.subject.conditions()).or_default() +=
+            row.weighted_seconds().unwrap_or(0.0);
+    }
+    [
+        column("weight", rows, |row| row.subject.item.weight),
+        column("seconds", rows, Studied::seconds),
+        column("seconds_low", rows, |row| Some(row.winner()?.interval?.0)),
+        column("seconds_high", rows, |row| Some(row.winner()?.interval?.1)),
+        column("default_seconds", rows, |row| row.winner()?.default_seconds),
+        column("gflops", rows, |row| Some(gflops(&row.subject.key, row.seconds()?))),
+        column("speedup", rows, |row| Some(row.winner()?.default_seconds? / row.seconds()?)),
+        column("time_share", rows, |row| {
+            Some(row.weighted_seconds()? / totals[&row.subject.conditions()])
+        }),
+    ]
+}
+
+fn limit_columns(rows: &[Studied]) -> [Column; 6] {
+    [
+        column("flops_per_byte", rows, |row| {
+            row.subject.key.problem.largest_sizes().flops() / row.bytes()
+        }),
+        column("read_gbps", rows, |row| Some(row.bytes() / row.winner()?.read_seconds? / 1e9)),
+        column("peak_gflops", rows, |row| Some(row.winner()?.peak_flops? / 1e9)),
+        column("limit_seconds", rows, Studied::limit_seconds),
+        column("limit_share", rows, Studied::limit_share),
+        column("bound", rows, Studied::bound),
+    ]
+}
+
+fn baseline_columns(rows: &[Studied], baseline: &Baseline) -> [Column; 3] {
+    let rivals =
+        Vec::from_iter(rows.iter().enumerate().map(|(at, row)| (baseline.0.get(&at), row)));
+    [
+        column("baseline", &rivals, |&(rival, _)| Some(rival?.library.as_str())),
+        column("baseline_seconds", &rivals, |&(rival, _)| Some(rival?.seconds)),
+        column("baseline_speedup", &rivals, |&(rival, row)| {
+            Some(rival?.seconds / rival?.our_seconds.or(row.seconds())?)
+        }),
+    ]
+}
+
+pub(in crate::report) fn machines(subjects: &[Subject]) -> PolarsResult<DataFrame> {
+    let (mut items, mut times) = (IndexMap::new(), IndexMap::<_, HashMap<_, _>>::new());
+    for subject @ Subject { item, winner, .. } in subjects {
+        items.insert(&item.problem, item);
+        let seconds = winner.as_ref().map(|winner| (&item.problem, winner.timing.seconds));
+        times.entry(subject.conditions()).or_default().extend(seconds);
+    }
+    let items = Vec::from_iter(items.into_values());
+    let mut columns = vec![
+        column("name", &items, |item| item.label.as_str()),
+        column("problem", &items, |item| item.problem.to_string()),
+    ];
+    columns.extend(times.iter().map(|(conditions, times)| {
+        column(conditions, &items, |item| times.get(&item.problem).copied())
+    }));
+    DataFrame::new(items.len(), columns)
+}

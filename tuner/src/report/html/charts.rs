@@ -1,0 +1,56 @@
+//! The roofline of a summary, and the curves of a search.
+
+use super::plot::{Axis, Plot};
+use crate::{report::cells::Row, units};
+
+/// The winners under the highest peak, and under the fastest and slowest reading of operands.
+pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
+    let all = |name: &'static str| summary.iter().filter_map(move |row| row.number(name));
+    let peak = all("peak_gflops").reduce(f64::max)?;
+    let mut bandwidths = Vec::from_iter(
+        [f64::max, f64::min].into_iter().filter_map(|extreme| all("read_gbps").reduce(extreme)),
+    );
+    bandwidths.dedup();
+    let ridges = bandwidths.iter().map(|bandwidth| peak / bandwidth / 2.0);
+    let x = Axis::logarithmic("FLOP per byte of operands", all("flops_per_byte").chain(ridges));
+    let y = Axis::logarithmic("GFLOP/s", all("gflops").chain([peak / 4.0, peak]));
+    let ([left, right], [bottom, _]) = (x.ends(), y.ends());
+    let slopes = Vec::from_iter(bandwidths.iter().map(|it| format!("{it:.0} GB/s")));
+    let caption = format!(
+        "Roofline. The flat roof is {peak:.0} GFLOP/s. The slopes are the fastest and slowest \
+         reading of these operands: {}. A hollow dot is limited by memory.",
+        if slopes.is_empty() { "not measured".to_owned() } else { slopes.join(" and ") }
+    );
+
+    let mut plot = Plot::new(caption, x, y);
+    plot.line("roof", format!("{peak:.0} GFLOP/s"), &[(left, peak), (right, peak)]);
+    for (bandwidth, hint) in bandwidths.into_iter().zip(slopes) {
+        let (start, end) = (left.max(bottom / bandwidth), right.min(peak / bandwidth));
+        plot.line("roof", hint, &[start, end].map(|x| (x, x * bandwidth)));
+    }
+    for row in summary {
+        let Some(point) = row.number("flops_per_byte").zip(row.number("gflops")) else { continue };
+        let share = row.number("limit_share").map_or("?".to_owned(), units::percent);
+        let hint = format!("{}: {:.1} GFLOP/s, {share} of its limit", row.text("name"), point.1);
+        plot.dot(if row.text("bound") == "memory" { "hollow" } else { "" }, hint, point);
+    }
+    Some(plot)
+}
+
+/// The best so far against trials, and against time.
+pub(super) fn progress(steps: &[Row]) -> Vec<Plot> {
+    let curve = |title, x_of: fn(Row) -> Option<f64>| {
+        let points =
+            Vec::from_iter(steps.iter().filter_map(|&it| x_of(it).zip(it.number("speedup"))));
+        let &last = points.last()?;
+        let x = Axis::linear(title, [0.0, last.0.max(1.0)]);
+        let y = Axis::linear("speed-up", points.iter().map(|point| point.1));
+        let mut plot = Plot::new(format!("The best so far, against {title}."), x, y);
+        let stairs = points.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1)]);
+        plot.line("curve", String::new(), &Vec::from_iter(stairs.chain([last])));
+        plot.dot("", units::factor(last.1), last);
+        Some(plot)
+    };
+    let by_trial = curve("trials", |step| Some(step.count("trial").into()));
+    by_trial.into_iter().chain(curve("seconds", |step| step.number("tuning_seconds"))).collect()
+}

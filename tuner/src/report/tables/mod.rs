@@ -1,0 +1,208 @@
+//! Frames as tables and sentences for people, the same in a terminal and on a page.
+
+mod remarks;
+
+use polars::prelude::DataFrame;
+use strum::VariantArray;
+use tilewright_results::Status;
+
+use self::remarks::{advice, gain_over_baseline, gain_over_default, remaining_time};
+use super::cells::{Row, grouped, heaviest_first, rows};
+use crate::units;
+
+/// A table under a heading, and what there is to say about it.
+pub(crate) struct Section {
+    pub heading: String,
+    pub titles: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+    pub remarks: Vec<String>,
+}
+
+impl Section {
+    pub fn has_figures(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row[column].order.is_some())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Cell {
+    pub text: String,
+    /// What a figure is sorted by.
+    pub order: Option<f64>,
+}
+
+/// A column: its title, and its cell in a row.
+type Field = (&'static str, fn(Row) -> Cell);
+
+const IDENTITY: [Field; 2] =
+    [("name", |row| text(row.text("name"))), ("problem", |row| text(row.text("problem")))];
+
+const SUMMARY: [Field; 12] = [
+    ("weight", |row| figure(row.number("weight"), |weight| weight.to_string())),
+    ("time", |row| figure(row.number("seconds"), units::seconds)),
+    ("interval", interval),
+    ("GFLOP/s", |row| figure(row.number("gflops"), |gflops| format!("{gflops:.1}"))),
+    ("of limit", |row| figure(row.number("limit_share"), units::percent)),
+    ("limit", |row| text(row.text("bound"))),
+    ("speed-up", |row| figure(row.number("speedup"), units::factor)),
+    ("baseline", |row| text(row.text("baseline"))),
+    ("over it", |row| figure(row.number("baseline_speedup"), units::factor)),
+    ("of time", |row| figure(row.number("time_share"), units::percent)),
+    ("trials", |row| count(row.count("trials"))),
+    ("notes", notes),
+];
+
+const PROGRESS: [Field; 5] = [
+    ("trials", |row| count(row.count("trials"))),
+    ("gain in their second half", |row| figure(row.number("late_gain"), fine_percent)),
+    ("of limit", |row| figure(row.number("limit_share"), units::percent)),
+    ("outlook", |row| text(row.text("outlook"))),
+    ("notes", notes),
+];
+
+const COMPARISON: [Field; 7] = [
+    ("against", |row| text(&format!("{} {}", row.text("other_machine"), row.text("other_isa")))),
+    ("time", |row| figure(row.number("seconds"), units::seconds)),
+    ("its time", |row| figure(row.number("other_seconds"), units::seconds)),
+    ("compared by", |row| text(row.text("basis"))),
+    ("change", |row| figure(row.number("change"), |it| format!("{:+.1}%", 100.0 * it))),
+    ("noise", |row| figure(row.number("noise"), fine_percent)),
+    ("verdict", |row| text(row.text("verdict"))),
+];
+
+/// The winners, and what they mean for the workload. A section shows at most so many rows.
+pub(crate) fn summary(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
+    sections(summary, &SUMMARY, most_rows, |rows| {
+        vec![Some(gain_over_default(rows)), gain_over_baseline(rows), remaining_time(rows)]
+    })
+}
+
+/// Whether each search has more to find.
+pub(crate) fn progress(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
+    sections(summary, &PROGRESS, most_rows, |rows| vec![Some(advice(rows))])
+}
+
+pub(crate) fn comparison(comparison: &DataFrame, most_rows: usize) -> Vec<Section> {
+    sections(comparison, &COMPARISON, most_rows, |rows| {
+        let [faster, slower, same] = ["faster", "slower", "within noise"]
+            .map(|verdict| rows.iter().filter(|row| row.text("verdict") == verdict).count());
+        vec![Some(format!("{faster} faster, {slower} slower, {same} within noise"))]
+    })
+}
+
+/// `None` unless there are several sets of conditions to set side by side.
+pub(crate) fn machines(machines: &DataFrame, most_rows: usize) -> Option<Section> {
+    let titles = Vec::from_iter(machines.columns().iter().map(|it| it.name().to_string()));
+    let conditions = titles.get(IDENTITY.len()..).filter(|titles| titles.len() > 1)?;
+    let cells = |row: Row| {
+        let times = conditions.iter().map(|title| figure(row.number(title), units::seconds));
+        IDENTITY.iter().map(|(_, cell)| cell(row)).chain(times).collect()
+    };
+    Some(Section {
+        heading: "Side by side".to_owned(),
+        rows: rows(machines).into_iter().take(most_rows).map(cells).collect(),
+        remarks: Vec::from_iter(omission(machines.height(), most_rows)),
+        titles,
+    })
+}
+
+/// A section for each problem, with a row for each knob.
+pub(crate) fn knobs(knobs: &DataFrame) -> Vec<Section> {
+    let cells = |values: Vec<Row>| {
+        let described = values.iter().map(|row| {
+            let share = units::percent(row.number("share_of_best").unwrap_or_default());
+            format!("{} {share}{}", row.text("value"), if row.flag("seldom") { "?" } else { "" })
+        });
+        vec![text(values[0].text("knob")), text(&Vec::from_iter(described).join(", "))]
+    };
+    let section = |rows: Vec<Row>| Section {
+        heading: format!("{} on {}", rows[0].text("name"), rows[0].conditions()),
+        titles: ["knob", "best of each value, against the best of all"].map(String::from).into(),
+        remarks: Vec::from_iter(
+            rows.iter()
+                .any(|row| row.flag("seldom"))
+                .then(|| "A value with ? was tried too seldom to tell.".to_owned()),
+        ),
+        rows: by_knob(&rows).into_iter().map(cells).collect(),
+    };
+    grouped(&rows(knobs), Row::subject).into_values().map(section).collect()
+}
+
+/// One problem's rows of the frame of knobs, with the best value first. A knob comes early if a
+/// value that had its chance fell far behind.
+pub(super) fn by_knob<'a>(rows: &[Row<'a>]) -> Vec<Vec<Row<'a>>> {
+    let share = |row: &Row| row.number("share_of_best").unwrap_or_default();
+    let worst = |values: &[Row]| {
+        values.iter().filter(|row| !row.flag("seldom")).map(share).fold(1.0, f64::min)
+    };
+    let mut knobs = Vec::from_iter(grouped(rows, |row| row.text("knob")).into_values());
+    knobs.iter_mut().for_each(|values| values.sort_by(|a, b| share(b).total_cmp(&share(a))));
+    knobs.sort_by(|a, b| worst(a).total_cmp(&worst(b)));
+    knobs
+}
+
+/// One for each set of conditions, without the columns that are empty in it.
+fn sections(
+    frame: &DataFrame,
+    fields: &[Field],
+    most_rows: usize,
+    remarks: fn(&[Row]) -> Vec<Option<String>>,
+) -> Vec<Section> {
+    let section = |(heading, all): (String, Vec<Row>)| {
+        let mut shown = if all.len() > most_rows { heaviest_first(&all) } else { all.clone() };
+        shown.truncate(most_rows);
+        let is_used = |(_, cell): &&Field| shown.iter().any(|&row| !cell(row).text.is_empty());
+        let fields = Vec::from_iter(IDENTITY.iter().chain(fields).filter(is_used));
+        let cells = |&row: &Row| fields.iter().map(|(_, cell)| cell(row)).collect();
+        let remarks = remarks(&all).into_iter().chain([omission(all.len(), most_rows)]);
+        Section {
+            heading,
+            titles: fields.iter().map(|&&(title, _)| title.to_owned()).collect(),
+            rows: shown.iter().map(cells).collect(),
+            remarks: remarks.flatten().collect(),
+        }
+    };
+    grouped(&rows(frame), Row::conditions).into_iter().map(section).collect()
+}
+
+fn text(text: &str) -> Cell {
+    Cell { text: text.to_owned(), order: None }
+}
+
+fn figure(value: Option<f64>, show: fn(f64) -> String) -> Cell {
+    Cell { text: value.map(show).unwrap_or_default(), order: value }
+}
+
+fn count(count: u32) -> Cell {
+    figure(Some(count.into()), |count| count.to_string())
+}
+
+fn fine_percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn interval(row: Row) -> Cell {
+    let offsets = || {
+        let seconds = row.number("seconds")?;
+        let offset = |name| Some(100.0 * (row.number(name)? - seconds).abs() / seconds);
+        offset("seconds_low").zip(offset("seconds_high"))
+    };
+    offsets().map_or_else(Cell::default, |(below, above)| Cell {
+        text: format!("-{below:.1}% +{above:.1}%"),
+        order: Some(below + above),
+    })
+}
+
+/// The failures by type, and whether the winner is stale.
+fn notes(row: Row) -> Cell {
+    let failures = Status::VARIANTS.iter().filter(|&&status| status != Status::Ok);
+    let counts = failures.filter_map(|&status| {
+        let (name, count) = (<&str>::from(status), row.count(status.into()));
+        (count > 0).then(|| format!("{count} {}", name.replace('_', " ")))
+    });
+    text(&Vec::from_iter(counts.chain(row.flag("stale").then(|| "stale".into()))).join(", "))
+}
+
+fn omission(rows: usize, most_rows: usize) -> Option<String> {
+    (rows > most_rows).then(|| format!("{most_rows} of {rows} rows are shown."))
+}

@@ -1,0 +1,33 @@
+//! Figures as people read them.
+
+/// A duration with three digits, in the unit that suits it.
+pub fn seconds(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let fitting = units.into_iter().find(|&(size, _)| seconds >= size);
+    let (size, unit) = fitting.unwrap_or((1e-9, "ns"));
+    let value = seconds / size;
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$} {unit}")
+}
+
+/// A share, in whole percent.
+#[cfg(feature = "report")]
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// A speed-up.
+#[cfg(feature = "report")]
+pub fn factor(factor: f64) -> String {
+    format!("{factor:.2}x")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_keep_three_digits() {
+        assert_eq!([2.5, 0.01234, 4.567e-7].map(seconds), ["2.50 s", "12.3 ms", "457 ns"]);
+    }
+}
