@@ -1,11 +1,11 @@
 //! Configs as JSON objects, whole or in part.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::{borrow::Cow, collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser::SerializeMap};
 use serde_json::Value as Json;
 
-use super::{Config, ConfigError, Knob, Value, Variant};
+use super::{Config, ConfigError, Knob, KnobKind, Value, Variant};
 
 /// Values for some of the knobs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,13 +23,15 @@ impl Overrides {
         self.0.iter().try_for_each(|(knob, &value)| knob.set(config, value))
     }
 
-    fn read(object: BTreeMap<String, Json>) -> Result<Self, ConfigError> {
-        let entry = |(name, value): (String, Json)| {
-            let knob: Knob = name.parse()?;
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            Ok((knob, knob.parse(&text)?))
+    fn read(&mut self, name: &str, value: &Json) -> Result<(), ConfigError> {
+        let knob: Knob = name.parse()?;
+        let value = match (value, value.as_u64().and_then(|it| it.try_into().ok())) {
+            (_, Some(number)) if knob.kind() == KnobKind::Number => Value::Number(number),
+            (Json::String(text), _) => knob.parse(text)?,
+            _ => knob.parse(&value.to_string())?,
         };
-        object.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
+        self.0.insert(knob, value);
+        Ok(())
     }
 }
 
@@ -41,7 +43,11 @@ impl Serialize for Overrides {
 
 impl<'de> Deserialize<'de> for Overrides {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::read(BTreeMap::deserialize(deserializer)?).map_err(de::Error::custom)
+        let mut overrides = Self::default();
+        for (name, value) in BTreeMap::<String, Json>::deserialize(deserializer)? {
+            overrides.read(&name, &value).map_err(de::Error::custom)?;
+        }
+        Ok(overrides)
     }
 }
 
@@ -64,9 +70,40 @@ impl PartialConfig {
         Ok(config)
     }
 
-    fn read(mut object: BTreeMap<String, Json>) -> Result<Self, ConfigError> {
-        let variants = object.remove("variants").map(serde_json::from_value).transpose()?;
-        Ok(Self { knobs: Overrides::read(object)?, variants: variants.unwrap_or_default() })
+    fn with(mut self, name: &str, value: Json) -> Result<Self, ConfigError> {
+        match name {
+            "variants" => self.variants = serde_json::from_value(value)?,
+            _ => self.knobs.read(name, &value)?,
+        }
+        Ok(self)
+    }
+}
+
+/// What a JSON object says. It is read entry by entry, since a report parses millions.
+struct Parsed(Result<PartialConfig, ConfigError>);
+
+impl<'de> Deserialize<'de> for Parsed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Ok(PartialConfig::default())))
+    }
+}
+
+impl<'de> de::Visitor<'de> for Parsed {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        while let Some((Name(name), value)) = map.next_entry()? {
+            self.0 = self.0.and_then(|config| config.with(&name, value));
+        }
+        Ok(self)
     }
 }
 
@@ -74,7 +111,7 @@ impl FromStr for PartialConfig {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
-        Self::read(serde_json::from_str(text)?)
+        serde_json::from_str::<Parsed>(text)?.0
     }
 }
 
@@ -102,7 +139,7 @@ impl Serialize for Config {
 /// A missing knob has its value in [`Config::default`].
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let partial = PartialConfig::read(BTreeMap::deserialize(deserializer)?);
+        let Parsed(partial) = Parsed::deserialize(deserializer)?;
         partial.and_then(|partial| partial.over(&Self::default())).map_err(de::Error::custom)
     }
 }

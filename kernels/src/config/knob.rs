@@ -132,12 +132,13 @@ impl Knob {
 
     /// Reads one of its values, in any letter case.
     pub fn parse(self, text: &str) -> Result<Value, ConfigError> {
-        let word = text.trim().to_lowercase();
+        let word = text.trim();
+        let is_word = |name: &&str| name.eq_ignore_ascii_case(word);
         let value = match self.kind() {
             KnobKind::Number => word.parse().ok().map(Value::Number),
             KnobKind::Flag if word == "0" || word == "1" => Some(Value::Flag(word == "1")),
-            KnobKind::Flag => word.parse().ok().map(Value::Flag),
-            KnobKind::Name(names) => names.iter().copied().find(|&n| n == word).map(Value::Name),
+            KnobKind::Flag => word.to_lowercase().parse().ok().map(Value::Flag),
+            KnobKind::Name(names) => names.iter().copied().find(is_word).map(Value::Name),
         };
         value.ok_or_else(|| self.refusal(text))
     }
@@ -164,7 +165,8 @@ impl FromStr for Knob {
     type Err = ConfigError;
 
     fn from_str(name: &str) -> Result<Self, ConfigError> {
-        let knob = Self::all().find(|knob| knob.name().eq_ignore_ascii_case(name.trim()));
+        let word = name.trim();
+        let knob = KNOBS.iter().find(|it| it.name.eq_ignore_ascii_case(word)).map(|it| it.knob);
         knob.ok_or_else(|| UnknownName::new("knob", name, Self::all()).into())
     }
 }
