@@ -20,7 +20,8 @@ pub use database::{
     Case, Claim, Database, DatabaseError, Fault, Merged, Recorded, Run, RunId, Tally, Writer, merge,
 };
 pub use export::{
-    ExportError, Files, IREE_FLAGS_FILE, IreeObstacle, Member, export_c, export_iree, export_rust,
+    ExportError, Files, IREE_FLAGS_FILE, IREE_SPEC_FILE, IreeObstacle, Member, export_c,
+    export_iree, export_rust,
 };
 pub use machine::Machine;
 pub use platform::{Platform, PlatformError};

@@ -25,7 +25,7 @@ def load(path: str, config: runtime.Config) -> Inference:
     ids = np.random.default_rng(0).integers(VOCABULARY, size=TOKENS)
     inputs = [ids, np.ones_like(ids), np.zeros_like(ids)]
     arrays = [runtime.asdevicearray(config.device, array) for array in inputs]
-    function = module["main_graph"]
+    function = module["torch_jit"]
     return lambda: function(*arrays).to_host()
 
 

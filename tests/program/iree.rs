@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Outcome, Sandbox};
 
-const MATMULS: usize = 16;
+const MATMULS: usize = 18;
 const CPU: &str = "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu";
 
 /// With `model.mlir`, and `input.mlir` for Tilewright to read.
@@ -26,6 +26,11 @@ fn compile(sandbox: &Sandbox, flags: &str) -> String {
 #[track_caller]
 fn assert_all_replaced(checked: &Outcome) {
     assert_eq!(checked.line("replaced"), format!("replaced {MATMULS} of {MATMULS} matmuls"));
+    assert!(
+        !checked.stdout.contains("run time") && !checked.stdout.contains("another problem"),
+        "{}",
+        checked.stdout
+    );
     assert_eq!(checked.stderr, "");
 }
 
@@ -103,7 +108,8 @@ fn an_export_links_for_aarch64_from_a_folder_with_any_name() {
         0,
     );
     let mut check = sandbox.command("iree-check model.mlir -o model.vmfb --export");
-    check.args([folder, "--"]).args(CPU.split(' '));
+    assert!(Outcome::of(check.arg(folder), 2).stderr.contains("the export is for neon"));
+    check.arg("--");
     check.args([
         "--iree-llvmcpu-target-triple=aarch64-linux-gnu",
         "--iree-llvmcpu-target-cpu=generic",
@@ -130,6 +136,7 @@ fn each_matmul_that_is_left_to_iree_gets_its_reason() {
         ("half", "matmul", ["4x8xf32", "8x16xf16", "4x16xf32"]),
         ("missing", "matmul", ["5x8xf32", "8x16xf32", "5x16xf32"]),
         ("vector", "matvec", ["4x8xf32", "8xf32", "4xf32"]),
+        ("narrow", "matmul", ["4x8xi8", "8x16xi8", "4x16xi8"]),
     ];
     sandbox.write("model.mlir", functions.map(function).concat());
     sandbox.write("some.csv", "m,n,k,accumulate\n4,16,8,yes\n4,1,8,yes\n");
@@ -141,7 +148,8 @@ fn each_matmul_that_is_left_to_iree_gets_its_reason() {
         [0, "it has a dynamic size"],
         [0, "its operands are neither both f32 nor both i8"],
         [0, "the export has no kernel for it"],
-        [0, "the spec does not match the way the model writes it"],
+        [0, "it is no plain linalg.matmul or batch_matmul, or has an unusual broadcast"],
+        [0, "skipped a product of i8 and i8 into i8 (once)"],
     ]);
     assert_eq!(reasons, expected);
 
@@ -151,6 +159,26 @@ fn each_matmul_that_is_left_to_iree_gets_its_reason() {
     sandbox.write("model.mlir", "func.func @f() { arith.nonsense }");
     let broken = Outcome::of(&mut sandbox.command("iree-check model.mlir --export out"), 1);
     assert!(broken.stderr.contains("custom op 'arith.nonsense' is unknown"), "{}", broken.stderr);
+}
+
+#[test]
+#[ignore = "needs IREE, which scripts/test installs"]
+fn weights_that_are_packed_at_run_time_are_named() {
+    let sandbox = Sandbox::new();
+    let model = "func.func @f(%a: T, %choice: i1) -> T {
+        %b = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : T
+        %r = scf.if %choice -> T {
+          %p = linalg.matmul ins(%a, %b : T, T) outs(%a : T) -> T
+          scf.yield %p : T
+        } else {
+          scf.yield %a : T
+        }
+        return %r : T
+    }";
+    sandbox.write("model.mlir", model.replace('T', "tensor<2x2xf32>"));
+    sandbox.run("export model.mlir --format iree --out out --config {\"tile_k\":4}");
+    let verdict = sandbox.run("iree-check model.mlir --export out --json").json().remove(0);
+    assert_eq!([&verdict["replaced"], &verdict["packs_at_run_time"]], [1, 1]);
 }
 
 #[test]
@@ -188,6 +216,8 @@ fn a_missing_or_untested_iree_is_named() {
     sandbox.refuses("iree-check model.mlir --export out", "tilewright export --format iree");
     sandbox.run("export 4x4x4 --format iree --out out");
     sandbox.refuses("iree-check other.mlir --export out", "other.mlir: No such file");
+    Outcome::of(&mut sandbox.tool("cp", "-r out copy"), 0);
+    sandbox.refuses("iree-check model.mlir --export copy", "moved or copied");
     let check = "iree-check model.mlir --export out --iree-compile ./old";
     sandbox.refuses(check, "pip install 'iree-base-compiler==3.14.*'");
     sandbox.write("old", "#!/bin/sh\necho IREE compiler version 3.1.0\n[ \"$1\" = --version ]\n");

@@ -25,6 +25,7 @@ class Matmul:
     accumulate: bool = False
     repeat: str = ""
     element: str = "f32"
+    trips: int = 1
 
     def __post_init__(self):
         self.c = "bmn" if "b" in self.sizes else "mn"
@@ -53,18 +54,36 @@ class Matmul:
 
     def expected(self):
         a, b, c = (self.values[name].astype(np.int64) for name in "abc")
-        return np.einsum(f"{self.a},{self.b}->{self.c}", a, b) + c * self.accumulate
+        return np.einsum(f"{self.a},{self.b}->{self.c}", a, b) * self.trips + c * self.accumulate
 
-    def repetition(self, value, source, target):
-        operands = f"ins({value} : {source}) outs(%space : {target})"
+    def repetition(self, value, loops):
+        """Lines that make %all. The ONNX importer collapses a batch of two dimensions."""
+        source, target = (self.type(it, self.element) for it in [loops, "b" + loops])
+        is_collapsed = self.repeat == "collapsed"
+        wide = source.replace("<", f"<2x{self.sizes['b'] // 2}x") if is_collapsed else target
+        operands = f"ins({value} : {source}) outs(%space : {wide})"
+        lines = [f"%space = tensor.empty() : {wide}"]
         if self.repeat == "broadcast":
-            return f"linalg.broadcast {operands} dimensions = [0]"
-        return f"""linalg.generic {{iterator_types = ["parallel", "parallel", "parallel"],
-            indexing_maps = [affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j, k)>]}}
-            {operands} {{
+            return [*lines, f"%all = linalg.broadcast {operands} dimensions = [0]"]
+        every = "h, i, j, k" if is_collapsed else "i, j, k"
+        kinds = ", ".join('"parallel"' for _ in every.split())
+        lines.append(f"""%{"wide" if is_collapsed else "all"} = linalg.generic {{
+            indexing_maps = [affine_map<({every}) -> (j, k)>, affine_map<({every}) -> ({every})>],
+            iterator_types = [{kinds}]}} {operands} {{
             ^bb0(%in: {self.element}, %out: {self.element}):
               linalg.yield %in : {self.element}
-            }} -> {target}"""
+            }} -> {wide}""")
+        collapse = f"%all = tensor.collapse_shape %wide [[0, 1], [2], [3]] : {wide} into {target}"
+        return lines + [collapse] * is_collapsed
+
+    def looped(self, product, result):
+        return [
+            *(f"%c{it} = arith.constant {it} : index" for it in [0, 1, self.trips]),
+            f"%r = scf.for %i = %c0 to %c{self.trips} step %c1 iter_args(%s = %c) -> {result} {{",
+            product.replace("%r", "%next").replace("outs(%c", "outs(%s"),
+            f"scf.yield %next : {result}",
+            "}",
+        ]
 
     def text(self):
         loops = {name: loops for name, loops, _ in self.operands()}
@@ -77,11 +96,9 @@ class Matmul:
             lines.append(f'%b = arith.constant dense<"0x{digits}"> : {types["b"]}')
         if self.repeat:
             shared = "b" if "b" in self.a else "a"
+            lines += self.repetition(values[shared], loops[shared])
             loops[shared] = "b" + loops[shared]
-            target = self.type(loops[shared], self.element)
-            lines.append(f"%space = tensor.empty() : {target}")
-            lines.append(f"%all = {self.repetition(values[shared], types[shared], target)}")
-            values[shared], types[shared] = "%all", target
+            values[shared], types[shared] = "%all", self.type(loops[shared], self.element)
         if not self.accumulate:
             lines += [
                 f"%zero = arith.constant {TYPES[self.sum](0)} : {self.sum}",
@@ -92,13 +109,11 @@ class Matmul:
         every = ", ".join(self.c + "k")
         maps = [f"affine_map<({every}) -> ({', '.join(loops[name])})>" for name in "abc"]
         operation = "batch_matmul" if "b" in self.sizes else "matmul"
-        lines += [
-            f"%r = linalg.{operation} indexing_maps = [{', '.join(maps)}]",
-            f"  ins({values['a']}, {values['b']} : {types['a']}, {types['b']})",
-            f"  outs(%c : {types['c']}) -> {types['c']}",
-            f"return %r : {types['c']}",
-            "}",
-        ]
+        product = f"""%r = linalg.{operation} indexing_maps = [{", ".join(maps)}]
+            ins({values["a"]}, {values["b"]} : {types["a"]}, {types["b"]})
+            outs(%c : {types["c"]}) -> {types["c"]}"""
+        lines += self.looped(product, types["c"]) if self.trips > 1 else [product]
+        lines += [f"return %r : {types['c']}", "}"]
         return "\n".join(lines) + "\n"
 
 
@@ -115,6 +130,8 @@ MATMULS = [
     Matmul("batch_of_weights", "bmk", "bkn", BATCH, const_b=True),
     Matmul("batch_of_one", "bmk", "kn", {**ODD, "b": 1}, const_b=True, repeat="generic"),
     Matmul("generic", "bmk", "kn", BATCH, const_b=True, repeat="generic"),
+    Matmul("collapsed", "bmk", "kn", {**ODD, "b": 6}, const_b=True, repeat="collapsed"),
+    Matmul("in_a_loop", "mk", "kn", ODD, const_b=True, accumulate=True, trips=2),
     Matmul("broadcast", "bmk", "nk", BATCH, const_b=True, repeat="broadcast"),
     Matmul("mapped", "bmk", "kn", BATCH, const_b=True, accumulate=True),
     Matmul("mapped_transposed", "bkm", "kn", BATCH, const_b=True),

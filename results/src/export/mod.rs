@@ -17,7 +17,7 @@ use self::fleet::Fleet;
 pub use self::{
     files::Files,
     fleet::Member,
-    iree::{IREE_FLAGS_FILE, IreeObstacle, export_iree},
+    iree::{IREE_FLAGS_FILE, IREE_SPEC_FILE, IreeObstacle, export_iree},
 };
 use crate::NamedAnswer;
 

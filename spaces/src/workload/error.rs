@@ -29,7 +29,7 @@ impl Place {
     }
 
     pub(super) fn warning(&self, message: impl Into<String>) -> Warning {
-        Warning { place: self.clone(), message: message.into() }
+        Warning { place: self.clone(), message: message.into(), skipped: 0 }
     }
 }
 
@@ -42,11 +42,14 @@ impl fmt::Display for Place {
 
 /// Something in a source that was left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Warning {
     /// Where it stands.
     pub place: Place,
     /// What it is.
     pub message: String,
+    /// How many whole operations of a log or a model it stands for.
+    pub skipped: u64,
 }
 
 impl fmt::Display for Warning {

@@ -6,6 +6,8 @@ use tilewright_kernels::{Problem, ProblemError};
 
 use super::{Cause, Item, Place, Warning, WorkloadError};
 
+const SKIPPED: &str = "skipped ";
+
 /// One operation of the source, in our terms.
 pub(super) struct Reading {
     pub problem: Problem,
@@ -56,7 +58,7 @@ impl<'a> Tally<'a> {
                 self.items.push(Item { weight: calls * count as f64, ..Item::new(label, problem) });
                 omitted.iter().for_each(|it| self.remark(format!("left out {it}"), line, count));
             }
-            Err(Skip(what)) => self.remark(format!("skipped {what}"), line, count),
+            Err(Skip(what)) => self.remark(format!("{SKIPPED}{what}"), line, count),
         }
     }
 
@@ -71,7 +73,8 @@ impl<'a> Tally<'a> {
         remarks.sort_by_key(|&(_, (line, _))| line);
         for (text, (line, count)) in remarks {
             let times = if count == 1 { "once".to_owned() } else { format!("{count} times") };
-            warn(self.place.at(line).warning(format!("{} ({times})", printable(&text))));
+            let warning = self.place.at(line).warning(format!("{} ({times})", printable(&text)));
+            warn(Warning { skipped: if text.starts_with(SKIPPED) { count } else { 0 }, ..warning });
         }
         if self.items.is_empty() { Err(self.place.error(Cause::Empty)) } else { Ok(self.items) }
     }

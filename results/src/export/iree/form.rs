@@ -1,14 +1,13 @@
 //! The ways in which a model may write one problem. They undo what the reader of models folds.
 
+use std::collections::BTreeSet;
+
 use tilewright_kernels::{ElementType, Sizes};
 
 use super::{
     Call,
     tensor::{Tensor, list},
 };
-
-/// A larger batch of members that share their weights is left to IREE.
-const FOLDED_BATCH_LIMIT: u64 = 1024;
 
 /// How an input relates to the batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,8 +16,9 @@ pub(super) enum Spread {
     Own,
     /// One matrix, whose indexing map has no batch dimension.
     Mapped,
-    /// One matrix, repeated by a `linalg.generic`, as the ONNX importer does it.
-    Generic,
+    /// One matrix, repeated by a `linalg.generic` along so many dimensions, which are then
+    /// collapsed into one. The ONNX importer writes this.
+    Generic(usize),
     /// One matrix, repeated by a `linalg.broadcast`.
     Broadcast,
 }
@@ -55,7 +55,7 @@ impl Form {
         add(Some(batch), m, [problem.stride_a, problem.stride_b].map(|stride| stride == Some(0)));
         if batch == 1 {
             add(None, m, [false; 2]);
-            let folded = (2..=m.min(FOLDED_BATCH_LIMIT)).filter(|b| m % b == 0 && !problem.trans_a);
+            let folded = divisors(m).into_iter().filter(|&batch| batch > 1 && !problem.trans_a);
             folded.for_each(|batch| add(Some(batch), m / batch, [false, true]));
         }
         forms
@@ -71,6 +71,10 @@ impl Form {
             operand(Spread::Own, [m, n], problem.c_dtype()),
         ];
         Self { batch, operands }
+    }
+
+    pub fn shares_an_input(&self) -> bool {
+        self.operands.iter().any(|operand| operand.spread != Spread::Own)
     }
 
     pub fn operation(&self) -> &'static str {
@@ -105,11 +109,22 @@ impl Operand {
     }
 }
 
+fn divisors(number: u64) -> BTreeSet<u64> {
+    let small = (1..=number.isqrt()).filter(|&divisor| number.is_multiple_of(divisor));
+    small.flat_map(|divisor| [divisor, number / divisor]).collect()
+}
+
 fn spreads(batch: Option<u64>, is_shared: bool) -> &'static [Spread] {
     match batch {
         // What repeats a matrix once changes only its type, so it can stay in the model.
         Some(1) => &[Spread::Own, Spread::Mapped],
-        Some(_) if is_shared => &[Spread::Mapped, Spread::Generic, Spread::Broadcast],
+        Some(_) if is_shared => &[
+            Spread::Mapped,
+            Spread::Broadcast,
+            Spread::Generic(1),
+            Spread::Generic(2),
+            Spread::Generic(3),
+        ],
         _ => &[Spread::Own],
     }
 }

@@ -1,12 +1,15 @@
 //! A preprocessing spec that makes stock IREE call our kernels in place of a model's matmuls.
 //!
 //! [`form`] lists the ways in which a model may write a problem, [`rewrite`] has the MLIR that
-//! finds and replaces one of them, and [`packing`] the part of that which packs weights.
-//! [`executable`] wraps the object file, and [`spec`] puts all together.
+//! finds and replaces one of them, with [`repetition`] for broadcasts and [`packing`] for weights.
+//! [`executable`] wraps the object file, [`filter`] tells matmuls apart, and [`spec`] puts
+//! all together.
 
 mod executable;
+mod filter;
 mod form;
 mod packing;
+mod repetition;
 mod rewrite;
 mod spec;
 mod tensor;
@@ -20,7 +23,8 @@ use super::{ExportError, Files, Member, fleet::Fleet, manifest, object};
 /// The file with the flags for `iree-compile`.
 pub const IREE_FLAGS_FILE: &str = "iree-flags.txt";
 
-const SPEC_FILE: &str = "iree-spec.mlir";
+/// The preprocessing spec, which the flags name.
+pub const IREE_SPEC_FILE: &str = "iree-spec.mlir";
 
 /// Unless told otherwise, IREE packs at run time what would grow by more.
 const USUAL_GROWTH_LIMIT: u64 = 1 << 20;
@@ -73,7 +77,7 @@ pub fn export_iree(member: &Member, prefix: &str, folder: &Path) -> Result<Files
     }
     Ok(Files(vec![
         (IREE_FLAGS_FILE, flags(&calls, folder)?.into()),
-        (SPEC_FILE, spec::text(&calls, fleet.architecture, &object).into()),
+        (IREE_SPEC_FILE, spec::text(&calls, fleet.architecture, &object).into()),
         ("kernels.o", object),
         ("kernels.json", manifest(&fleet)?),
     ]))
@@ -119,7 +123,7 @@ impl<'a> Call<'a> {
 /// A flag a line, as `iree-compile @FILE` reads them. Data tiling is always on, since the model
 /// may have matmuls that the workload lacks, and it leaves our dispatches alone.
 fn flags(calls: &[Call], folder: &Path) -> Result<String, ExportError> {
-    let spec = std::path::absolute(folder.join(SPEC_FILE))
+    let spec = std::path::absolute(folder.join(IREE_SPEC_FILE))
         .map_err(|cause| ExportError::Write { path: folder.to_owned(), cause })?;
     let spec = spec.to_str().filter(|path| !path.contains(char::is_control));
     let spec = quoted(spec.ok_or_else(|| ExportError::IreePath(folder.to_owned()))?);

@@ -7,14 +7,15 @@ use tilewright_kernels::ElementType;
 
 use super::{
     Call,
-    form::{Form, Spread},
+    form::Form,
     packing::pack,
+    repetition::Repetition,
     tensor::{Tensor, Value, indented, list},
 };
 
 pub(super) struct Rewrite<'a> {
     pub call: &'a Call<'a>,
-    form: Form,
+    pub form: Form,
     /// Sets its symbols apart from those of other rewrites.
     name: String,
 }
@@ -52,7 +53,9 @@ impl<'a> Rewrite<'a> {
               %model = transform.util.get_nearest_symbol_table %op : (!op) -> !op
               %kernels = transform.util.import_symbol @tilewright into %model if undefined : (!op) -> !op
               %function = transform.util.import_symbol @{name} into %model if undefined : (!op) -> !op
-              transform.util.cast_and_call inline_call %function(%in) -> %out after %op : (!op, !value, !value, !op) -> ()
+              transform.util.cast_and_call inline_call %function(%in) -> %out after %op {{
+                transform.type_conversion.tensor.cast_shape_dynamic_dims
+              }} : (!op, !value, !value, !op) -> ()
               transform.yield
             }}
         "}
@@ -64,24 +67,27 @@ impl<'a> Rewrite<'a> {
         [Value::new("a", a), Value::new("b", b), Value::new("c", c)]
     }
 
-    /// The values that the operations to be replaced take from outside, and those operations.
-    fn pattern(&self) -> (Vec<Value>, String) {
-        let (mut parameters, mut text) = (Vec::from(self.sources()), String::new());
-        let mut taken = self.sources();
-        for (operand, value) in self.form.operands.iter().zip(&mut taken) {
-            let tensor = self.form.taken(operand);
-            let space = Value { name: format!("{}_space", value.name), tensor };
-            if let Some(repetition) = repetition(operand.spread, value, &space) {
-                *value = Value { name: format!("{}_repeated", value.name), ..space.clone() };
-                text += &format!("{} = {repetition}", value.name);
-                parameters.push(space);
+    /// The parameters for what the operations to be replaced take from outside, and those operations.
+    fn pattern(&self) -> (Vec<String>, String) {
+        let mut parameters = Vec::from(self.sources().map(|value| value.to_string()));
+        let mut taken = self.sources().map(|Value { name, tensor }| (name, tensor.to_string()));
+        let mut text = String::new();
+        for ((operand, matrix), taken) in
+            self.form.operands.iter().zip(self.sources()).zip(&mut taken)
+        {
+            let copies =
+                Value { name: format!("{}_copies", matrix.name), tensor: self.form.taken(operand) };
+            if let Some(repetition) = Repetition::new(operand.spread, &matrix, &copies) {
+                text += &repetition.operations;
+                parameters.push(repetition.space);
+                *taken = (copies.name, repetition.result);
             }
         }
-        let [a, b, c] = taken;
+        let [(a, a_type), (b, b_type), (c, c_type)] = taken;
         text += &formatdoc! {"
             %product = {} indexing_maps = [{}]
-                ins({}, {} : {}, {}) outs({c}) -> {}",
-            self.form.operation(), self.form.indexing_maps(), a.name, b.name, a.tensor, b.tensor, c.tensor,
+                ins({a}, {b} : {a_type}, {b_type}) outs({c} : {c_type}) -> {c_type}",
+            self.form.operation(), self.form.indexing_maps(),
         };
         (parameters, text)
     }
@@ -126,21 +132,4 @@ fn add_start(body: &mut Vec<String>, c: &Tensor) -> &'static str {
         if c.element.is_float() { "addf %product, %c fastmath<nsz>" } else { "addi %product, %c" };
     body.push(format!("%sum = arith.{addition} : {c}"));
     "%sum"
-}
-
-/// The operation that fills `space` with copies of a matrix, if the spread has one.
-fn repetition(spread: Spread, matrix: &Value, space: &Value) -> Option<String> {
-    let (operands, element) = (format!("ins({matrix}) outs({space})"), matrix.tensor.element);
-    match spread {
-        Spread::Own | Spread::Mapped => None,
-        Spread::Broadcast => Some(format!("linalg.broadcast {operands} dimensions = [0]\n")),
-        Spread::Generic => Some(formatdoc! {r#"
-            linalg.generic {{
-                indexing_maps = [affine_map<(b, r, c) -> (r, c)>, affine_map<(b, r, c) -> (b, r, c)>],
-                iterator_types = ["parallel", "parallel", "parallel"]}} {operands} {{
-            ^bb0(%element: {element}, %unused: {element}):
-              linalg.yield %element : {element}
-            }} -> {}
-        "#, space.tensor}),
-    }
 }

@@ -11,6 +11,11 @@ pub(super) struct Tensor {
 }
 
 impl Tensor {
+    /// The type with so many dynamic dimensions before its own.
+    pub fn in_unknown_batch(&self, dims: usize) -> String {
+        self.to_string().replace('<', &format!("<{}", "?x".repeat(dims)))
+    }
+
     /// The literal for zero of its element type.
     pub fn zero(&self) -> String {
         format!("{} : {}", if self.element.is_float() { "0.0" } else { "0" }, self.element)

@@ -1,7 +1,5 @@
 //! The named products of linalg, as problems.
 
-use std::collections::HashMap;
-
 use tilewright_kernels::{ElementType, Problem, Size};
 
 use super::{statement::Statement, values::Values};
@@ -25,44 +23,24 @@ const PRODUCTS: [(&str, [&str; 3]); 11] = [
     ("dot", ["k", "k", ""]),
 ];
 
-/// The affine maps that have names, such as `#map1`.
-#[derive(Default)]
-pub(super) struct Maps(HashMap<String, String>);
-
-impl Maps {
-    pub fn note(&mut self, text: &str) {
-        let alias = text.trim_start().strip_prefix('#').and_then(|rest| rest.split_once('='));
-        if let Some((name, map)) = alias.filter(|(_, map)| map.contains("affine_map")) {
-            self.0.insert(name.trim().to_owned(), map.split_whitespace().collect());
-        }
-    }
-
-    /// The dimensions that each map of a list gives, as letters.
-    fn letters(&self, list: &str) -> Option<[String; 3]> {
-        let list: String = list.split_whitespace().collect();
-        let mut pieces = list.split('#');
-        let mut inlined = pieces.next()?.to_owned();
-        for piece in pieces {
-            let (name, rest) = piece.split_once(',').unwrap_or((piece, ""));
-            inlined.extend([self.0.get(name)?, ",", rest]);
-        }
-        let letters = |map: &str| {
-            let (loops, results) = map.split_once(")->(")?;
-            let loops: Vec<&str> = loops.split(',').collect();
-            let names = "bmnk".get(4usize.checked_sub(loops.len())?..)?;
-            let letter = |dim| names.chars().nth(loops.iter().position(|&known| known == dim)?);
-            results.split_once(')')?.0.split(',').map(letter).collect::<Option<String>>()
-        };
-        let maps = inlined.split("affine_map<(").skip(1).map(letters);
-        maps.collect::<Option<Vec<_>>>()?.try_into().ok()
-    }
+/// The dimensions that each map of a list gives, as letters.
+fn letters(list: &str) -> Option<[String; 3]> {
+    let list: String = list.split_whitespace().collect();
+    let letters = |map: &str| {
+        let (loops, results) = map.split_once(")->(")?;
+        let loops: Vec<&str> = loops.split(',').collect();
+        let names = "bmnk".get(4usize.checked_sub(loops.len())?..)?;
+        let letter = |dim| names.chars().nth(loops.iter().position(|&known| known == dim)?);
+        results.split_once(')')?.0.split(',').map(letter).collect::<Option<String>>()
+    };
+    let maps = list.split("affine_map<(").skip(1).map(letters);
+    maps.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// `None` if it is no named product.
 pub(super) fn read(
     statement: &Statement,
     values: &Values,
-    maps: &Maps,
 ) -> Result<Option<Result<Reading, Skip>>, Cause> {
     let name = statement.operation().strip_prefix("linalg.");
     let Some((_, usual)) = PRODUCTS.iter().find(|(known, _)| Some(*known) == name) else {
@@ -71,7 +49,7 @@ pub(super) fn read(
     let lacks = |what| Cause::Operation(statement.operation().to_owned(), what);
     let dims = match statement.text.split_once("indexing_maps") {
         Some((_, rest)) => {
-            let list = rest.split(['[', ']']).nth(1).and_then(|list| maps.letters(list));
+            let list = rest.split(['[', ']']).nth(1).and_then(letters);
             list.ok_or_else(|| lacks("three plain indexing_maps"))?
         }
         None => usual.map(str::to_owned),

@@ -3,6 +3,7 @@
 //! This is no parser of all MLIR. [`statement`] finds the operations, [`values`] follows what is
 //! constant, and [`matmul`] turns the named products into problems.
 
+mod aliases;
 mod matmul;
 mod statement;
 mod values;
@@ -10,7 +11,7 @@ mod values;
 use std::io::Read;
 
 use self::{
-    matmul::Maps,
+    aliases::Aliases,
     statement::{Statement, Statements},
     values::Values,
 };
@@ -22,6 +23,8 @@ use super::{
 /// Parts of the names of operations that are as costly as a product, but that we cannot tune.
 const UNTUNABLE: [&str; 8] =
     ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
+
+const HIGHER_DIALECTS: [&str; 3] = ["torch", "stablehlo", "tosa"];
 
 const LOOPS: [&str; 4] = ["scf.for", "scf.forall", "scf.while", "affine.for"];
 
@@ -39,7 +42,7 @@ pub(super) fn read(
     let mut model = Model {
         tally: Tally::new(place),
         values: Values::default(),
-        maps: Maps::default(),
+        aliases: Aliases::default(),
         loop_depth: None,
     };
     let mut statements = Statements::default();
@@ -56,21 +59,27 @@ pub(super) fn read(
 struct Model<'a> {
     tally: Tally<'a>,
     values: Values,
-    maps: Maps,
+    aliases: Aliases,
     /// How many braces were open before the outermost open loop.
     loop_depth: Option<usize>,
 }
 
 impl Model<'_> {
     fn add(&mut self, statement: &Statement) -> Result<(), Cause> {
+        self.aliases.note(&statement.text);
+        let statement = &Statement { text: self.aliases.inlined(&statement.text), ..*statement };
         let (name, line) = (statement.operation(), statement.line);
         // The second region of a `while` starts on a line that closes the first.
         self.loop_depth.take_if(|depth| statement.depth <= *depth);
         if LOOPS.contains(&name) {
             self.loop_depth.get_or_insert(statement.depth);
         }
-        self.maps.note(&statement.text);
-        if let Some(outcome) = matmul::read(statement, &self.values, &self.maps)? {
+        if let Some(dialect) = HIGHER_DIALECTS.iter().find(|it| name.split('.').next() == Some(it))
+        {
+            let advice = "`iree-compile --compile-to=input` turns it into linalg";
+            self.tally.remark(format!("cannot read the {dialect} dialect; {advice}"), line, 1);
+        }
+        if let Some(outcome) = matmul::read(statement, &self.values)? {
             if outcome.is_ok() && self.loop_depth.is_some() {
                 self.tally.remark("counted one call for a product in a loop".to_owned(), line, 1);
             }

@@ -18,6 +18,8 @@ pub(super) struct Facts {
     pub is_blank: bool,
     /// The same for each index of its first dimension.
     pub is_broadcast: bool,
+    /// Copies of one matrix, which has its last two dimensions.
+    repeats_matrix: bool,
 }
 
 #[derive(Default)]
@@ -61,9 +63,13 @@ impl Values {
                     || names(rest, '@').any(|global| self.constant_globals.contains(global)),
             ),
             "linalg.fill" => first,
-            _ if RESHAPES.contains(&name) => Facts { is_broadcast: false, ..first },
+            _ if RESHAPES.contains(&name) => {
+                let repeats_matrix = first.repeats_matrix && joins_batch_dimensions(statement);
+                Facts { is_broadcast: repeats_matrix, repeats_matrix, ..first }
+            }
             _ => Facts {
                 is_broadcast: repeats_along_first(statement),
+                repeats_matrix: repeats_matrix(statement),
                 ..constant(PURE.iter().any(|it| name.starts_with(it)) && self.are_constant(rest))
             },
         }
@@ -87,17 +93,33 @@ fn is_zero(literal: &str) -> bool {
     number.is_some_and(|number| number.parse() == Ok(0.0))
 }
 
-/// Whether it is a `linalg.broadcast`, or a `linalg.generic` of one input, that ignores the first
-/// dimension of its result.
+/// Whether it collapses all but the last two dimensions into one.
+fn joins_batch_dimensions(statement: &Statement) -> bool {
+    let text: String = statement.rest().split_whitespace().collect();
+    let groups = text.split_once("[[").and_then(|(_, rest)| rest.split_once("]]"));
+    let groups = Vec::from_iter(groups.into_iter().flat_map(|(groups, _)| groups.split("],[")));
+    statement.operation() == "tensor.collapse_shape"
+        && matches!(groups[..], [_, rows, columns] if !rows.contains(',') && !columns.contains(','))
+}
+
+/// Of a `linalg.generic` with one input and no use for its indices: the dimensions of that input
+/// and of the result.
+fn unary_dimensions(statement: &Statement) -> Option<[Vec<String>; 2]> {
+    let text: String = statement.text.split_whitespace().collect();
+    let maps = text.split("->(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+    let maps = Vec::from_iter(maps.map(|map| map.split(',').map(str::to_owned).collect()));
+    let is_plain = statement.operation() == "linalg.generic" && !text.contains("linalg.index");
+    maps.try_into().ok().filter(|_| is_plain)
+}
+
+/// Whether it ignores the first dimension of its result.
 fn repeats_along_first(statement: &Statement) -> bool {
     let text: String = statement.text.split_whitespace().collect();
-    let mut maps = text.split("->(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
-    match (statement.operation(), maps.next(), maps.next(), maps.next()) {
-        ("linalg.broadcast", ..) => text.contains("dimensions=[0]"),
-        ("linalg.generic", Some(input), Some(result), None) => {
-            let first = result.split(',').next();
-            !text.contains("linalg.index") && input.split(',').all(|dim| Some(dim) != first)
-        }
-        _ => false,
-    }
+    (statement.operation() == "linalg.broadcast" && text.contains("dimensions=[0]"))
+        || unary_dimensions(statement).is_some_and(|[input, result]| !input.contains(&result[0]))
+}
+
+fn repeats_matrix(statement: &Statement) -> bool {
+    unary_dimensions(statement)
+        .is_some_and(|[input, result]| input.len() == 2 && result.ends_with(&input))
 }

@@ -50,6 +50,30 @@ fn constants_zeros_and_broadcasts_are_followed() {
 }
 
 #[test]
+fn a_broadcast_may_have_named_maps_or_a_batch_of_two_dimensions() {
+    let map = "affine_map<(d0, d1, d2) -> (d2, d1)>";
+    let named = format!("#map = {map}\n{}", SAMPLE.replace(map, "#map"));
+    assert_eq!(read(named).unwrap().0[2], "1: 15x6x4 f32 const_b");
+
+    let collapsed = |input: &str, groups: &str| {
+        let body = format!(
+            "%wide = linalg.generic {{indexing_maps = [affine_map<(h, i, j, k) -> ({input})>,
+               affine_map<(h, i, j, k) -> (h, i, j, k)>]}} ins(%w : W) outs(%space : S) {{
+             ^bb0(%in: f32, %out: f32):
+               linalg.yield %in : f32
+             }}
+             %b = tensor.collapse_shape %wide {groups} : S into T
+             {}",
+            operation("batch_matmul", ["6x5x4xf32", "6x4x7xf32", "6x5x7xf32"])
+        );
+        problems(&function(&body)).remove(0)
+    };
+    assert_eq!(collapsed("j, k", "[[0, 1], [2], [3]]"), "1: 30x7x4 f32 accumulate");
+    assert_eq!(collapsed("i, j, k", "[[0, 1], [2], [3]]"), "1: 6x5x7x4 f32 accumulate");
+    assert_eq!(collapsed("j, k", "[[0], [1, 2], [3]]"), "1: 6x5x7x4 f32 accumulate");
+}
+
+#[test]
 fn a_body_that_reads_an_input_gives_no_constant() {
     let model = SAMPLE.replace("arith.negf %in", "tensor.extract %y[]");
     assert_eq!(read(model).unwrap().0[2], "1: 15x6x4 f32");

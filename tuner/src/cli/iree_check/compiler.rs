@@ -12,11 +12,17 @@ use crate::cli::{Failure, output};
 /// The releases that the export is tested with, without their patch numbers.
 const TESTED: [&str; 1] = ["3.14"];
 
-const HOST_FLAGS: [&str; 3] = [
-    "--iree-hal-target-device=local",
-    "--iree-hal-local-target-device-backends=llvm-cpu",
-    "--iree-llvmcpu-target-cpu=host",
+/// Each for this machine, unless one of the user's flags starts with any of the texts beside it.
+const DEFAULT_FLAGS: [(&str, &[&str]); 3] = [
+    ("--iree-hal-target-device=local", &["--iree-hal-target-"]),
+    (
+        "--iree-hal-local-target-device-backends=llvm-cpu",
+        &["--iree-hal-target-backends", "--iree-hal-local-target-"],
+    ),
+    (HOST_CPU, &["--iree-llvmcpu-target-"]),
 ];
+
+const HOST_CPU: &str = "--iree-llvmcpu-target-cpu=host";
 
 /// The weights' values are most of a model's text, and a failure would print all of it.
 const BRIEF_FLAGS: [&str; 3] = [
@@ -31,11 +37,12 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// Warns of an untested version. Without flags, it compiles for this machine.
+    /// Warns of an untested version.
     pub fn new(program: PathBuf, mut flags: Vec<OsString>) -> Result<Self, Failure> {
-        if flags.is_empty() {
-            flags.extend(HOST_FLAGS.map(OsString::from));
-        }
+        let is_given =
+            |start: &&str| flags.iter().any(|it| it.to_string_lossy().starts_with(start));
+        let defaults = DEFAULT_FLAGS.iter().filter(|(_, rivals)| !rivals.iter().any(is_given));
+        flags.extend(Vec::from_iter(defaults.map(|(flag, _)| OsString::from(flag))));
         let compiler = Self { program, flags };
         let banner = compiler.call(["--version"])?.stdout;
         let banner = String::from_utf8_lossy(&banner);
@@ -52,12 +59,16 @@ impl Compiler {
         Ok(compiler)
     }
 
+    pub fn is_for_host(&self) -> bool {
+        self.flags.iter().any(|flag| flag == HOST_CPU)
+    }
+
     /// Passes on whatever IREE has to say.
-    pub fn compile(&self, model: &Path, extra: &[&OsStr], to: &Path) -> Result<(), Failure> {
+    pub fn compile(&self, model: &Path, extra: &[OsString], to: &Path) -> Result<(), Failure> {
         let flags = self.flags.iter().map(OsString::as_os_str).chain(BRIEF_FLAGS.map(OsStr::new));
         let files = ["-o".as_ref(), to.as_os_str(), "--".as_ref(), model.as_os_str()];
         let Output { status, stderr, .. } =
-            self.call(flags.chain(extra.iter().copied()).chain(files))?;
+            self.call(flags.chain(extra.iter().map(OsString::as_os_str)).chain(files))?;
         let _ = io::stderr().write_all(&stderr);
         if status.success() {
             return Ok(());

@@ -1,0 +1,58 @@
+//! Sequences that pick out matmuls by where their operands come from.
+
+use indoc::formatdoc;
+
+use super::tensor::indented;
+
+/// How many operations, such as a transposition or a broadcast, may lie between a constant and B.
+const WEIGHT_DISTANCE_LIMIT: usize = 3;
+
+pub(super) struct Filter {
+    pub name: String,
+    /// The operands that lead from the matmul to the producer in question.
+    path: Vec<usize>,
+    /// What must hold for `%producer`.
+    test: String,
+}
+
+/// C is filled with zeros.
+pub(super) fn zero_fills() -> Vec<Filter> {
+    let filter = |(element, zero)| Filter {
+        name: format!("starts_at_zero.{element}"),
+        path: vec![2, 0],
+        test: formatdoc! {"
+            %in, %out = transform.iree.match.cast_compatible_dag_from_root %producer {{
+              %zero = arith.constant {zero} : {element}
+            }} : (!op) -> (!value, !value)"},
+    };
+    [("f32", "0.0"), ("i32", "0")].map(filter).into()
+}
+
+/// B comes from a constant.
+pub(super) fn constant_weights() -> Vec<Filter> {
+    let constants = r#"["arith.constant", "flow.tensor.constant", "util.global.load"]"#;
+    let filter = |distance| Filter {
+        name: format!("has_constant_b.{distance}"),
+        path: [vec![1], vec![0; distance]].concat(),
+        test: format!("transform.match.operation_name %producer {constants} : !op"),
+    };
+    (0..=WEIGHT_DISTANCE_LIMIT).map(filter).collect()
+}
+
+impl Filter {
+    pub fn text(&self) -> String {
+        let handle =
+            |at: usize| if at == self.path.len() { "%producer".into() } else { format!("%op{at}") };
+        let step = |(at, operand)| {
+            let (from, to) = (handle(at), handle(at + 1));
+            format!("{to} = transform.get_producer_of_operand {from}[{operand}] : (!op) -> !op\n")
+        };
+        let steps: String = self.path.iter().enumerate().map(step).collect();
+        formatdoc! {"
+            transform.named_sequence @{}(%op0: !op {{transform.readonly}}) -> !op {{
+            {}
+              transform.yield %op0 : !op
+            }}
+        ", self.name, indented(&(steps + &self.test), 1)}
+    }
+}

@@ -1,0 +1,61 @@
+//! The operations with which a model gives each member of a batch a copy of one matrix.
+
+use indoc::formatdoc;
+
+use super::{
+    form::Spread,
+    tensor::{Value, list},
+};
+
+pub(super) struct Repetition {
+    /// The parameter for the tensor that they fill.
+    pub space: String,
+    pub operations: String,
+    /// The type that they give the copies.
+    pub result: String,
+}
+
+impl Repetition {
+    /// `None` if the spread makes no copies.
+    pub fn new(spread: Spread, matrix: &Value, copies: &Value) -> Option<Self> {
+        match spread {
+            Spread::Own | Spread::Mapped => None,
+            Spread::Broadcast => Some(Self::broadcast(matrix, copies)),
+            Spread::Generic(batch_dims) => Some(Self::generic(batch_dims, matrix, copies)),
+        }
+    }
+
+    fn broadcast(matrix: &Value, Value { name, tensor }: &Value) -> Self {
+        let space = format!("{name}_space: {tensor}");
+        let operations =
+            format!("{name} = linalg.broadcast ins({matrix}) outs({space}) dimensions = [0]\n");
+        Self { space, operations, result: tensor.to_string() }
+    }
+
+    /// Several batch dimensions match any sizes that have the right product.
+    fn generic(batch_dims: usize, matrix: &Value, Value { name, tensor }: &Value) -> Self {
+        let element = tensor.element;
+        let (filled, wide) = match batch_dims {
+            1 => (name.clone(), tensor.to_string()),
+            _ => (format!("{name}_wide"), matrix.tensor.in_unknown_batch(batch_dims)),
+        };
+        let space = format!("{name}_space: {wide}");
+        let loops = list((0..batch_dims).map(|dim| format!("b{dim}"))) + ", r, c";
+        let mut operations = formatdoc! {"
+            {filled} = linalg.generic {{
+                indexing_maps = [affine_map<({loops}) -> (r, c)>, affine_map<({loops}) -> ({loops})>],
+                iterator_types = {:?}}} ins({matrix}) outs({space}) {{
+            ^bb0(%element: {element}, %unused: {element}):
+              linalg.yield %element : {element}
+            }} -> {wide}
+        ", vec!["parallel"; batch_dims + 2]};
+        if batch_dims == 1 {
+            return Self { space, operations, result: wide };
+        }
+        let groups = [(0..batch_dims).collect(), vec![batch_dims], vec![batch_dims + 1]];
+        let result = matrix.tensor.in_unknown_batch(1);
+        operations +=
+            &format!("{name} = tensor.collapse_shape {filled} {groups:?} : {wide} into {result}\n");
+        Self { space, operations, result }
+    }
+}
