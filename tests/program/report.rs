@@ -9,7 +9,7 @@ use tilewright_results::{Key, Machine, Status, Timing, Trial, Winner, Writer};
 
 use crate::support::{
     Outcome, Sandbox,
-    records::{host_key, slow_config, timing, winner},
+    records::{edit, host_key, slow_config, timing, winner},
 };
 
 fn trial(status: Status, tile_m: u32) -> Trial {
@@ -105,8 +105,7 @@ fn filters_choose_problems_conditions_and_runs() {
 #[test]
 fn a_baseline_counts_its_fastest_library() {
     let sandbox = tuned();
-    let rows =
-        "small,BLIS,90\nsmall,MKL,75\n200x100x100,MKL,330\n200x100x100,Tilewright,300\nx,MKL,1";
+    let rows = "small,BLIS,90\nsmall,MKL,75\n200x100x100,MKL,330\n200x100x100,Tilewright,300\n200x100x100,Tilewright,900\nx,MKL,1";
     sandbox.write("blas.csv", format!("name,library,us\n{rows}"));
     sandbox.refuses("report --baseline blas.csv", "use --machine");
     let outcome = sandbox.run("report --baseline blas.csv --threads 1");
@@ -114,7 +113,7 @@ fn a_baseline_counts_its_fastest_library() {
         outcome.line("small").contains("MKL 1.50x") && outcome.line("mm_").contains("MKL 1.10x")
     );
     assert!(outcome.stdout.contains("405 µs with the baseline, 350 µs tuned (1.16x)"));
-    assert!(outcome.stderr.contains(r#""x" is no problem"#));
+    assert!(outcome.stderr.ends_with("fits the baseline's x\n"));
 }
 
 #[test]
@@ -123,7 +122,7 @@ fn knobs_and_progress_give_no_trial_more_credit_than_the_winner() {
     let (losers, lucky) = ([(1, 1.0); 200], (2, 0.1));
     searched(&sandbox, "tilewright.db", &[&losers[..], &[(3, 0.8), lucky, (4, 0.4)]].concat());
     let outcome = sandbox.run("report --knobs --progress");
-    assert_eq!(outcome.line("tile_m"), "tile_m 2 100%, 4 100%, 3 50%?, 1 40%");
+    assert_eq!(outcome.line("tile_m"), "tile_m 4* 100%, 2 100%, 3 50%?, 1 40%");
     assert!(outcome.stdout.contains("150.0%  still gaining"), "{}", outcome.stdout);
     assert!(outcome.line("More tuning").contains("is likely to help"));
 
@@ -156,6 +155,25 @@ fn a_difference_is_real_only_beyond_the_noise() {
     assert_eq!(verdict("--db same --against old", 0), "same code +0.0% 4.2% within noise");
     searched(&sandbox, "old", &[(2, 0.25)]);
     assert_eq!(verdict("--db old --run 2 --against-run 1", 0), "ratios -50.0% 7.2% faster");
+}
+
+#[test]
+fn a_comparison_passes_over_nothing_in_silence() {
+    let sandbox = tuned();
+    std::fs::copy(sandbox.path("tilewright.db"), sandbox.path("old")).unwrap();
+    searched(&sandbox, "old", &[(1, 0.5)]);
+    // Another instruction set, which must not be held against the old winner that has its partner.
+    edit(&sandbox, "tilewright.db", "UPDATE cases SET threads = 1, isa = 'neon' WHERE threads = 2");
+    let compare = "report --against old --fail-slower 5";
+    let outcome = sandbox.run(compare);
+    assert!(outcome.stdout.contains("1 not compared") && outcome.stdout.contains("2 within noise"));
+    assert_eq!(outcome.stderr, "warning: only the other side has mm_50x50x50\n");
+
+    edit(&sandbox, "tilewright.db", "DELETE FROM winners WHERE seconds < 1e-4");
+    assert!(
+        Outcome::of(&mut sandbox.command(compare), 1).stderr.ends_with("without a winner: small\n")
+    );
+    sandbox.fails("report --db old --run 1 --against-run 1", 1, "nothing to compare");
 }
 
 #[test]
@@ -217,7 +235,8 @@ fn a_workload_gives_the_names_and_weights() {
         outcome.line("Weighted"),
         "Weighted time: 2.05 ms with default configs, 1.00 ms tuned (2.05x)"
     );
-    assert_eq!(outcome.stderr, "warning: new was never tuned, and is left out\n");
+    assert_eq!(outcome.stderr, "warning: there are no results for new\n");
+    assert!(sandbox.run("report model.csv --problem c").stdout.contains("100x100x100"));
 }
 
 #[test]
@@ -252,6 +271,7 @@ fn bad_input_is_refused() {
     sandbox.refuses("report --db other.db", "other.db: no such database");
     sandbox.refuses("report --db model.csv", "model.csv: this is not a database");
     sandbox.refuses("report --csv nowhere/trials.csv", "nowhere/trials.csv: No such file");
+    sandbox.refuses("report --csv new --html ./new", "would overwrite");
     sandbox.refuses("report --csv ./tilewright.db", "would overwrite");
     sandbox.refuses("report model.csv --csv model.csv", "would overwrite");
 }

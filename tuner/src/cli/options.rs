@@ -22,7 +22,7 @@ const DEFAULT_DATABASE: &str = "tilewright.db";
 #[derive(Args)]
 pub struct WorkloadOptions {
     /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, resnet-50 or hpc-small; a CSV,
-    /// benchdnn or MLIR file; a oneDNN or MKL log; or - for CSV on standard input
+    /// benchdnn or MLIR file; a oneDNN or MKL log; or - for any such file on standard input
     #[arg(value_name = "WORKLOAD", required = true)]
     sources: Vec<OsString>,
 }

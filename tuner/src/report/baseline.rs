@@ -34,25 +34,39 @@ impl Baseline {
         for OutsideTime { name, library, seconds, .. } in times.iter().cloned() {
             match places.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice) {
                 [] => drop(unknown.insert(name)),
-                &[at] if library.eq_ignore_ascii_case(OURS) => drop(ours.insert(at, seconds)),
+                &[at] if library.eq_ignore_ascii_case(OURS) => {
+                    let least = ours.entry(at).or_insert(seconds);
+                    *least = seconds.min(*least);
+                }
                 &[at] if rivals.get(&at).is_some_and(|rival| rival.seconds <= seconds) => {}
                 &[at] => drop(rivals.insert(at, Rival { library, seconds, our_seconds: None })),
-                _ => return Err(ReportError::AmbiguousBaseline(name)),
+                places => return Err(ambiguity(name, places.iter().map(|&at| &subjects[at]))),
             }
+        }
+        if rivals.is_empty() && !ours.is_empty() {
+            return Err(ReportError::NoRival);
         }
         rivals.iter_mut().for_each(|(at, rival)| rival.our_seconds = ours.get(at).copied());
         Ok((Self(rivals), unknown.into_iter().collect()))
     }
 }
 
-/// A problem goes by its label, its symbol, its description, and the shape that starts that.
+fn ambiguity<'a>(name: String, fitting: impl Iterator<Item = &'a Subject>) -> ReportError {
+    let problems = IndexSet::<_>::from_iter(fitting.map(|subject| subject.key.problem.to_string()));
+    match problems.len() {
+        1 => ReportError::AmbiguousBaseline(name),
+        _ => ReportError::AmbiguousName(name, Vec::from_iter(problems).join(" and ")),
+    }
+}
+
+/// A problem goes by its labels and symbols, its description, and the shape that starts that.
 fn places_by_name(subjects: &[Subject]) -> HashMap<String, Vec<usize>> {
     let mut places = HashMap::<_, Vec<usize>>::new();
-    for (at, Subject { item, .. }) in subjects.iter().enumerate() {
-        let description = item.problem.to_string();
+    for (at, Subject { key, names, .. }) in subjects.iter().enumerate() {
+        let description = key.problem.to_string();
         let shape = description.split(' ').next().unwrap_or_default();
-        let names = [&item.label, &item.name, &description, shape].map(str::to_lowercase);
-        for name in IndexSet::from(names) {
+        let names = names.iter().map(String::as_str).chain([&description, shape]);
+        for name in IndexSet::<_>::from_iter(names.map(str::to_lowercase)) {
             places.entry(name).or_default().push(at);
         }
     }

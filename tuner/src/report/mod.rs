@@ -46,6 +46,10 @@ use self::{
 pub enum ReportError {
     #[error("{0} has results of several machines, threads or cache modes; a baseline fits one")]
     AmbiguousBaseline(String),
+    #[error("the baseline's {0:?} fits {1}; name the problem so in the baseline")]
+    AmbiguousName(String, String),
+    #[error("the baseline has times of no library but Tilewright for these problems")]
+    NoRival,
     #[error("{0} can be compared with several machines or instruction sets; choose one")]
     AmbiguousRival(String),
     #[error(transparent)]
@@ -114,9 +118,11 @@ impl<'a> Report<'a> {
         Ok(frames::progress(&self.studied()?)?)
     }
 
-    /// A row for each winner that has a counterpart in the other report.
+    /// A row for each problem and set of conditions, beside its counterpart in the other report.
+    /// Within one database, no winner is compared with itself.
     pub fn comparison(&self, other: &Report) -> Result<DataFrame, ReportError> {
-        frames::comparison(self.subjects(), other.subjects())
+        let is_one_database = std::ptr::eq(self.database, other.database);
+        frames::comparison(self.subjects(), other.subjects(), is_one_database)
     }
 
     /// Visits frames with a row for each trial and a column for each knob. They are small, so

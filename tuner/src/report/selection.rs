@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tilewright_kernels::Isa;
+use tilewright_kernels::{Isa, Problem};
 use tilewright_results::{
     CacheMode, Case, Database, DatabaseError, Key, Recorded, RunId, Trial, Winner,
 };
@@ -33,6 +33,8 @@ pub struct Selection {
 pub(super) struct Subject {
     pub key: Key,
     pub item: Item,
+    /// Every label and symbol that the workload has for the problem.
+    pub names: Vec<String>,
     pub winner: Option<Winner<String>>,
     runs: Vec<RunId>,
 }
@@ -73,11 +75,16 @@ impl Selection {
             known.extend(self.admits_conditions(&key).then_some(key));
         }
         let mut selected = Selected { subjects: Vec::new(), untuned: Vec::new() };
+        let names = names_by_problem(self.workload.as_ref().map_or(&items, Workload::items));
         let items = self.workload.as_ref().map_or(items, Workload::distinct);
-        for item in items.into_iter().filter(|item| self.admits_problem(item)) {
+        for item in items {
+            let names = &names[&item.problem];
+            if !self.admits_problem(&item.problem, names) {
+                continue;
+            }
             let before = selected.subjects.len();
             for key in keys.remove(&item.problem).unwrap_or_default() {
-                selected.subjects.extend(self.subject(database, key, &item)?);
+                selected.subjects.extend(self.subject(database, key, &item, names)?);
             }
             if self.workload.is_some() && selected.subjects.len() == before {
                 selected.untuned.push(item);
@@ -93,8 +100,8 @@ impl Selection {
             && admits(&self.caches, &key.cache)
     }
 
-    fn admits_problem(&self, item: &Item) -> bool {
-        mentions(&self.problems, &item.label) || mentions(&self.problems, &item.problem.to_string())
+    fn admits_problem(&self, problem: &Problem, names: &[String]) -> bool {
+        names.iter().chain([&problem.to_string()]).any(|name| mentions(&self.problems, name))
     }
 
     /// `None` if the chosen runs left nothing for the key.
@@ -103,9 +110,15 @@ impl Selection {
         database: &Database,
         key: Key,
         item: &Item,
+        names: &[String],
     ) -> Result<Option<Subject>, DatabaseError> {
-        let mut subject =
-            Subject { key, item: item.clone(), winner: None, runs: self.runs.clone() };
+        let mut subject = Subject {
+            key,
+            item: item.clone(),
+            names: names.to_vec(),
+            winner: None,
+            runs: self.runs.clone(),
+        };
         if self.runs.is_empty() {
             subject.winner = database.stored_winner(&subject.key)?;
             return Ok(Some(subject));
@@ -119,6 +132,14 @@ impl Selection {
         }
         Ok(has_results.then_some(subject))
     }
+}
+
+fn names_by_problem(items: &[Item]) -> HashMap<Problem, Vec<String>> {
+    let mut names = HashMap::<_, Vec<_>>::new();
+    for Item { problem, label, name, .. } in items.iter().cloned() {
+        names.entry(problem).or_default().extend([label, name]);
+    }
+    names
 }
 
 pub(super) fn conditions(machine: &str, isa: &str, threads: u32, cache: &str) -> String {

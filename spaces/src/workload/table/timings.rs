@@ -3,7 +3,7 @@
 use std::{fs::File, io::Read, path::Path};
 
 use super::{
-    Cause, Cell, Place, Record, WorkloadError,
+    Cause, Cell, Place, Record, Warning, WorkloadError,
     header::{DELIMITERS, candidate_lines},
     records, text_of,
 };
@@ -15,6 +15,9 @@ const UNITS: [(&[&str], f64); 4] = [
     (&["us", "µs", "μs", "microseconds"], 1e-6),
     (&["ns", "nanoseconds"], 1e-9),
 ];
+
+/// What people write where a library has no time.
+const NO_TIME: [&str; 5] = ["", "-", "n/a", "na", "#n/a"];
 
 /// What one library took for one problem.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,11 +38,12 @@ impl OutsideTime {
     }
 
     /// Reads a CSV file with a column of names or shapes, one of times, and perhaps one of
-    /// libraries. Without that, the library is named after the file.
-    pub fn read(path: &Path) -> Result<Vec<Self>, WorkloadError> {
+    /// libraries. Without that, the library is named after the file. `warn` hears of other columns,
+    /// and of rows without a time.
+    pub fn read(path: &Path, mut warn: impl FnMut(Warning)) -> Result<Vec<Self>, WorkloadError> {
         let place = Place::whole(&path.to_string_lossy());
         let file = File::open(path).map_err(|error| place.error(error))?;
-        read(file, &place, &path.file_stem().unwrap_or_default().to_string_lossy())
+        read(file, &place, &path.file_stem().unwrap_or_default().to_string_lossy(), &mut warn)
     }
 }
 
@@ -53,7 +57,12 @@ struct Layout {
     times: Vec<(usize, f64)>,
 }
 
-fn read(input: impl Read, place: &Place, library: &str) -> Result<Vec<OutsideTime>, WorkloadError> {
+fn read(
+    input: impl Read,
+    place: &Place,
+    library: &str,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<OutsideTime>, WorkloadError> {
     let text = text_of(input).map_err(|cause| place.error(cause))?;
     let found = candidate_lines(&text).find_map(|(line, number, body)| {
         let layout = DELIMITERS.iter().find_map(|&delimiter| Layout::parse(line, delimiter))?;
@@ -63,10 +72,20 @@ fn read(input: impl Read, place: &Place, library: &str) -> Result<Vec<OutsideTim
     if layout.times.len() > 1 {
         return Err(place.at(header_line).error(Cause::RepeatedColumn("time")));
     }
+    for title in layout.ignored() {
+        warn(place.at(header_line).warning(format!("ignored column {title:?}")));
+    }
     let mut times = Vec::new();
     for (line, record) in records::read(body, layout.delimiter) {
-        let time = record.and_then(|record| layout.time(&record, library));
-        times.extend(time.map_err(|cause| place.at(header_line + line).error(cause))?);
+        let place = place.at(header_line + line);
+        let record = record.map_err(|cause| place.error(cause))?;
+        if record.is_empty() || record.is_comment() || record.cells().eq(layout.titles.cells()) {
+            continue;
+        }
+        match layout.time(&record, library).map_err(|cause| place.error(cause))? {
+            Some(time) => times.push(time),
+            None => warn(place.warning("skipped a row without a time")),
+        }
     }
     if times.is_empty() { Err(place.error(Cause::Empty)) } else { Ok(times) }
 }
@@ -81,20 +100,27 @@ impl Layout {
         Some(Self {
             delimiter,
             name: find(&["name", "problem", "shape"])?,
-            library: find(&["library"]),
+            library: find(&["library", "lib"]),
             times: Some(Vec::from_iter(times)).filter(|times| !times.is_empty())?,
             titles,
         })
     }
 
+    fn ignored(&self) -> impl Iterator<Item = &str> {
+        let known = [Some(self.name), self.library, Some(self.times[0].0)];
+        let others =
+            self.titles.cells().zip(0..).filter(move |&(_, at)| !known.contains(&Some(at)));
+        others.map(|(title, _)| title).filter(|title| !title.is_empty())
+    }
+
     fn time(&self, record: &Record, library: &str) -> Result<Option<OutsideTime>, Cause> {
-        if record.is_empty() || record.is_comment() || record.cells().eq(self.titles.cells()) {
-            return Ok(None);
-        }
         if record.len() > self.titles.len() {
             return Err(Cause::LongRow { cells: record.len(), columns: self.titles.len() });
         }
         let (at, unit) = self.times[0];
+        if NO_TIME.iter().any(|word| word.eq_ignore_ascii_case(record.cell(at))) {
+            return Ok(None);
+        }
         let time = Cell { text: record.cell(at), delimiter: self.delimiter }.positive();
         let seconds = unit * time.map_err(|cause| Cause::Cell("time", cause.into()))?;
         let named = self.library.map(|at| record.cell(at)).filter(|name| !name.is_empty());
@@ -113,7 +139,8 @@ mod tests {
     use super::*;
 
     fn times(text: &str) -> Result<Vec<OutsideTime>, String> {
-        read(text.as_bytes(), &Place::whole("t.csv"), "t").map_err(|error| error.to_string())
+        read(text.as_bytes(), &Place::whole("t.csv"), "t", &mut drop)
+            .map_err(|error| error.to_string())
     }
 
     #[test]
@@ -123,6 +150,18 @@ mod tests {
         assert_eq!(times("\u{feff}Monday\r\n\r\nS;Name;note\r\n0,5;up\r\n;;\r\n"), expected);
         assert_eq!(times("Shape\tTime (ms)\nup\t500"), expected);
         assert_eq!(times("name,library,us\nup,MKL,5e5").unwrap()[0].library, "MKL");
+    }
+
+    #[test]
+    fn what_is_left_out_is_named() {
+        let (text, mut said) = ("name,threads,us\nup,8,N/A\ndown,8,2", Vec::new());
+        let found =
+            read(text.as_bytes(), &Place::whole("t"), "t", &mut |it| said.push(it.to_string()));
+        assert_eq!(found.unwrap(), [OutsideTime::new("down", "t", 2e-6)]);
+        assert_eq!(
+            said,
+            ["t, line 1: ignored column \"threads\"", "t, line 2: skipped a row without a time"]
+        );
     }
 
     #[test]

@@ -1,11 +1,15 @@
 //! The other side of a comparison, and the verdict for CI.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use clap::{ArgGroup, Args};
 use polars::prelude::DataFrame;
 use tilewright_results::{Database, RunId};
 
+use super::warn_of;
 use crate::{
     cli::Failure,
     report::{Report, Selection, cells::rows},
@@ -26,7 +30,7 @@ pub struct Against {
     #[arg(long, value_name = "N", group = "rival")]
     against_run: Option<u32>,
 
-    /// Exit with 1 if a winner is slower by more than this, and beyond the noise
+    /// Exit with 1 if a winner is slower by more than this, and beyond the noise, or is gone
     #[arg(long, value_name = "PERCENT", requires = "rival", value_parser = percent)]
     fail_slower: Option<f64>,
 }
@@ -62,22 +66,36 @@ impl Against {
             theirs.machines = vec![machine.clone()];
         }
         let other = self.database().map(Database::open).transpose()?;
-        let comparison =
-            report.comparison(&Report::new(other.as_ref().unwrap_or(database), &theirs)?)?;
-        match comparison.height() {
-            0 => Err(Failure::failed("nothing to compare: no problem has a winner on both sides")),
-            _ => Ok(Some(comparison)),
+        let other = Report::new(other.as_ref().unwrap_or(database), &theirs)?;
+        let comparison = report.comparison(&other)?;
+        if rows(&comparison).iter().all(|row| row.text("verdict") == "not compared") {
+            return Err(Failure::failed(
+                "nothing to compare: the other side has no other winner for any problem",
+            ));
         }
+        if selection.workload.is_none() && selection.problems.is_empty() {
+            warn_of_absentees(&report.machines()?, &other.machines()?);
+        }
+        Ok(Some(comparison))
     }
 
     pub fn judge(&self, comparison: &DataFrame) -> Result<(), Failure> {
         let Some(percent) = self.fail_slower else { return Ok(()) };
-        let slower = rows(comparison).into_iter().filter(|row| {
-            row.text("verdict") == "slower" && row.number("change") > Some(percent / 100.0)
+        let slower = rows(comparison).into_iter().filter(|row| match row.text("verdict") {
+            "slower" => row.number("change") > Some(percent / 100.0),
+            verdict => verdict == "no winner",
         });
         match Vec::from_iter(slower.map(|row| row.text("name"))).join(", ") {
             names if names.is_empty() => Ok(()),
-            names => Err(Failure::failed(format_args!("more than {percent}% slower: {names}"))),
+            names => Err(Failure::failed(format_args!(
+                "more than {percent}% slower, or without a winner: {names}"
+            ))),
         }
     }
+}
+
+fn warn_of_absentees(ours: &DataFrame, theirs: &DataFrame) {
+    let ours = HashSet::<_>::from_iter(rows(ours).into_iter().map(|row| row.text("problem")));
+    let absent = rows(theirs).into_iter().filter(|row| !ours.contains(row.text("problem")));
+    warn_of("only the other side has", &Vec::from_iter(absent.map(|row| row.text("name"))));
 }

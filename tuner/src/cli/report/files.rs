@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{BufWriter, Write},
-    path::{Path, PathBuf},
+    path::{Path, PathBuf, absolute},
 };
 
 use clap::Args;
@@ -43,7 +43,7 @@ impl Files {
         let mut taken = Vec::from_iter(inputs.filter(|input| input.is_file()));
         for path in self.paths() {
             let is_same = |&other: &&Path| {
-                other == path
+                absolute(other).ok() == absolute(path).ok()
                     || path.is_file() && same_file::is_same_file(other, path).unwrap_or(false)
             };
             if taken.iter().any(is_same) {

@@ -4,7 +4,7 @@ mod against;
 mod files;
 mod filters;
 
-use std::path::PathBuf;
+use std::{borrow::Borrow, path::PathBuf};
 
 use clap::Args;
 use tilewright_spaces::workload::OutsideTime;
@@ -64,7 +64,11 @@ Examples:
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let selection = self.filters.selection(self.workload.read()?);
-        let baseline = self.baseline.as_deref().map(OutsideTime::read).transpose()?;
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(|path| OutsideTime::read(path, output::warn))
+            .transpose()?;
         let path = self.database.path();
         let inputs = [Some(&*path), self.baseline.as_deref(), self.against.database()];
         self.files.check(self.workload.paths().chain(inputs.into_iter().flatten()))?;
@@ -80,12 +84,11 @@ impl Arguments {
             };
             return self.report_nothing(&format!("{} has no results{scope}", path.display()));
         }
-        for name in report.set_baseline(&baseline.unwrap_or_default())? {
-            output::warn(format_args!("the baseline's {name:?} is no problem of this report"));
-        }
-        for item in report.untuned() {
-            output::warn(format_args!("{} was never tuned, and is left out", item.label));
-        }
+        let unknown = report.set_baseline(&baseline.unwrap_or_default())?;
+        warn_of("no problem of this report fits the baseline's", &unknown);
+        let untuned = Vec::from_iter(report.untuned().iter().map(|item| item.label.as_str()));
+        let scope = if self.filters.is_empty() { "" } else { " that the filters admit" };
+        warn_of(&format!("there are no results{scope} for"), &untuned);
         let comparison = self.against.compare(&report, &database, &selection)?;
         self.files.write(&report, comparison.as_ref())?;
         let mut sections = self.sections(&report)?;
@@ -121,6 +124,18 @@ impl Arguments {
     }
 }
 
+/// One warning for all the names, if there are any.
+fn warn_of(what: &str, names: &[impl Borrow<str>]) {
+    const MOST_NAMES: usize = 8;
+    match names.split_at(names.len().min(MOST_NAMES)) {
+        ([], _) => {}
+        (all, []) => output::warn(format_args!("{what} {}", all.join(", "))),
+        (some, rest) => {
+            output::warn(format_args!("{what} {} and {} more", some.join(", "), rest.len()))
+        }
+    }
+}
+
 fn print(sections: Vec<Section>) -> Result<(), Failure> {
     for (index, Section { heading, titles, rows, remarks }) in sections.into_iter().enumerate() {
         let gap = if index == 0 { "" } else { "\n" };
@@ -143,6 +158,7 @@ impl From<ReportError> for Failure {
             ReportError::AmbiguousBaseline(_) => {
                 Self::bad_input(format_args!("{error}; use --machine, --isa, --threads or --cache"))
             }
+            ReportError::AmbiguousName(..) | ReportError::NoRival => Self::bad_input(error),
             ReportError::AmbiguousRival(_) => {
                 Self::bad_input(format_args!("{error} with --against-machine or --isa"))
             }

@@ -1,6 +1,6 @@
 //! Two sets of winners side by side, and whether their differences are more than noise.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use polars::prelude::DataFrame;
 use tilewright_results::{Key, Winner};
@@ -54,41 +54,70 @@ impl Pair<'_> {
     }
 }
 
+struct Line<'a> {
+    subject: &'a Subject,
+    other: Option<&'a Subject>,
+}
+
+impl Line<'_> {
+    fn pair(&self) -> Option<Pair<'_>> {
+        let (subject, other) = (self.subject, self.other?);
+        Some(Pair { subject, other, winners: [subject.winner.as_ref()?, other.winner.as_ref()?] })
+    }
+
+    fn verdict(&self) -> &'static str {
+        let without_pair = if self.other.is_some() { "no winner" } else { "not compared" };
+        self.pair().map_or(without_pair, |pair| pair.verdict())
+    }
+}
+
 pub(in crate::report) fn comparison(
     subjects: &[Subject],
     others: &[Subject],
+    is_one_database: bool,
 ) -> Result<DataFrame, ReportError> {
-    let task = |key: &Key| (key.problem.clone(), key.threads, key.cache);
-    let mut candidates = HashMap::<_, Vec<&Subject>>::new();
-    others.iter().for_each(|other| candidates.entry(task(&other.key)).or_default().push(other));
-    let mut pairs = Vec::new();
-    for subject in subjects {
-        let Some(candidates) = candidates.get(&task(&subject.key)) else { continue };
-        let other = counterpart(subject, candidates)?;
-        if let (Some(ours), Some(theirs)) = (&subject.winner, &other.winner) {
-            pairs.push(Pair { subject, other, winners: [ours, theirs] });
-        }
-    }
-    let mut columns = identity_columns(pairs.iter().map(|pair| (pair.subject, 1)));
+    let lines = lines(subjects, others, is_one_database)?;
+    let seconds = |subject: &Subject| Some(subject.winner.as_ref()?.timing.seconds);
+    let mut columns = identity_columns(lines.iter().map(|line| (line.subject, 1)));
     columns.extend([
-        column("other_machine", &pairs, |pair| pair.other.key.machine.name()),
-        column("other_isa", &pairs, |pair| pair.other.key.isa.to_string()),
-        column("seconds", &pairs, |pair| pair.winners[0].timing.seconds),
-        column("other_seconds", &pairs, |pair| pair.winners[1].timing.seconds),
-        column("basis", &pairs, |pair| pair.basis().0),
-        column("change", &pairs, |pair| pair.basis().1 - 1.0),
-        column("noise", &pairs, Pair::noise),
-        column("verdict", &pairs, Pair::verdict),
+        column("other_machine", &lines, |line| Some(line.other?.key.machine.name())),
+        column("other_isa", &lines, |line| Some(line.other?.key.isa.to_string())),
+        column("seconds", &lines, |line| seconds(line.subject)),
+        column("other_seconds", &lines, |line| seconds(line.other?)),
+        column("basis", &lines, |line| Some(line.pair()?.basis().0)),
+        column("change", &lines, |line| Some(line.pair()?.basis().1 - 1.0)),
+        column("noise", &lines, |line| Some(line.pair()?.noise())),
+        column("verdict", &lines, Line::verdict),
     ]);
-    Ok(DataFrame::new(pairs.len(), columns)?)
+    Ok(DataFrame::new(lines.len(), columns)?)
 }
 
-/// The one of the same machine and instruction set, else the only one.
-fn counterpart<'a>(
-    subject: &Subject,
-    candidates: &[&'a Subject],
-) -> Result<&'a Subject, ReportError> {
-    let only = candidates.first().filter(|_| candidates.len() == 1);
-    let found = candidates.iter().find(|other| other.key == subject.key).or(only);
-    found.copied().ok_or_else(|| ReportError::AmbiguousRival(subject.item.label.clone()))
+/// A counterpart has the same key. Failing that, it is the only winner of another machine or
+/// instruction set that has no such partner.
+fn lines<'a>(
+    subjects: &'a [Subject],
+    others: &'a [Subject],
+    is_one_database: bool,
+) -> Result<Vec<Line<'a>>, ReportError> {
+    let others = Vec::from_iter(others.iter().filter(|other| other.winner.is_some()));
+    let by_key = HashMap::<_, _>::from_iter(others.iter().map(|&other| (&other.key, other)));
+    let is_itself = |subject: &&Subject| {
+        is_one_database && by_key.get(&subject.key).is_some_and(|it| it.winner == subject.winner)
+    };
+    let subjects = Vec::from_iter(subjects.iter().filter(|subject| !is_itself(subject)));
+    let keys = HashSet::<_>::from_iter(subjects.iter().map(|subject| &subject.key));
+    let task = |key: &'a Key| (&key.problem, key.threads, key.cache);
+    let mut single = HashMap::<_, Vec<&Subject>>::new();
+    for other in others.into_iter().filter(|other| !keys.contains(&other.key)) {
+        single.entry(task(&other.key)).or_default().push(other);
+    }
+    let line = |subject: &'a Subject| {
+        let singles = single.get(&task(&subject.key)).map_or(&[][..], Vec::as_slice);
+        match (by_key.get(&subject.key), singles) {
+            (Some(&other), _) | (None, &[other]) => Ok(Line { subject, other: Some(other) }),
+            (None, []) => Ok(Line { subject, other: None }),
+            (None, _) => Err(ReportError::AmbiguousRival(subject.item.label.clone())),
+        }
+    };
+    subjects.into_iter().map(line).collect()
 }

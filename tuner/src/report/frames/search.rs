@@ -1,7 +1,7 @@
 //! How each search went: what the values of the knobs reached, and when the gains came.
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
-use tilewright_kernels::Knob;
+use tilewright_kernels::{Config, Knob};
 
 use super::{Studied, column, identity_columns};
 use crate::report::digest::Score;
@@ -16,16 +16,21 @@ const AS_GOOD: f64 = 0.98;
 type Scored = (Score, f64);
 
 pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
-    let (rows, mut columns) = flatten(studied, |Studied { digest, .. }| {
+    let (rows, mut columns) = flatten(studied, |Studied { subject, digest }| {
         let best = digest.best_ratio();
+        let winner = subject.winner.as_ref().and_then(|it| it.config.parse::<Config>().ok());
         let varied = Knob::all().zip(&digest.values).filter(|(_, values)| values.len() > 1);
         let rows = varied.flat_map(|(knob, values)| {
-            values.iter().map(move |(value, &score)| (knob, value.to_string(), (score, best)))
+            let winning = winner.as_ref().map(|config| knob.get(config));
+            values
+                .iter()
+                .map(move |(&value, &score)| (knob, value, (score, best), winning == Some(value)))
         });
         rows.collect()
     });
-    columns.push(column("knob", &rows, |(knob, ..)| knob.name()));
-    columns.push(column("value", &rows, |(_, value, _)| value.as_str()));
+    columns.push(column("knob", &rows, |row| row.0.name()));
+    columns.push(column("value", &rows, |row| row.1.to_string()));
+    columns.push(column("won", &rows, |row| row.3));
     columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
     DataFrame::new(rows.len(), columns)
 }

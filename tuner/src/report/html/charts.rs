@@ -1,29 +1,40 @@
 //! The roofline of a summary, and the curves of a search.
 
 use super::plot::{Axis, Plot};
-use crate::{report::cells::Row, units};
+use crate::{
+    report::cells::{Row, grouped},
+    units,
+};
 
-/// The winners under the highest peak, and under the fastest and slowest reading of operands.
+/// The winners under a roof for each element type, and under the fastest and slowest reading of operands.
 pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
     let all = |name: &'static str| summary.iter().filter_map(move |row| row.number(name));
-    let peak = all("peak_gflops").reduce(f64::max)?;
+    let peaks = peaks(summary);
+    let peak = peaks.iter().map(|&(_, peak)| peak).reduce(f64::max)?;
+    let roofs =
+        Vec::from_iter(peaks.iter().map(|(dtype, it)| format!("{it:.0} GFLOP/s for {dtype}")));
     let mut bandwidths = Vec::from_iter(
         [f64::max, f64::min].into_iter().filter_map(|extreme| all("read_gbps").reduce(extreme)),
     );
     bandwidths.dedup();
     let ridges = bandwidths.iter().map(|bandwidth| peak / bandwidth / 2.0);
     let x = Axis::logarithmic("FLOP per byte of operands", all("flops_per_byte").chain(ridges));
-    let y = Axis::logarithmic("GFLOP/s", all("gflops").chain([peak / 4.0, peak]));
+    let y =
+        Axis::logarithmic("GFLOP/s", all("gflops").chain(all("peak_gflops")).chain([peak / 4.0]));
     let ([left, right], [bottom, _]) = (x.ends(), y.ends());
     let slopes = Vec::from_iter(bandwidths.iter().map(|it| format!("{it:.0} GB/s")));
     let caption = format!(
-        "Roofline. The flat roof is {peak:.0} GFLOP/s. The slopes are the fastest and slowest \
+        "Roofline. The peak is {}. The slopes are the fastest and slowest \
          reading of these operands: {}. A hollow dot is limited by memory.",
+        roofs.join(", "),
         if slopes.is_empty() { "not measured".to_owned() } else { slopes.join(" and ") }
     );
 
     let mut plot = Plot::new(caption, x, y);
-    plot.line("roof", format!("{peak:.0} GFLOP/s"), &[(left, peak), (right, peak)]);
+    for ((dtype, peak), hint) in peaks.into_iter().zip(roofs) {
+        plot.line("roof", hint, &[(left, peak), (right, peak)]);
+        plot.label(dtype, (right, peak));
+    }
     for (bandwidth, hint) in bandwidths.into_iter().zip(slopes) {
         let (start, end) = (left.max(bottom / bandwidth), right.min(peak / bandwidth));
         plot.line("roof", hint, &[start, end].map(|x| (x, x * bandwidth)));
@@ -35,6 +46,14 @@ pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
         plot.dot(if row.text("bound") == "memory" { "hollow" } else { "" }, hint, point);
     }
     Some(plot)
+}
+
+/// A problem's description has its type as the second word.
+fn peaks<'a>(summary: &[Row<'a>]) -> Vec<(&'a str, f64)> {
+    let types = grouped(summary, |row| row.text("problem").split(' ').nth(1).unwrap_or_default());
+    let peak =
+        |rows: Vec<Row>| rows.iter().filter_map(|it| it.number("peak_gflops")).reduce(f64::max);
+    types.into_iter().filter_map(|(dtype, rows)| Some((dtype, peak(rows)?))).collect()
 }
 
 /// The best so far against trials, and against time.

@@ -44,6 +44,7 @@ struct Score<'a> {
     percent: u32,
     trials: u32,
     is_seldom: bool,
+    has_won: bool,
 }
 
 impl<'a> Score<'a> {
@@ -53,6 +54,7 @@ impl<'a> Score<'a> {
             percent: (100.0 * row.number("share_of_best").unwrap_or_default()).round() as u32,
             trials: row.count("trials"),
             is_seldom: row.flag("seldom"),
+            has_won: row.flag("won"),
         }
     }
 }

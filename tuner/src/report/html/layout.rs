@@ -40,7 +40,9 @@ fn picture(name: &str, axes: &str, typed: &TypedEncoding) -> Option<Layout> {
         place.map_or(1, |place| encoding.inner_tiles[place])
     });
     let corner = tile.map(|side| LEAST_SIDE.next_multiple_of(side).max(2 * side));
-    let [rows, columns] = [corner, tile].into_iter().find(|it| it[0] * it[1] <= MOST_ELEMENTS)?;
+    let [rows, columns] = [corner, tile.map(|side| 2 * side), tile]
+        .into_iter()
+        .find(|it| it[0] * it[1] <= MOST_ELEMENTS)?;
     let elements = Vec::from_iter(0..rows * columns);
     let packed = Tiling::new(encoding, &[rows, columns]).ok()?.pack(&elements, 0).ok()?;
     let across = (0..=rows).step_by(tile[0]).map(|row| format!("M0 {row}H{columns}"));

@@ -83,11 +83,12 @@ pub(super) struct Plot {
     y: Axis,
     lines: Vec<Mark<String>>,
     dots: Vec<Mark<(f64, f64)>>,
+    labels: Vec<(String, (f64, f64))>,
 }
 
 impl Plot {
     pub fn new(caption: String, x: Axis, y: Axis) -> Self {
-        Self { caption, x, y, lines: Vec::new(), dots: Vec::new() }
+        Self { caption, x, y, lines: Vec::new(), dots: Vec::new(), labels: Vec::new() }
     }
 
     pub fn line(&mut self, class: &'static str, hint: String, points: &[(f64, f64)]) {
@@ -98,6 +99,11 @@ impl Plot {
 
     pub fn dot(&mut self, class: &'static str, hint: String, point: (f64, f64)) {
         self.dots.push(Mark { class, hint, place: self.place(point) });
+    }
+
+    /// Text that ends just above the point.
+    pub fn label(&mut self, text: &str, point: (f64, f64)) {
+        self.labels.push((text.to_owned(), self.place(point)));
     }
 
     fn place(&self, (x, y): (f64, f64)) -> (f64, f64) {

@@ -31,6 +31,9 @@ pub(crate) struct Cell {
     pub order: Option<f64>,
 }
 
+/// Of one knob, in a line of text.
+const MOST_VALUES: usize = 8;
+
 /// A column: its title, and its cell in a row.
 type Field = (&'static str, fn(Row) -> Cell);
 
@@ -61,7 +64,9 @@ const PROGRESS: [Field; 5] = [
 ];
 
 const COMPARISON: [Field; 7] = [
-    ("against", |row| text(&format!("{} {}", row.text("other_machine"), row.text("other_isa")))),
+    ("against", |row| {
+        text(format!("{} {}", row.text("other_machine"), row.text("other_isa")).trim())
+    }),
     ("time", |row| figure(row.number("seconds"), units::seconds)),
     ("its time", |row| figure(row.number("other_seconds"), units::seconds)),
     ("compared by", |row| text(row.text("basis"))),
@@ -72,21 +77,25 @@ const COMPARISON: [Field; 7] = [
 
 /// The winners, and what they mean for the workload. A section shows at most so many rows.
 pub(crate) fn summary(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
-    sections(summary, &SUMMARY, most_rows, |rows| {
+    sections("Winners", summary, &SUMMARY, most_rows, |rows| {
         vec![Some(gain_over_default(rows)), gain_over_baseline(rows), remaining_time(rows)]
     })
 }
 
 /// Whether each search has more to find.
 pub(crate) fn progress(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
-    sections(summary, &PROGRESS, most_rows, |rows| vec![Some(advice(rows))])
+    sections("Progress", summary, &PROGRESS, most_rows, |rows| vec![Some(advice(rows))])
 }
 
 pub(crate) fn comparison(comparison: &DataFrame, most_rows: usize) -> Vec<Section> {
-    sections(comparison, &COMPARISON, most_rows, |rows| {
-        let [faster, slower, same] = ["faster", "slower", "within noise"]
-            .map(|verdict| rows.iter().filter(|row| row.text("verdict") == verdict).count());
-        vec![Some(format!("{faster} faster, {slower} slower, {same} within noise"))]
+    sections("Comparison", comparison, &COMPARISON, most_rows, |rows| {
+        let mut counts = grouped(rows, |row| row.text("verdict"));
+        counts.sort_keys();
+        let counts = counts.iter().map(|(verdict, rows)| format!("{} {verdict}", rows.len()));
+        let ignores_times =
+            rows.iter().any(|row| ["ratios", "same code"].contains(&row.text("basis")));
+        let why = "A machine drifts, so only a change that is compared by seconds follows from the two times.";
+        vec![Some(Vec::from_iter(counts).join(", ")), ignores_times.then(|| why.to_owned())]
     })
 }
 
@@ -109,20 +118,22 @@ pub(crate) fn machines(machines: &DataFrame, most_rows: usize) -> Option<Section
 /// A section for each problem, with a row for each knob.
 pub(crate) fn knobs(knobs: &DataFrame) -> Vec<Section> {
     let cells = |values: Vec<Row>| {
-        let described = values.iter().map(|row| {
+        let described = values.iter().take(MOST_VALUES).map(|row| {
             let share = units::percent(row.number("share_of_best").unwrap_or_default());
-            format!("{} {share}{}", row.text("value"), if row.flag("seldom") { "?" } else { "" })
+            let mark = |flag, mark| if row.flag(flag) { mark } else { "" };
+            format!("{}{} {share}{}", row.text("value"), mark("won", "*"), mark("seldom", "?"))
         });
+        let rest =
+            (values.len() > MOST_VALUES).then(|| format!("{} more", values.len() - MOST_VALUES));
+        let described = described.chain(rest);
         vec![text(values[0].text("knob")), text(&Vec::from_iter(described).join(", "))]
     };
     let section = |rows: Vec<Row>| Section {
         heading: format!("{} on {}", rows[0].text("name"), rows[0].conditions()),
         titles: ["knob", "best of each value, against the best of all"].map(String::from).into(),
-        remarks: Vec::from_iter(
-            rows.iter()
-                .any(|row| row.flag("seldom"))
-                .then(|| "A value with ? was tried too seldom to tell.".to_owned()),
-        ),
+        remarks: vec![
+            "* marks the winner's value, and ? one that was tried too seldom to tell.".into(),
+        ],
         rows: by_knob(&rows).into_iter().map(cells).collect(),
     };
     grouped(&rows(knobs), Row::subject).into_values().map(section).collect()
@@ -136,19 +147,22 @@ pub(super) fn by_knob<'a>(rows: &[Row<'a>]) -> Vec<Vec<Row<'a>>> {
         values.iter().filter(|row| !row.flag("seldom")).map(share).fold(1.0, f64::min)
     };
     let mut knobs = Vec::from_iter(grouped(rows, |row| row.text("knob")).into_values());
-    knobs.iter_mut().for_each(|values| values.sort_by(|a, b| share(b).total_cmp(&share(a))));
+    knobs.iter_mut().for_each(|values| {
+        values.sort_by(|a, b| share(b).total_cmp(&share(a)).then(b.flag("won").cmp(&a.flag("won"))))
+    });
     knobs.sort_by(|a, b| worst(a).total_cmp(&worst(b)));
     knobs
 }
 
 /// One for each set of conditions, without the columns that are empty in it.
 fn sections(
+    topic: &str,
     frame: &DataFrame,
     fields: &[Field],
     most_rows: usize,
     remarks: fn(&[Row]) -> Vec<Option<String>>,
 ) -> Vec<Section> {
-    let section = |(heading, all): (String, Vec<Row>)| {
+    let section = |(conditions, all): (String, Vec<Row>)| {
         let mut shown = if all.len() > most_rows { heaviest_first(&all) } else { all.clone() };
         shown.truncate(most_rows);
         let is_used = |(_, cell): &&Field| shown.iter().any(|&row| !cell(row).text.is_empty());
@@ -156,7 +170,7 @@ fn sections(
         let cells = |&row: &Row| fields.iter().map(|(_, cell)| cell(row)).collect();
         let remarks = remarks(&all).into_iter().chain([omission(all.len(), most_rows)]);
         Section {
-            heading,
+            heading: format!("{topic} on {conditions}"),
             titles: fields.iter().map(|&&(title, _)| title.to_owned()).collect(),
             rows: shown.iter().map(cells).collect(),
             remarks: remarks.flatten().collect(),
