@@ -12,6 +12,9 @@ const PORTS: f64 = 2.0;
 /// Cycles that a tile costs beside its inner loop and its stores.
 const TILE_OVERHEAD: f64 = 6.0;
 
+/// How much longer tiles take that wait for their operands.
+const STALLED: f64 = 1.6;
+
 impl Guess<'_> {
     pub fn cycles(&self) -> f64 {
         let lanes = &self.lanes;
@@ -20,7 +23,9 @@ impl Guess<'_> {
         let tiles = shapes.map(|((down, rows), (across, width))| {
             down as f64 * across as f64 * self.tile_cycles(rows, width)
         });
-        tiles.chain(Side::BOTH.map(|side| self.packing_cycles(side))).sum()
+        let stalls = self.starves() || Side::BOTH.into_iter().any(|side| self.thrashes(side));
+        let packing = Side::BOTH.map(|side| self.packing_cycles(side));
+        tiles.sum::<f64>() * if stalls { STALLED } else { 1.0 } + packing.iter().sum::<f64>()
     }
 
     fn packing_cycles(&self, side: Side) -> f64 {
@@ -65,8 +70,9 @@ impl Guess<'_> {
         // Horizontal adds for each accumulator, and an odd store for each row.
         let folding = if lanes.fold > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
         let results = rows * width.div_ceil(lanes.count.into()) as f64;
-        // Results along M are transposed on their way to C.
-        let transposing = if lanes.side == Side::A { 5.0 * results + 20.0 } else { 0.0 };
+        // Results along M are transposed on their way to C, at most eight lanes at a time.
+        let shuffles = 5.0 * f64::from(lanes.count.div_ceil(8).pow(2));
+        let transposing = if lanes.side == Side::A { shuffles * results + 20.0 } else { 0.0 };
         let blocks = match self.config.block_k {
             0 => 1.0,
             depth => self.problem.k.largest().div_ceil(depth.into()) as f64,

@@ -11,6 +11,9 @@ const STRAIGHT_STEPS: u64 = 32;
 /// Rows that lie a multiple of this apart compete for a few sets of the first-level cache.
 const ALIASING_BYTES: u64 = 1024;
 
+/// Addresses that lie this far apart share a set of the first-level cache.
+const CACHE_WAY_BYTES: u64 = 4096;
+
 /// Rows up to this long end before the hardware's prefetchers have got ahead of them.
 const SHORT_ROW_BYTES: u64 = 1024;
 
@@ -107,6 +110,27 @@ impl<'a> Guess<'a> {
 
     fn has_aliasing_rows(&self, side: Side) -> bool {
         self.row_bytes(side).is_multiple_of(ALIASING_BYTES)
+    }
+
+    /// Whether a tile reads so many stored rows side by side that they evict each other.
+    pub(super) fn thrashes(&self, side: Side) -> bool {
+        let is_in_place =
+            !self.is_prepacked(side) && side.settings(&self.config).pack == Packing::None;
+        let sets =
+            CACHE_WAY_BYTES >> self.row_bytes(side).trailing_zeros().min(CACHE_WAY_BYTES.ilog2());
+        is_in_place
+            && side.has_rows_along_k(self.problem)
+            && self.tile(side) > u64::from(MOST_STREAMS) * sets
+    }
+
+    /// Whether a single row of wide tiles reads distant weights as one stream.
+    pub(super) fn starves(&self) -> bool {
+        let is_wide = self.config.tile_n > MOST_STREAMS * self.lanes.granule(Side::B);
+        self.problem.const_b
+            && self.is_far(Side::B)
+            && self.tiles(Side::A) == 1
+            && is_wide
+            && self.config.panel_n == 0
     }
 
     /// Whether a short block of K is one small stretch of memory in each operand.

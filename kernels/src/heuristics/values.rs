@@ -58,7 +58,7 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
         Knob::TileK => {
             up_to(64, &[1, 2, 4, lanes.count, 2 * lanes.count].map(|fold| fold * lanes.mac.depth))
         }
-        Knob::BlockM => below(m, &[0, 24, 48, 72, 96, 144, 192, 288, 384, 768, 1536]),
+        Knob::BlockM => below(m, &[0, 24, 48, 96, 144, 192, 384, 768]),
         Knob::BlockN => below(n, &[0, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096]),
         Knob::BlockK => below(k, &[0, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048]),
         Knob::UnrollK => {
@@ -68,7 +68,7 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
         Knob::Accumulators => up_to(k.largest(), &[1, 2, 4]),
         Knob::PanelN => below(n, &[0, lanes.count, 2 * lanes.count]),
         Knob::PrefetchA | Knob::PrefetchB if k.largest() < FULL_UNROLL_LIMIT => vec![0],
-        Knob::PrefetchA | Knob::PrefetchB => vec![0, 4, 8, 16, 32, 64, 128, 256],
+        Knob::PrefetchA | Knob::PrefetchB => vec![0, 8, 16, 32, 64, 128],
         Knob::PrefetchNext => vec![0, 1, 2, 4],
         Knob::PartsBatch => parts(batch),
         Knob::PartsM => parts(m),

@@ -22,11 +22,11 @@ pub fn find(text: &str) -> HashMap<String, u64> {
                 *calls.entry(symbol.to_owned()).or_default() += u64::from(is_made_anew);
             }
             (_, ["flow.tensor.reshape", from, ..]) if ready.contains(from) => {
-                drop(ready.insert(result))
+                ready.extend([result])
             }
-            (_, [name, ..]) if CONSTANTS.contains(name) => drop(ready.insert(result)),
+            (_, [name, ..]) if CONSTANTS.contains(name) => ready.extend([result]),
             // Sibling regions may give one name to different values.
-            _ => drop(ready.remove(result)),
+            _ => _ = ready.remove(result),
         }
     }
     calls
