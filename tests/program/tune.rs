@@ -116,6 +116,16 @@ fn the_first_limit_ends_the_run() {
 fn a_budget_that_is_too_small_names_the_problems_that_it_missed() {
     let outcome = Outcome::of(&mut Sandbox::new().command("tune 8x8x8 9x9x9 --budget 1ns"), 1);
     assert!(outcome.stderr.contains("the budget left no trial for mm_8x8x8, mm_9x9x9"));
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 8x8x8 --trials 2");
+    assert!(sandbox.run("tune 8x8x8 --budget 1ns").stderr.contains("no new trial for mm_8x8x8"));
+}
+
+#[test]
+fn small_problems_get_their_results_first_and_keep_their_rows() {
+    let outcome = Sandbox::new().run("tune 64x64x64 8x8x8 --trials 1");
+    let small_is_first = |text: &str| text.find("mm_8x8x8") < text.find("mm_64x64x64");
+    assert!(small_is_first(&outcome.stderr) && !small_is_first(&outcome.stdout));
 }
 
 #[test]

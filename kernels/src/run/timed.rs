@@ -43,7 +43,8 @@ impl Loaded {
         let mut rotation = case.rotation.lock().unwrap_or_else(PoisonError::into_inner);
         let mut turns = self.cold_turns(&mut rotation, calls, conditions.cold_bytes)?;
         turns.iter_mut().for_each(|turn| turn.push((Role::C, c.address())));
-        if conditions.threads > 1 {
+        // A caller has no reason to hand a single part to another thread.
+        if conditions.threads > 1 && self.parts() > 1 {
             return self.time_in_parts(&turns, calls, conditions);
         }
         let prepared: Vec<Call> = turns.iter().map(|turn| self.call(Entry::Run, turn)).collect();

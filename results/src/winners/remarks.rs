@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Store, Winners};
-use crate::{Answer, Machine, NamedAnswer, Query, Source};
+use crate::{Answer, Machine, NamedAnswer, Origin, Query, Source};
 
 /// How many names a message lists.
 const NAME_LIMIT: usize = 8;
@@ -17,9 +17,9 @@ impl Winners {
             }
             _ => format!("not tuned for {}", conditions(query)),
         };
-        let lenders: BTreeSet<&str> = (answers.iter().map(|named| &named.answer))
+        let lenders: BTreeSet<String> = (answers.iter().map(|named| &named.answer))
             .filter(|answer| answer.source == Source::Nearest)
-            .filter_map(|answer| Some(answer.origin.as_ref()?.machine.as_str()))
+            .filter_map(|answer| Some(lender(answer.origin.as_ref()?, query)))
             .collect();
         let nearest = format!("the nearest config, from {}", Vec::from_iter(lenders).join(" or "));
         let illegal = "stale winners are no longer legal";
@@ -42,6 +42,13 @@ impl Winners {
             sentence(illegal, Source::Default, true, "the default config"),
         ];
         sentences.into_iter().flatten().collect()
+    }
+}
+
+fn lender(Origin { machine, threads, cache, .. }: &Origin, query: &Query) -> String {
+    match (*threads, *cache) == (query.threads, query.cache) {
+        true => machine.clone(),
+        false => format!("{machine} with threads {threads}, cache {cache}"),
     }
 }
 

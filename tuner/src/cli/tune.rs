@@ -200,6 +200,11 @@ fn conclude(standings: &[Standing]) -> Result<(), Failure> {
             "the budget ended before the final race of {count} of the winners"
         ));
     }
+    let idle = standings.iter().filter(|it| it.winner.is_some() && it.trials == 0);
+    let idle = Vec::from_iter(idle.map(|standing| standing.item.label.as_str()));
+    if !idle.is_empty() {
+        output::warn(format_args!("there was no new trial for {}", idle.join(", ")));
+    }
     let names = |had_trials: bool| {
         let lacking =
             standings.iter().filter(|it| it.winner.is_none() && (it.trials > 0) == had_trials);

@@ -76,6 +76,11 @@ pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
     })?;
     match document {
         Document { tune_params: Some(knobs), cache: Some(cache), .. } => {
+            for (fields, entry) in cache.values().zip(1..) {
+                if let Some(knob) = knobs.keys().find(|&knob| !fields.contains_key(knob)) {
+                    return Err(RecordingError::MissingKnob { entry, knob: knob.clone() });
+                }
+            }
             Ok(cache.into_values().map(|fields| cache_entry(fields, &knobs)).collect())
         }
         Document { results: Some(results), .. } => {

@@ -142,4 +142,8 @@ impl Fronts {
     pub fn suggest(&mut self, config: &Config) {
         self.open.iter_mut().for_each(|front| front.search.suggest(config));
     }
+
+    pub fn suggest_first(&mut self, config: &Config) {
+        self.open.iter_mut().for_each(|front| front.search.suggest_first(config));
+    }
 }

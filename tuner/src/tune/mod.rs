@@ -228,7 +228,7 @@ pub fn check_memory(items: &[Item], options: &Options) -> Result<(), TuneError> 
 /// Tunes distinct problems, each in its space, and records every trial. Setting `interrupt` ends
 /// the run at once, with all that was measured saved.
 pub fn tune(
-    problems: Vec<(Item, KernelSpace)>,
+    mut problems: Vec<(Item, KernelSpace)>,
     options: &Options,
     database: &Writer,
     interrupt: &AtomicBool,
@@ -254,6 +254,10 @@ pub fn tune(
         database,
     };
     let known = seeds::known_keys(database, problems.iter().map(|(item, _)| options.key(item)))?;
+    let places = problems.iter().zip(0..).map(|((item, _), place)| (item.problem.clone(), place));
+    let places: HashMap<_, usize> = places.collect();
+    // One large problem must not use up a short budget before the small ones have a result.
+    problems.sort_by_key(|(item, _)| item.problem.largest_sizes().flops() as u64);
     let mut waiting = problems.into_iter();
     let mut tasks = Vec::new();
     let begun = begin_all(&mut waiting, &known, &mut tasks, &mut session);
@@ -266,7 +270,10 @@ pub fn tune(
         let winner = winner.filter(|winner| winner.generator == GENERATOR_VERSION);
         Ok(Standing { winner, ..Standing::new(item) })
     });
-    tasks.into_iter().map(|task| Ok(task.into_standing())).chain(unreached).collect()
+    let standings = tasks.into_iter().map(|task| Ok(task.into_standing())).chain(unreached);
+    let mut standings = standings.collect::<Result<Vec<_>, TuneError>>()?;
+    standings.sort_by_key(|standing| places[&standing.item.problem]);
+    Ok(standings)
 }
 
 /// Turns the waiting problems into tasks, as far as the time goes.

@@ -82,6 +82,13 @@ impl Search {
         }
     }
 
+    /// The same, ahead of all others.
+    pub fn suggest_first(&mut self, config: &Config) {
+        let earlier = self.suggestions.len();
+        self.suggest(config);
+        self.suggestions.rotate_left(earlier);
+    }
+
     /// The next config to try, unless the space is used up. The search has had `seconds` so far.
     pub fn propose(&mut self, seconds: f64) -> Option<(Point, Config)> {
         self.suggestions.retain(|point| !self.observed.contains(&fingerprint(point)));

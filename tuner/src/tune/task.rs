@@ -28,8 +28,8 @@ const TRIALS_BETWEEN_SEEDS: u64 = 100;
 /// The searches of the bands learn from at most so many of the latest trials.
 const BAND_TRIALS: usize = 20_000;
 
-/// Within this share of the peak, nothing is left to find.
-const NEAR_PEAK: f64 = 0.99;
+/// Within this share of its limit, a problem has nothing left to find.
+const NEAR_LIMIT: f64 = 0.99;
 
 /// So many trials without an improvement halve the gain that is likely.
 const PATIENCE_TRIALS: f64 = 150.0;
@@ -165,25 +165,35 @@ impl Task {
         match limits.trials {
             _ if self.fronts.are_used_up() => false,
             Some(limit) => self.standing.trials < limit,
-            None => self.share_of_peak() < NEAR_PEAK,
+            None => !self.is_at_limit(),
         }
     }
 
-    fn share_of_peak(&self) -> f64 {
-        let flops = self.key.problem.largest_sizes().flops();
-        let share = |winner: &Winner| Some(flops / winner.timing.seconds / winner.peak_flops?);
-        // The peak says nothing of a range's small sizes.
+    /// A kernel may read faster than the loop that measures memory, so that limit needs some doubt.
+    fn is_at_limit(&self) -> bool {
+        let reads_most = |it: &Winner| it.read_seconds == it.limit_seconds(&self.key.problem);
+        let is_doubtful = self.contest.champion.as_ref().is_some_and(reads_most)
+            && self.fruitless_trials() < PATIENCE_TRIALS;
+        self.share_of_limit() >= NEAR_LIMIT && !is_doubtful
+    }
+
+    fn share_of_limit(&self) -> f64 {
+        let share = |it: &Winner| Some(it.limit_seconds(&self.key.problem)? / it.timing.seconds);
+        // The limit says nothing of a range's small sizes.
         let is_static = self.contest.setup.sizes.len() == 1;
         self.contest.champion.as_ref().filter(|_| is_static).and_then(share).unwrap_or(0.0)
+    }
+
+    fn fruitless_trials(&self) -> f64 {
+        (self.standing.trials - self.last_gain) as f64
     }
 
     /// Its due share of the time over what it has had. The share grows with weight x run time x
     /// likely gain, but by a root, since each further trial finds less than the one before.
     pub fn urgency(&self) -> f64 {
         let stake = self.standing.item.weight * self.contest.expected_seconds();
-        let fruitless = (self.standing.trials - self.last_gain) as f64;
-        let gain =
-            (1.0 - self.share_of_peak()).clamp(0.02, 0.5) / (1.0 + fruitless / PATIENCE_TRIALS);
+        let gain = (1.0 - self.share_of_limit()).clamp(0.02, 0.5)
+            / (1.0 + self.fruitless_trials() / PATIENCE_TRIALS);
         stake.powf(0.25) * gain.sqrt() / (self.seconds + 1e-3)
     }
 
@@ -224,8 +234,11 @@ impl Task {
     fn seed(&mut self, session: &Session) -> Result<(), Halt> {
         if self.standing.trials >= self.next_seeding {
             self.next_seeding = self.standing.trials + TRIALS_BETWEEN_SEEDS;
-            for key in &self.similar {
-                session.database.winner(key)?.inspect(|winner| self.fronts.suggest(&winner.config));
+            for key in self.similar.iter().rev() {
+                session
+                    .database
+                    .winner(key)?
+                    .inspect(|winner| self.fronts.suggest_first(&winner.config));
             }
         }
         Ok(())
