@@ -25,7 +25,7 @@ fn the_openmp_example_of_the_manual_gives_the_bits_of_one_call() {
     let sandbox = Sandbox::new();
     sandbox.write("main.c", [example.trim_start_matches('c'), MAIN].concat());
     sandbox.write("fc.csv", "name,m,n,k,trans_b\nfc,90,80,70,1");
-    sandbox.run(r#"export fc.csv --out . --config {"parts_m":3,"parts_n":2,"pack_b":"block"}"#);
+    sandbox.run(r#"export fc.csv --out . --config {"tile_m":4,"tile_n":16,"parts_m":3,"parts_n":2,"pack_b":"block"}"#);
     Outcome::of(&mut sandbox.tool("gcc", "-Wall -Werror -fopenmp main.c kernels.o -o main"), 0);
     let printed =
         Outcome::of(sandbox.tool(sandbox.path("main"), "").env("OMP_NUM_THREADS", "3"), 0);
