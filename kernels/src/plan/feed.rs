@@ -135,12 +135,13 @@ impl Feed {
             if along_k { Dim::K } else { side.dim() },
             knobs.pack
         );
-        // The accumulators leave registers for a plain copy, but not for a transposition.
+        // The accumulators leave registers for a plain copy, but not for a transposition. An
+        // operand of one row gets one, although it is contiguous both ways.
+        let only_copies = config.tile_k == 1 && !side.is_contiguous(problem, true);
         require!(
-            self.supply != Supply::Fused
-                || (config.tile_k == 1 && side.is_contiguous(problem, false)),
+            self.supply != Supply::Fused || only_copies,
             [knobs.pack, Knob::TileK],
-            "{} is fused, which needs a tile_k of 1, and stored rows of {name} that run along {}",
+            "{} is fused, which needs a tile_k of 1, and stored rows of {name} that run along {} alone",
             knobs.pack,
             side.dim()
         );

@@ -34,6 +34,15 @@ fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
 }
 
 #[test]
+fn a_single_row_is_not_packed_while_the_registers_are_full() {
+    let knobs = r#"{"tile_m":16,"tile_n":14,"vectorize":"m","unroll_k":8,"accumulators":2,
+        "pack_a":"fused","remainder_m":"scalarize"}"#;
+    let refusal =
+        crate::validate(&Problem::new(1, 768, 3072), &knobs.parse().unwrap(), Isa::Avx512);
+    assert!(refusal.unwrap_err().to_string().starts_with("pack_a is fused"));
+}
+
+#[test]
 fn a_tiny_kernel_is_straight_code() {
     let explanation = explained(&Problem::new(2, 12, 2), r#"{"tile_m":2,"tile_n":16}"#);
     insta::assert_snapshot!(explanation);
