@@ -54,6 +54,14 @@ need_rust_component() {
     rustup component add "$1"
 }
 
+# need_cargo_command SUBCOMMAND: installs the crate cargo-SUBCOMMAND.
+need_cargo_command() {
+    PATH=$PATH:$PWD/target/tools/bin
+    cargo "$1" --version &>/dev/null && return
+    say "installing cargo-$1 in target/tools"
+    cargo install --locked --root target/tools "cargo-$1"
+}
+
 # need_python REQUIREMENT...: leaves a virtual environment that has these first on the PATH.
 need_python() {
     local environment=$PWD/target/python

@@ -8,14 +8,16 @@
 use std::{env, fs, path::Path, sync::atomic::AtomicBool};
 
 use tilewright::{
-    measure::{WorkerCommand, serve},
+    internal::{Event, Limits, Options, Standing, WorkerCommand, serve, tune},
     search::StrategyKind,
-    tune::{Event, Limits, Options, Standing, tune},
 };
 use tilewright_kernels::{Config, Entry, Kernel, Knob, Problem, complete_config};
-use tilewright_results::{CacheMode, Key, Machine, Platform, Status, Trial, Winner, Writer};
+use tilewright_results::{
+    CacheMode, Machine, Platform,
+    internal::{Key, Status, Trial, Winner, Writer},
+};
 use tilewright_spaces::{
-    kernel::{KernelSpace, Preset, Setting},
+    kernel::{Preset, Setting},
     workload::Item,
 };
 
@@ -68,8 +70,7 @@ fn run(spoils_finals: bool) -> (Standing, Vec<Trial>, Option<Winner>) {
             arguments: vec![AS_WORKER.into(), spoilt.clone().into()],
         },
     };
-    let space = KernelSpace::new(&problem, &options.target, &options.preset, 1).unwrap();
-    let problems = vec![(Item::new("", problem.clone()), space)];
+    let problems = vec![Item::new("", problem.clone())];
     let observe = |event: Event| {
         if spoils_finals && matches!(event, Event::Racing) {
             fs::write(&spoilt, "").unwrap();

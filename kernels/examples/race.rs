@@ -13,7 +13,7 @@ use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use serde::Deserialize;
 use tilewright_kernels::{
     Config, Isa, Problem, generate,
-    run::{Case, Conditions, Inputs, Loaded, Placement},
+    internal::{Case, Conditions, Inputs, Loaded, Placement},
 };
 
 type Outcome<T> = Result<T, Box<dyn Error>>;

@@ -21,6 +21,7 @@ use strum::{Display, EnumString, VariantNames};
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum ElementType {
     /// IEEE single precision.
     F32,

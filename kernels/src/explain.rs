@@ -25,7 +25,7 @@ pub fn explain(problem: &Problem, config: &Config, isa: Isa) -> Result<String, I
     }
     sections.push(section("Hoisting", hoisting(&plans.main)));
     sections.push(format!("Loop nest\n{function}"));
-    sections.push(section("Disassembly", isa.disassemble(&encode(&plans, Entry::Run, isa)?)));
+    sections.push(section("Disassembly", isa.disassemble(&encode(&function, isa)?)));
     Ok(sections.join("\n"))
 }
 

@@ -1,8 +1,4 @@
-//! All that depends on the architecture on which Tilewright itself runs.
-
-#![allow(unsafe_code, reason = "flushing the instruction cache")]
-
-pub(crate) use self::native::flush_instructions;
+//! What the CPU on which Tilewright itself runs says about itself.
 
 /// This CPU's vector features, by the names of Rust's `target_feature`. The list is part of a
 /// machine's identity, so it does not follow the generator's needs.
@@ -36,20 +32,12 @@ mod native {
         let field = |shift: u32, bits: u32| (version >> shift) & ((1 << bits) - 1);
         Some([field(8, 4) + field(20, 8), field(16, 4) << 4 | field(4, 4)])
     }
-
-    /// The instruction cache follows stores by itself.
-    pub fn flush_instructions(_: &[u8]) {}
 }
 
 #[cfg(target_arch = "aarch64")]
 mod native {
     /// The first core stands for all, so that a CPU with two kinds of core has one identity.
     const MAIN_ID: &str = "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1";
-
-    unsafe extern "C" {
-        /// From the C compiler's run-time library.
-        fn __clear_cache(start: *const u8, end: *const u8);
-    }
 
     pub fn features() -> Vec<&'static str> {
         detected!(is_aarch64_feature_detected: "neon" "dotprod" "fp16" "bf16" "i8mm" "sve" "sve2")
@@ -60,12 +48,5 @@ mod native {
         let text = std::fs::read_to_string(MAIN_ID).ok()?;
         let id = u32::from_str_radix(text.trim().strip_prefix("0x")?, 16).ok()?;
         Some([id >> 24, (id >> 4) & 0xfff])
-    }
-
-    /// Makes freshly written code visible to instruction fetches.
-    pub fn flush_instructions(code: &[u8]) {
-        let range = code.as_ptr_range();
-        // SAFETY: the range is mapped and readable, and its contents do not change.
-        unsafe { __clear_cache(range.start, range.end) }
     }
 }

@@ -1,21 +1,21 @@
 //! The whole pipeline: a problem and a config become the machine code of every entry.
 
+use std::ops::Range;
+
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     Config, ElementType, Encoding, Entry, Illegal, Isa, Problem,
     entry::Role,
+    ir::Function,
     isa::Code,
-    lower::{constant_result, lower},
+    lower::lower,
     plan::{Plan, Plans},
 };
 
 /// Rises with each change that gives some config other bytes.
 pub const GENERATOR_VERSION: u32 = 1;
-
-/// Where functions start, so that their loops are aligned as they were when timed.
-pub(crate) const CODE_ALIGNMENT: usize = 64;
 
 /// Position-independent machine code for one problem. It calls nothing outside itself.
 #[derive(Clone, Debug)]
@@ -23,16 +23,25 @@ pub struct Kernel {
     pub(crate) problem: Problem,
     pub(crate) isa: Isa,
     pub(crate) bytes: Vec<u8>,
-    /// Each entry with its offset and length.
-    pub(crate) entries: Vec<(Entry, usize, usize)>,
+    pub(crate) routines: Vec<Routine>,
     encodings: Encodings,
     parts: u32,
     scratch_bytes: Option<u64>,
     packed_b_bytes: Option<u64>,
 }
 
+/// Where the code of an entry lies in its kernel.
+#[derive(Clone, Debug)]
+pub(crate) struct Routine {
+    pub entry: Entry,
+    pub span: Range<usize>,
+    /// Where its instructions end, and its constants may begin.
+    pub text_end: usize,
+}
+
 /// The layouts of the packed operands, over the logical `[m,k]`, `[k,n]` and `[m,n]`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Encodings {
     /// Of A, in scratch.
     pub a: Option<TypedEncoding>,
@@ -44,6 +53,7 @@ pub struct Encodings {
 
 /// A layout, and the type of the elements in it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct TypedEncoding {
     /// The layout.
     #[serde(flatten)]
@@ -73,6 +83,19 @@ impl Encodings {
 }
 
 impl Kernel {
+    /// The code must start at a multiple of this, so that its loops lie as they did when timed.
+    pub const ALIGNMENT: usize = 64;
+
+    /// The code of all its functions. It has no relocations.
+    pub fn code(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Its functions, in the order of [`Entry::of`], each with its offset in [`Self::code`].
+    pub fn functions(&self) -> impl Iterator<Item = (Entry, usize)> {
+        self.routines.iter().map(|routine| (routine.entry, routine.span.start))
+    }
+
     /// Equal for kernels with equal code.
     pub fn hash(&self) -> u64 {
         xxh3_64(&self.bytes)
@@ -98,10 +121,22 @@ impl Kernel {
         self.packed_b_bytes
     }
 
-    pub(crate) fn append(&mut self, entry: Entry, code: &[u8]) {
-        self.bytes.resize(self.bytes.len().next_multiple_of(CODE_ALIGNMENT), 0);
-        self.entries.push((entry, self.bytes.len(), code.len()));
-        self.bytes.extend(code);
+    pub(crate) fn append(&mut self, entry: Entry, code: &Code) {
+        let start = self.bytes.len().next_multiple_of(Self::ALIGNMENT);
+        self.bytes.resize(start, 0);
+        self.bytes.extend(&code.bytes);
+        let (span, text_end) = (start..self.bytes.len(), start + code.text_len);
+        self.routines.push(Routine { entry, span, text_end });
+    }
+
+    fn add(&mut self, entry: Entry, function: &Function) -> Result<(), Illegal> {
+        match entry {
+            Entry::ScratchBytes => self.scratch_bytes = function.constant_result(),
+            Entry::PackedBBytes => self.packed_b_bytes = function.constant_result(),
+            _ => {}
+        }
+        self.append(entry, &encode(function, self.isa)?);
+        Ok(())
     }
 }
 
@@ -118,31 +153,30 @@ pub fn canonical(problem: &Problem, config: &Config, isa: Isa) -> Result<Config,
 /// Generates a kernel. The same inputs always give the same bytes.
 pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, Illegal> {
     let plans = Plans::new(problem, config, isa)?;
-    let constant = |entry| constant_result(&plans, entry);
+
     let mut kernel = Kernel {
         problem: problem.clone(),
         isa,
         bytes: Vec::new(),
-        entries: Vec::new(),
+        routines: Vec::new(),
         encodings: Encodings::of(&plans.main),
         parts: plans.parts(),
-        scratch_bytes: constant(Entry::ScratchBytes),
-        packed_b_bytes: problem.const_b.then_some(Entry::PackedBBytes).and_then(constant),
+        scratch_bytes: None,
+        packed_b_bytes: None,
     };
     // With one part and nothing after that parameter, the two entries can be one function.
     let is_whole = kernel.parts == 1 && Entry::Part.roles(problem).last() == Some(&Role::Part);
     for entry in Entry::of(problem) {
-        match kernel.entries.iter().find(|(known, ..)| *known == Entry::Run) {
-            Some(&(_, offset, len)) if entry == Entry::Part && is_whole => {
-                kernel.entries.push((entry, offset, len))
+        match kernel.routines.iter().find(|known| known.entry == Entry::Run) {
+            Some(run) if entry == Entry::Part && is_whole => {
+                kernel.routines.push(Routine { entry, ..run.clone() })
             }
-            _ => kernel.append(entry, &encode(&plans, entry, isa)?.bytes),
+            _ => kernel.add(entry, &lower(&plans, entry))?,
         }
     }
     Ok(kernel)
 }
 
-pub(crate) fn encode(plans: &Plans, entry: Entry, isa: Isa) -> Result<Code, Illegal> {
-    isa.encode(&lower(plans, entry))
-        .map_err(|_| Illegal::new(&[], "the kernel ran out of vector registers"))
+pub(crate) fn encode(function: &Function, isa: Isa) -> Result<Code, Illegal> {
+    isa.encode(function).map_err(|_| Illegal::new(&[], "the kernel ran out of vector registers"))
 }

@@ -1,28 +1,36 @@
 //! Generates matrix kernels: a [`Problem`] and a [`Config`] go in, machine code comes out.
 //!
+//! ```
+//! use tilewright_kernels::{Isa, Problem, Target, default_config, generate};
+//!
+//! let problem: Problem = "128x768x768 f32 const_b bias+relu".parse()?;
+//! let mut config = default_config(&problem, &Target::typical(Isa::Avx2));
+//! config.prefetch_c = true;
+//! let kernel = generate(&problem, &config, Isa::Avx2)?;
+//! println!("{} bytes, with B as {:?}", kernel.code().len(), kernel.encodings().b);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! The generator is a small compiler. `plan` validates a config and decides everything, `lower`
 //! turns the plan into the IR of `ir`, `regalloc` places its values, and a folder of `isa`
-//! encodes it. [`run`] calls the result and checks it against a scalar reference.
+//! encodes it. `run` calls the result and checks it against a scalar reference.
 
 mod config;
-mod dispatch;
 mod element;
-mod elf;
 mod encoding;
 mod entry;
 mod explain;
 mod heuristics;
-pub mod host;
-mod image;
+mod host;
 mod ir;
 mod isa;
 mod kernel;
+mod link;
 mod lower;
-mod passed;
 mod plan;
 mod problem;
 mod regalloc;
-pub mod run;
+mod run;
 mod spelling;
 mod target;
 
@@ -30,22 +38,30 @@ pub use config::{
     Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, OuterOrder, Overrides, Packing,
     PartialConfig, Remainder, ResultSwizzle, Swizzle, TileOrder, Value, Variant,
 };
-pub use dispatch::{Candidate, CpuModel, chooser};
 pub use element::ElementType;
-pub use elf::{ObjectError, fleet_object_file, object_file};
 pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};
-pub use entry::{Entry, Parameter};
+pub use entry::Entry;
 pub use explain::explain;
-pub use heuristics::{
-    adapt_config, complete_config, cut_for_threads, default_config, knob_values, likely_configs,
-};
-pub use image::Image;
+pub use heuristics::{complete_config, default_config};
 pub use kernel::{
     Encodings, GENERATOR_VERSION, Kernel, TypedEncoding, canonical, generate, validate,
 };
-pub use passed::{Array, Passed};
+pub use link::ObjectError;
 pub use plan::Illegal;
 pub use problem::{Epilogue, Problem, ProblemError, Scale, Size, Sizes, Step};
 use problem::{Spread, StepOperand};
 pub use spelling::UnknownName;
 pub use target::{Architecture, Caches, Isa, Target};
+
+/// What only Tilewright's other crates use. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        entry::{Array, Parameter, Passed},
+        heuristics::{adapt_config, cut_for_threads, knob_values, likely_configs},
+        host::{features as host_features, signature as host_signature},
+        isa::FeatureCheck,
+        link::{Candidate, CpuModel, Image, chooser, fleet_object_file, object_file},
+        run::{Bandwidth, Case, Conditions, Inputs, Loaded, Mismatch, Peak, Placement, RunError},
+    };
+}

@@ -9,6 +9,7 @@ use crate::host;
 /// As text, it is Rust's `target_arch`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Architecture {
     /// 64-bit x86.
     X86_64,
@@ -35,6 +36,7 @@ pub enum Architecture {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Isa {
     /// x86-64 with AVX2 and FMA.
     Avx2,
@@ -99,6 +101,7 @@ pub struct Caches {
 /// An instruction set and cache sizes. The caches shape the default config and the space;
 /// the code for a given config depends on the instruction set alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Target {
     /// The instruction set.
     pub isa: Isa,
@@ -107,6 +110,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// A machine with these caches.
+    pub fn new(isa: Isa, caches: Caches) -> Self {
+        Self { isa, caches }
+    }
+
     /// A machine of which only the instruction set is known. Its caches are those of a modest
     /// CPU with that set, since blocks that are too small cost less than ones that are too large.
     pub fn typical(isa: Isa) -> Self {

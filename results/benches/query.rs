@@ -5,10 +5,10 @@
 use std::{error::Error, fs, hint::black_box, path::Path};
 
 use criterion::Criterion;
-use tilewright_kernels::{GENERATOR_VERSION, Problem, generate, likely_configs};
+use tilewright_kernels::{GENERATOR_VERSION, Problem, default_config, generate};
 use tilewright_results::{
-    CacheMode, Key, Machine, Platform, Query, Source, Status, Timing, Trial, Winner, Winners,
-    Writer,
+    CacheMode, Machine, Platform, Query, Source, Winners,
+    internal::{Key, Status, Timing, Trial, Winner, Writer},
 };
 
 type Outcome = Result<(), Box<dyn Error>>;
@@ -24,7 +24,7 @@ fn fill(path: &Path) -> Outcome {
     for index in 0..SIZES.len().pow(3) {
         let [m, n, k] = [0, 1, 2].map(|place| SIZES[index / SIZES.len().pow(place) % SIZES.len()]);
         let (problem, isa, generator) = (Problem::new(m, n, k), target.isa, GENERATOR_VERSION);
-        let config = likely_configs(&problem, &target, 1).remove(0);
+        let config = default_config(&problem, &target);
         let code_hash = generate(&problem, &config, isa)?.hash();
         let key = Key { problem, machine: machine.clone(), isa, threads: 1, cache: CacheMode::Hot };
         let (status, detail) = (Status::Ok, String::new());
@@ -57,7 +57,7 @@ fn main() -> Outcome {
         ("exact, large", Problem::new(128, 3072, 768), Source::Exact),
         ("nearest, small", Problem::new(19, 17, 17), Source::Nearest),
         ("nearest, large", Problem::new(200, 2500, 900), Source::Nearest),
-        ("default", Problem { trans_b: true, ..Problem::new(200, 2500, 900) }, Source::Default),
+        ("default", "200x2500x900 trans_b".parse()?, Source::Default),
     ];
     let is_ready = |(winners, query): (Winners, Query)| {
         winners.answer(&cases[1].1, &query).is_ok_and(|answer| answer.source == Source::Exact)

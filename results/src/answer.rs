@@ -3,15 +3,16 @@
 use serde::{Serialize, Serializer};
 use strum::Display;
 use tilewright_kernels::{
-    Config, Illegal, Isa, Kernel, PartialConfig, Problem, complete_config, cut_for_threads,
-    default_config, generate,
+    Config, Illegal, Isa, Kernel, PartialConfig, Problem, complete_config, default_config,
+    generate, internal::cut_for_threads,
 };
 use tilewright_spaces::workload::Item;
 
-use crate::{CacheMode, Key, Machine, Platform, Winner};
+use crate::{CacheMode, Machine, Platform};
 
 /// Where and how kernels will be called.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Query {
     /// Where.
     pub platform: Platform,
@@ -27,7 +28,7 @@ pub struct Query {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Source {
-    /// It won for this very [`Key`].
+    /// It won for this very problem, machine, instruction set, thread count and cache mode.
     Exact,
     /// It comes from the winner of a similar problem, or of other conditions.
     Nearest,
@@ -86,6 +87,7 @@ fn encodings<S: Serializer>(kernel: &Kernel, serializer: S) -> Result<S::Ok, S::
 
 /// An answer under the name that a workload gives its problem.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct NamedAnswer {
     /// A C identifier.
     pub name: String,
@@ -147,14 +149,5 @@ impl Query {
             config,
             seconds: None,
         })
-    }
-}
-
-impl Winner<String> {
-    /// Whether this version fails to generate the code that was measured.
-    pub fn is_stale(&self, key: &Key) -> bool {
-        let kernel =
-            self.config.parse().ok().and_then(|c| generate(&key.problem, &c, key.isa).ok());
-        kernel.is_none_or(|kernel| kernel.hash() != self.code_hash)
     }
 }

@@ -8,7 +8,10 @@ use std::{
 };
 
 use tilewright_kernels::{Architecture, Illegal};
-use tilewright_spaces::workload::{Journal, Workload, WorkloadError, is_file};
+use tilewright_spaces::workload::{
+    Workload, WorkloadError,
+    internal::{Journal, is_file},
+};
 
 use crate::{
     CacheMode, ExportError, LockError, Member, Platform, PlatformError, Query, Winners, export_rust,

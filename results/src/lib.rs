@@ -16,16 +16,26 @@ mod winners;
 pub use answer::{Answer, NamedAnswer, Origin, Query, Source};
 pub use build_script::{Build, BuildError};
 #[cfg(feature = "sqlite")]
-pub use database::{
-    Case, Claim, Database, DatabaseError, Fault, Merged, Recorded, Run, RunId, Tally, Writer, merge,
-};
-pub use export::{
-    ExportError, Files, IREE_FLAGS_FILE, IREE_SPEC_FILE, IreeObstacle, Member, export_c,
-    export_iree, export_rust,
-};
+pub use database::{Database, DatabaseError, Fault, Merged, RunId, merge};
+pub use export::{ExportError, Files, IreeObstacle, Member, export_c, export_iree, export_rust};
 pub use machine::Machine;
 pub use platform::{Platform, PlatformError};
-pub use record::{CacheMode, Key, Status, Timing, Trial, Winner};
+pub use record::CacheMode;
+use record::Key;
+#[cfg(feature = "sqlite")]
+use record::{Timing, Trial, Winner};
 pub use tilewright_kernels as kernels;
 pub use tilewright_spaces::workload;
 pub use winners::{LockError, LockFault, Winners};
+
+/// What only the tuner uses. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    #[cfg(feature = "sqlite")]
+    pub use crate::database::{Case, Claim, Recorded, Run, Tally, Writer};
+    pub use crate::{
+        export::{IREE_FLAGS_FILE, IREE_SPEC_FILE},
+        record::{Key, Status, Timing, Trial, Winner},
+        winners::listed,
+    };
+}

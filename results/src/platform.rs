@@ -24,6 +24,7 @@ pub struct Platform {
 /// Why a name gives no platform, or none that can be measured here.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum PlatformError {
     #[error(transparent)]
     Unknown(#[from] UnknownName),
@@ -61,7 +62,7 @@ impl Platform {
     }
 
     pub(crate) fn of(machine: &Machine, isa: Isa) -> Self {
-        let target = Target { isa, caches: machine.caches };
+        let target = Target::new(isa, machine.caches);
         Self { machine: Some(machine.clone()), target, stand_in: None, is_any_model: false }
     }
 
@@ -75,6 +76,7 @@ impl Platform {
     }
 
     /// Checks that times taken on `host` are times of this platform.
+    #[doc(hidden)]
     pub fn check_is(&self, host: &Machine) -> Result<(), PlatformError> {
         let isa = self.target.isa;
         match &self.machine {

@@ -26,6 +26,7 @@ use crate::Machine;
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum CacheMode {
     /// As the previous call left them.
     #[default]
@@ -139,6 +140,11 @@ impl<C> Winner<C> {
         let computing = problem.largest_sizes().flops() / self.peak_flops?;
         Some(computing.max(self.read_seconds.unwrap_or(0.0)))
     }
+
+    /// Whether reading sets that limit.
+    pub fn is_bound_by_memory(&self, problem: &Problem) -> Option<bool> {
+        Some(self.read_seconds == Some(self.limit_seconds(problem)?))
+    }
 }
 
 impl Trial<String> {
@@ -156,6 +162,13 @@ impl Trial<String> {
 }
 
 impl Winner<String> {
+    /// Whether this version fails to generate the code that was measured.
+    pub fn is_stale(&self, key: &Key) -> bool {
+        let kernel =
+            self.config.parse().ok().and_then(|c| generate(&key.problem, &c, key.isa).ok());
+        kernel.is_none_or(|kernel| kernel.hash() != self.code_hash)
+    }
+
     /// The winner with its config read, unless this version lacks one of its knobs or values.
     pub fn parsed(self) -> Result<Winner, ConfigError> {
         Ok(Winner {

@@ -3,3 +3,6 @@
 pub mod kernel;
 pub mod space;
 pub mod workload;
+
+/// The version whose generators [`space`] takes.
+pub use rand;

@@ -1,18 +1,14 @@
 //! The projects in `tests/consumer`, built as their authors would.
 
-use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
+use std::{fs, os::unix::fs::symlink, process::Command};
 
 use tilewright_kernels::Isa;
 
 use crate::{
     export::ALL_RIGHT,
     fleet::add_machine,
-    support::{Outcome, Sandbox},
+    support::{Outcome, Sandbox, root},
 };
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
 
 /// A sandbox with these files of the repository, each in its place.
 fn copy_of(folder: &str, files: &[&str]) -> Sandbox {

@@ -1,12 +1,15 @@
 //! One export for several targets, on real and emulated CPUs.
 
 use tilewright_kernels::{Isa, Problem};
-use tilewright_results::{Key, Machine};
+use tilewright_results::{Machine, internal::Key};
 
 use crate::{
     export::{ALL_RIGHT, compile_and_run, consumer, cross_compile_and_run},
     lock::add_winner,
-    support::{Outcome, Sandbox, records::host_key},
+    support::{
+        Outcome, Sandbox,
+        records::{host_key, other_machine},
+    },
 };
 
 const PRINT_TARGET: &str = r#"
@@ -18,8 +21,8 @@ const PRINT_TARGET: &str = r#"
 /// Adds a machine to the database, and gives the option that names it.
 pub fn add_machine(sandbox: &Sandbox, isa: Isa, model: &str, signature: &str) -> String {
     let features = isa.features().iter().map(ToString::to_string).collect();
-    let (model, signature) = (model.to_owned(), signature.to_owned());
-    let machine = Machine { model, signature, features, ..Machine::host() };
+    let mut machine = other_machine(model);
+    (machine.signature, machine.features) = (signature.to_owned(), features);
     let option = format!("--target {}", machine.name());
     add_winner(sandbox, &Key { machine, isa, ..host_key(Problem::new(19, 17, 23)) }, 1e-6);
     option
@@ -78,7 +81,8 @@ fn x86_cpus_take_only_what_they_can_run() {
     sandbox.write("main.c", PRINT_TARGET);
     compile_and_run(&sandbox, "cc", "main.c out/kernels.o");
     // This emulator has no AVX-512, as a hypervisor may hide it.
-    let cpus = ["Haswell", "EPYC-Rome", "Skylake-Server", "Nehalem", "Haswell,-fma", "IvyBridge"];
+    let cpus =
+        ["Haswell", "EPYC-Rome", "Skylake-Server", "Nehalem", "Haswell,-fma", "Haswell,-f16c"];
     assert_eq!(cpus.map(|cpu| on(cpu).stdout), ["1 2", "1 3", "1 4", "0 -1", "0 -1", "0 -1"]);
 }
 

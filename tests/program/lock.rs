@@ -1,18 +1,18 @@
 //! `lock`, and builds from what it writes.
 
 use serde_json::json;
-use tilewright_kernels::{Config, Problem, Target, default_config};
-use tilewright_results::{Key, Machine, Writer};
+use tilewright_kernels::{Problem, Target, default_config};
+use tilewright_results::internal::{Key, Writer};
 
 use crate::support::{
     Sandbox,
-    records::{host_key, winner},
+    records::{host_key, other_machine, winner},
 };
 
 /// Gives the key a winner that differs from the default config.
 pub fn add_winner(sandbox: &Sandbox, key: &Key, seconds: f64) {
-    let config = default_config(&key.problem, &Target::typical(key.isa));
-    let config = Config { prefetch_c: !config.prefetch_c, ..config };
+    let mut config = default_config(&key.problem, &Target::typical(key.isa));
+    config.prefetch_c ^= true;
     let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
     let run = database.begin_run("random", 0).unwrap();
     database.set_winner(run, key, &winner(key, config, seconds)).unwrap();
@@ -20,7 +20,7 @@ pub fn add_winner(sandbox: &Sandbox, key: &Key, seconds: f64) {
 
 fn keys() -> [Key; 3] {
     let [small, large] = [24, 128].map(|m| host_key(Problem::new(m, 32, 16)));
-    let machine = Machine { model: "Other */ \"CPU\"\n".into(), ..Machine::host() };
+    let machine = other_machine("Other */ \"CPU\"\n");
     [large.clone(), Key { machine, ..large }, small]
 }
 

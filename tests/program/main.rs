@@ -2,14 +2,18 @@
 
 mod consumers;
 mod export;
+mod far;
 mod faults;
 mod fleet;
+mod foreign;
 mod iree;
+mod limits;
 mod lock;
 mod merge;
 mod overnight;
 mod pack;
 mod query;
+mod readers;
 mod replay;
 #[cfg(feature = "report")]
 mod report;

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 use tilewright_kernels::Problem;
-use tilewright_results::{Key, Machine, Writer};
+use tilewright_results::internal::{Key, Writer};
 
 use crate::support::{
     Sandbox,
-    records::{host_key, slow_config, trials, winner},
+    records::{host_key, other_machine, slow_config, trials, winner},
 };
 
 /// Never written again: every later version must read it.
@@ -38,7 +38,7 @@ fn neither_order_nor_repetition_changes_the_answers() {
 #[test]
 fn another_machine_stays_apart_and_answers_to_its_listed_name() {
     let (sandbox, here) = (Sandbox::new(), host_key(Problem::new(9, 9, 9)));
-    let machine = Machine { model: "Other CPU".into(), ..here.machine.clone() };
+    let machine = other_machine("Other CPU");
     let there = Key { machine, ..here };
     let other = Writer::open(sandbox.path("other.db")).unwrap();
     let run = other.begin_run("random", 0).unwrap();

@@ -7,7 +7,7 @@ use rustix::{
     process::{Pid, Signal, kill_process},
     thread::sched_getaffinity,
 };
-use tilewright_results::Status;
+use tilewright_results::internal::Status;
 
 use crate::support::{
     Sandbox,

@@ -54,7 +54,7 @@ fn bad_files_are_refused() {
     for (contents, cause) in [
         (good[..good.len() - 1].to_vec(), "in.npy: the file is truncated"),
         (good[..40].to_vec(), "truncated"),
-        ([&good[..], b"xy"].concat(), "2 bytes follow"),
+        ([&good[..], b"xy"].concat(), "more bytes follow"),
         (b"1,2,3\n4,5,6\n".to_vec(), "not a .npy file"),
         (npy("'<U1'", "False", "(1,)", &[0; 4]), "the dtype '<U1' is not supported"),
         (npy("[('x', '<f4')]", "False", "(1,)", &[0; 4]), "is not supported"),
@@ -73,7 +73,7 @@ fn bad_options_are_refused() {
     for (fields, cause) in [
         ("[0]", "a tile of 0"),
         ("[-1]", "-1"),
-        ("[1000000000000000000]", "not enough memory"),
+        ("[1000000000000000000]", "too large for memory"),
         (r#"[2],"outer_dims_perm":[0,0]"#, "is not a permutation"),
         (r#"[2],"outer_dim_perm":[1,0]"#, "unknown field `outer_dim_perm`"),
         (r#"[4],"swizzle":{"expand_shape":[[2,3]],"permutation":[1,0]}"#, "do not multiply"),

@@ -6,12 +6,15 @@ use std::{
 };
 
 use serde_json::{Value as Json, json};
-use tilewright_kernels::{Config, Problem};
-use tilewright_results::{CacheMode, Key, Machine, Winner, Writer};
+use tilewright_kernels::Problem;
+use tilewright_results::{
+    CacheMode, Machine,
+    internal::{Key, Winner, Writer},
+};
 
 use crate::support::{
     Outcome, Sandbox,
-    records::{host_key, winner},
+    records::{host_key, other_machine, tile, winner},
 };
 
 fn key() -> Key {
@@ -19,7 +22,7 @@ fn key() -> Key {
 }
 
 fn legal_winner() -> Winner {
-    winner(&key(), Config { tile_m: 3, tile_n: 16, ..Config::default() }, 2.5e-7)
+    winner(&key(), tile(3, 16), 2.5e-7)
 }
 
 fn with_winner(key: &Key, winner: &Winner) -> Sandbox {
@@ -64,7 +67,7 @@ fn a_winner_is_the_exact_answer_under_any_name() {
 
 #[test]
 fn a_winner_under_other_conditions_is_not_exact() {
-    let machine = Machine { model: "Other CPU".into(), ..Machine::host() };
+    let machine = other_machine("Other CPU");
     let target = format!("--target {}", machine.name());
     let cases = [
         (Key { threads: 2, ..key() }, "--threads 2"),
@@ -90,7 +93,7 @@ fn a_winner_whose_code_has_changed_is_stale() {
 
 #[test]
 fn a_winner_that_is_no_longer_legal_gives_way_to_the_default() {
-    let config = Config { tile_m: 24, tile_n: 32, tile_k: 3, ..Config::default() };
+    let config = r#"{"tile_m":24,"tile_n":32,"tile_k":3}"#.parse().unwrap();
     let sandbox = with_winner(&key(), &Winner { config, ..legal_winner() });
     assert_eq!(verdict(&sandbox, "24x32x16"), json!(["default", true, null]));
 }

@@ -4,16 +4,20 @@ use std::{collections::HashMap, fs::File};
 
 use parquet::{file::reader::SerializedFileReader, record::Field};
 use serde_json::{Value as Json, json};
-use tilewright_kernels::{Config, Knob, Packing, Problem, Target, default_config};
-use tilewright_results::{Key, Machine, Status, Timing, Trial, Winner, Writer};
+use tilewright_kernels::{Knob, Packing, Problem, Target, default_config};
+use tilewright_results::{
+    Machine,
+    internal::{Key, Status, Timing, Trial, Winner, Writer},
+};
 
 use crate::support::{
     Outcome, Sandbox,
-    records::{edit, host_key, slow_config, timing, winner},
+    records::{edit, host_key, slow_config, tile, timing, winner},
 };
 
 fn trial(status: Status, tile_m: u32) -> Trial {
-    let config = Config { tile_m, pack_b: Packing::Block, ..Config::default() };
+    let mut config = tile(tile_m, 1);
+    config.pack_b = Packing::Block;
     let timing = (status == Status::Ok).then(|| timing(1e-4));
     Trial { config, code_hash: 0xab, generator: 1, status, detail: String::new(), timing }
 }
@@ -57,7 +61,7 @@ fn searched(sandbox: &Sandbox, database: &str, trials: &[(u32, f64)]) {
     }
     let (tile_m, ratio) = trials[trials.len() - 1];
     let interval = Some((ratio * 0.97e-5, ratio * 1.03e-5));
-    let config = Config { tile_m, ..slow_config() };
+    let config = tile(tile_m, slow_config().tile_n);
     let raced = Winner { timing: timed(ratio), interval, ..winner(&key, config, 0.0) };
     database.set_winner(run, &key, &raced).unwrap();
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 use tilewright_kernels::Problem;
-use tilewright_results::{Database, Writer};
+use tilewright_results::{Database, internal::Writer};
 
 use crate::support::{
     Sandbox,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tilewright_results::{Status, Trial};
+use tilewright_results::internal::{Status, Trial};
 
 use crate::support::{Outcome, Sandbox, records::trials};
 

@@ -1,5 +1,5 @@
 //! The `tilewright` program.
 
 fn main() -> std::process::ExitCode {
-    tilewright::cli::main()
+    tilewright::internal::main()
 }

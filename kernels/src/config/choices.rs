@@ -10,6 +10,7 @@ macro_rules! choices {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[derive(Display, EnumString, IntoStaticStr, VariantNames)]
         #[strum(serialize_all = "snake_case")]
+        #[non_exhaustive]
         pub enum $name { $($(#[$variant_doc])* $variant,)* }
 
         impl From<$name> for Value {

@@ -53,6 +53,7 @@ impl<'de> Deserialize<'de> for Overrides {
 
 /// A config as a user writes it: some of the knobs, and perhaps variants.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct PartialConfig {
     /// The knobs that were given.
     #[serde(flatten)]
@@ -62,9 +63,15 @@ pub struct PartialConfig {
     pub variants: Vec<Variant>,
 }
 
+impl From<Overrides> for PartialConfig {
+    fn from(knobs: Overrides) -> Self {
+        Self { knobs, variants: Vec::new() }
+    }
+}
+
 impl PartialConfig {
     /// `base`, with these knobs and these variants in place of its own.
-    pub fn over(&self, base: &Config) -> Result<Config, ConfigError> {
+    pub(crate) fn over(&self, base: &Config) -> Result<Config, ConfigError> {
         let mut config = Config { variants: self.variants.clone(), ..base.clone() };
         self.knobs.apply(&mut config)?;
         Ok(config)
@@ -116,6 +123,11 @@ impl FromStr for PartialConfig {
 }
 
 impl Config {
+    /// The same knobs, for all sizes.
+    pub fn without_variants(&self) -> Self {
+        Self { variants: Vec::new(), ..self.clone() }
+    }
+
     /// The shortest JSON that parses back to this config: the knobs that differ from
     /// [`Config::default`]. It stays the same when knobs are added.
     pub fn to_compact_json(&self) -> String {

@@ -24,8 +24,10 @@ macro_rules! knobs {
         /// One value for each knob.
         ///
         /// [`Config::default`] has the neutral values, which a stored config takes for knobs that
-        /// it does not name. A good config for a problem is another matter: see `default_config`.
+        /// it does not name. A good config for a problem is another matter: see
+        /// [`default_config`](crate::default_config).
         #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub struct Config {
             $(#[doc = $summary] pub $name: $type,)*
             /// Other configs for the small sizes of a dynamic dimension, by rising `up_to`.
@@ -124,6 +126,7 @@ knobs! {
 /// What a kernel does differently when its dynamic size is small.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Variant {
     /// The largest size that takes this variant.
     pub up_to: u64,
@@ -131,9 +134,17 @@ pub struct Variant {
     pub overrides: Overrides,
 }
 
+impl Variant {
+    /// The variant with these knobs, for the sizes up to this one.
+    pub fn new(up_to: u64, overrides: Overrides) -> Self {
+        Self { up_to, overrides }
+    }
+}
+
 /// Why a text is not a config.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum ConfigError {
     #[error("a config is a JSON object of knobs and their values: {0}")]
     Json(#[from] serde_json::Error),

@@ -5,6 +5,7 @@ use super::{Encoding, TileSwizzle};
 /// Why an encoding cannot be applied.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum EncodingError {
     #[error("{field} needs one entry for each of the {expected} in inner_dims_pos, not {found}")]
     EntryCount { field: &'static str, expected: usize, found: usize },

@@ -94,7 +94,7 @@ fn repaired(problem: &Problem, isa: Isa, mut config: Config, default: &Config) -
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Dim, Remainder, Size, likely_configs, validate};
+    use crate::{Dim, Remainder, Size, heuristics::likely_configs, validate};
 
     fn adapted(problem: &Problem, tuned: &Problem, winner: &Config) -> Option<Config> {
         adapt_config(problem, &Target::typical(Isa::Avx2), tuned, winner)

@@ -239,6 +239,14 @@ pub(crate) struct Function {
     pub vector_count: usize,
 }
 
+impl Function {
+    /// What it returns, unless that depends on its parameters.
+    pub fn constant_result(&self) -> Option<u64> {
+        let Operand::Const(result) = self.result? else { return None };
+        Some(result.cast_unsigned())
+    }
+}
+
 /// A register of either kind.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Input {

@@ -44,6 +44,16 @@ impl Mac {
     }
 }
 
+/// How a C header finds out whether the CPU has an instruction set.
+pub struct FeatureCheck {
+    /// The system header that this takes, if any.
+    pub include: Option<&'static str>,
+    /// Statements that come first.
+    pub preparation: &'static [&'static str],
+    /// Expressions that must all be 1.
+    pub tests: Vec<String>,
+}
+
 /// Position-independent code, followed by its constants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Code {
@@ -73,6 +83,15 @@ impl Isa {
         match self.architecture() {
             X86_64 => x86::encode(self, function),
             Aarch64 => aarch64::encode(function),
+        }
+    }
+
+    /// For GCC and Clang on Linux.
+    #[doc(hidden)]
+    pub fn feature_check(self) -> FeatureCheck {
+        match self.architecture() {
+            X86_64 => x86::feature_check(self),
+            Aarch64 => aarch64::feature_check(self),
         }
     }
 

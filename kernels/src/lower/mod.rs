@@ -39,11 +39,6 @@ pub(crate) fn lower(plans: &Plans, entry: Entry) -> Function {
     builder.finish(result)
 }
 
-/// What an entry that only computes a number returns, unless that depends on dynamic sizes.
-pub(crate) fn constant_result(plans: &Plans, entry: Entry) -> Option<u64> {
-    body(&mut Builder::new(), plans, entry)?.constant().map(i64::cast_unsigned)
-}
-
 fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
     let main = &plans.main;
     let arguments = Arguments::receive(b, main.problem, entry);

@@ -15,7 +15,7 @@ pub(crate) struct Plans<'a> {
 impl<'a> Plans<'a> {
     pub fn new(problem: &'a Problem, config: &Config, isa: Isa) -> Result<Self, Illegal> {
         problem.check()?;
-        let base = Config { variants: Vec::new(), ..config.clone() };
+        let base = config.without_variants();
         let main = Plan::new(problem, base, isa)?;
         check_limits(problem, &config.variants)?;
         let variants = config.variants.iter().map(|variant @ &Variant { up_to, .. }| {
@@ -72,7 +72,7 @@ fn variant_plan<'a>(
     isa: Isa,
 ) -> Result<Plan<'a>, Illegal> {
     let (problem, shared) = (main.problem, &main.feeds[Side::B]);
-    let mut config = Config { variants: Vec::new(), ..config.clone() };
+    let mut config = config.without_variants();
     if problem.const_b {
         config.panel_n = shared.panel;
     }

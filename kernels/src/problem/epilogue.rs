@@ -14,6 +14,7 @@ use crate::{ElementType, UnknownName};
 
 /// One step of an epilogue. Operands have the type of the running value, unless stated.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Step {
     /// Adds one value for each column.
     Bias,

@@ -7,7 +7,7 @@ use std::mem::transmute;
 use memmap2::{Mmap, MmapMut};
 
 use super::RunError;
-use crate::{Entry, Isa, Kernel, host};
+use crate::{Entry, Isa, Kernel, ir::Function, isa::Code, kernel::Routine};
 
 /// More than any entry has: an epilogue's limit leaves them at 27.
 const MOST_ARGUMENTS: usize = 28;
@@ -18,7 +18,7 @@ const PART_POSITION: usize = 4;
 /// Holding one proves that this CPU can run its code.
 pub(super) struct Executable {
     code: Mmap,
-    entries: Vec<(Entry, usize, usize)>,
+    routines: Vec<Routine>,
 }
 
 /// An entry with its arguments.
@@ -30,11 +30,18 @@ pub(super) struct Call<'a> {
 }
 
 impl Executable {
-    pub fn new(
-        isa: Isa,
-        bytes: &[u8],
-        entries: &[(Entry, usize, usize)],
-    ) -> Result<Self, RunError> {
+    pub fn new(kernel: &Kernel) -> Result<Self, RunError> {
+        Self::map(kernel.isa, &kernel.bytes, kernel.routines.clone())
+    }
+
+    /// A function that leaves some vector registers spare, as [`Entry::Run`].
+    pub fn of_function(isa: Isa, function: &Function) -> Result<Self, RunError> {
+        let Code { bytes, text_len } = isa.encode(function).expect("there are enough registers");
+        let routine = Routine { entry: Entry::Run, span: 0..bytes.len(), text_end: text_len };
+        Self::map(isa, &bytes, vec![routine])
+    }
+
+    fn map(isa: Isa, bytes: &[u8], routines: Vec<Routine>) -> Result<Self, RunError> {
         let missing = isa.missing_on_host();
         if !missing.is_empty() {
             return Err(RunError::Unsupported { isa, missing });
@@ -42,15 +49,15 @@ impl Executable {
         let mut code = MmapMut::map_anon(bytes.len())?;
         code.copy_from_slice(bytes);
         let code = code.make_exec()?;
-        host::flush_instructions(&code);
-        Ok(Self { code, entries: entries.to_vec() })
+        #[cfg(target_arch = "aarch64")]
+        flush_instructions(&code);
+        Ok(Self { code, routines })
     }
 
     /// The code of an entry that the kernel has.
     pub fn code(&self, entry: Entry) -> &[u8] {
-        let found = self.entries.iter().find(|(known, ..)| *known == entry);
-        let &(_, offset, len) = found.expect("the problem has this entry");
-        &self.code[offset..offset + len]
+        let found = self.routines.iter().find(|known| known.entry == entry);
+        &self.code[found.expect("the problem has this entry").span.clone()]
     }
 
     pub fn call(&self, entry: Entry, values: impl IntoIterator<Item = usize>) -> Call<'_> {
@@ -61,6 +68,18 @@ impl Executable {
         }
         call
     }
+}
+
+/// Makes freshly written code visible to instruction fetches, as x86 does by itself.
+#[cfg(target_arch = "aarch64")]
+fn flush_instructions(code: &[u8]) {
+    unsafe extern "C" {
+        /// From the C compiler's run-time library.
+        fn __clear_cache(start: *const u8, end: *const u8);
+    }
+    let range = code.as_ptr_range();
+    // SAFETY: the range is mapped and readable, and its contents do not change.
+    unsafe { __clear_cache(range.start, range.end) }
 }
 
 impl Call<'_> {
@@ -104,9 +123,10 @@ impl Kernel {
     ///
     /// # Safety
     /// Loading and running the result runs that code.
+    #[doc(hidden)]
     pub unsafe fn with_code(mut self, entry: Entry, code: &[u8]) -> Self {
-        self.entries.retain(|(known, ..)| *known != entry);
-        self.append(entry, code);
+        self.routines.retain(|known| known.entry != entry);
+        self.append(entry, &Code { bytes: code.to_vec(), text_len: code.len() });
         self
     }
 }

@@ -34,8 +34,7 @@ impl Case {
         if kernel.problem != self.problem {
             return Err(RunError::OtherProblem);
         }
-        let (executable, scratch) =
-            (Executable::new(kernel.isa, &kernel.bytes, &kernel.entries)?, self.buffer(0)?);
+        let (executable, scratch) = (Executable::new(kernel)?, self.buffer(0)?);
         let mut loaded = Loaded {
             case: self.clone(),
             executable,

@@ -4,27 +4,26 @@
 //! [`Case::load`] readies a kernel to run on them. A kernel that strays from its buffers takes
 //! the process down, so untested candidates belong in a process of their own.
 
-mod bandwidth;
 mod call;
 mod case;
 mod cold;
 mod data;
+mod limits;
 mod loaded;
 mod memory;
 mod numbers;
-mod peak;
+
 mod reference;
 #[cfg(test)]
 mod tests;
 mod timed;
 
 pub use self::{
-    bandwidth::Bandwidth,
     case::Case,
     data::{Inputs, Mismatch},
+    limits::{Bandwidth, Peak},
     loaded::Loaded,
     memory::Placement,
-    peak::Peak,
     timed::Conditions,
 };
 

@@ -5,9 +5,8 @@
 //! even for a reader, so the last writer to leave turns the database back into one plain file.
 
 use std::{
-    cell::RefCell,
-    fs::{self, Permissions},
-    io::{self, ErrorKind},
+    fs::{self, File, Permissions},
+    io::ErrorKind,
     os::unix::fs::{FileExt, PermissionsExt},
     path::{self, Path, PathBuf},
     thread,
@@ -15,89 +14,22 @@ use std::{
 };
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{Connection, OpenFlags, config::DbConfig};
+use rusqlite::{Connection, OpenFlags, config::DbConfig, limits::Limit};
 use tempfile::TempPath;
 
-use super::{
-    Fault,
-    log::{Log, with_suffix},
-    schema,
-};
+use super::{Fault, log::with_suffix, reader::Reader, schema};
 
 /// How long to wait for another process's lock. A merge of millions of trials holds it for minutes.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
-
-/// How long a writer may take to make or remove the log's files.
-const LOG_SETUP: Duration = Duration::from_millis(500);
 
 /// The log moves into the database at this length. After a kill, each reader goes through it all.
 const LOG_PAGES: u32 = 256;
 const PAGE_BYTES: u32 = 4096;
 
+/// Far above the longest name or config.
+const LONGEST_VALUE: i32 = 32 << 20;
 /// Enough for the log's index and the first commits.
 const LEAST_ROOM: usize = 128 << 10;
-
-/// Reads a file whose log may come and go between one statement and the next.
-#[derive(Debug)]
-pub(super) struct Reader {
-    /// Without links, since the log lies beside the real file.
-    path: PathBuf,
-    /// The connection of the last statement, if it will see later changes.
-    idle: RefCell<Option<Connection>>,
-}
-
-impl Reader {
-    pub fn new(path: &Path) -> Result<Self, Fault> {
-        let path = match fs::canonicalize(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Err(Fault::Missing),
-            other => other?,
-        };
-        // SQLite would take a file of one byte for an empty database.
-        if !path.is_file() || fs::metadata(&path)?.len() == 1 {
-            return Err(Fault::NotADatabase);
-        }
-        Ok(Self { path, idle: RefCell::default() })
-    }
-
-    /// A connection that meets a log in the making is turned away before its first row. A new
-    /// one sees the files as they then are.
-    pub fn read<T>(
-        &self,
-        mut work: impl FnMut(&Connection) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        let attempt = || {
-            let (connection, log) = match self.idle.take() {
-                Some(connection) => (connection, Log::Usual),
-                None => self.connect()?,
-            };
-            let outcome = work(&connection)?;
-            self.idle.replace((log == Log::Usual).then_some(connection));
-            Ok(outcome)
-        };
-        retry(LOG_SETUP, |fault| matches!(fault, Fault::Denied), attempt)
-    }
-
-    /// Lets go of the file until the next statement.
-    pub fn disconnect(&self) {
-        self.idle.take();
-    }
-
-    fn connect(&self) -> Result<(Connection, Log), Fault> {
-        let log = Log::beside(&self.path)?;
-        let parameter = match log {
-            Log::Usual => "readonly_shm=1",
-            Log::Void => "immutable=1",
-            Log::WithoutIndex => "vfs=unix-none",
-        };
-        let connection = connect(&self.path, parameter, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        if log == Log::WithoutIndex {
-            // SQLite then builds the index in memory, and leaves the log alone afterwards.
-            connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        }
-        Ok((connection, log))
-    }
-}
 
 /// A file is examined through a reader first, so that one that is refused stays as it was.
 pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
@@ -110,7 +42,10 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
     check_room(&path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(&path, "", flags)?;
+    // While SQLite itself waits for old readers, it keeps new ones out.
+    connection.busy_timeout(Duration::ZERO)?;
     retry(PATIENCE, |fault| matches!(fault, Fault::Locked), || start_log(&connection))?;
+    connection.busy_timeout(PATIENCE)?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
     connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
     connection.pragma_update(None, "journal_size_limit", 2 * LOG_PAGES * PAGE_BYTES)?;
@@ -142,8 +77,9 @@ impl Draft {
     pub fn publish(self, path: &Path) -> Result<bool, Fault> {
         drop(self.connection);
         match self.file.persist_noclobber(path) {
+            Ok(()) => Ok(File::open(folder(path)?)?.sync_all().map(|()| true)?),
             Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            outcome => Ok(outcome.map(|()| true).map_err(io::Error::from)?),
+            Err(refusal) => Err(refusal.error.into()),
         }
     }
 }
@@ -192,16 +128,32 @@ pub(super) fn end_log(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "journal_mode", "MEMORY")
 }
 
-fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<Connection, Fault> {
+pub(super) fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<Connection, Fault> {
     let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = flags | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(format!("file:{path}?{parameter}"), flags)?;
     connection.busy_timeout(PATIENCE)?;
+    distrust(&connection)?;
     Ok(connection)
 }
 
+/// The file may be someone else's. Its triggers and views are programs, and we run none of them.
+fn distrust(connection: &Connection) -> rusqlite::Result<()> {
+    use DbConfig::*;
+    connection.set_db_config(SQLITE_DBCONFIG_DEFENSIVE, true)?;
+    for feature in [
+        SQLITE_DBCONFIG_ENABLE_TRIGGER,
+        SQLITE_DBCONFIG_ENABLE_VIEW,
+        SQLITE_DBCONFIG_TRUSTED_SCHEMA,
+    ] {
+        connection.set_db_config(feature, false)?;
+    }
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, LONGEST_VALUE)?;
+    connection.pragma_update(None, "cell_size_check", true)
+}
+
 /// For the moments in which SQLite does not wait by itself.
-fn retry<T>(
+pub(super) fn retry<T>(
     limit: Duration,
     may_pass: impl Fn(&Fault) -> bool,
     mut attempt: impl FnMut() -> Result<T, Fault>,

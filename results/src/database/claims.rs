@@ -31,6 +31,7 @@ pub struct Claim {
     pub winner: Winner<String>,
 }
 
+#[doc(hidden)]
 impl Database {
     /// The key's present and former winners: the best first, and the retired ones last.
     pub fn claims(&self, key: &Key) -> Result<Vec<Claim>, DatabaseError> {

@@ -5,13 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi::SQLITE_READONLY_ROLLBACK};
 
 use super::schema;
 
 /// A fault, and the file that has it.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {fault}", path.display())]
+#[non_exhaustive]
 pub struct DatabaseError {
     /// The database.
     pub path: PathBuf,
@@ -22,6 +23,7 @@ pub struct DatabaseError {
 /// Why a database cannot be opened, read or written.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum Fault {
     #[error("no such database")]
     Missing,
@@ -38,6 +40,8 @@ pub enum Fault {
         known = schema::VERSION
     )]
     Newer(i32),
+    #[error("the database's tables were altered: {0}")]
+    Altered(String),
     #[error("the database is corrupt or truncated")]
     Corrupt,
     #[error("the database holds a value that this version cannot read: {0}")]
@@ -48,6 +52,10 @@ pub enum Fault {
     Full,
     #[error("another process keeps the database locked")]
     Locked,
+    #[error("a writer began to change the database while it was being read; try again")]
+    Changed,
+    #[error("another program was interrupted while editing the database; open it once in sqlite3")]
+    Interrupted,
     #[error(transparent)]
     Io(io::Error),
     #[error("{0}")]
@@ -79,12 +87,17 @@ impl From<rusqlite::Error> for Fault {
         }
         // The statements are sound, so the tables must be at fault.
         if let rusqlite::Error::SqlInputError { msg, .. } = error {
-            return Self::Sqlite(format!("the database's tables were altered: {msg}"));
+            return Self::Altered(msg);
+        }
+        if error.sqlite_error().is_some_and(|it| it.extended_code.get() == SQLITE_READONLY_ROLLBACK)
+        {
+            return Self::Interrupted;
         }
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Self::NotADatabase,
             Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::Denied,
+            Some(ErrorCode::Unknown) => Self::Altered(error.to_string()),
             Some(ErrorCode::DiskFull) => Self::Full,
             Some(ErrorCode::DatabaseBusy) => Self::Locked,
             _ => Self::Sqlite(error.to_string()),

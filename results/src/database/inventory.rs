@@ -7,7 +7,6 @@ use crate::Key;
 
 /// One search.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Run {
     /// Its number in this database.
     pub id: RunId,
@@ -29,7 +28,6 @@ pub struct Run {
 
 /// The trials of one key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Tally {
     /// All of them.
     pub trials: u64,
@@ -39,6 +37,7 @@ pub struct Tally {
     pub stale: u64,
 }
 
+#[doc(hidden)]
 impl Database {
     /// Every run, oldest first.
     pub fn runs(&self) -> Result<Vec<Run>, DatabaseError> {

@@ -29,7 +29,8 @@ pub struct Merged {
 /// Adds the `sources` to the database `target`, which is created if need be. It adds all of them
 /// or nothing, and only reads the sources. Tuners may be at work on any of the files.
 ///
-/// As for [`Writer::open`], drop any [`Database`] of the target in this process first.
+/// Drop any [`Database`] of the target in this process first: SQLite would share its read-only view
+/// of the log with the writer.
 pub fn merge(target: &Path, sources: &[impl AsRef<Path>]) -> Result<Merged, DatabaseError> {
     let sources: Vec<&Path> = sources.iter().map(AsRef::as_ref).collect();
     for source in &sources {
@@ -56,7 +57,7 @@ fn add_all(into: &Connection, target: &Path, sources: &[&Path]) -> Result<Merged
     let mut merged = Merged::default();
     // A pattern such as `*.db` may name the target too.
     for &source in sources.iter().filter(|source| identity(source) != identity(target)) {
-        let copied = Database::open(source)?.reader.read(|from| {
+        let copied = Database::open(source)?.reader.read_once(|from| {
             let _snapshot = from.unchecked_transaction()?;
             match (Transfer { from, into }).everything(&mut merged) {
                 Ok(()) => Ok(Ok(())),

@@ -8,6 +8,7 @@ mod error;
 mod inventory;
 mod log;
 mod merge;
+mod reader;
 mod rows;
 mod schema;
 #[cfg(test)]
@@ -22,7 +23,6 @@ use std::{
 
 use rusqlite::{Params, Row};
 
-use self::{access::Reader, schema::Contents};
 pub use self::{
     claims::Claim,
     error::{DatabaseError, Fault},
@@ -30,6 +30,7 @@ pub use self::{
     merge::{Merged, merge},
     writer::Writer,
 };
+use self::{reader::Reader, schema::Contents};
 use crate::{Key, Machine, Trial, Winner};
 
 const CASES: &str =
@@ -104,6 +105,7 @@ impl Database {
     }
 
     /// The keys that have results, oldest first.
+    #[doc(hidden)]
     pub fn cases(&self) -> Result<Vec<Case>, DatabaseError> {
         self.select(
             &format!("SELECT {} FROM {CASES} ORDER BY cases.id", rows::CASE),
@@ -113,11 +115,13 @@ impl Database {
     }
 
     /// The best config so far, unless this version lacks one of its knobs.
+    #[doc(hidden)]
     pub fn winner(&self, key: &Key) -> Result<Option<Winner>, DatabaseError> {
         Ok(self.stored_winner(key)?.and_then(|winner| winner.parsed().ok()))
     }
 
     /// The best config so far, as it is stored.
+    #[doc(hidden)]
     pub fn stored_winner(&self, key: &Key) -> Result<Option<Winner<String>>, DatabaseError> {
         let sql = format!(
             "SELECT {} FROM {CASES} JOIN winners ON case_id = cases.id WHERE {HAS_KEY}",
@@ -127,6 +131,7 @@ impl Database {
     }
 
     /// The trials of a key, oldest first, without those whose knobs this version lacks.
+    #[doc(hidden)]
     pub fn trials(&self, key: &Key) -> Result<Vec<Trial>, DatabaseError> {
         let mut trials = Vec::new();
         self.for_each_trial(key, |trial| trials.extend(trial.record.parsed().ok()))?;
@@ -134,6 +139,7 @@ impl Database {
     }
 
     /// Visits every trial of a key as it is stored, oldest first.
+    #[doc(hidden)]
     pub fn for_each_trial(
         &self,
         key: &Key,
@@ -144,7 +150,12 @@ impl Database {
              WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY}) ORDER BY id",
             rows::TRIAL
         );
-        self.select(&sql, key_parameters(key), |row| rows::trial(row).map(&mut visit)).map(drop)
+        let visited = self.reader.read_once(|connection| {
+            let mut statement = connection.prepare_cached(&sql)?;
+            let mut trials = statement.query_map(key_parameters(key), rows::trial)?;
+            Ok(trials.try_for_each(|trial| trial.map(&mut visit))?)
+        });
+        visited.map_err(|fault| fault.of(&self.path))
     }
 
     fn select<T>(

@@ -2,11 +2,16 @@
 
 use std::{
     error::Error,
+    fmt::Display,
     str::FromStr,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use rusqlite::{Error::FromSqlConversionFailure, Result, Row, types::Type};
+use rusqlite::{
+    Error::FromSqlConversionFailure,
+    Result, Row,
+    types::{FromSql, Type},
+};
 use serde::de::DeserializeOwned;
 
 use super::{Case, Recorded, RunId};
@@ -26,8 +31,7 @@ pub(super) const WINNER: &str = concat!(
     ", seconds_low, seconds_high, default_seconds, peak_flops, read_seconds"
 );
 
-pub(super) const CASE: &str =
-    "problems.definition, machines.definition, isa, threads, cache, problems.name";
+pub(super) const CASE: &str = "summary, machines.definition, isa, threads, cache, problems.name";
 
 /// Reads [`TRIAL`], then `stale`.
 pub(super) fn trial(row: &Row) -> Result<Recorded<Trial<String>>> {
@@ -49,16 +53,16 @@ pub(super) fn winner(row: &Row) -> Result<Winner<String>> {
         code_hash: hash(row, 3)?,
         generator: row.get(4)?,
         timing: timing(row)?,
-        interval: Option::zip(row.get(9)?, row.get(10)?),
-        default_seconds: row.get(11)?,
-        peak_flops: row.get(12)?,
-        read_seconds: row.get(13)?,
+        interval: Option::zip(figure(row, 9)?, figure(row, 10)?),
+        default_seconds: figure(row, 11)?,
+        peak_flops: figure(row, 12)?,
+        read_seconds: figure(row, 13)?,
     })
 }
 
 pub(super) fn case(row: &Row) -> Result<Case> {
     let key = Key {
-        problem: json(row, 0)?,
+        problem: word(row, 0)?,
         machine: json(row, 1)?,
         isa: word(row, 2)?,
         threads: row.get(3)?,
@@ -69,9 +73,9 @@ pub(super) fn case(row: &Row) -> Result<Case> {
 
 fn timing(row: &Row) -> Result<Timing> {
     Ok(Timing {
-        seconds: row.get(5)?,
+        seconds: figure(row, 5)?,
         samples: row.get(6)?,
-        ratio: row.get(7)?,
+        ratio: figure(row, 7)?,
         reference_hash: hash(row, 8)?,
     })
 }
@@ -81,13 +85,24 @@ pub(super) fn time(row: &Row, index: usize) -> Result<SystemTime> {
 }
 
 /// SQLite's integers are signed.
-fn hash(row: &Row, index: usize) -> Result<u64> {
+pub(super) fn hash(row: &Row, index: usize) -> Result<u64> {
     row.get(index).map(i64::cast_unsigned)
 }
 
-pub(super) fn word<T: FromStr>(row: &Row, index: usize) -> Result<T> {
-    let text: String = row.get(index)?;
-    text.parse().map_err(|_| unreadable(index, format!("{text:?}")))
+/// A time, a rate or a ratio, as an `f64` or an option of one. Sums and products of a few such
+/// values stay finite.
+pub(super) fn figure<T: FromSql>(row: &Row, index: usize) -> Result<T> {
+    match row.get::<_, Option<f64>>(index)? {
+        Some(value) if !(1e-30..1e30).contains(&value) => {
+            Err(unreadable(index, format!("{value:e} is no measurement")))
+        }
+        _ => row.get(index),
+    }
+}
+
+pub(super) fn word<T: FromStr<Err: Display>>(row: &Row, index: usize) -> Result<T> {
+    let text = row.get_ref(index)?.as_str()?;
+    text.parse().map_err(|cause| unreadable(index, format!("{text:?}: {cause}")))
 }
 
 pub(super) fn json<T: DeserializeOwned>(row: &Row, index: usize) -> Result<T> {

@@ -28,10 +28,12 @@ pub(super) fn identify(connection: &Connection) -> Result<Contents, Fault> {
     }
 }
 
-/// Reads every page, so that nothing is added to a foreign or damaged file.
+/// Reads every page, and compares the indices with their tables. So nothing is added to a foreign
+/// or damaged file, and no merge passes over a row.
 pub(super) fn check(connection: &Connection) -> Result<(), Fault> {
     identify(connection)?;
-    let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    let verdict: String =
+        connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
     if verdict == "ok" { Ok(()) } else { Err(Fault::Corrupt) }
 }
 

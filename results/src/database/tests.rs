@@ -2,10 +2,10 @@ use std::{collections::BTreeMap, ffi::OsString, fs, thread};
 
 use rusqlite::Connection;
 use tempfile::TempDir;
-use tilewright_kernels::{Config, Isa, Problem};
+use tilewright_kernels::{Isa, Problem};
 
 use super::*;
-use crate::{CacheMode, Status, Timing};
+use crate::{CacheMode, Timing, record::Status};
 
 const TIMING: Timing = Timing { seconds: 2e-6, samples: 9, ratio: 0.5, reference_hash: u64::MAX };
 
@@ -16,7 +16,7 @@ fn key() -> Key {
 
 fn trial(tile_m: u32) -> Trial {
     Trial {
-        config: Config { tile_m, ..Config::default() },
+        config: format!(r#"{{"tile_m":{tile_m}}}"#).parse().unwrap(),
         code_hash: u64::MAX - u64::from(tile_m),
         generator: 1,
         status: Status::Ok,
@@ -82,7 +82,7 @@ fn each_part_of_the_key_keeps_results_apart() {
     let writer = fill(&path, 1);
     writer.set_winner(RunId(1), &key(), &winner(1)).unwrap();
     let others = [
-        Key { problem: Problem { const_b: true, ..key().problem }, ..key() },
+        Key { problem: format!("{} const_b", key().problem).parse().unwrap(), ..key() },
         Key { machine: Machine { signature: "6-85".into(), ..key().machine }, ..key() },
         Key { isa: Isa::Avx512, ..key() },
         Key { threads: 2, ..key() },
@@ -273,8 +273,7 @@ fn a_merge_that_fails_half_way_adds_nothing() {
     let sources = ["small", "large"].map(|name| folder.path().join(name));
     fill(&sources[0], 1);
     fill(&sources[1], 9);
-    let sql = "CREATE TRIGGER fault BEFORE INSERT ON trials WHEN (SELECT count(*) FROM trials) > 5
-               BEGIN SELECT raise(FAIL, 'planted'); END";
+    let sql = "ALTER TABLE trials ADD COLUMN planted INTEGER CHECK (id < 6)";
     fill(&path, 2).connection.execute_batch(sql).unwrap();
     assert_eq!(merge(&path, &sources).unwrap_err().path, path);
     let database = Database::open(&path).unwrap();

@@ -1,14 +1,12 @@
 //! Reads every winner at once, for queries.
 
-use std::{collections::HashMap, fmt::Display};
+use std::collections::HashMap;
 
-use rusqlite::{Error::FromSqlConversionFailure, Row, types::Type};
-use tilewright_spaces::workload::parse_summary;
+use rusqlite::Row;
 
 use super::{Database, DatabaseError, rows};
 use crate::{Machine, winners::Best};
 
-/// A problem's summary is shorter than its definition, and faster to read.
 const WINNERS: &str = "SELECT machine_id, summary, isa, threads, cache, config, code_hash, seconds
     FROM winners JOIN cases ON cases.id = case_id JOIN problems ON problems.id = problem_id";
 
@@ -29,22 +27,12 @@ impl Database {
 fn best(row: &Row) -> rusqlite::Result<Best> {
     Ok(Best {
         machine: row.get(0)?,
-        problem: parsed(row, 1, parse_summary)?,
-        isa: parsed(row, 2, str::parse)?,
+        problem: rows::word(row, 1)?,
+        isa: rows::word(row, 2)?,
         threads: row.get(3)?,
-        cache: parsed(row, 4, str::parse)?,
+        cache: rows::word(row, 4)?,
         config: row.get(5)?,
-        code_hash: row.get(6).map(i64::cast_unsigned)?,
-        seconds: row.get(7)?,
+        code_hash: rows::hash(row, 6)?,
+        seconds: rows::figure(row, 7)?,
     })
-}
-
-fn parsed<T, E: Display>(
-    row: &Row,
-    index: usize,
-    parse: impl Fn(&str) -> Result<T, E>,
-) -> rusqlite::Result<T> {
-    let text = row.get_ref(index)?.as_str()?;
-    let unreadable = |cause| format!("{text:?}: {cause}").into();
-    parse(text).map_err(|cause| FromSqlConversionFailure(index, Type::Text, unreadable(cause)))
 }

@@ -8,7 +8,7 @@ use std::{
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tilewright_kernels::Problem;
 
 use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, access, key_parameters, rows};
@@ -16,6 +16,8 @@ use crate::{Key, Trial};
 
 /// Keeps a row well under 1 KB.
 const DETAIL_LIMIT: usize = 200;
+/// Keeps a list of configs below the limit on the length of a value.
+const STALE_AT_ONCE: usize = 5000;
 
 /// A database, open for writing. It reads as a [`Database`] does.
 #[derive(Debug)]
@@ -81,10 +83,13 @@ impl Writer {
     pub fn mark_stale(&self, key: &Key, trials: &[Trial<String>]) -> Result<(), DatabaseError> {
         let sql = "UPDATE trials SET stale = 1 WHERE case_id = ? AND (config, code_hash) IN
                    (SELECT value ->> 0, value ->> 1 FROM json_each(?))";
-        let pairs = trials.iter().map(|trial| json!([trial.config, trial.code_hash.cast_signed()]));
-        let pairs = serde_json::Value::from_iter(pairs).to_string();
-        self.commit(|connection| connection.execute(sql, (case_id(connection, key)?, pairs)))
-            .map(drop)
+        self.commit(|connection| {
+            let case = case_id(connection, key)?;
+            trials.chunks(STALE_AT_ONCE).try_for_each(|some| {
+                let pairs = some.iter().map(|it| json!([it.config, it.code_hash.cast_signed()]));
+                connection.execute(sql, (case, Json::from_iter(pairs).to_string())).map(drop)
+            })
+        })
     }
 
     /// Takes the write lock first, since SQLite does not wait for one that a reader upgrades.

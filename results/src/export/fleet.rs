@@ -2,19 +2,30 @@
 
 use std::collections::HashSet;
 
-use tilewright_kernels::{Architecture, Candidate, CpuModel, Entry};
-use tilewright_spaces::workload::{CPU_CHECK, CPU_CHOICE, is_free_identifier};
+use tilewright_kernels::{
+    Architecture, Entry,
+    internal::{Candidate, CpuModel},
+};
+use tilewright_spaces::workload::internal::{CPU_CHECK, CPU_CHOICE, is_free_identifier};
 
 use super::ExportError;
 use crate::{Answer, NamedAnswer, Platform, Source};
 
 /// A target of an export, with its answer for each problem.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Member {
     /// The target.
     pub platform: Platform,
     /// The same names and problems as every other member has, in the same order.
     pub answers: Vec<NamedAnswer>,
+}
+
+impl Member {
+    /// The answers must be for this platform.
+    pub fn new(platform: Platform, answers: Vec<NamedAnswer>) -> Self {
+        Self { platform, answers }
+    }
 }
 
 pub(super) struct Fleet<'a> {

@@ -4,8 +4,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tilewright_kernels::{Architecture, Entry, Isa, Parameter, Problem};
-use tilewright_spaces::workload::{CPU_CHECK, CPU_CHOICE};
+use tilewright_kernels::{
+    Entry, Isa, Problem,
+    internal::{FeatureCheck, Parameter},
+};
+use tilewright_spaces::workload::internal::{CPU_CHECK, CPU_CHOICE};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Fleet;
@@ -27,8 +30,8 @@ impl Display for Header<'_> {
         let guard = self.guard();
         writeln!(f, "#ifndef {guard}\n#define {guard}\n")?;
         writeln!(f, "#include <stddef.h>\n#include <stdint.h>\n")?;
-        if self.isa().architecture() == Architecture::Aarch64 {
-            writeln!(f, "#ifdef __aarch64__\n#include <sys/auxv.h>\n#endif\n")?;
+        if let Some(header) = self.isa().feature_check().include {
+            writeln!(f, "#ifdef __{}__\n#include <{header}>\n#endif\n", fleet.architecture)?;
         }
         writeln!(f, "#ifdef __cplusplus\nextern \"C\" {{\n#endif\n")?;
         self.cpu_check(f)?;
@@ -61,31 +64,12 @@ impl Header<'_> {
     }
 
     fn cpu_check(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (architecture, preparation) = match self.isa().architecture() {
-            Architecture::X86_64 => ("__x86_64__", "__builtin_cpu_init();"),
-            Architecture::Aarch64 => {
-                ("__aarch64__", "unsigned long present = getauxval(AT_HWCAP);")
-            }
-        };
-        let tests: Vec<String> =
-            self.isa().features().iter().copied().filter_map(feature_test).collect();
+        let FeatureCheck { preparation, tests, .. } = self.isa().feature_check();
         comment(f, "Whether this CPU can run the kernels.")?;
         writeln!(f, "static inline int {}{CPU_CHECK}(void) {{", self.0.prefix)?;
-        writeln!(f, "#ifdef {architecture}\n    {preparation}")?;
+        writeln!(f, "#ifdef __{}__\n    {}", self.0.architecture, preparation.join("\n    "))?;
         writeln!(f, "    return {};", tests.join("\n        && "))?;
         writeln!(f, "#else\n    return 0;\n#endif\n}}\n")
-    }
-}
-
-/// A C expression that is 1 if the CPU has the feature.
-fn feature_test(feature: &str) -> Option<String> {
-    let capability = |name| format!("(present & HWCAP_{name}) != 0");
-    match feature {
-        // Older compilers cannot ask for F16C, and every CPU with AVX2 has it.
-        "f16c" => None,
-        "neon" => Some(capability("ASIMD")),
-        "dotprod" => Some(capability("ASIMDDP")),
-        _ => Some(format!("__builtin_cpu_supports(\"{feature}\")")),
     }
 }
 

@@ -9,8 +9,11 @@ mod rust;
 use std::{io, path::PathBuf};
 
 use serde::Serialize;
-use tilewright_kernels::{Isa, Kernel, ObjectError, fleet_object_file, object_file};
-use tilewright_spaces::workload::CPU_CHOICE;
+use tilewright_kernels::{
+    Isa, Kernel, ObjectError,
+    internal::{fleet_object_file, object_file},
+};
+use tilewright_spaces::workload::internal::CPU_CHOICE;
 
 pub(crate) use self::files::replace_file;
 use self::fleet::Fleet;

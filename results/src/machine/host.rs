@@ -3,7 +3,10 @@
 use std::fs;
 
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
-use tilewright_kernels::{Caches, Isa, Target, host};
+use tilewright_kernels::{
+    Caches, Isa, Target,
+    internal::{host_features, host_signature},
+};
 
 use super::Machine;
 
@@ -16,8 +19,8 @@ pub(super) fn detect() -> Machine {
     let typical = Target::typical(Isa::best_on_host().unwrap_or(Isa::Avx2));
     Machine {
         model: system.cpus().first().map_or("", |cpu| cpu.brand().trim()).to_owned(),
-        signature: host::signature(),
-        features: host::features().into_iter().map(String::from).collect(),
+        signature: host_signature(),
+        features: host_features().into_iter().map(String::from).collect(),
         caches: caches().unwrap_or(typical.caches),
     }
 }

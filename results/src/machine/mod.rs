@@ -13,6 +13,7 @@ const FILLER: [&str; 8] = ["r", "tm", "cpu", "processor", "core", "cores", "th",
 
 /// A model of CPU.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Machine {
     /// The name that the vendor gives it.
     pub model: String,

@@ -9,9 +9,12 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use tilewright_kernels::{Illegal, Isa, Problem};
+use tilewright_kernels::{Illegal, Isa, Problem, Size};
 
-pub use self::lock::{LockError, LockFault};
+pub use self::{
+    lock::{LockError, LockFault},
+    remarks::listed,
+};
 use crate::{Answer, CacheMode, Machine, Origin, Query, Source};
 
 /// Winners as they were when they were read. Nothing stays open, and threads may share them.
@@ -31,6 +34,7 @@ use crate::{Answer, CacheMode, Machine, Origin, Query, Source};
 pub struct Winners {
     store: Store,
     machines: Vec<Machine>,
+    /// Sorted by their dimensions.
     entries: Vec<Best>,
 }
 
@@ -60,11 +64,16 @@ pub(crate) struct Best {
 }
 
 impl Winners {
+    fn new(store: Store, machines: Vec<Machine>, mut entries: Vec<Best>) -> Self {
+        entries.sort_by_key(|best| best.problem.dimensions());
+        Self { store, machines, entries }
+    }
+
     /// Reads a database, without creating or changing any file.
     #[cfg(feature = "sqlite")]
     pub fn from_database(path: impl AsRef<Path>) -> Result<Self, crate::DatabaseError> {
         let (machines, entries) = crate::Database::open(path)?.winners()?;
-        Ok(Self { store: Store::Database, machines, entries })
+        Ok(Self::new(Store::Database, machines, entries))
     }
 
     /// Reads a lock file.
@@ -78,10 +87,9 @@ impl Winners {
         let problem = &problem.clone().normalized()?;
         let machine = query.platform.stand_in.as_ref().or(query.platform.machine.as_ref());
         let machine = self.machines.iter().position(|known| Some(known) == machine);
-        let own = self.entries.iter().find(|best| {
+        let own = self.of(problem).find(|best| {
             (Some(best.machine), best.isa) == (machine, query.platform.target.isa)
                 && (best.threads, best.cache) == (query.threads, query.cache)
-                && best.problem == *problem
         });
         if let Some(answer) = own.and_then(|best| self.as_it_won(best, query)) {
             return Ok(answer);
@@ -89,6 +97,33 @@ impl Winners {
         let nearest = self.nearest(problem, query, machine);
         let answer = nearest.map_or_else(|| query.default_answer(problem), Ok)?;
         Ok(Answer { stale: own.is_some(), ..answer })
+    }
+
+    /// Whether any machine has a winner for the problem.
+    pub fn has(&self, problem: &Problem) -> bool {
+        self.of(problem).next().is_some()
+    }
+
+    fn intern(&mut self, machine: &Machine) -> usize {
+        self.machines.iter().position(|known| known == machine).unwrap_or_else(|| {
+            self.machines.push(machine.clone());
+            self.machines.len() - 1
+        })
+    }
+
+    /// The place of a winner in a lock file.
+    fn rank(&self, best: &Best) -> ([Size; 4], String, String, Isa, u32, &'static str) {
+        let Best { problem, machine, isa, threads, cache, .. } = best;
+        let machine = self.machines[*machine].name();
+        (problem.dimensions(), problem.to_string(), machine, *isa, *threads, cache.into())
+    }
+
+    fn of(&self, problem: &Problem) -> impl Iterator<Item = &Best> {
+        let sizes = problem.dimensions();
+        let first = self.entries.partition_point(|best| best.problem.dimensions() < sizes);
+        let alike =
+            self.entries[first..].iter().take_while(move |it| it.problem.dimensions() == sizes);
+        alike.filter(move |best| best.problem == *problem)
     }
 
     /// `None` if the config is no longer legal.

@@ -1,6 +1,9 @@
 //! Answers for problems that were never tuned, from the winners of similar ones.
 
-use tilewright_kernels::{Config, Problem, Size, adapt_config, cut_for_threads};
+use tilewright_kernels::{
+    Config, Problem, Size,
+    internal::{adapt_config, cut_for_threads},
+};
 
 use super::{Best, Winners};
 use crate::{Answer, Query, Source, distance};

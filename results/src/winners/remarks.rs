@@ -1,6 +1,6 @@
 //! Tells a user which answers were not measured for their target, and what they are instead.
 
-use std::collections::BTreeSet;
+use std::{borrow::Borrow, collections::BTreeSet};
 
 use super::{Store, Winners};
 use crate::{Answer, Machine, NamedAnswer, Origin, Query, Source};
@@ -26,8 +26,9 @@ impl Winners {
         let sentence = |reason: &str, source, stale, outcome: &str| {
             let fits = |answer: &Answer| (answer.source, answer.stale) == (source, stale);
             let names = answers.iter().filter(|named| fits(&named.answer));
-            let subject = listed(names.map(|named| named.name.as_str()).collect())?;
-            Some(format!("{reason}, so {subject} {outcome}"))
+            let names = Vec::from_iter(names.map(|named| named.name.as_str()));
+            let verb = if names.len() == 1 { "gets" } else { "get" };
+            Some(format!("{reason}, so {} {verb} {outcome}", listed(&names)?))
         };
         let choice = query.platform.stand_in.as_ref().map(|machine| {
             let (name, isa) = (machine.name(), query.platform.target.isa);
@@ -58,13 +59,11 @@ fn conditions(Query { platform, threads, cache }: &Query) -> String {
     format!("{}{isa}, threads {threads}, cache {cache}", machine.unwrap_or_default())
 }
 
-/// The subject and verb of a sentence about these problems: "a gets", "a, b and 3 more get".
-fn listed(names: Vec<&str>) -> Option<String> {
-    let (shown, rest) = names.split_at(names.len().min(NAME_LIMIT));
-    match (shown, rest.len()) {
+/// Names for a message, such as "a, b and 3 more". `None` if there are none.
+pub fn listed(names: &[impl Borrow<str>]) -> Option<String> {
+    match names.split_at(names.len().min(NAME_LIMIT)) {
         ([], _) => None,
-        ([name], _) => Some(format!("{name} gets")),
-        (_, 0) => Some(format!("{} get", shown.join(", "))),
-        (_, more) => Some(format!("{} and {more} more get", shown.join(", "))),
+        (all, []) => Some(all.join(", ")),
+        (some, rest) => Some(format!("{} and {} more", some.join(", "), rest.len())),
     }
 }

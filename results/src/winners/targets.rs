@@ -48,7 +48,7 @@ impl Winners {
             None
         };
         if let Some((machine, isa)) = chosen {
-            platform.target = Target { isa, caches: machine.caches };
+            platform.target = Target::new(isa, machine.caches);
             platform.stand_in =
                 Some(machine).filter(|&m| Some(m) != platform.machine.as_ref()).cloned();
         }

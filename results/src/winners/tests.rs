@@ -1,6 +1,6 @@
 //! Answers from made-up winners.
 
-use tilewright_kernels::{Architecture, Config, ElementType, Target, default_config, generate};
+use tilewright_kernels::{Architecture, Target, default_config, generate};
 
 use super::*;
 
@@ -12,8 +12,8 @@ fn machine(model: &str, l2: u64) -> Machine {
 
 /// A config that is as good as the default one, but can be told from it.
 fn best(machine: usize, problem: Problem) -> Best {
-    let config = default_config(&problem, &Target::typical(Isa::Avx2));
-    let config = Config { prefetch_c: !config.prefetch_c, ..config };
+    let mut config = default_config(&problem, &Target::typical(Isa::Avx2));
+    config.prefetch_c ^= true;
     let code_hash = generate(&problem, &config, Isa::Avx2).unwrap().hash();
     let (isa, cache, config) = (Isa::Avx2, CacheMode::Hot, config.to_compact_json());
     Best { problem, machine, isa, threads: 1, cache, config, code_hash, seconds: 1e-6 }
@@ -27,7 +27,7 @@ fn cube(size: u64) -> Problem {
 fn two_machines() -> Winners {
     let machines = vec![machine("A", 256 << 10), machine("B", 2 << 20)];
     let entries = vec![best(0, cube(96)), best(1, cube(96)), best(1, cube(384))];
-    Winners { store: Store::Lock("test.lock".into()), machines, entries }
+    Winners::new(Store::Lock("test.lock".into()), machines, entries)
 }
 
 fn ask(winners: &Winners, target: &str, host: &Machine, problem: &Problem) -> Answer {
@@ -46,13 +46,13 @@ fn the_nearest_problem_of_the_same_kind_lends_its_config() {
     let own = winners.machines[1].name();
     assert_eq!(lender(Problem::new(120, 96, 128)), Some((cube(96), own.clone())));
     assert_eq!(lender(Problem::new(288, 384, 400)), Some((cube(384), own)));
-    let f64 = ElementType::F64;
+
     for unlike in [
         cube(2048),
         Problem::new(1, 96, 96),
-        Problem { trans_b: true, ..cube(96) },
-        Problem { const_b: true, ..cube(96) },
-        Problem { dtype: f64, b_dtype: f64, ..cube(96) },
+        "96x96x96 trans_b".parse().unwrap(),
+        "96x96x96 const_b".parse().unwrap(),
+        "96x96x96 f64".parse().unwrap(),
     ] {
         assert_eq!(lender(unlike), None);
     }

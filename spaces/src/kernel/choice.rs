@@ -4,6 +4,9 @@ use std::{fmt, str::FromStr};
 
 use tilewright_kernels::{ConfigError, Knob, KnobKind, Value};
 
+/// Twice as many as a tile has sizes.
+pub(super) const VALUE_LIMIT: usize = 1024;
+
 /// `KNOB=V[,V]`: these values in place of the derived ones.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
@@ -15,9 +18,12 @@ pub struct Setting {
 /// Why a text is not a [`Setting`].
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum SettingError {
     #[error("expected KNOB=VALUE or KNOB=VALUE,VALUE, such as tile_m=4,6")]
     Form,
+    #[error("a knob may have at most {VALUE_LIMIT} values")]
+    TooMany,
     #[error(transparent)]
     Config(#[from] ConfigError),
 }
@@ -35,6 +41,8 @@ impl FromStr for Setting {
         let (name, values) = text.split_once('=').ok_or(SettingError::Form)?;
         if values.trim().is_empty() || values.contains('=') {
             return Err(SettingError::Form);
+        } else if values.split(',').count() > VALUE_LIMIT {
+            return Err(SettingError::TooMany);
         }
         let knob: Knob = name.parse()?;
         let values = values.split(',').map(|value| knob.parse(value)).collect::<Result<_, _>>()?;

@@ -11,8 +11,8 @@ mod tests;
 
 use rand::{SeedableRng, rngs::StdRng};
 use tilewright_kernels::{
-    Config, Illegal, Isa, Knob, KnobKind, Problem, Target, Value, canonical, cut_for_threads,
-    default_config, knob_values,
+    Config, Illegal, Isa, Knob, KnobKind, Problem, Target, Value, canonical, default_config,
+    internal::{cut_for_threads, knob_values},
 };
 
 pub use self::{
@@ -117,8 +117,7 @@ impl KernelSpace {
 
     /// The canonical point of a config, if it is legal and in the space. Its variants are ignored.
     pub fn point(&self, config: &Config) -> Option<Point> {
-        let plain = Config { variants: Vec::new(), ..config.clone() };
-        self.locate(&canonical(&self.problem, &plain, self.isa).ok()?)
+        self.locate(&canonical(&self.problem, &config.without_variants(), self.isa).ok()?)
     }
 
     /// The canonical point that is most like a config, which may be one for another problem.
@@ -169,9 +168,9 @@ impl Space for KernelSpace {
 
 /// Only the parts change: the start keeps the values that the user chose, with effect or without.
 fn cut_start(start: &Config, problem: &Problem, target: &Target, threads: u32) -> Config {
-    let Config { parts_batch, parts_m, parts_n, .. } =
-        cut_for_threads(problem, start, target.isa, threads);
-    Config { parts_batch, parts_m, parts_n, ..start.clone() }
+    let (cut, mut start) = (cut_for_threads(problem, start, target.isa, threads), start.clone());
+    (start.parts_batch, start.parts_m, start.parts_n) = (cut.parts_batch, cut.parts_m, cut.parts_n);
+    start
 }
 
 fn axis(knob: Knob, values: &[Value]) -> Axis {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use tilewright_kernels::{ConfigError, Knob, KnobKind, UnknownName, Value};
 use toml::{Spanned, Value as Toml};
 
-use super::choice::{Narrowing, Setting};
+use super::choice::{Narrowing, Setting, VALUE_LIMIT};
 
 const FORMAT_VERSION: u32 = 1;
 const LIMIT_KIB: u64 = 256;
@@ -34,6 +34,7 @@ pub struct Preset {
 /// Why a space file cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum PresetError {
     #[error("{0} (there is no file of that name either)")]
     Unknown(UnknownName),
@@ -48,6 +49,7 @@ pub enum PresetError {
 /// What is wrong on a line of a space file.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum Mistake {
     #[error("{}", .0.message())]
     Toml(#[from] Box<toml::de::Error>),
@@ -59,6 +61,8 @@ pub enum Mistake {
     Repeated(Knob),
     #[error("{0} has no values, so the space is empty")]
     NoValues(Knob),
+    #[error("{0} has more than {VALUE_LIMIT} values")]
+    TooManyValues(Knob),
     #[error("{0} takes a value or a flat list of values")]
     NotAValue(Knob),
     #[error("min, max and near are for numbers; narrow {0} with only")]
@@ -189,6 +193,7 @@ fn values(knob: Knob, one_or_list: Toml) -> Result<Vec<Value>, Mistake> {
         _ => Err(Mistake::NotAValue(knob)),
     };
     match one_or_list {
+        Toml::Array(list) if list.len() > VALUE_LIMIT => Err(Mistake::TooManyValues(knob)),
         Toml::Array(list) => list.into_iter().map(value).collect(),
         one => Ok(vec![value(one)?]),
     }

@@ -25,7 +25,7 @@ pub(super) fn adapted_default(
         values.sort_by_key(|&value| distance(value, knob.get(&default)));
     }
     let complete = |number| {
-        let partial = PartialConfig { knobs: combination(&lists, number), variants: Vec::new() };
+        let partial = PartialConfig::from(combination(&lists, number));
         let mut config = complete_config(problem, target, &partial)?;
         partial.knobs.0.into_iter().for_each(|(knob, value)| set(&mut config, knob, value));
         Ok(config)

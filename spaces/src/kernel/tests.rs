@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use tilewright_kernels::{Size, validate};
+use tilewright_kernels::validate;
 
 use super::*;
 
@@ -13,8 +13,8 @@ fn problems() -> [Problem; 5] {
         Problem::new(1, 1, 1),
         Problem::new(19, 17, 17),
         Problem::new(1024, 1024, 1024),
-        Problem { const_b: true, ..Problem::new(Size::UNKNOWN, 3072, 768) },
-        Problem { batch: 12.into(), trans_b: true, ..Problem::new(128, 128, 64) },
+        "?x3072x768 const_b".parse().unwrap(),
+        "12x128x128x64 trans_b".parse().unwrap(),
     ]
 }
 
@@ -37,7 +37,7 @@ fn every_preset_starts_at_the_default_config_and_maps_points_both_ways() {
         for name in Preset::names() {
             let preset = Preset::load(Path::new(name)).unwrap();
             let space = KernelSpace::new(&problem, &target(), &preset, 1).unwrap();
-            let default = Config { variants: Vec::new(), ..default_config(&problem, &target()) };
+            let default = default_config(&problem, &target()).without_variants();
             let default = canonical(&problem, &default, Isa::Avx2).unwrap();
             assert_eq!(space.config(space.start()).unwrap(), default, "{problem} in {name}");
 
@@ -65,7 +65,9 @@ fn a_file_narrows_or_replaces_and_settings_overrule_it() {
     assert_eq!(values(&space, "tile_m"), numbers(&[2, 3, start.tile_m]));
     assert_eq!(values(&space, "pack_c"), [Value::Flag(start.pack_c)]);
     assert!((2..=3).contains(&values(&space, "block_m").len()));
-    assert_eq!(space.point(&Config { block_k: 64, ..start }), None);
+    let mut blocked = start;
+    blocked.block_k = 64;
+    assert_eq!(space.point(&blocked), None);
 }
 
 #[test]

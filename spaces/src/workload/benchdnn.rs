@@ -60,11 +60,5 @@ fn add(tally: &mut Tally, word: &str, line: usize) -> Result<(), Cause> {
     let weighted =
         name.rsplit_once('*').and_then(|(name, count)| Some((name, count.parse().ok()?)));
     let (label, count) = weighted.filter(|&(_, count)| count > 0).unwrap_or((name, 1));
-    tally.add(
-        label,
-        tensor::product([a, b, &c].map(|sizes| Tensor::row_major(sizes))),
-        line,
-        count,
-    );
-    Ok(())
+    tally.add(label, tensor::product([a, b, &c].map(|sizes| Tensor::row_major(sizes))), line, count)
 }

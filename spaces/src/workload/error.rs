@@ -8,6 +8,7 @@ use super::built_in_names;
 
 /// A source, and perhaps a line of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     /// A path, a shape, or the like.
     pub source: String,
@@ -61,6 +62,7 @@ impl fmt::Display for Warning {
 /// Why a workload cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {cause}")]
+#[non_exhaustive]
 pub struct WorkloadError {
     /// Where the mistake is.
     pub place: Place,
@@ -71,21 +73,26 @@ pub struct WorkloadError {
 /// A mistake in a workload.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum Cause {
     #[error(
         "no such file; a workload is MxNxK, BxMxNxK, a file, - or a built-in one ({names})",
         names = built_in_names().collect::<Vec<_>>().join(", ")
     )]
     NotFound,
+    #[error("no such file; did you mean the built-in workload {0}?")]
+    Misspelt(String),
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error(transparent)]
-    Csv(#[from] csv::Error),
+    #[error("{0}")]
+    Csv(String),
     #[error(
         "a list of shapes may have at most {0} MiB, and a log must have its first call within those"
     )]
     TooLong(u64),
-    #[error("the log has more than {0} distinct calls")]
+    #[error("a line may have at most {0} MiB")]
+    LongLine(usize),
+    #[error("a workload may have at most {0} distinct rows or calls")]
     TooVaried(usize),
     #[error("the operation that starts here never ends; is the file cut off?")]
     Unfinished,
@@ -93,8 +100,7 @@ pub enum Cause {
     Operation(String, &'static str),
     #[error("this is not a text file; save the workload as CSV")]
     Binary,
-    #[error("a shape is MxNxK or BxMxNxK, but this one has {0} sizes")]
-    Rank(usize),
+
     #[error("there are no problems in it")]
     Empty,
     #[error("no header names the columns m, n and k")]

@@ -2,9 +2,7 @@
 
 use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use super::{Cause, Item, Place, Warning, WorkloadError, benchdnn, log, mlir, table};
+use super::{Cause, Item, Place, Warning, WorkloadError, benchdnn, lines, log, mlir, table};
 
 /// A list of shapes must end within so many MiB, and a log or a model must begin.
 const HEAD_MIB: u64 = table::LIMIT_MIB;
@@ -14,8 +12,7 @@ pub(super) fn read(
     place: &Place,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
-    let mut input =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut input = lines::decoded(input);
     let (mut head, limit) = (Vec::new(), HEAD_MIB << 20);
     input.by_ref().take(limit + 1).read_to_end(&mut head).map_err(|error| place.error(error))?;
     let (text, whole) = (String::from_utf8_lossy(&head), head.chain(input));

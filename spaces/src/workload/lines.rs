@@ -1,39 +1,90 @@
 //! Streams the lines of a text of any length, in bounded memory.
 
-use std::io::{BufRead, BufReader, Read};
+use std::{
+    borrow::Cow,
+    io::{self, BufRead, BufReader, Read},
+    mem,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Place, WorkloadError};
 
-/// Only inlined weights and an application's own output make longer lines. The rest is dropped.
-const KEPT_BYTES: usize = 1 << 20;
-
+/// Only inlined weights and an application's own output make longer lines.
+pub(super) const KEPT_MIB: usize = 1;
+const KEPT_BYTES: usize = KEPT_MIB << 20;
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// Calls `visit` with each line and its number. A line ends with LF, CRLF or CR.
+/// The input as UTF-8, without its byte-order mark.
+pub(super) fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// Calls `visit` with each line and its number.
 pub(super) fn for_each(
     input: impl Read,
     place: &Place,
     mut visit: impl FnMut(&str, usize) -> Result<(), WorkloadError>,
 ) -> Result<(), WorkloadError> {
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let (mut line, mut number, mut follows_return) = (Vec::new(), 1, false);
-    loop {
-        let buffer = input.fill_buf().map_err(|error| place.error(error))?;
-        if buffer.is_empty() {
-            return visit(&String::from_utf8_lossy(&line), number);
+    let mut lines = Lines::new(input);
+    while lines.advance().map_err(|error| place.error(error))? {
+        visit(&lines.text(), lines.number)?;
+    }
+    Ok(())
+}
+
+/// A line ends with LF, CRLF or CR. Nothing waits for input beyond that end.
+pub(super) struct Lines<R> {
+    input: BufReader<R>,
+    line: Vec<u8>,
+    /// Of the present line, from 1.
+    pub number: usize,
+    /// The present line is too long, and its rest will be dropped.
+    pub is_cut: bool,
+    follows_return: bool,
+}
+
+impl<R: Read> Lines<R> {
+    pub fn new(input: R) -> Self {
+        let input = BufReader::with_capacity(BUFFER_BYTES, input);
+        Self { input, line: Vec::new(), number: 0, is_cut: false, follows_return: false }
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.line)
+    }
+
+    /// Moves on to the next line, and says whether there is one.
+    pub fn advance(&mut self) -> io::Result<bool> {
+        while self.is_cut {
+            self.read()?;
         }
-        let end = memchr::memchr2(b'\n', b'\r', buffer);
-        let text = &buffer[..end.unwrap_or(buffer.len())];
-        line.extend_from_slice(&text[..text.len().min(KEPT_BYTES - line.len())]);
-        let ending = end.map(|end| buffer[end]);
-        if ending.is_some() && !(follows_return && buffer[0] == b'\n') {
-            visit(&String::from_utf8_lossy(&line), number)?;
-            line.clear();
-            number += 1;
+        self.number += 1;
+        self.read()
+    }
+
+    fn read(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        self.is_cut = false;
+        while self.line.len() < KEPT_BYTES {
+            let buffer = self.input.fill_buf()?;
+            let Some(&first) = buffer.first() else { return Ok(!self.line.is_empty()) };
+            if mem::take(&mut self.follows_return) && first == b'\n' {
+                self.input.consume(1);
+                continue;
+            }
+            let buffer = &buffer[..buffer.len().min(KEPT_BYTES - self.line.len())];
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let len = end.unwrap_or(buffer.len());
+            self.line.extend_from_slice(&buffer[..len]);
+            self.follows_return = buffer.get(len) == Some(&b'\r');
+            self.input.consume(len + usize::from(end.is_some()));
+            if end.is_some() {
+                return Ok(true);
+            }
         }
-        follows_return = ending == Some(b'\r');
-        let used = text.len() + usize::from(ending.is_some());
-        input.consume(used);
+        self.is_cut = true;
+        Ok(true)
     }
 }
 

@@ -6,33 +6,44 @@
 mod benchdnn;
 mod error;
 mod format;
+mod items;
 mod lines;
 mod log;
 mod mlir;
 mod names;
 mod shape;
 mod source;
-mod summary;
+
 mod table;
 mod tally;
 mod tensor;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashMap, ffi::OsStr};
+use std::ffi::OsStr;
 
 use tilewright_kernels::Problem;
 
+use self::items::{Items, add_up};
 pub use self::{
     error::{Cause, Place, Warning, WorkloadError},
-    names::{CPU_CHECK, CPU_CHOICE, is_free_identifier},
-    source::{built_in_names, is_file},
-    summary::parse_summary,
-    table::{Journal, OutsideTime, Stream},
+    source::built_in_names,
+    table::OutsideTime,
 };
+
+/// What only Tilewright's other crates use. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use super::{
+        names::{CPU_CHECK, CPU_CHOICE, is_free_identifier},
+        source::is_file,
+        table::{Journal, Stream},
+    };
+}
 
 /// A problem as one workload uses it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Item {
     /// A C identifier, from which the kernel's symbols are made.
     pub name: String,
@@ -77,11 +88,14 @@ impl Workload {
         sources: impl IntoIterator<Item: AsRef<OsStr>>,
         mut warn: impl FnMut(Warning),
     ) -> Result<Self, WorkloadError> {
-        let mut items = Vec::new();
+        let mut items = Items::default();
         for source in sources {
-            items.extend(source::read(source.as_ref(), &mut warn)?);
+            let place = Place::whole(&source.as_ref().to_string_lossy());
+            for item in source::read(source.as_ref(), &mut warn)? {
+                items.add(item).map_err(|cause| place.error(cause))?;
+            }
         }
-        Ok(Self::new(items))
+        Ok(Self::new(items.into_vec()))
     }
 
     /// Every item. Several may have the same problem.
@@ -98,21 +112,4 @@ impl Workload {
     pub fn to_csv(&self) -> String {
         table::write(&self.items)
     }
-}
-
-/// Keeps the first item of each key, with the weights of all of them.
-fn add_up<K: Eq + std::hash::Hash>(
-    items: impl IntoIterator<Item = Item>,
-    key: impl Fn(&Item) -> K,
-) -> Vec<Item> {
-    let mut sums: Vec<Item> = Vec::new();
-    let mut positions = HashMap::new();
-    for item in items {
-        let position = *positions.entry(key(&item)).or_insert(sums.len());
-        match sums.get_mut(position) {
-            Some(sum) => sum.weight += item.weight,
-            None => sums.push(item),
-        }
-    }
-    sums
 }

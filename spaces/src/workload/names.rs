@@ -1,6 +1,9 @@
 //! Turns labels into C identifiers whose symbols cannot collide.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use tilewright_kernels::{Problem, Size};
 use xxhash_rust::xxh3::xxh3_64;
@@ -15,7 +18,9 @@ pub const CPU_CHOICE: &str = "kernels_target";
 
 /// The keywords of C and C++, what their compilers and `stddef.h` define, and the functions of
 /// the C library that a kernel of the same name would most likely replace.
-const RESERVED: &str = include_str!("reserved.txt");
+static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    include_str!("reserved.txt").split_ascii_whitespace().chain([CPU_CHECK, CPU_CHOICE]).collect()
+});
 
 /// What a kernel's other symbols add to its name. Every name keeps clear of all of them.
 const SUFFIXES: [&str; 6] =
@@ -40,9 +45,8 @@ pub fn is_free_identifier(name: &str) -> bool {
         [] | [b'_'] | [b'0'..=b'9', ..] | [b'_', b'_' | b'A'..=b'Z', ..] => false,
         _ => name.chars().all(is_identifier_character),
     };
-    let is_reserved =
-        RESERVED.split_ascii_whitespace().chain([CPU_CHECK, CPU_CHOICE]).any(|w| w == name);
-    starts_well && !is_reserved && !belongs_to_stdint(name)
+
+    starts_well && !RESERVED.contains(name) && !belongs_to_stdint(name)
 }
 
 fn is_identifier_character(c: char) -> bool {

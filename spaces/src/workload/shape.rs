@@ -1,8 +1,6 @@
 //! Shapes on the command line: `MxNxK` and `BxMxNxK`.
 
-use tilewright_kernels::{Problem, Size};
-
-use super::Cause;
+use tilewright_kernels::{Problem, ProblemError};
 
 const TIMES: [char; 3] = ['x', 'X', '×'];
 
@@ -12,18 +10,9 @@ pub(super) fn resembles(text: &str) -> bool {
     text.contains(TIMES) && text.chars().all(belongs)
 }
 
-pub(super) fn parse(text: &str) -> Result<Problem, Cause> {
-    Ok(sizes(text)?.normalized()?)
-}
-
-/// A plain product of this shape, yet to be checked.
-pub(super) fn sizes(text: &str) -> Result<Problem, Cause> {
-    let sizes: Vec<Size> = text.split(TIMES).map(str::parse).collect::<Result<_, _>>()?;
-    match sizes[..] {
-        [m, n, k] => Ok(Problem::new(m, n, k)),
-        [batch, m, n, k] => Ok(Problem { batch, ..Problem::new(m, n, k) }),
-        _ => Err(Cause::Rank(sizes.len())),
-    }
+/// Spaces may stand around the sizes.
+pub(super) fn parse(text: &str) -> Result<Problem, ProblemError> {
+    text.split(TIMES).map(str::trim).collect::<Vec<_>>().join("x").parse()
 }
 
 #[cfg(test)]

@@ -6,6 +6,8 @@ use std::{
     io::{self, ErrorKind},
 };
 
+use tilewright_kernels::UnknownName;
+
 use super::{Cause, Item, Place, Warning, WorkloadError, format, shape, table};
 
 const BUILT_IN: [(&str, &str); 5] = [
@@ -44,8 +46,13 @@ pub(super) fn read(
     } else {
         match File::open(source) {
             Ok(file) => format::read(file, &place, warn),
-            Err(error) if error.kind() == ErrorKind::NotFound => Err(place.error(Cause::NotFound)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(place.error(absence(&text))),
             Err(error) => Err(place.error(error)),
         }
     }
+}
+
+fn absence(name: &str) -> Cause {
+    let unknown = UnknownName::new("workload", name, built_in_names());
+    unknown.likely().map_or(Cause::NotFound, |name| Cause::Misspelt(name.to_owned()))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tilewright_kernels::{Problem, ProblemError};
 
-use super::{Cause, Item, Place, Warning, WorkloadError};
+use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 
 const SKIPPED: &str = "skipped ";
 
@@ -40,26 +40,34 @@ impl From<ProblemError> for Skip {
 
 pub(super) struct Tally<'a> {
     place: &'a Place,
-    items: Vec<Item>,
+    items: Items,
     /// Each with its first line and its count.
     remarks: BTreeMap<String, (usize, u64)>,
 }
 
 impl<'a> Tally<'a> {
     pub fn new(place: &'a Place) -> Self {
-        Self { place, items: Vec::new(), remarks: BTreeMap::new() }
+        Self { place, items: Items::default(), remarks: BTreeMap::new() }
     }
 
     /// Notes an operation that comes up so many times, from this line on.
-    pub fn add(&mut self, label: &str, outcome: Result<Reading, Skip>, line: usize, count: u64) {
+    pub fn add(
+        &mut self,
+        label: &str,
+        outcome: Result<Reading, Skip>,
+        line: usize,
+        count: u64,
+    ) -> Result<(), Cause> {
         let normalized = |it: Reading| Ok(Reading { problem: it.problem.normalized()?, ..it });
         match outcome.and_then(normalized) {
             Ok(Reading { problem, calls, omitted }) => {
-                self.items.push(Item { weight: calls * count as f64, ..Item::new(label, problem) });
+                self.items
+                    .add(Item { weight: calls * count as f64, ..Item::new(label, problem) })?;
                 omitted.iter().for_each(|it| self.remark(format!("left out {it}"), line, count));
             }
             Err(Skip(what)) => self.remark(format!("{SKIPPED}{what}"), line, count),
         }
+        Ok(())
     }
 
     pub fn remark(&mut self, text: String, line: usize, count: u64) {
@@ -76,7 +84,7 @@ impl<'a> Tally<'a> {
             let warning = self.place.at(line).warning(format!("{} ({times})", printable(&text)));
             warn(Warning { skipped: if text.starts_with(SKIPPED) { count } else { 0 }, ..warning });
         }
-        if self.items.is_empty() { Err(self.place.error(Cause::Empty)) } else { Ok(self.items) }
+        self.items.finish().map_err(|cause| self.place.error(cause))
     }
 }
 

@@ -99,19 +99,12 @@ pub(super) fn product(tensors: [Tensor; 3]) -> Result<Reading, Skip> {
     let rows = Members { count: m, strides: [lda, 0, ldc] };
     let m = if trans_a { m } else { rows.absorb(&mut outer).count };
     let batch = outer.pop().map(|innermost| innermost.absorb(&mut outer));
-    let [stride_a, stride_b, stride_c] = [0, 1, 2].map(|i| batch.map(|batch| batch.strides[i]));
-    let problem = Problem {
-        batch: Size::Static(batch.map_or(1, |batch| batch.count)),
-        trans_a,
-        trans_b,
-        lda: Some(lda),
-        ldb: Some(ldb),
-        ldc: Some(ldc),
-        stride_a,
-        stride_b,
-        stride_c,
-        ..Problem::new(m, n, k)
-    };
+    let mut problem = Problem::new(m, n, k);
+    problem.batch = Size::Static(batch.map_or(1, |batch| batch.count));
+    (problem.trans_a, problem.trans_b) = (trans_a, trans_b);
+    [problem.lda, problem.ldb, problem.ldc] = [lda, ldb, ldc].map(Some);
+    [problem.stride_a, problem.stride_b, problem.stride_c] =
+        [0, 1, 2].map(|operand| batch.map(|batch| batch.strides[operand]));
     if tensors.iter().any(|tensor| tensor.sizes.contains(&0)) {
         return Err(Skip::new("an empty product"));
     }

@@ -58,7 +58,7 @@ impl Sandbox {
         let processes = fs::read_dir("/proc").unwrap().filter_map(|entry| {
             let path = entry.ok()?.path();
             let is_worker = fs::read_link(path.join("cwd")).ok()? == folder
-                && fs::read(path.join("cmdline")).ok()?.ends_with(b"\0worker\0");
+                && fs::read(path.join("cmdline")).ok()?.ends_with(b"\0--as-worker\0");
             Pid::from_raw(path.file_name()?.to_str()?.parse().ok().filter(|_| is_worker)?)
         });
         processes.collect()

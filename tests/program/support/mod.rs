@@ -14,6 +14,11 @@ use std::{
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
+/// The repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
 /// An empty working folder, removed when the test ends.
 pub struct Sandbox(TempDir);
 

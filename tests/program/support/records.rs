@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 
 use tilewright_kernels::{Config, GENERATOR_VERSION, Isa, Problem, generate};
-use tilewright_results::{CacheMode, Database, Key, Machine, Timing, Trial, Winner};
+use tilewright_results::{
+    CacheMode, Database, Machine,
+    internal::{Key, Timing, Trial, Winner},
+};
 
 use super::Sandbox;
 
@@ -53,5 +56,19 @@ pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
 /// Legal everywhere, and far from the best: each multiply-add waits for the one before.
 pub fn slow_config() -> Config {
     let lanes = if Isa::best_on_host().unwrap().to_string().starts_with("avx512") { 16 } else { 8 };
-    Config { tile_n: lanes, ..Config::default() }
+    tile(1, lanes)
+}
+
+/// All other knobs are neutral.
+pub fn tile(rows: u32, columns: u32) -> Config {
+    let mut config = Config::default();
+    (config.tile_m, config.tile_n) = (rows, columns);
+    config
+}
+
+/// The host, under another name.
+pub fn other_machine(model: &str) -> Machine {
+    let mut machine = Machine::host();
+    machine.model = model.to_owned();
+    machine
 }

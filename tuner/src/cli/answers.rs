@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use tilewright_kernels::{Knob, PartialConfig, Value};
 use tilewright_results::{Member, NamedAnswer, Platform, Query, Winners};
-use tilewright_spaces::workload::{Item, Journal};
+use tilewright_spaces::workload::{Item, internal::Journal};
 
 use super::{
     Failure,
@@ -107,14 +107,15 @@ impl Answerer<'_> {
         let CallOptions { threads, cache } = self.options.call;
         let (mut members, mut remarks) = (Vec::new(), Vec::from_iter(self.absence.take()));
         for platform in platforms {
-            let query = Query { platform: platform.clone(), threads, cache };
+            let mut query = Query::new(platform.clone());
+            (query.threads, query.cache) = (threads, cache);
             let answers = items.iter().map(|item| self.answer_one(item, &query));
             let answers = answers.collect::<Result<Vec<_>, _>>()?;
             remarks.extend(match self.given {
                 Some(given) => idle_knobs(given, &answers),
                 None => self.winners.shortcomings(&query, &answers),
             });
-            members.push(Member { platform: query.platform, answers });
+            members.push(Member::new(query.platform, answers));
         }
         if self.options.exact && !remarks.is_empty() {
             let remarks = remarks.join("; ");

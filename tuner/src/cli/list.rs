@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use tilewright_kernels::{Isa, Problem};
-use tilewright_results::{CacheMode, Case, Database, Machine};
+use tilewright_results::{CacheMode, Database, Machine, internal::Case};
 use tilewright_spaces::workload::Item;
 
 use super::{Failure, options::DatabaseOptions, output};

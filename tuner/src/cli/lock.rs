@@ -37,9 +37,9 @@ impl Arguments {
         });
         let problems: Vec<_> = items.iter().map(|item| item.problem.clone()).collect();
         let count = winners.write_lock(&self.out, &problems)?;
-        for item in items.iter().filter(|item| !winners.has(&item.problem)) {
-            output::warn(format_args!("the database has no winner for {}", item.name));
-        }
+        let untuned = items.iter().filter(|item| !winners.has(&item.problem));
+        let names = Vec::from_iter(untuned.map(|item| item.name.as_str()));
+        output::warn_of("the database has no winner for", &names);
         let noun = if count == 1 { "winner" } else { "winners" };
         output::line(format_args!("{}: {count} {noun} from the database", self.out.display()))
     }

@@ -1,6 +1,7 @@
 //! The command line. Each command is one file, with its `Arguments` and a `run`.
 
 mod answers;
+mod completions;
 mod deadline;
 mod explain;
 mod export;
@@ -24,11 +25,12 @@ mod space;
 mod tune;
 mod workload;
 
-use std::process::ExitCode;
+use std::{env, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
 use self::failure::Failure;
+pub use self::iree_check::iree_calls;
 
 /// Generates matrix kernels for your shapes, finds the fastest by measuring, and exports them
 #[derive(Parser)]
@@ -37,6 +39,9 @@ struct Program {
     #[command(subcommand)]
     command: Command,
 }
+
+/// With this as its only argument, the program checks and times kernels for `tune`.
+const AS_WORKER: &str = "--as-worker";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -62,9 +67,7 @@ enum Command {
     Replay(replay::Arguments),
     Pack(pack::Pack),
     Unpack(pack::Unpack),
-    /// Checks and times kernels for `tune`
-    #[command(hide = true)]
-    Worker,
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -85,14 +88,19 @@ impl Command {
             Self::Replay(arguments) => arguments.run(),
             Self::Pack(arguments) => arguments.run(),
             Self::Unpack(arguments) => arguments.run(),
-            Self::Worker => crate::measure::serve(|_, kernel| kernel).map_err(Failure::failed),
+            Self::Completions(arguments) => arguments.run(),
         }
     }
 }
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
-    match Program::parse().command.run() {
+    let outcome = if env::args_os().skip(1).eq([AS_WORKER]) {
+        crate::measure::serve(|_, kernel| kernel).map_err(Failure::failed)
+    } else {
+        Program::parse().command.run()
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             output::note(format_args!("error: {failure}"));
@@ -111,7 +119,7 @@ mod tests {
     fn every_command_has_an_example() {
         let program = Program::command();
         program.clone().debug_assert();
-        for command in program.get_subcommands().filter(|command| !command.is_hide_set()) {
+        for command in program.get_subcommands() {
             let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let name = command.get_name();
             assert!(examples.contains(&format!("tilewright {name}")), "{name} has none");

@@ -1,16 +1,16 @@
 //! The options that several commands share.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf, str::FromStr};
 
 use clap::{
-    Args,
-    builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser},
+    Args, ValueHint,
+    builder::{PossibleValuesParser, TypedValueParser},
     value_parser,
 };
 use strum::VariantNames;
 use tilewright_kernels::Target;
 use tilewright_results::{
-    CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, Writer,
+    CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, internal::Writer,
 };
 use tilewright_spaces::workload::Workload;
 
@@ -23,7 +23,7 @@ const DEFAULT_DATABASE: &str = "tilewright.db";
 pub struct WorkloadOptions {
     /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, resnet-50 or hpc-small; a CSV,
     /// benchdnn or MLIR file; a oneDNN or MKL log; or - for any such file on standard input
-    #[arg(value_name = "WORKLOAD", required = true)]
+    #[arg(value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
     sources: Vec<OsString>,
 }
 
@@ -49,7 +49,7 @@ impl WorkloadOptions {
 #[derive(Args)]
 pub struct DatabaseOptions {
     /// The database of results [default: tilewright.db]
-    #[arg(long, value_name = "FILE", env = "TILEWRIGHT_DB", value_parser = OsStringValueParser::new())]
+    #[arg(long, value_name = "FILE", env = "TILEWRIGHT_DB", value_hint = ValueHint::FilePath)]
     db: Option<OsString>,
 }
 
@@ -133,10 +133,14 @@ pub struct CallOptions {
     pub threads: u32,
 
     /// Whether a call finds its weights in the caches
-    #[arg(long, default_value_t, value_parser = cache_modes())]
+    #[arg(long, default_value_t, value_parser = by_name::<CacheMode>())]
     pub cache: CacheMode,
 }
 
-pub fn cache_modes() -> impl TypedValueParser<Value = CacheMode> {
-    PossibleValuesParser::new(CacheMode::VARIANTS).try_map(|name| name.parse::<CacheMode>())
+/// Reads a variant of an enum, in a way that help, suggestions and completions know of.
+pub fn by_name<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }

@@ -2,6 +2,7 @@
 //! panics when the reader has gone.
 
 use std::{
+    borrow::Borrow,
     fmt::Display,
     io::{self, ErrorKind, Write},
     time::SystemTime,
@@ -10,6 +11,7 @@ use std::{
 use comfy_table::{CellAlignment, Table};
 use jiff::Timestamp;
 use serde::Serialize;
+use tilewright_results::internal::listed;
 
 use super::Failure;
 
@@ -57,6 +59,13 @@ pub fn timestamp(time: SystemTime) -> String {
 /// Prints a warning.
 pub fn warn(text: impl Display) {
     note(format_args!("warning: {text}"));
+}
+
+/// One warning for all the names, if there are any.
+pub fn warn_of(what: &str, names: &[impl Borrow<str>]) {
+    if let Some(names) = listed(names) {
+        warn(format_args!("{what} {names}"));
+    }
 }
 
 /// Prints a line of progress. If nobody can read it, the work still goes on.

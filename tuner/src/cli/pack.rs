@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    fs::{self, File},
+    fs::File,
     path::{Path, PathBuf},
 };
 
@@ -75,8 +75,10 @@ impl Conversion {
         if output.is_file() && same_file::is_same_file(input, output).unwrap_or(false) {
             return Err(Failure::BadInput(about(output, "the output would overwrite the input")));
         }
-        let bytes = fs::read(input).map_err(|error| Failure::BadInput(about(input, error)))?;
-        let array = Array::from_npy(bytes).and_then(|array| convert(array, encoding));
+        let array = File::open(input)
+            .map_err(NpyError::Io)
+            .and_then(Array::read)
+            .and_then(|array| convert(array, encoding));
         let array = array.map_err(|error| Failure::BadInput(about(input, error)))?;
         let file = File::create(output).map_err(|error| Failure::BadInput(about(output, error)))?;
         array.write(file).map_err(|error| Failure::Failed(about(output, error)))

@@ -12,7 +12,7 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tilewright_results::Trial;
+use tilewright_results::internal::Trial;
 
 use super::output;
 use crate::{

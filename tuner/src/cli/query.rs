@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 use tilewright_kernels::{Config, Overrides};
 use tilewright_results::NamedAnswer;
-use tilewright_spaces::workload::Stream;
+use tilewright_spaces::workload::internal::Stream;
 
 use super::{
     Failure,

@@ -69,8 +69,10 @@ impl Arguments {
         }
         let items = self.workload.read()?.distinct();
         let target = self.target.resolve(&self.database)?.target;
-        let spaces = self.space.spaces(&items, &target, self.threads)?;
-        for (index, (item, space)) in items.iter().zip(spaces).enumerate() {
+        let preset = self.space.preset(&items, &target, self.threads)?;
+        for (index, item) in items.iter().enumerate() {
+            let space = KernelSpace::new(&item.problem, &target, &preset, self.threads)
+                .map_err(Failure::bad_input)?;
             if !self.json {
                 let (gap, label) =
                     (if index == 0 { "" } else { "\n" }, output::printable(&item.label));

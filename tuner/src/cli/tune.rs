@@ -14,7 +14,7 @@ use tilewright_results::CacheMode;
 use tilewright_spaces::workload::Item;
 
 use super::{
-    Failure, deadline,
+    AS_WORKER, Failure, deadline,
     options::{CallOptions, DatabaseOptions, TargetOptions, WorkloadOptions},
     output,
     progress::Progress,
@@ -94,28 +94,27 @@ impl Arguments {
         let signals = Signals::catch().map_err(Failure::failed)?;
         let items = self.workload.read()?.distinct();
         if self.list {
-            return self.list(&items);
+            return self.list(items);
         }
-        let mut options = self.options()?;
         // Before the split, so that every shard takes or refuses the same input.
-        let spaces = self.space.spaces(&items, &options.target, options.threads)?;
+        let mut options = self.options(&items)?;
         if options.cache == CacheMode::Hot {
             suggest_cold(&items, &options.target);
         }
-        let (spaces, items) = (self.share(&items, spaces), self.share(&items, items.clone()));
+        let items = self.share(items);
         if items.is_empty() {
             output::warn("there are more shards than problems, so this one has none");
             return self.database.create().map(drop);
         }
-        tune::check_memory(&items, &options).map_err(Failure::bad_input)?;
+        options.check_memory(&items).map_err(Failure::bad_input)?;
         let database = self.database.create()?;
         let interrupt = signals.defer();
 
         options.limits.budget = self.time_left(start);
         let mut progress = Progress::new(options.limits, items.len(), self.verbose);
-        let problems = items.into_iter().zip(spaces).collect();
+
         let standings =
-            tune::tune(problems, &options, &database, interrupt, |event| progress.show(event));
+            tune::tune(items, &options, &database, interrupt, |event| progress.show(event));
         progress.end(standings.as_deref().unwrap_or_default());
         let standings = standings.map_err(|error| match error {
             TuneError::Database(error) => error.into(),
@@ -130,18 +129,16 @@ impl Arguments {
     }
 
     /// This may run on a login node, so the target and the threads need not fit the host.
-    fn list(&self, items: &[Item]) -> Result<(), Failure> {
+    fn list(&self, items: Vec<Item>) -> Result<(), Failure> {
         let target = self.target.resolve(&self.database)?.target;
-        self.space.spaces(items, &target, self.call.threads)?;
-        let labels = self.share(items, items.iter().map(|item| &item.label));
-        labels.into_iter().try_for_each(|label| output::line(output::printable(label)))
+        self.space.preset(&items, &target, self.call.threads)?;
+        self.share(items).iter().try_for_each(|item| output::line(output::printable(&item.label)))
     }
 
-    /// Of one value for each item, those of this shard's items.
-    fn share<T>(&self, items: &[Item], values: impl IntoIterator<Item = T>) -> Vec<T> {
-        let members = self.shard.map(|shard| shard.members(items));
-        let is_mine = |at| members.as_ref().is_none_or(|members| members.contains(&at));
-        values.into_iter().enumerate().filter_map(|(at, it)| is_mine(at).then_some(it)).collect()
+    /// The items of this shard.
+    fn share(&self, items: Vec<Item>) -> Vec<Item> {
+        let Some(members) = self.shard.map(|shard| shard.members(&items)) else { return items };
+        items.into_iter().zip(0..).filter(|(_, at)| members.contains(at)).map(|it| it.0).collect()
     }
 
     /// The time since `start`, which went into reading and checking, counts against the budget.
@@ -152,7 +149,7 @@ impl Arguments {
         budget.into_iter().chain(self.until.map(deadline::time_left)).min()
     }
 
-    fn options(&self) -> Result<Options, Failure> {
+    fn options(&self, items: &[Item]) -> Result<Options, Failure> {
         let (machine, target) = self.target.resolve_on_host(&self.database)?;
         let (threads, cores) =
             (self.call.threads, thread::available_parallelism().map_or(1, NonZero::get));
@@ -166,14 +163,14 @@ impl Arguments {
             target,
             threads,
             cache: self.call.cache,
-            preset: self.space.preset()?,
+            preset: self.space.preset(items, &target, threads)?,
             strategy: self.search.strategy,
             seed: self.search.seed,
             limits: Limits { budget: None, trials: self.trials },
             // This path stays this very program, even if its file is replaced during the night.
             worker: WorkerCommand {
                 program: "/proc/self/exe".into(),
-                arguments: vec!["worker".into()],
+                arguments: vec![AS_WORKER.into()],
             },
         })
     }
@@ -202,9 +199,7 @@ fn conclude(standings: &[Standing]) -> Result<(), Failure> {
     }
     let idle = standings.iter().filter(|it| it.winner.is_some() && it.trials == 0);
     let idle = Vec::from_iter(idle.map(|standing| standing.item.label.as_str()));
-    if !idle.is_empty() {
-        output::warn(format_args!("there was no new trial for {}", idle.join(", ")));
-    }
+    output::warn_of("there was no new trial for", &idle);
     let names = |had_trials: bool| {
         let lacking =
             standings.iter().filter(|it| it.winner.is_none() && (it.trials > 0) == had_trials);

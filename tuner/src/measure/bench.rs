@@ -3,22 +3,18 @@
 use std::{sync::Arc, time::Instant};
 
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
-use sysinfo::System;
+
 use tilewright_kernels::{
     Config, Illegal, Isa, Kernel, Problem, Sizes, generate,
-    run::{Case, Conditions, Inputs, Loaded, Mismatch, Placement, RunError},
+    internal::{Case, Conditions, Inputs, Mismatch, Placement, RunError},
 };
 
 use super::{
     Rounds, limits,
     protocol::{Request, Setup, Verdict},
+    runner::Runner,
 };
-
-/// Long enough for the clock, and short enough to fit between most interruptions.
-const SAMPLE_SECONDS: f64 = 1e-4;
-
-/// A longer call brings its operands into the caches itself, at no cost that would show.
-const WARM_UP_LIMIT: f64 = 8e-3;
+use crate::memory;
 
 /// A candidate that might win gets this many rounds, or more within the time.
 const TRY_ROUNDS: std::ops::RangeInclusive<usize> = 2..=9;
@@ -44,15 +40,6 @@ struct Station {
     rival: Option<((Config, Isa), Runner)>,
 }
 
-/// A kernel on one case.
-struct Runner {
-    loaded: Loaded,
-    /// Its last time for one call.
-    seconds: Option<f64>,
-    /// The time of the call that was checked, until a sample has had the chance to use it.
-    checked_seconds: Option<f64>,
-}
-
 pub(super) struct Bench<'a> {
     adjust: &'a dyn Fn(&Config, Kernel) -> Kernel,
     pin: &'a (dyn Fn(usize) + Sync),
@@ -71,7 +58,7 @@ impl<'a> Bench<'a> {
             adjust,
             pin,
             stations: Vec::new(),
-            memory_limit: usable_memory() / 2,
+            memory_limit: memory::usable() / 2,
             rng: StdRng::seed_from_u64(0),
         }
     }
@@ -187,13 +174,8 @@ impl<'a> Bench<'a> {
         inputs: Inputs,
     ) -> Result<Vec<Runner>, BenchError> {
         let kernel = (self.adjust)(config, generate(&setup.problem, config, setup.isa)?);
-        let load = |&sizes| {
-            Ok(Runner {
-                loaded: self.station(setup, sizes, inputs)?.case.load(&kernel)?,
-                seconds: None,
-                checked_seconds: None,
-            })
-        };
+        let load =
+            |&sizes| Ok(Runner::new(self.station(setup, sizes, inputs)?.case.load(&kernel)?));
         setup.sizes.iter().map(load).collect()
     }
 
@@ -237,54 +219,10 @@ impl<'a> Bench<'a> {
     }
 }
 
-impl Runner {
-    /// The time of one call, from enough calls to fill a sample.
-    fn sample(&mut self, conditions: Conditions) -> Result<f64, RunError> {
-        let is_like_a_check = conditions.threads == 1 && conditions.cold_bytes == 0;
-        let checked = self.checked_seconds.take().filter(|_| is_like_a_check);
-        let mut time =
-            |calls: usize| Ok(self.loaded.time(calls, conditions)?.as_secs_f64() / calls as f64);
-        let calls = |seconds: f64| (SAMPLE_SECONDS / seconds.max(1e-9)).ceil() as usize;
-        let estimate = match self.seconds {
-            Some(seconds) => seconds,
-            None => match checked.filter(|&it| it > WARM_UP_LIMIT).map_or_else(|| time(1), Ok)? {
-                long if long > WARM_UP_LIMIT => return Ok(*self.seconds.insert(long)),
-                first => first,
-            },
-        };
-        let warm = if estimate < WARM_UP_LIMIT { time(warm_up_calls(estimate))? } else { estimate };
-        let seconds: Result<f64, RunError> = time(calls(warm.min(estimate)));
-        Ok(*self.seconds.insert(seconds?))
-    }
-}
-
-/// About how long a sample of a kernel takes, with its warm-up.
-pub(crate) fn sample_seconds(call_seconds: f64) -> f64 {
-    if call_seconds > WARM_UP_LIMIT { call_seconds } else { 2.0 * call_seconds }
-}
-
-/// The last-level cache takes more than one pass to give up another kernel's weights.
-fn warm_up_calls(seconds: f64) -> usize {
-    let least = if seconds < WARM_UP_LIMIT / 8.0 { 3 } else { 1 };
-    least.max((SAMPLE_SECONDS / 4.0 / seconds.max(1e-9)) as usize)
-}
-
 fn check(runners: &mut [Runner]) -> Result<(), Mismatch> {
-    for runner in runners {
-        runner.checked_seconds = Some(runner.loaded.check()?.as_secs_f64());
-    }
-    Ok(())
+    runners.iter_mut().try_for_each(Runner::check)
 }
 
 fn wrong(mismatch: Mismatch) -> Verdict {
     Verdict::Wrong(mismatch.to_string())
-}
-
-/// The memory that this process can count on, within its control group's limit.
-pub(crate) fn usable_memory() -> u64 {
-    let mut system = System::new();
-    system.refresh_memory();
-    system
-        .available_memory()
-        .min(system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory))
 }

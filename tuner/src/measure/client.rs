@@ -13,7 +13,7 @@ use std::{
 
 use rustix::process::Signal;
 use tilewright_kernels::Config;
-use tilewright_results::Status;
+use tilewright_results::internal::Status;
 
 use super::{
     Cores, Rounds, cores,

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use tilewright_kernels::run::{Bandwidth, Peak, RunError};
+use tilewright_kernels::internal::{Bandwidth, Peak, RunError};
 
 use super::{Rounds, Setup};
 

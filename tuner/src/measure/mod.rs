@@ -9,13 +9,14 @@ mod cores;
 mod limits;
 mod protocol;
 mod rounds;
+mod runner;
 mod worker;
 
+pub use self::{client::WorkerCommand, worker::serve};
 pub(crate) use self::{
-    bench::{sample_seconds, usable_memory},
     client::{Client, Trouble},
     cores::Cores,
     protocol::{RaceLength, Setup},
     rounds::Rounds,
+    runner::sample_seconds,
 };
-pub use self::{client::WorkerCommand, worker::serve};

@@ -1,24 +1,34 @@
 //! Packs and unpacks NumPy's `.npy` files. Elements move as bytes, so every bit is kept.
 
 mod dtype;
+mod header;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Read, Write};
 
-use ndarray_npy::npy::header::{Header, Layout, ReadHeaderError};
+use ndarray_npy::npy::header::{Header, Layout};
 use tilewright_kernels::{Encoding, EncodingError, Tiling};
 
 use self::dtype::Dtype;
+use crate::memory::{self, Shortage};
 
 /// Why an array cannot be read, packed or unpacked.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum NpyError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("not a .npy file")]
+    Foreign,
     #[error("not a .npy file: {0}")]
-    Header(ReadHeaderError),
+    Header(String),
+    #[error("the header has more than {} bytes", header::BYTE_LIMIT)]
+    LongHeader,
+    #[error("the array is too large for memory: {0}")]
+    Memory(#[from] Shortage),
     #[error("the file is truncated")]
     Truncated,
-    #[error("{0} bytes follow the array")]
-    Trailing(usize),
+    #[error("more bytes follow the array")]
+    Trailing,
     #[error("the dtype {0} is not supported; it must be a plain number or a boolean")]
     Dtype(String),
     #[error("the padding {value:?} is not a value of the dtype {dtype}")]
@@ -37,25 +47,21 @@ pub struct Array {
 }
 
 impl Array {
-    /// Reads the contents of a file, in either C or Fortran order.
-    pub fn from_npy(mut bytes: Vec<u8>) -> Result<Self, NpyError> {
-        let mut data = bytes.as_slice();
-        let header = Header::from_reader(&mut data).map_err(|error| match error {
-            ReadHeaderError::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                NpyError::Truncated
-            }
-            other => NpyError::Header(other),
-        })?;
+    /// Reads a file, in either C or Fortran order.
+    pub fn read(mut file: impl Read) -> Result<Self, NpyError> {
+        let header = header::read(&mut file)?;
         let descriptor = &header.type_descriptor;
         let dtype = descriptor.as_string().and_then(|text| Dtype::parse(text));
         let dtype = dtype.ok_or_else(|| NpyError::Dtype(descriptor.to_string()))?;
         let size = header.shape.iter().fold(dtype.bytes, |size, &dim| size.saturating_mul(dim));
-        match data.len().checked_sub(size) {
-            None => return Err(NpyError::Truncated),
-            Some(0) => {}
-            Some(extra) => return Err(NpyError::Trailing(extra)),
+        // Reordering it takes as much again.
+        memory::check((size as u64).saturating_mul(2))?;
+        let mut bytes = Vec::with_capacity(size);
+        if file.by_ref().take(size as u64).read_to_end(&mut bytes)? < size {
+            return Err(NpyError::Truncated);
+        } else if file.read(&mut [0])? > 0 {
+            return Err(NpyError::Trailing);
         }
-        bytes.drain(..bytes.len() - size);
         Self { header, dtype, bytes }.into_row_major()
     }
 
@@ -72,6 +78,7 @@ impl Array {
             value: padding.to_owned(),
             dtype: self.header.type_descriptor.to_string(),
         })?;
+        memory::check((tiling.packed_len() as u64).saturating_mul(self.dtype.bytes as u64))?;
         self.moved(&tiling, Direction::Pack(&padding), tiling.packed_shape())
     }
 

@@ -13,7 +13,7 @@ use serde_json::{Value as Json, error::Category};
 use crate::search::Outcome;
 
 /// The most that a recording may unpack to, in MiB.
-const SIZE_LIMIT_MIB: u64 = 512;
+const SIZE_LIMIT_MIB: u64 = 500;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -76,12 +76,7 @@ pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
     })?;
     match document {
         Document { tune_params: Some(knobs), cache: Some(cache), .. } => {
-            for (fields, entry) in cache.values().zip(1..) {
-                if let Some(knob) = knobs.keys().find(|&knob| !fields.contains_key(knob)) {
-                    return Err(RecordingError::MissingKnob { entry, knob: knob.clone() });
-                }
-            }
-            Ok(cache.into_values().map(|fields| cache_entry(fields, &knobs)).collect())
+            cache.into_values().zip(1..).map(|(it, entry)| cache_entry(it, entry, &knobs)).collect()
         }
         Document { results: Some(results), .. } => {
             Ok(results.into_iter().filter_map(t4_entry).collect())
@@ -108,10 +103,19 @@ fn unpack(file: impl Read, limit: u64) -> Result<Vec<u8>, RecordingError> {
     }
 }
 
-fn cache_entry(mut fields: BTreeMap<String, Json>, knobs: &BTreeMap<String, IgnoredAny>) -> Entry {
+/// Beside its knobs, an entry has its time and other measurements.
+fn cache_entry(
+    mut fields: BTreeMap<String, Json>,
+    entry: usize,
+    knobs: &BTreeMap<String, IgnoredAny>,
+) -> Result<Entry, RecordingError> {
     let outcome = outcome(fields.get("time"));
-    fields.retain(|name, _| knobs.contains_key(name));
-    Entry { config: fields, outcome }
+    let value = |knob: &String| {
+        fields
+            .remove_entry(knob)
+            .ok_or_else(|| RecordingError::MissingKnob { entry, knob: knob.clone() })
+    };
+    Ok(Entry { config: knobs.keys().map(value).collect::<Result<_, _>>()?, outcome })
 }
 
 /// `None` for a config that breaks the space's constraints, which is illegal, not failed.

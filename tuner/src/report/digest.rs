@@ -7,7 +7,10 @@ use std::{
 
 use strum::VariantArray;
 use tilewright_kernels::{Config, Knob, Value};
-use tilewright_results::{Database, DatabaseError, Recorded, RunId, Status, Timing, Trial};
+use tilewright_results::{
+    Database, DatabaseError, RunId,
+    internal::{Recorded, Status, Timing, Trial},
+};
 
 use super::Subject;
 

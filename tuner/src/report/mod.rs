@@ -26,6 +26,7 @@ pub(crate) mod tables;
 
 use std::{cell::OnceCell, io};
 
+/// The version whose frames a report gives.
 pub use polars;
 use polars::prelude::{DataFrame, PolarsError};
 use tilewright_results::{Database, DatabaseError};

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use tilewright_kernels::{Isa, Problem};
 use tilewright_results::{
-    CacheMode, Case, Database, DatabaseError, Key, Recorded, RunId, Trial, Winner,
+    CacheMode, Database, DatabaseError, RunId,
+    internal::{Case, Key, Recorded, Trial, Winner},
 };
 use tilewright_spaces::workload::{Item, Workload};
 

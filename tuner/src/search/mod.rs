@@ -64,6 +64,7 @@ impl Outcome {
     Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames,
 )]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum StrategyKind {
     /// What a Gaussian process expects most of.
     #[default]

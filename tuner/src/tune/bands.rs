@@ -42,8 +42,8 @@ pub(super) fn all_sizes(problem: &Problem) -> Vec<Sizes> {
 impl Band {
     /// It is timed at the end of its ranges, and at odd sizes in their middle, which leave rests.
     fn new(problem: &Problem, dimensions: [Size; 4], up_to: Option<u64>) -> Self {
-        let [batch, m, n, k] = dimensions;
-        let problem = Problem { batch, m, n, k, ..problem.clone() };
+        let mut problem = problem.clone();
+        [problem.batch, problem.m, problem.n, problem.k] = dimensions;
         let middle = |size| match size {
             Size::Static(size) => size,
             Size::Dynamic { min, max } => ((min * max).isqrt() | 1).clamp(min, max),
@@ -55,7 +55,7 @@ impl Band {
 
     /// The knobs that a config has for this band.
     pub fn part_of(&self, config: &Config) -> Config {
-        let mut part = Config { variants: Vec::new(), ..config.clone() };
+        let mut part = config.without_variants();
         if self.problem.const_b {
             part.panel_n = panel_width(config);
         }
@@ -74,23 +74,28 @@ pub(super) fn panel_width(config: &Config) -> u32 {
 pub(super) fn replace(bands: &[Band], config: &Config, index: usize, part: &Config) -> Config {
     let mut parts: Vec<Config> = bands.iter().map(|band| band.part_of(config)).collect();
     parts[index] = part.clone();
-    let main = parts.pop().unwrap_or_default();
+    let mut main = parts.pop().unwrap_or_default();
     let variant = |(band, part): (&Band, Config)| {
         let mut overrides = Overrides::between(&main, &part);
         if band.problem.const_b {
             overrides.0.remove(&Knob::PanelN);
         }
-        Some(Variant { up_to: band.up_to?, overrides })
+        Some(Variant::new(band.up_to?, overrides))
     };
     let mut variants: Vec<Variant> = bands.iter().zip(parts).filter_map(variant).collect();
     // A variant without overrides matters only for keeping its sizes from the next one.
     while variants.pop_if(|variant| variant.overrides.0.is_empty()).is_some() {}
-    Config { variants, ..main }
+    main.variants = variants;
+    main
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
+
+    pub fn with_rows(tile_m: u32) -> Config {
+        format!(r#"{{"tile_m":{tile_m}}}"#).parse().unwrap()
+    }
 
     fn rows(min: u64, max: u64) -> Problem {
         Problem::new(Size::Dynamic { min, max }, 64, 64)
@@ -106,9 +111,9 @@ mod tests {
 
     #[test]
     fn replacing_one_band_leaves_the_others() {
-        let (bands, main) = (bands(&rows(1, 256)), Config { tile_m: 6, ..Config::default() });
-        let config = replace(&bands, &main, 1, &Config { tile_m: 4, ..main.clone() });
-        let config = replace(&bands, &config, 3, &Config { tile_m: 5, ..main.clone() });
+        let bands = bands(&rows(1, 256));
+        let config = replace(&bands, &with_rows(6), 1, &with_rows(4));
+        let config = replace(&bands, &config, 3, &with_rows(5));
         assert_eq!(
             bands.iter().map(|band| band.part_of(&config).tile_m).collect::<Vec<_>>(),
             [6, 4, 6, 5]

@@ -1,7 +1,7 @@
 //! The searches that a problem has under way: one for all its sizes, or later one for each band.
 
 use tilewright_kernels::{Config, Problem};
-use tilewright_results::Trial;
+use tilewright_results::internal::Trial;
 use tilewright_spaces::{kernel::KernelSpace, space::Point};
 
 use super::{

@@ -7,7 +7,10 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use tilewright_kernels::{Config, GENERATOR_VERSION};
-use tilewright_results::{Claim, Database, DatabaseError, Key, Status, Trial, Writer};
+use tilewright_results::{
+    Database, DatabaseError,
+    internal::{Claim, Key, Status, Trial, Writer},
+};
 
 use super::bands::Band;
 use crate::search::fingerprint;
@@ -178,7 +181,7 @@ pub(super) fn band_costs(
 #[cfg(test)]
 mod tests {
     use tilewright_kernels::{Problem, Size};
-    use tilewright_results::Timing;
+    use tilewright_results::internal::Timing;
 
     use super::*;
     use crate::tune::bands;
@@ -213,7 +216,7 @@ mod tests {
     #[test]
     fn costs_within_a_band_carry_across_gains_in_another() {
         let bands = bands::bands(&Problem::new(Size::Dynamic { min: 5, max: 64 }, 8, 8));
-        let part = |tile_m| Config { tile_m, ..Config::default() };
+        let part = bands::tests::with_rows;
         let config = |small, large| bands::replace(&bands, &part(large), 0, &part(small));
         let trials = [(1, 1, 1.0), (2, 1, 2.0), (1, 9, 0.5), (3, 9, 0.25)]
             .map(|(small, large, ratio)| trial(config(small, large), 0, 0, Some(ratio)));

@@ -6,7 +6,10 @@ use std::{
     time::Instant,
 };
 
-use tilewright_kernels::{Config, Knob, Problem, cut_for_threads, likely_configs};
+use tilewright_kernels::{
+    Config, Knob, Problem,
+    internal::{cut_for_threads, likely_configs},
+};
 use tilewright_spaces::{
     kernel::{KernelSpace, Setting},
     space::Point,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tilewright_results::{Database, DatabaseError, Key};
+use tilewright_results::{Database, DatabaseError, internal::Key};
 
 const NEIGHBOURS: usize = 4;
 

@@ -5,7 +5,7 @@ use object::elf::{R_AARCH64_ADD_ABS_LO12_NC, R_AARCH64_ADR_PREL_PG_HI21};
 
 use crate::{
     Isa,
-    dispatch::{Reference, Rule},
+    link::dispatch::{Reference, Rule},
 };
 
 const B: u32 = 0x1400_0000;

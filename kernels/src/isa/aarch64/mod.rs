@@ -10,7 +10,7 @@ use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::InstDecoder;
 
 use self::assembler::{Assembler, NEAR, X};
-use super::{Code, Mac, Traits};
+use super::{Code, FeatureCheck, Mac, Traits};
 use crate::{
     ElementType, Isa,
     ir::{Address, Function},
@@ -41,6 +41,15 @@ pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> Mac {
     use ElementType::{I8, I16, I32};
     let (input, depth) = if isa == Isa::NeonDotprod && dtype == I8 { (I8, 4) } else { (I16, 1) };
     Mac { a: input, b: input, sum: I32, depth, fused: true }
+}
+
+pub(super) fn feature_check(isa: Isa) -> FeatureCheck {
+    let capabilities = ["ASIMD"].into_iter().chain((isa == Isa::NeonDotprod).then_some("ASIMDDP"));
+    FeatureCheck {
+        include: Some("sys/auxv.h"),
+        preparation: &["unsigned long present = getauxval(AT_HWCAP);"],
+        tests: capabilities.map(|name| format!("(present & HWCAP_{name}) != 0")).collect(),
+    }
 }
 
 struct Emitter<'a> {
@@ -77,7 +86,7 @@ pub(super) fn disassemble(text: &[u8]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::{ElementType::*, *};
+    use crate::{ElementType::*, heuristics::knob_values, *};
 
     /// How many instructions of a 32x48x64 kernel hold this text, and how many of those a lane.
     fn count(isa: Isa, types: [ElementType; 2], knobs: &str, text: &str) -> [usize; 2] {

@@ -4,7 +4,7 @@ use object::elf::R_X86_64_PC32;
 
 use crate::{
     Isa,
-    dispatch::{Reference, Rule},
+    link::dispatch::{Reference, Rule},
 };
 
 const CPUID: &[u8] = &[0x0f, 0xa2];

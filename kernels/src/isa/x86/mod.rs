@@ -9,7 +9,7 @@ mod vector;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Register};
 
 use self::assembler::Assembler;
-use super::{Code, Mac, Traits};
+use super::{Code, FeatureCheck, Mac, Traits};
 use crate::{
     ElementType, Isa,
     ir::Function,
@@ -51,6 +51,20 @@ pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> Mac {
     } else {
         Mac { a: I16, b: I16, sum: I32, depth: 2, fused }
     }
+}
+
+pub(super) fn feature_check(isa: Isa) -> FeatureCheck {
+    let test = |&feature: &&str| match feature {
+        // Older compilers cannot ask for it by name.
+        "f16c" => "(ecx >> 29 & 1) != 0".to_owned(),
+        _ => format!("__builtin_cpu_supports(\"{feature}\")"),
+    };
+    let preparation = &[
+        "unsigned eax = 1, ebx, ecx = 0, edx;",
+        r#"__asm__("cpuid" : "+a"(eax), "=b"(ebx), "+c"(ecx), "=d"(edx));"#,
+        "__builtin_cpu_init();",
+    ];
+    FeatureCheck { include: None, preparation, tests: isa.features().iter().map(test).collect() }
 }
 
 struct Emitter {

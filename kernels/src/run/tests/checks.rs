@@ -6,9 +6,9 @@ use super::*;
 #[allow(unsafe_code, reason = "planting a wrong kernel")]
 fn impostor(problem: &Problem, other: &Problem, entry: Entry) -> Kernel {
     let code = kernel(other, "{}");
-    let &(_, offset, len) = code.entries.iter().find(|(known, ..)| *known == Entry::Run).unwrap();
+    let run = code.routines.iter().find(|known| known.entry == Entry::Run).unwrap();
     // SAFETY: each of these tests picks an `other` that stays within the same pages.
-    unsafe { kernel(problem, "{}").with_code(entry, &code.bytes[offset..offset + len]) }
+    unsafe { kernel(problem, "{}").with_code(entry, &code.bytes[run.span.clone()]) }
 }
 
 fn verdict(kernel: &Kernel) -> Result<(), Mismatch> {

@@ -6,7 +6,7 @@ use iced_x86::{CpuidFeature, Decoder, DecoderOptions};
 use strum::VariantArray;
 
 use super::properties::samples;
-use crate::{Entry, Isa, kernel::encode, plan::Plans};
+use crate::{Entry, Isa, kernel::encode, lower::lower, plan::Plans};
 
 /// What an instruction needs beyond what every CPU with AVX has, named as in [`Isa::features`].
 fn extension(feature: CpuidFeature) -> Option<String> {
@@ -24,7 +24,7 @@ fn x86_kernels_use_exactly_the_features_of_their_target() {
         for (sample, _, name) in samples(isa, 150) {
             let plans = Plans::new(&sample.problem, &sample.config, isa).unwrap();
             for entry in Entry::of(&sample.problem) {
-                let code = encode(&plans, entry, isa).unwrap();
+                let code = encode(&lower(&plans, entry), isa).unwrap();
                 let text = &code.bytes[..code.text_len];
                 for instruction in Decoder::new(64, text, DecoderOptions::NONE) {
                     assert!(!instruction.is_invalid(), "{name}");

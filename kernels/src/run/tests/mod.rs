@@ -11,7 +11,7 @@ mod random;
 use std::sync::Arc;
 
 use super::*;
-use crate::*;
+use crate::{heuristics::*, *};
 
 fn host() -> Isa {
     Isa::best_on_host().expect("the tests need a CPU with a supported instruction set")

@@ -19,8 +19,8 @@ pub(super) fn object_alias(object: &[u8]) -> String {
 
 pub(super) fn text(calls: &[Call], architecture: Architecture) -> String {
     let architecture = match architecture {
-        Architecture::X86_64 => "x86_64",
-        Architecture::Aarch64 => "arm_64",
+        Architecture::Aarch64 => "arm_64".to_owned(),
+        other => other.to_string(),
     };
     let exports = indented(&calls.iter().map(export).collect::<String>(), 1);
     let functions = indented(&calls.iter().map(function).collect::<String>(), 2);

@@ -9,7 +9,7 @@ pub(super) fn pack(
     body: &mut Vec<String>,
     weights: Value,
     is_transposed: bool,
-    TypedEncoding { encoding, element_type }: &TypedEncoding,
+    TypedEncoding { encoding, element_type, .. }: &TypedEncoding,
 ) -> Value {
     let mut value = weights;
     if value.tensor.element != *element_type {

@@ -4,7 +4,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tilewright_kernels::{Array, ElementType, Entry, Parameter, Passed, Problem};
+use tilewright_kernels::{
+    ElementType, Entry, Problem,
+    internal::{Array, Parameter, Passed},
+};
 
 use crate::Answer;
 

@@ -6,7 +6,10 @@ mod bindings;
 
 use std::fmt::{self, Display, Formatter};
 
-use tilewright_kernels::{Image, chooser};
+use tilewright_kernels::{
+    Kernel,
+    internal::{Image, chooser},
+};
 
 use self::bindings::Bindings;
 use super::Fleet;
@@ -55,7 +58,7 @@ struct Code<'a>(&'a [u8]);
 impl Display for Code<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "#[unsafe(naked)]\nunsafe extern \"C\" fn code() {{")?;
-        writeln!(f, "    std::arch::naked_asm!(\"\n        .balign {}", Image::ALIGNMENT)?;
+        writeln!(f, "    std::arch::naked_asm!(\"\n        .balign {}", Kernel::ALIGNMENT)?;
         for line in self.0.chunks(32) {
             let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &b| word << 8 | u64::from(b));
             let words: Vec<String> = line.chunks(8).map(|w| format!("{:#018x}", word(w))).collect();

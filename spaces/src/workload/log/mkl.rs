@@ -57,11 +57,12 @@ pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
         ("GEMV", 11) => arguments.gemv(),
         _ => None,
     };
-    let problem = problem.ok_or_else(|| Skip::new(GARBLED))?;
+    let mut problem = problem.ok_or_else(|| Skip::new(GARBLED))?;
     if problem.dimensions().contains(&Size::Static(0)) {
         return Err(Skip::new("an empty product"));
     }
-    Ok(Problem { dtype, b_dtype: dtype, ..problem }.into())
+    (problem.dtype, problem.b_dtype) = (dtype, dtype);
+    Ok(problem.into())
 }
 
 struct Arguments<'a>(&'a [&'a str]);
@@ -82,25 +83,23 @@ impl Arguments<'_> {
 
     /// `transa, transb, m, n, k`, and the leading dimensions at these places.
     fn gemm(&self, [lda, ldb, ldc]: [usize; 3]) -> Option<Problem> {
-        Some(Problem {
-            trans_a: self.is_transposed(1)?,
-            trans_b: self.is_transposed(0)?,
-            lda: Some(self.number(ldb)?),
-            ldb: Some(self.number(lda)?),
-            ldc: Some(self.number(ldc)?),
-            ..Problem::new(self.number(3)?, self.number(2)?, self.number(4)?)
-        })
+        let mut problem = Problem::new(self.number(3)?, self.number(2)?, self.number(4)?);
+        problem.trans_a = self.is_transposed(1)?;
+        problem.trans_b = self.is_transposed(0)?;
+        problem.lda = Some(self.number(ldb)?);
+        problem.ldb = Some(self.number(lda)?);
+        problem.ldc = Some(self.number(ldc)?);
+        Some(problem)
     }
 
     /// A stride follows each leading dimension, and the batch's size comes last.
     fn strided_gemm(&self) -> Option<Problem> {
-        Some(Problem {
-            stride_a: Some(self.number(11)?),
-            stride_b: Some(self.number(8)?),
-            stride_c: Some(self.number(15)?),
-            batch: self.number(16)?.into(),
-            ..self.gemm([7, 10, 14])?
-        })
+        let mut problem = self.gemm([7, 10, 14])?;
+        problem.stride_a = Some(self.number(11)?);
+        problem.stride_b = Some(self.number(8)?);
+        problem.stride_c = Some(self.number(15)?);
+        problem.batch = self.number(16)?.into();
+        Some(problem)
     }
 
     /// `trans, m, n, alpha, a, lda, x, incx, beta, y, incy`. The vector is one row, which with an
@@ -108,8 +107,10 @@ impl Arguments<'_> {
     fn gemv(&self) -> Option<Problem> {
         let (trans_b, rows, columns) = (self.is_transposed(0)?, self.number(1)?, self.number(2)?);
         let (n, k) = if trans_b { (columns, rows) } else { (rows, columns) };
-        let lda = Some(self.number(7)?).filter(|&increment| increment != 1);
-        let ldb = Some(self.number(5)?);
-        Some(Problem { trans_a: lda.is_some(), trans_b, lda, ldb, ..Problem::new(1, n, k) })
+        let mut problem = Problem::new(1, n, k);
+        problem.lda = Some(self.number(7)?).filter(|&increment| increment != 1);
+        problem.ldb = Some(self.number(5)?);
+        (problem.trans_a, problem.trans_b) = (problem.lda.is_some(), trans_b);
+        Some(problem)
     }
 }

@@ -10,10 +10,7 @@ mod post_ops;
 use std::{collections::HashMap, io::Read};
 
 use self::onednn::Template;
-use super::{Cause, Item, Place, Warning, WorkloadError, lines, tally::Tally};
-
-/// Bounds the memory that a log takes.
-const DISTINCT_LIMIT: usize = 100_000;
+use super::{Cause, Item, Place, Warning, WorkloadError, items::ITEM_LIMIT, lines, tally::Tally};
 
 /// No true signature is nearly as long.
 const SIGNATURE_LIMIT: usize = 800;
@@ -75,16 +72,16 @@ pub(super) fn read(
                     seen.insert(signature.clone(), calls);
                 }
             }
-            if seen.len() > DISTINCT_LIMIT {
-                return Err(place.at(first_line).error(Cause::TooVaried(DISTINCT_LIMIT)));
+            if seen.len() > ITEM_LIMIT {
+                return Err(place.at(first_line).error(Cause::TooVaried(ITEM_LIMIT)));
             }
         }
         Ok(())
     })?;
-    interpret(seen, place).finish(warn)
+    interpret(seen, place).map_err(|cause| place.error(cause))?.finish(warn)
 }
 
-fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Tally<'_> {
+fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Result<Tally<'_>, Cause> {
     let (mut seen, mut tally) = (Vec::from_iter(seen), Tally::new(place));
     seen.sort_by_key(|(_, calls)| calls.order);
     for (signature, Calls { library, first_line, count, .. }) in seen {
@@ -92,7 +89,7 @@ fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Tally<'_> {
             Library::Mkl => mkl::interpret(&signature),
             Library::OneDnn => onednn::interpret(&signature),
         };
-        tally.add("", outcome, first_line, count);
+        tally.add("", outcome, first_line, count)?;
     }
-    tally
+    Ok(tally)
 }

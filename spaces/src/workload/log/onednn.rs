@@ -98,8 +98,9 @@ pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
     let [Some(dtype), Some(b_dtype)] = [&a, &b].map(Descriptor::element) else {
         return Err(Skip(format!("a product of {} and {}", a.dtype, b.dtype)));
     };
-    let const_b = reading.problem.const_b || b.is_reordered();
-    reading.problem = Problem { dtype, b_dtype, const_b, ..reading.problem }.normalized()?;
+    (reading.problem.dtype, reading.problem.b_dtype) = (dtype, b_dtype);
+    reading.problem.const_b |= b.is_reordered();
+    reading.problem = reading.problem.normalized()?;
     let bias = described("bia").filter(|bias| bias.dtype != "undef").map(|bias| bias.mask);
     Finish { reading: &mut reading, rank }.apply(bias, attributes, c.dtype);
     Ok(reading)
@@ -126,11 +127,10 @@ fn inner_product(sizes: &str, weights: &Descriptor, kind: &str) -> Option<Proble
     };
     let k =
         ["id", "ih", "iw"].into_iter().filter_map(size).try_fold(size("ic")?, u64::checked_mul)?;
-    Some(Problem {
-        trans_b: weights.is_reordered() || weights.tag.starts_with('a'),
-        const_b: kind == "forward_inference",
-        ..Problem::new(size("mb")?, size("oc")?, k)
-    })
+    let mut problem = Problem::new(size("mb")?, size("oc")?, k);
+    problem.trans_b = weights.is_reordered() || weights.tag.starts_with('a');
+    problem.const_b = kind == "forward_inference";
+    Some(problem)
 }
 
 /// `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and no strides.

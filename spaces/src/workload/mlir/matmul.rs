@@ -69,7 +69,7 @@ pub(super) fn read(
     if statement.text.contains("cast_unsigned") {
         return Ok(Some(Err(Skip::new("a product of two unsigned operands"))));
     }
-    Ok(Some(problem(Problem { batch, ..Problem::new(m, n, k) }, &operands, values)))
+    Ok(Some(problem([batch, m, n, k], &operands, values)))
 }
 
 struct Operand<'a> {
@@ -109,7 +109,11 @@ fn size(operands: &[Operand], dim: char) -> Option<Size> {
     })
 }
 
-fn problem(sizes: Problem, [a, b, c]: &[Operand; 3], values: &Values) -> Result<Reading, Skip> {
+fn problem(
+    [batch, m, n, k]: [Size; 4],
+    [a, b, c]: &[Operand; 3],
+    values: &Values,
+) -> Result<Reading, Skip> {
     let is_plain = |operand: &Operand, own: char| match c.dims.contains(own) {
         true => [format!("{own}k"), format!("k{own}")].iter().any(|it| it == operand.matrix()),
         false => operand.matrix() == "k",
@@ -125,18 +129,12 @@ fn problem(sizes: Problem, [a, b, c]: &[Operand; 3], values: &Values) -> Result<
         return Err(other_types());
     };
     let is_shared = |it: &Operand| !it.dims.starts_with('b') || values.facts(it.value).is_broadcast;
-    let [stride_a, stride_b] = [a, b].map(|it| is_shared(it).then_some(0));
-    let problem = Problem {
-        trans_a: a.matrix() == "km",
-        trans_b: b.matrix() == "nk",
-        stride_a,
-        stride_b,
-        dtype,
-        b_dtype,
-        const_b: values.facts(b.value).is_constant,
-        accumulate: !values.facts(c.value).is_blank,
-        ..sizes
-    };
+    let mut problem = Problem::new(m, n, k);
+    (problem.batch, problem.dtype, problem.b_dtype) = (batch, dtype, b_dtype);
+    (problem.trans_a, problem.trans_b) = (a.matrix() == "km", b.matrix() == "nk");
+    [problem.stride_a, problem.stride_b] = [a, b].map(|it| is_shared(it).then_some(0));
+    problem.const_b = values.facts(b.value).is_constant;
+    problem.accumulate = !values.facts(c.value).is_blank;
     if problem.c_dtype() != c_dtype {
         return Err(other_types());
     }
@@ -144,12 +142,10 @@ fn problem(sizes: Problem, [a, b, c]: &[Operand; 3], values: &Values) -> Result<
 }
 
 /// Members that share B are simply more rows.
-fn with_batch_as_rows(problem: Problem) -> Problem {
+fn with_batch_as_rows(mut problem: Problem) -> Problem {
     let can_join = problem.stride_b == Some(0) && problem.stride_a.is_none() && !problem.trans_a;
-    match problem.batch.fixed().zip(problem.m.fixed()).filter(|_| can_join) {
-        Some((batch, m)) => {
-            Problem { batch: 1.into(), m: batch.saturating_mul(m).into(), ..problem }
-        }
-        None => problem,
+    if let Some((batch, m)) = problem.batch.fixed().zip(problem.m.fixed()).filter(|_| can_join) {
+        (problem.batch, problem.m) = (1.into(), batch.saturating_mul(m).into());
     }
+    problem
 }

@@ -83,9 +83,9 @@ impl Model<'_> {
             if outcome.is_ok() && self.loop_depth.is_some() {
                 self.tally.remark("counted one call for a product in a loop".to_owned(), line, 1);
             }
-            self.tally.add("", outcome, line, 1);
+            self.tally.add("", outcome, line, 1)?;
         } else if let Some(skip) = untunable(statement) {
-            self.tally.add("", Err(skip), line, 1);
+            self.tally.add("", Err(skip), line, 1)?;
         }
         self.values.note(statement);
         Ok(())

@@ -21,7 +21,7 @@ impl Statement {
     /// The text before any `=` that gives results, and the text from the operation's name on.
     fn halves(&self) -> (&str, &str) {
         let text = self.text.trim_start();
-        let halves = text.split_once('=').filter(|_| text.starts_with('%'));
+        let halves = text.starts_with('%').then(|| text.split_once('=')).flatten();
         halves.map_or(("", text), |(results, rest)| (results, rest.trim_start()))
     }
 

@@ -63,7 +63,7 @@ pub(super) fn read(
             Ok(false) => return None,
             Ok(true) if swallows_lines => Err(Cause::OpenQuote),
             Ok(true) => Ok(Record::new(&raw)),
-            Err(error) => Err(error.into()),
+            Err(error) => Err(Cause::Csv(error.to_string())),
         };
         Some((start.line() as usize + empty_lines, record))
     })

@@ -1,42 +1,43 @@
 //! A workload that arrives line by line, from a program that waits for each answer.
 
-use std::{
-    collections::VecDeque,
-    io::{self, BufRead},
-};
-
-use encoding_rs::{Decoder, UTF_8};
+use std::io::Read;
 
 use super::{
-    super::{names::Roster, parse_summary, shape},
-    Cause, Header, Item, LIMIT_MIB, Place, Warning, WorkloadError,
+    super::{
+        lines::{self, KEPT_MIB, Lines},
+        names::Roster,
+        shape,
+    },
+    Cause, Header, Item, Place, Rows, Warning, WorkloadError,
     header::TITLE_LIMIT,
-    records, row,
+    records,
 };
 
 /// Reads CSV, or a shape a line, and never waits for more than the next line.
-pub struct Stream<R> {
-    lines: Lines<R>,
+pub struct Stream<'a> {
+    /// `None` once nothing more can be made of the input.
+    lines: Option<Lines<Box<dyn Read + 'a>>>,
     place: Place,
-    header: Option<Header>,
-    /// The lines that were no header, while there is none.
-    titles: String,
-    items: Vec<Item>,
+    form: Form,
     roster: Roster,
 }
 
-impl<R: BufRead> Stream<R> {
+enum Form {
+    /// With the lines so far, of which none was a header or a shape.
+    Unknown(String),
+    Shapes,
+    Table(Rows),
+}
+
+impl<'a> Stream<'a> {
     /// Messages call the input `source`.
-    pub fn new(input: R, source: &str) -> Self {
-        let lines = Lines {
-            input: Some(input),
-            decoder: UTF_8.new_decoder(),
-            partial: String::new(),
-            complete: VecDeque::new(),
-            follows_return: false,
-        };
-        let (titles, items, roster) = Default::default();
-        Self { lines, place: Place::whole(source).at(0), header: None, titles, items, roster }
+    pub fn new(input: impl Read + 'a, source: &str) -> Self {
+        Self {
+            lines: Some(Lines::new(Box::new(lines::decoded(input)))),
+            place: Place::whole(source),
+            form: Form::Unknown(String::new()),
+            roster: Roster::default(),
+        }
     }
 
     /// The number of the latest line.
@@ -47,22 +48,28 @@ impl<R: BufRead> Stream<R> {
     /// The next item; `None` at the end. A bad row gives an error, and the stream goes on.
     pub fn read(&mut self, mut warn: impl FnMut(Warning)) -> Option<Result<Item, WorkloadError>> {
         loop {
-            self.place = self.place.at(self.line() + 1);
-            let line = match self.lines.next() {
-                Ok(Some(line)) if line.contains('\0') => {
-                    return Some(Err(self.give_up(self.place.error(Cause::Binary))));
-                }
-                Ok(Some(line)) => line,
+            let outcome = match self.next_line()? {
+                Ok(Some(line)) => self.interpret(&line, &mut warn),
                 Ok(None) => return self.finish().map(Err),
-                Err(cause) => return Some(Err(self.give_up(self.place.error(cause)))),
+                Err(cause) => Err(self.give_up(cause)),
             };
-            if let Some(outcome) = self.interpret(&line, &mut warn).transpose() {
-                return Some(outcome.map(|item| {
-                    self.items.push(item.clone());
-                    self.roster.admit(item)
-                }));
+            if let Some(outcome) = outcome.transpose() {
+                return Some(outcome.map(|item| self.roster.admit(item)));
             }
         }
+    }
+
+    /// `None` after the stream has given up.
+    fn next_line(&mut self) -> Option<Result<Option<String>, Cause>> {
+        let lines = self.lines.as_mut()?;
+        let has_line = lines.advance();
+        self.place.line = Some(lines.number);
+        Some(match has_line {
+            Ok(true) if lines.text().contains('\0') => Err(Cause::Binary),
+            Ok(true) if lines.is_cut => Err(Cause::LongLine(KEPT_MIB)),
+            Ok(has_line) => Ok(has_line.then(|| lines.text().into_owned() + "\n")),
+            Err(error) => Err(error.into()),
+        })
     }
 
     fn interpret(
@@ -71,22 +78,28 @@ impl<R: BufRead> Stream<R> {
         warn: &mut dyn FnMut(Warning),
     ) -> Result<Option<Item>, WorkloadError> {
         let place = &self.place;
-        if let Some(header) = &self.header {
-            let Some((_, record)) = records::read(line, header.delimiter).next() else {
-                return Ok(None);
-            };
-            let record = record.map_err(|cause| place.error(cause))?;
-            return row(header, &record, &self.items, place, warn);
-        }
-        if line.split_whitespace().next().is_some_and(shape::resembles) {
-            let problem = parse_summary(line).map_err(|cause| place.error(cause))?;
-            return Ok(Some(Item::new("", problem)));
-        }
-        if !self.items.is_empty() && !line.trim().is_empty() && !line.starts_with('#') {
-            let found = line.trim().to_owned();
-            return Err(place.error(Cause::Value { expected: "a shape, as before", found }));
-        }
-        self.look_for_header(line, warn).map(|()| None)
+        let outcome = match &mut self.form {
+            Form::Table(rows) => match records::read(line, rows.header.delimiter).next() {
+                Some((_, record)) => {
+                    record.and_then(|it| rows.read(&it, &mut |text| warn(place.warning(text))))
+                }
+                None => Ok(None),
+            },
+            _ if line.split_whitespace().next().is_some_and(shape::resembles) => {
+                let problem = line.parse().map_err(|cause| place.error(Cause::Problem(cause)))?;
+                self.form = Form::Shapes;
+                Ok(Some(Item::new("", problem)))
+            }
+            Form::Shapes if line.trim().is_empty() || line.starts_with('#') => Ok(None),
+            Form::Shapes => {
+                Err(Cause::Value { expected: "a shape, as before", found: line.trim().to_owned() })
+            }
+            Form::Unknown(titles) => {
+                *titles += line;
+                return self.look_for_header(line, warn).map(|()| None);
+            }
+        };
+        outcome.map_err(|cause| place.error(cause))
     }
 
     fn look_for_header(
@@ -94,81 +107,32 @@ impl<R: BufRead> Stream<R> {
         line: &str,
         warn: &mut dyn FnMut(Warning),
     ) -> Result<(), WorkloadError> {
-        self.titles += line;
         match Header::find(line, &self.place) {
             Ok((header, _)) => {
                 header.ignored().for_each(|message| warn(self.place.warning(message)));
-                self.header = Some(header);
+                self.form = Form::Table(Rows::under(header));
+                Ok(())
             }
             Err(error) if matches!(*error.cause, Cause::RepeatedColumn(_)) => {
-                return Err(self.give_up(self.place.error(*error.cause)));
+                Err(self.give_up(*error.cause))
             }
-            Err(_) if self.line() > TITLE_LIMIT && self.items.is_empty() => {
-                return self.finish().map_or(Ok(()), Err);
-            }
-            Err(_) => {}
+            Err(_) if self.line() > TITLE_LIMIT => self.finish().map_or(Ok(()), Err),
+            Err(_) => Ok(()),
         }
-        Ok(())
     }
 
     /// Text in which no header was found is an error. No text at all is none.
     fn finish(&mut self) -> Option<WorkloadError> {
-        if self.header.is_some() || !self.items.is_empty() || self.titles.trim().is_empty() {
-            return None;
-        }
-        let error = Header::find(&self.titles, &Place::whole(&self.place.source)).err()?;
-        Some(self.give_up(error))
+        let Form::Unknown(titles) = &self.form else { return None };
+        let error = Header::find(titles, &Place::whole(&self.place.source)).err();
+        let error = error.filter(|error| !matches!(*error.cause, Cause::Empty))?;
+        self.lines = None;
+        Some(error)
     }
 
-    fn give_up(&mut self, error: WorkloadError) -> WorkloadError {
-        self.lines.input = None;
-        self.lines.complete.clear();
-        self.titles.clear();
-        error
-    }
-}
-
-/// Decoded lines, each ended by `\n` alone.
-struct Lines<R> {
-    /// `None` after the end.
-    input: Option<R>,
-    decoder: Decoder,
-    partial: String,
-    complete: VecDeque<String>,
-    follows_return: bool,
-}
-
-impl<R: BufRead> Lines<R> {
-    fn next(&mut self) -> Result<Option<String>, Cause> {
-        while let (true, Some(input)) = (self.complete.is_empty(), &mut self.input) {
-            let bytes = match input.fill_buf() {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                other => other?,
-            };
-            // A byte gives at most one replacement character, and a few may be held over.
-            let (mut text, is_last) =
-                (String::with_capacity(3 * bytes.len() + 16), bytes.is_empty());
-            let (_, used, _) = self.decoder.decode_to_string(bytes, &mut text, is_last);
-            input.consume(used);
-            if is_last {
-                self.input = None;
-                text.push('\n');
-            }
-            text.chars().try_for_each(|c| self.push(c))?;
-        }
-        Ok(self.complete.pop_front())
-    }
-
-    fn push(&mut self, c: char) -> Result<(), Cause> {
-        match (std::mem::replace(&mut self.follows_return, c == '\r'), c) {
-            (true, '\n') => {}
-            (_, '\n' | '\r') => self.complete.push_back(std::mem::take(&mut self.partial) + "\n"),
-            _ if self.partial.len() as u64 > LIMIT_MIB << 20 => {
-                return Err(Cause::TooLong(LIMIT_MIB));
-            }
-            _ => self.partial.push(c),
-        }
-        Ok(())
+    fn give_up(&mut self, cause: Cause) -> WorkloadError {
+        self.lines = None;
+        self.place.error(cause)
     }
 }
 
@@ -176,8 +140,17 @@ impl<R: BufRead> Lines<R> {
 mod tests {
     use super::*;
 
+    /// Gives one byte at a time.
+    struct Trickle<'a>(&'a [u8]);
+
+    impl Read for Trickle<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+            self.0.by_ref().take(1).read(buffer)
+        }
+    }
+
     fn read(input: impl AsRef<[u8]>) -> Vec<String> {
-        let mut stream = Stream::new(io::BufReader::with_capacity(1, input.as_ref()), "in");
+        let mut stream = Stream::new(Trickle(input.as_ref()), "in");
         let outcomes = std::iter::from_fn(|| stream.read(drop));
         outcomes.map(|outcome| outcome.map_or_else(|e| e.to_string(), |item| item.name)).collect()
     }

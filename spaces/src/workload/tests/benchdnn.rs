@@ -1,10 +1,6 @@
 use super::*;
 
-pub const SAMPLE: &str = r#"# attention
-6x20x8:6x8x30_n"block 1:scores*4"
-#1x2:2x3
-5x7:7x9n"dense" 5x7:7x9:5x9n"dense*2"
-"#;
+pub const SAMPLE: &str = include_str!("samples/benchdnn.txt");
 
 #[test]
 fn names_carry_weights() {

@@ -1,12 +1,6 @@
 use super::*;
 
-pub const SAMPLE: &str = "iteration 1 of 2
-MKL_VERBOSE oneMKL 2025 Update 2 Product build 20250620 for Intel(R) 64 architecture
-MKL_VERBOSE SGEMM(T,N,6,5,4,0x10,0x20,4,0x30,4,0x40,0x50,6) 1.5ms CNR:OFF
-MKL_VERBOSE DSCAL(9,0x10,0x20,1) 2us CNR:OFF
-[1] MKL_VERBOSE SGEMM(t,n,6,5,4,0x11,0x21,4,0x31,4,0x41,0x51,6) 9us CNR:OFF
-50% MKL_VERBOSE DGEMM(N,C,7,3,2,0x10,0x20,8,0x30,9,0x40,0x50,10) 3us MKL_VERBOSE DSCAL(3,0x1,0x2,1)
-MKL_VERBOSE SGEMM(T,N,6,5,4,0x10,0x";
+pub const SAMPLE: &str = include_str!("samples/mkl.log");
 
 fn call(text: &str) -> Vec<String> {
     problems(&format!("MKL_VERBOSE {} 1us", text.replace('@', "0x7f")))
@@ -38,5 +32,8 @@ fn a_log_may_outgrow_a_table_but_not_in_variety() {
     let chatter = format!("{}\n", "x".repeat(1 << 20)).repeat(17);
     assert_eq!(problems(&[line(2), chatter, line(2)].concat()), ["2: 2x1x1 f32"]);
     let varied: String = (1..=100_001).map(line).collect();
-    assert_eq!(refusal(&varied), "w, line 100001: the log has more than 100000 distinct calls");
+    assert_eq!(
+        refusal(&varied),
+        "w, line 100001: a workload may have at most 100000 distinct rows or calls"
+    );
 }

@@ -2,15 +2,7 @@ use super::*;
 
 const PLAIN: &str = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0";
 
-pub const SAMPLE: &str = "starting
-onednn_verbose,v1,primitive,info,template:timestamp,operation,engine,primitive,implementation,prop_kind,memory_descriptors,attributes,auxiliary,problem_desc,exec_time
-onednn_verbose,v1,17.5,primitive,create:cache_miss,cpu,matmul,brg,undef,src:f32::blocked:ba::f0 wei:f32::blocked:ab:12x1:f0 dst:f32::blocked:ab::f0,,,5x7:7x9,0.4
-onednn_verbose,v1,17.6,primitive,exec,cpu,matmul,brg,undef,src:f32::blocked:ba::f0 wei:f32::blocked:ab:12x1:f0 dst:f32::blocked:ab::f0,,,5x7:7x9,0.1
-onednn_verbose,v1,17.7,primitive,exec,cpu,matmul,brg,undef,src:f32::blocked:ba::f0 wei:f32::blocked:ab:12x1:f0 dst:f32::blocked:ab::f0,,,5x7:7x9,0.2
-onednn_verbose,v1,17.8,primitive,exec,cpu,softmax,jit,forward_inference,src:f32::blocked:ab::f0,,axis:1,5x9,0.1
-onednn_verbose,v1,17.9,primitive,exec,cpu,inner_product,brg,forward_inference,src:f32::blocked:abcd::f0 wei:f32:a:blocked:ABcd8b8a::f0 bia:f32::blocked:a::f0 dst:f32::blocked:ab::f0,attr-scratchpad:user ,,mb2ic8ih3iw3oc10,0.3
-onednn_verbose,v1,18.0,primitive,exec,gpu:0,matmul,ocl,undef,src:f32::blocked:ab::f0,,,5x7:7x9,0.1
-onednn_verbose,v1,18.1,primitive,exec,cpu,matmul,brg,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,,5x7:7x9";
+pub const SAMPLE: &str = include_str!("samples/onednn.log");
 
 fn record(tensors: &str, attributes: &str, sizes: &str) -> String {
     format!("onednn_verbose,v1,primitive,exec,cpu,matmul,x,undef,{tensors},{attributes},,{sizes},1")

@@ -6,7 +6,7 @@ const DISPATCH: &str = "flow.dispatch @tilewright::@tilewright.";
 const CONSTANTS: [&str; 3] = ["arith.constant", "flow.tensor.constant", "util.global.load"];
 
 /// Each symbol that is called, with the number of its calls whose B is made anew as the model runs.
-pub fn find(text: &str) -> HashMap<String, u64> {
+pub fn iree_calls(text: &str) -> HashMap<String, u64> {
     let mut calls = HashMap::new();
     let (mut ready, mut is_initializer) = (HashSet::new(), false);
     for line in text.lines().map(str::trim) {

@@ -7,7 +7,7 @@ use std::{
 
 use serde::Deserialize;
 use tilewright_kernels::{Isa, Problem};
-use tilewright_results::{IREE_FLAGS_FILE, IREE_SPEC_FILE};
+use tilewright_results::internal::{IREE_FLAGS_FILE, IREE_SPEC_FILE};
 
 use super::unreadable;
 use crate::cli::Failure;

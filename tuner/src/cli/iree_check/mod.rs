@@ -15,6 +15,7 @@ use std::{
 
 use clap::Args;
 
+pub use self::calls::iree_calls;
 use self::{compiler::Compiler, export::Export, verdict::Verdict};
 use super::{Failure, output};
 

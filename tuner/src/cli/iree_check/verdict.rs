@@ -11,7 +11,7 @@ use tilewright_kernels::Problem;
 use tilewright_results::IreeObstacle;
 use tilewright_spaces::workload::{Cause, Item, Warning, Workload};
 
-use super::{calls, export::Exported};
+use super::{export::Exported, iree_calls};
 use crate::cli::Failure;
 
 /// For the matmuls of one problem, or for products of one kind that are no problem of ours.
@@ -44,7 +44,7 @@ pub fn all(dumps: &Path, kernels: &[Exported]) -> Result<Vec<Verdict>, Failure> 
     let left = matmuls(&dump(dumps, "preprocessing")?, drop)?;
     let left = left.into_iter().map(|item| (item.problem, item.weight as u64)).collect();
     let flow = fs::read_to_string(dump(dumps, "flow")?).map_err(Failure::failed)?;
-    let outcome = Outcome { kernels, left, calls: calls::find(&flow) };
+    let outcome = Outcome { kernels, left, calls: iree_calls(&flow) };
     let skipped = warnings.into_iter().filter(|it| it.skipped > 0).map(|it| Verdict {
         matmuls: it.skipped,
         reason: Some(it.message),

@@ -9,9 +9,8 @@ use clap::{ArgGroup, Args};
 use polars::prelude::DataFrame;
 use tilewright_results::{Database, RunId};
 
-use super::warn_of;
 use crate::{
-    cli::Failure,
+    cli::{Failure, output},
     report::{Report, Selection, cells::rows},
 };
 
@@ -97,5 +96,5 @@ impl Against {
 fn warn_of_absentees(ours: &DataFrame, theirs: &DataFrame) {
     let ours = HashSet::<_>::from_iter(rows(ours).into_iter().map(|row| row.text("problem")));
     let absent = rows(theirs).into_iter().filter(|row| !ours.contains(row.text("problem")));
-    warn_of("only the other side has", &Vec::from_iter(absent.map(|row| row.text("name"))));
+    output::warn_of("only the other side has", &Vec::from_iter(absent.map(|row| row.text("name"))));
 }

@@ -5,7 +5,7 @@ use tilewright_kernels::Isa;
 use tilewright_results::{CacheMode, RunId};
 use tilewright_spaces::workload::Workload;
 
-use crate::{cli::options::cache_modes, report::Selection};
+use crate::{cli::options::by_name, report::Selection};
 
 #[derive(Args)]
 pub struct Filters {
@@ -17,8 +17,8 @@ pub struct Filters {
     #[arg(long, value_name = "TEXT")]
     machine: Vec<String>,
 
-    /// An instruction set, such as avx2
-    #[arg(long)]
+    /// An instruction set
+    #[arg(long, value_parser = by_name::<Isa>())]
     isa: Vec<Isa>,
 
     /// A number of threads
@@ -26,7 +26,7 @@ pub struct Filters {
     threads: Vec<u32>,
 
     /// A cache mode
-    #[arg(long, value_parser = cache_modes())]
+    #[arg(long, value_parser = by_name::<CacheMode>())]
     cache: Vec<CacheMode>,
 
     /// The trials and winners of a run, as `list runs` numbers them

@@ -4,7 +4,7 @@ mod against;
 mod files;
 mod filters;
 
-use std::{borrow::Borrow, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use tilewright_spaces::workload::OutsideTime;
@@ -85,10 +85,10 @@ impl Arguments {
             return self.report_nothing(&format!("{} has no results{scope}", path.display()));
         }
         let unknown = report.set_baseline(&baseline.unwrap_or_default())?;
-        warn_of("no problem of this report fits the baseline's", &unknown);
+        output::warn_of("no problem of this report fits the baseline's", &unknown);
         let untuned = Vec::from_iter(report.untuned().iter().map(|item| item.label.as_str()));
         let scope = if self.filters.is_empty() { "" } else { " that the filters admit" };
-        warn_of(&format!("there are no results{scope} for"), &untuned);
+        output::warn_of(&format!("there are no results{scope} for"), &untuned);
         let comparison = self.against.compare(&report, &database, &selection)?;
         self.files.write(&report, comparison.as_ref())?;
         let mut sections = self.sections(&report)?;
@@ -120,18 +120,6 @@ impl Arguments {
         match self.files.is_empty() && !self.against.is_wanted() {
             true => output::line(output::printable(&message)),
             false => Err(Failure::failed(message)),
-        }
-    }
-}
-
-/// One warning for all the names, if there are any.
-fn warn_of(what: &str, names: &[impl Borrow<str>]) {
-    const MOST_NAMES: usize = 8;
-    match names.split_at(names.len().min(MOST_NAMES)) {
-        ([], _) => {}
-        (all, []) => output::warn(format_args!("{what} {}", all.join(", "))),
-        (some, rest) => {
-            output::warn(format_args!("{what} {} and {} more", some.join(", "), rest.len()))
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use polars::prelude::DataFrame;
-use tilewright_results::{Key, Winner};
+use tilewright_results::internal::{Key, Winner};
 
 use super::{Subject, column, identity_columns};
 use crate::report::ReportError;

@@ -6,7 +6,7 @@ mod summary;
 mod trials;
 
 use polars::prelude::{Column, NamedFrom, Series};
-use tilewright_results::Key;
+use tilewright_results::internal::Key;
 
 pub(super) use self::{
     comparison::comparison,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use polars::prelude::{Column, DataFrame, PolarsResult};
 use strum::VariantArray;
-use tilewright_results::{Status, Winner};
+use tilewright_results::internal::{Status, Winner};
 
 use super::{Studied, Subject, column, gflops, identity_columns};
 use crate::report::Baseline;
@@ -45,7 +45,7 @@ impl Studied<'_> {
     }
 
     fn bound(&self) -> Option<&'static str> {
-        let is_reading = self.winner()?.read_seconds == Some(self.limit_seconds()?);
+        let is_reading = self.winner()?.is_bound_by_memory(&self.subject.key.problem)?;
         Some(if is_reading { "memory" } else { "compute" })
     }
 

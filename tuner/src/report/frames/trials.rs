@@ -2,7 +2,10 @@
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
 use tilewright_kernels::{Config, Knob, KnobKind, Value};
-use tilewright_results::{Database, Recorded, Trial};
+use tilewright_results::{
+    Database,
+    internal::{Recorded, Trial},
+};
 
 use super::{Subject, column, gflops, identity_columns};
 use crate::report::ReportError;

@@ -1,6 +1,6 @@
 //! Pictures of packed layouts: a corner of the matrix, its tiles, and the order in memory.
 
-use tilewright_kernels::{Config, Tiling, TypedEncoding, generate};
+use tilewright_kernels::{Config, ElementType, Encoding, Tiling, generate};
 
 use crate::report::Subject;
 
@@ -28,13 +28,19 @@ pub(super) fn layouts(subject: &Subject) -> Option<Vec<Layout>> {
     let encodings = kernel.encodings();
     let operands =
         [("A", "m x k", &encodings.a), ("B", "k x n", &encodings.b), ("C", "m x n", &encodings.c)];
-    let pictures =
-        operands.into_iter().filter_map(|(name, axes, it)| picture(name, axes, it.as_ref()?));
+    let pictures = operands.into_iter().filter_map(|(name, axes, it)| {
+        let typed = it.as_ref()?;
+        picture(name, axes, &typed.encoding, typed.element_type)
+    });
     Some(pictures.collect())
 }
 
-fn picture(name: &str, axes: &str, typed: &TypedEncoding) -> Option<Layout> {
-    let TypedEncoding { encoding, element_type, .. } = typed;
+fn picture(
+    name: &str,
+    axes: &str,
+    encoding: &Encoding,
+    element_type: ElementType,
+) -> Option<Layout> {
     let tile = [0, 1].map(|dim| {
         let place = encoding.inner_dims_pos.iter().position(|&tiled| tiled == dim);
         place.map_or(1, |place| encoding.inner_tiles[place])
@@ -63,7 +69,6 @@ fn picture(name: &str, axes: &str, typed: &TypedEncoding) -> Option<Layout> {
 
 #[cfg(test)]
 mod tests {
-    use tilewright_kernels::{ElementType, Encoding};
 
     use super::*;
 
@@ -75,8 +80,7 @@ mod tests {
             outer_dims_perm: vec![1, 0],
             swizzle: None,
         };
-        let typed = TypedEncoding { encoding: panels, element_type: ElementType::F32 };
-        let layout = picture("B", "k x n", &typed).unwrap();
+        let layout = picture("B", "k x n", &panels, ElementType::F32).unwrap();
         assert!(layout.order.starts_with("0,0 1,0 2,0 3,0 0,1 "));
         assert!(layout.order.contains(" 3,7 4,0 "));
         assert!(layout.caption.contains("tiles of 1x4"));

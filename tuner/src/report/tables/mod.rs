@@ -4,7 +4,7 @@ mod remarks;
 
 use polars::prelude::DataFrame;
 use strum::VariantArray;
-use tilewright_results::Status;
+use tilewright_results::internal::Status;
 
 use self::remarks::{advice, gain_over_baseline, gain_over_default, remaining_time};
 use super::cells::{Row, grouped, heaviest_first, rows};

@@ -10,7 +10,7 @@ fn run_on_neon(problem: &Problem, knobs: &str) -> usize {
     if let Some(failure) = first_failure(&*emulator(Isa::Neon), &[trial]) {
         panic!("{failure}");
     }
-    kernel.entries.iter().map(|&(.., len)| len).max().unwrap()
+    kernel.routines.iter().map(|routine| routine.span.len()).max().unwrap()
 }
 
 fn up_to(max: u64) -> Size {

@@ -116,7 +116,7 @@ impl Request {
 
     fn calls(&mut self, kernel: &Kernel, entries: [Entry; 2]) {
         for entry in entries {
-            let &(_, offset, _) = kernel.entries.iter().find(|found| found.0 == entry).unwrap();
+            let (_, offset) = kernel.functions().find(|found| found.0 == entry).unwrap();
             let mut arguments = Self::default();
             entry.roles(&kernel.problem).into_iter().for_each(|role| arguments.word(slot(role)));
             self.word(offset);

@@ -1,6 +1,9 @@
 //! A kernel's functions and their C signatures, which depend on the problem alone.
 
-use crate::{ElementType, Passed, Problem, Scale, Spread, StepOperand};
+mod passed;
+
+pub use self::passed::{Array, Passed};
+use crate::{ElementType, Problem, Scale, Spread, StepOperand};
 
 /// The names of [`Problem::dimensions`].
 const SIZE_NAMES: [&str; 4] = ["batch", "m", "n", "k"];
@@ -49,7 +52,6 @@ impl Role {
 
 /// A parameter of an [`Entry`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Parameter {
     /// A C identifier, distinct within the entry.
     pub name: String,
@@ -85,6 +87,7 @@ impl Entry {
     }
 
     /// The type of its result in C.
+    #[doc(hidden)]
     pub fn c_return_type(self) -> &'static str {
         match self {
             Self::ScratchBytes | Self::Parts | Self::PackedBBytes => "size_t",
@@ -94,6 +97,7 @@ impl Entry {
     }
 
     /// Its parameters, in order.
+    #[doc(hidden)]
     pub fn parameters(self, problem: &Problem) -> Vec<Parameter> {
         self.roles(problem).into_iter().map(|role| self.parameter(problem, role)).collect()
     }

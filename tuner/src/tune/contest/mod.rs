@@ -6,13 +6,13 @@
 //! Ratios to the reference follow the chain of champions. Measuring each against the reference
 //! would shift all its contemporaries by that one measurement's error, and mislead the strategy.
 
-use std::collections::VecDeque;
+mod finals;
 
 use tilewright_kernels::{Config, GENERATOR_VERSION, Sizes};
-use tilewright_results::{Status, Timing, Winner};
+use tilewright_results::internal::{Status, Timing, Winner};
 
-use super::{Halt, Session};
-use crate::measure::{RaceLength, Rounds, Setup, sample_seconds};
+use super::{Failure, Halt, Session};
+use crate::measure::{RaceLength, Rounds, Setup};
 
 /// A candidate below this ratio to the champion gets a duel.
 const CHALLENGE_RATIO: f64 = 0.993;
@@ -23,24 +23,11 @@ const RETIMING: RaceLength = RaceLength { concedes: false, ..DUEL };
 /// By how many standard deviations of a coin's tosses a challenger must lead in rounds won.
 const LEAD: f64 = 1.2;
 
-/// How many configs beside the champion enter the final race, and how slow they may be.
-const FINALISTS: usize = 5;
-const FINALIST_RATIO: f64 = 1.06;
-
-/// The least rounds of each of the final races.
-const FINAL_ROUNDS: usize = 7;
-
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 
 /// Beyond this share of a limit, the limit is measured again: the machine may have sped up.
 const RECHECK_SHARE: f64 = 0.97;
-
-/// How a kernel failed.
-pub(super) struct Failure {
-    pub status: Status,
-    pub detail: String,
-}
 
 /// A config with the hash of its code.
 #[derive(Clone)]
@@ -267,88 +254,6 @@ impl Contest {
         }
         self.finalists.retain(|(_, finalist)| finalist.hash != entrant.hash);
         Ok(())
-    }
-
-    fn remember(&mut self, ratio: f64, entrant: &Entrant) {
-        if self.finalists.iter().all(|(_, finalist)| finalist.hash != entrant.hash) {
-            let place = self.finalists.partition_point(|(other, _)| *other <= ratio);
-            self.finalists.insert(place, (ratio, entrant.clone()));
-            self.finalists.truncate(FINALISTS + 1);
-        }
-    }
-
-    pub fn least_race_seconds(&self) -> f64 {
-        let round = sample_seconds(self.expected_seconds()) * (FINALISTS + 4) as f64;
-        0.03 + FINAL_ROUNDS as f64 * round
-    }
-
-    /// The champion, the runners-up that are close to it, and the reference if it may win.
-    fn final_field(&self, champion: &Winner) -> Vec<Entrant> {
-        let close = self
-            .finalists
-            .iter()
-            .filter(|(ratio, _)| *ratio < FINALIST_RATIO * champion.timing.ratio);
-        let reference = self.reference.iter().filter(|_| self.may_reference_win);
-        let mut field = vec![Entrant { config: champion.config.clone(), hash: champion.code_hash }];
-        for entrant in close.take(FINALISTS).map(|(_, entrant)| entrant).chain(reference) {
-            if field.iter().all(|other| other.hash != entrant.hash) {
-                field.push(entrant.clone());
-            }
-        }
-        field
-    }
-
-    /// Races the best configs against each other, then the first of them against the reference.
-    /// Returns those that failed on the way. If all do, there is no champion.
-    pub fn finish(
-        &mut self,
-        session: &mut Session,
-        seconds: f64,
-    ) -> Result<Vec<(Entrant, Failure)>, Halt> {
-        let field = self
-            .champion
-            .iter()
-            .flat_map(|champion| self.final_field(champion))
-            .collect::<Vec<_>>();
-        let length = |share: f64| RaceLength {
-            rounds: FINAL_ROUNDS,
-            seconds: share * seconds,
-            concedes: false,
-        };
-        let mut order = Vec::from_iter(0..field.len());
-        if field.len() > 1 {
-            let configs: Vec<&Config> = field.iter().map(|entrant| &entrant.config).collect();
-            // If the race fails, the culprit shows when each runs alone.
-            let race =
-                session.client.race(&self.setup, &configs, length(0.7), self.expected_seconds());
-            if let Ok(rounds) = Session::outcome(race)? {
-                let rank = |place| {
-                    if wins(&rounds, place, 0) {
-                        rounds.ratio(place, 0)
-                    } else {
-                        rounds.ratio(place, 0).max(1.0)
-                    }
-                };
-                order.sort_by(|&a, &b| rank(a).total_cmp(&rank(b)));
-            }
-        }
-        let mut line = VecDeque::from_iter(order.into_iter().map(|place| field[place].clone()));
-        let mut failures = Vec::new();
-        while let Some(entrant) = line.pop_front() {
-            match self.install(session, &entrant, length(0.25))? {
-                // Those behind it are slower still. It stays in line in case the reference fails.
-                Ok(timing) if self.loses_to_reference(timing) => {
-                    line = self.reference.iter().cloned().chain([entrant]).collect();
-                    self.may_reference_win = false;
-                }
-                Ok(_) => break,
-                Err(failure) => {
-                    self.champion.take_if(|champion| champion.code_hash == entrant.hash);
-                    failures.push((entrant, failure));
-                }
-            }
-        }
-        Ok(failures)
     }
 }
 

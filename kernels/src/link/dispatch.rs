@@ -23,7 +23,7 @@ pub struct Candidate {
 /// What a CPU says about itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CpuModel {
-    /// As [`crate::host::signature`] gives it.
+    /// The numbers of its model, such as `25-17`.
     pub signature: String,
     /// The name that the vendor gives it. Only x86 CPUs know theirs.
     pub name: String,

@@ -1,0 +1,12 @@
+//! Puts the code of several kernels together: in one image, in an object file, and behind a choice
+//! among targets.
+
+pub(crate) mod dispatch;
+mod elf;
+mod image;
+
+pub use self::{
+    dispatch::{Candidate, CpuModel, chooser},
+    elf::{ObjectError, fleet_object_file, object_file},
+    image::Image,
+};

@@ -1,0 +1,120 @@
+//! A problem as one line of text, which is also how databases and lock files identify it.
+
+use std::{fmt, str::FromStr};
+
+use super::{Problem, ProblemError, Scale, Size};
+use crate::UnknownName;
+
+const SETTINGS: [&str; 8] =
+    ["b_dtype", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c", "b_scale"];
+
+/// The shape, the type, and whatever differs from a plain product: `128x768x768 f32 const_b`.
+/// Distinct problems print differently.
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.batch != Size::Static(1) {
+            write!(f, "{}x", self.batch)?;
+        }
+        write!(f, "{}x{}x{} {}", self.m, self.n, self.k, self.dtype)?;
+        let flag = |name: &str, set: bool| set.then(|| name.to_owned());
+        let number = |name: &str, value: Option<u64>| value.map(|value| format!("{name}={value}"));
+        let details = [
+            (self.b_dtype != self.dtype).then(|| format!("b_dtype={}", self.b_dtype)),
+            flag("trans_a", self.trans_a),
+            flag("trans_b", self.trans_b),
+            number("lda", self.lda),
+            number("ldb", self.ldb),
+            number("ldc", self.ldc),
+            number("stride_a", self.stride_a),
+            number("stride_b", self.stride_b),
+            number("stride_c", self.stride_c),
+            flag("const_b", self.const_b),
+            (self.b_scale != Scale::None).then(|| format!("b_scale={}", self.b_scale)),
+            flag("accumulate", self.accumulate),
+            (!self.epilogue.0.is_empty()).then(|| self.epilogue.to_string()),
+        ];
+        details.iter().flatten().try_for_each(|detail| write!(f, " {detail}"))
+    }
+}
+
+/// Reads what a problem prints as. After the shape, any word may be left out. The result is
+/// [normalized](Problem::normalized).
+impl FromStr for Problem {
+    type Err = ProblemError;
+
+    fn from_str(text: &str) -> Result<Self, ProblemError> {
+        let mut words = text.split_whitespace().peekable();
+        let mut problem = of_shape(words.next().unwrap_or_default())?;
+        if let Some(dtype) = words.peek().and_then(|word| word.parse().ok()) {
+            (problem.dtype, problem.b_dtype) = (dtype, dtype);
+            words.next();
+        }
+        for word in words {
+            match word.split_once('=') {
+                Some((setting, value)) => set(&mut problem, setting, value)?,
+                None if word == "trans_a" => problem.trans_a = true,
+                None if word == "trans_b" => problem.trans_b = true,
+                None if word == "const_b" => problem.const_b = true,
+                None if word == "accumulate" => problem.accumulate = true,
+                None if problem.epilogue.0.is_empty() => problem.epilogue = word.parse()?,
+                None => {
+                    return Err(ProblemError::Word {
+                        expected: "one epilogue",
+                        found: word.into(),
+                    });
+                }
+            }
+        }
+        problem.normalized()
+    }
+}
+
+fn of_shape(text: &str) -> Result<Problem, ProblemError> {
+    let sizes: Vec<Size> = text.split(['x', 'X', '×']).map(str::parse).collect::<Result<_, _>>()?;
+    match sizes[..] {
+        [m, n, k] => Ok(Problem::new(m, n, k)),
+        [batch, m, n, k] => Ok(Problem { batch, ..Problem::new(m, n, k) }),
+        _ => Err(ProblemError::Rank(sizes.len())),
+    }
+}
+
+fn set(problem: &mut Problem, setting: &str, value: &str) -> Result<(), ProblemError> {
+    let wrong = |expected| ProblemError::Word { expected, found: value.to_owned() };
+    let number = || value.parse().map(Some).map_err(|_| wrong("a whole number"));
+    match setting {
+        "b_dtype" => problem.b_dtype = value.parse().map_err(|_| wrong("a type"))?,
+        "lda" => problem.lda = number()?,
+        "ldb" => problem.ldb = number()?,
+        "ldc" => problem.ldc = number()?,
+        "stride_a" => problem.stride_a = number()?,
+        "stride_b" => problem.stride_b = number()?,
+        "stride_c" => problem.stride_c = number()?,
+        "b_scale" => problem.b_scale = value.parse().map_err(|_| wrong("const or runtime"))?,
+        _ => return Err(UnknownName::new("setting", setting, SETTINGS).into()),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_word_reads_back() {
+        for text in [
+            "1..9x2x3 f64 accumulate",
+            "2x3x4x5 u8 b_dtype=i8 trans_a trans_b lda=7 ldb=8 ldc=9 bias+requant",
+            "2x3x4x5 f32 b_dtype=bf16 stride_a=99 stride_b=0 stride_c=50 const_b b_scale=const \
+             clamp(-1e30:6)+gelu",
+        ] {
+            assert_eq!(text.parse::<Problem>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn nothing_is_ignored() {
+        for text in ["", "2x2", "2x2x2 f33", "2x2x2 lda=1", "2x2x2 ldx=4", "2x2x2 bias relu"] {
+            assert!(text.parse::<Problem>().is_err(), "{text}");
+        }
+    }
+}

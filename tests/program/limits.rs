@@ -1,0 +1,102 @@
+//! Input beyond each limit of the manual is refused, within a gibibyte of address space.
+
+use std::iter;
+
+use crate::support::{Outcome, Sandbox};
+
+/// Runs a shell command, in which `$0` is the program.
+#[track_caller]
+fn in_little_memory(sandbox: &Sandbox, command: &str, status: i32) -> Outcome {
+    let mut shell = sandbox.tool("timeout", "120 sh -c");
+    shell.arg(format!("ulimit -v 1048576 && {command}")).arg(env!("CARGO_BIN_EXE_tilewright"));
+    Outcome::of(&mut shell, status)
+}
+
+#[track_caller]
+fn assert_refused(sandbox: &Sandbox, cases: &[(&str, &str)]) {
+    for (command, cause) in cases {
+        let stderr = in_little_memory(sandbox, command, 2).stderr;
+        assert!(stderr.contains(cause), "`{command}` said: {stderr}");
+    }
+    assert!(!sandbox.path("tilewright.db").exists());
+}
+
+fn npy(header: &str) -> Vec<u8> {
+    let length = u32::try_from(header.len() + 1).unwrap().to_le_bytes();
+    [b"\x93NUMPY\x02\0", &length[..], header.as_bytes(), b"\n"].concat()
+}
+
+#[test]
+fn problems_and_configs_that_are_too_large() {
+    let sandbox = Sandbox::new();
+    sandbox.write("steps.csv", format!("m,n,k,epilogue\n8,8,8,relu{}", "+relu".repeat(16)));
+    sandbox.write("far.csv", "m,n,k,lda\n8,8,8,4294967296");
+    let long_code = r#"'{"tile_m":14,"tile_n":32,"tile_k":64,"unroll_k":128,"swizzle_b":"none"}'"#;
+    assert_refused(
+        &sandbox,
+        &[
+            ("$0 query 2147483648x1x1", "from 1 to 2147483647"),
+            ("$0 query 2147483647x1x2147483647", "more than 16 TiB"),
+            ("$0 query steps.csv", "at most 16 steps"),
+            ("$0 tune 4096x4096x4096", "too large for memory"),
+            ("$0 tune far.csv", "too large for memory"),
+            (&format!("$0 explain 99x99x99999 --target avx512 --config {long_code}"), "200000"),
+            ("$0 space 8x8x8 --set tile_m=$(seq -s, 1025)", "at most 1024 values"),
+        ],
+    );
+    in_little_memory(&sandbox, "$0 tune 256x256x256 --trials 3", 0);
+}
+
+#[test]
+fn files_that_are_too_long_or_never_end() {
+    let sandbox = Sandbox::new();
+    let rows = (1..=100_001).map(|m| format!("{m},1,1\n"));
+    sandbox.write("rows.csv", String::from_iter(iter::once("m,n,k\n".to_owned()).chain(rows)));
+    sandbox.write("huge.npy", npy("{'descr':'<f4','fortran_order':False,'shape':(99999,99999)}"));
+    sandbox.write("long.npy", npy(&" ".repeat(10_000)));
+    let pack = r#"out.npy --encoding '{"inner_dims_pos":[0],"inner_tiles":[2]}'"#;
+    assert_refused(
+        &sandbox,
+        &[
+            ("$0 workload rows.csv", "line 100002: a workload may have at most 100000 distinct"),
+            ("yes 1,1,1 | $0 workload -", "at most 16 MiB"),
+            ("$0 workload /dev/zero", "not a text file"),
+            ("yes | tr -d '\\n' | $0 query - --json", "a line may have at most 1 MiB"),
+            ("$0 query 8x8x8 --lock /dev/zero", "at most 64 MiB"),
+            ("$0 query 8x8x8 --db /dev/zero", "not a database"),
+            ("$0 space 8x8x8 --space /dev/zero", "at most 256 KiB"),
+            ("$0 replay /dev/zero", "500 MiB"),
+            (&format!("$0 pack /dev/zero {pack}"), "not a .npy file"),
+            (&format!("$0 pack huge.npy {pack}"), "too large for memory"),
+            (&format!("$0 pack long.npy {pack}"), "more than 10000 bytes"),
+        ],
+    );
+}
+
+#[test]
+fn nesting_that_is_too_deep() {
+    let (sandbox, deep) = (Sandbox::new(), "[".repeat(5000));
+    sandbox.write("deep.toml", format!("version = 1\n[knobs]\ntile_m = {deep}"));
+    sandbox.write("deep.lock", format!("{{\"tilewright_lock\":1}}\n{deep}"));
+    sandbox.write("deep.json", format!(r#"{{"cache":{{"1":{{"time":{deep}"#));
+    sandbox.write("deep.npy", npy(&format!("{{'descr':{deep}")));
+    let pack = r#"out.npy --encoding '{"inner_dims_pos":[],"inner_tiles":[]}'"#;
+    assert_refused(
+        &sandbox,
+        &[
+            (&format!(r#"$0 explain 8x8x8 --config '{{"variants":{deep}'"#), "recursion limit"),
+            ("$0 space 8x8x8 --space deep.toml", "recurs"),
+            ("$0 query 8x8x8 --lock deep.lock", "recursion limit"),
+            ("$0 replay deep.json", "recursion limit"),
+            (&format!("$0 pack deep.npy {pack}"), "of records is not supported"),
+        ],
+    );
+}
+
+#[test]
+fn repeated_rows_do_not_count() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trace.csv", format!("name,m,n,k\n{}", "sum,2,3,4\n".repeat(120_000)));
+    let printed = in_little_memory(&sandbox, "$0 workload trace.csv", 0);
+    assert!(printed.line("sum,").ends_with(",120000"));
+}

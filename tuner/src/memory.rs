@@ -1,0 +1,34 @@
+//! How much memory there is, so that a job that would not fit is refused before it starts.
+
+use rustix::process::{Resource, getrlimit};
+use sysinfo::System;
+
+/// The address space that a process takes before any work: its code, stacks and heaps.
+const OWN_BYTES: u64 = 256 << 20;
+
+/// A job that does not fit.
+#[derive(Debug, thiserror::Error)]
+#[error("it takes about {:.1} GiB, and {:.1} GiB are free", gibibytes(*.needed), gibibytes(*.usable))]
+pub struct Shortage {
+    needed: u64,
+    usable: u64,
+}
+
+fn gibibytes(bytes: u64) -> f64 {
+    bytes as f64 / f64::from(1 << 30)
+}
+
+/// The bytes that this process can count on, within its control group's limit and its own.
+pub fn usable() -> u64 {
+    let mut system = System::new();
+    system.refresh_memory();
+    let own = [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current);
+    let limits = own.map(|limit| limit.saturating_sub(OWN_BYTES));
+    let group = system.cgroup_limits().map(|limits| limits.total_memory);
+    limits.chain(group).fold(system.available_memory(), u64::min)
+}
+
+pub fn check(needed: u64) -> Result<(), Shortage> {
+    let usable = usable();
+    if needed > usable { Err(Shortage { needed, usable }) } else { Ok(()) }
+}
