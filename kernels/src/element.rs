@@ -58,6 +58,7 @@ impl ElementType {
     }
 
     /// The name of the type in C, where a 16-bit float is passed as its bits.
+    #[doc(hidden)]
     pub fn c_name(self) -> &'static str {
         match self {
             Self::F32 => "float",

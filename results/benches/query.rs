@@ -40,7 +40,7 @@ fn fill(path: &Path) -> Outcome {
             peak_flops: None,
             read_seconds: None,
         };
-        database.set_winner(run, &key, &winner)?;
+        database.claim(run, &key, &winner, &[])?;
     }
     Ok(())
 }

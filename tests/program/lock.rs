@@ -6,7 +6,7 @@ use tilewright_results::internal::{Key, Writer};
 
 use crate::support::{
     Sandbox,
-    records::{host_key, other_machine, winner},
+    records::{host_key, other_machine, set_winner, winner},
 };
 
 /// Gives the key a winner that differs from the default config.
@@ -15,7 +15,7 @@ pub fn add_winner(sandbox: &Sandbox, key: &Key, seconds: f64) {
     config.prefetch_c ^= true;
     let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
     let run = database.begin_run("random", 0).unwrap();
-    database.set_winner(run, key, &winner(key, config, seconds)).unwrap();
+    set_winner(&database, run, key, &winner(key, config, seconds));
 }
 
 fn keys() -> [Key; 3] {

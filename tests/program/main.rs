@@ -1,5 +1,6 @@
 //! End-to-end tests: each module runs some commands of the program as a user would.
 
+mod completions;
 mod consumers;
 mod export;
 mod far;
@@ -9,11 +10,14 @@ mod foreign;
 mod iree;
 mod limits;
 mod lock;
+#[cfg(feature = "report")]
+mod manual;
 mod merge;
 mod overnight;
 mod pack;
 mod query;
 mod readers;
+mod released;
 mod replay;
 #[cfg(feature = "report")]
 mod report;

@@ -6,7 +6,7 @@ use tilewright_results::internal::{Key, Writer};
 
 use crate::support::{
     Sandbox,
-    records::{host_key, other_machine, slow_config, trials, winner},
+    records::{host_key, other_machine, set_winner, slow_config, trials, winner},
 };
 
 /// Never written again: every later version must read it.
@@ -42,7 +42,7 @@ fn another_machine_stays_apart_and_answers_to_its_listed_name() {
     let there = Key { machine, ..here };
     let other = Writer::open(sandbox.path("other.db")).unwrap();
     let run = other.begin_run("random", 0).unwrap();
-    other.set_winner(run, &there, &winner(&there, slow_config(), 0.25)).unwrap();
+    set_winner(&other, run, &there, &winner(&there, slow_config(), 0.25));
     drop(other);
     sandbox.run("tune 9x9x9 --trials 1");
     let at_home = sandbox.run("query 9x9x9 --json").stdout;

@@ -14,7 +14,7 @@ use tilewright_results::{
 
 use crate::support::{
     Outcome, Sandbox,
-    records::{host_key, other_machine, tile, winner},
+    records::{host_key, other_machine, set_winner, tile, winner},
 };
 
 fn key() -> Key {
@@ -28,7 +28,7 @@ fn legal_winner() -> Winner {
 fn with_winner(key: &Key, winner: &Winner) -> Sandbox {
     let sandbox = Sandbox::new();
     let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
-    database.set_winner(database.begin_run("random", 0).unwrap(), key, winner).unwrap();
+    set_winner(&database, database.begin_run("random", 0).unwrap(), key, winner);
     sandbox
 }
 

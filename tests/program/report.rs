@@ -12,7 +12,7 @@ use tilewright_results::{
 
 use crate::support::{
     Outcome, Sandbox,
-    records::{edit, host_key, slow_config, tile, timing, winner},
+    records::{edit, host_key, set_winner, slow_config, tile, timing, winner},
 };
 
 fn trial(status: Status, tile_m: u32) -> Trial {
@@ -45,7 +45,7 @@ fn tuned() -> Sandbox {
             read_seconds: Some(read_seconds),
             ..winner(&key, default_config(&key.problem, &Target::typical(key.isa)), seconds)
         };
-        database.set_winner(run, &key, &raced).unwrap();
+        set_winner(&database, run, &key, &raced);
     }
     sandbox
 }
@@ -63,7 +63,7 @@ fn searched(sandbox: &Sandbox, database: &str, trials: &[(u32, f64)]) {
     let interval = Some((ratio * 0.97e-5, ratio * 1.03e-5));
     let config = tile(tile_m, slow_config().tile_n);
     let raced = Winner { timing: timed(ratio), interval, ..winner(&key, config, 0.0) };
-    database.set_winner(run, &key, &raced).unwrap();
+    set_winner(&database, run, &key, &raced);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn filters_choose_problems_conditions_and_runs() {
     assert_eq!(shapes("--threads 2"), [false, true, false]);
     assert_eq!(shapes("--run 2"), [false, false, true]);
     assert_eq!(shapes(&format!("--machine {}", Machine::host().name())), [true; 3]);
-    for filter in ["--machine pdp-11", "--cache cold", "--run 3"] {
+    for filter in ["--machine pdp-11", "--cache cold"] {
         assert!(sandbox.run(&format!("report {filter}")).stdout.contains("that the filters admit"));
     }
 }
@@ -275,6 +275,8 @@ fn bad_input_is_refused() {
     sandbox.refuses("report --db other.db", "other.db: no such database");
     sandbox.refuses("report --db model.csv", "model.csv: this is not a database");
     sandbox.refuses("report --csv nowhere/trials.csv", "nowhere/trials.csv: No such file");
+    sandbox.refuses("report --run 1 --run 3", "there is no run 3");
+    sandbox.refuses("report --csv -", "name a file");
     sandbox.refuses("report --csv new --html ./new", "would overwrite");
     sandbox.refuses("report --csv ./tilewright.db", "would overwrite");
     sandbox.refuses("report model.csv --csv model.csv", "would overwrite");

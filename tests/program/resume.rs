@@ -6,7 +6,7 @@ use tilewright_results::{Database, internal::Writer};
 
 use crate::support::{
     Sandbox,
-    records::{assert_distinct, edit, host_key, slow_config, trials, winner},
+    records::{assert_distinct, edit, host_key, set_winner, slow_config, trials, winner},
 };
 
 /// It proposes the same configs in every run, unless it remembers them.
@@ -115,7 +115,7 @@ fn winners_that_met_in_a_merge_are_raced_once_and_for_all() {
     let mut boastful = winner(&key, slow_config(), 1e-9);
     boastful.timing.ratio = 0.01;
     let other = Writer::open(sandbox.path("other.db")).unwrap();
-    other.set_winner(other.begin_run("random", 0).unwrap(), &key, &boastful).unwrap();
+    set_winner(&other, other.begin_run("random", 0).unwrap(), &key, &boastful);
     drop(other);
     sandbox.run("tune 48x48x48 --trials 1");
     let is_winner = || {

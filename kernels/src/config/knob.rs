@@ -78,7 +78,7 @@ impl KnobType for bool {
 pub(super) struct Field {
     pub knob: Knob,
     pub name: &'static str,
-    pub summary: &'static str,
+
     pub kind: KnobKind,
     pub get: fn(&Config) -> Value,
     pub set: fn(&mut Config, Value) -> Option<()>,
@@ -95,22 +95,19 @@ impl Knob {
         KNOBS[self as usize].name
     }
 
-    /// What the knob does, in a line.
-    pub fn summary(self) -> &'static str {
-        KNOBS[self as usize].summary.trim()
-    }
-
     /// Which values it takes.
     pub fn kind(self) -> KnobKind {
         KNOBS[self as usize].kind
     }
 
     /// Whether it is the size of a cache block, where 0 stands for the largest of all.
+    #[doc(hidden)]
     pub fn is_block(self) -> bool {
         matches!(self, Self::BlockM | Self::BlockN | Self::BlockK)
     }
 
     /// Whether it cuts a call into parts, which only threads have a use for.
+    #[doc(hidden)]
     pub fn is_parts(self) -> bool {
         matches!(self, Self::PartsBatch | Self::PartsM | Self::PartsN)
     }

@@ -48,7 +48,6 @@ macro_rules! knobs {
         const KNOBS: &[Field] = &[$(Field {
             knob: Knob::$knob,
             name: stringify!($name),
-            summary: $summary,
             kind: <$type>::KIND,
             get: |config| config.$name.into(),
             set: |config, value| <$type>::from_value(value).map(|value| config.$name = value),

@@ -31,7 +31,7 @@ pub enum EncodingError {
 
 impl Encoding {
     /// Checks that the encoding makes sense for arrays of this rank.
-    pub fn validate(&self, rank: usize) -> Result<(), EncodingError> {
+    pub(super) fn validate(&self, rank: usize) -> Result<(), EncodingError> {
         check_count("inner_tiles", self.inner_tiles.len(), self.inner_dims_pos.len())?;
         for (position, &dim) in self.inner_dims_pos.iter().enumerate() {
             if dim >= rank {

@@ -52,14 +52,9 @@ struct Factor {
 }
 
 impl Encoding {
-    /// The shape that an array of `shape` has when packed.
-    pub fn packed_shape(&self, shape: &[usize]) -> Result<Vec<usize>, EncodingError> {
-        Ok(Tiling::new(self, shape)?.packed_shape())
-    }
-
     /// Whether packing an array of `shape` adds no padding and leaves every element where it is.
     /// An encoding that does not suit the shape is no identity.
-    pub fn is_identity(&self, shape: &[usize]) -> bool {
+    pub(crate) fn is_identity(&self, shape: &[usize]) -> bool {
         Tiling::new(self, shape).is_ok_and(|tiling| tiling.is_identity())
     }
 

@@ -97,7 +97,10 @@ fn a_swizzle_interleaves_rows() {
     );
     let swizzled = encoding(json);
     assert_eq!(serde_json::to_string(&swizzled).unwrap(), json);
-    assert_eq!(swizzled.packed_shape(&[5, 6]).unwrap(), [3, 2, 2, 2, 2]);
+    assert_eq!(
+        Tiling::new(&swizzled, &[5, 6]).map(|it| it.packed_shape()).unwrap(),
+        [3, 2, 2, 2, 2]
+    );
     let plain: Vec<i32> = (0..30).collect();
     let packed = Tiling::new(&swizzled, &[5, 6]).unwrap().pack(&plain, -1).unwrap();
     assert_eq!(packed[..16], [0, 12, 1, 13, 6, 18, 7, 19, 24, -1, 25, -1, -1, -1, -1, -1]);
@@ -107,7 +110,8 @@ fn a_swizzle_interleaves_rows() {
 fn mistakes_are_named() {
     let check = |fields: &str, expected: &str| {
         let encoding = encoding(&format!(r#"{{"inner_dims_pos":{fields}}}"#));
-        let message = encoding.packed_shape(&[5, 6]).unwrap_err().to_string();
+        let message =
+            Tiling::new(&encoding, &[5, 6]).map(|it| it.packed_shape()).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     };
     check(r#"[0],"inner_tiles":[]"#, "inner_tiles needs one entry");

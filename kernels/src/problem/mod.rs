@@ -187,6 +187,7 @@ impl Problem {
 
     /// Which of [`Self::dimensions`] chooses among a config's variants: the first dynamic one of
     /// M, N, K and the batch.
+    #[doc(hidden)]
     pub fn variant_dimension(&self) -> Option<usize> {
         [1, 2, 3, 0].into_iter().find(|&index| self.dimensions()[index].is_dynamic())
     }

@@ -1,6 +1,6 @@
 //! The scalar reference: the product in `f64`, and a bound on how far a right kernel may be off.
 
-use std::f64::consts::SQRT_2;
+use std::{array, f64::consts::SQRT_2, ops::Range};
 
 use super::data::{Array, Inputs, Operands};
 use crate::{ElementType, Problem, Sizes, Step};
@@ -74,39 +74,46 @@ pub(super) fn compute(
         0.0
     };
     for member in 0..batch {
-        let get = |array: &Array, is_transposed, [row, column]: [usize; 2]| {
-            array.get(if is_transposed { [member, column, row] } else { [member, row, column] })
+        let decode_row = |row| {
+            (0..k)
+                .map(move |depth| get(&operands.a, problem.trans_a, [member, row, depth]))
+                .collect()
         };
-        let decode_row =
-            |row| (0..k).map(|depth| get(&operands.a, problem.trans_a, [row, depth])).collect();
         let rows: Vec<Vec<f64>> = (0..m).map(decode_row).collect();
         let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
-        for first in (0..n).step_by(PANEL) {
-            let columns = first..n.min(first + PANEL);
-            let decode = |depth, column| {
-                let scale =
-                    operands.scales.as_ref().map_or(1.0, |scales| scales.get([0, 0, column]));
-                get(&operands.b, problem.trans_b, [depth, column]) * scale
-            };
-            let decode_line = |depth| {
-                std::array::from_fn(|j| if first + j < n { decode(depth, first + j) } else { 0.0 })
-            };
-            let panel: Vec<[f64; PANEL]> = (0..k).map(decode_line).collect();
-            let norms: [f64; PANEL] =
-                std::array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
+        for columns in (0..n).step_by(PANEL).map(|first| first..n.min(first + PANEL)) {
+            let line = |depth| panel_line(problem, operands, [member, depth], &columns);
+            let panel: Vec<[f64; PANEL]> = (0..k).map(line).collect();
+            let norms: [f64; PANEL] = array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
             for (row, values) in rows.iter().enumerate() {
-                for ((column, sum), norm) in
-                    columns.clone().zip(products(values, &panel)).zip(norms)
-                {
-                    let (position, error) = ([member, row, column], growth * row_norms[row] * norm);
-                    emit(
-                        position,
-                        finish(problem, operands, position, Bounded::rounded(sum, error, element)),
-                    );
+                let sums = products(values, &panel).into_iter().zip(norms);
+                for (column, (sum, norm)) in columns.clone().zip(sums) {
+                    let sum = Bounded::rounded(sum, growth * row_norms[row] * norm, element);
+                    let position = [member, row, column];
+                    emit(position, finish(problem, operands, position, sum));
                 }
             }
         }
     }
+}
+
+fn get(array: &Array, is_transposed: bool, [member, row, column]: [usize; 3]) -> f64 {
+    array.get(if is_transposed { [member, column, row] } else { [member, row, column] })
+}
+
+/// These columns of one row of B, scaled, and then zeros.
+fn panel_line(
+    problem: &Problem,
+    operands: &Operands,
+    [member, depth]: [usize; 2],
+    columns: &Range<usize>,
+) -> [f64; PANEL] {
+    let mut line = [0.0; PANEL];
+    for (value, column) in line.iter_mut().zip(columns.clone()) {
+        let scale = operands.scales.as_ref().map_or(1.0, |scales| scales.get([0, 0, column]));
+        *value = get(&operands.b, problem.trans_b, [member, depth, column]) * scale;
+    }
+    line
 }
 
 fn norm(values: impl Iterator<Item = f64>) -> f64 {

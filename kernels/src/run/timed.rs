@@ -96,16 +96,7 @@ impl Loaded {
         let scratches = scratches.collect::<Result<Vec<_>, _>>()?;
         let (parts, threads) = (self.parts(), conditions.threads);
         let [ready, taken, done] = [0; 3].map(AtomicUsize::new);
-        let wait_for = |counter: &AtomicUsize, count: usize| {
-            // A new thread starts on its parent's core, and a pinned one may share its own.
-            for spins in (1..).take_while(|_| counter.load(Acquire) < count) {
-                if spins % SPINS_BETWEEN_YIELDS == 0 {
-                    thread::yield_now()
-                } else {
-                    hint::spin_loop()
-                }
-            }
-        };
+
         let work = |thread: usize| {
             let with_scratch = |turn: &Substitutes| {
                 [&turn[..], &[(Role::Scratch, scratches[thread].address())]].concat()
@@ -128,18 +119,32 @@ impl Loaded {
             wait_for(&done, calls * parts);
             start.elapsed()
         };
-        // A thread may start its clock late, when the others have done the work. The longest time
-        // is that of the first to start.
-        Ok(thread::scope(|scope| {
-            let spawn = |thread| {
-                scope.spawn(move || {
-                    (conditions.prepare_thread)(thread);
-                    work(thread)
-                })
-            };
-            let others: Vec<_> = (1..threads).map(spawn).collect();
-            let own = work(0);
-            others.into_iter().filter_map(|other| other.join().ok()).fold(own, Duration::max)
-        }))
+        Ok(longest_time(conditions, work))
+    }
+}
+
+/// Runs the work on each thread. One may start its clock late, when the others have done all of it,
+/// so the longest time is that of the first to start.
+fn longest_time(
+    conditions: Conditions,
+    work: impl Fn(usize) -> Duration + Copy + Send,
+) -> Duration {
+    thread::scope(|scope| {
+        let spawn = |thread| {
+            scope.spawn(move || {
+                (conditions.prepare_thread)(thread);
+                work(thread)
+            })
+        };
+        let others: Vec<_> = (1..conditions.threads).map(spawn).collect();
+        let own = work(0);
+        others.into_iter().filter_map(|other| other.join().ok()).fold(own, Duration::max)
+    })
+}
+
+fn wait_for(counter: &AtomicUsize, count: usize) {
+    // A new thread starts on its parent's core, and a pinned one may share its own.
+    for spins in (1..).take_while(|_| counter.load(Acquire) < count) {
+        if spins % SPINS_BETWEEN_YIELDS == 0 { thread::yield_now() } else { hint::spin_loop() }
     }
 }

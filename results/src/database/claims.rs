@@ -74,11 +74,6 @@ impl Writer {
         })
     }
 
-    /// Makes this the key's winner, in place of any other.
-    pub fn set_winner(&self, run: RunId, key: &Key, winner: &Winner) -> Result<(), DatabaseError> {
-        self.claim(run, key, winner, &self.claims(key)?)
-    }
-
     /// Retires every claim for this code, as when it has failed a check.
     pub fn disqualify(&self, key: &Key, code_hash: u64) -> Result<(), DatabaseError> {
         let sql = "UPDATE claims SET retired = 1 WHERE case_id = ? AND code_hash = ?";

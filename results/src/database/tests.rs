@@ -64,8 +64,8 @@ fn records_come_back_as_they_went_in() {
     let crash =
         Trial { status: Status::Crashed, detail: "SIGILL".into(), timing: None, ..trial(2) };
     writer.record(RunId(1), &key(), &crash).unwrap();
-    writer.set_winner(RunId(1), &key(), &Winner { interval: None, ..winner(1) }).unwrap();
-    writer.set_winner(RunId(1), &key(), &winner(2)).unwrap();
+    writer.claim(RunId(1), &key(), &Winner { interval: None, ..winner(1) }, &[]).unwrap();
+    writer.claim(RunId(1), &key(), &winner(2), &[]).unwrap();
     writer.name_problem(&key().problem, "it's").unwrap();
     drop(writer);
 
@@ -80,7 +80,7 @@ fn records_come_back_as_they_went_in() {
 fn each_part_of_the_key_keeps_results_apart() {
     let (_folder, path) = scratch();
     let writer = fill(&path, 1);
-    writer.set_winner(RunId(1), &key(), &winner(1)).unwrap();
+    writer.claim(RunId(1), &key(), &winner(1), &[]).unwrap();
     let others = [
         Key { problem: format!("{} const_b", key().problem).parse().unwrap(), ..key() },
         Key { machine: Machine { signature: "6-85".into(), ..key().machine }, ..key() },
@@ -207,7 +207,7 @@ fn a_trial_with_a_long_message_takes_under_a_kilobyte() {
 fn records_of_a_knob_that_is_gone_are_kept_but_not_offered() {
     let (_folder, path) = scratch();
     let writer = fill(&path, 2);
-    writer.set_winner(RunId(1), &key(), &winner(1)).unwrap();
+    writer.claim(RunId(1), &key(), &winner(1), &[]).unwrap();
     let sql = r#"UPDATE trials SET config = '{"gone":1}' WHERE id = 1;
                  UPDATE winners SET config = '{"gone":1}'"#;
     writer.connection.execute_batch(sql).unwrap();

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use tilewright_kernels::{Config, GENERATOR_VERSION, Isa, Problem, generate};
 use tilewright_results::{
-    CacheMode, Database, Machine,
-    internal::{Key, Timing, Trial, Winner},
+    CacheMode, Database, Machine, RunId,
+    internal::{Key, Timing, Trial, Winner, Writer},
 };
 
 use super::Sandbox;
@@ -51,6 +51,11 @@ pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
         peak_flops: None,
         read_seconds: None,
     }
+}
+
+/// Makes this the key's winner, in place of any other.
+pub fn set_winner(database: &Writer, run: RunId, key: &Key, winner: &Winner) {
+    database.claim(run, key, winner, &database.claims(key).unwrap()).unwrap();
 }
 
 /// Legal everywhere, and far from the best: each multiply-add waits for the one before.

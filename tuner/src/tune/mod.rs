@@ -66,7 +66,7 @@ pub enum TuneError {
 /// Tunes distinct problems, and records every trial. Setting `interrupt` ends the run at once,
 /// with all that was measured saved.
 pub fn tune(
-    mut problems: Vec<Item>,
+    problems: Vec<Item>,
     options: &Options,
     database: &Writer,
     interrupt: &AtomicBool,
@@ -91,18 +91,25 @@ pub fn tune(
         options,
         database,
     };
+    let places: HashMap<_, usize> = problems.iter().map(|it| it.problem.clone()).zip(0..).collect();
+    let mut standings = work_through(problems, &mut session)?;
+    standings.sort_by_key(|standing| places[&standing.item.problem]);
+    Ok(standings)
+}
+
+fn work_through(
+    mut problems: Vec<Item>,
+    session: &mut Session,
+) -> Result<Vec<Standing>, TuneError> {
+    let Session { options, database, .. } = *session;
     let known = seeds::known_keys(database, problems.iter().map(|item| options.key(item)))?;
-    let places = problems.iter().zip(0..).map(|(item, place)| (item.problem.clone(), place));
-    let places: HashMap<_, usize> = places.collect();
     // One large problem must not use up a short budget before the small ones have a result.
     problems.sort_by_key(|item| item.problem.largest_sizes().flops() as u64);
-    let mut waiting = problems.into_iter();
-    let mut tasks = Vec::new();
-    let begun = begin_all(&mut waiting, &known, &mut tasks, &mut session);
-    if let Err(Halt::Failed(error)) = begun
-        .and_then(|()| search(&mut tasks, &mut session))
-        .and_then(|()| race(&mut tasks, &mut session))
-    {
+    let (mut waiting, mut tasks) = (problems.into_iter(), Vec::new());
+    let outcome = begin_all(&mut waiting, &known, &mut tasks, session)
+        .and_then(|()| search(&mut tasks, session))
+        .and_then(|()| race(&mut tasks, session));
+    if let Err(Halt::Failed(error)) = outcome {
         return Err(error);
     }
     let unreached = waiting.map(|item| {
@@ -110,10 +117,7 @@ pub fn tune(
         let winner = winner.filter(|winner| winner.generator == GENERATOR_VERSION);
         Ok(Standing { winner, ..Standing::new(item) })
     });
-    let standings = tasks.into_iter().map(|task| Ok(task.into_standing())).chain(unreached);
-    let mut standings = standings.collect::<Result<Vec<_>, TuneError>>()?;
-    standings.sort_by_key(|standing| places[&standing.item.problem]);
-    Ok(standings)
+    tasks.into_iter().map(|task| Ok(task.into_standing())).chain(unreached).collect()
 }
 
 /// Turns the waiting problems into tasks, as far as the time goes.

@@ -42,6 +42,11 @@ impl Files {
     pub fn check<'a>(&'a self, inputs: impl Iterator<Item = &'a Path>) -> Result<(), Failure> {
         let mut taken = Vec::from_iter(inputs.filter(|input| input.is_file()));
         for path in self.paths() {
+            if path == Path::new("-") {
+                return Err(Failure::bad_input(
+                    "the tables go to standard output, so name a file, not -",
+                ));
+            }
             let is_same = |&other: &&Path| {
                 absolute(other).ok() == absolute(path).ok()
                     || path.is_file() && same_file::is_same_file(other, path).unwrap_or(false)

@@ -2,10 +2,13 @@
 
 use clap::Args;
 use tilewright_kernels::Isa;
-use tilewright_results::{CacheMode, RunId};
+use tilewright_results::{CacheMode, Database, RunId};
 use tilewright_spaces::workload::Workload;
 
-use crate::{cli::options::by_name, report::Selection};
+use crate::{
+    cli::{Failure, options::by_name},
+    report::Selection,
+};
 
 #[derive(Args)]
 pub struct Filters {
@@ -38,6 +41,17 @@ impl Filters {
     pub fn is_empty(&self) -> bool {
         let Self { problem, machine, isa, threads, cache, run } = self;
         problem.len() + machine.len() + isa.len() + threads.len() + cache.len() + run.len() == 0
+    }
+
+    /// Refuses a run that the database lacks, which would otherwise pass beside one that it has.
+    pub fn check_runs(&self, database: &Database) -> Result<(), Failure> {
+        let known = if self.run.is_empty() { Vec::new() } else { database.runs()? };
+        match self.run.iter().find(|&&run| known.iter().all(|it| it.id != RunId(run))) {
+            Some(run) => Err(Failure::bad_input(format_args!(
+                "there is no run {run}; `tilewright list runs` shows them"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// An empty workload stands for every problem.

@@ -75,6 +75,7 @@ impl Arguments {
         let Some(database) = self.database.open()? else {
             return self.report_nothing(&format!("there is no {} here", path.display()));
         };
+        self.filters.check_runs(&database)?;
         let mut report = Report::new(&database, &selection)?;
         if report.is_empty() {
             let scope = match (self.filters.is_empty(), &selection.workload) {

@@ -103,25 +103,13 @@ impl Contest {
         let (setup, expected) =
             (Setup { sizes: sizes.to_vec(), ..self.setup.clone() }, self.expected_seconds());
         let rival = self.champion.as_ref().map(|champion| &champion.config);
-        let rounds = passed!(Session::outcome(session.client.try_out(
-            &setup,
-            &entrant.config,
-            rival,
-            expected
-        )));
+        let tried = session.client.try_out(&setup, &entrant.config, rival, expected);
+        let rounds = passed!(Session::outcome(tried));
         if let Some(failure) = implausibility(session, &setup, &rounds)? {
             return Ok(Err(failure));
         }
         if self.reference.is_none() {
-            passed!(Session::outcome(session.client.verify(
-                &self.setup,
-                &entrant.config,
-                expected
-            )));
-            (self.reference, self.may_reference_win) = (Some(entrant.clone()), true);
-            let timing = self.timing(entrant, &rounds, 0);
-            self.crown(session, entrant, timing, &rounds, 0)?;
-            return Ok(Ok(timing));
+            return self.found(session, entrant, &rounds);
         }
         self.may_reference_win |= self.reference.as_ref().is_some_and(|it| it.hash == entrant.hash);
         let Some(champion) = &self.champion.clone() else {
@@ -138,6 +126,21 @@ impl Contest {
             }
         }
         self.remember(timing.ratio, entrant);
+        Ok(Ok(timing))
+    }
+
+    /// Makes the first config that works both the reference and the champion.
+    fn found(
+        &mut self,
+        session: &mut Session,
+        entrant: &Entrant,
+        rounds: &Rounds,
+    ) -> Judged<Timing> {
+        let expected = self.expected_seconds();
+        passed!(Session::outcome(session.client.verify(&self.setup, &entrant.config, expected)));
+        (self.reference, self.may_reference_win) = (Some(entrant.clone()), true);
+        let timing = self.timing(entrant, rounds, 0);
+        self.crown(session, entrant, timing, rounds, 0)?;
         Ok(Ok(timing))
     }
 
