@@ -2,19 +2,22 @@
 
 use std::collections::HashMap;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use crate::Kernel;
 
 /// Position-independent code, which must be loaded at a multiple of [`Kernel::ALIGNMENT`].
 #[derive(Debug, Default)]
 pub struct Image {
     pub(super) bytes: Vec<u8>,
-    starts: HashMap<Vec<u8>, usize>,
+    /// By the hash of the code.
+    starts: HashMap<u128, usize>,
 }
 
 impl Image {
     /// Adds the code, unless it is there already, and gives its offset.
     pub fn add(&mut self, code: &[u8]) -> usize {
-        *self.starts.entry(code.to_vec()).or_insert_with(|| {
+        *self.starts.entry(xxh3_128(code)).or_insert_with(|| {
             self.bytes.resize(self.bytes.len().next_multiple_of(Kernel::ALIGNMENT), 0);
             self.bytes.extend(code);
             self.bytes.len() - code.len()

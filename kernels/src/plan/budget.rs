@@ -3,8 +3,11 @@
 use super::{Axis, Illegal, Plan, Supply, axis::has_rest, illegal::require};
 use crate::{Knob, Remainder, Step, ir::SEGMENT};
 
-/// The most multiply-adds in a kernel's code, which is then a few megabytes.
+/// The most arithmetic instructions in a plan's code, which is then a few megabytes.
 const CODE_LIMIT: u64 = 200_000;
+/// About what one vector takes for `gelu`, and for any other step of an epilogue.
+const GELU_INSTRUCTIONS: u32 = 32;
+const STEP_INSTRUCTIONS: u32 = 2;
 
 impl Plan<'_> {
     pub(super) fn check_budgets(&self) -> Result<(), Illegal> {
@@ -26,7 +29,7 @@ impl Plan<'_> {
         require!(
             self.code_size() <= CODE_LIMIT,
             [Knob::UnrollK, Knob::TileK, Knob::RemainderM, Knob::RemainderN],
-            "unroll_k and the remainders give more than {CODE_LIMIT} multiply-adds of code"
+            "unroll_k, the remainders and the epilogue give more than {CODE_LIMIT} instructions"
         );
         Ok(())
     }
@@ -100,7 +103,7 @@ impl Plan<'_> {
         in_loop.max(rows * width.div_ceil(lanes.count) + temporaries + masks)
     }
 
-    /// A rough upper bound on the multiply-adds in the code.
+    /// A rough upper bound on the arithmetic instructions in the code.
     fn code_size(&self) -> u64 {
         let vectors_in_all_bodies = |axis: Axis| {
             let vectors = u64::from(axis.tile / axis.granule);
@@ -114,9 +117,11 @@ impl Plan<'_> {
         let (trip, group) = (self.trip_k(), self.lanes.group());
         let steps = self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(group);
         let tail = if has_rest(self.problem.k, trip) { steps + group } else { 0 };
+        let cost = |&step| if step == Step::Gelu { GELU_INSTRUCTIONS } else { STEP_INSTRUCTIONS };
+        let for_each_vector = steps + tail + self.problem.epilogue.0.iter().map(cost).sum::<u32>();
         // A tile that may have to pack a panel has a body for either case.
         let fused = self.feeds.iter().filter(|feed| feed.supply == Supply::Fused).count();
-        (self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(steps + tail))
+        (self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(for_each_vector))
             << fused
     }
 }

@@ -10,7 +10,7 @@ use tilewright_kernels::{
 use super::set;
 
 /// How many combinations of the chosen values are tried.
-const ATTEMPTS: usize = 4096;
+const ATTEMPTS: usize = 512;
 
 /// The first combination of `chosen` values that the other knobs can be adapted to, as a config
 /// that has those values. Otherwise, what is wrong with the first combination. No list is empty.

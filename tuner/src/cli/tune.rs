@@ -10,7 +10,7 @@ use std::{
 use clap::{Args, value_parser};
 use jiff::Timestamp;
 use tilewright_kernels::Target;
-use tilewright_results::CacheMode;
+use tilewright_results::{CacheMode, internal::listed};
 use tilewright_spaces::workload::Item;
 
 use super::{
@@ -203,17 +203,14 @@ fn conclude(standings: &[Standing]) -> Result<(), Failure> {
     let names = |had_trials: bool| {
         let lacking =
             standings.iter().filter(|it| it.winner.is_none() && (it.trials > 0) == had_trials);
-        lacking.map(|standing| standing.item.label.as_str()).collect::<Vec<_>>().join(", ")
+        listed(&Vec::from_iter(lacking.map(|standing| standing.item.label.as_str())))
     };
     let faults = [
         ("the budget left no trial for", names(false)),
         ("no config passed its check for", names(true)),
     ];
-    let faults: Vec<String> = faults
-        .iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(|(what, names)| format!("{what} {names}"))
-        .collect();
+    let faults = faults.into_iter().filter_map(|(what, names)| Some(format!("{what} {}", names?)));
+    let faults = Vec::from_iter(faults);
     if faults.is_empty() { Ok(()) } else { Err(Failure::Failed(faults.join("; "))) }
 }
 

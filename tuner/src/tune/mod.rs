@@ -21,6 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use indexmap::IndexSet;
 use tilewright_kernels::GENERATOR_VERSION;
 use tilewright_results::{
     DatabaseError,
@@ -102,7 +103,9 @@ fn work_through(
     session: &mut Session,
 ) -> Result<Vec<Standing>, TuneError> {
     let Session { options, database, .. } = *session;
-    let known = seeds::known_keys(database, problems.iter().map(|item| options.key(item)))?;
+    let mut known: IndexSet<Key> = database.cases()?.into_iter().map(|case| case.key).collect();
+    let stored = known.len();
+    known.extend(problems.iter().map(|item| options.key(item)));
     // One large problem must not use up a short budget before the small ones have a result.
     problems.sort_by_key(|item| item.problem.largest_sizes().flops() as u64);
     let (mut waiting, mut tasks) = (problems.into_iter(), Vec::new());
@@ -113,7 +116,9 @@ fn work_through(
         return Err(error);
     }
     let unreached = waiting.map(|item| {
-        let winner = database.winner(&options.key(&item))?;
+        let key = options.key(&item);
+        let is_stored = known.get_index_of(&key).is_some_and(|index| index < stored);
+        let winner = if is_stored { database.winner(&key)? } else { None };
         let winner = winner.filter(|winner| winner.generator == GENERATOR_VERSION);
         Ok(Standing { winner, ..Standing::new(item) })
     });
@@ -123,7 +128,7 @@ fn work_through(
 /// Turns the waiting problems into tasks, as far as the time goes.
 fn begin_all(
     waiting: &mut impl Iterator<Item = Item>,
-    known: &[Key],
+    known: &IndexSet<Key>,
     tasks: &mut Vec<Task>,
     session: &mut Session,
 ) -> Result<(), Halt> {

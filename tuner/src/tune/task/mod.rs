@@ -6,6 +6,7 @@ mod urgency;
 
 use std::{mem, time::Instant};
 
+use indexmap::IndexSet;
 use tilewright_kernels::{Config, Sizes, canonical, generate};
 use tilewright_results::internal::{Claim, Key, Status, Winner};
 use tilewright_spaces::workload::Item;
@@ -46,7 +47,7 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub fn new(item: Item, options: &Options, known: &[Key]) -> Result<Self, TuneError> {
+    pub fn new(item: Item, options: &Options, known: &IndexSet<Key>) -> Result<Self, TuneError> {
         let (key, problem) = (options.key(&item), &item.problem);
         let space =
             options.space(problem).map_err(|it| TuneError::Space(item.label.clone(), it))?;
