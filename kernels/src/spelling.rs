@@ -12,6 +12,7 @@ pub struct UnknownName {
 
 impl UnknownName {
     /// `kind` says what the name should have been, such as "knob".
+    #[doc(hidden)]
     pub fn new(kind: &str, found: &str, known: impl IntoIterator<Item: ToString>) -> Self {
         let known = known.into_iter().map(|name| name.to_string()).collect();
         Self { kind: kind.to_owned(), found: found.chars().take(80).collect(), known }
@@ -23,7 +24,7 @@ impl UnknownName {
         let distances =
             self.known.iter().map(|name| (strsim::damerau_levenshtein(&found, name), name));
         let (distance, name) = distances.min_by_key(|&(distance, _)| distance)?;
-        (distance <= name.len() / 4).then_some(name)
+        (distance <= (name.len() + 1) / 4).then_some(name)
     }
 }
 

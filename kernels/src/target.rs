@@ -89,6 +89,7 @@ impl Isa {
 
 /// The sizes of a core's data caches, in bytes. A level that does not exist has size 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Caches {
     /// The first level.
     pub l1: u64,
@@ -96,6 +97,13 @@ pub struct Caches {
     pub l2: u64,
     /// The third level, which other cores share.
     pub l3: u64,
+}
+
+impl Caches {
+    /// The sizes of the three levels.
+    pub fn new(l1: u64, l2: u64, l3: u64) -> Self {
+        Self { l1, l2, l3 }
+    }
 }
 
 /// An instruction set and cache sizes. The caches shape the default config and the space;

@@ -16,9 +16,9 @@ pub struct Platform {
     /// What the generator needs to know.
     pub target: Target,
     /// Another machine, whose winners are taken first. They are never exact.
-    pub stand_in: Option<Machine>,
+    pub(crate) stand_in: Option<Machine>,
     /// It was named by its instruction set, so it is meant for every CPU that has that.
-    pub is_any_model: bool,
+    pub(crate) is_any_model: bool,
 }
 
 /// Why a name gives no platform, or none that can be measured here.

@@ -13,6 +13,9 @@ fn bash_completes_commands_options_and_values() {
         Outcome::of(bash.args([script, "bash"]).args(words.split(' ')), 0).stdout
     };
     assert_eq!(complete("w"), "workload\n");
+    assert_eq!(complete("tune ber"), "bert-base\n");
+    assert_eq!(complete("export --target neon-"), "neon-dotprod\n");
+    assert_eq!(complete("tune --set hoi"), "hoist=\n");
     assert_eq!(complete("tune --bu"), "--budget\n");
     assert_eq!(complete("tune --strategy an"), "annealing\n");
 }
@@ -32,6 +35,7 @@ fn a_mistyped_name_suggests_the_right_one() {
         ("space 8x8x8 --space quik", "mean quick?"),
         ("space 8x8x8 --set tilem=4", "mean tile_m?"),
         ("space 8x8x8 --set pack_a=blokc", "mean block?"),
+        ("query 8x8x8 --target avx3", "mean avx2?"),
         ("query type.csv", "mean bf16?"),
         ("query step.csv", "mean relu?"),
     ] {

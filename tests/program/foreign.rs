@@ -36,11 +36,35 @@ fn triggers_and_views_are_never_run() {
 }
 
 #[test]
+fn nor_is_an_expression_in_a_table_or_an_index() {
+    for change in [
+        "ALTER TABLE trials ADD COLUMN slow INTEGER AS (length(zeroblob(9))) NOT NULL",
+        "CREATE INDEX slow ON trials (length(config))",
+        "CREATE TABLE mine (it CHECK (it > 0))",
+    ] {
+        let sandbox = tuned();
+        edit(&sandbox, "tilewright.db", "ANALYZE; VACUUM");
+        sandbox.run("query 8x8x8 --exact");
+        edit(&sandbox, "tilewright.db", change);
+        for command in ["tune 8x8x8", "query 8x8x8", "merge tilewright.db --db new.db"] {
+            sandbox.refuses(command, "is not as Tilewright makes it");
+        }
+    }
+}
+
+#[test]
 fn a_damaged_index_fails_a_merge_that_would_pass_over_its_rows() {
     let sandbox = tuned();
-    let misdescribe = "PRAGMA writable_schema = ON; UPDATE sqlite_schema
-        SET sql = replace(sql, '(case_id)', '(generator + 1)') WHERE name = 'trials_by_case'";
-    edit(&sandbox, "tilewright.db", misdescribe);
+    let describe = |from: &str, to: &str| {
+        let sql = format!(
+            "PRAGMA writable_schema = ON; UPDATE sqlite_schema
+            SET sql = replace(sql, '({from})', '({to})') WHERE name = 'trials_by_case'"
+        );
+        edit(&sandbox, "tilewright.db", &sql);
+    };
+    describe("case_id", "generator + 1");
+    edit(&sandbox, "tilewright.db", "REINDEX");
+    describe("generator + 1", "case_id");
     sandbox.refuses("merge tilewright.db --db new.db", "corrupt");
 }
 
@@ -58,17 +82,19 @@ fn an_edit_that_was_cut_short_is_named() {
 }
 
 #[test]
-fn its_text_does_not_reach_generated_source() {
+fn its_text_reaches_generated_source_only_as_a_short_plain_name() {
     let sandbox = tuned();
     sandbox.run("lock 8x8x8 --out own.lock");
     let lines = Vec::from_iter(sandbox.read("own.lock").lines().map(str::to_owned));
     let mut machine: serde_json::Value = serde_json::from_str(&lines[1]).unwrap();
-    (machine["model"], machine["signature"]) = (json!(HOSTILE), json!(HOSTILE));
+    (machine["model"], machine["signature"]) = (json!("x".repeat(99) + HOSTILE), json!(HOSTILE));
     sandbox.write("other.lock", format!("{}\n{machine}\n{}", lines[0], lines[2]));
     for (format, file) in [("c", "kernels.h"), ("rust", "kernels.rs"), ("iree", "iree-spec.mlir")] {
         sandbox.run(&format!("export 8x8x8 9x8x8 --lock other.lock --format {format} --out out"));
         let text = sandbox.read(&format!("out/{file}"));
-        assert!(!text.contains("INJECTED") && !text.contains("compile_error!();"), "{text}");
+        let rest =
+            text.replace(&format!("{}-error-injected-script-", "x".repeat(16)), "").to_lowercase();
+        assert!(!rest.contains("injected") && !rest.contains("xxx"), "{text}");
     }
 }
 

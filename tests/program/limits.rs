@@ -41,7 +41,7 @@ fn problems_and_configs_that_are_too_large() {
             ("$0 tune 4096x4096x4096", "too large for memory"),
             ("$0 tune far.csv", "too large for memory"),
             (&format!("$0 explain 99x99x99999 --target avx512 --config {long_code}"), "200000"),
-            ("$0 space 8x8x8 --set tile_m=$(seq -s, 1025)", "at most 1024 values"),
+            ("$0 space 8x8x8 --set tile_m=$(seq -s, 257)", "at most 256 values"),
         ],
     );
     in_little_memory(&sandbox, "$0 tune 256x256x256 --trials 3", 0);
@@ -61,13 +61,16 @@ fn files_that_are_too_long_or_never_end() {
             ("$0 workload rows.csv", "line 100002: a workload may have at most 100000 distinct"),
             ("yes 1,1,1 | $0 workload -", "at most 16 MiB"),
             ("$0 workload /dev/zero", "not a text file"),
-            ("yes | tr -d '\\n' | $0 query - --json", "a line may have at most 1 MiB"),
+            ("head -c 9999999 /dev/zero | tr '\\0' y | $0 query - --json", "shorter than 1 MiB"),
             ("$0 query 8x8x8 --lock /dev/zero", "at most 64 MiB"),
             ("$0 query 8x8x8 --db /dev/zero", "not a database"),
             ("$0 space 8x8x8 --space /dev/zero", "at most 256 KiB"),
             ("$0 replay /dev/zero", "500 MiB"),
             (&format!("$0 pack /dev/zero {pack}"), "not a .npy file"),
-            (&format!("$0 pack huge.npy {pack}"), "too large for memory"),
+            (
+                &format!("cat huge.npy /dev/zero | $0 pack /dev/stdin {pack}"),
+                "too large for memory",
+            ),
             (&format!("$0 pack long.npy {pack}"), "more than 10000 bytes"),
         ],
     );
@@ -90,6 +93,24 @@ fn nesting_that_is_too_deep() {
             ("$0 replay deep.json", "recursion limit"),
             (&format!("$0 pack deep.npy {pack}"), "of records is not supported"),
         ],
+    );
+}
+
+#[test]
+fn input_within_the_limits_that_does_not_fit_in_memory() {
+    let (sandbox, zeros) = (Sandbox::new(), "0,".repeat(20_000_000));
+    sandbox.write("wide.lock", format!("{{\"tilewright_lock\":1}}\n[{zeros}0]"));
+    sandbox.write("wide.json", format!(r#"{{"cache":{{"1":{{"times":[{zeros}0]}}}}}}"#));
+    let cases = [
+        ("$0 query 8x8x8 --lock wide.lock", "at most 65536 bytes"),
+        ("$0 replay wide.json", "too large for memory"),
+    ];
+    assert_refused(&sandbox, &cases);
+    let rows = String::from_iter((1..=3000).map(|m| format!("{m},?,?\n")));
+    sandbox.write("rows.csv", format!("m,n,k\n{rows}"));
+    assert_refused(
+        &sandbox,
+        &[("ulimit -v 230000 && $0 export rows.csv --out out", "too large for memory")],
     );
 }
 

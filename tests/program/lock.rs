@@ -117,3 +117,14 @@ fn a_broken_lock_is_refused_with_its_line() {
     sandbox.refuses("lock 8x8x8 --out tilewright.db", "not a lock file");
     sandbox.refuses("lock 8x8x8 --out b.lock --db none.db", "no such database");
 }
+
+#[test]
+fn commands_at_the_same_time_keep_each_others_entries() {
+    let (sandbox, sizes) = (Sandbox::new(), 1..=12);
+    sizes.clone().for_each(|m| add_winner(&sandbox, &host_key(Problem::new(m, 8, 8)), 1e-6));
+    let start = |m| sandbox.command(&format!("lock {m}x8x8 --out all.lock")).spawn().unwrap();
+    for mut command in Vec::from_iter(sizes.map(start)) {
+        assert!(command.wait().unwrap().success());
+    }
+    assert_eq!(sandbox.read("all.lock").matches("code_hash").count(), 12);
+}

@@ -4,18 +4,14 @@ use rustix::process::{Resource, getrlimit};
 use sysinfo::System;
 
 /// The address space that a process takes before any work: its code, stacks and heaps.
-const OWN_BYTES: u64 = 256 << 20;
+const OWN_BYTES: u64 = 192 << 20;
 
 /// A job that does not fit.
 #[derive(Debug, thiserror::Error)]
-#[error("it takes about {:.1} GiB, and {:.1} GiB are free", gibibytes(*.needed), gibibytes(*.usable))]
+#[error("it takes about {} MiB, and {} MiB are free", .needed.div_ceil(1 << 20), .usable >> 20)]
 pub struct Shortage {
     needed: u64,
     usable: u64,
-}
-
-fn gibibytes(bytes: u64) -> f64 {
-    bytes as f64 / f64::from(1 << 30)
 }
 
 /// The bytes that this process can count on, within its control group's limit and its own.
@@ -24,7 +20,7 @@ pub fn usable() -> u64 {
     system.refresh_memory();
     let own = [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current);
     let limits = own.map(|limit| limit.saturating_sub(OWN_BYTES));
-    let group = system.cgroup_limits().map(|limits| limits.total_memory);
+    let group = system.cgroup_limits().map(|it| it.total_memory.saturating_sub(it.rss));
     limits.chain(group).fold(system.available_memory(), u64::min)
 }
 

@@ -10,6 +10,7 @@ use crate::UnknownName;
 /// The value of a knob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Value {
     /// A size or a count.
     Number(u32),
@@ -43,6 +44,7 @@ impl From<bool> for Value {
 
 /// Which values a knob takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum KnobKind {
     /// [`Value::Number`].
     Number,

@@ -2,9 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Problem, ProblemError, Scale, Size};
-use crate::UnknownName;
+use strum::VariantNames;
 
+use super::{Problem, ProblemError, Scale, Size};
+use crate::{ElementType, UnknownName};
+
+const FLAGS: [&str; 4] = ["trans_a", "trans_b", "const_b", "accumulate"];
 const SETTINGS: [&str; 8] =
     ["b_dtype", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c", "b_scale"];
 
@@ -56,7 +59,10 @@ impl FromStr for Problem {
                 None if word == "trans_b" => problem.trans_b = true,
                 None if word == "const_b" => problem.const_b = true,
                 None if word == "accumulate" => problem.accumulate = true,
-                None if problem.epilogue.0.is_empty() => problem.epilogue = word.parse()?,
+                None if problem.epilogue.0.is_empty() => {
+                    problem.epilogue =
+                        word.parse().map_err(|error| misspelling(word).unwrap_or(error))?
+                }
                 None => {
                     return Err(ProblemError::Word {
                         expected: "one epilogue",
@@ -67,6 +73,12 @@ impl FromStr for Problem {
         }
         problem.normalized()
     }
+}
+
+/// A word that is no epilogue may have been meant as a type or a flag.
+fn misspelling(word: &str) -> Option<ProblemError> {
+    let unknown = UnknownName::new("word", word, ElementType::VARIANTS.iter().chain(&FLAGS));
+    unknown.likely().is_some_and(|likely| likely != word).then(|| unknown.into())
 }
 
 fn of_shape(text: &str) -> Result<Problem, ProblemError> {
@@ -108,6 +120,14 @@ mod tests {
              clamp(-1e30:6)+gelu",
         ] {
             assert_eq!(text.parse::<Problem>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_misspelt_word_gets_a_suggestion() {
+        for (word, meant) in [("f33", "f32?"), ("cnst_b", "const_b?"), ("rleu", "relu?")] {
+            let error = format!("2x2x2 {word}").parse::<Problem>().unwrap_err();
+            assert!(error.to_string().ends_with(meant), "{error}");
         }
     }
 

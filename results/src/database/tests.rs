@@ -273,7 +273,7 @@ fn a_merge_that_fails_half_way_adds_nothing() {
     let sources = ["small", "large"].map(|name| folder.path().join(name));
     fill(&sources[0], 1);
     fill(&sources[1], 9);
-    let sql = "ALTER TABLE trials ADD COLUMN planted INTEGER CHECK (id < 6)";
+    let sql = "UPDATE trials SET config = CAST(x'ff' AS TEXT)";
     fill(&path, 2).connection.execute_batch(sql).unwrap();
     assert_eq!(merge(&path, &sources).unwrap_err().path, path);
     let database = Database::open(&path).unwrap();

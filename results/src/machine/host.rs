@@ -38,5 +38,5 @@ fn caches() -> Option<Caches> {
         })?;
         Some(read(index, "size")?.strip_suffix('K')?.parse::<u64>().ok()? << 10)
     };
-    Some(Caches { l1: size("1")?, l2: size("2").unwrap_or(0), l3: size("3").unwrap_or(0) })
+    Some(Caches::new(size("1")?, size("2").unwrap_or(0), size("3").unwrap_or(0)))
 }

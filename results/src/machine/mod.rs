@@ -33,12 +33,13 @@ impl Machine {
 
     /// A short name such as `amd-epyc-7763-1f0c9a`, which ends in a hash of all the fields.
     pub fn name(&self) -> String {
-        let Self { model, signature, features, caches: Caches { l1, l2, l3 } } = self;
+        let Self { model, signature, features, caches: Caches { l1, l2, l3, .. } } = self;
         let identity = format!("{model}|{signature}|{}|{l1}|{l2}|{l3}", features.join(","));
         let hash = format!("{:06x}", xxh3_64(identity.as_bytes()) >> 40);
         let model = model.to_ascii_lowercase();
         let words = model.split(|c: char| !c.is_ascii_alphanumeric());
         let words = words.filter(|word| !word.is_empty() && !FILLER.contains(word)).take(4);
+        let words = words.map(|word| &word[..word.len().min(16)]);
         words.chain([hash.as_str()]).collect::<Vec<_>>().join("-")
     }
 
@@ -62,7 +63,7 @@ impl Machine {
             model: "Intel(R) Xeon(R) CPU E5-2680 v4 @ 2.40GHz".to_owned(),
             signature: "6-79".to_owned(),
             features: ["avx2", "fma", "f16c"].map(String::from).into(),
-            caches: Caches { l1: 32 << 10, l2: 256 << 10, l3: 35 << 20 },
+            caches: Caches::new(32 << 10, 256 << 10, 35 << 20),
         }
     }
 }
@@ -74,7 +75,8 @@ mod tests {
     #[test]
     fn names_are_short_and_tell_caches_apart() {
         let machine = Machine::example();
-        let other = Machine { caches: Caches { l3: 0, ..machine.caches }, ..machine.clone() };
+        let mut other = machine.clone();
+        other.caches.l3 = 0;
         assert!(machine.name().starts_with("intel-xeon-e5-2680-"), "{}", machine.name());
         assert_ne!(machine.name(), other.name());
     }

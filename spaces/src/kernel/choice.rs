@@ -4,8 +4,8 @@ use std::{fmt, str::FromStr};
 
 use tilewright_kernels::{ConfigError, Knob, KnobKind, Value};
 
-/// Twice as many as a tile has sizes.
-pub(super) const VALUE_LIMIT: usize = 1024;
+/// Enough for every block of up to 4,096 in steps of 16.
+pub(super) const VALUE_LIMIT: usize = 256;
 
 /// `KNOB=V[,V]`: these values in place of the derived ones.
 #[derive(Clone, Debug, PartialEq, Eq)]

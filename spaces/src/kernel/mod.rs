@@ -17,7 +17,7 @@ use tilewright_kernels::{
 
 pub use self::{
     choice::{Setting, SettingError},
-    preset::{Mistake, Preset, PresetError},
+    preset::{Preset, PresetError},
 };
 use crate::space::{self, Axis, Blame, Point, Space};
 
@@ -178,7 +178,7 @@ fn axis(knob: Knob, values: &[Value]) -> Axis {
         |value: &Value| if let Value::Number(n) = value { Some(f64::from(*n)) } else { None };
     match knob.kind() {
         KnobKind::Number => Axis::Ordered(values.iter().filter_map(number).collect()),
-        KnobKind::Flag | KnobKind::Name(_) => Axis::Categorical(values.len()),
+        _ => Axis::Categorical(values.len()),
     }
 }
 

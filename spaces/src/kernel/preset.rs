@@ -43,14 +43,12 @@ pub enum PresetError {
     #[error("{file}: a space file has at most {LIMIT_KIB} KiB")]
     TooLarge { file: String },
     #[error("{file}, line {line}: {cause}")]
-    Content { file: String, line: usize, cause: Mistake },
+    Content { file: String, line: usize, cause: String },
 }
 
 /// What is wrong on a line of a space file.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-#[non_exhaustive]
-pub enum Mistake {
+enum Mistake {
     #[error("{}", .0.message())]
     Toml(#[from] Box<toml::de::Error>),
     #[error("this release reads space files of version {FORMAT_VERSION}, not {0}")]
@@ -97,8 +95,8 @@ struct Conditions {
 
 impl Preset {
     /// The names of the built-in presets.
-    pub fn names() -> [&'static str; 3] {
-        BUILT_IN.map(|(name, _)| name)
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|&(name, _)| name)
     }
 
     /// The file of a built-in preset.
@@ -126,9 +124,9 @@ impl Preset {
 
     /// Reads the text of a space file. `file` is its name in messages.
     pub fn parse(file: &str, text: &str) -> Result<Self, PresetError> {
-        let at = |span: Range<usize>, cause| {
+        let at = |span: Range<usize>, cause: Mistake| {
             let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-            PresetError::Content { file: file.to_owned(), line, cause }
+            PresetError::Content { file: file.to_owned(), line, cause: cause.to_string() }
         };
         let syntax =
             |error: toml::de::Error| at(error.span().unwrap_or_default(), Box::new(error).into());

@@ -32,6 +32,7 @@ pub trait Space {
 
 /// The values of one knob.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Axis {
     /// Numbers, in an order in which adjacent ones are likely to behave alike.
     Ordered(Vec<f64>),

@@ -4,13 +4,16 @@ use std::{collections::HashSet, fmt};
 
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Point, Space, combinations, enumerate::PATIENCE, moves, points};
+use super::{Axis, Point, Space, combinations, enumerate::PATIENCE, moves, points};
 
 /// The legal combinations that an estimate rests on, if it finds so many.
 const HITS: usize = 500;
+/// The most values of one knob that are tested for meaning the same as a combination's.
+const TESTED_VALUES: usize = 32;
 
 /// How many distinct legal points a space has.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum SpaceSize {
     /// Counted.
     Exactly(usize),
@@ -18,6 +21,16 @@ pub enum SpaceSize {
     About(f64),
     /// No random combination was legal, but repairs found so many points.
     AtLeast(usize),
+}
+
+impl SpaceSize {
+    /// The number, however it was found.
+    pub fn count(self) -> f64 {
+        match self {
+            Self::Exactly(count) | Self::AtLeast(count) => count as f64,
+            Self::About(count) => count,
+        }
+    }
 }
 
 impl fmt::Display for SpaceSize {
@@ -56,7 +69,11 @@ pub fn size(space: &dyn Space) -> SpaceSize {
 fn spellings(space: &dyn Space, combination: &Point, canonical: &Point) -> f64 {
     let same =
         |knob, index| space.canonical(&combination.with(knob, index)).as_ref() == Ok(canonical);
-    let axes = space.axes().iter().enumerate();
-    axes.map(|(knob, axis)| (0..axis.count()).filter(|&index| same(knob, index)).count() as f64)
-        .product()
+    let count = |(knob, axis): (usize, &Axis)| {
+        // The combination's own value stands for itself, and each that is tested for its stretch.
+        let others = (0..axis.count()).filter(|&index| index != combination.get(knob));
+        let stretch = axis.count().div_ceil(TESTED_VALUES);
+        1.0 + (stretch * others.step_by(stretch).filter(|&index| same(knob, index)).count()) as f64
+    };
+    space.axes().iter().enumerate().map(count).product()
 }

@@ -67,13 +67,13 @@ pub struct WorkloadError {
     /// Where the mistake is.
     pub place: Place,
     /// What it is.
+    #[doc(hidden)]
     pub cause: Box<Cause>,
 }
 
 /// A mistake in a workload.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
-#[non_exhaustive]
 pub enum Cause {
     #[error(
         "no such file; a workload is MxNxK, BxMxNxK, a file, - or a built-in one ({names})",
@@ -90,7 +90,7 @@ pub enum Cause {
         "a list of shapes may have at most {0} MiB, and a log must have its first call within those"
     )]
     TooLong(u64),
-    #[error("a line may have at most {0} MiB")]
+    #[error("a line must be shorter than {0} MiB")]
     LongLine(usize),
     #[error("a workload may have at most {0} distinct rows or calls")]
     TooVaried(usize),

@@ -24,9 +24,12 @@ use std::ffi::OsStr;
 
 use tilewright_kernels::Problem;
 
-use self::items::{Items, add_up};
+use self::{
+    error::Cause,
+    items::{Items, add_up},
+};
 pub use self::{
-    error::{Cause, Place, Warning, WorkloadError},
+    error::{Place, Warning, WorkloadError},
     source::built_in_names,
     table::OutsideTime,
 };
@@ -35,6 +38,7 @@ pub use self::{
 #[doc(hidden)]
 pub mod internal {
     pub use super::{
+        error::Cause,
         names::{CPU_CHECK, CPU_CHOICE, is_free_identifier},
         source::is_file,
         table::{Journal, Stream},

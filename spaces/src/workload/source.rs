@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     fs::File,
     io::{self, ErrorKind},
+    path::Path,
 };
 
 use tilewright_kernels::UnknownName;
@@ -26,7 +27,16 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
 /// Whether a source stands for a file, which a build should watch.
 pub fn is_file(source: &OsStr) -> bool {
     let text = source.to_string_lossy();
-    text != "-" && !shape::resembles(&text) && built_in_names().all(|name| name != text)
+    text != "-"
+        && !shape::resembles(&text)
+        && !is_problem(&text)
+        && built_in_names().all(|name| name != text)
+}
+
+/// A shape and further words, as problems print. A file may have such a name too.
+fn is_problem(text: &str) -> bool {
+    text.split_once(' ').is_some_and(|(first, _)| shape::resembles(first))
+        && !Path::new(text).exists()
 }
 
 /// Shapes and built-in names come before files, so that they mean the same in every folder.
@@ -41,6 +51,8 @@ pub(super) fn read(
     } else if shape::resembles(&text) {
         let problem = shape::parse(&text).map_err(|cause| place.error(cause))?;
         Ok(vec![Item::new("", problem)])
+    } else if is_problem(&text) {
+        Ok(vec![Item::new("", text.parse().map_err(|cause| place.error(Cause::Problem(cause)))?)])
     } else if let Some((_, csv)) = BUILT_IN.iter().find(|(name, _)| *name == text) {
         table::read(csv.as_bytes(), &place, warn)
     } else {

@@ -60,8 +60,9 @@ fn every_example_works() {
     let (start, tutorial) = (Sandbox::new(), Page::read(&root().join("docs/tutorial.md")));
     start.write("tilewright", HASTY_PROGRAM);
     fs::set_permissions(start.path("tilewright"), Permissions::from_mode(0o755)).unwrap();
-    symlink(root().join("scripts"), start.path("scripts")).unwrap();
-    symlink(root().join("tests/samples/recording/t4.json.gz"), start.path("gemm.json.gz")).unwrap();
+    for folder in ["scripts", "tests"] {
+        symlink(root().join(folder), start.path(folder)).unwrap();
+    }
     follow(&tutorial, &start);
     for page in Page::all().iter().filter(|page| page.path != tutorial.path) {
         let sandbox = Sandbox::new();

@@ -2,7 +2,7 @@
 
 mod table;
 
-use std::{fs, panic, path::Path};
+use std::{fs, path::Path, sync::mpsc, thread, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
@@ -10,6 +10,8 @@ use self::table::{READERS, feed};
 use crate::support::root;
 
 const CASES: u64 = 300;
+/// A case takes milliseconds.
+const HANG: Duration = Duration::from_secs(120);
 /// Ends of ranges, and the marks of the formats.
 const WORDS: &str = "0 1 -1 .. 65536 2147483647 4294967296 18446744073709551616 1e308 nan x , ; : \
                      = + ( ) [ ] { } \" # % é \n \r \0";
@@ -49,8 +51,11 @@ fn damaged_input_is_read_or_refused() {
         let is_taken = |&seed: &u64| {
             let rng = &mut StdRng::seed_from_u64(seed);
             let input = damaged(samples.choose(rng).unwrap(), rng);
-            let outcome = panic::catch_unwind(|| feed(reader, &input));
-            outcome.unwrap_or_else(|_| panic!("{name}, seed {seed}: {}", input.escape_ascii()))
+            let ((sender, receiver), copy) = (mpsc::channel(), input.clone());
+            thread::spawn(move || sender.send(feed(reader, &copy)));
+            receiver
+                .recv_timeout(HANG)
+                .unwrap_or_else(|_| panic!("{name}, seed {seed}: {}", input.escape_ascii()))
         };
         let taken = (0..CASES).filter(is_taken).count() as u64;
         assert!(0 < taken && taken < CASES, "{name} took {taken}, so the damage shows nothing");

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use indexmap::IndexSet;
 use tilewright_kernels::{Knob, PartialConfig, Value};
 use tilewright_results::{Member, NamedAnswer, Platform, Query, Winners};
 use tilewright_spaces::workload::{Item, internal::Journal};
@@ -12,6 +13,7 @@ use super::{
     options::{CallOptions, DatabaseOptions, TargetOptions, WorkloadOptions},
     output,
 };
+use crate::memory;
 
 /// How many batches may warn. A compiler that never reads the warnings must not fill their pipe.
 const WARNING_LIMIT: usize = 20;
@@ -105,12 +107,18 @@ impl Answerer<'_> {
         platforms: &[Platform],
     ) -> Result<Vec<Member>, Failure> {
         let CallOptions { threads, cache } = self.options.call;
-        let (mut members, mut remarks) = (Vec::new(), Vec::from_iter(self.absence.take()));
+        let (mut members, mut remarks) =
+            (Vec::new(), IndexSet::<_>::from_iter(self.absence.take()));
+        let mut footprint = Footprint::default();
         for platform in platforms {
             let mut query = Query::new(platform.clone());
             (query.threads, query.cache) = (threads, cache);
-            let answers = items.iter().map(|item| self.answer_one(item, &query));
-            let answers = answers.collect::<Result<Vec<_>, _>>()?;
+            let mut answers = Vec::new();
+            for item in items {
+                let named = self.answer_one(item, &query)?;
+                footprint.add(&named)?;
+                answers.push(named);
+            }
             remarks.extend(match self.given {
                 Some(given) => idle_knobs(given, &answers),
                 None => self.winners.shortcomings(&query, &answers),
@@ -118,7 +126,7 @@ impl Answerer<'_> {
             members.push(Member::new(query.platform, answers));
         }
         if self.options.exact && !remarks.is_empty() {
-            let remarks = remarks.join("; ");
+            let remarks = Vec::from_iter(remarks).join("; ");
             return Err(Failure::failed(format_args!("not every answer is exact: {remarks}")));
         }
         self.warned_batches += usize::from(!remarks.is_empty());
@@ -139,6 +147,34 @@ impl Answerer<'_> {
             misses.add(item)?;
         }
         Ok(answer.named(item))
+    }
+}
+
+/// The memory that answers take, with the copies of their code that an export makes.
+#[derive(Default)]
+struct Footprint {
+    bytes: u64,
+    checked: u64,
+}
+
+impl Footprint {
+    const BYTES_BESIDE_CODE: u64 = 8 << 10;
+    const COPIES: u64 = 5;
+    const UNCHECKED_BYTES: u64 = 16 << 20;
+
+    fn add(&mut self, named: &NamedAnswer) -> Result<(), Failure> {
+        self.bytes +=
+            Self::BYTES_BESIDE_CODE + Self::COPIES * named.answer.kernel.code().len() as u64;
+        if self.bytes - self.checked < Self::UNCHECKED_BYTES {
+            return Ok(());
+        }
+        self.checked = self.bytes;
+        memory::check(self.bytes).map_err(|shortage| {
+            Failure::BadInput(format!(
+                "the workload is too large for memory: up to {}, {shortage}",
+                named.name
+            ))
+        })
     }
 }
 

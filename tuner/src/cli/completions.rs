@@ -1,7 +1,11 @@
 //! `tilewright completions`
 
-use clap::{Args, CommandFactory};
+use clap::{Arg, Args, Command, CommandFactory, builder::PossibleValuesParser};
 use clap_complete::Shell;
+
+use strum::VariantNames;
+use tilewright_kernels::{Isa, Knob};
+use tilewright_spaces::{kernel::Preset, workload::built_in_names};
 
 use super::{Failure, Program, output};
 
@@ -19,7 +23,24 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Program::command(), "tilewright", &mut script);
+        clap_complete::generate(self.shell, &mut self.program(), "tilewright", &mut script);
         output::line(String::from_utf8_lossy(&script).trim_end())
+    }
+
+    /// The commands, with the usual values of arguments that also take others.
+    fn program(&self) -> Command {
+        // Only Bash goes on to files where none of those values fits.
+        let may_name_files = self.shell == Shell::Bash;
+        let with_values = |argument: Arg| {
+            let values: Vec<String> = match argument.get_id().as_str() {
+                "target" => ["host"].iter().chain(Isa::VARIANTS).map(|&it| it.into()).collect(),
+                "set" => Knob::all().map(|knob| format!("{knob}=")).collect(),
+                "space" if may_name_files => Preset::names().map(String::from).collect(),
+                "workload" if may_name_files => built_in_names().map(String::from).collect(),
+                _ => return argument,
+            };
+            argument.value_parser(PossibleValuesParser::new(values))
+        };
+        Program::command().mut_subcommands(|command| command.mut_args(with_values))
     }
 }

@@ -1,6 +1,10 @@
 //! The options that several commands share.
 
-use std::{ffi::OsString, path::PathBuf, str::FromStr};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use clap::{
     Args, ValueHint,
@@ -23,7 +27,7 @@ const DEFAULT_DATABASE: &str = "tilewright.db";
 pub struct WorkloadOptions {
     /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, resnet-50 or hpc-small; a CSV,
     /// benchdnn or MLIR file; a oneDNN or MKL log; or - for any such file on standard input
-    #[arg(value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
+    #[arg(id = "workload", value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
     sources: Vec<OsString>,
 }
 
@@ -40,7 +44,7 @@ impl WorkloadOptions {
 
     /// The arguments, any of which may name a file.
     #[cfg(feature = "report")]
-    pub fn paths(&self) -> impl Iterator<Item = &std::path::Path> {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.sources.iter().map(AsRef::as_ref)
     }
 }
@@ -143,4 +147,9 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+/// Whether writing to `output` would destroy `input`.
+pub fn would_overwrite(output: &Path, input: &Path) -> bool {
+    output.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
 }

@@ -10,13 +10,14 @@ use clap::Args;
 use serde_json::{Map, Value as Json};
 use tilewright_kernels::Encoding;
 
-use super::Failure;
+use super::{Failure, options::would_overwrite};
 use crate::npy::{Array, NpyError};
 
 /// Applies a tiled layout to a NumPy array
 #[derive(Args)]
 #[command(after_help = r#"Example:
-  tilewright pack b.npy packed.npy --encoding '{"inner_dims_pos":[1,0],"inner_tiles":[16,1]}'"#)]
+  tilewright pack b.npy packed.npy \
+    --encoding '{"inner_dims_pos":[1,0],"inner_tiles":[16,1]}'"#)]
 pub struct Pack {
     #[command(flatten)]
     conversion: Conversion,
@@ -35,7 +36,8 @@ impl Pack {
 /// Undoes a tiled layout of a NumPy array
 #[derive(Args)]
 #[command(after_help = r#"Example:
-  tilewright unpack packed.npy b.npy --shape 5,6 --encoding '{"inner_dims_pos":[0],"inner_tiles":[4]}'"#)]
+  tilewright unpack packed.npy b.npy --shape 5,6 \
+    --encoding '{"inner_dims_pos":[1,0],"inner_tiles":[16,1]}'"#)]
 pub struct Unpack {
     #[command(flatten)]
     conversion: Conversion,
@@ -72,7 +74,7 @@ impl Conversion {
         convert: impl FnOnce(Array, &Encoding) -> Result<Array, NpyError>,
     ) -> Result<(), Failure> {
         let Self { input, output, encoding } = self;
-        if output.is_file() && same_file::is_same_file(input, output).unwrap_or(false) {
+        if would_overwrite(output, input) {
             return Err(Failure::BadInput(about(output, "the output would overwrite the input")));
         }
         let array = File::open(input)

@@ -12,6 +12,9 @@ use tilewright_spaces::{
 use super::{Failure, options::by_name};
 use crate::search::StrategyKind;
 
+/// A space takes a millisecond to make. Those of further items are checked when their turn comes.
+const CHECKED_ITEMS: usize = 500;
+
 /// `--strategy` and `--seed`
 #[derive(Args, Clone, Copy)]
 pub struct SearchOptions {
@@ -37,14 +40,16 @@ pub struct SpaceOptions {
 }
 
 impl SpaceOptions {
-    /// The preset, with the values that were set. It leaves no item's space empty.
+    /// The preset, with the values that were set. It leaves none of the first items' spaces empty.
     pub fn preset(&self, items: &[Item], target: &Target, threads: u32) -> Result<Preset, Failure> {
         let preset = Preset::load(&self.space).map_err(Failure::bad_input)?.with(&self.set);
         let fault = |item: &Item, preset: &Preset| {
             KernelSpace::new(&item.problem, target, preset, threads).err()
         };
         // Without chosen values, a space holds at least the default config.
-        for item in items.iter().filter(|_| preset.chosen_values().next().is_some()) {
+        for item in
+            items.iter().take(CHECKED_ITEMS).filter(|_| preset.chosen_values().next().is_some())
+        {
             if let Some(empty) = fault(item, &preset) {
                 return Err(Failure::BadInput(format!("{}: {empty}", item.label)));
             }

@@ -22,7 +22,7 @@ use crate::search::StrategyKind;
 /// Shows the knobs that a search would try, and how many configs they make
 #[derive(Args)]
 #[command(
-    mut_arg("sources", |sources| sources.required(false).required_unless_present("print")),
+    mut_arg("workload", |sources| sources.required(false).required_unless_present("print")),
     after_help = "Examples:
   tilewright space 128x768x768 --set tile_m=4,6
   tilewright space 128x768x768 --sample 5 --json
@@ -133,8 +133,7 @@ fn print_json(item: &Item, space: &KernelSpace) -> Result<(), Failure> {
         space.knobs().map(|(knob, values)| (knob.to_string(), json!(values))).collect();
     let (size, exact) = match space::size(space) {
         SpaceSize::Exactly(count) => (json!(count), true),
-        SpaceSize::About(count) => (json!(count.round()), false),
-        SpaceSize::AtLeast(count) => (json!(count), false),
+        other => (json!(other.count().round()), false),
     };
     let start = space.spelling(space.start());
     output::json(

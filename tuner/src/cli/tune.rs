@@ -118,6 +118,7 @@ impl Arguments {
         progress.end(standings.as_deref().unwrap_or_default());
         let standings = standings.map_err(|error| match error {
             TuneError::Database(error) => error.into(),
+            TuneError::Space(..) => Failure::bad_input(error),
             other => Failure::failed(other),
         })?;
         let printed = output::table(&TITLES, standings.iter().map(row));

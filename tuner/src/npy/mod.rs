@@ -54,14 +54,7 @@ impl Array {
         let dtype = descriptor.as_string().and_then(|text| Dtype::parse(text));
         let dtype = dtype.ok_or_else(|| NpyError::Dtype(descriptor.to_string()))?;
         let size = header.shape.iter().fold(dtype.bytes, |size, &dim| size.saturating_mul(dim));
-        // Reordering it takes as much again.
-        memory::check((size as u64).saturating_mul(2))?;
-        let mut bytes = Vec::with_capacity(size);
-        if file.by_ref().take(size as u64).read_to_end(&mut bytes)? < size {
-            return Err(NpyError::Truncated);
-        } else if file.read(&mut [0])? > 0 {
-            return Err(NpyError::Trailing);
-        }
+        let bytes = elements(file, size)?;
         Self { header, dtype, bytes }.into_row_major()
     }
 
@@ -121,6 +114,22 @@ impl Array {
         let header = Header { shape, layout: Layout::Standard, ..self.header };
         Ok(Self { header, dtype: self.dtype, bytes })
     }
+}
+
+/// The rest of a file, which must have this size.
+fn elements(mut file: impl Read, size: usize) -> Result<Vec<u8>, NpyError> {
+    let mut bytes = Vec::new();
+    let mut read_up_to = |bytes: &mut Vec<u8>, end: usize| {
+        bytes.reserve_exact(end - bytes.len());
+        file.by_ref().take((end - bytes.len()) as u64).read_to_end(bytes)?;
+        if bytes.len() < end { Err(NpyError::Truncated) } else { Ok(()) }
+    };
+    // A small file that claims a vast shape is truncated, not too large.
+    read_up_to(&mut bytes, size.min(1 << 20))?;
+    // Reordering the elements takes as much again.
+    memory::check((size as u64).saturating_mul(2))?;
+    read_up_to(&mut bytes, size)?;
+    if file.read(&mut [0])? > 0 { Err(NpyError::Trailing) } else { Ok(bytes) }
 }
 
 enum Direction<'a> {

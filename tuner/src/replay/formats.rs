@@ -10,7 +10,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value as Json, error::Category};
 
-use crate::search::Outcome;
+use crate::{
+    memory::{self, Shortage},
+    search::Outcome,
+};
 
 /// The most that a recording may unpack to, in MiB.
 const SIZE_LIMIT_MIB: u64 = 500;
@@ -29,6 +32,8 @@ pub enum RecordingError {
     Truncated,
     #[error("the recording unpacks to more than the limit of {SIZE_LIMIT_MIB} MiB")]
     TooLarge,
+    #[error("the recording is too large for memory: {0}")]
+    Memory(#[from] Shortage),
     #[error("neither a Kernel Tuner cache nor T4 results: {0}")]
     Format(String),
     #[error("config {entry} of the recording has no value for the knob {knob:?}")]
@@ -68,6 +73,7 @@ struct T4Measurement {
 
 pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
     let bytes = unpack(file, SIZE_LIMIT_MIB << 20)?;
+    memory::check(bytes.iter().map(parsed_bytes).sum())?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let document = serde_json::from_str(&text).map_err(|error| match error.classify() {
         Category::Eof if text.trim().is_empty() => RecordingError::Empty,
@@ -82,6 +88,16 @@ pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
             Ok(results.into_iter().filter_map(t4_entry).collect())
         }
         _ => Err(RecordingError::Format("expected tune_params and cache, or results".to_owned())),
+    }
+}
+
+/// About what a byte of JSON takes at most, with the map, list or value that it starts.
+fn parsed_bytes(byte: &u8) -> u64 {
+    match byte {
+        b'{' => 800,
+        b'[' | b':' => 128,
+        b',' => 64,
+        _ => 3,
     }
 }
 

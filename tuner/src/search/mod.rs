@@ -42,6 +42,7 @@ pub trait Strategy {
 
 /// The result of a trial.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// Lower is better, in any one unit. A cost that is not positive and finite is a failure.
     Cost(f64),

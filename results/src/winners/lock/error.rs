@@ -35,6 +35,7 @@ pub enum LockFault {
     #[error("a merge conflict; keep either side, or both without repeats, and run lock again")]
     Conflict,
     #[error("the same {0} is on line {1}; remove one of the two")]
+    #[non_exhaustive]
     Repeated(&'static str, usize),
     #[error("no line above describes the machine {0:?}")]
     UnknownMachine(String),

@@ -17,6 +17,8 @@ use super::{
 };
 use crate::winners::{Best, Store, Winners};
 
+/// Ten times what a config with every variant takes.
+const LINE_LIMIT: usize = 65_536;
 const CONFLICT_MARKS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
 pub(in crate::winners) fn read(path: &Path) -> Result<Winners, LockError> {
@@ -64,6 +66,11 @@ struct Reader {
 
 impl Reader {
     fn add(&mut self, line: &str, number: usize) -> Result<(), LockFault> {
+        if line.len() > LINE_LIMIT {
+            return Err(LockFault::Malformed(format!(
+                "a line may have at most {LINE_LIMIT} bytes"
+            )));
+        }
         if parse::<Json>(line)?.get("model").is_some() {
             let MachineLine { machine, definition } = parse(line)?;
             if self.machines.len() == MACHINE_LIMIT {
@@ -86,6 +93,9 @@ impl Reader {
         let Some(&(machine, _)) = self.machines.get(&line.machine) else {
             return Err(LockFault::UnknownMachine(line.machine));
         };
+        if line.threads == 0 || line.seconds <= 0.0 {
+            return Err(wrong("threads and seconds", "expected numbers above 0".into()));
+        }
         let code_hash = u64::from_str_radix(&line.code_hash, 16);
         Ok(Best {
             problem: line

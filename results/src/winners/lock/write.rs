@@ -13,7 +13,7 @@ use super::{
     WinnerLine, read,
 };
 use crate::{
-    export::replace_file,
+    export::{lock_folder, replace_file},
     winners::{Best, Winners},
 };
 
@@ -21,6 +21,8 @@ impl Winners {
     /// Writes every machine's winners for these problems to a lock file, and gives their number.
     /// The file keeps its other entries. If it does not parse, it stays as it is.
     pub fn write_lock(&self, path: &Path, problems: &[Problem]) -> Result<usize, LockError> {
+        let at = |fault| LockError { path: path.into(), line: None, fault };
+        let _turn = lock_folder(path).map_err(|error| at(error.into()))?;
         let mut lock = match read(path) {
             Err(LockError { fault: LockFault::Missing, .. }) => Self::default(),
             // As `touch` or `mktemp` leaves it.
@@ -43,7 +45,7 @@ impl Winners {
             count += 1;
         }
         lock.entries = entries.into_values().collect();
-        lock.save(path).map_err(|fault| LockError { path: path.into(), line: None, fault })?;
+        lock.save(path).map_err(at)?;
         Ok(count)
     }
 

@@ -51,6 +51,7 @@ impl<'a> Stream<'a> {
             let outcome = match self.next_line()? {
                 Ok(Some(line)) => self.interpret(&line, &mut warn),
                 Ok(None) => return self.finish().map(Err),
+                Err(cause @ Cause::LongLine(_)) => Err(self.place.error(cause)),
                 Err(cause) => Err(self.give_up(cause)),
             };
             if let Some(outcome) = outcome.transpose() {
@@ -94,6 +95,9 @@ impl<'a> Stream<'a> {
             Form::Shapes => {
                 Err(Cause::Value { expected: "a shape, as before", found: line.trim().to_owned() })
             }
+            Form::Unknown(_) if is_question(line) => {
+                Err(Cause::Value { expected: "a header or a shape", found: line.trim().to_owned() })
+            }
             Form::Unknown(titles) => {
                 *titles += line;
                 return self.look_for_header(line, warn).map(|()| None);
@@ -134,6 +138,13 @@ impl<'a> Stream<'a> {
         self.lines = None;
         self.place.error(cause)
     }
+}
+
+/// JSON or bare numbers are no title. Whoever sent them is waiting for a line in return.
+fn is_question(line: &str) -> bool {
+    let is_numbers =
+        line.contains(|c: char| c.is_ascii_digit()) && !line.contains(char::is_alphabetic);
+    is_numbers || line.trim_start().starts_with(['{', '['])
 }
 
 #[cfg(test)]
@@ -178,9 +189,17 @@ mod tests {
     }
 
     #[test]
+    fn every_question_gets_an_outcome() {
+        let outcomes = read(format!("8,8,8\n{{\"m\":8}}\n{}\n8x8x8\n", "9".repeat(1 << 20)));
+        assert_eq!(outcomes.len(), 4);
+        assert!(outcomes[..2].iter().all(|it| it.contains("expected a header or a shape")));
+        assert_eq!(outcomes[2..], ["in, line 3: a line must be shorter than 1 MiB", "mm_8x8x8"]);
+    }
+
+    #[test]
     fn a_missing_header_is_one_error() {
         assert!(read("").is_empty());
-        assert_eq!(read("1,2,3\n".repeat(500)), ["in: no header names the columns m, n and k"]);
+        assert_eq!(read("a,b,c\n".repeat(500)), ["in: no header names the columns m, n and k"]);
         assert_eq!(read("m,n,k,m\n1,2,3,4\n"), ["in, line 1: the header has column m twice"]);
     }
 }

@@ -17,7 +17,7 @@ use clap::Args;
 
 pub use self::calls::iree_calls;
 use self::{compiler::Compiler, export::Export, verdict::Verdict};
-use super::{Failure, output};
+use super::{Failure, options::would_overwrite, output};
 
 /// Compiles a model with an export for IREE, and says which matmuls our kernels replaced
 #[derive(Args)]
@@ -55,6 +55,9 @@ impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let Export { flags_file, kernels } = Export::read(&self.export)?;
         fs::File::open(&self.model).map_err(|error| unreadable(&self.model, error))?;
+        if let Some(out) = self.out.as_ref().filter(|out| would_overwrite(out, &self.model)) {
+            return Err(unreadable(out, "the module would overwrite the model"));
+        }
         let compiler = Compiler::new(self.iree_compile.clone(), self.flags.clone())?;
         let foreign = kernels.iter().find(|it| ARCH.parse() != Ok(it.isa.architecture()));
         if let Some(kernel) = foreign.filter(|_| compiler.is_for_host()) {

@@ -9,7 +9,7 @@ use std::{
 use serde::Serialize;
 use tilewright_kernels::Problem;
 use tilewright_results::IreeObstacle;
-use tilewright_spaces::workload::{Cause, Item, Warning, Workload};
+use tilewright_spaces::workload::{Item, Warning, Workload, internal::Cause};
 
 use super::{export::Exported, iree_calls};
 use crate::cli::Failure;

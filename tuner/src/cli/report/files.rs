@@ -10,7 +10,7 @@ use clap::Args;
 use polars::prelude::DataFrame;
 
 use crate::{
-    cli::Failure,
+    cli::{Failure, options::would_overwrite},
     report::{Report, ReportError},
 };
 
@@ -48,8 +48,7 @@ impl Files {
                 ));
             }
             let is_same = |&other: &&Path| {
-                absolute(other).ok() == absolute(path).ok()
-                    || path.is_file() && same_file::is_same_file(other, path).unwrap_or(false)
+                absolute(other).ok() == absolute(path).ok() || would_overwrite(path, other)
             };
             if taken.iter().any(is_same) {
                 let cause = "the report would overwrite a file that it reads or writes";

@@ -1,12 +1,12 @@
 //! The options that choose what a report is about.
 
 use clap::Args;
-use tilewright_kernels::Isa;
+use tilewright_kernels::{Isa, UnknownName};
 use tilewright_results::{CacheMode, Database, RunId};
 use tilewright_spaces::workload::Workload;
 
 use crate::{
-    cli::{Failure, options::by_name},
+    cli::{Failure, options::by_name, output},
     report::Selection,
 };
 
@@ -52,6 +52,18 @@ impl Filters {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Warns of each `--problem` that looks like a misspelt name.
+    pub fn suggest_names(&self, database: &Database) -> Result<(), Failure> {
+        let names = Vec::from_iter(database.cases()?.into_iter().filter_map(|case| case.name));
+        for text in self.problem.iter().filter(|text| !names.contains(text)) {
+            let unknown = UnknownName::new("problem", text, &names);
+            if unknown.likely().is_some() {
+                output::warn(unknown);
+            }
+        }
+        Ok(())
     }
 
     /// An empty workload stands for every problem.

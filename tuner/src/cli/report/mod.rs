@@ -25,7 +25,7 @@ const ALL_ROWS: usize = usize::MAX;
 
 /// Summarises the results in the database, for a workload or for every problem
 #[derive(Args)]
-#[command(mut_arg("sources", |sources| sources.required(false)), after_help = EXAMPLES)]
+#[command(mut_arg("workload", |sources| sources.required(false)), after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     workload: WorkloadOptions,
@@ -78,6 +78,7 @@ impl Arguments {
         self.filters.check_runs(&database)?;
         let mut report = Report::new(&database, &selection)?;
         if report.is_empty() {
+            self.filters.suggest_names(&database)?;
             let scope = match (self.filters.is_empty(), &selection.workload) {
                 (false, _) => " that the filters admit (`tilewright list` shows what it has)",
                 (true, Some(_)) => " for this workload",

@@ -82,7 +82,7 @@ fn knob_column(knob: Knob, configs: &[Option<Config>]) -> Column {
             _ => None,
         }),
         KnobKind::Flag => column(knob.name(), configs, |c| Some(value(c)? == Value::Flag(true))),
-        KnobKind::Name(_) => column(knob.name(), configs, |config| match value(config)? {
+        _ => column(knob.name(), configs, |config| match value(config)? {
             Value::Name(name) => Some(name),
             _ => None,
         }),
