@@ -96,6 +96,18 @@ fn the_merge_job_names_bad_shards_and_spares_a_database_in_use() {
 }
 
 #[test]
+fn the_merge_job_spares_a_database_that_is_opened_during_its_copy() {
+    let sandbox = Sandbox::new();
+    pretend_to_submit(&sandbox, "8x8x8 --shards 1 --folder jobs");
+    let job = |role: &str| script(&sandbox, "slurm", &format!("--as-{role} jobs tilewright.db 1"));
+    Outcome::of(job("task").args(["--trials", "2"]).env("SLURM_ARRAY_TASK_ID", "0"), 0);
+    sandbox.write("stand-ins", "sync() { touch tilewright.db-wal; }");
+    let outcome = Outcome::of(job("merge").env("BASH_ENV", sandbox.path("stand-ins")), 1);
+    outcome.line("tilewright.db is in use");
+    assert!(!sandbox.path("tilewright.db").exists() && sandbox.path("jobs/merged.db").exists());
+}
+
+#[test]
 #[ignore = "needs Slurm and MUNGE"]
 fn a_cluster_resumes_a_requeued_task_and_names_a_cancelled_one() {
     let (cluster, sandbox) = (Cluster::start(), Sandbox::new());

@@ -134,6 +134,19 @@ fn an_open_reader_survives_a_writer_that_dies_starting_its_log() {
 }
 
 #[test]
+fn a_read_without_locks_notices_a_writer() {
+    let (_folder, path) = scratch();
+    drop(fill(&path, 3));
+    // It now wants a log and has none, as a copy of the file alone would.
+    let editor = rusqlite::Connection::open(&path).unwrap();
+    editor.pragma_update(None, "journal_mode", "WAL").unwrap();
+    drop(editor);
+    let database = Database::open(&path).unwrap();
+    let error = database.for_each_trial(&key(), |_| drop(fill(&path, 200))).unwrap_err();
+    assert!(matches!(error.fault, Fault::Changed), "{error}");
+}
+
+#[test]
 fn a_missing_database_is_not_created_by_reading() {
     let (folder, path) = scratch();
     assert!(matches!(Database::open(&path).unwrap_err().fault, Fault::Missing));

@@ -3,6 +3,7 @@
 use std::{env::consts::ARCH, io::ErrorKind, path::PathBuf};
 
 use clap::{Args, ValueEnum};
+use tilewright_kernels::ObjectError;
 use tilewright_results::{
     ExportError, IreeObstacle, Platform, Winners, export_c, export_iree, export_rust,
 };
@@ -109,7 +110,9 @@ impl From<ExportError> for Failure {
         let is_full = |kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
         match &error {
             ExportError::Write { cause, .. } if is_full(cause.kind()) => Self::failed(error),
-            ExportError::Object(_) | ExportError::Json(_) => Self::failed(error),
+            ExportError::Object(ObjectError::Write(_)) | ExportError::Json(_) => {
+                Self::failed(error)
+            }
             _ => Self::bad_input(error),
         }
     }
