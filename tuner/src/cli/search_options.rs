@@ -47,9 +47,10 @@ impl SpaceOptions {
             KernelSpace::new(&item.problem, target, preset, threads).err()
         };
         // Without chosen values, a space holds at least the default config.
-        for item in
-            items.iter().take(CHECKED_ITEMS).filter(|_| preset.chosen_values().next().is_some())
-        {
+        if preset.chosen_values().next().is_none() {
+            return Ok(preset);
+        }
+        for item in items.iter().take(CHECKED_ITEMS) {
             if let Some(empty) = fault(item, &preset) {
                 return Err(Failure::BadInput(format!("{}: {empty}", item.label)));
             }
