@@ -8,13 +8,13 @@
 use std::{env, fs, path::Path, sync::atomic::AtomicBool};
 
 use tilewright::{
-    internal::{Event, Limits, Options, Standing, WorkerCommand, serve, tune},
+    internal::{Event, Generator, HelperCommand, Limits, Options, Settings, Standing, serve, tune},
     search::StrategyKind,
 };
 use tilewright_kernels::{Config, Entry, Kernel, Knob, Problem, complete_config};
 use tilewright_results::{
     CacheMode, Machine, Platform,
-    internal::{Key, Status, Trial, Winner, Writer},
+    internal::{Status, Trial, Winner, Writer},
 };
 use tilewright_spaces::{
     kernel::{Preset, Setting},
@@ -56,37 +56,39 @@ fn run(spoils_finals: bool) -> (Standing, Vec<Trial>, Option<Winner>) {
     let database = Writer::open(folder.path().join("test.db")).unwrap();
     let (problem, machine) = (Problem::new(60, 32, 16), Machine::host());
     let platform = Platform::best_of(&machine).unwrap();
-    let options = Options {
-        machine: machine.clone(),
+    let limits = Limits { budget: None, trials: Some(100) };
+    let options = Options { strategy: StrategyKind::Exhaustive, seed: 0, limits };
+    let settings = Settings {
+        machine,
         target: platform.target,
         threads: 1,
         cache: CacheMode::Hot,
         preset: preset(&problem, &platform),
-        strategy: StrategyKind::Exhaustive,
-        seed: 0,
-        limits: Limits { budget: None, trials: Some(100) },
-        worker: WorkerCommand {
+        worker: HelperCommand {
             program: env::current_exe().unwrap(),
             arguments: vec![AS_WORKER.into(), spoilt.clone().into()],
         },
     };
-    let problems = vec![Item::new("", problem.clone())];
+    let jobs = Generator::jobs(settings, vec![Item::new("", problem)]);
     let observe = |event: Event| {
         if spoils_finals && matches!(event, Event::Racing) {
             fs::write(&spoilt, "").unwrap();
         }
     };
-    let mut standings =
-        tune(problems, &options, &database, &AtomicBool::new(false), observe).unwrap();
+    let mut standings = tune(&jobs, options, &database, &AtomicBool::new(false), observe).unwrap();
 
-    let key = Key { problem, machine, isa: platform.target.isa, threads: 1, cache: CacheMode::Hot };
-    (standings.remove(0), database.trials(&key).unwrap(), database.winner(&key).unwrap())
+    let key = &jobs[0].key;
+    (standings.remove(0), database.trials(key).unwrap(), database.winner(key).unwrap())
+}
+
+fn tile_m(config: &str) -> u32 {
+    config.parse::<Config>().unwrap().tile_m
 }
 
 fn faults_cost_one_trial_each() {
     let (standing, trials, winner) = run(false);
     let mut outcomes: Vec<_> =
-        trials.iter().map(|it| (it.config.tile_m, it.status, it.timing.is_some())).collect();
+        trials.iter().map(|it| (tile_m(&it.config), it.status, it.timing.is_some())).collect();
     outcomes.sort();
     let expected = [Status::Wrong, Status::Crashed, Status::TimedOut, Status::Ok, Status::Ok];
     assert_eq!(
@@ -98,7 +100,7 @@ fn faults_cost_one_trial_each() {
         )))
     );
     assert_eq!((standing.trials, standing.failures), (5, 3));
-    assert!(winner.unwrap().config.tile_m > 3);
+    assert!(tile_m(&winner.unwrap().config) > 3);
 }
 
 fn finalists_that_all_fail_leave_no_winner() {

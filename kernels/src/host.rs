@@ -1,7 +1,7 @@
 //! What the CPU on which Tilewright itself runs says about itself.
 
-/// This CPU's vector features, by the names of Rust's `target_feature`. The list is part of a
-/// machine's identity, so it does not follow the generator's needs.
+/// This CPU's vector features, by the names of Rust's `target_feature`. The list may grow, but
+/// must not shrink: a machine's name depends on some of these.
 pub fn features() -> Vec<&'static str> {
     native::features()
 }

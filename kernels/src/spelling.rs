@@ -21,8 +21,8 @@ impl UnknownName {
     /// The known name that was probably meant.
     pub fn likely(&self) -> Option<&str> {
         let found = self.found.to_lowercase();
-        let distances =
-            self.known.iter().map(|name| (strsim::damerau_levenshtein(&found, name), name));
+        let distance = |name: &str| strsim::damerau_levenshtein(&found, &name.to_lowercase());
+        let distances = self.known.iter().map(|name| (distance(name), name));
         let (distance, name) = distances.min_by_key(|&(distance, _)| distance)?;
         (distance <= (name.len() + 1) / 4).then_some(name)
     }

@@ -1,4 +1,7 @@
-//! The machine that a kernel is made for.
+//! The machine that a kernel is made for: an instruction set and cache sizes.
+//!
+//! An instruction set is a list of CPU features. Its name and its list never change, since stored
+//! results refer to them.
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
@@ -69,6 +72,15 @@ impl Isa {
             Self::Avx512Vnni => X86,
             Self::Neon => &["neon"],
             Self::NeonDotprod => &["neon", "dotprod"],
+        }
+    }
+
+    /// Counts the releases that added instruction sets, up to the one that added this. Queries
+    /// work out from it what `host` meant when older results were stored.
+    #[doc(hidden)]
+    pub fn edition(self) -> u32 {
+        match self {
+            Self::Avx2 | Self::Avx512 | Self::Avx512Vnni | Self::Neon | Self::NeonDotprod => 1,
         }
     }
 

@@ -8,7 +8,7 @@ use criterion::Criterion;
 use tilewright_kernels::{GENERATOR_VERSION, Problem, default_config, generate};
 use tilewright_results::{
     CacheMode, Machine, Platform, Query, Source, Winners,
-    internal::{Key, Status, Timing, Trial, Winner, Writer},
+    internal::{ProductKey, Status, Timing, Trial, Version, Winner, Writer},
 };
 
 type Outcome = Result<(), Box<dyn Error>>;
@@ -26,14 +26,15 @@ fn fill(path: &Path) -> Outcome {
         let (problem, isa, generator) = (Problem::new(m, n, k), target.isa, GENERATOR_VERSION);
         let config = default_config(&problem, &target);
         let code_hash = generate(&problem, &config, isa)?.hash();
-        let key = Key { problem, machine: machine.clone(), isa, threads: 1, cache: CacheMode::Hot };
-        let (status, detail) = (Status::Ok, String::new());
+        let (machine, cache) = (machine.clone(), CacheMode::Hot);
+        let key = ProductKey { problem, machine, isa, threads: 1, cache }.stored();
+        let (config, status, detail) = (config.to_compact_json(), Status::Ok, String::new());
         let trial = Trial { config, code_hash, generator, status, detail, timing: Some(timing) };
         (0..TRIALS).try_for_each(|_| database.record(run, &key, &trial))?;
         let winner = Winner {
             config: trial.config,
             code_hash,
-            generator,
+            version: Version { generator, sources: 0 },
             timing,
             interval: None,
             default_seconds: None,

@@ -119,23 +119,23 @@ impl Query {
     /// The answer with these knobs, and defaults for the others.
     pub fn answer_with(&self, problem: &Problem, knobs: &PartialConfig) -> Result<Answer, Illegal> {
         let config = complete_config(problem, &self.platform.target, knobs)?;
-        self.generated(problem, config, Source::Given)
+        self.generated(problem, config, self.platform.target.isa, Source::Given)
     }
 
     pub(crate) fn default_answer(&self, problem: &Problem) -> Result<Answer, Illegal> {
         let target = &self.platform.target;
         let config =
             cut_for_threads(problem, &default_config(problem, target), target.isa, self.threads);
-        self.generated(problem, config, Source::Default)
+        self.generated(problem, config, target.isa, Source::Default)
     }
 
     pub(crate) fn generated(
         &self,
         problem: &Problem,
         config: Config,
+        isa: Isa,
         source: Source,
     ) -> Result<Answer, Illegal> {
-        let isa = self.platform.target.isa;
         Ok(Answer {
             kernel: generate(problem, &config, isa)?,
             problem: problem.clone(),

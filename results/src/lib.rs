@@ -6,11 +6,13 @@ mod answer;
 mod build_script;
 #[cfg(feature = "sqlite")]
 mod database;
-mod distance;
 mod export;
+mod lock;
 mod machine;
 mod platform;
+mod product;
 mod record;
+mod replace;
 mod winners;
 
 pub use answer::{Answer, NamedAnswer, Origin, Query, Source};
@@ -18,24 +20,26 @@ pub use build_script::{Build, BuildError};
 #[cfg(feature = "sqlite")]
 pub use database::{Database, DatabaseError, Fault, Merged, RunId, merge};
 pub use export::{ExportError, Files, IreeObstacle, Member, export_c, export_iree, export_rust};
+pub use lock::{LockError, LockFault};
 pub use machine::Machine;
 pub use platform::{Platform, PlatformError};
 pub use record::CacheMode;
-use record::Key;
-#[cfg(feature = "sqlite")]
-use record::{Timing, Trial, Winner};
 pub use tilewright_kernels as kernels;
 pub use tilewright_spaces::workload;
-pub use winners::{LockError, LockFault, Winners};
+pub use winners::Winners;
 
 /// What only the tuner uses. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use tilewright_kernels::UnknownName;
+
     #[cfg(feature = "sqlite")]
-    pub use crate::database::{Case, Claim, Recorded, Run, Tally, Writer};
+    pub use crate::database::{Claim, Recorded, Run, StoredKey, TrialCounts, Writer};
     pub use crate::{
         export::{IREE_FLAGS_FILE, IREE_SPEC_FILE},
-        record::{Key, Status, Timing, Trial, Winner},
+        product::ProductKey,
+        record::{Conditions, Entry, Key, Status, Timing, Trial, Version, Winner},
+        replace::replace_file,
         winners::listed,
     };
 }

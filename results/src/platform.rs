@@ -1,11 +1,14 @@
 //! What a user's `--target` stands for.
+//!
+//! `host` or a machine's name means the best instruction set that the machine runs. That changes
+//! when a release adds one, so the winners for what the name meant before stay exact.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use strum::VariantNames;
 use tilewright_kernels::{Isa, Target, UnknownName};
 
-use crate::Machine;
+use crate::machine::Machine;
 
 /// Where kernels are to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +22,8 @@ pub struct Platform {
     pub(crate) stand_in: Option<Machine>,
     /// It was named by its instruction set, so it is meant for every CPU that has that.
     pub(crate) is_any_model: bool,
+    /// The instruction sets that the same name meant to earlier releases, the latest first.
+    pub(crate) earlier_isas: Vec<Isa>,
 }
 
 /// Why a name gives no platform, or none that can be measured here.
@@ -57,17 +62,30 @@ impl Platform {
 
     /// The machine, with its best instruction set.
     pub fn best_of(machine: &Machine) -> Result<Self, PlatformError> {
-        let isa = machine.best_isa().map(|isa| Self::of(machine, isa));
-        isa.ok_or_else(|| PlatformError::Unsupported { model: machine.model.clone() })
+        let unsupported = || PlatformError::Unsupported { model: machine.model.clone() };
+        let best = machine.best_isa().ok_or_else(unsupported)?;
+        let earlier_isas = earlier_bests(best, machine, Isa::edition);
+        Ok(Self { earlier_isas, ..Self::of(machine, best) })
     }
 
     pub(crate) fn of(machine: &Machine, isa: Isa) -> Self {
         let target = Target::new(isa, machine.caches);
-        Self { machine: Some(machine.clone()), target, stand_in: None, is_any_model: false }
+        Self { machine: Some(machine.clone()), target, is_any_model: false, ..Self::any(isa) }
     }
 
     pub(crate) fn any(isa: Isa) -> Self {
-        Self { machine: None, target: Target::typical(isa), stand_in: None, is_any_model: true }
+        let (target, earlier_isas) = (Target::typical(isa), Vec::new());
+        Self { machine: None, target, stand_in: None, is_any_model: true, earlier_isas }
+    }
+
+    /// The instruction sets whose winners are its own, the preferred one first. A CPU that runs
+    /// the first runs them all.
+    pub(crate) fn isas(&self) -> impl Iterator<Item = Isa> {
+        let best = self.target.isa;
+        let is_subset = move |isa: &Isa| {
+            *isa != best && isa.features().iter().all(|it| best.features().contains(it))
+        };
+        iter::once(best).chain(self.earlier_isas.iter().copied().filter(is_subset))
     }
 
     /// The CPU model that its kernels were made for, unless they are for any.
@@ -87,6 +105,12 @@ impl Platform {
             None => Err(PlatformError::MissingFeatures { isa, missing: host.missing(isa) }),
         }
     }
+}
+
+/// The machine's best instruction set in each edition before that of its `best`, the latest first.
+fn earlier_bests(best: Isa, machine: &Machine, edition: impl Fn(Isa) -> u32) -> Vec<Isa> {
+    let before = |&later: &Isa| machine.runnable().rfind(|&isa| edition(isa) < edition(later));
+    iter::successors(Some(best), before).skip(1).collect()
 }
 
 /// The instruction set, after the machine if it is meant for one.
@@ -120,6 +144,19 @@ mod tests {
         let platform = Platform::named(&other.name(), &host, std::slice::from_ref(&other)).unwrap();
         assert_eq!(platform.machine, Some(other));
         assert!(matches!(platform.check_is(&host), Err(PlatformError::OtherMachine { .. })));
+    }
+
+    #[test]
+    fn a_name_keeps_what_it_meant_before_an_instruction_set_was_added() {
+        let features = Isa::Avx512Vnni.features().iter().map(ToString::to_string).collect();
+        let machine = Machine { features, ..Machine::example() };
+        let earlier = |editions: [u32; 3]| {
+            earlier_bests(Isa::Avx512Vnni, &machine, |isa| editions[isa as usize])
+        };
+        assert_eq!(earlier([1, 1, 1]), []);
+        assert_eq!(earlier([1, 1, 2]), [Isa::Avx512]);
+        assert_eq!(earlier([1, 2, 3]), [Isa::Avx512, Isa::Avx2]);
+        assert_eq!(earlier([1, 3, 2]), [Isa::Avx2]);
     }
 
     #[test]

@@ -1,11 +1,10 @@
-//! What is recorded of a measurement.
+//! What is recorded of a measurement, by any provider.
 //!
-//! Records are generic over their config, which is a [`Config`] or its stored text. The text
-//! outlives the knobs that it names.
+//! Problems, configs and conditions are kept as the text that their provider gave. So a record
+//! outlives the knobs that it names, and one from a later release can be read, merged and locked.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
-use tilewright_kernels::{Config, ConfigError, Isa, Problem, generate};
 
 use crate::Machine;
 
@@ -38,16 +37,23 @@ pub enum CacheMode {
 /// Everything that changes which config is best.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
-    /// What is computed.
-    pub problem: Problem,
+    /// What is computed, as one line. Equal problems have equal text.
+    pub problem: String,
     /// Where.
     pub machine: Machine,
-    /// With which instructions.
-    pub isa: Isa,
+    /// `None` for a user's commands, which decide all that themselves.
+    pub conditions: Option<Conditions>,
+}
+
+/// How generated code is called.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Conditions {
+    /// The name of the instruction set.
+    pub isa: String,
     /// On how many threads.
     pub threads: u32,
-    /// With the operands in the caches or not.
-    pub cache: CacheMode,
+    /// The name of the [`CacheMode`].
+    pub cache: String,
 }
 
 /// How a trial ended.
@@ -69,15 +75,15 @@ pub struct Key {
 pub enum Status {
     /// The result was right, and the kernel was timed.
     Ok,
-    /// The generator gave no code for the config.
+    /// The provider could not build the config.
     NotGenerated,
-    /// The result differed from the reference.
+    /// The result failed its check.
     Wrong,
     /// The kernel killed its process.
     Crashed,
     /// The kernel did not return in time.
     TimedOut,
-    /// The time was zero, or far beyond the machine's peak.
+    /// The time was no positive number, or far beyond the machine's peak.
     ImplausibleTime,
 }
 
@@ -95,32 +101,46 @@ pub struct Timing {
     pub reference_hash: u64,
 }
 
+/// What a provider's code depends on, beside the problem and the config.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Version {
+    /// The version of the generator. A higher one supersedes a lower one.
+    pub generator: u32,
+    /// A hash of the user's sources and commands, or 0. The one tuned last supersedes the others.
+    pub sources: u64,
+}
+
 /// One attempt at one config.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trial<C = Config> {
-    /// What was tried.
-    pub config: C,
-    /// The hash of its code; 0 if there was none.
+pub struct Trial {
+    /// What was tried, as a JSON object of knobs and their values.
+    pub config: String,
+    /// The fingerprint of its code; 0 if there was none.
     pub code_hash: u64,
     /// The version of the generator.
     pub generator: u32,
     /// How it ended.
     pub status: Status,
-    /// What went wrong, for people. The first 200 bytes are kept.
+    /// What went wrong, for people. The first [`Self::DETAIL_BYTES`] are kept.
     pub detail: String,
     /// Its time, if it got that far.
     pub timing: Option<Timing>,
 }
 
+impl Trial {
+    /// Keeps a row under 1 KB.
+    pub const DETAIL_BYTES: usize = 700;
+}
+
 /// The best config so far for a [`Key`].
 #[derive(Clone, Debug, PartialEq)]
-pub struct Winner<C = Config> {
+pub struct Winner {
     /// The config, whose result was checked.
-    pub config: C,
-    /// The hash of its code.
+    pub config: String,
+    /// The fingerprint of its code.
     pub code_hash: u64,
-    /// The version of the generator.
-    pub generator: u32,
+    /// What made that code.
+    pub version: Version,
     /// Its time.
     pub timing: Timing,
     /// The lower and upper bounds of its seconds. A provisional winner, which has not been
@@ -134,52 +154,20 @@ pub struct Winner<C = Config> {
     pub read_seconds: Option<f64>,
 }
 
-impl<C> Winner<C> {
-    /// The time that the slower of computing and reading would take alone.
-    pub fn limit_seconds(&self, problem: &Problem) -> Option<f64> {
-        let computing = problem.largest_sizes().flops() / self.peak_flops?;
-        Some(computing.max(self.read_seconds.unwrap_or(0.0)))
-    }
-
-    /// Whether reading sets that limit.
-    pub fn is_bound_by_memory(&self, problem: &Problem) -> Option<bool> {
-        Some(self.read_seconds == Some(self.limit_seconds(problem)?))
-    }
-}
-
-impl Trial<String> {
-    /// Whether this version gives the config other code than the trial had, or none.
-    pub fn is_stale(&self, key: &Key) -> bool {
-        let Ok(config) = self.config.parse() else { return true };
-        generate(&key.problem, &config, key.isa).map_or(0, |kernel| kernel.hash()) != self.code_hash
-    }
-
-    /// The trial with its config read, unless this version lacks one of its knobs or values.
-    pub fn parsed(self) -> Result<Trial, ConfigError> {
-        let Self { config, code_hash, generator, status, detail, timing } = self;
-        Ok(Trial { config: config.parse()?, code_hash, generator, status, detail, timing })
-    }
-}
-
-impl Winner<String> {
-    /// Whether this version fails to generate the code that was measured.
-    pub fn is_stale(&self, key: &Key) -> bool {
-        let kernel =
-            self.config.parse().ok().and_then(|c| generate(&key.problem, &c, key.isa).ok());
-        kernel.is_none_or(|kernel| kernel.hash() != self.code_hash)
-    }
-
-    /// The winner with its config read, unless this version lacks one of its knobs or values.
-    pub fn parsed(self) -> Result<Winner, ConfigError> {
-        Ok(Winner {
-            config: self.config.parse()?,
-            code_hash: self.code_hash,
-            generator: self.generator,
-            timing: self.timing,
-            interval: self.interval,
-            default_seconds: self.default_seconds,
-            peak_flops: self.peak_flops,
-            read_seconds: self.read_seconds,
-        })
-    }
+/// A winner with its key, cut to what a query needs. It holds no code: that always comes from the
+/// provider.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// As in [`Key`].
+    pub problem: String,
+    /// An index into the machines that were read with it.
+    pub(crate) machine: usize,
+    /// As in [`Key`].
+    pub conditions: Option<Conditions>,
+    /// The config.
+    pub config: String,
+    /// The fingerprint of the code that was measured.
+    pub code_hash: u64,
+    /// The time of one whole call.
+    pub seconds: f64,
 }

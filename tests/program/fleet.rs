@@ -1,7 +1,7 @@
 //! One export for several targets, on real and emulated CPUs.
 
 use tilewright_kernels::{Isa, Problem};
-use tilewright_results::{Machine, internal::Key};
+use tilewright_results::{Machine, internal::ProductKey};
 
 use crate::{
     export::{ALL_RIGHT, compile_and_run, consumer, cross_compile_and_run},
@@ -24,7 +24,7 @@ pub fn add_machine(sandbox: &Sandbox, isa: Isa, model: &str, signature: &str) ->
     let mut machine = other_machine(model);
     (machine.signature, machine.features) = (signature.to_owned(), features);
     let option = format!("--target {}", machine.name());
-    add_winner(sandbox, &Key { machine, isa, ..host_key(Problem::new(19, 17, 23)) }, 1e-6);
+    add_winner(sandbox, &ProductKey { machine, isa, ..host_key(Problem::new(19, 17, 23)) }, 1e-6);
     option
 }
 
@@ -109,7 +109,11 @@ fn so_do_aarch64_cpus() {
 #[ignore = "needs qemu-user"]
 fn other_cpus_export_the_same_object_from_a_lock() {
     let sandbox = Sandbox::new();
-    add_winner(&sandbox, &Key { isa: Isa::Avx2, ..host_key(Problem::new(96, 96, 96)) }, 1e-5);
+    add_winner(
+        &sandbox,
+        &ProductKey { isa: Isa::Avx2, ..host_key(Problem::new(96, 96, 96)) },
+        1e-5,
+    );
     sandbox.run("lock 96x96x96 --out a.lock");
     let export = |cpu: &str, options: &str| {
         let mut command = sandbox.tool("qemu-x86_64", &format!("-cpu {cpu}"));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tilewright_kernels::{Problem, Target, default_config};
-use tilewright_results::internal::{Key, Writer};
+use tilewright_results::internal::{ProductKey, Writer};
 
 use crate::support::{
     Sandbox,
@@ -10,7 +10,7 @@ use crate::support::{
 };
 
 /// Gives the key a winner that differs from the default config.
-pub fn add_winner(sandbox: &Sandbox, key: &Key, seconds: f64) {
+pub fn add_winner(sandbox: &Sandbox, key: &ProductKey, seconds: f64) {
     let mut config = default_config(&key.problem, &Target::typical(key.isa));
     config.prefetch_c ^= true;
     let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
@@ -18,10 +18,10 @@ pub fn add_winner(sandbox: &Sandbox, key: &Key, seconds: f64) {
     set_winner(&database, run, key, &winner(key, config, seconds));
 }
 
-fn keys() -> [Key; 3] {
+fn keys() -> [ProductKey; 3] {
     let [small, large] = [24, 128].map(|m| host_key(Problem::new(m, 32, 16)));
     let machine = other_machine("Other */ \"CPU\"\n");
-    [large.clone(), Key { machine, ..large }, small]
+    [large.clone(), ProductKey { machine, ..large }, small]
 }
 
 fn locked() -> Sandbox {
@@ -106,7 +106,7 @@ fn a_broken_lock_is_refused_with_its_line() {
         (text.replace("24x32x16", "24x32"), "line 4: problem: a shape is MxNxK"),
         (text.replace("\"hot\"", "\"warm\""), "line 4: cache"),
         (format!("{{\"tilewright_lock\":1}}\n{last}"), "line 2: no line above describes"),
-        (text.replace("_lock\":1", "_lock\":2"), "line 1: the lock file has format 2"),
+        (text.replace("_lock\":1", "_lock\":3"), "line 1: the lock file has format 3"),
         ("m,n,k\n".to_owned(), "line 1: this is not a lock file"),
     ] {
         sandbox.write("a.lock", broken);

@@ -8,6 +8,7 @@ mod faults;
 mod fleet;
 mod foreign;
 mod iree;
+mod later;
 mod limits;
 mod lock;
 #[cfg(feature = "report")]
@@ -27,4 +28,5 @@ mod space;
 mod support;
 mod threads;
 mod tune;
+mod tuning_file;
 mod workload;

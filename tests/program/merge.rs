@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tilewright_kernels::Problem;
-use tilewright_results::internal::{Key, Writer};
+use tilewright_results::internal::{ProductKey, Writer};
 
 use crate::support::{
     Sandbox,
@@ -39,7 +39,7 @@ fn neither_order_nor_repetition_changes_the_answers() {
 fn another_machine_stays_apart_and_answers_to_its_listed_name() {
     let (sandbox, here) = (Sandbox::new(), host_key(Problem::new(9, 9, 9)));
     let machine = other_machine("Other CPU");
-    let there = Key { machine, ..here };
+    let there = ProductKey { machine, ..here };
     let other = Writer::open(sandbox.path("other.db")).unwrap();
     let run = other.begin_run("random", 0).unwrap();
     set_winner(&other, run, &there, &winner(&there, slow_config(), 0.25));
@@ -67,15 +67,18 @@ fn listing_creates_no_database() {
 #[test]
 fn tables_change_only_with_the_schema_version() {
     let sandbox = Sandbox::new();
-    sandbox.write("old.db", FIXTURE);
-    sandbox.run("merge old.db --db new.db");
+    sandbox.write("fixed.db", include_bytes!("../fixtures/schema-2.db"));
+    sandbox.write("migrated.db", FIXTURE);
+    sandbox.run("merge fixed.db --db migrated.db");
+    sandbox.run("merge fixed.db --db new.db");
     let sql = "SELECT user_version, group_concat(sql, ';' ORDER BY name)
                FROM sqlite_schema, pragma_user_version";
-    let [old, new]: [(u32, String); 2] = ["old.db", "new.db"].map(|name| {
-        let connection = rusqlite::Connection::open(sandbox.path(name)).unwrap();
+    let [fixed, migrated, new]: [(u32, String); 3] = ["fixed", "migrated", "new"].map(|name| {
+        let connection = rusqlite::Connection::open(sandbox.path(&format!("{name}.db"))).unwrap();
         connection.query_row(sql, [], |row| row.try_into()).unwrap()
     });
-    assert_eq!(old, new, "a new schema needs a version, a migration and a fixture of its own");
+    assert_eq!(migrated, new);
+    assert_eq!(fixed, new, "a new schema needs a version, a migration and a fixture of its own");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use tilewright_results::internal::Status;
 use crate::support::{
     Sandbox,
     background::{Background, wait_until},
-    records::{assert_distinct, trials},
+    records::{assert_distinct, config, trials},
 };
 
 /// With a limit on trials, coming close to the peak does not end a run.
@@ -77,11 +77,12 @@ fn a_kill_at_any_moment_loses_no_reported_trial() {
 fn check_after_kill(sandbox: &Sandbox, logs: &str) {
     assert_eq!(integrity(sandbox), "ok");
     let (files, trials) = (sandbox.files(), trials(sandbox));
-    let stored = HashSet::<_>::from_iter(trials.iter().map(|it| it.config.to_compact_json()));
+    let stored = HashSet::<_>::from_iter(trials.iter().map(|it| it.config.clone()));
     assert!(reported(logs).iter().all(|config| stored.contains(config)), "{logs}");
     if logs.contains("best so far") {
         let answer = sandbox.run("query 31x47x23 --exact --json").json().remove(0);
-        let trial = trials.iter().find(|trial| serde_json::json!(trial.config) == answer["config"]);
+        let trial =
+            trials.iter().find(|trial| serde_json::json!(config(trial)) == answer["config"]);
         assert_eq!(trial.unwrap().status, Status::Ok);
     }
     assert!(sandbox.files() == files, "reading changed a file");
@@ -107,7 +108,7 @@ fn four_tuners_and_a_reader(budget: &str) {
     }
     let logs: String = (0..4).map(|seed| sandbox.read(&format!("{seed}.log"))).collect();
     assert!(tuners.iter_mut().all(|tuner| tuner.status() == Some(0)), "{logs}");
-    let mut stored = Vec::from_iter(trials(&sandbox).iter().map(|it| it.config.to_compact_json()));
+    let mut stored = Vec::from_iter(trials(&sandbox).iter().map(|it| it.config.clone()));
     let mut reported = reported(&logs);
     stored.sort();
     reported.sort();

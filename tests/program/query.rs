@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use tilewright_kernels::Problem;
 use tilewright_results::{
     CacheMode, Machine,
-    internal::{Key, Winner, Writer},
+    internal::{ProductKey, Winner, Writer},
 };
 
 use crate::support::{
@@ -17,7 +17,7 @@ use crate::support::{
     records::{host_key, other_machine, set_winner, tile, winner},
 };
 
-fn key() -> Key {
+fn key() -> ProductKey {
     host_key(Problem::new(24, 32, 16))
 }
 
@@ -25,7 +25,7 @@ fn legal_winner() -> Winner {
     winner(&key(), tile(3, 16), 2.5e-7)
 }
 
-fn with_winner(key: &Key, winner: &Winner) -> Sandbox {
+fn with_winner(key: &ProductKey, winner: &Winner) -> Sandbox {
     let sandbox = Sandbox::new();
     let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
     set_winner(&database, database.begin_run("random", 0).unwrap(), key, winner);
@@ -70,9 +70,9 @@ fn a_winner_under_other_conditions_is_not_exact() {
     let machine = other_machine("Other CPU");
     let target = format!("--target {}", machine.name());
     let cases = [
-        (Key { threads: 2, ..key() }, "--threads 2"),
-        (Key { cache: CacheMode::Cold, ..key() }, "--cache cold"),
-        (Key { machine, ..key() }, &target),
+        (ProductKey { threads: 2, ..key() }, "--threads 2"),
+        (ProductKey { cache: CacheMode::Cold, ..key() }, "--cache cold"),
+        (ProductKey { machine, ..key() }, &target),
     ];
     for (key, option) in cases {
         let sandbox = with_winner(&key, &legal_winner());
@@ -93,7 +93,7 @@ fn a_winner_whose_code_has_changed_is_stale() {
 
 #[test]
 fn a_winner_that_is_no_longer_legal_gives_way_to_the_default() {
-    let config = r#"{"tile_m":24,"tile_n":32,"tile_k":3}"#.parse().unwrap();
+    let config = r#"{"tile_m":24,"tile_n":32,"tile_k":3}"#.to_owned();
     let sandbox = with_winner(&key(), &Winner { config, ..legal_winner() });
     assert_eq!(verdict(&sandbox, "24x32x16"), json!(["default", true, null]));
 }

@@ -19,6 +19,27 @@ fn its_lock_file_still_gives_its_config() {
     }
 }
 
+/// The workload of `release-1.db` and `release-1.lock`.
+const WORKLOAD: &str = "m,n,k,const_b,dtype,b_dtype,epilogue\n24,24,24,0,f32,f32,none\n\
+                        1..20,48,32,1,f32,bf16,bias+relu\n9,32,40,1,u8,i8,requant\n";
+
+#[test]
+fn its_winners_stay_exact_before_and_after_a_migration() {
+    let sandbox = Sandbox::new();
+    sandbox.write("w.csv", WORKLOAD);
+    sandbox.write("tilewright.db", include_bytes!("../fixtures/release-1.db"));
+    sandbox.write("old.lock", include_str!("../fixtures/release-1.lock"));
+    let query = "query w.csv --exact --json --target amd-epyc-19da3a";
+    let (files, answers) = (sandbox.files(), sandbox.run(query).stdout);
+    assert_eq!(sandbox.run(&format!("{query} --lock old.lock")).stdout, answers);
+    assert!(sandbox.files() == files);
+
+    sandbox.run("tune 8x8x8 --trials 1");
+    assert_eq!(sandbox.run(query).stdout, answers);
+    sandbox.run("lock w.csv --out new.lock");
+    assert_eq!(sandbox.read("new.lock"), sandbox.read("old.lock"));
+}
+
 #[test]
 fn its_space_file_still_means_the_same() {
     let sandbox = Sandbox::new();

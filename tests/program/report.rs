@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use tilewright_kernels::{Knob, Packing, Problem, Target, default_config};
 use tilewright_results::{
     Machine,
-    internal::{Key, Status, Timing, Trial, Winner, Writer},
+    internal::{ProductKey, Status, Timing, Trial, Winner, Writer},
 };
 
 use crate::support::{
@@ -19,6 +19,7 @@ fn trial(status: Status, tile_m: u32) -> Trial {
     let mut config = tile(tile_m, 1);
     config.pack_b = Packing::Block;
     let timing = (status == Status::Ok).then(|| timing(1e-4));
+    let config = config.to_compact_json();
     Trial { config, code_hash: 0xab, generator: 1, status, detail: String::new(), timing }
 }
 
@@ -28,13 +29,19 @@ fn tuned() -> Sandbox {
     let database = Writer::open(sandbox.path("tilewright.db")).unwrap();
     let run = database.begin_run("random", 0).unwrap();
     let [small, large] = [100, 200].map(|m| host_key(Problem::new(m, 100, 100)));
-    database.name_problem(&small.problem, "small").unwrap();
+    database.describe(&small.stored(), "small", &json!(small.problem)).unwrap();
     let statuses = [Status::Ok, Status::Wrong, Status::TimedOut, Status::Wrong];
     for (status, tile_m) in statuses.into_iter().zip(1..) {
-        database.record(run, &small, &trial(status, tile_m)).unwrap();
+        database.record(run, &small.stored(), &trial(status, tile_m)).unwrap();
     }
-    database.record(run, &large, &trial(Status::Ok, 1)).unwrap();
-    database.record(run, &Key { threads: 2, ..large.clone() }, &trial(Status::Crashed, 1)).unwrap();
+    database.record(run, &large.stored(), &trial(Status::Ok, 1)).unwrap();
+    database
+        .record(
+            run,
+            &ProductKey { threads: 2, ..large.clone() }.stored(),
+            &trial(Status::Crashed, 1),
+        )
+        .unwrap();
     for (key, seconds, default_seconds, read_seconds) in
         [(small, 50e-6, 150e-6, 5e-6), (large, 200e-6, 220e-6, 120e-6)]
     {
@@ -57,7 +64,7 @@ fn searched(sandbox: &Sandbox, database: &str, trials: &[(u32, f64)]) {
     let timed = |ratio| Timing { ratio, ..timing(ratio * 1e-5) };
     for &(tile_m, ratio) in trials {
         let trial = Trial { timing: Some(timed(ratio)), ..trial(Status::Ok, tile_m) };
-        database.record(run, &key, &trial).unwrap();
+        database.record(run, &key.stored(), &trial).unwrap();
     }
     let (tile_m, ratio) = trials[trials.len() - 1];
     let interval = Some((ratio * 0.97e-5, ratio * 1.03e-5));

@@ -6,7 +6,7 @@ use tilewright_results::{Database, internal::Writer};
 
 use crate::support::{
     Sandbox,
-    records::{assert_distinct, edit, host_key, set_winner, slow_config, trials, winner},
+    records::{assert_distinct, config, edit, host_key, set_winner, slow_config, trials, winner},
 };
 
 /// It proposes the same configs in every run, unless it remembers them.
@@ -77,7 +77,7 @@ fn changed_code_is_marked_and_its_winner_timed_first() {
     assert_eq!((&former["stale"], listing(&sandbox)), (&json!(true), json!([8, 0, true])));
 
     assert!(sandbox.run(&format!("{TUNE} 4")).stderr.contains("the winner is stale"));
-    assert_eq!(json!(trials(&sandbox)[8].config), former["config"]);
+    assert_eq!(json!(config(&trials(&sandbox)[8])), former["config"]);
     assert_eq!(listing(&sandbox), json!([12, 8, false]));
     sandbox.run("query 24x40x24 --exact");
 }
@@ -120,7 +120,7 @@ fn winners_that_met_in_a_merge_are_raced_once_and_for_all() {
     sandbox.run("tune 48x48x48 --trials 1");
     let is_winner = || {
         let database = Database::open(sandbox.path("tilewright.db")).unwrap();
-        database.winner(&key).unwrap().unwrap().code_hash == boastful.code_hash
+        database.winner(&key.stored()).unwrap().unwrap().code_hash == boastful.code_hash
     };
     sandbox.run("merge other.db");
     assert!(is_winner());

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use tilewright_results::internal::{Status, Trial};
 
-use crate::support::{Outcome, Sandbox, records::trials};
+use crate::support::{
+    Outcome, Sandbox,
+    records::{config, trials},
+};
 
 #[test]
 fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
@@ -15,11 +18,11 @@ fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
         assert!(table.line("mm_19x17x17").starts_with("mm_19x17x17 14 0 "), "{}", table.stdout);
 
         let trials = trials(&sandbox);
-        assert_eq!(serde_json::json!(trials[0].config), default["config"]);
+        assert_eq!(serde_json::json!(config(&trials[0])), default["config"]);
         assert!(trials.iter().all(|trial| trial.status == Status::Ok) && trials.len() == 14);
         let answer = sandbox.run("query 19x17x17 --json --exact").json().remove(0);
         assert!(answer["seconds"].as_f64().unwrap() > 0.0);
-        assert!(trials.iter().any(|trial| serde_json::json!(trial.config) == answer["config"]));
+        assert!(trials.iter().any(|trial| serde_json::json!(config(trial)) == answer["config"]));
     }
 }
 
@@ -44,7 +47,7 @@ fn the_bands_of_a_range_get_variants_over_one_packed_b() {
     sandbox.run("tune w.csv --trials 50");
     let ends = trials(&sandbox)
         .into_iter()
-        .flat_map(|trial| trial.config.variants)
+        .flat_map(|trial| config(&trial).variants)
         .map(|variant| variant.up_to);
     assert_eq!(ends.collect::<HashSet<_>>(), HashSet::from([1, 4, 16]));
     sandbox.run("export w.csv --exact --out kernels");
@@ -67,7 +70,7 @@ fn threads_start_from_a_part_each() {
     sandbox.run(&format!("tune 96x192x96 --trials 6 --threads {threads}"));
     let trials = trials(&sandbox);
     assert!(trials.iter().all(|trial| trial.status == Status::Ok), "{trials:?}");
-    assert_eq!(trials[0].config.parts_n as usize, threads);
+    assert_eq!(config(&trials[0]).parts_n as usize, threads);
 }
 
 #[test]

@@ -4,14 +4,20 @@
 //! A compiler or a build script that wants kernels needs only `tilewright-results`.
 
 mod cli;
-mod measure;
+mod generator;
+mod helper;
+mod jinja;
 mod memory;
 mod npy;
+mod provider;
+mod race;
 mod replay;
 #[cfg(feature = "report")]
 pub mod report;
 pub mod search;
+mod stored;
 mod tune;
+mod tuning_file;
 mod units;
 
 /// What only the program and its tests use. It may change in any release.
@@ -19,9 +25,11 @@ mod units;
 pub mod internal {
     pub use crate::{
         cli::{iree_calls, main},
-        measure::{WorkerCommand, serve},
+        generator::{Generator, Settings, serve},
+        helper::HelperCommand,
         npy::Array,
         replay::{Recording, replay},
         tune::{Event, Limits, Options, Standing, tune},
+        tuning_file::FileProblem,
     };
 }

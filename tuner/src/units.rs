@@ -11,13 +11,11 @@ pub fn seconds(seconds: f64) -> String {
 }
 
 /// A share, in whole percent.
-#[cfg(feature = "report")]
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
 /// A speed-up.
-#[cfg(feature = "report")]
 pub fn factor(factor: f64) -> String {
     format!("{factor:.2}x")
 }

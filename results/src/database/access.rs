@@ -9,25 +9,24 @@ use std::{
     io::ErrorKind,
     os::unix::fs::{FileExt, PermissionsExt},
     path::{self, Path, PathBuf},
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{Connection, OpenFlags, config::DbConfig, limits::Limit};
+use rusqlite::{Connection, OpenFlags};
 use tempfile::TempPath;
 
-use super::{Fault, log::with_suffix, reader::Reader, schema};
-
-/// How long to wait for another process's lock. A merge of millions of trials holds it for minutes.
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
+use super::{
+    connection::{PATIENCE, connect, retry},
+    error::Fault,
+    log::with_suffix,
+    reader::Reader,
+    schema,
+};
 
 /// The log moves into the database at this length. After a kill, each reader goes through it all.
 const LOG_PAGES: u32 = 256;
 const PAGE_BYTES: u32 = 4096;
 
-/// Far above the longest name or config.
-const LONGEST_VALUE: i32 = 32 << 20;
 /// Enough for the log's index and the first commits.
 const LEAST_ROOM: usize = 128 << 10;
 
@@ -49,7 +48,7 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
     connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
     connection.pragma_update(None, "journal_size_limit", 2 * LOG_PAGES * PAGE_BYTES)?;
-    schema::create_if_absent(&mut connection)?;
+    schema::migrate(&mut connection)?;
     Ok(connection)
 }
 
@@ -69,7 +68,7 @@ impl Draft {
             .into_temp_path();
         let mut connection = connect(&file, "", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.pragma_update(None, "journal_mode", "MEMORY")?;
-        schema::create_if_absent(&mut connection)?;
+        schema::migrate(&mut connection)?;
         Ok(Self { connection, file })
     }
 
@@ -126,45 +125,4 @@ pub(super) fn end_log(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(Duration::ZERO)?;
     connection.pragma_update(None, "wal_checkpoint", "PASSIVE")?;
     connection.pragma_update(None, "journal_mode", "MEMORY")
-}
-
-pub(super) fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<Connection, Fault> {
-    let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-    let flags = flags | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(format!("file:{path}?{parameter}"), flags)?;
-    connection.busy_timeout(PATIENCE)?;
-    distrust(&connection)?;
-    Ok(connection)
-}
-
-/// The file may be someone else's. Its triggers and views are programs, and we run none of them.
-fn distrust(connection: &Connection) -> rusqlite::Result<()> {
-    use DbConfig::*;
-    connection.set_db_config(SQLITE_DBCONFIG_DEFENSIVE, true)?;
-    for feature in [
-        SQLITE_DBCONFIG_ENABLE_TRIGGER,
-        SQLITE_DBCONFIG_ENABLE_VIEW,
-        SQLITE_DBCONFIG_TRUSTED_SCHEMA,
-    ] {
-        connection.set_db_config(feature, false)?;
-    }
-    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, LONGEST_VALUE)?;
-    connection.pragma_update(None, "cell_size_check", true)
-}
-
-/// For the moments in which SQLite does not wait by itself.
-pub(super) fn retry<T>(
-    limit: Duration,
-    may_pass: impl Fn(&Fault) -> bool,
-    mut attempt: impl FnMut() -> Result<T, Fault>,
-) -> Result<T, Fault> {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            Err(fault) if may_pass(&fault) && start.elapsed() < limit => {
-                thread::sleep(Duration::from_millis(5));
-            }
-            outcome => return outcome,
-        }
-    }
 }

@@ -11,10 +11,12 @@ use super::{
     CASES, Database, DatabaseError, HAS_KEY, RunId, Writer, key_parameters, rows,
     writer::{case_id, milliseconds, now_ms},
 };
-use crate::{Key, Winner};
+use crate::record::{Key, Winner};
 
-/// Claims that never met in a race can only be compared by their records. The order is total.
-const BEST_FIRST: &str = "generator DESC, ratio, config, token";
+/// Claims that never met in a race can only be compared by their records: the newest generator,
+/// the sources that were tuned last, then the ratio. The order is total.
+const BEST_FIRST: &str =
+    "generator DESC, max(made_ms) OVER (PARTITION BY sources_hash) DESC, ratio, config, token";
 
 const CLAIMS: &str = "claims JOIN runs ON runs.id = run_id";
 
@@ -28,7 +30,7 @@ pub struct Claim {
     /// A later run has raced it, or it has failed a check.
     pub retired: bool,
     /// The config and its time.
-    pub winner: Winner<String>,
+    pub winner: Winner,
 }
 
 #[doc(hidden)]
@@ -89,7 +91,7 @@ impl Writer {
 fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rusqlite::Result<()> {
     let sql = format!(
         "REPLACE INTO claims (case_id, {})
-         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
          FROM claims WHERE case_id = ?1 AND run_id = ?2",
         rows::WINNER
     );
@@ -98,9 +100,9 @@ fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rus
         case,
         run.0,
         now_ms(),
-        winner.config.to_compact_json(),
+        winner.config,
         winner.code_hash.cast_signed(),
-        winner.generator,
+        winner.version.generator,
         winner.timing.seconds,
         winner.timing.samples,
         winner.timing.ratio,
@@ -110,6 +112,7 @@ fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rus
         winner.default_seconds,
         winner.peak_flops,
         winner.read_seconds,
+        winner.version.sources.cast_signed(),
     ])?;
     Ok(())
 }

@@ -7,8 +7,6 @@ use std::{
 
 use rusqlite::{ErrorCode, ffi::SQLITE_READONLY_ROLLBACK};
 
-use super::schema;
-
 /// A fault, and the file that has it.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {fault}", path.display())]
@@ -35,10 +33,7 @@ pub enum Fault {
     Empty,
     #[error("this SQLite database belongs to another program")]
     Foreign,
-    #[error(
-        "a newer Tilewright wrote this database: its schema is version {0}, and this one reads {known}",
-        known = schema::VERSION
-    )]
+    #[error("a newer Tilewright wrote this database, with version {0} of the schema; upgrade")]
     Newer(i32),
     #[error("the database's tables were altered: {0}")]
     Altered(String),

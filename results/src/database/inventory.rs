@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, key_parameters, rows};
-use crate::Key;
+use crate::record::Key;
 
 /// One search.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct Run {
 
 /// The trials of one key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct TrialCounts {
     /// All of them.
     pub trials: u64,
     /// Those that gave no time.
@@ -64,14 +64,14 @@ impl Database {
     }
 
     /// Counts the key's trials.
-    pub fn tally(&self, key: &Key) -> Result<Tally, DatabaseError> {
+    pub fn count_trials(&self, key: &Key) -> Result<TrialCounts, DatabaseError> {
         let sql = format!(
             "SELECT count(*), count(*) FILTER (WHERE status != 'ok'), count(*) FILTER (WHERE stale)
              FROM trials WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})"
         );
-        let tally = self.select(&sql, key_parameters(key), |row| {
-            Ok(Tally { trials: row.get(0)?, failed: row.get(1)?, stale: row.get(2)? })
+        let counts = self.select(&sql, key_parameters(key), |row| {
+            Ok(TrialCounts { trials: row.get(0)?, failed: row.get(1)?, stale: row.get(2)? })
         });
-        Ok(tally?.pop().unwrap_or_default())
+        Ok(counts?.pop().unwrap_or_default())
     }
 }

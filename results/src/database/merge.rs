@@ -14,6 +14,7 @@ use super::{
     Database, DatabaseError, Fault, Writer,
     access::{self, Draft},
     claims, rows, schema,
+    writer::KEEP_FULLER_DEFINITION,
 };
 
 /// What a merge added.
@@ -107,13 +108,15 @@ struct Transfer<'a> {
 
 impl Transfer<'_> {
     fn everything(&self, merged: &mut Merged) -> Result<(), Blame> {
-        let machines = self.table("machines", "name, definition", &[], "name = name")?;
+        let machines = self.table("machines", "name, definition", &[], KEEP_FULLER_DEFINITION)?;
         let problems = self.table(
             "problems",
             "summary, definition, name, named_ms",
             &[],
-            "named_ms = max(named_ms, excluded.named_ms),
-             name = iif((excluded.named_ms, excluded.name) > (named_ms, name), excluded.name, name)",
+            &format!(
+                "{KEEP_FULLER_DEFINITION}, named_ms = max(named_ms, excluded.named_ms), name =
+                 iif((excluded.named_ms, excluded.name) > (named_ms, name), excluded.name, name)"
+            ),
         )?;
         let cases = self.table(
             "cases",

@@ -1,9 +1,12 @@
 //! The SQLite database: a row for each trial, and a winner for each [`Key`].
 //!
+//! Rows hold problems and configs as text, so the database is the same for every provider.
+//!
 //! Any number of [`Writer`]s and [`Database`]s, in any processes of one host, may share a file.
 
 mod access;
 mod claims;
+mod connection;
 mod error;
 mod inventory;
 mod log;
@@ -23,15 +26,18 @@ use std::{
 
 use rusqlite::{Params, Row};
 
+use self::reader::Reader;
 pub use self::{
     claims::Claim,
     error::{DatabaseError, Fault},
-    inventory::{Run, Tally},
+    inventory::{Run, TrialCounts},
     merge::{Merged, merge},
     writer::Writer,
 };
-use self::{reader::Reader, schema::Contents};
-use crate::{Key, Machine, Trial, Winner};
+use crate::{
+    Machine,
+    record::{Conditions, Key, Trial, Winner},
+};
 
 const CASES: &str =
     "cases JOIN problems ON problems.id = problem_id JOIN machines ON machines.id = machine_id";
@@ -41,8 +47,16 @@ const HAS_KEY: &str =
     "summary = ?1 AND machines.name = ?2 AND isa = ?3 AND threads = ?4 AND cache = ?5";
 
 fn key_parameters(key: &Key) -> impl Params + Clone {
-    let Key { problem, machine, isa, threads, cache } = key;
-    (problem.to_string(), machine.name(), isa.to_string(), *threads, cache.to_string())
+    let (isa, threads, cache) = condition_columns(key);
+    (key.problem.as_str(), key.machine.name(), isa, threads, cache)
+}
+
+/// The columns cannot be null, so a key without conditions has empty ones.
+fn condition_columns(key: &Key) -> (&str, u32, &str) {
+    match &key.conditions {
+        Some(Conditions { isa, threads, cache }) => (isa, *threads, cache),
+        None => ("", 0, ""),
+    }
 }
 
 /// The number of a run within its database, from 1.
@@ -64,11 +78,13 @@ pub struct Recorded<T> {
 
 /// A key that has results.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Case {
+pub struct StoredKey {
     /// The key.
     pub key: Key,
     /// What the latest workload called its problem.
     pub name: Option<String>,
+    /// The problem as JSON.
+    pub definition: String,
 }
 
 /// A database, open for reading.
@@ -84,8 +100,8 @@ impl Database {
         let path = path.as_ref();
         let database = Self::unchecked(path)?;
         match database.reader.read(schema::identify).map_err(|fault| fault.of(path))? {
-            Contents::Nothing => Err(Fault::Empty.of(path)),
-            Contents::Results => Ok(database),
+            0 => Err(Fault::Empty.of(path)),
+            _ => Ok(database),
         }
     }
 
@@ -106,23 +122,17 @@ impl Database {
 
     /// The keys that have results, oldest first.
     #[doc(hidden)]
-    pub fn cases(&self) -> Result<Vec<Case>, DatabaseError> {
+    pub fn keys(&self) -> Result<Vec<StoredKey>, DatabaseError> {
         self.select(
-            &format!("SELECT {} FROM {CASES} ORDER BY cases.id", rows::CASE),
+            &format!("SELECT {} FROM {CASES} ORDER BY cases.id", rows::KEY),
             (),
-            rows::case,
+            rows::stored_key,
         )
     }
 
-    /// The best config so far, unless this version lacks one of its knobs.
+    /// The best config so far.
     #[doc(hidden)]
     pub fn winner(&self, key: &Key) -> Result<Option<Winner>, DatabaseError> {
-        Ok(self.stored_winner(key)?.and_then(|winner| winner.parsed().ok()))
-    }
-
-    /// The best config so far, as it is stored.
-    #[doc(hidden)]
-    pub fn stored_winner(&self, key: &Key) -> Result<Option<Winner<String>>, DatabaseError> {
         let sql = format!(
             "SELECT {} FROM {CASES} JOIN winners ON case_id = cases.id WHERE {HAS_KEY}",
             rows::WINNER
@@ -130,20 +140,20 @@ impl Database {
         Ok(self.select(&sql, key_parameters(key), rows::winner)?.pop())
     }
 
-    /// The trials of a key, oldest first, without those whose knobs this version lacks.
+    /// The trials of a key, oldest first.
     #[doc(hidden)]
     pub fn trials(&self, key: &Key) -> Result<Vec<Trial>, DatabaseError> {
         let mut trials = Vec::new();
-        self.for_each_trial(key, |trial| trials.extend(trial.record.parsed().ok()))?;
+        self.for_each_trial(key, |trial| trials.push(trial.record))?;
         Ok(trials)
     }
 
-    /// Visits every trial of a key as it is stored, oldest first.
+    /// Visits them one by one. A trial whose status only a later release knows is passed over.
     #[doc(hidden)]
     pub fn for_each_trial(
         &self,
         key: &Key,
-        mut visit: impl FnMut(Recorded<Trial<String>>),
+        mut visit: impl FnMut(Recorded<Trial>),
     ) -> Result<(), DatabaseError> {
         let sql = format!(
             "SELECT {}, stale FROM trials
@@ -153,7 +163,7 @@ impl Database {
         let visited = self.reader.read_once(|connection| {
             let mut statement = connection.prepare_cached(&sql)?;
             let mut trials = statement.query_map(key_parameters(key), rows::trial)?;
-            Ok(trials.try_for_each(|trial| trial.map(&mut visit))?)
+            Ok(trials.try_for_each(|trial| trial.map(|it| it.into_iter().for_each(&mut visit)))?)
         });
         visited.map_err(|fault| fault.of(&self.path))
     }

@@ -11,9 +11,10 @@ use std::{
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
 use super::{
-    Fault,
-    access::{connect, retry},
+    connection::{connect, retry},
+    error::Fault,
     log::Log,
+    schema,
 };
 
 /// How long a writer may take to make or remove the log's files.
@@ -94,6 +95,7 @@ impl Reader {
             connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         }
+        schema::present_as_current(&connection)?;
         Ok(connection)
     }
 }

@@ -14,8 +14,8 @@ use rusqlite::{
 };
 use serde::de::DeserializeOwned;
 
-use super::{Case, Recorded, RunId};
-use crate::{Key, Timing, Trial, Winner};
+use super::{Recorded, RunId, StoredKey};
+use crate::record::{Conditions, Key, Timing, Trial, Version, Winner};
 
 /// The columns that trials and winners share. Rows are read by position, which is faster.
 macro_rules! shared_columns {
@@ -28,30 +28,32 @@ pub(super) const TRIAL: &str = concat!(shared_columns!(), ", status, detail");
 
 pub(super) const WINNER: &str = concat!(
     shared_columns!(),
-    ", seconds_low, seconds_high, default_seconds, peak_flops, read_seconds"
+    ", seconds_low, seconds_high, default_seconds, peak_flops, read_seconds, sources_hash"
 );
 
-pub(super) const CASE: &str = "summary, machines.definition, isa, threads, cache, problems.name";
+pub(super) const KEY: &str =
+    "summary, machines.definition, isa, threads, cache, problems.name, problems.definition";
 
-/// Reads [`TRIAL`], then `stale`.
-pub(super) fn trial(row: &Row) -> Result<Recorded<Trial<String>>> {
+/// Reads [`TRIAL`], then `stale`. `None` if the status is unknown.
+pub(super) fn trial(row: &Row) -> Result<Option<Recorded<Trial>>> {
+    let Ok(status) = row.get_ref(9)?.as_str()?.parse() else { return Ok(None) };
     let is_timed = row.get::<_, Option<f64>>(5)?.is_some();
     let record = Trial {
         config: row.get(2)?,
         code_hash: hash(row, 3)?,
         generator: row.get(4)?,
         timing: is_timed.then(|| timing(row)).transpose()?,
-        status: word(row, 9)?,
+        status,
         detail: row.get(10)?,
     };
-    Ok(Recorded { run: RunId(row.get(0)?), made: time(row, 1)?, stale: row.get(11)?, record })
+    Ok(Some(Recorded { run: RunId(row.get(0)?), made: time(row, 1)?, stale: row.get(11)?, record }))
 }
 
-pub(super) fn winner(row: &Row) -> Result<Winner<String>> {
+pub(super) fn winner(row: &Row) -> Result<Winner> {
     Ok(Winner {
         config: row.get(2)?,
         code_hash: hash(row, 3)?,
-        generator: row.get(4)?,
+        version: Version { generator: row.get(4)?, sources: hash(row, 14)? },
         timing: timing(row)?,
         interval: Option::zip(figure(row, 9)?, figure(row, 10)?),
         default_seconds: figure(row, 11)?,
@@ -60,15 +62,15 @@ pub(super) fn winner(row: &Row) -> Result<Winner<String>> {
     })
 }
 
-pub(super) fn case(row: &Row) -> Result<Case> {
-    let key = Key {
-        problem: word(row, 0)?,
-        machine: json(row, 1)?,
-        isa: word(row, 2)?,
-        threads: row.get(3)?,
-        cache: word(row, 4)?,
-    };
-    Ok(Case { key, name: row.get(5)? })
+pub(super) fn stored_key(row: &Row) -> Result<StoredKey> {
+    let key = Key { problem: row.get(0)?, machine: json(row, 1)?, conditions: conditions(row, 2)? };
+    Ok(StoredKey { key, name: row.get(5)?, definition: row.get(6)? })
+}
+
+/// Reads `isa, threads, cache`, from this index on.
+pub(super) fn conditions(row: &Row, index: usize) -> Result<Option<Conditions>> {
+    let (isa, threads, cache) = (row.get(index)?, row.get(index + 1)?, row.get(index + 2)?);
+    Ok(Some(Conditions { isa, threads, cache }).filter(|it| !it.isa.is_empty()))
 }
 
 fn timing(row: &Row) -> Result<Timing> {

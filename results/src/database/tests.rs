@@ -2,21 +2,24 @@ use std::{collections::BTreeMap, ffi::OsString, fs, thread};
 
 use rusqlite::Connection;
 use tempfile::TempDir;
-use tilewright_kernels::{Isa, Problem};
 
 use super::*;
-use crate::{CacheMode, Timing, record::Status};
+use crate::record::{Status, Timing, Version};
 
 const TIMING: Timing = Timing { seconds: 2e-6, samples: 9, ratio: 0.5, reference_hash: u64::MAX };
 
 fn key() -> Key {
-    let (problem, machine) = (Problem::new(3, 4, 5), Machine::example());
-    Key { problem, machine, isa: Isa::Avx2, threads: 1, cache: CacheMode::Hot }
+    let conditions = conditions("avx2", 1, "hot");
+    Key { problem: "3x4x5 f32".into(), machine: Machine::example(), conditions }
+}
+
+fn conditions(isa: &str, threads: u32, cache: &str) -> Option<Conditions> {
+    Some(Conditions { isa: isa.into(), threads, cache: cache.into() })
 }
 
 fn trial(tile_m: u32) -> Trial {
     Trial {
-        config: format!(r#"{{"tile_m":{tile_m}}}"#).parse().unwrap(),
+        config: format!(r#"{{"tile_m":{tile_m}}}"#),
         code_hash: u64::MAX - u64::from(tile_m),
         generator: 1,
         status: Status::Ok,
@@ -29,7 +32,7 @@ fn winner(tile_m: u32) -> Winner {
     Winner {
         config: trial(tile_m).config,
         code_hash: 7,
-        generator: 1,
+        version: Version { generator: 1, sources: u64::MAX },
         timing: TIMING,
         interval: Some((1e-6, 3e-6)),
         default_seconds: Some(4e-6),
@@ -66,14 +69,15 @@ fn records_come_back_as_they_went_in() {
     writer.record(RunId(1), &key(), &crash).unwrap();
     writer.claim(RunId(1), &key(), &Winner { interval: None, ..winner(1) }, &[]).unwrap();
     writer.claim(RunId(1), &key(), &winner(2), &[]).unwrap();
-    writer.name_problem(&key().problem, "it's").unwrap();
+    writer.describe(&key(), "it's", &serde_json::json!({"m": 3})).unwrap();
     drop(writer);
 
     let database = Database::open(&path).unwrap();
     assert_eq!(database.trials(&key()).unwrap(), [trial(0), crash]);
     assert_eq!(database.winner(&key()).unwrap(), Some(winner(2)));
     assert_eq!(database.machines().unwrap(), [Machine::example()]);
-    assert_eq!(database.cases().unwrap(), [Case { key: key(), name: Some("it's".into()) }]);
+    let (name, definition) = (Some("it's".into()), r#"{"m":3}"#.into());
+    assert_eq!(database.keys().unwrap(), [StoredKey { key: key(), name, definition }]);
 }
 
 #[test]
@@ -82,11 +86,12 @@ fn each_part_of_the_key_keeps_results_apart() {
     let writer = fill(&path, 1);
     writer.claim(RunId(1), &key(), &winner(1), &[]).unwrap();
     let others = [
-        Key { problem: format!("{} const_b", key().problem).parse().unwrap(), ..key() },
+        Key { problem: format!("{} const_b", key().problem), ..key() },
         Key { machine: Machine { signature: "6-85".into(), ..key().machine }, ..key() },
-        Key { isa: Isa::Avx512, ..key() },
-        Key { threads: 2, ..key() },
-        Key { cache: CacheMode::Cold, ..key() },
+        Key { conditions: conditions("avx512", 1, "hot"), ..key() },
+        Key { conditions: conditions("avx2", 2, "hot"), ..key() },
+        Key { conditions: conditions("avx2", 1, "cold"), ..key() },
+        Key { conditions: None, ..key() },
     ];
     for other in others {
         assert_eq!(writer.winner(&other).unwrap(), None);
@@ -217,16 +222,12 @@ fn a_trial_with_a_long_message_takes_under_a_kilobyte() {
 }
 
 #[test]
-fn records_of_a_knob_that_is_gone_are_kept_but_not_offered() {
+fn a_trial_with_an_unknown_status_hides_no_other() {
     let (_folder, path) = scratch();
     let writer = fill(&path, 2);
-    writer.claim(RunId(1), &key(), &winner(1), &[]).unwrap();
-    let sql = r#"UPDATE trials SET config = '{"gone":1}' WHERE id = 1;
-                 UPDATE winners SET config = '{"gone":1}'"#;
-    writer.connection.execute_batch(sql).unwrap();
+    writer.connection.execute_batch("UPDATE trials SET status = 'cut' WHERE id = 1").unwrap();
     assert_eq!(writer.trials(&key()).unwrap(), [trial(1)]);
-    assert_eq!(writer.winner(&key()).unwrap(), None);
-    assert!(writer.stored_winner(&key()).unwrap().is_some());
+    assert_eq!(writer.count_trials(&key()).unwrap().trials, 2);
 }
 
 fn claimed(path: &Path, tile_m: u32, ratio: f64) -> Writer {
@@ -239,7 +240,38 @@ fn claimed(path: &Path, tile_m: u32, ratio: f64) -> Writer {
 }
 
 fn winning_tile(database: &Database) -> Option<u32> {
-    database.winner(&key()).unwrap().map(|winner| winner.config.tile_m)
+    let config = database.winner(&key()).unwrap()?.config;
+    (0..10).find(|&tile_m| trial(tile_m).config == config)
+}
+
+#[test]
+fn the_sources_that_were_tuned_last_supersede_a_better_ratio_of_others() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 0);
+    for (tile_m, sources, ratio) in [(1, 7, 0.1), (2, 8, 0.5), (3, 8, 0.9)] {
+        let (timing, version) = (Timing { ratio, ..TIMING }, Version { generator: 0, sources });
+        let run = writer.begin_run("random", 0).unwrap();
+        writer.claim(run, &key(), &Winner { timing, version, ..winner(tile_m) }, &[]).unwrap();
+        thread::sleep(std::time::Duration::from_millis(2));
+    }
+    assert_eq!(winning_tile(&writer), Some(2));
+}
+
+#[test]
+fn a_machine_keeps_the_features_that_a_later_release_found() {
+    let (folder, path) = scratch();
+    let (mut later, other) = (key(), folder.path().join("other"));
+    later.machine.features.push("amx-tile".into());
+    fill(&other, 0).record(RunId(1), &later, &trial(1)).unwrap();
+    drop(fill(&path, 1));
+    for (target, sources) in [("a", [&path, &other]), ("b", [&other, &path])] {
+        let target = folder.path().join(target);
+        merge(&target, &sources).unwrap();
+        let merged = Database::open(target).unwrap();
+        let features = Vec::from_iter(merged.machines().unwrap().into_iter().map(|it| it.features));
+        assert_eq!(features, [later.machine.features.clone()]);
+        assert_eq!(merged.trials(&key()).unwrap().len(), 2);
+    }
 }
 
 #[test]
@@ -290,7 +322,10 @@ fn a_merge_that_fails_half_way_adds_nothing() {
     fill(&path, 2).connection.execute_batch(sql).unwrap();
     assert_eq!(merge(&path, &sources).unwrap_err().path, path);
     let database = Database::open(&path).unwrap();
-    assert_eq!((database.runs().unwrap().len(), database.tally(&key()).unwrap().trials), (1, 2));
+    assert_eq!(
+        (database.runs().unwrap().len(), database.count_trials(&key()).unwrap().trials),
+        (1, 2)
+    );
 }
 
 #[test]
@@ -301,5 +336,5 @@ fn a_full_disk_is_named_and_costs_only_the_trial_in_flight() {
     let failure = |count| Some((count, writer.record(RunId(1), &key(), &trial(1)).err()?));
     let (saved, error) = (1..).find_map(failure).unwrap();
     assert!(error.to_string().contains("the disk is full"), "{error}");
-    assert_eq!(writer.tally(&key()).unwrap().trials, saved);
+    assert_eq!(writer.count_trials(&key()).unwrap().trials, saved);
 }

@@ -5,32 +5,30 @@ use std::collections::HashMap;
 use rusqlite::Row;
 
 use super::{Database, DatabaseError, rows};
-use crate::{Machine, winners::Best};
+use crate::{Machine, record::Entry};
 
 const WINNERS: &str = "SELECT machine_id, summary, isa, threads, cache, config, code_hash, seconds
     FROM winners JOIN cases ON cases.id = case_id JOIN problems ON problems.id = problem_id";
 
 impl Database {
     /// The machines, and the winners that point into them.
-    pub(crate) fn winners(&self) -> Result<(Vec<Machine>, Vec<Best>), DatabaseError> {
-        let winners = self.select(WINNERS, (), best)?;
+    pub(crate) fn winners(&self) -> Result<(Vec<Machine>, Vec<Entry>), DatabaseError> {
+        let winners = self.select(WINNERS, (), entry)?;
         // In this order, a writer cannot add a winner whose machine is missed.
         let read = |row: &Row| Ok((row.get::<_, usize>(0)?, rows::json::<Machine>(row, 1)?));
         let machines = self.select("SELECT id, definition FROM machines", (), read)?;
         let (ids, machines): (Vec<usize>, _) = machines.into_iter().unzip();
         let places: HashMap<usize, usize> = ids.into_iter().zip(0..).collect();
-        let placed = |best: Best| Some(Best { machine: *places.get(&best.machine)?, ..best });
+        let placed = |entry: Entry| Some(Entry { machine: *places.get(&entry.machine)?, ..entry });
         Ok((machines, winners.into_iter().filter_map(placed).collect()))
     }
 }
 
-fn best(row: &Row) -> rusqlite::Result<Best> {
-    Ok(Best {
+fn entry(row: &Row) -> rusqlite::Result<Entry> {
+    Ok(Entry {
         machine: row.get(0)?,
-        problem: rows::word(row, 1)?,
-        isa: rows::word(row, 2)?,
-        threads: row.get(3)?,
-        cache: rows::word(row, 4)?,
+        problem: row.get(1)?,
+        conditions: rows::conditions(row, 2)?,
         config: row.get(5)?,
         code_hash: rows::hash(row, 6)?,
         seconds: rows::figure(row, 7)?,

@@ -7,15 +7,19 @@ use std::{
 };
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
-use serde::Serialize;
 use serde_json::{Value as Json, json};
-use tilewright_kernels::Problem;
 
-use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, access, key_parameters, rows};
-use crate::{Key, Trial};
+use super::{
+    CASES, Database, DatabaseError, HAS_KEY, RunId, access, condition_columns, key_parameters, rows,
+};
+use crate::record::{Key, Trial};
 
-/// Keeps a row well under 1 KB.
-const DETAIL_LIMIT: usize = 200;
+/// Settles a conflict between two descriptions of a machine or a problem. A later release may know
+/// more of it, and that must survive whoever writes last.
+pub(super) const KEEP_FULLER_DEFINITION: &str = "definition = iif(
+    (length(excluded.definition), excluded.definition) > (length(definition), definition),
+    excluded.definition, definition)";
+
 /// Keeps a list of configs below the limit on the length of a value.
 const STALE_AT_ONCE: usize = 5000;
 
@@ -27,7 +31,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Opens the database, or creates it. A file that is refused stays as it was.
+    /// Opens the database, and creates or migrates it if need be. A file that is refused stays as it was.
     ///
     /// Drop any [`Database`] of this file in this process first: SQLite would share its read-only
     /// view of the log with the writer.
@@ -45,11 +49,12 @@ impl Writer {
         self.commit(|connection| connection.query_row(sql, values, |row| row.get(0)).map(RunId))
     }
 
-    /// Sets the name by which reports show the problem when they are given no workload.
-    pub fn name_problem(&self, problem: &Problem, name: &str) -> Result<(), DatabaseError> {
+    /// Stores a problem as JSON, and the name by which reports show it when they have no workload.
+    pub fn describe(&self, key: &Key, name: &str, definition: &Json) -> Result<(), DatabaseError> {
         let sql = "UPDATE problems SET name = ?, named_ms = ? WHERE id = ?";
         self.commit(|connection| {
-            connection.execute(sql, (name, now_ms(), problem_id(connection, problem)?)).map(drop)
+            let problem = problem_id(connection, key, &definition.to_string())?;
+            connection.execute(sql, (name, now_ms(), problem)).map(drop)
         })
     }
 
@@ -65,7 +70,7 @@ impl Writer {
                 case_id(connection, key)?,
                 run.0,
                 now_ms(),
-                trial.config.to_compact_json(),
+                trial.config,
                 trial.code_hash.cast_signed(),
                 trial.generator,
                 timing.map(|timing| timing.seconds),
@@ -73,14 +78,14 @@ impl Writer {
                 timing.map(|timing| timing.ratio),
                 timing.map(|timing| timing.reference_hash.cast_signed()),
                 trial.status.to_string(),
-                &trial.detail[..trial.detail.floor_char_boundary(DETAIL_LIMIT)],
+                &trial.detail[..trial.detail.floor_char_boundary(Trial::DETAIL_BYTES)],
             ])?;
             Ok(())
         })
     }
 
     /// Marks the key's trials that have the config and the code of one of these.
-    pub fn mark_stale(&self, key: &Key, trials: &[Trial<String>]) -> Result<(), DatabaseError> {
+    pub fn mark_stale(&self, key: &Key, trials: &[Trial]) -> Result<(), DatabaseError> {
         let sql = "UPDATE trials SET stale = 1 WHERE case_id = ? AND (config, code_hash) IN
                    (SELECT value ->> 0, value ->> 1 FROM json_each(?))";
         self.commit(|connection| {
@@ -129,21 +134,19 @@ pub(super) fn case_id(connection: &Connection, key: &Key) -> rusqlite::Result<i6
     if let Some(id) = found.optional()? {
         return Ok(id);
     }
+    let machine = serde_json::to_string(&key.machine)
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    let machine = intern(connection, ("machines", "name"), &key.machine.name(), &machine)?;
+    let (isa, threads, cache) = condition_columns(key);
     connection.execute(
         "INSERT INTO cases (problem_id, machine_id, isa, threads, cache) VALUES (?, ?, ?, ?, ?)",
-        params![
-            problem_id(connection, &key.problem)?,
-            intern(connection, ("machines", "name"), &key.machine.name(), &key.machine)?,
-            key.isa.to_string(),
-            key.threads,
-            key.cache.to_string(),
-        ],
+        (problem_id(connection, key, "{}")?, machine, isa, threads, cache),
     )?;
     Ok(connection.last_insert_rowid())
 }
 
-fn problem_id(connection: &Connection, problem: &Problem) -> rusqlite::Result<i64> {
-    intern(connection, ("problems", "summary"), &problem.to_string(), problem)
+fn problem_id(connection: &Connection, key: &Key, definition: &str) -> rusqlite::Result<i64> {
+    intern(connection, ("problems", "summary"), &key.problem, definition)
 }
 
 /// Finds the row whose unique column has this text, or adds it.
@@ -151,13 +154,11 @@ fn intern(
     connection: &Connection,
     (table, column): (&str, &str),
     text: &str,
-    definition: &impl Serialize,
+    definition: &str,
 ) -> rusqlite::Result<i64> {
-    let definition = serde_json::to_string(definition)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
     let sql = format!(
-        "INSERT INTO {table} ({column}, definition) VALUES (?1, ?2)
-         ON CONFLICT DO UPDATE SET definition = ?2 RETURNING id"
+        "INSERT INTO {table} ({column}, definition) VALUES (?, ?)
+         ON CONFLICT DO UPDATE SET {KEEP_FULLER_DEFINITION} RETURNING id"
     );
     connection.query_row(&sql, (text, definition), |row| row.get(0))
 }

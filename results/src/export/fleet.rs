@@ -47,7 +47,8 @@ impl<'a> Fleet<'a> {
                 return Err(ExportError::Architectures(isa, other));
             }
             let agrees = |(a, b): (&NamedAnswer, &NamedAnswer)| {
-                (&a.name, &a.answer.problem, a.answer.isa) == (&b.name, &b.answer.problem, other)
+                (&a.name, &a.answer.problem) == (&b.name, &b.answer.problem)
+                    && member.platform.isas().any(|isa| isa == a.answer.isa)
             };
             let (answers, firsts) = (&member.answers, &first.answers);
             if answers.len() != firsts.len() || !answers.iter().zip(firsts).all(agrees) {

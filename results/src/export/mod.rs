@@ -15,7 +15,6 @@ use tilewright_kernels::{
 };
 use tilewright_spaces::workload::internal::CPU_CHOICE;
 
-pub(crate) use self::files::{lock_folder, replace_file};
 use self::fleet::Fleet;
 pub use self::{
     files::Files,

@@ -1,7 +1,13 @@
 //! The identity of a machine: what decides a kernel's speed, and nothing that tells two nodes of
 //! one model apart.
+//!
+//! Stored results belong to a machine's name, so no release may change that name. A feature that a
+//! later release learns to detect is therefore listed in [`Machine::features`], but is no part of
+//! the identity.
 
 mod host;
+
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
@@ -11,8 +17,29 @@ use xxhash_rust::xxh3::xxh3_64;
 /// Words of a model's name that say nothing about it.
 const FILLER: [&str; 8] = ["r", "tm", "cpu", "processor", "core", "cores", "th", "gen"];
 
-/// A model of CPU.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// The features that tell machines apart. This list never changes.
+const IDENTIFYING_FEATURES: [&str; 17] = [
+    "avx2",
+    "fma",
+    "f16c",
+    "avxvnni",
+    "avx512f",
+    "avx512vl",
+    "avx512bw",
+    "avx512dq",
+    "avx512vnni",
+    "avx512bf16",
+    "neon",
+    "dotprod",
+    "fp16",
+    "bf16",
+    "i8mm",
+    "sve",
+    "sve2",
+];
+
+/// A model of CPU. Two are equal if they have the same [name](Self::name).
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Machine {
     /// The name that the vendor gives it.
@@ -31,9 +58,10 @@ impl Machine {
         host::detect()
     }
 
-    /// A short name such as `amd-epyc-7763-1f0c9a`, which ends in a hash of all the fields.
+    /// A short name such as `amd-epyc-7763-1f0c9a`, which ends in a hash of the fields. Features
+    /// that the first release did not know have no part in it.
     pub fn name(&self) -> String {
-        let Self { model, signature, features, caches: Caches { l1, l2, l3, .. } } = self;
+        let (model, signature, features, Caches { l1, l2, l3, .. }) = self.identity();
         let identity = format!("{model}|{signature}|{}|{l1}|{l2}|{l3}", features.join(","));
         let hash = format!("{:06x}", xxh3_64(identity.as_bytes()) >> 40);
         let model = model.to_ascii_lowercase();
@@ -51,7 +79,31 @@ impl Machine {
 
     /// The best instruction set that it can run.
     pub fn best_isa(&self) -> Option<Isa> {
-        Isa::VARIANTS.iter().copied().rfind(|&isa| self.missing(isa).is_empty())
+        self.runnable().next_back()
+    }
+
+    /// The instruction sets that it can run, the best last.
+    pub(crate) fn runnable(&self) -> impl DoubleEndedIterator<Item = Isa> {
+        Isa::VARIANTS.iter().copied().filter(|&isa| self.missing(isa).is_empty())
+    }
+
+    fn identity(&self) -> (&str, &str, Vec<&str>, Caches) {
+        let is_present = |name: &&str| self.features.iter().any(|feature| feature == name);
+        let features = IDENTIFYING_FEATURES.into_iter().filter(is_present).collect();
+        (&self.model, &self.signature, features, self.caches)
+    }
+}
+
+impl PartialEq for Machine {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.model, self.caches) == (&other.model, other.caches)
+            && self.identity() == other.identity()
+    }
+}
+
+impl Hash for Machine {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.model, &self.signature, self.caches).hash(state);
     }
 }
 
@@ -79,5 +131,18 @@ mod tests {
         other.caches.l3 = 0;
         assert!(machine.name().starts_with("intel-xeon-e5-2680-"), "{}", machine.name());
         assert_ne!(machine.name(), other.name());
+    }
+
+    #[test]
+    fn a_feature_that_is_learnt_later_leaves_the_name_alone() {
+        let first_release = r#"{"model":"AMD EPYC","signature":"25-17","features":["avx2","fma",
+            "f16c","avx512f","avx512vl","avx512bw","avx512dq","avx512vnni","avx512bf16"],
+            "caches":{"l1":32768,"l2":1048576,"l3":33554432}}"#;
+        let old: Machine = serde_json::from_str(first_release).unwrap();
+        let (mut upgraded, mut masked) = (old.clone(), old.clone());
+        upgraded.features.insert(3, "amx-tile".into());
+        masked.features.pop();
+        assert_eq!([old.name(), upgraded.name()], ["amd-epyc-ca3230"; 2]);
+        assert!(old == upgraded && old != masked && old.name() != masked.name());
     }
 }

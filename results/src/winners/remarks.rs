@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, collections::BTreeSet};
 
-use super::{Store, Winners};
+use super::Winners;
 use crate::{Answer, Machine, NamedAnswer, Origin, Query, Source};
 
 /// How many names a message lists.
@@ -11,11 +11,11 @@ const NAME_LIMIT: usize = 8;
 impl Winners {
     /// A sentence for each way in which these answers to the query fall short of exact.
     pub fn shortcomings(&self, query: &Query, answers: &[NamedAnswer]) -> Vec<String> {
-        let untuned = match &self.store {
-            Store::Lock(path) => {
+        let untuned = match &self.lock_file {
+            Some(path) => {
                 format!("{} has no entry for {}", path.display(), conditions(query))
             }
-            _ => format!("not tuned for {}", conditions(query)),
+            None => format!("not tuned for {}", conditions(query)),
         };
         let lenders: BTreeSet<String> = (answers.iter().map(|named| &named.answer))
             .filter(|answer| answer.source == Source::Nearest)

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::HashMap};
 use strum::VariantArray;
 use tilewright_kernels::{Architecture, Isa, Target};
 
-use super::{Store, Winners};
+use super::Winners;
 use crate::{Machine, Platform, PlatformError};
 
 impl Winners {
@@ -17,7 +17,19 @@ impl Winners {
         self.platform_on(name, &Machine::host())
     }
 
-    /// The same for several names. Those that mean the same count once.
+    /// The machine that a name stands for, whatever instruction sets it runs. `None` for an
+    /// instruction set that the host lacks.
+    #[doc(hidden)]
+    pub fn machine(&self, name: &str) -> Result<Option<Machine>, PlatformError> {
+        let (host, word) = (Machine::host(), name.trim().to_lowercase());
+        let named = self.machines.iter().chain([&host]).find(|machine| machine.name() == word);
+        match named.or((word == "host").then_some(&host)) {
+            Some(machine) => Ok(Some(machine.clone())),
+            None => Ok(Platform::named(name, &host, &self.machines)?.machine),
+        }
+    }
+
+    /// The same as [`Self::platform`] for several names. Those that mean the same count once.
     pub fn platforms(&self, names: &[String]) -> Result<Vec<Platform>, PlatformError> {
         let (host, mut platforms) = (Machine::host(), Vec::new());
         for name in names {
@@ -35,7 +47,7 @@ impl Winners {
         host: &Machine,
     ) -> Result<Platform, PlatformError> {
         let mut platform = Platform::named(name, host, &self.machines)?;
-        let (isa, is_lock) = (platform.target.isa, matches!(self.store, Store::Lock(_)));
+        let (isa, is_lock) = (platform.target.isa, self.lock_file.is_some());
         let is_known = platform.machine.as_ref().is_some_and(|m| self.machines.contains(m));
         let chosen = if platform.is_any_model && (is_lock || platform.machine.is_none()) {
             platform.target = Target::typical(isa);
@@ -70,7 +82,7 @@ impl Winners {
     /// The pairs that have winners, by their number, then the better set, then the name.
     fn tuned(&self) -> Vec<(&Machine, Isa)> {
         let mut counts: HashMap<(usize, Isa), usize> = HashMap::new();
-        self.entries
+        self.products
             .iter()
             .for_each(|best| *counts.entry((best.machine, best.isa)).or_default() += 1);
         let mut pairs: Vec<(usize, Isa)> = counts.keys().copied().collect();

@@ -1,8 +1,10 @@
 //! Answers from made-up winners.
 
-use tilewright_kernels::{Architecture, Target, default_config, generate};
+use tilewright_kernels::{Architecture, Isa, Problem, Target, default_config, generate};
+use tilewright_spaces::workload::Item;
 
 use super::*;
+use crate::{Answer, Member, Platform, Query, Source, export_c, record::Conditions};
 
 fn machine(model: &str, l2: u64) -> Machine {
     let mut machine = Machine { model: model.into(), ..Machine::example() };
@@ -11,12 +13,13 @@ fn machine(model: &str, l2: u64) -> Machine {
 }
 
 /// A config that is as good as the default one, but can be told from it.
-fn best(machine: usize, problem: Problem) -> Best {
+fn best(machine: usize, problem: Problem) -> Entry {
     let mut config = default_config(&problem, &Target::typical(Isa::Avx2));
     config.prefetch_c ^= true;
     let code_hash = generate(&problem, &config, Isa::Avx2).unwrap().hash();
-    let (isa, cache, config) = (Isa::Avx2, CacheMode::Hot, config.to_compact_json());
-    Best { problem, machine, isa, threads: 1, cache, config, code_hash, seconds: 1e-6 }
+    let conditions = Some(Conditions { isa: "avx2".into(), threads: 1, cache: "hot".into() });
+    let (problem, config) = (problem.to_string(), config.to_compact_json());
+    Entry { problem, machine, conditions, config, code_hash, seconds: 1e-6 }
 }
 
 fn cube(size: u64) -> Problem {
@@ -27,7 +30,7 @@ fn cube(size: u64) -> Problem {
 fn two_machines() -> Winners {
     let machines = vec![machine("A", 256 << 10), machine("B", 2 << 20)];
     let entries = vec![best(0, cube(96)), best(1, cube(96)), best(1, cube(384))];
-    Winners::new(Store::Lock("test.lock".into()), machines, entries)
+    Winners::new(Some("test.lock".into()), machines, entries)
 }
 
 fn ask(winners: &Winners, target: &str, host: &Machine, problem: &Problem) -> Answer {
@@ -94,10 +97,10 @@ fn a_host_that_a_lock_lacks_is_told_who_stands_in() {
 
 #[test]
 fn ties_do_not_depend_on_the_order_of_the_store() {
-    let mut winners = two_machines();
-    winners.entries = vec![best(0, Problem::new(48, 96, 96)), best(0, Problem::new(192, 96, 96))];
+    let entries = vec![best(0, Problem::new(48, 96, 96)), best(0, Problem::new(192, 96, 96))];
+    let mut winners = Winners::new(None, two_machines().machines, entries);
     let first = ask(&winners, "avx2", &Machine::example(), &cube(96)).origin.unwrap();
-    winners.entries.reverse();
+    winners.products.reverse();
     assert_eq!(ask(&winners, "avx2", &Machine::example(), &cube(96)).origin, Some(first));
 }
 
@@ -113,12 +116,13 @@ fn a_fleet_has_the_machines_of_its_architecture_or_else_its_instruction_sets() {
 #[test]
 fn absurd_configs_and_caches_still_give_an_answer() {
     let mut winners = two_machines();
-    let plain = winners.entries[0].config.clone();
+    let at = winners.entries.iter().position(|entry| entry.machine == 0).unwrap();
+    let plain = winners.entries[at].config.clone();
     for (knob, l2) in tilewright_kernels::Knob::all().zip([0, 1, u64::MAX].into_iter().cycle()) {
         for value in [0, 1 << 20, u32::MAX] {
             let mut config: serde_json::Value = plain.parse().unwrap();
             config[knob.name()] = value.into();
-            winners.entries[0].config = config.to_string();
+            winners.entries[at].config = config.to_string();
             winners.machines[0].caches.l2 = l2;
             for problem in [cube(96), cube(200)] {
                 let answer = ask(&winners, "host", &winners.machines[0], &problem);
@@ -127,4 +131,27 @@ fn absurd_configs_and_caches_still_give_an_answer() {
             }
         }
     }
+}
+
+#[test]
+fn winners_stay_exact_when_a_release_adds_a_better_instruction_set() {
+    let features = Isa::Avx512.features().iter().map(ToString::to_string).collect();
+    let host = Machine { features, ..Machine::example() };
+    let winners = Winners::new(None, vec![host.clone()], vec![best(0, cube(96))]);
+    // As if AVX-512 were new.
+    let platform = Platform { earlier_isas: vec![Isa::Avx2], ..Platform::best_of(&host).unwrap() };
+    let answers = [96, 120, 2048].map(|size| {
+        let answer = winners.answer(&cube(size), &Query::new(platform.clone())).unwrap();
+        answer.named(&Item::new("", cube(size)))
+    });
+    assert_eq!(
+        answers.each_ref().map(|it| (it.answer.source, it.answer.isa, it.answer.seconds)),
+        [
+            (Source::Exact, Isa::Avx2, Some(1e-6)),
+            (Source::Nearest, Isa::Avx2, None),
+            (Source::Default, Isa::Avx512, None)
+        ]
+    );
+    export_c(&[Member::new(platform, answers.into())], "").unwrap();
+    assert_eq!(ask(&winners, "avx512", &host, &cube(96)).source, Source::Default);
 }

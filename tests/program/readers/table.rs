@@ -5,7 +5,7 @@ use std::{collections::HashSet, fs, path::Path, rc::Rc};
 
 use strum::VariantArray;
 use tilewright::{
-    internal::{Array, Recording, iree_calls, replay},
+    internal::{Array, FileProblem, Recording, iree_calls, replay},
     search::StrategyKind,
 };
 use tilewright_kernels::{Encoding, Isa, Problem, Target, Tiling, complete_config, generate};
@@ -21,7 +21,7 @@ use tilewright_spaces::{
 /// Takes a file, in a folder of its own.
 pub type Reader = fn(&Path) -> Option<()>;
 
-pub const READERS: [(&str, Reader); 13] = [
+pub const READERS: [(&str, Reader); 14] = [
     ("baseline", baseline),
     ("config", config),
     ("database", database),
@@ -34,6 +34,7 @@ pub const READERS: [(&str, Reader); 13] = [
     ("setting", setting),
     ("space", |file| search_in(&Preset::load(file).ok()?)),
     ("stream", stream),
+    ("tuning_file", tuning_file),
     ("workload", workload),
 ];
 
@@ -110,6 +111,15 @@ fn search_in(preset: &Preset) -> Option<()> {
     Some(())
 }
 
+/// Whatever is accepted has a default config that its own constraints allow.
+fn tuning_file(file: &Path) -> Option<()> {
+    for problem in FileProblem::read_all(file, drop).ok()? {
+        let default = serde_json::to_string(&problem.answer(&Winners::default(), None).config);
+        problem.answer_with(&default.unwrap(), None).unwrap();
+    }
+    Some(())
+}
+
 fn encoding(file: &Path) -> Option<()> {
     let encoding: Encoding = serde_json::from_str(&text(file)).ok()?;
     let tiling = Tiling::new(&encoding, &[5, 6]).ok().filter(|it| it.packed_len() < 1 << 16)?;
@@ -145,9 +155,9 @@ fn database(file: &Path) -> Option<()> {
     export(&Winners::from_database(file).ok()?);
     let database = Database::open(file).ok()?;
     database.runs().ok()?;
-    for case in database.cases().ok()? {
-        database.trials(&case.key).ok()?;
-        database.claims(&case.key).ok()?;
+    for stored in database.keys().ok()? {
+        database.trials(&stored.key).ok()?;
+        database.claims(&stored.key).ok()?;
     }
     merge(&file.with_extension("db"), &[file]).ok().map(drop)
 }

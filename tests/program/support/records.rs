@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tilewright_kernels::{Config, GENERATOR_VERSION, Isa, Problem, generate};
 use tilewright_results::{
     CacheMode, Database, Machine, RunId,
-    internal::{Key, Timing, Trial, Winner, Writer},
+    internal::{ProductKey, Timing, Trial, Version, Winner, Writer},
 };
 
 use super::Sandbox;
@@ -13,8 +13,13 @@ use super::Sandbox;
 /// Every trial in the default database.
 pub fn trials(sandbox: &Sandbox) -> Vec<Trial> {
     let database = Database::open(sandbox.path("tilewright.db")).unwrap();
-    let cases = database.cases().unwrap();
-    cases.iter().flat_map(|case| database.trials(&case.key).unwrap()).collect()
+    let keys = database.keys().unwrap();
+    keys.iter().flat_map(|stored| database.trials(&stored.key).unwrap()).collect()
+}
+
+/// The config of one of the generator's trials.
+pub fn config(trial: &Trial) -> Config {
+    trial.config.parse().unwrap()
 }
 
 /// Checks that there are so many trials, and that no two had the same code.
@@ -30,9 +35,9 @@ pub fn edit(sandbox: &Sandbox, database: &str, sql: &str) {
 }
 
 /// What a command without options asks for.
-pub fn host_key(problem: Problem) -> Key {
+pub fn host_key(problem: Problem) -> ProductKey {
     let isa = Isa::best_on_host().unwrap();
-    Key { problem, machine: Machine::host(), isa, threads: 1, cache: CacheMode::Hot }
+    ProductKey { problem, machine: Machine::host(), isa, threads: 1, cache: CacheMode::Hot }
 }
 
 pub fn timing(seconds: f64) -> Timing {
@@ -40,11 +45,11 @@ pub fn timing(seconds: f64) -> Timing {
 }
 
 /// A provisional winner.
-pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
+pub fn winner(key: &ProductKey, config: Config, seconds: f64) -> Winner {
     Winner {
         code_hash: generate(&key.problem, &config, key.isa).unwrap().hash(),
-        config,
-        generator: GENERATOR_VERSION,
+        config: config.to_compact_json(),
+        version: Version { generator: GENERATOR_VERSION, sources: 0 },
         timing: timing(seconds),
         interval: None,
         default_seconds: None,
@@ -54,7 +59,8 @@ pub fn winner(key: &Key, config: Config, seconds: f64) -> Winner {
 }
 
 /// Makes this the key's winner, in place of any other.
-pub fn set_winner(database: &Writer, run: RunId, key: &Key, winner: &Winner) {
+pub fn set_winner(database: &Writer, run: RunId, key: &ProductKey, winner: &Winner) {
+    let key = &key.stored();
     database.claim(run, key, winner, &database.claims(key).unwrap()).unwrap();
 }
 

@@ -3,17 +3,21 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use tilewright_kernels::{Knob, PartialConfig, Value};
-use tilewright_results::{Member, NamedAnswer, Platform, Query, Winners};
+use tilewright_results::{Member, NamedAnswer, Platform, Query, Source, Winners, internal::listed};
 use tilewright_spaces::workload::{Item, internal::Journal};
 
 use super::{
     Failure,
-    options::{CallOptions, DatabaseOptions, TargetOptions, WorkloadOptions},
+    inputs::WorkloadOptions,
+    options::{CallOptions, DatabaseOptions},
     output,
 };
-use crate::memory;
+use crate::{
+    memory,
+    tuning_file::{FileAnswer, FileProblem},
+};
 
 /// How many batches may warn. A compiler that never reads the warnings must not fill their pipe.
 const WARNING_LIMIT: usize = 20;
@@ -51,13 +55,14 @@ pub struct AnswerOptions {
 pub struct ConfigOptions {
     /// Use these knobs, and defaults for the rest, in place of the database's config
     #[arg(long, value_name = "JSON", conflicts_with = "exact")]
-    pub config: Option<PartialConfig>,
+    pub config: Option<String>,
 }
 
 /// Answers one batch of items after another.
 pub struct Answerer<'a> {
     options: &'a AnswerOptions,
-    given: Option<&'a PartialConfig>,
+    /// `--config`
+    given: Option<&'a str>,
     pub winners: Winners,
     /// Why there are no winners, until that has been said.
     absence: Option<String>,
@@ -67,7 +72,7 @@ pub struct Answerer<'a> {
 
 impl AnswerOptions {
     /// Reads the winners.
-    pub fn open<'a>(&'a self, given: Option<&'a PartialConfig>) -> Result<Answerer<'a>, Failure> {
+    pub fn open<'a>(&'a self, given: Option<&'a str>) -> Result<Answerer<'a>, Failure> {
         let winners = match &self.lock {
             Some(path) => Some(Winners::from_lock(path)?),
             None => self.database.winners()?,
@@ -84,22 +89,18 @@ impl AnswerOptions {
             warned_batches: 0,
         })
     }
-
-    /// An answer for each item of the workload, on one target.
-    pub fn answers(
-        &self,
-        target: &TargetOptions,
-        given: Option<&PartialConfig>,
-    ) -> Result<Vec<NamedAnswer>, Failure> {
-        let workload = self.workload.read()?;
-        let mut answerer = self.open(given)?;
-        let platform = target.among(&answerer.winners)?;
-        let members = answerer.answer(workload.items(), &[platform])?;
-        Ok(members.into_iter().flat_map(|member| member.answers).collect())
-    }
 }
 
 impl Answerer<'_> {
+    /// The answers for one `--target`, which only counts if there are items.
+    pub fn answer_on(&mut self, items: &[Item], target: &str) -> Result<Vec<NamedAnswer>, Failure> {
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
+        let platform = self.winners.platform(target).map_err(Failure::bad_input)?;
+        Ok(self.answer(items, &[platform])?.into_iter().flat_map(|it| it.answers).collect())
+    }
+
     /// Each platform's answers, with warnings about those that were not measured.
     pub fn answer(
         &mut self,
@@ -107,24 +108,55 @@ impl Answerer<'_> {
         platforms: &[Platform],
     ) -> Result<Vec<Member>, Failure> {
         let CallOptions { threads, cache } = self.options.call;
-        let (mut members, mut remarks) =
-            (Vec::new(), IndexSet::<_>::from_iter(self.absence.take()));
+        let given = self.given.map(str::parse::<PartialConfig>).transpose();
+        let given = given.map_err(|cause| Failure::bad_input(format_args!("--config: {cause}")))?;
+        let (mut members, mut remarks) = (Vec::new(), Vec::new());
         let mut footprint = Footprint::default();
         for platform in platforms {
             let mut query = Query::new(platform.clone());
             (query.threads, query.cache) = (threads, cache);
             let mut answers = Vec::new();
             for item in items {
-                let named = self.answer_one(item, &query)?;
+                let named = self.answer_one(item, &query, given.as_ref())?;
                 footprint.add(&named)?;
                 answers.push(named);
             }
-            remarks.extend(match self.given {
+            remarks.extend(match &given {
                 Some(given) => idle_knobs(given, &answers),
                 None => self.winners.shortcomings(&query, &answers),
             });
             members.push(Member::new(query.platform, answers));
         }
+        self.remark(remarks).map(|()| members)
+    }
+
+    /// The same for the problems of tuning files.
+    pub fn answer_files(
+        &mut self,
+        problems: &[FileProblem],
+        target: &str,
+    ) -> Result<Vec<FileAnswer>, Failure> {
+        if problems.is_empty() {
+            return Ok(Vec::new());
+        }
+        let machine = self.winners.machine(target).map_err(Failure::bad_input)?;
+        let answer = |problem: &FileProblem| match self.given {
+            Some(json) => problem.answer_with(json, machine.as_ref()).map_err(|cause| {
+                Failure::bad_input(format_args!("--config, for {}: {cause}", problem.name))
+            }),
+            None => Ok(problem.answer(&self.winners, machine.as_ref())),
+        };
+        let answers = problems.iter().map(answer).collect::<Result<Vec<_>, _>>()?;
+        let remarks = shortcomings(&answers, &self.winners);
+        if self.misses.is_some() && !remarks.is_empty() {
+            output::warn("--misses lists only matrix products; tune the tuning file itself");
+        }
+        self.remark(remarks).map(|()| answers)
+    }
+
+    /// Warns of these, or fails under `--exact`.
+    fn remark(&mut self, remarks: Vec<String>) -> Result<(), Failure> {
+        let remarks = IndexSet::<_>::from_iter(self.absence.take().into_iter().chain(remarks));
         if self.options.exact && !remarks.is_empty() {
             let remarks = Vec::from_iter(remarks).join("; ");
             return Err(Failure::failed(format_args!("not every answer is exact: {remarks}")));
@@ -133,11 +165,16 @@ impl Answerer<'_> {
         if self.warned_batches <= WARNING_LIMIT {
             remarks.iter().for_each(output::warn);
         }
-        Ok(members)
+        Ok(())
     }
 
-    fn answer_one(&mut self, item: &Item, query: &Query) -> Result<NamedAnswer, Failure> {
-        let answer = match self.given {
+    fn answer_one(
+        &mut self,
+        item: &Item,
+        query: &Query,
+        given: Option<&PartialConfig>,
+    ) -> Result<NamedAnswer, Failure> {
+        let answer = match given {
             Some(knobs) => query.answer_with(&item.problem, knobs),
             None => self.winners.answer(&item.problem, query),
         };
@@ -189,7 +226,32 @@ fn idle_knobs(given: &PartialConfig, answers: &[NamedAnswer]) -> Vec<String> {
     given.knobs.0.iter().filter_map(remark).collect()
 }
 
+/// A sentence for each way in which answers for tuning files fall short of exact.
+fn shortcomings(answers: &[FileAnswer], winners: &Winners) -> Vec<String> {
+    let mut names = IndexMap::<_, Vec<&str>>::new();
+    for FileAnswer { name, machine, source, origin, stale, .. } in answers {
+        let machine = machine.as_deref().unwrap_or("any one machine");
+        let reason = match winners.lock_file() {
+            _ if *stale => "the tuning file or its sources have changed".to_owned(),
+            Some(path) => format!("{} has no entry for {machine}", path.display()),
+            None => format!("not tuned for {machine}"),
+        };
+        let outcome = match (source, origin) {
+            (Source::Exact, _) if *stale => "a stale config".to_owned(),
+            (Source::Nearest, Some(origin)) => format!("the config of {}", origin.machine),
+            (Source::Default, _) => "the default config".to_owned(),
+            _ => continue,
+        };
+        names.entry((reason, outcome)).or_default().push(name);
+    }
+    let sentence = |((reason, outcome), names): ((String, String), Vec<&str>)| {
+        let verb = if names.len() == 1 { "gets" } else { "get" };
+        Some(format!("{reason}, so {} {verb} {outcome}", listed(&names)?))
+    };
+    names.into_iter().filter_map(sentence).collect()
+}
+
 /// The source of an answer, as tables and headings show it.
-pub fn source(named: &NamedAnswer) -> String {
-    format!("{}{}", named.answer.source, if named.answer.stale { ", stale" } else { "" })
+pub fn source(source: Source, is_stale: bool) -> String {
+    format!("{source}{}", if is_stale { ", stale" } else { "" })
 }

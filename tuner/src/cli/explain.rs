@@ -37,14 +37,16 @@ struct Explained<'a> {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        for named in &self.options.answers(&self.target, self.given.config.as_ref())? {
+        let workload = self.options.workload.read_products()?;
+        let mut answerer = self.options.open(self.given.config.as_deref())?;
+        for named in &answerer.answer_on(workload.items(), &self.target.target)? {
             let Answer { problem, config, isa, .. } = &named.answer;
             let text = explain(problem, config, *isa).map_err(Failure::failed)?;
             if self.options.json {
                 output::json(&Explained { named, explanation: &text })?;
             } else {
                 let heading = format!("{}: {problem} on {isa}", named.name);
-                let source = answers::source(named);
+                let source = answers::source(named.answer.source, named.answer.stale);
                 output::line(format_args!("{heading}\nconfig ({source}): {config}\n\n{text}"))?;
             }
         }

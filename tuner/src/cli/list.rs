@@ -2,12 +2,11 @@
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use tilewright_kernels::{Isa, Problem};
-use tilewright_results::{CacheMode, Database, Machine, internal::Case};
-use tilewright_spaces::workload::Item;
+use serde_json::Value as Json;
+use tilewright_results::{Database, Machine, internal::StoredKey};
 
 use super::{Failure, options::DatabaseOptions, output};
-use crate::units;
+use crate::{stored, units};
 
 /// Shows what the database holds
 #[derive(Args)]
@@ -72,7 +71,7 @@ struct MachineRow {
     name: String,
     #[serde(flatten)]
     machine: Machine,
-    isa: Option<Isa>,
+    isa: Option<String>,
     host: bool,
     problems: u64,
     trials: u64,
@@ -82,13 +81,13 @@ impl Row for MachineRow {
     const TITLES: &[&str] = &["name", "model", "isa", "problems", "trials", "notes"];
 
     fn all(database: &Database) -> Result<Vec<Self>, Failure> {
-        let (host, cases) = (Machine::host(), database.cases()?);
+        let (host, stored) = (Machine::host(), database.keys()?);
         let row = |machine: Machine| {
-            let keys = cases.iter().map(|case| &case.key).filter(|key| key.machine == machine);
-            let trials = keys.clone().map(|key| database.tally(key).map(|tally| tally.trials));
+            let keys = stored.iter().map(|it| &it.key).filter(|key| key.machine == machine);
+            let trials = keys.clone().map(|key| database.count_trials(key).map(|it| it.trials));
             Ok(Self {
                 name: machine.name(),
-                isa: machine.best_isa(),
+                isa: machine.best_isa().map(|isa| isa.to_string()),
                 host: machine == host,
                 problems: keys.count() as u64,
                 trials: trials.sum::<Result<_, _>>()?,
@@ -102,7 +101,7 @@ impl Row for MachineRow {
         vec![
             self.name.clone(),
             self.machine.model.clone(),
-            or_dash(self.isa),
+            or_dash(self.isa.as_ref()),
             self.problems.to_string(),
             self.trials.to_string(),
             if self.host { "this machine" } else { "" }.to_owned(),
@@ -157,11 +156,13 @@ impl Row for RunRow {
 #[derive(Serialize)]
 struct ProblemRow {
     name: String,
-    problem: Problem,
+    problem: Json,
+    #[serde(skip)]
+    problem_text: String,
     machine: String,
-    isa: Isa,
-    threads: u32,
-    cache: CacheMode,
+    isa: Option<String>,
+    threads: Option<u32>,
+    cache: Option<String>,
     trials: u64,
     failed: u64,
     stale_trials: u64,
@@ -177,25 +178,30 @@ impl Row for ProblemRow {
     ];
 
     fn all(database: &Database) -> Result<Vec<Self>, Failure> {
-        let row = |Case { key, name }| {
-            let (tally, winner) = (database.tally(&key)?, database.stored_winner(&key)?);
-            let stale = winner.as_ref().is_some_and(|winner| winner.is_stale(&key));
+        let row = |StoredKey { key, name, definition }| {
+            let (counts, winner) = (database.count_trials(&key)?, database.winner(&key)?);
+            let description = stored::describe(&key, &Default::default());
+            let stale =
+                winner.as_ref().is_some_and(|it| description.is_stale(&it.config, it.code_hash));
+            let [name, _] = description.label_and_symbol(&name.unwrap_or_default());
+            let conditions = key.conditions.as_ref();
             Ok(Self {
-                name: name.unwrap_or_else(|| Item::new("", key.problem.clone()).label),
+                name,
+                problem: description.definition().or(definition.parse().ok()).unwrap_or_default(),
                 machine: key.machine.name(),
-                problem: key.problem,
-                isa: key.isa,
-                threads: key.threads,
-                cache: key.cache,
-                trials: tally.trials,
-                failed: tally.failed,
-                stale_trials: tally.stale,
+                isa: conditions.map(|it| it.isa.clone()),
+                threads: conditions.map(|it| it.threads),
+                cache: conditions.map(|it| it.cache.clone()),
+                problem_text: key.problem,
+                trials: counts.trials,
+                failed: counts.failed,
+                stale_trials: counts.stale,
                 stale,
                 seconds: winner.filter(|_| !stale).map(|winner| winner.timing.seconds),
             })
         };
         let mut rows =
-            database.cases()?.into_iter().map(row).collect::<Result<Vec<_>, Failure>>()?;
+            database.keys()?.into_iter().map(row).collect::<Result<Vec<_>, Failure>>()?;
         // The order in which they were stored depends on that of any merges.
         rows.sort_by_cached_key(|row| (row.machine.clone(), row.cells()));
         Ok(rows)
@@ -204,11 +210,11 @@ impl Row for ProblemRow {
     fn cells(&self) -> Vec<String> {
         vec![
             self.name.clone(),
-            self.problem.to_string(),
+            self.problem_text.clone(),
             self.machine.clone(),
-            self.isa.to_string(),
-            self.threads.to_string(),
-            self.cache.to_string(),
+            or_dash(self.isa.as_ref()),
+            or_dash(self.threads),
+            or_dash(self.cache.as_ref()),
             self.trials.to_string(),
             self.failed.to_string(),
             self.stale_trials.to_string(),

@@ -5,11 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use tilewright_results::{LockError, Winners};
 
-use super::{
-    Failure,
-    options::{DatabaseOptions, WorkloadOptions},
-    output,
-};
+use super::{Failure, inputs::WorkloadOptions, options::DatabaseOptions, output};
 
 /// Writes every machine's winners to a text file, from which a build needs no database
 #[derive(Args)]
@@ -30,15 +26,18 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        let items = self.workload.read()?.distinct();
+        let inputs = self.workload.read()?;
+        let products = inputs.products.distinct().into_iter();
+        let problems = inputs.distinct_problems().into_iter();
+        let named = products.map(|item| (item.problem.to_string(), item.name));
+        let named = Vec::from_iter(named.chain(problems.map(|it| (it.text(), it.name))));
         let winners = self.database.winners()?.unwrap_or_else(|| {
             output::warn(format_args!("there is no {}", self.database.path().display()));
             Winners::default()
         });
-        let problems: Vec<_> = items.iter().map(|item| item.problem.clone()).collect();
-        let count = winners.write_lock(&self.out, &problems)?;
-        let untuned = items.iter().filter(|item| !winners.has(&item.problem));
-        let names = Vec::from_iter(untuned.map(|item| item.name.as_str()));
+        let count = winners.lock(&self.out, &named.iter().map(|it| it.0.clone()).collect())?;
+        let untuned = named.iter().filter(|(text, _)| winners.entries_for(text).next().is_none());
+        let names = Vec::from_iter(untuned.map(|(_, name)| name.as_str()));
         output::warn_of("the database has no winner for", &names);
         let noun = if count == 1 { "winner" } else { "winners" };
         output::line(format_args!("{}: {count} {noun} from the database", self.out.display()))

@@ -6,6 +6,7 @@ mod deadline;
 mod explain;
 mod export;
 mod failure;
+mod inputs;
 mod iree_check;
 mod list;
 mod lock;
@@ -22,6 +23,8 @@ mod search_options;
 mod shard;
 mod signals;
 mod space;
+mod standings;
+mod template;
 mod tune;
 mod workload;
 
@@ -31,8 +34,13 @@ use clap::{Parser, Subcommand};
 
 use self::failure::Failure;
 pub use self::iree_check::iree_calls;
+use crate::{
+    generator,
+    helper::{AS_JANITOR, AS_WORKER},
+    tuning_file,
+};
 
-/// Generates matrix kernels for your shapes, finds the fastest by measuring, and exports them
+/// Tunes matrix kernels for your shapes, or your own code and compiler, and exports the fastest
 #[derive(Parser)]
 #[command(name = "tilewright", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Program {
@@ -40,13 +48,11 @@ struct Program {
     command: Command,
 }
 
-/// With this as its only argument, the program checks and times kernels for `tune`.
-const AS_WORKER: &str = "--as-worker";
-
 const EXAMPLES: &str = "\
 Examples:
   tilewright tune bert-base --budget 1m
   tilewright export bert-base --out kernels
+  tilewright tune sgemm.toml --budget 1m
 
 Exit status: 0 done, 1 failed, 2 bad usage or input, 130 interrupted.";
 
@@ -95,8 +101,11 @@ impl Command {
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = if env::args_os().skip(1).eq([AS_WORKER]) {
-        crate::measure::serve(|_, kernel| kernel).map_err(Failure::failed)
+    let has_role = |role| env::args_os().skip(1).eq([role]);
+    let outcome = if has_role(AS_WORKER) {
+        generator::serve(|_, kernel| kernel).map_err(Failure::failed)
+    } else if has_role(AS_JANITOR) {
+        tuning_file::serve_as_janitor().map_err(Failure::failed)
     } else {
         Program::parse().command.run()
     };

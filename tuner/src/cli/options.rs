@@ -16,38 +16,10 @@ use tilewright_kernels::Target;
 use tilewright_results::{
     CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, internal::Writer,
 };
-use tilewright_spaces::workload::Workload;
 
-use super::{Failure, output};
+use super::Failure;
 
 const DEFAULT_DATABASE: &str = "tilewright.db";
-
-/// `WORKLOAD...`
-#[derive(Args)]
-pub struct WorkloadOptions {
-    /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, resnet-50 or hpc-small; a CSV,
-    /// benchdnn or MLIR file; a oneDNN or MKL log; or - for any such file on standard input
-    #[arg(id = "workload", value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
-    sources: Vec<OsString>,
-}
-
-impl WorkloadOptions {
-    /// Reads the workload, and prints its warnings.
-    pub fn read(&self) -> Result<Workload, Failure> {
-        Ok(Workload::read(&self.sources, output::warn)?)
-    }
-
-    /// Whether standard input is the only source.
-    pub fn is_standard_input(&self) -> bool {
-        self.sources == ["-"]
-    }
-
-    /// The arguments, any of which may name a file.
-    #[cfg(feature = "report")]
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.sources.iter().map(AsRef::as_ref)
-    }
-}
 
 /// `--db`
 #[derive(Args)]
@@ -98,7 +70,7 @@ impl DatabaseOptions {
 pub struct TargetOptions {
     /// host, an instruction set such as avx2, or a machine in the database
     #[arg(long, default_value = "host")]
-    target: String,
+    pub target: String,
 }
 
 impl TargetOptions {
@@ -111,11 +83,6 @@ impl TargetOptions {
             platform = Platform::named(&self.target, &host, &known);
         }
         platform.map_err(Failure::bad_input)
-    }
-
-    /// The same, for a command that takes its answers from these winners.
-    pub fn among(&self, winners: &Winners) -> Result<Platform, Failure> {
-        winners.platform(&self.target).map_err(Failure::bad_input)
     }
 
     /// The same, for a command that measures: any target but this machine is refused.

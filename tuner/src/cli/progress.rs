@@ -1,6 +1,8 @@
 //! What a run shows while it works: a bar in a terminal, and plain lines in a log.
 
 use std::{
+    cell::RefCell,
+    collections::HashSet,
     fmt::Display,
     sync::{
         Arc,
@@ -16,6 +18,7 @@ use tilewright_results::internal::Trial;
 
 use super::output;
 use crate::{
+    provider::Disturbance,
     tune::{Event, Limits, Standing},
     units,
 };
@@ -32,7 +35,7 @@ pub struct Progress {
     /// Beats until this is dropped.
     _heart: Option<Sender<()>>,
     is_verbose: bool,
-    has_warned: bool,
+    warnings: RefCell<HashSet<&'static str>>,
 }
 
 /// How far the run has come.
@@ -56,44 +59,49 @@ impl Progress {
         });
         let watched = gauge.clone();
         let _heart = bar.is_hidden().then(|| repeat(HEARTBEAT, move || log(watched.status())));
-        Self { bar, gauge, _heart, is_verbose, has_warned: false }
+        Self { bar, gauge, _heart, is_verbose, warnings: RefCell::default() }
     }
 
-    pub fn show(&mut self, event: Event) {
+    pub fn show(&self, event: Event) {
         match event {
             Event::Trial(standing, trial) => self.advance(standing, trial),
             Event::Improved(standing) => self.say(best_so_far(standing)),
-            Event::Stale(Standing { item, .. }) => self.bar.suspend(|| {
-                log(format_args!("{}: the winner is stale, so it is timed again", item.label));
+            Event::Stale(Standing { label, .. }) => self.bar.suspend(|| {
+                log(format_args!("{label}: the winner is stale, so it is timed again"));
             }),
             Event::Racing => self.say("racing the finalists".to_owned()),
-            Event::SharesCores => self.warn("other tuners have every core, so this one shares"),
-            Event::Busy if !std::mem::replace(&mut self.has_warned, true) => {
-                self.warn("the machine is busy, so times will be less certain");
+            Event::Disturbed(Disturbance::SharedCores) => {
+                self.warn_once("other tuners have every core, so this one shares");
             }
-            Event::Busy => {}
+            Event::Disturbed(Disturbance::Busy) => {
+                self.warn_once("the machine is busy, so times will be less certain");
+            }
         }
     }
 
     pub fn end(self, standings: &[Standing]) {
         self.bar.finish_and_clear();
         let (trials, seconds) = (self.gauge.trials(), self.gauge.start.elapsed().as_secs_f64());
-        let choosing: Duration = standings.iter().map(|standing| standing.choosing).sum();
-        let (rate, share) = (trials as f64 / seconds, 100.0 * choosing.as_secs_f64() / seconds);
+        let choosing = standings.iter().fold(0.0, |sum, standing| sum + standing.choosing_seconds);
+        let (rate, share) = (trials as f64 / seconds, 100.0 * choosing / seconds);
         output::note(format_args!(
             "trials: {trials} in {seconds:.1} s, {rate:.1} a second; choosing them took {share:.0}% of the time"
         ));
     }
 
-    fn advance(&self, Standing { item, trials, .. }: &Standing, trial: &Trial) {
+    fn advance(&self, Standing { label, trials, failures, .. }: &Standing, trial: &Trial) {
         self.gauge.trials.fetch_add(1, Ordering::Relaxed);
         self.bar.set_position((self.gauge.done() * STEPS as f64) as u64);
         self.bar.set_prefix(self.gauge.status());
         if self.is_verbose {
             let outcome =
                 trial.timing.map_or(trial.status.to_string(), |it| units::seconds(it.seconds));
-            let (label, config) = (&item.label, trial.config.to_compact_json());
+            let config = &trial.config;
             self.bar.suspend(|| log(format_args!("{label}: trial {trials}: {outcome} {config}")));
+        }
+        // A mistake in a command fails every config alike, so the first failure says the most.
+        if trial.timing.is_none() && (*failures == 1 || self.is_verbose) {
+            self.bar.suspend(|| show_failure(label, trial));
         }
     }
 
@@ -105,8 +113,10 @@ impl Progress {
         }
     }
 
-    fn warn(&self, text: &str) {
-        self.bar.suspend(|| output::warn(text));
+    fn warn_once(&self, text: &'static str) {
+        if self.warnings.borrow_mut().insert(text) {
+            self.bar.suspend(|| output::warn(text));
+        }
     }
 }
 
@@ -147,8 +157,14 @@ fn log(text: impl Display) {
     output::note(format_args!("{} {text}", output::timestamp(SystemTime::now())));
 }
 
-fn best_so_far(Standing { item, winner, trials, .. }: &Standing) -> String {
-    let flops = item.problem.largest_sizes().flops();
-    let gflops = winner.as_ref().map_or(0.0, |winner| flops / winner.timing.seconds / 1e9);
-    format!("{}: best so far {gflops:.1} GFLOP/s, at trial {trials}", item.label)
+fn show_failure(label: &str, Trial { config, status, detail, .. }: &Trial) {
+    output::warn(format_args!("{label}: {status}: {config}"));
+    detail.lines().for_each(|line| output::note(format_args!("    {line}")));
+}
+
+fn best_so_far(Standing { label, work, winner, trials, .. }: &Standing) -> String {
+    let seconds = winner.as_ref().map_or(f64::NAN, |winner| winner.timing.seconds);
+    let speed = work.map(|work| format!("{:.1} GFLOP/s", work.gflops(seconds)));
+    let speed = speed.unwrap_or_else(|| units::seconds(seconds));
+    format!("{label}: best so far {speed}, at trial {trials}")
 }

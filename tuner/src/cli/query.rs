@@ -14,7 +14,7 @@ use super::{
     options::TargetOptions,
     output,
 };
-use crate::units;
+use crate::{tuning_file::FileAnswer, units};
 
 /// Prints the best known config for each problem, without measuring
 #[derive(Args)]
@@ -42,17 +42,23 @@ impl Arguments {
         if self.options.json && self.options.workload.is_standard_input() {
             return self.converse();
         }
-        let answers = self.options.answers(&self.target, None)?;
+        let (inputs, target) = (self.options.workload.read()?, &self.target.target);
+        let mut answerer = self.options.open(None)?;
+        let products = answerer.answer_on(inputs.products.items(), target)?;
+        let files = answerer.answer_files(&inputs.problems, target)?;
         if self.options.json {
-            return answers.iter().try_for_each(output::json);
+            products.iter().try_for_each(output::json)?;
+            return files.iter().try_for_each(output::json);
         }
-        output::table(&["name", "problem", "source", "time", "config"], answers.iter().map(row))
+        let rows = products.iter().map(row).chain(files.iter().map(file_row));
+        output::table(&["name", "problem", "source", "time", "config"], rows)
     }
 
     /// Answers each line as it arrives. The first failure decides the exit status.
     fn converse(&self) -> Result<(), Failure> {
         let mut answerer = self.options.open(None)?;
-        let platforms = [self.target.among(&answerer.winners)?];
+        let platforms =
+            [answerer.winners.platform(&self.target.target).map_err(Failure::bad_input)?];
         let mut stream = Stream::new(io::stdin().lock(), "standard input");
         let mut outcome = Ok(());
         while let Some(item) = stream.read(output::warn) {
@@ -76,9 +82,20 @@ fn row(named: &NamedAnswer) -> Vec<String> {
     vec![
         named.label.clone(),
         answer.problem.to_string(),
-        answers::source(named),
+        answers::source(answer.source, answer.stale),
         answer.seconds.map_or("-".into(), units::seconds),
         settings(&answer.config),
+    ]
+}
+
+fn file_row(answer: &FileAnswer) -> Vec<String> {
+    let knobs = answer.config.iter().map(|(knob, value)| format!("{knob}={value}"));
+    vec![
+        answer.name.clone(),
+        answer.problem.clone(),
+        answers::source(answer.source, answer.stale),
+        answer.seconds.map_or("-".into(), units::seconds),
+        Vec::from_iter(knobs).join(" "),
     ]
 }
 

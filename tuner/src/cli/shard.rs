@@ -11,8 +11,13 @@ use std::{
 
 use tilewright_spaces::workload::Item;
 
+use crate::tuning_file::FileProblem;
+
 /// What a trial costs however small its kernel, in multiply-adds.
 const TRIAL_OVERHEAD: u128 = 1 << 24;
+
+/// What a user's commands cost is not known beforehand. They count like a product of 2048 cubed.
+const COMMANDS_COST: u128 = (1u128 << 33).isqrt();
 
 /// One of several shares.
 #[derive(Clone, Copy, Debug)]
@@ -22,18 +27,26 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// The positions of its problems among these distinct ones.
-    pub fn members(self, items: &[Item]) -> HashSet<usize> {
-        let mut order = Vec::from_iter(0..items.len());
-        order.sort_by_cached_key(|&at| (Reverse(cost(&items[at])), items[at].problem.to_string()));
-        let shards = 0..self.count.min(items.len());
+    /// Keeps its share of these distinct problems.
+    pub fn select(self, items: &mut Vec<Item>, problems: &mut Vec<FileProblem>) {
+        let products = items.iter().map(|item| (cost(item), item.problem.to_string()));
+        let files = problems.iter().map(|problem| (COMMANDS_COST, problem.text()));
+        let members = self.members(products.chain(files).collect());
+        items.retain(|item| members.contains(&item.problem.to_string()));
+        problems.retain(|problem| members.contains(&problem.text()));
+    }
+
+    /// Takes the cost and the text of each problem, and gives the texts of its own.
+    fn members(self, mut problems: Vec<(u128, String)>) -> HashSet<String> {
+        problems.sort_by(|a, b| (Reverse(a.0), &a.1).cmp(&(Reverse(b.0), &b.1)));
+        let shards = 0..self.count.min(problems.len());
         let mut loads: BinaryHeap<_> = shards.map(|shard| Reverse((0, shard))).collect();
         let mut members = HashSet::new();
         // The dearest that is left goes to the shard that has least.
-        for at in order {
+        for (cost, text) in problems {
             let Some(Reverse((load, shard))) = loads.pop() else { break };
-            members.extend((shard == self.index).then_some(at));
-            loads.push(Reverse((load + cost(&items[at]), shard)));
+            members.extend((shard == self.index).then_some(text));
+            loads.push(Reverse((load + cost, shard)));
         }
         members
     }
@@ -70,8 +83,9 @@ mod tests {
         let items =
             Vec::from_iter(sizes.iter().map(|&m| Item::new("", Problem::new(m, 1024, 1024))));
         let shard = |index| {
-            let mine = Shard { index, count }.members(&items);
-            let mut sizes = Vec::from_iter(mine.iter().map(|&at| sizes[at]));
+            let mut own = items.clone();
+            Shard { index, count }.select(&mut own, &mut Vec::new());
+            let mut sizes = Vec::from_iter(own.iter().map(|item| item.problem.m.largest()));
             sizes.sort_unstable();
             sizes
         };

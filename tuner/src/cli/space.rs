@@ -3,21 +3,27 @@
 use std::rc::Rc;
 
 use clap::{Args, builder::PossibleValuesParser};
-use serde_json::{Map, json};
-use tilewright_kernels::{Overrides, Value};
+use indexmap::IndexMap;
+use serde_json::json;
 use tilewright_spaces::{
-    kernel::{KernelSpace, Preset},
-    space::{self, SpaceSize},
+    kernel::{KernelSpace, Preset, Setting},
+    space::{self, Point, Space, SpaceSize},
     workload::Item,
 };
 
 use super::{
     Failure,
-    options::{DatabaseOptions, TargetOptions, WorkloadOptions},
+    inputs::WorkloadOptions,
+    options::{DatabaseOptions, TargetOptions},
     output,
     search_options::SpaceOptions,
 };
-use crate::search::StrategyKind;
+use crate::{
+    generator,
+    provider::{ConfigSpace, Value},
+    search::StrategyKind,
+    tuning_file::{FileProblem, Overrides},
+};
 
 /// Shows the knobs that a search would try, and how many configs they make
 #[derive(Args)]
@@ -67,76 +73,123 @@ impl Arguments {
         if let Some(text) = self.print.as_deref().and_then(Preset::built_in_text) {
             return output::line(text.trim_end());
         }
-        let items = self.workload.read()?.distinct();
+        let inputs = self.workload.read()?;
+        let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
+        let (settings, overrides) = self.space.settings(!items.is_empty(), &problems)?;
+        let files = problems.iter().zip(&overrides).map(Shown::of_file);
+        let files = files.collect::<Result<Vec<_>, _>>()?;
+        if !items.is_empty() {
+            self.print_products(&items, &settings)?;
+        }
+        files.iter().zip(items.len()..).try_for_each(|(shown, index)| self.print(shown, index))
+    }
+
+    fn print_products(&self, items: &[Item], settings: &[Setting]) -> Result<(), Failure> {
         let target = self.target.resolve(&self.database)?.target;
-        let preset = self.space.preset(&items, &target, self.threads)?;
+        let preset = self.space.preset(settings, items, (&target, self.threads))?;
         for (index, item) in items.iter().enumerate() {
-            let space = KernelSpace::new(&item.problem, &target, &preset, self.threads)
-                .map_err(Failure::bad_input)?;
-            if !self.json {
-                let (gap, label) =
-                    (if index == 0 { "" } else { "\n" }, output::printable(&item.label));
-                output::line(format_args!("{gap}{label}: {} on {}\n", item.problem, target.isa))?;
-            }
-            match self.sample {
-                Some(count) => self.print_sample(item, Rc::new(space), count)?,
-                None if self.json => print_json(item, &space)?,
-                None => print_table(&space)?,
-            }
+            let space = KernelSpace::new(&item.problem, &target, &preset, self.threads);
+            let subject = format!("{} on {}", item.problem, target.isa);
+            self.print(
+                &Shown::of_product(item, subject, space.map_err(Failure::bad_input)?),
+                index,
+            )?;
         }
         Ok(())
+    }
+
+    fn print(&self, shown: &Shown, index: usize) -> Result<(), Failure> {
+        if !self.json {
+            let heading = output::printable(&format!("{}: {}", shown.label, shown.subject));
+            output::line(format_args!("{}{heading}\n", if index == 0 { "" } else { "\n" }))?;
+        }
+        match self.sample {
+            Some(count) => self.print_sample(shown, count),
+            None if self.json => shown.print_json(),
+            None => shown.print_table(),
+        }
     }
 
     /// Distinct configs: whole as JSON, or else by the knobs that differ from the start.
-    fn print_sample(
-        &self,
-        item: &Item,
-        space: Rc<KernelSpace>,
-        count: usize,
-    ) -> Result<(), Failure> {
-        let mut random = StrategyKind::Random.start(space.clone(), self.seed);
-        let start = space.spelling(space.start());
+    fn print_sample(&self, shown: &Shown, count: usize) -> Result<(), Failure> {
+        let mut random = StrategyKind::Random.start(shown.space.clone(), self.seed);
+        let start = shown.config(&shown.start);
         for printed in 0..count {
             let Some(point) = random.propose() else {
-                output::warn(format_args!(
-                    "the space of {} ends after {printed} configs",
-                    item.label
-                ));
+                let label = &shown.label;
+                output::warn(format_args!("the space of {label} ends after {printed} configs"));
                 break;
             };
-            let config = space.spelling(&point);
+            let config = shown.config(&point);
             if self.json {
                 output::json(&config)?;
             } else {
-                let changes = Overrides::between(&start, &config).0;
-                let changes: Vec<_> =
-                    changes.iter().map(|(knob, value)| format!("{knob}={value}")).collect();
-                output::line(format!("start {}", changes.join(" ")).trim_end())?;
+                let changes = config.iter().filter(|&(knob, value)| start[knob] != *value);
+                let changes = changes.map(|(knob, value)| format!(" {knob}={value}"));
+                output::line(output::printable(&format!("start{}", String::from_iter(changes))))?;
             }
         }
         Ok(())
     }
 }
 
-fn print_table(space: &KernelSpace) -> Result<(), Failure> {
-    let start = space.spelling(space.start());
-    let rows = space.knobs().map(|(knob, values)| {
-        let values: Vec<String> = values.iter().map(Value::to_string).collect();
-        vec![knob.to_string(), knob.get(&start).to_string(), values.join(" ")]
-    });
-    output::table(&["knob", "start", "values"], rows)?;
-    output::line(format_args!("\nlegal configs: {}", space::size(space)))
+/// One problem's space, with named knobs.
+struct Shown {
+    name: String,
+    label: String,
+    /// The problem, in words.
+    subject: String,
+    knobs: IndexMap<String, Vec<Value>>,
+    start: Point,
+    space: Rc<dyn Space>,
 }
 
-fn print_json(item: &Item, space: &KernelSpace) -> Result<(), Failure> {
-    let knobs: Map<_, _> =
-        space.knobs().map(|(knob, values)| (knob.to_string(), json!(values))).collect();
-    let (size, exact) = match space::size(space) {
-        SpaceSize::Exactly(count) => (json!(count), true),
-        other => (json!(other.count().round()), false),
-    };
-    let start = space.spelling(space.start());
-    output::json(
-        &json!({"name": item.name, "knobs": knobs, "start": start, "size": size, "size_is_exact": exact}),
-    )
+impl Shown {
+    fn of_product(item: &Item, subject: String, space: KernelSpace) -> Self {
+        let knobs = space.knobs().map(|(knob, values)| {
+            (knob.to_string(), values.iter().copied().map(generator::value).collect())
+        });
+        let (name, label, knobs) = (item.name.clone(), item.label.clone(), knobs.collect());
+        Self { name, label, subject, knobs, start: space.start().clone(), space: Rc::new(space) }
+    }
+
+    fn of_file((problem, overrides): (&FileProblem, &Overrides)) -> Result<Self, Failure> {
+        let space = problem.space(overrides).map_err(Failure::bad_input)?;
+        Ok(Self {
+            name: problem.name.clone(),
+            label: problem.name.clone(),
+            subject: problem.text(),
+            knobs: space.knobs().map(|(knob, values)| (knob.into(), values.into())).collect(),
+            start: space.start().clone(),
+            space: Rc::new(space),
+        })
+    }
+
+    fn config(&self, point: &Point) -> IndexMap<&str, &Value> {
+        let knobs = self.knobs.iter().zip(point.indices());
+        knobs.map(|((knob, values), at)| (knob.as_str(), &values[at])).collect()
+    }
+
+    fn print_table(&self) -> Result<(), Failure> {
+        let rows = self.knobs.iter().zip(self.start.indices()).map(|((knob, values), start)| {
+            let values = Vec::from_iter(values.iter().map(Value::to_string));
+            vec![knob.clone(), values[start].clone(), values.join(" ")]
+        });
+        output::table(&["knob", "start", "values"], rows)?;
+        output::line(format_args!("\nlegal configs: {}", space::size(&*self.space)))
+    }
+
+    fn print_json(&self) -> Result<(), Failure> {
+        let (size, is_exact) = match space::size(&*self.space) {
+            SpaceSize::Exactly(count) => (json!(count), true),
+            other => (json!(other.count().round()), false),
+        };
+        output::json(&json!({
+            "name": self.name,
+            "knobs": self.knobs,
+            "start": self.config(&self.start),
+            "size": size,
+            "size_is_exact": is_exact,
+        }))
+    }
 }

@@ -1,6 +1,7 @@
 //! `tilewright tune`
 
 use std::{
+    collections::{HashMap, HashSet},
     num::NonZero,
     sync::atomic::Ordering,
     thread,
@@ -9,36 +10,37 @@ use std::{
 
 use clap::{Args, value_parser};
 use jiff::Timestamp;
-use tilewright_kernels::Target;
-use tilewright_results::{CacheMode, internal::listed};
-use tilewright_spaces::workload::Item;
+use tilewright_results::{CacheMode, Machine};
+use tilewright_spaces::{kernel::Setting, workload::Item};
 
 use super::{
-    AS_WORKER, Failure, deadline,
-    options::{CallOptions, DatabaseOptions, TargetOptions, WorkloadOptions},
+    Failure, deadline,
+    inputs::WorkloadOptions,
+    options::{CallOptions, DatabaseOptions, TargetOptions},
     output,
     progress::Progress,
     search_options::{SearchOptions, SpaceOptions},
     shard::Shard,
     signals::Signals,
+    standings,
 };
 use crate::{
-    measure::WorkerCommand,
-    tune::{self, Limits, Options, Standing, TuneError},
-    units,
+    generator::{Generator, Settings},
+    helper::{AS_JANITOR, AS_WORKER, HelperCommand},
+    provider::Job,
+    tune::{self, Limits, Options, TuneError},
+    tuning_file::{self, FileProblem, Overrides},
 };
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
 
-const TITLES: [&str; 7] =
-    ["name", "trials", "failed", "time", "GFLOP/s", "over default", "of limit"];
-
-/// Searches for the fastest kernel for each problem, and records every trial
+/// Searches for the fastest config for each problem, and records every trial
 #[derive(Args)]
 #[command(after_help = "Examples:
   tilewright tune bert-base --budget 1m
   tilewright tune shapes.csv --until 07:00 --shard 0/4
-  tilewright tune 128x768x768 shapes.csv --trials 500 --set tile_m=4,6")]
+  tilewright tune 128x768x768 shapes.csv --trials 500 --set tile_m=4,6
+  tilewright tune sgemm.toml --budget 5m")]
 pub struct Arguments {
     #[command(flatten)]
     workload: WorkloadOptions,
@@ -92,54 +94,75 @@ impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let start = Instant::now();
         let signals = Signals::catch().map_err(Failure::failed)?;
-        let items = self.workload.read()?.distinct();
+        let plan = self.plan()?;
         if self.list {
-            return self.list(items);
+            return self.list(plan);
         }
-        // Before the split, so that every shard takes or refuses the same input.
-        let mut options = self.options(&items)?;
-        if options.cache == CacheMode::Hot {
-            suggest_cold(&items, &options.target);
-        }
-        let items = self.share(items);
-        if items.is_empty() {
+        let jobs = self.jobs(plan)?;
+        if jobs.is_empty() {
             output::warn("there are more shards than problems, so this one has none");
             return self.database.create().map(drop);
         }
-        options.check_memory(&items).map_err(Failure::bad_input)?;
         let database = self.database.create()?;
         let interrupt = signals.defer();
 
-        options.limits.budget = self.time_left(start);
-        let mut progress = Progress::new(options.limits, items.len(), self.verbose);
-
-        let standings =
-            tune::tune(items, &options, &database, interrupt, |event| progress.show(event));
-        progress.end(standings.as_deref().unwrap_or_default());
-        let standings = standings.map_err(|error| match error {
+        let limits = Limits { budget: self.time_left(start), trials: self.trials };
+        let options = Options { strategy: self.search.strategy, seed: self.search.seed, limits };
+        let progress = Progress::new(limits, jobs.len(), self.verbose);
+        let outcome = tune::tune(&jobs, options, &database, interrupt, |it| progress.show(it));
+        progress.end(outcome.as_deref().unwrap_or_default());
+        let outcome = outcome.map_err(|error| match error {
             TuneError::Database(error) => error.into(),
-            TuneError::Space(..) => Failure::bad_input(error),
-            other => Failure::failed(other),
+            TuneError::EmptySpace(..) => Failure::bad_input(error),
+            TuneError::Provider(_) => Failure::failed(error),
         })?;
-        let printed = output::table(&TITLES, standings.iter().map(row));
+        let printed = standings::print(&outcome);
         // After a hangup there may be no terminal to print to.
         if interrupt.load(Ordering::Relaxed) {
             return Err(Failure::Interrupted);
         }
-        printed.and_then(|()| conclude(&standings))
+        printed.and_then(|()| standings::conclude(&outcome))
     }
 
-    /// This may run on a login node, so the target and the threads need not fit the host.
-    fn list(&self, items: Vec<Item>) -> Result<(), Failure> {
-        let target = self.target.resolve(&self.database)?.target;
-        self.space.preset(&items, &target, self.call.threads)?;
-        self.share(items).iter().try_for_each(|item| output::line(output::printable(&item.label)))
+    fn plan(&self) -> Result<Plan, Failure> {
+        let inputs = self.workload.read()?;
+        let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
+        let (settings, overrides) = self.space.settings(!items.is_empty(), &problems)?;
+        let overrides = problems.iter().map(FileProblem::text).zip(overrides).collect();
+        Ok(Plan { items, settings, problems, overrides })
     }
 
-    /// The items of this shard.
-    fn share(&self, items: Vec<Item>) -> Vec<Item> {
-        let Some(members) = self.shard.map(|shard| shard.members(&items)) else { return items };
-        items.into_iter().zip(0..).filter(|(_, at)| members.contains(at)).map(|it| it.0).collect()
+    /// This may run on a login node, so the target, the threads and the programs need not fit it.
+    fn list(&self, mut plan: Plan) -> Result<(), Failure> {
+        if !plan.items.is_empty() {
+            let target = self.target.resolve(&self.database)?.target;
+            self.space.preset(&plan.settings, &plan.items, (&target, self.call.threads))?;
+        }
+        plan.check_files(false)?;
+        plan.keep(self.shard);
+        let labels = plan.items.iter().map(|item| &item.label);
+        let mut labels = labels.chain(plan.problems.iter().map(|problem| &problem.name));
+        labels.try_for_each(|label| output::line(output::printable(label)))
+    }
+
+    /// All is checked before the split, so that every shard takes or refuses the same input.
+    fn jobs(&self, mut plan: Plan) -> Result<Vec<Job>, Failure> {
+        let settings = self.generator_settings(&plan)?;
+        plan.check_files(true)?;
+        plan.keep(self.shard);
+        let mut jobs = Vec::new();
+        if let Some(settings) = settings {
+            settings.check_memory(&plan.items).map_err(Failure::bad_input)?;
+            jobs = Generator::jobs(settings, plan.items);
+        }
+        let with_overrides = |problem: FileProblem| {
+            let overrides = plan.overrides.remove(&problem.text()).unwrap_or_default();
+            (problem, overrides)
+        };
+        let problems = plan.problems.into_iter().map(with_overrides).collect();
+        let janitor = HelperCommand::this_program(AS_JANITOR);
+        jobs.extend(tuning_file::jobs(problems, &Machine::host(), janitor));
+        Ok(jobs)
     }
 
     /// The time since `start`, which went into reading and checking, counts against the budget.
@@ -150,7 +173,12 @@ impl Arguments {
         budget.into_iter().chain(self.until.map(deadline::time_left)).min()
     }
 
-    fn options(&self, items: &[Item]) -> Result<Options, Failure> {
+    /// `None` if there are no products.
+    fn generator_settings(&self, plan: &Plan) -> Result<Option<Settings>, Failure> {
+        if plan.items.is_empty() {
+            self.warn_of_generator_options();
+            return Ok(None);
+        }
         let (machine, target) = self.target.resolve_on_host(&self.database)?;
         let (threads, cores) =
             (self.call.threads, thread::available_parallelism().map_or(1, NonZero::get));
@@ -159,25 +187,55 @@ impl Arguments {
                 "--threads is {threads}, but this process may use {cores} cores"
             )));
         }
-        Ok(Options {
-            machine,
-            target,
-            threads,
-            cache: self.call.cache,
-            preset: self.space.preset(items, &target, threads)?,
-            strategy: self.search.strategy,
-            seed: self.search.seed,
-            limits: Limits { budget: None, trials: self.trials },
-            // This path stays this very program, even if its file is replaced during the night.
-            worker: WorkerCommand {
-                program: "/proc/self/exe".into(),
-                arguments: vec![AS_WORKER.into()],
-            },
-        })
+        let preset = self.space.preset(&plan.settings, &plan.items, (&target, threads))?;
+        let (cache, worker) = (self.call.cache, HelperCommand::this_program(AS_WORKER));
+        let settings = Settings { machine, target, threads, cache, preset, worker };
+        if cache == CacheMode::Hot {
+            suggest_cold(&plan.items, &settings);
+        }
+        Ok(Some(settings))
+    }
+
+    fn warn_of_generator_options(&self) {
+        let options = [
+            ("--space", self.space.names_a_space()),
+            ("--target", self.target.target != "host"),
+            ("--threads", self.call.threads != 1),
+            ("--cache", self.call.cache != CacheMode::Hot),
+        ];
+        let given = Vec::from_iter(options.into_iter().filter(|it| it.1).map(|it| it.0));
+        output::warn_of("a tuning file's commands are not affected by", &given);
     }
 }
 
-fn suggest_cold(items: &[Item], target: &Target) {
+/// The distinct problems of a run, with the values that `--set` gave.
+struct Plan {
+    items: Vec<Item>,
+    settings: Vec<Setting>,
+    problems: Vec<FileProblem>,
+    /// By the text of each problem.
+    overrides: HashMap<String, Overrides>,
+}
+
+impl Plan {
+    fn check_files(&self, needs_programs: bool) -> Result<(), Failure> {
+        let mut found = HashSet::new();
+        for problem in &self.problems {
+            let space =
+                problem.space(&self.overrides[&problem.text()]).map_err(Failure::bad_input)?;
+            if needs_programs {
+                problem.check_programs(&space, &mut found).map_err(Failure::bad_input)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, shard: Option<Shard>) {
+        shard.inspect(|shard| shard.select(&mut self.items, &mut self.problems));
+    }
+}
+
+fn suggest_cold(items: &[Item], Settings { target, .. }: &Settings) {
     let weight_bytes = |item: &Item| item.weight * item.problem.operand_bytes()[1] as f64;
     let total: f64 = items.iter().filter(|item| item.problem.const_b).map(weight_bytes).sum();
     let cache = target.caches.l3.max(target.caches.l2) as f64;
@@ -188,47 +246,4 @@ fn suggest_cold(items: &[Item], target: &Target) {
              --cache cold tunes for weights that come from memory"
         ));
     }
-}
-
-fn conclude(standings: &[Standing]) -> Result<(), Failure> {
-    let unraced =
-        standings.iter().filter_map(|it| it.winner.as_ref()).filter(|it| it.interval.is_none());
-    if let count @ 1.. = unraced.count() {
-        output::warn(format_args!(
-            "the budget ended before the final race of {count} of the winners"
-        ));
-    }
-    let idle = standings.iter().filter(|it| it.winner.is_some() && it.trials == 0);
-    let idle = Vec::from_iter(idle.map(|standing| standing.item.label.as_str()));
-    output::warn_of("there was no new trial for", &idle);
-    let names = |had_trials: bool| {
-        let lacking =
-            standings.iter().filter(|it| it.winner.is_none() && (it.trials > 0) == had_trials);
-        listed(&Vec::from_iter(lacking.map(|standing| standing.item.label.as_str())))
-    };
-    let faults = [
-        ("the budget left no trial for", names(false)),
-        ("no config passed its check for", names(true)),
-    ];
-    let faults = faults.into_iter().filter_map(|(what, names)| Some(format!("{what} {}", names?)));
-    let faults = Vec::from_iter(faults);
-    if faults.is_empty() { Ok(()) } else { Err(Failure::Failed(faults.join("; "))) }
-}
-
-fn row(Standing { item, trials, failures, winner, .. }: &Standing) -> Vec<String> {
-    let figures = winner.as_ref().map_or([const { None }; 4], |winner| {
-        let seconds = winner.timing.seconds;
-        let flops = item.problem.largest_sizes().flops() / seconds;
-        [
-            Some(units::seconds(seconds)),
-            Some(format!("{:.1}", flops / 1e9)),
-            Some(format!("{:.2}x", 1.0 / winner.timing.ratio)),
-            winner.limit_seconds(&item.problem).map(|it| format!("{:.0}%", 100.0 * it / seconds)),
-        ]
-    });
-    let facts = [item.label.clone(), trials.to_string(), failures.to_string()];
-    facts
-        .into_iter()
-        .chain(figures.map(|figure| figure.unwrap_or_else(|| "-".to_owned())))
-        .collect()
 }

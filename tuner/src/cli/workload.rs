@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Failure, options::WorkloadOptions, output};
+use super::{Failure, inputs::WorkloadOptions, output};
 
 /// Prints the problems of a workload as clean CSV
 #[derive(Args)]
@@ -14,6 +14,6 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        output::line(self.workload.read()?.to_csv().trim_end())
+        output::line(self.workload.read_products()?.to_csv().trim_end())
     }
 }

@@ -52,7 +52,7 @@ impl Baseline {
 }
 
 fn ambiguity<'a>(name: String, fitting: impl Iterator<Item = &'a Subject>) -> ReportError {
-    let problems = IndexSet::<_>::from_iter(fitting.map(|subject| subject.key.problem.to_string()));
+    let problems = IndexSet::<_>::from_iter(fitting.map(|subject| subject.key.problem.clone()));
     match problems.len() {
         1 => ReportError::AmbiguousBaseline(name),
         _ => ReportError::AmbiguousName(name, Vec::from_iter(problems).join(" and ")),
@@ -63,9 +63,9 @@ fn ambiguity<'a>(name: String, fitting: impl Iterator<Item = &'a Subject>) -> Re
 fn places_by_name(subjects: &[Subject]) -> HashMap<String, Vec<usize>> {
     let mut places = HashMap::<_, Vec<usize>>::new();
     for (at, Subject { key, names, .. }) in subjects.iter().enumerate() {
-        let description = key.problem.to_string();
+        let description = key.problem.as_str();
         let shape = description.split(' ').next().unwrap_or_default();
-        let names = names.iter().map(String::as_str).chain([&description, shape]);
+        let names = names.iter().map(String::as_str).chain([description, shape]);
         for name in IndexSet::<_>::from_iter(names.map(str::to_lowercase)) {
             places.entry(name).or_default().push(at);
         }

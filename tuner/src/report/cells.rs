@@ -2,14 +2,16 @@
 
 use indexmap::IndexMap;
 use polars::prelude::{Column, DataFrame, DataType, PolarsResult};
+use tilewright_results::internal::Conditions;
 
-use super::selection::conditions;
+use super::subject::conditions;
 
 /// A column of one of the types that reports use.
 pub(super) enum Cells<'a> {
     Text(Vec<Option<&'a str>>),
     Number(Vec<Option<f64>>),
     Count(Vec<Option<u32>>),
+    Integer(Vec<Option<i64>>),
     Flag(Vec<Option<bool>>),
 }
 
@@ -18,6 +20,7 @@ impl<'a> Cells<'a> {
         Ok(match column.dtype() {
             DataType::Float64 => Self::Number(column.f64()?.iter().collect()),
             DataType::UInt32 => Self::Count(column.u32()?.iter().collect()),
+            DataType::Int64 => Self::Integer(column.i64()?.iter().collect()),
             DataType::Boolean => Self::Flag(column.bool()?.iter().collect()),
             _ => Self::Text(column.str()?.iter().collect()),
         })
@@ -53,8 +56,9 @@ pub(super) fn heaviest_first<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
 
 impl<'a> Row<'a> {
     pub fn conditions(self) -> String {
-        let [machine, isa, cache] = ["machine", "isa", "cache"].map(|name| self.text(name));
-        conditions(machine, isa, self.count("threads"), cache)
+        let [isa, cache] = ["isa", "cache"].map(|name| self.text(name).to_owned());
+        let own = Conditions { isa, threads: self.count("threads"), cache };
+        conditions(self.text("machine"), Some(&own).filter(|own| !own.isa.is_empty()))
     }
 
     /// Equal for the rows of one problem under one set of conditions, in any frame.

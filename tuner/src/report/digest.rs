@@ -1,18 +1,20 @@
 //! What one pass over a problem's trials keeps of them.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashMap},
     time::SystemTime,
 };
 
+use indexmap::IndexMap;
 use strum::VariantArray;
-use tilewright_kernels::{Config, Knob, Value};
 use tilewright_results::{
     Database, DatabaseError, RunId,
     internal::{Recorded, Status, Timing, Trial},
 };
 
-use super::Subject;
+use super::subject::Subject;
+use crate::provider::{Description, Value};
 
 /// A smaller gain is no step of its own, which bounds their number.
 const LEAST_STEP: f64 = 1.002;
@@ -41,9 +43,13 @@ pub(super) struct Digest {
     /// The number of trials with each of [`Status::VARIANTS`].
     pub statuses: [u32; Status::VARIANTS.len()],
     /// For each knob. A config with variants has no one value, and does not count here.
-    pub values: Vec<BTreeMap<Value, Score>>,
-    /// By `tile_m` and `tile_n`.
+    pub values: IndexMap<Cow<'static, str>, BTreeMap<Value, Score>>,
+    /// By the rows and columns of the register tile, if the provider has one.
     pub tiles: BTreeMap<(u32, u32), Score>,
+    /// The lowest ratio among the scores.
+    pub best_ratio: f64,
+    /// The trials that are not marked as stale.
+    pub current_trials: usize,
     pub steps: Vec<Step>,
 }
 
@@ -59,7 +65,9 @@ impl Digest {
     pub fn read(database: &Database, subject: &Subject) -> Result<Self, DatabaseError> {
         let mut digest = Self {
             statuses: Default::default(),
-            values: vec![BTreeMap::new(); Knob::all().len()],
+            values: IndexMap::new(),
+            best_ratio: f64::INFINITY,
+            current_trials: 0,
             tiles: BTreeMap::new(),
             steps: Vec::new(),
         };
@@ -67,30 +75,36 @@ impl Digest {
         let mut timeline = Vec::new();
         subject.for_each_trial(database, |trial| {
             digest.statuses[trial.record.status as usize] += 1;
+            digest.current_trials += usize::from(!trial.stale);
             let ratio = comparable_ratio(&trial, winning);
             timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
-            ratio.inspect(|&ratio| digest.score(&trial.record.config, ratio));
+            ratio
+                .inspect(|&ratio| digest.score(&*subject.description, &trial.record.config, ratio));
         })?;
         Ok(Self { steps: steps(timeline), ..digest })
     }
 
-    fn score(&mut self, config: &str, ratio: f64) {
-        let Some(config) = config.parse().ok().filter(|it: &Config| it.variants.is_empty()) else {
+    fn score(&mut self, description: &dyn Description, config: &str, ratio: f64) {
+        let Some(knobs) = description.knobs(config).filter(|it| it.variants.is_none()) else {
             return;
         };
-        for (knob, values) in Knob::all().zip(&mut self.values) {
-            values.entry(knob.get(&config)).or_insert(Score::NONE).add(ratio);
+        self.best_ratio = self.best_ratio.min(ratio);
+        let side = |name| knobs.get(name)?.integer()?.try_into().ok();
+        if let Some(tile) = description.tile_knobs().and_then(|[m, n]| side(m).zip(side(n))) {
+            self.tiles.entry(tile).or_insert(Score::NONE).add(ratio);
         }
-        self.tiles.entry((config.tile_m, config.tile_n)).or_insert(Score::NONE).add(ratio);
+        for (place, (knob, value)) in knobs.values.into_iter().enumerate() {
+            // Knobs nearly always come in one order, which spares a million trials the hashing.
+            let scores = match self.values.get_index_mut(place).filter(|(own, _)| **own == knob) {
+                Some((_, scores)) => scores,
+                None => self.values.entry(knob).or_default(),
+            };
+            scores.entry(value).or_insert(Score::NONE).add(ratio);
+        }
     }
 
     pub fn trials(&self) -> u32 {
         self.statuses.iter().sum()
-    }
-
-    /// The lowest ratio among the scores.
-    pub fn best_ratio(&self) -> f64 {
-        self.tiles.values().map(|score| score.ratio).fold(f64::INFINITY, f64::min)
     }
 
     /// The share of speed that the second half of the trials added.
@@ -102,7 +116,7 @@ impl Digest {
 }
 
 /// A trial that seems to beat the winner was lucky, since the winner's time comes from a race.
-fn comparable_ratio(trial: &Recorded<Trial<String>>, winning: Option<Timing>) -> Option<f64> {
+fn comparable_ratio(trial: &Recorded<Trial>, winning: Option<Timing>) -> Option<f64> {
     let timing =
         trial.record.timing.filter(|_| trial.record.status == Status::Ok && !trial.stale)?;
     let winning = winning.filter(|it| it.reference_hash == timing.reference_hash)?;

@@ -22,6 +22,7 @@ mod html;
 mod parquet;
 mod selection;
 mod spreadsheet;
+mod subject;
 pub(crate) mod tables;
 
 use std::{cell::OnceCell, io};
@@ -36,9 +37,11 @@ pub use self::selection::Selection;
 use self::{
     baseline::Baseline,
     digest::Digest,
-    frames::Studied,
-    selection::{Selected, Subject},
+    frames::{Studied, TrialFrames},
+    selection::Selected,
+    subject::Subject,
 };
+use crate::tuning_file::FileProblem;
 
 /// Why a report cannot be made.
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +76,16 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// Finds the results that the selection admits.
     pub fn new(database: &'a Database, selection: &Selection) -> Result<Self, ReportError> {
-        let selected = selection.apply(database)?;
+        Self::with_files(database, selection, &[])
+    }
+
+    /// The same, for a workload that also has these distinct problems of tuning files.
+    pub(crate) fn with_files(
+        database: &'a Database,
+        selection: &Selection,
+        problems: &[FileProblem],
+    ) -> Result<Self, ReportError> {
+        let selected = selection.apply(database, problems)?;
         Ok(Self { database, selected, baseline: Baseline::default(), digests: OnceCell::new() })
     }
 
@@ -92,6 +104,12 @@ impl<'a> Report<'a> {
     /// The chosen problems of the workload that have no results.
     pub fn untuned(&self) -> &[Item] {
         &self.selected.untuned
+    }
+
+    /// The names of those, and of such problems of tuning files.
+    pub(crate) fn untuned_labels(&self) -> Vec<&str> {
+        let products = self.untuned().iter().map(|item| &item.label);
+        products.chain(&self.selected.untuned_in_files).map(String::as_str).collect()
     }
 
     /// A row for each problem and set of conditions: its winner, and what became of its trials.
@@ -132,7 +150,7 @@ impl<'a> Report<'a> {
         &self,
         visit: impl FnMut(DataFrame) -> Result<(), ReportError>,
     ) -> Result<(), ReportError> {
-        frames::trials(self.database, self.subjects(), visit)
+        self.trial_frames()?.for_each(visit)
     }
 
     /// Writes the trials as one CSV table.
@@ -152,6 +170,10 @@ impl<'a> Report<'a> {
         output: impl io::Write,
     ) -> Result<(), ReportError> {
         html::write(self, comparison, output)
+    }
+
+    fn trial_frames(&self) -> Result<TrialFrames<'_>, ReportError> {
+        TrialFrames::new(self.database, self.subjects())
     }
 
     fn subjects(&self) -> &[Subject] {

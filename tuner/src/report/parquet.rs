@@ -18,11 +18,12 @@ use parquet::{
 };
 use polars::prelude::{Column, DataType, PolarsResult};
 
-use super::{Report, ReportError, cells::Cells, frames};
+use super::{Report, ReportError, cells::Cells};
 
 pub(super) fn write(report: &Report, output: impl Write + Send) -> Result<(), ReportError> {
-    let mut writer = begin(frames::no_trials()?.columns(), output).map_err(io::Error::from)?;
-    report.trials(|frame| {
+    let trials = report.trial_frames()?;
+    let mut writer = begin(trials.empty()?.columns(), output).map_err(io::Error::from)?;
+    trials.for_each(|frame| {
         let columns = frame.columns().iter().map(Cells::of).collect::<PolarsResult<Vec<_>>>()?;
         Ok(write_group(&mut writer, &columns).map_err(io::Error::from)?)
     })?;
@@ -33,7 +34,7 @@ fn begin<W: Write + Send>(columns: &[Column], output: W) -> ParquetResult<Serial
     let field = |column: &Column| {
         let (physical, logical) = match column.dtype() {
             DataType::Float64 => (Physical::DOUBLE, None),
-            DataType::UInt32 => (Physical::INT64, None),
+            DataType::UInt32 | DataType::Int64 => (Physical::INT64, None),
             DataType::Boolean => (Physical::BOOLEAN, None),
             _ => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
@@ -64,6 +65,7 @@ fn write_column(column: &mut SerializedColumnWriter, cells: &Cells) -> ParquetRe
         Cells::Text(texts) => put::<ByteArrayType, _>(column.typed(), texts, ByteArray::from),
         Cells::Number(numbers) => put::<DoubleType, _>(column.typed(), numbers, f64::from),
         Cells::Count(counts) => put::<Int64Type, _>(column.typed(), counts, i64::from),
+        Cells::Integer(integers) => put::<Int64Type, _>(column.typed(), integers, i64::from),
         Cells::Flag(flags) => put::<BoolType, _>(column.typed(), flags, bool::from),
     }
 }

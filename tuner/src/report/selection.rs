@@ -2,12 +2,19 @@
 
 use std::collections::HashMap;
 
-use tilewright_kernels::{Isa, Problem};
+use indexmap::IndexMap;
 use tilewright_results::{
     CacheMode, Database, DatabaseError, RunId,
-    internal::{Case, Key, Recorded, Trial, Winner},
+    internal::{Key, StoredKey},
+    kernels::Isa,
 };
 use tilewright_spaces::workload::{Item, Workload};
+
+use super::subject::Subject;
+use crate::{
+    stored::{NamedProblems, describe},
+    tuning_file::FileProblem,
+};
 
 /// Which results to report. An empty list admits all.
 #[derive(Clone, Debug, Default)]
@@ -30,101 +37,109 @@ pub struct Selection {
     pub runs: Vec<RunId>,
 }
 
-/// A key that has results, with the name and weight under which it is reported.
-pub(super) struct Subject {
-    pub key: Key,
-    pub item: Item,
-    /// Every label and symbol that the workload has for the problem.
-    pub names: Vec<String>,
-    pub winner: Option<Winner<String>>,
-    runs: Vec<RunId>,
-}
-
+#[derive(Default)]
 pub(super) struct Selected {
     pub subjects: Vec<Subject>,
+    /// The chosen products of the workload that have no results.
     pub untuned: Vec<Item>,
+    /// The names of such problems of tuning files.
+    pub untuned_in_files: Vec<String>,
 }
 
-impl Subject {
-    /// Times that were taken under other conditions belong in another table.
-    pub fn conditions(&self) -> String {
-        let Key { machine, isa, threads, cache, .. } = &self.key;
-        conditions(&machine.name(), &isa.to_string(), *threads, cache.into())
-    }
+/// A problem to report on, under any conditions.
+struct Wanted {
+    text: String,
+    label: String,
+    weight: f64,
+    /// Every label and symbol that it has.
+    names: Vec<String>,
+    origin: Origin,
+}
 
-    pub fn for_each_trial(
-        &self,
-        database: &Database,
-        mut visit: impl FnMut(Recorded<Trial<String>>),
-    ) -> Result<(), DatabaseError> {
-        database.for_each_trial(&self.key, |trial| {
-            if admits(&self.runs, &trial.run) {
-                visit(trial);
-            }
-        })
-    }
+/// What asked for a problem.
+enum Origin {
+    Workload(Box<Item>),
+    TuningFile,
+    Database,
 }
 
 impl Selection {
-    pub(super) fn apply(&self, database: &Database) -> Result<Selected, DatabaseError> {
-        let (mut items, mut keys) = (Vec::new(), HashMap::<_, Vec<Key>>::new());
-        for Case { key, name } in database.cases()? {
-            let known = keys.entry(key.problem.clone()).or_insert_with(|| {
-                items.push(Item::new(&name.unwrap_or_default(), key.problem.clone()));
-                Vec::new()
-            });
-            known.extend(self.admits_conditions(&key).then_some(key));
+    pub(super) fn apply(
+        &self,
+        database: &Database,
+        files: &[FileProblem],
+    ) -> Result<Selected, DatabaseError> {
+        let mut stored = IndexMap::<String, Vec<StoredKey>>::new();
+        for it in database.keys()? {
+            stored.entry(it.key.problem.clone()).or_default().push(it);
         }
-        let mut selected = Selected { subjects: Vec::new(), untuned: Vec::new() };
-        let names = names_by_problem(self.workload.as_ref().map_or(&items, Workload::items));
-        let items = self.workload.as_ref().map_or(items, Workload::distinct);
-        for item in items {
-            let names = &names[&item.problem];
-            if !self.admits_problem(&item.problem, names) {
-                continue;
+        let named: NamedProblems = files.iter().map(|it| (it.text(), it.clone())).collect();
+        let mut selected = Selected::default();
+        for wanted in self.wanted(&stored, files).into_iter().filter(|it| self.admits_problem(it)) {
+            let (before, keys) = (selected.subjects.len(), stored.get(&wanted.text).into_iter());
+            for StoredKey { key, .. } in keys.flatten().filter(|it| self.admits_key(&it.key)) {
+                selected.subjects.extend(self.subject(database, key, &wanted, &named)?);
             }
-            let before = selected.subjects.len();
-            for key in keys.remove(&item.problem).unwrap_or_default() {
-                selected.subjects.extend(self.subject(database, key, &item, names)?);
-            }
-            if self.workload.is_some() && selected.subjects.len() == before {
-                selected.untuned.push(item);
+            match wanted.origin {
+                _ if selected.subjects.len() > before => {}
+                Origin::Workload(item) => selected.untuned.push(*item),
+                Origin::TuningFile => selected.untuned_in_files.push(wanted.label),
+                Origin::Database => {}
             }
         }
         Ok(selected)
     }
 
-    fn admits_conditions(&self, key: &Key) -> bool {
-        mentions(&self.machines, &key.machine.name())
-            && admits(&self.isas, &key.isa)
-            && admits(&self.threads, &key.threads)
-            && admits(&self.caches, &key.cache)
+    /// The problems of the workload and the files or, without either, all that are stored.
+    fn wanted(
+        &self,
+        stored: &IndexMap<String, Vec<StoredKey>>,
+        files: &[FileProblem],
+    ) -> Vec<Wanted> {
+        if self.workload.is_none() && files.is_empty() {
+            return stored.values().map(|keys| Wanted::stored(&keys[0])).collect();
+        }
+        let products = self.workload.iter().flat_map(Wanted::products);
+        products.chain(files.iter().map(Wanted::of_file)).collect()
     }
 
-    fn admits_problem(&self, problem: &Problem, names: &[String]) -> bool {
-        names.iter().chain([&problem.to_string()]).any(|name| mentions(&self.problems, name))
+    /// A tuning file's results have no conditions, so a filter on any leaves them out.
+    fn admits_key(&self, key: &Key) -> bool {
+        let conditions = key.conditions.as_ref();
+        mentions(&self.machines, &key.machine.name())
+            && admits(&self.isas, conditions.and_then(|it| it.isa.parse().ok()))
+            && admits(&self.threads, conditions.map(|it| it.threads))
+            && admits(&self.caches, conditions.and_then(|it| it.cache.parse().ok()))
+    }
+
+    fn admits_problem(&self, wanted: &Wanted) -> bool {
+        wanted.names.iter().chain([&wanted.text]).any(|name| mentions(&self.problems, name))
     }
 
     /// `None` if the chosen runs left nothing for the key.
     fn subject(
         &self,
         database: &Database,
-        key: Key,
-        item: &Item,
-        names: &[String],
+        key: &Key,
+        wanted: &Wanted,
+        named: &NamedProblems,
     ) -> Result<Option<Subject>, DatabaseError> {
+        let description = describe(key, named);
         let mut subject = Subject {
-            key,
-            item: item.clone(),
-            names: names.to_vec(),
+            key: key.clone(),
+            label: wanted.label.clone(),
+            weight: wanted.weight,
+            names: wanted.names.clone(),
             winner: None,
+            work: description.work(),
+            description,
             runs: self.runs.clone(),
         };
         if self.runs.is_empty() {
-            subject.winner = database.stored_winner(&subject.key)?;
+            subject.winner = database.winner(key)?;
             return Ok(Some(subject));
         }
-        let claims = database.claims(&subject.key)?.into_iter();
+        let claims = database.claims(key)?.into_iter();
         let last = claims.filter(|it| self.runs.contains(&it.run)).max_by_key(|it| it.made);
         subject.winner = last.map(|claim| claim.winner);
         let mut has_results = subject.winner.is_some();
@@ -135,20 +150,37 @@ impl Selection {
     }
 }
 
-fn names_by_problem(items: &[Item]) -> HashMap<Problem, Vec<String>> {
-    let mut names = HashMap::<_, Vec<_>>::new();
-    for Item { problem, label, name, .. } in items.iter().cloned() {
-        names.entry(problem).or_default().extend([label, name]);
+impl Wanted {
+    fn stored(StoredKey { key, name, .. }: &StoredKey) -> Self {
+        let name = name.as_deref().unwrap_or_default();
+        let names = describe(key, &NamedProblems::new()).label_and_symbol(name);
+        let (text, label) = (key.problem.clone(), names[0].clone());
+        Self { text, label, weight: 1.0, names: names.into(), origin: Origin::Database }
     }
-    names
+
+    fn products(workload: &Workload) -> Vec<Self> {
+        let mut names = HashMap::<_, Vec<_>>::new();
+        for Item { problem, label, name, .. } in workload.items() {
+            names.entry(problem).or_default().extend([label.clone(), name.clone()]);
+        }
+        let wanted = |item: Item| Self {
+            text: item.problem.to_string(),
+            label: item.label.clone(),
+            weight: item.weight,
+            names: names[&item.problem].clone(),
+            origin: Origin::Workload(item.into()),
+        };
+        workload.distinct().into_iter().map(wanted).collect()
+    }
+
+    fn of_file(problem: &FileProblem) -> Self {
+        let (text, label, weight) = (problem.text(), problem.name.clone(), problem.weight);
+        Self { text, names: vec![label.clone()], label, weight, origin: Origin::TuningFile }
+    }
 }
 
-pub(super) fn conditions(machine: &str, isa: &str, threads: u32, cache: &str) -> String {
-    format!("{machine} with {isa}, threads {threads}, cache {cache}")
-}
-
-fn admits<T: PartialEq>(wanted: &[T], value: &T) -> bool {
-    wanted.is_empty() || wanted.contains(value)
+fn admits<T: PartialEq>(wanted: &[T], value: Option<T>) -> bool {
+    wanted.is_empty() || value.is_some_and(|value| wanted.contains(&value))
 }
 
 fn mentions(wanted: &[String], text: &str) -> bool {

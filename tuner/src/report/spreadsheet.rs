@@ -7,15 +7,16 @@ use std::{
 
 use polars::prelude::PolarsResult;
 
-use super::{Report, ReportError, cells::Cells, frames};
+use super::{Report, ReportError, cells::Cells};
 
 pub(super) fn write(report: &Report, output: impl Write) -> Result<(), ReportError> {
     let mut writer = csv::Writer::from_writer(output);
-    let titles = frames::no_trials()?;
+    let trials = report.trial_frames()?;
+    let titles = trials.empty()?;
     let titles = titles.columns().iter().map(|column| column.name().as_str());
     writer.write_record(titles).map_err(io::Error::from)?;
     let mut field = String::new();
-    report.trials(|frame| {
+    trials.for_each(|frame| {
         let columns = frame.columns().iter().map(Cells::of).collect::<PolarsResult<Vec<_>>>()?;
         for row in 0..frame.height() {
             for cells in &columns {
@@ -38,6 +39,7 @@ fn text<'a>(cells: &Cells<'a>, row: usize, buffer: &'a mut String) -> &'a str {
         },
         Cells::Number(numbers) => numbers[row].map_or(Ok(()), |it| write!(buffer, "{it:?}")),
         Cells::Count(counts) => counts[row].map_or(Ok(()), |it| write!(buffer, "{it}")),
+        Cells::Integer(integers) => integers[row].map_or(Ok(()), |it| write!(buffer, "{it}")),
         Cells::Flag(flags) => flags[row].map_or(Ok(()), |it| write!(buffer, "{it}")),
     };
     buffer

@@ -5,7 +5,7 @@ use std::{collections::HashMap, rc::Rc};
 use rand::{SeedableRng, rngs::StdRng};
 use tilewright_spaces::space::{self, Point, Points, Space};
 
-use super::{Outcome, fingerprint};
+use super::{Outcome, quick_hash};
 
 /// How many samples in a row may be old before the enumeration takes over.
 const STALE_SAMPLES: usize = 32;
@@ -13,7 +13,7 @@ const STALE_SAMPLES: usize = 32;
 pub(super) struct Ledger {
     pub space: Rc<dyn Space>,
     pub rng: StdRng,
-    /// By fingerprint, since a night has millions. Infinite unless the point is known to work.
+    /// By hash, since a night has millions. Infinite unless the point is known to work.
     costs: HashMap<u64, f64>,
     enumeration: Points<Rc<dyn Space>>,
 }
@@ -31,7 +31,7 @@ impl Ledger {
     }
 
     pub fn record(&mut self, point: &Point, outcome: Outcome) {
-        self.costs.insert(fingerprint(point), outcome.cost().unwrap_or(f64::INFINITY));
+        self.costs.insert(quick_hash(point), outcome.cost().unwrap_or(f64::INFINITY));
     }
 
     pub fn count(&self) -> usize {
@@ -43,19 +43,19 @@ impl Ledger {
     }
 
     pub fn cost(&self, point: &Point) -> Option<f64> {
-        self.costs.get(&fingerprint(point)).copied()
+        self.costs.get(&quick_hash(point)).copied()
     }
 
     /// The first untried point of the enumeration.
     pub fn next_untried(&mut self) -> Option<Point> {
-        self.enumeration.find(|point| !self.costs.contains_key(&fingerprint(point)))
+        self.enumeration.find(|point| !self.costs.contains_key(&quick_hash(point)))
     }
 
     /// A random untried point, or any once they are rare.
     pub fn random_untried(&mut self) -> Option<Point> {
         (0..STALE_SAMPLES)
             .map_while(|_| space::sample(&*self.space, &mut self.rng))
-            .find(|point| !self.costs.contains_key(&fingerprint(point)))
+            .find(|point| !self.costs.contains_key(&quick_hash(point)))
             .or_else(|| self.next_untried())
     }
 }

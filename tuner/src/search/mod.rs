@@ -92,6 +92,6 @@ impl StrategyKind {
 }
 
 /// Stands for a value within this process.
-pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+pub(crate) fn quick_hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

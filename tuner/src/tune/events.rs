@@ -1,9 +1,8 @@
 //! What a run tells its user.
 
-use std::time::Duration;
-
 use tilewright_results::internal::{Trial, Winner};
-use tilewright_spaces::workload::Item;
+
+use crate::provider::{Disturbance, Job, Work};
 
 /// Something that has just happened.
 pub enum Event<'a> {
@@ -15,29 +14,30 @@ pub enum Event<'a> {
     Improved(&'a Standing),
     /// The final races begin.
     Racing,
-    /// Something else is using the machine.
-    Busy,
-    /// Other tuners left too few cores free.
-    SharesCores,
+    /// Times will be less certain.
+    Disturbed(Disturbance),
 }
 
 /// How far one problem has come.
 #[derive(Clone, Debug)]
 pub struct Standing {
-    /// The problem.
-    pub item: Item,
+    /// The problem's name.
+    pub label: String,
+    /// What one call of it does.
+    pub work: Option<Work>,
     /// The trials of this run.
     pub trials: u64,
     /// Those that failed.
     pub failures: u64,
     /// The time that went into choosing them.
-    pub choosing: Duration,
+    pub choosing_seconds: f64,
     /// The best checked config.
     pub winner: Option<Winner>,
 }
 
 impl Standing {
-    pub(super) fn new(item: Item) -> Self {
-        Self { item, trials: 0, failures: 0, choosing: Duration::ZERO, winner: None }
+    pub(super) fn new(job: &Job) -> Self {
+        let (label, work) = (job.label.clone(), job.work);
+        Self { label, work, trials: 0, failures: 0, choosing_seconds: 0.0, winner: None }
     }
 }

@@ -1,19 +1,16 @@
 //! What earlier runs found out about one problem.
 //!
-//! A record is about code, and the hash tells whether a config still gives that code. So no record
-//! is ever distrusted for its age or origin, and a stale one simply matches nothing.
+//! A record is about code, and the fingerprint tells whether a config still gives that code. So no
+//! record is distrusted for its age or origin, and a stale one simply matches nothing.
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
-use tilewright_kernels::{Config, GENERATOR_VERSION};
 use tilewright_results::{
     Database, DatabaseError,
-    internal::{Claim, Key, Status, Trial, Writer},
+    internal::{Claim, Recorded, Status, Trial, Version, Winner, Writer},
 };
 
-use super::bands::Band;
-use crate::search::fingerprint;
+use crate::{provider::Job, search::quick_hash};
 
 /// The most former winners that are timed again.
 const FORMER_WINNERS: usize = 8;
@@ -27,60 +24,86 @@ const PROMISING: usize = 16;
 /// For each code, its ratio to the reference, or `None` if it failed.
 pub(super) type Costs = HashMap<u64, Option<f64>>;
 
-/// What a trial is known by in [`Costs`]: its code or, if there was none, its config's stored text.
+/// What a trial is known by in [`Costs`]: its code or, if there was none, its config.
 pub(super) fn identity(code_hash: u64, config: &str) -> u64 {
     match code_hash {
-        0 => fingerprint(config),
+        0 => quick_hash(config),
         hash => hash,
     }
 }
 
+/// Whether the config now gives other code than this, where 0 stands for none.
+pub(super) fn is_stale(job: &Job, config: &str, code_hash: u64) -> bool {
+    job.provider.fingerprint(config).unwrap_or(0) != code_hash
+}
+
 pub(super) struct History {
-    /// Oldest first, each with whether it is marked as stale.
-    trials: Vec<(Trial<String>, bool)>,
+    /// Oldest first, without those that are marked as stale, or whose failure may have passed.
+    trials: Vec<Trial>,
     pub claims: Vec<Claim>,
     /// The winner is stale, so any record may be.
     pub is_outdated: bool,
 }
 
-/// Something to tell the strategy.
-pub(super) enum Lesson {
-    Cost(Config, Option<f64>),
+/// Something to tell the strategy about a config.
+pub(super) enum Recollection<'a> {
+    Cost(&'a str, Option<f64>),
     /// It did well with other code.
-    Promising(Config),
+    Promising(&'a str),
 }
 
 impl History {
-    pub fn read(database: &Database, key: &Key) -> Result<Self, DatabaseError> {
+    pub fn read(database: &Database, job: &Job) -> Result<Self, DatabaseError> {
         let mut trials = Vec::new();
-        database.for_each_trial(key, |trial| trials.push((trial.record, trial.stale)))?;
-        let is_outdated = database.stored_winner(key)?.is_some_and(|winner| winner.is_stale(key));
-        Ok(Self { trials, claims: database.claims(key)?, is_outdated })
+        database.for_each_trial(&job.key, |it| trials.extend((!it.stale).then_some(it)))?;
+        // A run's first pass may come after its failures, so those are judged by the whole run.
+        let passed = trials.iter().filter(|it| it.record.timing.is_some());
+        let sound_runs = HashSet::<_>::from_iter(passed.map(|it| it.run));
+        let first = trials.iter().filter(|it| sound_runs.contains(&it.run)).map(|it| it.made).min();
+        trials.retain(|Recorded { made, record, .. }| {
+            let has_any_passed = first.is_some_and(|first| *made >= first);
+            record.timing.is_some() || !job.provider.may_pass_now(record, has_any_passed)
+        });
+        let winner = database.winner(&job.key)?;
+        Ok(Self {
+            trials: trials.into_iter().map(|trial| trial.record).collect(),
+            claims: database.claims(&job.key)?,
+            is_outdated: winner.is_some_and(|it| is_stale(job, &it.config, it.code_hash)),
+        })
     }
 
     /// The winner and its rivals from other databases. With new code, beaten ones may win again.
-    pub fn former_winners(&self) -> Vec<Config> {
+    pub fn former_winners(&self) -> impl Iterator<Item = &Winner> {
         let mut seen = HashSet::new();
         let claims = self.claims.iter().filter(|claim| {
             !claim.retired || self.is_outdated && !self.has_failed(claim.winner.code_hash)
         });
-        let configs = claims.map(|claim| &claim.winner.config).filter(|&text| seen.insert(text));
-        configs.filter_map(|text| text.parse().ok()).take(FORMER_WINNERS).collect()
+        let winners = claims.map(|claim| &claim.winner);
+        winners.filter(move |winner| seen.insert(&winner.config)).take(FORMER_WINNERS)
+    }
+
+    /// The trials that did best and whose code has never failed, the best first.
+    pub fn runners_up(&self) -> impl Iterator<Item = &Trial> {
+        let costs = self.costs(None, &Costs::new());
+        let timed = self.trials.iter().filter_map(|trial| Some((costs[&code_of(trial)]?, trial)));
+        let mut timed = Vec::from_iter(timed);
+        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        timed.into_iter().take(BEST_TRIALS).map(|(_, trial)| trial)
     }
 
     pub fn has_tried(&self, code: u64) -> bool {
-        self.trials.iter().any(|(trial, _)| code_of(trial) == code)
+        self.trials.iter().any(|trial| code_of(trial) == code)
     }
 
     pub fn has_failed(&self, code: u64) -> bool {
-        self.trials.iter().any(|(trial, _)| code_of(trial) == code && trial.status != Status::Ok)
+        self.trials.iter().any(|trial| code_of(trial) == code && trial.status != Status::Ok)
     }
 
     /// The cost of every code, in terms of this run's `reference`, against which it has measured
     /// the `fresh` ones. A failure outweighs a time.
     pub fn costs(&self, reference: Option<u64>, fresh: &Costs) -> Costs {
         let (scales, mut costs) = (self.scales(reference, fresh), Costs::new());
-        for (trial, _) in &self.trials {
+        for trial in &self.trials {
             let timing = trial.timing.filter(|_| trial.status == Status::Ok);
             let cost = timing.map(|timing| timing.ratio * scales[&timing.reference_hash]);
             costs.entry(code_of(trial)).and_modify(|old| *old = old.and(cost)).or_insert(cost);
@@ -93,7 +116,7 @@ impl History {
     fn scales(&self, reference: Option<u64>, fresh: &Costs) -> HashMap<u64, f64> {
         let best = fresh.values().flatten().copied().reduce(f64::min).unwrap_or(1.0);
         let (mut scales, mut bridged) = (HashMap::new(), HashMap::new());
-        for (trial, timing) in self.trials.iter().filter_map(|(it, _)| Some((it, it.timing?))) {
+        for (trial, timing) in self.trials.iter().filter_map(|it| Some((it, it.timing?))) {
             let scale: &mut f64 = scales.entry(timing.reference_hash).or_default();
             *scale = scale.max(best / timing.ratio);
             if let Some(Some(cost)) = fresh.get(&trial.code_hash) {
@@ -105,91 +128,57 @@ impl History {
         scales
     }
 
-    /// Passes on what the trials teach while there is time, and marks those that prove stale.
-    /// Proving that takes generating the code, so it is done only where there is reason to doubt.
-    pub fn teach(
-        mut self,
-        (database, key): (&Writer, &Key),
+    /// Passes on what the trials show while there is time, and marks those that prove stale.
+    /// Proving that may take generating the code, so it is done only where there is reason to doubt.
+    pub fn recall(
+        self,
+        (database, job): (&Writer, &Job),
         costs: &Costs,
         has_time: impl Fn() -> bool,
-        mut learn: impl FnMut(Lesson),
+        mut tell: impl FnMut(Recollection),
     ) -> Result<(), DatabaseError> {
-        let cost = |trial: &Trial<String>| costs.get(&code_of(trial)).copied().flatten();
-        self.trials.retain(|(_, is_marked)| !is_marked);
+        let cost = |trial: &Trial| costs.get(&code_of(trial)).copied().flatten();
         let mut order = Vec::from_iter(0..self.trials.len());
-        let rank = |&at: &usize| cost(&self.trials[at].0).unwrap_or(f64::INFINITY).to_bits();
-        order.sort_by_cached_key(rank);
+        order.sort_by_cached_key(|&at| cost(&self.trials[at]).unwrap_or(f64::INFINITY).to_bits());
         order[BEST_TRIALS.min(self.trials.len())..].sort_unstable();
 
         let mut stale = Vec::new();
-        for (trial, _) in order.into_iter().take_while(|_| has_time()).map(|at| &self.trials[at]) {
-            let config = trial.config.parse().ok();
-            let is_doubtful =
-                self.is_outdated || trial.generator != GENERATOR_VERSION || config.is_none();
-            if is_doubtful && trial.is_stale(key) {
-                let is_promising = stale.len() < PROMISING && cost(trial).is_some();
-                config
-                    .filter(|_| is_promising)
-                    .into_iter()
-                    .for_each(|it| learn(Lesson::Promising(it)));
+        for trial in order.into_iter().take_while(|_| has_time()).map(|at| &self.trials[at]) {
+            if self.is_doubtful(job, trial) && is_stale(job, &trial.config, trial.code_hash) {
+                if stale.len() < PROMISING && cost(trial).is_some() {
+                    tell(Recollection::Promising(&trial.config));
+                }
                 stale.push(trial.clone());
-            } else if let Some(config) = config {
-                learn(Lesson::Cost(config, cost(trial)));
+            } else {
+                tell(Recollection::Cost(&trial.config, cost(trial)));
             }
         }
-        if stale.is_empty() { Ok(()) } else { database.mark_stale(key, &stale) }
+        if stale.is_empty() { Ok(()) } else { database.mark_stale(&job.key, &stale) }
+    }
+
+    /// A trial records the generator's version, but not that of a user's sources.
+    fn is_doubtful(&self, Job { provider, .. }: &Job, trial: &Trial) -> bool {
+        self.is_outdated
+            || provider.version() != Version { generator: trial.generator, sources: 0 }
+            || provider.canonical(&trial.config).is_none()
     }
 }
 
-fn code_of(trial: &Trial<String>) -> u64 {
+fn code_of(trial: &Trial) -> u64 {
     identity(trial.code_hash, &trial.config)
-}
-
-/// The costs of knobs within one of the bands, where the champion's cost 1.
-///
-/// Trials that agree in all other bands differ by this band alone. The champion of their time also
-/// belongs to the next such group, so costs carry back from one group to the one before.
-pub(super) fn band_costs(
-    trials: &[Trial],
-    bands: &[Band],
-    index: usize,
-    champion: &Config,
-) -> IndexMap<Config, Option<f64>> {
-    let sizes: usize = bands.iter().map(|band| band.sizes.len()).sum();
-    let exponent = sizes as f64 / bands[index].sizes.len() as f64;
-    let mut groups = IndexMap::<_, Vec<_>>::new();
-    for Trial { config, timing, .. } in trials {
-        let mut parts = Vec::from_iter(bands.iter().map(|band| band.part_of(config)));
-        let part = parts.remove(index);
-        let others = fingerprint(parts);
-        groups.entry(others).or_default().push((part, *timing));
-    }
-    let mut costs = IndexMap::from([(bands[index].part_of(champion), Some(1.0))]);
-    for group in groups.into_values().rev() {
-        let known = group.iter().find_map(|(part, timing)| costs.get(part)?.zip(*timing));
-        let Some((cost, anchor)) = known else { continue };
-        for (part, timing) in group {
-            if timing.is_none_or(|timing| timing.reference_hash == anchor.reference_hash) {
-                let gain = timing.map(|timing| (timing.ratio / anchor.ratio).powf(exponent));
-                costs.entry(part).or_insert(gain.map(|gain| gain * cost));
-            }
-        }
-    }
-    costs
 }
 
 #[cfg(test)]
 mod tests {
-    use tilewright_kernels::{Problem, Size};
     use tilewright_results::internal::Timing;
 
     use super::*;
-    use crate::tune::bands;
 
-    fn trial<C>(config: C, code_hash: u64, reference_hash: u64, ratio: Option<f64>) -> Trial<C> {
+    fn trial(code_hash: u64, reference_hash: u64, ratio: Option<f64>) -> Trial {
         let timing = ratio.map(|ratio| Timing { seconds: 1.0, samples: 1, ratio, reference_hash });
         let status = if timing.is_some() { Status::Ok } else { Status::Wrong };
-        Trial { config, code_hash, generator: 0, status, detail: String::new(), timing }
+        let (config, detail) = Default::default();
+        Trial { config, code_hash, generator: 0, status, detail, timing }
     }
 
     #[test]
@@ -204,23 +193,12 @@ mod tests {
             (6, now, Some(0.1)),
             (6, now, None),
         ];
-        let trials = trials.map(|(code, it, ratio)| (trial(String::new(), code, it, ratio), false));
+        let trials = trials.map(|(code, it, ratio)| trial(code, it, ratio));
         let history = History { trials: trials.into(), claims: Vec::new(), is_outdated: false };
         let costs = history.costs(Some(now), &Costs::from([(2, Some(0.5))]));
         assert_eq!(
             [1, 2, 3, 4, 5, 6].map(|code| costs[&code]),
             [Some(0.75), Some(0.5), Some(0.25), Some(0.5), Some(1.0), None]
         );
-    }
-
-    #[test]
-    fn costs_within_a_band_carry_across_gains_in_another() {
-        let bands = bands::bands(&Problem::new(Size::Dynamic { min: 5, max: 64 }, 8, 8));
-        let part = bands::tests::with_rows;
-        let config = |small, large| bands::replace(&bands, &part(large), 0, &part(small));
-        let trials = [(1, 1, 1.0), (2, 1, 2.0), (1, 9, 0.5), (3, 9, 0.25)]
-            .map(|(small, large, ratio)| trial(config(small, large), 0, 0, Some(ratio)));
-        let costs = band_costs(&trials, &bands, 0, &config(3, 9));
-        assert_eq!([1, 2, 3].map(|tile| costs[&part(tile)]), [4.0, 16.0, 1.0].map(Some));
     }
 }

@@ -1,183 +1,164 @@
-//! A tuning run: one budget, shared among the problems of a workload.
+//! A tuning run: one budget, shared among problems of any providers.
 //!
 //! Every problem gets its default config measured first. Then time goes, a slice at a time, to the
 //! problem that is furthest behind its share. The run ends with a race among each problem's best.
+//!
+//! Each trial is committed before anyone hears of it, and each new champion is stored at once. So
+//! a run may be killed at any moment.
 
-mod bands;
+mod bucket_costs;
+mod clock;
 mod contest;
 mod events;
-mod fronts;
 mod history;
-mod limits;
-mod options;
 mod search;
-mod seeds;
+mod searches;
 mod session;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    collections::HashMap,
     sync::atomic::{AtomicBool, Ordering},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use indexmap::IndexSet;
-use tilewright_kernels::GENERATOR_VERSION;
-use tilewright_results::{
-    DatabaseError,
-    internal::{Key, Writer},
-};
-use tilewright_spaces::{kernel::EmptySpace, workload::Item};
+use tilewright_results::internal::{Key, Writer};
 
-pub use self::{
-    events::{Event, Standing},
-    limits::Limits,
-    options::Options,
-};
 use self::{
-    limits::Clock,
-    session::{Failure, Halt, Session},
+    clock::Clock,
+    session::{Halt, Session},
     task::Task,
 };
-use crate::{
-    measure::{Client, Cores},
-    memory::Shortage,
+pub use self::{
+    clock::Limits,
+    events::{Event, Standing},
+    session::{Options, TuneError},
 };
+use crate::provider::{Job, Supervisor};
 
-/// A problem keeps the worker at least this long, so that its operands stay in the caches.
-const SLICE: Duration = Duration::from_millis(60);
+/// A problem is searched for at least this long at a time, so that its operands stay in the caches.
+const SLICE_SECONDS: f64 = 0.06;
 
-/// How often the peak is measured again, which also shows whether the machine is busy.
-const PROBE_PERIOD: Duration = Duration::from_millis(7300);
+/// How often a runner looks at the machine's state.
+const PROBE_SECONDS: f64 = 7.3;
 
-/// Why a run cannot go on.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum TuneError {
-    #[error(transparent)]
-    Database(#[from] DatabaseError),
-    #[error("the worker process failed: {0}")]
-    Worker(String),
-    #[error("{0} is too large for memory: {1}")]
-    TooLarge(String, Shortage),
-    #[error("{0}: {1}")]
-    Space(String, EmptySpace),
-}
-
-/// Tunes distinct problems, and records every trial. Setting `interrupt` ends the run at once,
-/// with all that was measured saved.
+/// Tunes jobs with distinct keys, and gives their standings in the same order. Setting `interrupt`
+/// ends the run at once, with all that was measured saved.
 pub fn tune(
-    problems: Vec<Item>,
-    options: &Options,
+    jobs: &[Job],
+    options: Options,
     database: &Writer,
     interrupt: &AtomicBool,
-    mut observe: impl FnMut(Event),
+    observe: impl Fn(Event),
 ) -> Result<Vec<Standing>, TuneError> {
-    let clock = Clock::start(options.limits);
-    let must_stop = || interrupt.load(Ordering::Relaxed) || clock.is_overdue();
-    let cores = Cores::claim(options.threads as usize);
-    let cores = cores.map_err(|error| TuneError::Worker(error.to_string()))?;
-    if cores.are_shared {
-        observe(Event::SharesCores);
-    }
-    let mut session = Session {
+    let start = Instant::now();
+    tune_by(&|| start.elapsed().as_secs_f64(), jobs, options, database, interrupt, &observe)
+}
+
+/// The same, by any clock.
+fn tune_by(
+    elapsed: &dyn Fn() -> f64,
+    jobs: &[Job],
+    options: Options,
+    database: &Writer,
+    interrupt: &AtomicBool,
+    observe: &dyn Fn(Event),
+) -> Result<Vec<Standing>, TuneError> {
+    let clock = &Clock::new(elapsed, options.limits);
+    let must_stop = &|| interrupt.load(Ordering::Relaxed) || clock.is_overdue();
+    let warn = &|disturbance| observe(Event::Disturbed(disturbance));
+    let session = Session {
         run: database.begin_run(&options.strategy.to_string(), options.seed)?,
-        client: Client::new(&options.worker, cores, &must_stop),
-        clock: &clock,
-        must_stop: &must_stop,
-        recall_time: clock.recall_time(problems.len()),
-        observe: &mut observe,
-        peaks: HashMap::new(),
-        byte_seconds: HashMap::new(),
+        supervisor: Supervisor { must_stop, warn },
+        recall_seconds: clock.recall_seconds(jobs.len()),
+        clock,
+        observe,
         options,
         database,
     };
-    let places: HashMap<_, usize> = problems.iter().map(|it| it.problem.clone()).zip(0..).collect();
-    let mut standings = work_through(problems, &mut session)?;
-    standings.sort_by_key(|standing| places[&standing.item.problem]);
-    Ok(standings)
+    work_through(jobs, &session)
 }
 
-fn work_through(
-    mut problems: Vec<Item>,
-    session: &mut Session,
-) -> Result<Vec<Standing>, TuneError> {
-    let Session { options, database, .. } = *session;
-    let mut known: IndexSet<Key> = database.cases()?.into_iter().map(|case| case.key).collect();
+fn work_through<'a>(jobs: &'a [Job], session: &'a Session) -> Result<Vec<Standing>, TuneError> {
+    let mut known: IndexSet<Key> = session.database.keys()?.into_iter().map(|it| it.key).collect();
     let stored = known.len();
-    known.extend(problems.iter().map(|item| options.key(item)));
+    known.extend(jobs.iter().map(|job| job.key.clone()));
     // One large problem must not use up a short budget before the small ones have a result.
-    problems.sort_by_key(|item| item.problem.largest_sizes().flops() as u64);
-    let (mut waiting, mut tasks) = (problems.into_iter(), Vec::new());
-    let outcome = begin_all(&mut waiting, &known, &mut tasks, session)
+    let mut order = Vec::from_iter(0..jobs.len());
+    order.sort_by_key(|&at| jobs[at].work.map_or(u64::MAX, |work| work.flops as u64));
+
+    let mut tasks = Vec::new();
+    let outcome = begin_all(order.iter().map(|&at| &jobs[at]), &known, &mut tasks, session)
         .and_then(|()| search(&mut tasks, session))
         .and_then(|()| race(&mut tasks, session));
     if let Err(Halt::Failed(error)) = outcome {
         return Err(error);
     }
-    let unreached = waiting.map(|item| {
-        let key = options.key(&item);
-        let is_stored = known.get_index_of(&key).is_some_and(|index| index < stored);
-        let winner = if is_stored { database.winner(&key)? } else { None };
-        let winner = winner.filter(|winner| winner.generator == GENERATOR_VERSION);
-        Ok(Standing { winner, ..Standing::new(item) })
-    });
-    tasks.into_iter().map(|task| Ok(task.into_standing())).chain(unreached).collect()
+    let mut standings = Vec::from_iter(jobs.iter().map(Standing::new));
+    for &at in &order[tasks.len()..] {
+        let Job { key, provider, .. } = &jobs[at];
+        if known.get_index_of(key).is_some_and(|index| index < stored) {
+            let winner = session.database.winner(key)?;
+            standings[at].winner = winner.filter(|winner| winner.version == provider.version());
+        }
+    }
+    order.into_iter().zip(tasks).for_each(|(at, task)| standings[at] = task.into_standing());
+    Ok(standings)
 }
 
-/// Turns the waiting problems into tasks, as far as the time goes.
-fn begin_all(
-    waiting: &mut impl Iterator<Item = Item>,
+/// Turns the jobs into tasks, as far as the time goes.
+fn begin_all<'a>(
+    jobs: impl Iterator<Item = &'a Job>,
     known: &IndexSet<Key>,
-    tasks: &mut Vec<Task>,
-    session: &mut Session,
+    tasks: &mut Vec<Task<'a>>,
+    session: &'a Session,
 ) -> Result<(), Halt> {
-    while !(session.must_stop)() && session.clock.seconds_left() > 0.0 {
-        let Some(item) = waiting.next() else { return Ok(()) };
-        let mut task = Task::new(item, session.options, known).map_err(Halt::Failed)?;
-        let begun = task.begin(session);
+    for job in jobs {
+        if session.must_stop() || session.clock.seconds_left() <= 0.0 {
+            return Err(Halt::Stopped);
+        }
+        let mut task = Task::new(job, known, session)?;
+        let begun = task.begin();
         tasks.push(task);
         begun?;
     }
-    Err(Halt::Stopped)
+    Ok(())
 }
 
 /// Gives slices of time to the most urgent task, until only the time for the races is left.
-fn search(tasks: &mut [Task], session: &mut Session) -> Result<(), Halt> {
-    let must_stop = session.must_stop;
-    let mut last_probe = Instant::now();
+fn search(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
+    let clock = session.clock;
+    let mut next_probe = clock.now() + PROBE_SECONDS;
     loop {
-        let least_for_races: f64 = tasks.iter().map(Task::least_race_seconds).sum();
-        let has_time = || {
-            session.clock.seconds_left() > session.clock.race_reserve(least_for_races)
-                && !must_stop()
-        };
-        let open = tasks.iter_mut().filter(|task| task.is_open(session.options.limits));
-        let Some(task) =
-            open.max_by(|a, b| a.urgency().total_cmp(&b.urgency())).filter(|_| has_time())
-        else {
+        let reserve = clock.race_reserve(tasks.iter().map(Task::least_race_seconds).sum());
+        let has_time = clock.seconds_left() > reserve && !session.must_stop();
+        let open = tasks.iter_mut().filter(|task| has_time && task.is_open());
+        let Some(task) = open.max_by(|a, b| a.urgency().total_cmp(&b.urgency())) else {
             return Ok(());
         };
-        let start = Instant::now();
-        while start.elapsed() < SLICE && task.is_open(session.options.limits) {
-            task.step(session)?;
+        let end = clock.now() + SLICE_SECONDS;
+        while clock.now() < end && task.is_open() {
+            task.step()?;
         }
-        if last_probe.elapsed() > PROBE_PERIOD {
-            session.peak(task.setup(), true)?;
-            last_probe = Instant::now();
+        if clock.now() > next_probe {
+            task.probe()?;
+            next_probe = clock.now() + PROBE_SECONDS;
         }
     }
 }
 
-fn race(tasks: &mut [Task], session: &mut Session) -> Result<(), Halt> {
+/// Shares the time that is left among the tasks' final races.
+fn race(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     (session.observe)(Event::Racing);
     let mut least_of_all: f64 = tasks.iter().map(Task::least_race_seconds).sum();
     for task in tasks {
-        if (session.must_stop)() {
+        if session.must_stop() {
             return Err(Halt::Stopped);
         }
         let least = task.least_race_seconds();
-        task.finish(session, session.clock.race_seconds(least, least_of_all.max(least)))?;
+        task.finish(session.clock.race_seconds(least, least_of_all.max(least)))?;
         least_of_all -= least;
     }
     Ok(())

@@ -1,23 +1,37 @@
-//! What all problems of a run share: the worker, the database, the clock and the machine's limits.
+//! What all problems of a run share, and the reasons for which a run halts.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, Instant},
+use tilewright_results::{DatabaseError, RunId, internal::Writer};
+
+use super::{
+    clock::{Clock, Limits},
+    events::Event,
+};
+use crate::{
+    provider::{Failure, Supervisor, Trouble},
+    search::StrategyKind,
 };
 
-use tilewright_kernels::ElementType;
-use tilewright_results::{
-    CacheMode, DatabaseError, RunId,
-    internal::{Status, Writer},
-};
+/// How a run searches, whatever its providers.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// How the next config is chosen.
+    pub strategy: StrategyKind,
+    /// Seeds the strategy.
+    pub seed: u64,
+    /// When the run ends.
+    pub limits: Limits,
+}
 
-use super::{Event, Options, TuneError, limits::Clock};
-use crate::measure::{Client, Setup, Trouble};
-
-/// How a kernel failed.
-pub(super) struct Failure {
-    pub status: Status,
-    pub detail: String,
+/// Why a run cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum TuneError {
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
+    #[error("{0}")]
+    Provider(String),
+    #[error("{0}: {1}")]
+    EmptySpace(String, String),
 }
 
 /// Why a step ends early.
@@ -32,68 +46,37 @@ impl From<DatabaseError> for Halt {
     }
 }
 
-pub(super) struct Session<'a> {
-    pub options: &'a Options,
-    pub database: &'a Writer,
-    pub run: RunId,
-    pub client: Client<'a>,
-    pub clock: &'a Clock,
-    pub must_stop: &'a dyn Fn() -> bool,
-    /// How long each problem may take to go through its earlier trials.
-    pub recall_time: Duration,
-    pub observe: &'a mut dyn FnMut(Event),
-    pub peaks: HashMap<ElementType, f64>,
-    /// The time of reading one byte, by the size of the stretch that is read.
-    pub byte_seconds: HashMap<u64, f64>,
+/// For calls that run no config, in which any failure is the provider's.
+impl From<Trouble> for Halt {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Stopped => Self::Stopped,
+            Trouble::Broken(cause) | Trouble::Failed(Failure { detail: cause, .. }) => {
+                Self::Failed(TuneError::Provider(cause))
+            }
+        }
+    }
 }
 
-impl<'a> Session<'a> {
+pub(super) struct Session<'a> {
+    pub options: Options,
+    pub database: &'a Writer,
+    pub run: RunId,
+    pub clock: &'a Clock<'a>,
+    pub supervisor: Supervisor<'a>,
+    /// How long each problem may take to go through its earlier trials.
+    pub recall_seconds: f64,
+    pub observe: &'a dyn Fn(Event),
+}
+
+impl Session<'_> {
+    pub fn must_stop(&self) -> bool {
+        (self.supervisor.must_stop)()
+    }
+
     /// Holds while a recall that starts now may go on.
-    pub fn recall_timer(&self) -> impl Fn() -> bool + use<'a> {
-        let (start, limit, must_stop) = (Instant::now(), self.recall_time, self.must_stop);
-        move || start.elapsed() < limit && !must_stop()
-    }
-
-    /// Separates a kernel's own failure, which is a result, from the reasons to halt.
-    pub fn outcome<T>(result: Result<T, Trouble>) -> Result<Result<T, Failure>, Halt> {
-        match result {
-            Ok(value) => Ok(Ok(value)),
-            Err(Trouble::Kernel(status, detail)) => Ok(Err(Failure { status, detail })),
-            Err(Trouble::Stopped) => Err(Halt::Stopped),
-            Err(Trouble::Worker(cause)) => Err(Halt::Failed(TuneError::Worker(cause))),
-        }
-    }
-
-    /// The most operations a second that all threads have been seen to manage.
-    pub fn peak(&mut self, setup: &Setup, measure_again: bool) -> Result<f64, Halt> {
-        let known = self.peaks.get(&setup.problem.dtype).copied();
-        if let Some(peak) = known.filter(|_| !measure_again) {
-            return Ok(peak);
-        }
-        let Ok(rounds) = Self::outcome(self.client.peak(setup))? else { return Err(Halt::Stopped) };
-        if rounds.is_disturbed() {
-            (self.observe)(Event::Busy);
-        }
-        let peak = known.unwrap_or(0.0).max(setup.threads as f64 / rounds.least(0));
-        self.peaks.insert(setup.problem.dtype, peak);
-        Ok(peak)
-    }
-
-    /// The time of merely reading the operands, from where a call finds them.
-    pub fn read_seconds(&mut self, setup: &Setup, measure_again: bool) -> Result<f64, Halt> {
-        let [a, b, c] = setup.problem.operand_bytes();
-        let is_cold = self.options.cache == CacheMode::Cold;
-        let bytes = if is_cold && setup.problem.const_b { b } else { a + b + c };
-        let each = bytes.div_ceil(setup.threads as u64);
-        // Rounding down errs towards a limit that holds, and lets problems share a measurement.
-        let far = self.options.far_bytes();
-        let stretch = if is_cold || each >= far { far } else { 1 << each.max(4096).ilog2() };
-        let mut fastest = self.byte_seconds.get(&stretch).copied().unwrap_or(f64::INFINITY);
-        if measure_again || fastest.is_infinite() {
-            let rounds = Self::outcome(self.client.bandwidth(setup, stretch as usize))?;
-            fastest = fastest.min(rounds.map_err(|_| Halt::Stopped)?.least(0));
-            self.byte_seconds.insert(stretch, fastest);
-        }
-        Ok(fastest * each as f64)
+    pub fn recall_timer(&self) -> impl Fn() -> bool {
+        let end = self.clock.now() + self.recall_seconds;
+        move || self.clock.now() < end && !self.must_stop()
     }
 }

@@ -54,6 +54,7 @@ impl Against {
         report: &Report,
         database: &Database,
         selection: &Selection,
+        has_workload: bool,
     ) -> Result<Option<DataFrame>, Failure> {
         if !self.is_wanted() {
             return Ok(None);
@@ -72,7 +73,7 @@ impl Against {
                 "nothing to compare: the other side has no other winner for any problem",
             ));
         }
-        if selection.workload.is_none() && selection.problems.is_empty() {
+        if !has_workload && selection.problems.is_empty() {
             warn_of_absentees(&report.machines()?, &other.machines()?);
         }
         Ok(Some(comparison))

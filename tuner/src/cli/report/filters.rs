@@ -56,7 +56,7 @@ impl Filters {
 
     /// Warns of each `--problem` that looks like a misspelt name.
     pub fn suggest_names(&self, database: &Database) -> Result<(), Failure> {
-        let names = Vec::from_iter(database.cases()?.into_iter().filter_map(|case| case.name));
+        let names = Vec::from_iter(database.keys()?.into_iter().filter_map(|it| it.name));
         for text in self.problem.iter().filter(|text| !names.contains(text)) {
             let unknown = UnknownName::new("problem", text, &names);
             if unknown.likely().is_some() {

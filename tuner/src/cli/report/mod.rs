@@ -10,11 +10,7 @@ use clap::Args;
 use tilewright_spaces::workload::OutsideTime;
 
 use self::{against::Against, files::Files, filters::Filters};
-use super::{
-    Failure,
-    options::{DatabaseOptions, WorkloadOptions},
-    output,
-};
+use super::{Failure, inputs::WorkloadOptions, options::DatabaseOptions, output};
 use crate::report::{
     Report, ReportError,
     tables::{self, Section},
@@ -63,7 +59,10 @@ Examples:
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        let selection = self.filters.selection(self.workload.read()?);
+        let inputs = self.workload.read()?;
+        let (problems, selection) =
+            (inputs.distinct_problems(), self.filters.selection(inputs.products));
+        let has_workload = selection.workload.is_some() || !problems.is_empty();
         let baseline = self
             .baseline
             .as_deref()
@@ -76,22 +75,22 @@ impl Arguments {
             return self.report_nothing(&format!("there is no {} here", path.display()));
         };
         self.filters.check_runs(&database)?;
-        let mut report = Report::new(&database, &selection)?;
+        let mut report = Report::with_files(&database, &selection, &problems)?;
         if report.is_empty() {
             self.filters.suggest_names(&database)?;
-            let scope = match (self.filters.is_empty(), &selection.workload) {
+            let scope = match (self.filters.is_empty(), has_workload) {
                 (false, _) => " that the filters admit (`tilewright list` shows what it has)",
-                (true, Some(_)) => " for this workload",
-                (true, None) => "",
+                (true, true) => " for this workload",
+                (true, false) => "",
             };
             return self.report_nothing(&format!("{} has no results{scope}", path.display()));
         }
         let unknown = report.set_baseline(&baseline.unwrap_or_default())?;
         output::warn_of("no problem of this report fits the baseline's", &unknown);
-        let untuned = Vec::from_iter(report.untuned().iter().map(|item| item.label.as_str()));
+        let untuned = report.untuned_labels();
         let scope = if self.filters.is_empty() { "" } else { " that the filters admit" };
         output::warn_of(&format!("there are no results{scope} for"), &untuned);
-        let comparison = self.against.compare(&report, &database, &selection)?;
+        let comparison = self.against.compare(&report, &database, &selection, has_workload)?;
         self.files.write(&report, comparison.as_ref())?;
         let mut sections = self.sections(&report)?;
         sections.extend(comparison.iter().flat_map(|it| tables::comparison(it, ALL_ROWS)));

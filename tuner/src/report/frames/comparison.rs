@@ -20,7 +20,7 @@ const UNRACED: f64 = 0.10;
 struct Pair<'a> {
     subject: &'a Subject,
     other: &'a Subject,
-    winners: [&'a Winner<String>; 2],
+    winners: [&'a Winner; 2],
 }
 
 impl Pair<'_> {
@@ -81,7 +81,7 @@ pub(in crate::report) fn comparison(
     let mut columns = identity_columns(lines.iter().map(|line| (line.subject, 1)));
     columns.extend([
         column("other_machine", &lines, |line| Some(line.other?.key.machine.name())),
-        column("other_isa", &lines, |line| Some(line.other?.key.isa.to_string())),
+        column("other_isa", &lines, |line| Some(line.other?.key.conditions.as_ref()?.isa.as_str())),
         column("seconds", &lines, |line| seconds(line.subject)),
         column("other_seconds", &lines, |line| seconds(line.other?)),
         column("basis", &lines, |line| Some(line.pair()?.basis().0)),
@@ -106,7 +106,8 @@ fn lines<'a>(
     };
     let subjects = Vec::from_iter(subjects.iter().filter(|subject| !is_itself(subject)));
     let keys = HashSet::<_>::from_iter(subjects.iter().map(|subject| &subject.key));
-    let task = |key: &'a Key| (&key.problem, key.threads, key.cache);
+    let task =
+        |key: &'a Key| (&key.problem, key.conditions.as_ref().map(|it| (it.threads, &it.cache)));
     let mut single = HashMap::<_, Vec<&Subject>>::new();
     for other in others.into_iter().filter(|other| !keys.contains(&other.key)) {
         single.entry(task(&other.key)).or_default().push(other);
@@ -116,7 +117,7 @@ fn lines<'a>(
         match (by_key.get(&subject.key), singles) {
             (Some(&other), _) | (None, &[other]) => Ok(Line { subject, other: Some(other) }),
             (None, []) => Ok(Line { subject, other: None }),
-            (None, _) => Err(ReportError::AmbiguousRival(subject.item.label.clone())),
+            (None, _) => Err(ReportError::AmbiguousRival(subject.label.clone())),
         }
     };
     subjects.into_iter().map(line).collect()

@@ -1,20 +1,20 @@
 //! Builds each of a report's dataframes.
 
 mod comparison;
+mod knob_columns;
 mod search;
 mod summary;
 mod trials;
 
 use polars::prelude::{Column, NamedFrom, Series};
-use tilewright_results::internal::Key;
 
 pub(super) use self::{
     comparison::comparison,
     search::{knobs, progress, tiles},
     summary::{machines, summary},
-    trials::{no_trials, trials},
+    trials::TrialFrames,
 };
-use super::{Digest, Subject};
+use super::{digest::Digest, subject::Subject};
 
 /// A subject whose trials have been read.
 #[derive(Clone, Copy)]
@@ -26,19 +26,20 @@ pub(super) struct Studied<'a> {
 /// The columns that say what was measured, and where. Each subject has so many rows in turn.
 fn identity_columns<'a>(subjects: impl IntoIterator<Item = (&'a Subject, usize)>) -> Vec<Column> {
     let subjects = Vec::from_iter(subjects);
-    let texts = |name: &str, text: fn(&Subject) -> String| {
+    let texts = |name: &str, text: fn(&Subject) -> Option<String>| {
         let texts = Vec::from_iter(subjects.iter().map(|&(subject, rows)| (text(subject), rows)));
-        let cells = texts.iter().flat_map(|(text, rows)| vec![text.as_str(); *rows]);
+        let cells = texts.iter().flat_map(|(text, rows)| vec![text.as_deref(); *rows]);
         Column::new(name.into(), Vec::from_iter(cells))
     };
-    let threads = subjects.iter().flat_map(|&(subject, rows)| vec![subject.key.threads; rows]);
+    let threads = |subject: &Subject| Some(subject.key.conditions.as_ref()?.threads);
+    let threads = subjects.iter().flat_map(|&(subject, rows)| vec![threads(subject); rows]);
     vec![
-        texts("name", |subject| subject.item.label.clone()),
-        texts("problem", |subject| subject.key.problem.to_string()),
-        texts("machine", |subject| subject.key.machine.name()),
-        texts("isa", |subject| subject.key.isa.to_string()),
+        texts("name", |subject| Some(subject.label.clone())),
+        texts("problem", |subject| Some(subject.key.problem.clone())),
+        texts("machine", |subject| Some(subject.key.machine.name())),
+        texts("isa", |subject| Some(subject.key.conditions.as_ref()?.isa.clone())),
         Column::new("threads".into(), Vec::from_iter(threads)),
-        texts("cache", |subject| subject.key.cache.to_string()),
+        texts("cache", |subject| Some(subject.key.conditions.as_ref()?.cache.clone())),
     ]
 }
 
@@ -47,8 +48,4 @@ where
     Series: NamedFrom<Vec<T>, Marker>,
 {
     Column::new(name.into(), rows.iter().map(cell).collect::<Vec<_>>())
-}
-
-fn gflops(key: &Key, seconds: f64) -> f64 {
-    key.problem.largest_sizes().flops() / seconds / 1e9
 }

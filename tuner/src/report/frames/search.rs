@@ -1,7 +1,6 @@
 //! How each search went: what the values of the knobs reached, and when the gains came.
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
-use tilewright_kernels::{Config, Knob};
 
 use super::{Studied, column, identity_columns};
 use crate::report::digest::Score;
@@ -17,18 +16,17 @@ type Scored = (Score, f64);
 
 pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
     let (rows, mut columns) = flatten(studied, |Studied { subject, digest }| {
-        let best = digest.best_ratio();
-        let winner = subject.winner.as_ref().and_then(|it| it.config.parse::<Config>().ok());
-        let varied = Knob::all().zip(&digest.values).filter(|(_, values)| values.len() > 1);
+        let winner = subject.winner.as_ref().and_then(|it| subject.description.knobs(&it.config));
+        let varied = digest.values.iter().filter(|(_, values)| values.len() > 1);
         let rows = varied.flat_map(|(knob, values)| {
-            let winning = winner.as_ref().map(|config| knob.get(config));
-            values
-                .iter()
-                .map(move |(&value, &score)| (knob, value, (score, best), winning == Some(value)))
+            let winning = winner.as_ref().and_then(|knobs| knobs.get(knob));
+            values.iter().map(move |(value, &score)| {
+                (&**knob, value, (score, digest.best_ratio), winning == Some(value))
+            })
         });
         rows.collect()
     });
-    columns.push(column("knob", &rows, |row| row.0.name()));
+    columns.push(column("knob", &rows, |row| row.0));
     columns.push(column("value", &rows, |row| row.1.to_string()));
     columns.push(column("won", &rows, |row| row.3));
     columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
@@ -37,7 +35,7 @@ pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
 
 pub(in crate::report) fn tiles(studied: &[Studied]) -> PolarsResult<DataFrame> {
     let (rows, mut columns) = flatten(studied, |Studied { digest, .. }| {
-        let best = digest.best_ratio();
+        let best = digest.best_ratio;
         digest.tiles.iter().map(|(&(m, n), &score)| (m, n, (score, best))).collect()
     });
     columns.extend([column("tile_m", &rows, |row| row.0), column("tile_n", &rows, |row| row.1)]);
@@ -56,7 +54,10 @@ pub(in crate::report) fn progress(studied: &[Studied]) -> PolarsResult<DataFrame
 }
 
 /// The rows of all subjects, and the columns that say whose they are.
-fn flatten<R>(studied: &[Studied], rows: impl Fn(Studied) -> Vec<R>) -> (Vec<R>, Vec<Column>) {
+fn flatten<'a, R>(
+    studied: &[Studied<'a>],
+    rows: impl Fn(Studied<'a>) -> Vec<R>,
+) -> (Vec<R>, Vec<Column>) {
     let groups = Vec::from_iter(studied.iter().copied().map(rows));
     let counts = studied.iter().zip(&groups).map(|(row, group)| (row.subject, group.len()));
     let columns = identity_columns(counts);

@@ -7,7 +7,7 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 use strum::VariantArray;
 use tilewright_results::internal::{Status, Winner};
 
-use super::{Studied, Subject, column, gflops, identity_columns};
+use super::{Studied, Subject, column, identity_columns};
 use crate::report::Baseline;
 
 /// Beyond this share of its limit, a kernel has little left to gain.
@@ -20,7 +20,7 @@ const ENOUGH_TRIALS: u32 = 200;
 const REAL_GAIN: f64 = 0.03;
 
 impl Studied<'_> {
-    fn winner(&self) -> Option<&Winner<String>> {
+    fn winner(&self) -> Option<&Winner> {
         self.subject.winner.as_ref()
     }
 
@@ -28,35 +28,41 @@ impl Studied<'_> {
         Some(self.winner()?.timing.seconds)
     }
 
-    fn bytes(&self) -> f64 {
-        self.subject.key.problem.operand_bytes().iter().sum::<u64>() as f64
+    fn bytes(&self) -> Option<f64> {
+        Some(self.subject.work?.bytes as f64)
     }
 
     fn weighted_seconds(&self) -> Option<f64> {
-        Some(self.subject.item.weight * self.seconds()?)
+        Some(self.subject.weight * self.seconds()?)
     }
 
     fn limit_seconds(&self) -> Option<f64> {
-        self.winner()?.limit_seconds(&self.subject.key.problem)
+        self.subject.work?.limit_seconds(self.winner()?)
     }
 
     fn limit_share(&self) -> Option<f64> {
-        Some(self.limit_seconds()? / self.seconds()?)
+        self.subject.work?.share_of_limit(self.winner()?)
     }
 
     fn bound(&self) -> Option<&'static str> {
-        let is_reading = self.winner()?.is_bound_by_memory(&self.subject.key.problem)?;
+        let is_reading = self.subject.work?.is_bound_by_memory(self.winner()?)?;
         Some(if is_reading { "memory" } else { "compute" })
     }
 
     fn is_stale(&self) -> bool {
-        self.winner().is_some_and(|winner| winner.is_stale(&self.subject.key))
+        self.winner().is_some_and(|it| self.subject.description.is_stale(&it.config, it.code_hash))
+    }
+
+    fn has_tried_all(&self) -> bool {
+        let count = self.subject.description.config_count();
+        count.is_some_and(|count| self.digest.current_trials >= count) && !self.is_stale()
     }
 
     /// Whether more tuning is likely to help, and why.
     fn outlook(&self) -> &'static str {
         match self.digest.late_gain() {
             _ if self.limit_share().is_some_and(|share| share >= NEAR_LIMIT) => "near its limit",
+            _ if self.has_tried_all() => "all tried",
             _ if self.digest.trials() < ENOUGH_TRIALS => "too few trials",
             Some(gain) if gain < REAL_GAIN => "levelled off",
             _ => "still gaining",
@@ -91,12 +97,12 @@ fn time_columns(rows: &[Studied]) -> [Column; 8] {
             row.weighted_seconds().unwrap_or(0.0);
     }
     [
-        column("weight", rows, |row| row.subject.item.weight),
+        column("weight", rows, |row| row.subject.weight),
         column("seconds", rows, Studied::seconds),
         column("seconds_low", rows, |row| Some(row.winner()?.interval?.0)),
         column("seconds_high", rows, |row| Some(row.winner()?.interval?.1)),
         column("default_seconds", rows, |row| row.winner()?.default_seconds),
-        column("gflops", rows, |row| Some(gflops(&row.subject.key, row.seconds()?))),
+        column("gflops", rows, |row| Some(row.subject.work?.gflops(row.seconds()?))),
         column("speedup", rows, |row| Some(row.winner()?.default_seconds? / row.seconds()?)),
         column("time_share", rows, |row| {
             Some(row.weighted_seconds()? / totals[&row.subject.conditions()])
@@ -106,10 +112,8 @@ fn time_columns(rows: &[Studied]) -> [Column; 8] {
 
 fn limit_columns(rows: &[Studied]) -> [Column; 6] {
     [
-        column("flops_per_byte", rows, |row| {
-            row.subject.key.problem.largest_sizes().flops() / row.bytes()
-        }),
-        column("read_gbps", rows, |row| Some(row.bytes() / row.winner()?.read_seconds? / 1e9)),
+        column("flops_per_byte", rows, |row| Some(row.subject.work?.flops / row.bytes()?)),
+        column("read_gbps", rows, |row| Some(row.bytes()? / row.winner()?.read_seconds? / 1e9)),
         column("peak_gflops", rows, |row| Some(row.winner()?.peak_flops? / 1e9)),
         column("limit_seconds", rows, Studied::limit_seconds),
         column("limit_share", rows, Studied::limit_share),
@@ -130,19 +134,17 @@ fn baseline_columns(rows: &[Studied], baseline: &Baseline) -> [Column; 3] {
 }
 
 pub(in crate::report) fn machines(subjects: &[Subject]) -> PolarsResult<DataFrame> {
-    let (mut items, mut times) = (IndexMap::new(), IndexMap::<_, HashMap<_, _>>::new());
-    for subject @ Subject { item, winner, .. } in subjects {
-        items.insert(&item.problem, item);
-        let seconds = winner.as_ref().map(|winner| (&item.problem, winner.timing.seconds));
+    let (mut labels, mut times) = (IndexMap::new(), IndexMap::<_, HashMap<_, _>>::new());
+    for subject @ Subject { key, label, winner, .. } in subjects {
+        labels.insert(key.problem.as_str(), label.as_str());
+        let seconds = winner.as_ref().map(|winner| (key.problem.as_str(), winner.timing.seconds));
         times.entry(subject.conditions()).or_default().extend(seconds);
     }
-    let items = Vec::from_iter(items.into_values());
-    let mut columns = vec![
-        column("name", &items, |item| item.label.as_str()),
-        column("problem", &items, |item| item.problem.to_string()),
-    ];
+    let rows = Vec::from_iter(labels);
+    let mut columns =
+        vec![column("name", &rows, |row| row.1), column("problem", &rows, |row| row.0)];
     columns.extend(times.iter().map(|(conditions, times)| {
-        column(conditions, &items, |item| times.get(&item.problem).copied())
+        column(conditions, &rows, |(problem, _)| times.get(problem).copied())
     }));
-    DataFrame::new(items.len(), columns)
+    DataFrame::new(rows.len(), columns)
 }

@@ -1,54 +1,64 @@
 //! A row for each trial, and a typed column for each knob.
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
-use tilewright_kernels::{Config, Knob, KnobKind, Value};
 use tilewright_results::{
     Database,
     internal::{Recorded, Trial},
 };
 
-use super::{Subject, column, gflops, identity_columns};
+use super::{
+    Subject, column, identity_columns,
+    knob_columns::{self, KnobKinds},
+};
 use crate::report::ReportError;
 
 /// Enough to hide the cost of a frame, and few enough to stay within some megabytes.
 const FRAME_ROWS: usize = 1 << 15;
 
-type Row<'a> = (&'a Subject, Recorded<Trial<String>>);
+type Row<'a> = (&'a Subject, Recorded<Trial>);
 
-pub(in crate::report) fn trials(
-    database: &Database,
-    subjects: &[Subject],
-    mut visit: impl FnMut(DataFrame) -> Result<(), ReportError>,
-) -> Result<(), ReportError> {
-    let (mut rows, mut outcome) = (Vec::new(), Ok(()));
-    for subject in subjects {
-        subject.for_each_trial(database, |trial| {
-            rows.extend(outcome.is_ok().then_some((subject, trial)));
-            if rows.len() == FRAME_ROWS {
-                outcome = frame(&rows).map_err(ReportError::from).and_then(&mut visit);
-                rows.clear();
-            }
-        })?;
+/// The trials of some subjects, in frames that all have the same columns.
+pub(in crate::report) struct TrialFrames<'a> {
+    database: &'a Database,
+    subjects: &'a [Subject],
+    kinds: KnobKinds,
+}
+
+impl<'a> TrialFrames<'a> {
+    pub fn new(database: &'a Database, subjects: &'a [Subject]) -> Result<Self, ReportError> {
+        Ok(Self { database, subjects, kinds: knob_columns::kinds(database, subjects)? })
     }
-    if rows.is_empty() { outcome } else { visit(frame(&rows)?) }
-}
 
-/// The columns alone.
-pub(in crate::report) fn no_trials() -> PolarsResult<DataFrame> {
-    frame(&[])
-}
+    /// The columns alone.
+    pub fn empty(&self) -> PolarsResult<DataFrame> {
+        self.frame(&[])
+    }
 
-fn frame(rows: &[Row]) -> PolarsResult<DataFrame> {
-    let configs = Vec::from_iter(rows.iter().map(|(_, it)| it.record.config.parse().ok()));
-    let groups = rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
-    let mut columns = identity_columns(groups.map(|group| (group[0].0, group.len())));
-    columns.extend(outcome_columns(rows));
-    columns.extend(Knob::all().map(|knob| knob_column(knob, &configs)));
-    columns.push(column("variants", &configs, |config| {
-        let variants = Some(&config.as_ref()?.variants).filter(|it| !it.is_empty())?;
-        serde_json::to_string(variants).ok()
-    }));
-    DataFrame::new(rows.len(), columns)
+    pub fn for_each(
+        &self,
+        mut visit: impl FnMut(DataFrame) -> Result<(), ReportError>,
+    ) -> Result<(), ReportError> {
+        let (mut rows, mut outcome) = (Vec::new(), Ok(()));
+        for subject in self.subjects {
+            subject.for_each_trial(self.database, |trial| {
+                rows.extend(outcome.is_ok().then_some((subject, trial)));
+                if rows.len() == FRAME_ROWS {
+                    outcome = self.frame(&rows).map_err(ReportError::from).and_then(&mut visit);
+                    rows.clear();
+                }
+            })?;
+        }
+        if rows.is_empty() { outcome } else { visit(self.frame(&rows)?) }
+    }
+
+    fn frame(&self, rows: &[Row]) -> PolarsResult<DataFrame> {
+        let groups = rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
+        let mut columns = identity_columns(groups.map(|group| (group[0].0, group.len())));
+        columns.extend(outcome_columns(rows));
+        let configs = rows.iter().map(|(subject, it)| subject.description.knobs(&it.record.config));
+        knob_columns::append(&mut columns, &self.kinds, configs);
+        DataFrame::new(rows.len(), columns)
+    }
 }
 
 fn outcome_columns(rows: &[Row]) -> [Column; 12] {
@@ -63,7 +73,7 @@ fn outcome_columns(rows: &[Row]) -> [Column; 12] {
         column("status", rows, |(_, trial)| <&str>::from(trial.record.status)),
         column("detail", rows, |(_, trial)| trial.record.detail.as_str()),
         column("seconds", rows, |row| Some(timing(row)?.seconds)),
-        column("gflops", rows, |row| Some(gflops(&row.0.key, timing(row)?.seconds))),
+        column("gflops", rows, |row| Some(row.0.work?.gflops(timing(row)?.seconds))),
         column("samples", rows, |row| Some(timing(row)?.samples)),
         column("ratio", rows, |row| Some(timing(row)?.ratio)),
         column("reference_hash", rows, |row| Some(hex(timing(row)?.reference_hash))),
@@ -71,20 +81,4 @@ fn outcome_columns(rows: &[Row]) -> [Column; 12] {
         column("generator", rows, |(_, trial)| trial.record.generator),
         column("stale", rows, |(_, trial)| trial.stale),
     ]
-}
-
-/// Null where this version cannot read the config.
-fn knob_column(knob: Knob, configs: &[Option<Config>]) -> Column {
-    let value = |config: &Option<Config>| config.as_ref().map(|config| knob.get(config));
-    match knob.kind() {
-        KnobKind::Number => column(knob.name(), configs, |config| match value(config)? {
-            Value::Number(number) => Some(number),
-            _ => None,
-        }),
-        KnobKind::Flag => column(knob.name(), configs, |c| Some(value(c)? == Value::Flag(true))),
-        _ => column(knob.name(), configs, |config| match value(config)? {
-            Value::Name(name) => Some(name),
-            _ => None,
-        }),
-    }
 }

@@ -6,11 +6,7 @@ use askama::Template;
 use indexmap::IndexMap;
 use polars::prelude::DataFrame;
 
-use super::{
-    charts,
-    layout::{Layout, layouts},
-    plot::Plot,
-};
+use super::{charts, picture::Picture, plot::Plot};
 use crate::{
     report::{
         Subject,
@@ -35,7 +31,7 @@ pub(super) struct Detail<'a> {
     heat: Vec<(u32, Vec<Option<Score<'a>>>)>,
     /// Each knob with its values.
     knobs: Vec<(&'a str, Vec<Score<'a>>)>,
-    layouts: Option<Vec<Layout>>,
+    layouts: Option<Vec<Picture>>,
 }
 
 /// The best that some trials reached.
@@ -74,13 +70,15 @@ impl<'a> Studies<'a> {
         });
         let scores =
             |rows: Vec<Row<'a>>| (rows[0].text("knob"), rows.iter().map(Score::of).collect());
+        let winner = subject.winner.as_ref();
+        let layouts = winner.and_then(|winner| subject.description.layouts(&winner.config));
         Detail {
             summary,
             curves: charts::progress(steps),
             heat: heat.collect(),
             tile_ns,
             knobs: tables::by_knob(knobs).into_iter().map(scores).collect(),
-            layouts: layouts(subject),
+            layouts: layouts.map(|layouts| layouts.into_iter().map(Picture::from).collect()),
         }
     }
 }

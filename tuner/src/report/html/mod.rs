@@ -2,7 +2,7 @@
 
 mod charts;
 mod detail;
-mod layout;
+mod picture;
 mod plot;
 
 use std::io::{self, Write};

@@ -36,9 +36,11 @@ pub(super) fn remaining_time(rows: &[Row]) -> Option<String> {
     let least =
         shares.map(|(share, row)| share * row.number("limit_share").unwrap_or(1.0).min(1.0));
     let spare = units::percent((1.0 - least.sum::<f64>()).max(0.0));
-    (!largest.is_empty()).then(|| {
-        format!("The time goes to {largest}. At the machine's limits it would be {spare} less.")
-    })
+    let has_limits = rows.iter().any(|row| row.number("limit_share").is_some());
+    let at_limits =
+        has_limits.then(|| format!(" At the machine's limits it would be {spare} less."));
+    (!largest.is_empty())
+        .then(|| format!("The time goes to {largest}.{}", at_limits.unwrap_or_default()))
 }
 
 pub(super) fn advice(rows: &[Row]) -> String {

@@ -1,74 +1,75 @@
 //! The tuning of one problem: what to try next, and what has been tried.
+//!
+//! Code is measured once, whichever config or run gave it. A search that proposes it again is told
+//! the cost that is known.
 
 mod opening;
 mod records;
 mod urgency;
 
-use std::{mem, time::Instant};
+use std::mem;
 
 use indexmap::IndexSet;
-use tilewright_kernels::{Config, Sizes, canonical, generate};
-use tilewright_results::internal::{Claim, Key, Status, Winner};
-use tilewright_spaces::workload::Item;
+use tilewright_results::internal::{Claim, Key, Status};
 
 use super::{
-    Failure, Halt, Options, Session, Standing, TuneError,
-    bands::Band,
     contest::{Contest, Entrant},
-    fronts::{Feedback, Fronts},
-    history::{self, Costs},
-    seeds,
+    events::Standing,
+    history::{Costs, identity},
+    searches::{Feedback, Proposal, Searches},
+    session::{Halt, Session, TuneError},
 };
-use crate::measure::Setup;
+use crate::provider::{Failure, Job, Trouble};
 
-/// A dynamic problem looks for one config for all sizes for this share of its time. Then each
-/// band gets a search of its own.
+/// A problem with buckets looks for one config for all sizes for this share of its time. Then each
+/// bucket gets a search of its own.
 const COMMON_SHARE: f64 = 0.4;
 
-/// The winners of similar problems are looked up again after so many trials.
+/// The winners of so many similar problems are tried early.
+const SIMILAR_PROBLEMS: usize = 4;
+
+/// They are looked up again after so many trials.
 const TRIALS_BETWEEN_SEEDS: u64 = 100;
 
-pub(super) struct Task {
+pub(super) struct Task<'a> {
+    job: &'a Job,
+    session: &'a Session<'a>,
     standing: Standing,
-    key: Key,
     similar: Vec<Key>,
-    fronts: Fronts,
-    contest: Contest,
+    searches: Searches<'a>,
+    contest: Contest<'a>,
     /// The code that this run has come across.
     tried: Costs,
     /// The code of earlier runs that it has not.
     earlier: Costs,
     /// The former winners, which have had their race once this run has a winner to publish.
     claims: Vec<Claim>,
-    must_recall_bands: bool,
+    must_recall_buckets: bool,
     seconds: f64,
+    /// The trial that gave the present winner.
     last_gain: u64,
     next_seeding: u64,
 }
 
-impl Task {
-    pub fn new(item: Item, options: &Options, known: &IndexSet<Key>) -> Result<Self, TuneError> {
-        let (key, problem) = (options.key(&item), &item.problem);
-        let space =
-            options.space(problem).map_err(|it| TuneError::Space(item.label.clone(), it))?;
+impl<'a> Task<'a> {
+    pub fn new(job: &'a Job, known: &IndexSet<Key>, session: &'a Session) -> Result<Self, Halt> {
+        let empty = |cause| Halt::Failed(TuneError::EmptySpace(job.label.clone(), cause));
+        let provider = &*job.provider;
         Ok(Self {
-            similar: seeds::similar(&key, known),
-            fronts: Fronts::new(problem, space, options),
-            contest: Contest::new(options.setup(problem)),
+            similar: similar(job, known),
+            searches: Searches::new(provider.space().map_err(empty)?, provider.buckets(), session),
+            contest: Contest::new(provider, provider.runner(session.supervisor)?),
             tried: Costs::new(),
             earlier: Costs::new(),
             claims: Vec::new(),
-            must_recall_bands: false,
-            standing: Standing::new(item),
+            must_recall_buckets: false,
+            standing: Standing::new(job),
             seconds: 0.0,
             last_gain: 0,
             next_seeding: 1,
-            key,
+            job,
+            session,
         })
-    }
-
-    pub fn setup(&self) -> &Setup {
-        &self.contest.setup
     }
 
     pub fn into_standing(self) -> Standing {
@@ -76,122 +77,109 @@ impl Task {
     }
 
     /// Makes at most one trial.
-    pub fn step(&mut self, session: &mut Session) -> Result<(), Halt> {
-        let (start, codes) = (Instant::now(), self.tried.len());
-        self.seed(session)?;
-        let champion = self.contest.champion.clone();
-        let config = champion.as_ref().map(|champion| &champion.config);
-        if session.clock.progress(self.standing.trials) > COMMON_SHARE {
-            self.fronts.split(config, session.options);
-        }
-        if let Some(config) = config
-            && self.fronts.are_split()
-            && mem::take(&mut self.must_recall_bands)
-        {
-            self.recall_bands(session, config)?;
-        }
-        let proposal = self.fronts.propose(config, session.options);
-        self.standing.choosing += start.elapsed();
+    pub fn step(&mut self) -> Result<(), Halt> {
+        let clock = self.session.clock;
+        let (start, codes) = (clock.now(), self.tried.len());
+        let proposal = self.propose()?;
+        self.standing.choosing_seconds += clock.now() - start;
         let Some(proposal) = proposal else { return Ok(()) };
 
-        let ratio = match proposal.band.as_ref().zip(champion) {
-            Some((band, champion)) => {
-                self.measure_in_band(session, &proposal.config, band, &champion)?
-            }
-            None => {
-                self.measure(session, &proposal.config, &self.contest.setup.sizes.clone(), true)?
-            }
-        };
-        let has_won = self.publish(session, false)?;
-        let (is_repeat, seconds) = (self.tried.len() == codes, start.elapsed().as_secs_f64());
-        self.fronts.observe(proposal, Feedback { ratio, has_won, is_repeat, seconds });
+        let ratio = self.cost_of(&proposal)?;
+        let has_won = self.publish(false)?;
+        let (is_repeat, seconds) = (self.tried.len() == codes, clock.now() - start);
+        self.searches.observe(proposal, Feedback { ratio, has_won, is_repeat, seconds });
         self.seconds += seconds;
         Ok(())
     }
 
-    fn seed(&mut self, session: &Session) -> Result<(), Halt> {
+    fn propose(&mut self) -> Result<Option<Proposal>, Halt> {
+        self.seed()?;
+        let champion = self.contest.champion.as_ref().map(|champion| champion.config.clone());
+        if self.session.clock.progress(self.standing.trials) > COMMON_SHARE {
+            self.searches.split(champion.as_deref());
+        }
+        if let Some(champion) = &champion
+            && self.searches.are_split()
+            && mem::take(&mut self.must_recall_buckets)
+        {
+            self.recall_buckets(champion)?;
+        }
+        Ok(self.searches.propose(champion.as_deref()))
+    }
+
+    /// Suggests the winners of similar problems, when that is due.
+    fn seed(&mut self) -> Result<(), Halt> {
         if self.standing.trials >= self.next_seeding {
             self.next_seeding = self.standing.trials + TRIALS_BETWEEN_SEEDS;
             for key in self.similar.iter().rev() {
-                session
-                    .database
-                    .winner(key)?
-                    .inspect(|winner| self.fronts.suggest_first(&winner.config));
+                let winner = self.session.database.winner(key)?;
+                winner.inspect(|winner| self.searches.suggest_first(&winner.config));
             }
         }
         Ok(())
     }
 
-    /// The config's ratio to the champion, within the band.
-    fn measure_in_band(
-        &mut self,
-        session: &mut Session,
-        config: &Config,
-        band: &Band,
-        champion: &Winner,
-    ) -> Result<Option<f64>, Halt> {
-        let Ok(config) = canonical(&self.key.problem, config, self.key.isa) else {
-            return Ok(None);
-        };
-        let exponent = self.contest.setup.sizes.len() as f64 / band.sizes.len() as f64;
-        let overall = self.measure(session, &config, &band.sizes, true)?;
-        Ok(overall.map(|overall| (overall / champion.timing.ratio).powf(exponent)))
+    /// Its ratio to the reference or, in a bucket, to the champion within that bucket.
+    fn cost_of(&mut self, proposal: &Proposal) -> Result<Option<f64>, Halt> {
+        let Some(config) = &proposal.config else { return Ok(None) };
+        let champion = self.contest.champion.as_ref().filter(|_| proposal.bucket.is_some());
+        let base = champion.map_or(1.0, |champion| champion.timing.ratio);
+        let overall = self.measure(config, proposal.bucket, true)?;
+        Ok(overall.map(|overall| (overall / base).powf(1.0 / self.contest.share(proposal.bucket))))
     }
 
-    /// The config's ratio to the reference, unless it fails. Equal code is measured once.
+    /// The config's ratio to the reference, unless it fails. A failure is always recorded.
     fn measure(
         &mut self,
-        session: &mut Session,
-        config: &Config,
-        sizes: &[Sizes],
+        config: &str,
+        bucket: Option<usize>,
         is_new: bool,
     ) -> Result<Option<f64>, Halt> {
-        let entrant = self.entrant(config);
-        let code = identity(config, &entrant);
+        let fingerprint = self.job.provider.fingerprint(config);
+        let entrant = Entrant { config: config.into(), hash: fingerprint.clone().unwrap_or(0) };
+        let code = identity(entrant.hash, config);
         if let Some(cost) = self.tried.get(&code).copied().or_else(|| self.earlier.remove(&code)) {
             self.tried.insert(code, cost);
             return Ok(cost);
         }
-        let (entrant, outcome) = match entrant {
-            Ok(entrant) => (entrant.clone(), self.contest.enter(session, &entrant, sizes)?),
-            Err(failure) => (Entrant { config: config.clone(), hash: 0 }, Err(failure)),
+        let outcome = match fingerprint {
+            Ok(_) => self.contest.enter(&entrant, bucket),
+            Err(cause) => Err(Failure::new(Status::NotGenerated, cause).into()),
+        };
+        self.record_withdrawals()?;
+        let outcome = match outcome {
+            Err(Trouble::Failed(failure)) => Err(failure),
+            other => Ok(other?),
         };
         let cost = outcome.as_ref().ok().map(|timing| timing.ratio);
         self.tried.insert(code, cost);
         if is_new || cost.is_none() {
-            self.record(session, entrant, outcome)?;
+            self.record(entrant, outcome)?;
         }
         Ok(cost)
     }
 
-    fn code_of(&self, config: &Config) -> u64 {
-        identity(config, &self.entrant(config))
-    }
-
-    fn entrant(&self, config: &Config) -> Result<Entrant, Failure> {
-        match generate(&self.key.problem, config, self.key.isa) {
-            Ok(kernel) => Ok(Entrant { config: config.clone(), hash: kernel.hash() }),
-            Err(illegal) => {
-                Err(Failure { status: Status::NotGenerated, detail: illegal.to_string() })
-            }
-        }
+    pub fn probe(&mut self) -> Result<(), Halt> {
+        Ok(self.contest.runner.probe()?)
     }
 
     pub fn least_race_seconds(&self) -> f64 {
         self.contest.least_race_seconds()
     }
 
-    pub fn finish(&mut self, session: &mut Session, seconds: f64) -> Result<(), Halt> {
-        for (entrant, failure) in self.contest.finish(session, seconds)? {
-            self.record(session, entrant, Err(failure))?;
-        }
-        self.publish(session, true).map(drop)
+    /// Runs the final races in about this time, and stores their winner.
+    pub fn finish(&mut self, seconds: f64) -> Result<(), Halt> {
+        let outcome = self.contest.finish(seconds);
+        self.record_withdrawals()?;
+        outcome?;
+        self.publish(true).map(drop)
     }
 }
 
-fn identity(config: &Config, entrant: &Result<Entrant, Failure>) -> u64 {
-    match entrant {
-        Ok(entrant) => entrant.hash,
-        Err(_) => history::identity(0, &config.to_compact_json()),
-    }
+/// The nearest of the other keys, on any machine.
+fn similar(job: &Job, known: &IndexSet<Key>) -> Vec<Key> {
+    let others = known.iter().filter(|&other| *other != job.key);
+    let mut others = Vec::from_iter(others.filter_map(|it| Some((job.provider.distance(it)?, it))));
+    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    others.into_iter().take(SIMILAR_PROBLEMS).map(|(_, key)| key.clone()).collect()
 }

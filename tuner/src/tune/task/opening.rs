@@ -2,97 +2,119 @@
 
 use std::collections::VecDeque;
 
-use tilewright_kernels::{
-    Config, GENERATOR_VERSION, canonical, default_config, internal::cut_for_threads,
-};
-use tilewright_results::internal::Key;
-
 use super::Task;
-use crate::tune::{
-    Event, Halt, Session,
-    history::{History, Lesson},
+use crate::{
+    provider::Trouble,
+    tune::{
+        contest::Entrant,
+        events::Event,
+        history::{History, Recollection, identity, is_stale},
+        session::Halt,
+    },
 };
 
-/// The searches of the bands learn from at most so many of the latest trials.
-const BAND_TRIALS: usize = 20_000;
+/// The searches of the buckets learn from at most so many of the latest trials.
+const BUCKET_TRIALS: usize = 20_000;
 
-impl Task {
+/// So many of the best earlier trials compete for the place of a winner that is gone.
+const RUNNERS_UP: usize = 4;
+
+impl Task<'_> {
     /// Times the former winners and the starting config, and recalls the earlier trials.
-    pub fn begin(&mut self, session: &mut Session) -> Result<(), Halt> {
-        let database = session.database;
-        let history = History::read(database, &self.key)?;
-        database.name_problem(&self.key.problem, &self.standing.item.label)?;
+    pub fn begin(&mut self) -> Result<(), Halt> {
+        let (job, database) = (self.job, self.session.database);
+        let history = History::read(database, job)?;
+        database.describe(&job.key, &job.label, &job.provider.definition())?;
         self.claims = history.claims.iter().filter(|claim| !claim.retired).cloned().collect();
         if history.is_outdated {
-            (session.observe)(Event::Stale(&self.standing));
+            (self.session.observe)(Event::Stale(&self.standing));
         } else {
-            self.standing.winner = database.winner(&self.key)?;
+            self.standing.winner = database.winner(&job.key)?;
         }
-        self.open(session, &history)?;
+        self.open(&history)?;
         if self.claims.len() > 1 {
             // Even if the winner stays, the database must learn that its rivals have lost.
             self.standing.winner.take_if(|_| self.contest.champion.is_some());
         }
-        self.publish(session, false)?;
-        self.recall(session, history)
+        self.publish(false)?;
+        self.recall(history)
     }
 
-    /// The first of these configs that works is the champion, and the others challenge it.
-    fn open(&mut self, session: &mut Session, history: &History) -> Result<(), Halt> {
-        let Key { problem, isa, threads, .. } = self.key.clone();
-        let mut openers = Vec::new();
-        for former in history.former_winners() {
-            match canonical(&problem, &former, isa) {
-                Ok(config) => openers.push(config),
-                Err(_) => self.fronts.suggest(&former),
+    /// The first of the openers that works is the champion, and the others challenge it.
+    fn open(&mut self, history: &History) -> Result<(), Halt> {
+        let (openers, config) = (self.openers(history), self.job.provider.default_config());
+        if let Ok(hash) = self.job.provider.fingerprint(&config)
+            && openers.first() != Some(&config)
+        {
+            match self.contest.set_reference(&Entrant { config, hash }) {
+                Err(Trouble::Failed(_)) => {}
+                outcome => outcome?,
             }
         }
-        let start = self.fronts.start().filter(|start| !history.has_failed(self.code_of(start)));
-        openers.extend(start);
-
-        let default = default_config(&problem, &session.options.target);
-        let default = cut_for_threads(&problem, &default, isa, threads);
-        if let Some(entrant) =
-            self.entrant(&default).ok().filter(|_| openers.first() != Some(&default))
-        {
-            self.contest.refer_to(session, entrant)?;
-        }
         for config in openers {
-            let is_new = !history.has_tried(self.code_of(&config));
-            let cost = self.measure(session, &config, &self.contest.setup.sizes.clone(), is_new)?;
-            self.fronts.recall(&config, cost);
+            let cost = self.measure(&config, None, !history.has_tried(self.code_of(&config)))?;
+            self.searches.recall(&config, cost);
+        }
+        let has_passed = |hash| self.tried.get(hash).is_some_and(Option::is_some);
+        if !self.claims.iter().any(|claim| has_passed(&claim.winner.code_hash)) {
+            self.enter_runners_up(history)?;
         }
         Ok(())
     }
 
-    /// What the strategy is not told for lack of time, it learns when it proposes that code.
-    fn recall(&mut self, session: &Session, history: History) -> Result<(), Halt> {
-        let reference = self.contest.reference.as_ref().map(|reference| reference.hash);
-        self.earlier = history.costs(reference, &self.tried);
-        self.must_recall_bands = !self.earlier.is_empty();
-        self.earlier.extend(&self.tried);
-        let learn = |lesson| match lesson {
-            Lesson::Cost(config, cost) => self.fronts.recall(&config, cost),
-            Lesson::Promising(config) => self.fronts.suggest(&config),
-        };
-        let place = (session.database, &self.key);
-        Ok(history.teach(place, &self.earlier, session.recall_timer(), learn)?)
+    /// The stored winner has failed or is ruled out. The search repeats no code, so those that it
+    /// beat would otherwise never get another chance.
+    fn enter_runners_up(&mut self, history: &History) -> Result<(), Halt> {
+        let (job, has_time) = (self.job, self.session.recall_timer());
+        let usable = history.runners_up().take_while(|_| has_time()).filter(|trial| {
+            job.provider.canonical(&trial.config).is_some()
+                && !is_stale(job, &trial.config, trial.code_hash)
+        });
+        let usable = Vec::from_iter(usable.take(RUNNERS_UP));
+        usable.into_iter().try_for_each(|trial| self.measure(&trial.config, None, false).map(drop))
     }
 
-    pub(super) fn recall_bands(
-        &mut self,
-        session: &Session,
-        champion: &Config,
-    ) -> Result<(), Halt> {
-        let (has_time, mut latest) = (session.recall_timer(), VecDeque::new());
-        session.database.for_each_trial(&self.key, |trial| {
-            if !trial.stale && trial.record.generator == GENERATOR_VERSION {
-                latest.push_back(trial.record);
-                latest.drain(..latest.len().saturating_sub(BAND_TRIALS));
+    /// The former winners that are still legal, then the space's starting config.
+    fn openers(&mut self, history: &History) -> Vec<String> {
+        let mut openers = Vec::new();
+        for former in history.former_winners() {
+            let is_fresh = !is_stale(self.job, &former.config, former.code_hash);
+            let canonical = self.job.provider.canonical(&former.config);
+            match canonical.or_else(|| is_fresh.then(|| former.config.clone())) {
+                Some(config) => openers.push(config),
+                None => self.searches.suggest(&former.config),
+            }
+        }
+        openers.extend(self.searches.start().filter(|it| !history.has_failed(self.code_of(it))));
+        openers
+    }
+
+    fn code_of(&self, config: &str) -> u64 {
+        identity(self.job.provider.fingerprint(config).unwrap_or(0), config)
+    }
+
+    /// What the strategy is not told for lack of time, it learns when it proposes that code.
+    fn recall(&mut self, history: History) -> Result<(), Halt> {
+        self.earlier = history.costs(self.contest.reference_hash(), &self.tried);
+        self.must_recall_buckets = !self.earlier.is_empty();
+        self.earlier.extend(&self.tried);
+        let tell = |recollection: Recollection| match recollection {
+            Recollection::Cost(config, cost) => self.searches.recall(config, cost),
+            Recollection::Promising(config) => self.searches.suggest(config),
+        };
+        let place = (self.session.database, self.job);
+        Ok(history.recall(place, &self.earlier, self.session.recall_timer(), tell)?)
+    }
+
+    pub(super) fn recall_buckets(&mut self, champion: &str) -> Result<(), Halt> {
+        let (generator, mut latest) = (self.job.provider.version().generator, VecDeque::new());
+        self.session.database.for_each_trial(&self.job.key, |trial| {
+            if !trial.stale && trial.record.generator == generator {
+                latest.push_back((trial.record.config, trial.record.timing));
+                latest.drain(..latest.len().saturating_sub(BUCKET_TRIALS));
             }
         })?;
-        let trials = Vec::from_iter(latest.into_iter().filter_map(|trial| trial.parsed().ok()));
-        self.fronts.recall_bands(&trials, champion, has_time);
+        self.searches.recall_buckets(latest.make_contiguous(), champion);
         Ok(())
     }
 }

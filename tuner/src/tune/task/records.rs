@@ -2,70 +2,72 @@
 
 use std::mem;
 
-use tilewright_kernels::GENERATOR_VERSION;
 use tilewright_results::internal::{Status, Timing, Trial, Winner};
 
 use super::Task;
-use crate::tune::{Event, Failure, Halt, Session, contest::Entrant};
+use crate::{
+    provider::Failure,
+    tune::{contest::Entrant, events::Event, session::Halt},
+};
 
-impl Task {
+impl Task<'_> {
     pub(super) fn record(
         &mut self,
-        session: &mut Session,
-        entrant: Entrant,
+        Entrant { config, hash: code_hash }: Entrant,
         outcome: Result<Timing, Failure>,
     ) -> Result<(), Halt> {
         let (status, detail, timing) = match outcome {
             Ok(timing) => (Status::Ok, String::new(), Some(timing)),
-            Err(Failure { status, detail }) => (status, detail, None),
+            Err(Failure { status, detail, .. }) => (status, detail, None),
         };
-        let Entrant { config, hash: code_hash } = entrant;
-        let trial =
-            Trial { config, code_hash, generator: GENERATOR_VERSION, status, detail, timing };
-        session.database.record(session.run, &self.key, &trial)?;
+        let generator = self.job.provider.version().generator;
+        let trial = Trial { config, code_hash, generator, status, detail, timing };
+        self.session.database.record(self.session.run, &self.job.key, &trial)?;
         if timing.is_none() {
-            self.disqualify(session, &trial)?;
+            self.disqualify(&trial)?;
         }
         self.standing.trials += 1;
         self.standing.failures += u64::from(timing.is_none());
-        (session.observe)(Event::Trial(&self.standing, &trial));
+        (self.session.observe)(Event::Trial(&self.standing, &trial));
+        Ok(())
+    }
+
+    /// Records a failed trial for each config that the contest has withdrawn.
+    pub(super) fn record_withdrawals(&mut self) -> Result<(), Halt> {
+        for (entrant, failure) in mem::take(&mut self.contest.withdrawn) {
+            self.tried.insert(entrant.hash, None);
+            self.record(entrant, Err(failure))?;
+        }
         Ok(())
     }
 
     /// No query may get a config that has failed, be it this run's winner or a stale former one.
-    fn disqualify(&mut self, session: &Session, failed: &Trial) -> Result<(), Halt> {
-        let config = failed.config.to_compact_json();
+    fn disqualify(&mut self, failed: &Trial) -> Result<(), Halt> {
         let own = self.standing.winner.take_if(|winner| winner.code_hash == failed.code_hash);
         let former = self.claims.iter().map(|claim| &claim.winner);
-        let former = former.filter(|it| it.config == config || it.code_hash == failed.code_hash);
+        let former =
+            former.filter(|it| it.config == failed.config || it.code_hash == failed.code_hash);
         for code in former.map(|it| it.code_hash).chain(own.map(|it| it.code_hash)) {
-            session.database.disqualify(&self.key, code)?;
+            self.session.database.disqualify(&self.job.key, code)?;
         }
         Ok(())
     }
 
     /// Stores the champion if it is new, so that a query has it whenever the run ends, and says
     /// whether it was.
-    pub(super) fn publish(&mut self, session: &mut Session, is_final: bool) -> Result<bool, Halt> {
+    pub(super) fn publish(&mut self, is_final: bool) -> Result<bool, Halt> {
         let Some(champion) = &self.contest.champion else { return Ok(false) };
-        let is_new = self
-            .standing
-            .winner
-            .as_ref()
-            .is_none_or(|winner| winner.code_hash != champion.code_hash);
+        let stored = self.standing.winner.as_ref();
+        let is_new = stored.is_none_or(|winner| winner.code_hash != champion.code_hash);
         if is_new || is_final {
             let winner =
                 Winner { interval: champion.interval.filter(|_| is_final), ..champion.clone() };
-            session.database.claim(
-                session.run,
-                &self.key,
-                &winner,
-                &mem::take(&mut self.claims),
-            )?;
+            let raced = mem::take(&mut self.claims);
+            self.session.database.claim(self.session.run, &self.job.key, &winner, &raced)?;
             (self.standing.winner, self.last_gain) = (Some(winner), self.standing.trials);
         }
         if is_new && !is_final {
-            (session.observe)(Event::Improved(&self.standing));
+            (self.session.observe)(Event::Improved(&self.standing));
         }
         Ok(is_new)
     }

@@ -1,9 +1,6 @@
-//! How much a task's next trial is worth.
-
-use tilewright_results::internal::Winner;
+//! Whether a task goes on, and how much its next trial is worth.
 
 use super::Task;
-use crate::tune::Limits;
 
 /// Within this share of its limit, a problem has nothing left to find.
 const NEAR_LIMIT: f64 = 0.99;
@@ -11,10 +8,10 @@ const NEAR_LIMIT: f64 = 0.99;
 /// So many trials without an improvement halve the gain that is likely.
 const PATIENCE_TRIALS: f64 = 150.0;
 
-impl Task {
-    pub fn is_open(&self, limits: Limits) -> bool {
-        match limits.trials {
-            _ if self.fronts.are_used_up() => false,
+impl Task<'_> {
+    pub fn is_open(&self) -> bool {
+        match self.session.options.limits.trials {
+            _ if self.searches.are_used_up() => false,
             Some(limit) => self.standing.trials < limit,
             None => !self.is_at_limit(),
         }
@@ -22,17 +19,16 @@ impl Task {
 
     /// A kernel may read faster than the loop that measures memory, so that limit needs some doubt.
     fn is_at_limit(&self) -> bool {
-        let reads_most = |it: &Winner| it.is_bound_by_memory(&self.key.problem) == Some(true);
-        let is_doubtful = self.contest.champion.as_ref().is_some_and(reads_most)
+        let measured = self.job.work.zip(self.contest.champion.as_ref());
+        let is_doubtful = measured.and_then(|(work, it)| work.is_bound_by_memory(it)) == Some(true)
             && self.fruitless_trials() < PATIENCE_TRIALS;
         self.share_of_limit() >= NEAR_LIMIT && !is_doubtful
     }
 
+    /// 0 if no limit is known.
     fn share_of_limit(&self) -> f64 {
-        let share = |it: &Winner| Some(it.limit_seconds(&self.key.problem)? / it.timing.seconds);
-        // The limit says nothing of a range's small sizes.
-        let is_static = self.contest.setup.sizes.len() == 1;
-        self.contest.champion.as_ref().filter(|_| is_static).and_then(share).unwrap_or(0.0)
+        let work = self.job.work.filter(|work| !work.is_range);
+        work.and_then(|work| work.share_of_limit(self.contest.champion.as_ref()?)).unwrap_or(0.0)
     }
 
     fn fruitless_trials(&self) -> f64 {
@@ -42,7 +38,8 @@ impl Task {
     /// Its due share of the time over what it has had. The share grows with weight x run time x
     /// likely gain, but by a root, since each further trial finds less than the one before.
     pub fn urgency(&self) -> f64 {
-        let stake = self.standing.item.weight * self.contest.expected_seconds();
+        let timed = self.contest.champion.as_ref().map(|champion| champion.timing.seconds);
+        let stake = self.job.weight * timed.unwrap_or_else(|| self.contest.runner.sample_seconds());
         let gain = (1.0 - self.share_of_limit()).clamp(0.02, 0.5)
             / (1.0 + self.fruitless_trials() / PATIENCE_TRIALS);
         stake.powf(0.25) * gain.sqrt() / (self.seconds + 1e-3)

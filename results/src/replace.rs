@@ -1,0 +1,42 @@
+//! Replaces a file in one step, so that a reader finds either the old contents or the new.
+
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use tempfile::NamedTempFile;
+
+/// Replaces one file, or the file that it links to, in one step.
+pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let (folder, path) = located(path)?;
+    draft(&folder, &path, contents)?.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Keeps others who ask for the same from the file until the result is dropped. The lock is on the
+/// folder, since the file itself gets replaced.
+pub(crate) fn lock_folder(path: &Path) -> io::Result<fs::File> {
+    let folder = fs::File::open(located(path)?.0)?;
+    // Some network file systems cannot lock a folder. Writing alone is still safe there.
+    drop(folder.lock());
+    Ok(folder)
+}
+
+/// The folder, which is created if need be, and the path without links.
+fn located(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    Ok((folder.to_owned(), path))
+}
+
+/// A temporary file that can take the place of `path`. It has a new file's usual permissions.
+pub(crate) fn draft(folder: &Path, path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
+    if path.is_dir() {
+        return Err(ErrorKind::IsADirectory.into());
+    }
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    draft.as_file_mut().write_all(contents)?;
+    Ok(draft)
+}

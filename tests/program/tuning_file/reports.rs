@@ -1,0 +1,55 @@
+//! Reports on tuning files, alone and beside products.
+
+use std::fs::File;
+
+use parquet::{file::reader::SerializedFileReader, record::Field};
+
+use super::{edit_file, scripted, tuned_bowl};
+
+#[test]
+fn the_tables_have_the_files_weights_knobs_and_staleness() {
+    let sandbox = tuned_bowl();
+    let report = sandbox.run("report bowl.toml --knobs --progress");
+    assert_eq!(report.line("large"), "large bowl n=10 2 10.0 ms -0.0% +0.0% 6.00x 87% 8");
+    assert_eq!(report.line("FAST"), "FAST true* 100%, false 50%?");
+    assert!(
+        report.line("Weighted").ends_with("138 ms with default configs, 23.0 ms tuned (6.00x)")
+    );
+    assert!(report.stdout.contains("all tried") && !report.stdout.contains("limit"));
+    assert!(sandbox.run("report").line("large").starts_with("large bowl n=10 1 10.0 ms"));
+
+    edit_file(&sandbox, "time.sh", "factor=2", "factor=3");
+    assert!(sandbox.run("report bowl.toml").line("large").ends_with(" stale"));
+}
+
+#[test]
+fn a_slower_source_fails_a_comparison() {
+    let sandbox = tuned_bowl();
+    sandbox.run("merge tilewright.db --db old.db");
+    sandbox.run("report bowl.toml --against old.db --fail-slower 5");
+    edit_file(&sandbox, "time.sh", "(1 + distance)", "(2 + distance)");
+    sandbox.run("tune bowl.toml");
+    let mut command = sandbox.command("report bowl.toml --against old.db --fail-slower 5");
+    assert!(crate::support::Outcome::of(&mut command, 1).stderr.contains("small, large"));
+}
+
+#[test]
+fn trials_have_a_typed_column_for_each_knob_and_the_page_escapes_values() {
+    let sandbox = scripted(r#"["<b>", "=1"]"#, "echo seconds=1", "");
+    edit_file(&sandbox, "t.toml", "[knobs]", "[knobs]\nthreads = -2\nON = true");
+    sandbox.run("tune t.toml 8x8x8 --trials 2");
+    sandbox.run("report --html page.html --csv trials.csv --parquet trials.parquet");
+    let page = sandbox.read("page.html");
+    assert!(page.contains("<caption>X</caption>") && page.contains("&#60;b&#62;"), "{page}");
+    assert!(sandbox.read("trials.csv").contains(",true,'=1,-2,"));
+
+    let file = SerializedFileReader::new(File::open(sandbox.path("trials.parquet")).unwrap());
+    let rows = Vec::from_iter(file.unwrap().into_iter().map(|row| row.unwrap().into_columns()));
+    let cells = |row: usize| {
+        let names = ["threads", "knob_threads", "ON", "X", "pack_c"];
+        names.map(|name| rows[row].iter().find(|it| it.0 == name).unwrap().1.clone())
+    };
+    use Field::{Bool, Long, Null, Str};
+    assert_eq!(cells(0), [Long(1), Null, Null, Null, Bool(false)]);
+    assert_eq!(cells(2), [Null, Long(-2), Bool(true), Str("<b>".into()), Null]);
+}

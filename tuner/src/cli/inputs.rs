@@ -1,0 +1,107 @@
+//! `WORKLOAD...`: matrix products from any of their sources, and the problems of tuning files.
+//!
+//! Wherever a command lists both kinds, the products come first.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use clap::{Args, ValueHint};
+use indexmap::IndexMap;
+use tilewright_spaces::workload::{Workload, internal::is_file};
+
+use super::{Failure, output};
+use crate::tuning_file::{FileProblem, is_tuning_file};
+
+#[derive(Args)]
+pub struct WorkloadOptions {
+    /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, resnet-50 or hpc-small; a CSV,
+    /// benchdnn or MLIR file; a oneDNN or MKL log; - for any such file on standard input; or a
+    /// tuning file
+    #[arg(id = "workload", value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
+    sources: Vec<OsString>,
+}
+
+/// What the arguments name.
+pub struct Inputs {
+    pub products: Workload,
+    /// Their names are distinct.
+    pub problems: Vec<FileProblem>,
+}
+
+impl WorkloadOptions {
+    /// Reads every source, and prints the warnings.
+    pub fn read(&self) -> Result<Inputs, Failure> {
+        let (files, others) = self.split();
+        Ok(Inputs { products: Workload::read(others, output::warn)?, problems: problems(&files)? })
+    }
+
+    /// The same, for a command that knows only matrix products.
+    pub fn read_products(&self) -> Result<Workload, Failure> {
+        match self.split() {
+            (files, others) if files.is_empty() => Ok(Workload::read(others, output::warn)?),
+            (files, _) => Err(Failure::bad_input(format_args!(
+                "{}: this command is for matrix products, and takes no tuning file",
+                files[0].display()
+            ))),
+        }
+    }
+
+    /// Whether standard input is the only source.
+    pub fn is_standard_input(&self) -> bool {
+        self.sources == ["-"]
+    }
+
+    /// The arguments, any of which may name a file.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().map(AsRef::as_ref)
+    }
+
+    /// The tuning files, and the other sources.
+    fn split(&self) -> (Vec<&Path>, Vec<&Path>) {
+        self.paths().partition(|path| is_file(path.as_os_str()) && is_tuning_file(path))
+    }
+}
+
+impl Inputs {
+    /// One for each set of parameters, with the first of its names and the sum of its weights.
+    pub fn distinct_problems(&self) -> Vec<FileProblem> {
+        let mut distinct = IndexMap::<String, FileProblem>::new();
+        for problem in &self.problems {
+            let entry = distinct.entry(problem.text());
+            entry.and_modify(|first| first.weight += problem.weight).or_insert(problem.clone());
+        }
+        distinct.into_values().collect()
+    }
+}
+
+/// A file that is named twice counts once. Two files cannot share a `name`, since each would make
+/// the other's results stale.
+fn problems(files: &[&Path]) -> Result<Vec<FileProblem>, Failure> {
+    let (mut problems, mut paths) = (Vec::new(), HashMap::<String, PathBuf>::new());
+    for &path in files {
+        let own = FileProblem::read_all(path, output::warn).map_err(Failure::bad_input)?;
+        let name = own.first().map_or("", FileProblem::file_name).to_owned();
+        match paths.insert(name.clone(), path.to_owned()) {
+            None => problems.extend(own),
+            Some(other) if same_file::is_same_file(&other, path).unwrap_or(false) => {}
+            Some(other) => {
+                let [other, path] = [&other, path].map(Path::display);
+                return Err(Failure::BadInput(format!("{other} and {path} are both named {name}")));
+            }
+        }
+    }
+    qualify_shared_names(&mut problems);
+    Ok(problems)
+}
+
+/// Problems of several files that have one name get their file's name before it.
+fn qualify_shared_names(problems: &mut [FileProblem]) {
+    let mut counts = HashMap::<String, usize>::new();
+    problems.iter().for_each(|problem| *counts.entry(problem.name.clone()).or_default() += 1);
+    for problem in problems.iter_mut().filter(|problem| counts[&problem.name] > 1) {
+        problem.name = format!("{}_{}", problem.file_name(), problem.name);
+    }
+}

@@ -1,0 +1,92 @@
+//! Stored results of the generator, as listings and reports see them.
+
+use serde_json::{Value as Json, json};
+use tilewright_kernels::{
+    Config, Isa, Knob, KnobKind, Problem, Size, Value as KnobValue, generate,
+};
+use tilewright_results::internal::{Key, ProductKey};
+use tilewright_spaces::workload::Item;
+
+use super::layout;
+use crate::provider::{Description, Kind, Knobs, Layout, Value, Work};
+
+/// `None` unless this release reads the key as a product.
+pub fn describe(key: &Key) -> Option<Box<dyn Description>> {
+    let ProductKey { problem, isa, .. } = ProductKey::read(key)?;
+    Some(Box::new(StoredProduct { problem, isa }))
+}
+
+/// Every knob of the generator, in order.
+pub fn fixed_knobs() -> Vec<(&'static str, Kind)> {
+    let kind = |knob: Knob| match knob.kind() {
+        KnobKind::Number => Kind::Count,
+        KnobKind::Flag => Kind::Flag,
+        _ => Kind::Text,
+    };
+    Knob::all().map(|knob| (knob.name(), kind(knob))).collect()
+}
+
+/// A value of one of the generator's knobs, as that of any knob.
+pub fn value(value: KnobValue) -> Value {
+    match value {
+        KnobValue::Number(number) => Value::Integer(number.into()),
+        KnobValue::Flag(flag) => Value::Flag(flag),
+        KnobValue::Name(name) => Value::Text(name.into()),
+        other => Value::Text(other.to_string().into()),
+    }
+}
+
+pub(super) fn work(problem: &Problem) -> Work {
+    let is_range = |size| matches!(size, Size::Dynamic { min, max } if min < max);
+    Work {
+        flops: problem.largest_sizes().flops(),
+        bytes: problem.operand_bytes().iter().sum(),
+        is_range: problem.dimensions().into_iter().any(is_range),
+    }
+}
+
+struct StoredProduct {
+    problem: Problem,
+    isa: Isa,
+}
+
+impl Description for StoredProduct {
+    fn definition(&self) -> Option<Json> {
+        Some(json!(self.problem))
+    }
+
+    fn label_and_symbol(&self, stored_name: &str) -> [String; 2] {
+        let Item { label, name, .. } = Item::new(stored_name, self.problem.clone());
+        [label, name]
+    }
+
+    fn work(&self) -> Option<Work> {
+        Some(work(&self.problem))
+    }
+
+    fn is_stale(&self, config: &str, code_hash: u64) -> bool {
+        let kernel = config.parse().ok().and_then(|it| generate(&self.problem, &it, self.isa).ok());
+        kernel.is_none_or(|kernel| kernel.hash() != code_hash)
+    }
+
+    fn knobs(&self, config: &str) -> Option<Knobs> {
+        let config: Config = config.parse().ok()?;
+        let named = |knob: Knob| (knob.name().into(), value(knob.get(&config)));
+        let variants = Some(&config.variants).filter(|variants| !variants.is_empty());
+        let variants = variants.and_then(|variants| serde_json::to_string(variants).ok());
+        Some(Knobs { values: Knob::all().map(named).collect(), variants })
+    }
+
+    fn fixed_knobs(&self) -> Option<Vec<(&'static str, Kind)>> {
+        Some(fixed_knobs())
+    }
+
+    fn tile_knobs(&self) -> Option<[&'static str; 2]> {
+        Some([Knob::TileM, Knob::TileN].map(Knob::name))
+    }
+
+    fn layouts(&self, config: &str) -> Option<Vec<Layout>> {
+        let kernel = generate(&self.problem, &config.parse().ok()?, self.isa).ok()?;
+        Some(layout::of(kernel.encodings()))
+    }
+}

@@ -1,0 +1,71 @@
+//! A product's [`KernelSpace`], with its configs as text.
+
+use tilewright_kernels::{
+    Config, Problem, Target,
+    internal::{cut_for_threads, likely_configs},
+};
+use tilewright_spaces::{
+    kernel::{EmptySpace, KernelSpace, Setting},
+    space::{Axis, Blame, Point, Space},
+};
+
+use super::settings::Settings;
+use crate::provider::ConfigSpace;
+
+/// How many of the generator's own guesses are tried first.
+const GUESSES: usize = 12;
+
+pub(super) struct ProductSpace {
+    space: KernelSpace,
+    problem: Problem,
+    target: Target,
+    threads: u32,
+}
+
+impl ProductSpace {
+    /// The run's space, with the `pinned` knobs held at their values.
+    pub fn new(
+        problem: &Problem,
+        settings: &Settings,
+        pinned: &[Setting],
+    ) -> Result<Self, EmptySpace> {
+        let Settings { target, threads, .. } = *settings;
+        let preset = settings.preset.clone().with(pinned);
+        let space = KernelSpace::new(problem, &target, &preset, threads)?;
+        Ok(Self { space, problem: problem.clone(), target, threads })
+    }
+}
+
+impl Space for ProductSpace {
+    fn axes(&self) -> &[Axis] {
+        self.space.axes()
+    }
+
+    fn canonical(&self, point: &Point) -> Result<Point, Blame> {
+        self.space.canonical(point)
+    }
+}
+
+impl ConfigSpace for ProductSpace {
+    fn start(&self) -> &Point {
+        self.space.start()
+    }
+
+    fn config(&self, point: &Point) -> String {
+        self.space.config(point).unwrap_or_else(|_| self.space.spelling(point)).to_compact_json()
+    }
+
+    fn point(&self, config: &str) -> Option<Point> {
+        self.space.point(&config.parse().ok().filter(|it: &Config| it.variants.is_empty())?)
+    }
+
+    fn nearest(&self, config: &str) -> Option<Point> {
+        self.space.nearest(&config.parse().ok()?)
+    }
+
+    fn guesses(&self) -> Vec<String> {
+        let Self { problem, target, threads, .. } = self;
+        let cut = |config| cut_for_threads(problem, config, target.isa, *threads).to_compact_json();
+        likely_configs(problem, target, GUESSES).iter().map(cut).collect()
+    }
+}

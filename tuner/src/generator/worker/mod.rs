@@ -1,0 +1,19 @@
+//! Checks and times kernels in a pinned worker process, so that a crash or a hang costs one trial.
+//!
+//! Every request says all that the worker needs, so a new worker can take over at any time.
+
+mod bench;
+mod client;
+mod cores;
+mod limits;
+mod protocol;
+mod sampler;
+mod server;
+
+pub use self::server::serve;
+pub(super) use self::{
+    client::{Client, broken},
+    cores::Cores,
+    protocol::{Request, Setup},
+    sampler::sample_seconds,
+};

@@ -1,0 +1,93 @@
+//! What a provider tells listings and reports about stored results. Nothing here measures.
+//!
+//! The defaults suit results whose provider is not at hand, such as those of a tuning file that
+//! was not named, or of a later release. Their configs are read as plain JSON.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use serde_json::Value as Json;
+
+use super::{
+    value::{Kind, Value},
+    work::Work,
+};
+
+/// One problem, under the conditions of one key.
+#[cfg_attr(not(feature = "report"), allow(dead_code, reason = "most of it is for reports"))]
+pub trait Description {
+    /// The problem as JSON, if this release can say more than what was stored.
+    fn definition(&self) -> Option<Json> {
+        None
+    }
+
+    /// The name to show and the symbol, given the stored name, which may be empty.
+    fn label_and_symbol(&self, stored_name: &str) -> [String; 2] {
+        [stored_name; 2].map(String::from)
+    }
+
+    /// What a call does.
+    fn work(&self) -> Option<Work> {
+        None
+    }
+
+    /// Whether the config is known to give other code now than that which was measured.
+    fn is_stale(&self, _config: &str, _code_hash: u64) -> bool {
+        false
+    }
+
+    /// Every knob of a config, or `None` if it cannot be read.
+    fn knobs(&self, config: &str) -> Option<Knobs> {
+        let values: IndexMap<Cow<'static, str>, Value> = serde_json::from_str(config).ok()?;
+        Some(Knobs { values: values.into_iter().collect(), variants: None })
+    }
+
+    /// The knobs that all its configs have, if that is known without reading them.
+    fn fixed_knobs(&self) -> Option<Vec<(&'static str, Kind)>> {
+        None
+    }
+
+    /// The two knobs that give the rows and columns of a register tile.
+    fn tile_knobs(&self) -> Option<[&'static str; 2]> {
+        None
+    }
+
+    /// How many legal configs there are, if they are few enough to count.
+    fn config_count(&self) -> Option<usize> {
+        None
+    }
+
+    /// The operands that a config packs, if that is known.
+    fn layouts(&self, _config: &str) -> Option<Vec<Layout>> {
+        None
+    }
+}
+
+/// A config as named values.
+#[cfg_attr(not(feature = "report"), allow(dead_code, reason = "only reports read it"))]
+pub struct Knobs {
+    pub values: Vec<(Cow<'static, str>, Value)>,
+    /// The other values that some buckets of sizes have, as JSON.
+    pub variants: Option<String>,
+}
+
+impl Knobs {
+    /// The value of one knob.
+    #[cfg(feature = "report")]
+    pub fn get(&self, knob: &str) -> Option<&Value> {
+        self.values.iter().find(|(name, _)| name == knob).map(|(_, value)| value)
+    }
+}
+
+/// A corner of a packed operand.
+#[cfg_attr(not(feature = "report"), allow(dead_code, reason = "only reports read it"))]
+pub struct Layout {
+    /// Which operand it is, and how it is packed.
+    pub caption: String,
+    /// The rows and columns of the corner.
+    pub shape: [usize; 2],
+    /// The rows and columns of a tile.
+    pub tile: [usize; 2],
+    /// The row-major index of each element, in the order of their addresses.
+    pub order: Vec<usize>,
+}

@@ -1,0 +1,214 @@
+//! A provider whose true times are known, on a machine and a clock that are made up.
+//!
+//! Its one knob, `x`, counts from 0, which is the default. Nothing really runs, so a test can tune
+//! for an hour in a moment, and gets the same result every time.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::{Value as Json, json};
+use tilewright_results::{
+    Machine,
+    internal::{Key, Status, Version},
+};
+use tilewright_spaces::space::{Axis, Blame, Point, Space};
+
+use super::{ConfigSpace, Failure, Job, Provider, Runner, Supervisor, Trouble};
+use crate::race::{self, RaceLength, Rounds};
+
+/// The time of config `x` in its `n`th sample, from 0, on a quiet machine. `None` is a wrong result.
+type Times = Rc<dyn Fn(usize, usize) -> Option<f64>>;
+
+/// Seconds since the run began. Builds and samples advance it.
+pub type Time = Rc<Cell<f64>>;
+
+#[derive(Clone)]
+pub struct Simulated {
+    axes: [Axis; 1],
+    start: Point,
+    times: Times,
+    pub time: Time,
+    pub build_seconds: f64,
+    /// Each sample is slower by a random share, up to this.
+    pub noise: f64,
+    /// The machine's slowdown at each moment.
+    pub drift: fn(f64) -> f64,
+    pub seed: u64,
+    /// The samples that each config has had.
+    pub samples: Rc<RefCell<Vec<usize>>>,
+    /// The configs whose builds are kept.
+    pub kept: Rc<RefCell<Vec<usize>>>,
+}
+
+pub fn config(x: usize) -> String {
+    json!({"x": x}).to_string()
+}
+
+pub fn x_of(config: &str) -> usize {
+    config.parse::<Json>().unwrap()["x"].as_u64().unwrap() as usize
+}
+
+impl Simulated {
+    /// So many configs, each with one true time.
+    pub fn new(count: usize, time: impl Fn(usize) -> f64 + 'static) -> Self {
+        Self::scripted(count, move |x, _| Some(time(x)))
+    }
+
+    /// So many configs, whose times may depend on how often they have run.
+    pub fn scripted(count: usize, times: impl Fn(usize, usize) -> Option<f64> + 'static) -> Self {
+        Self {
+            axes: [Axis::Ordered((0..count).map(|x| x as f64).collect())],
+            start: Point::from_iter([0]),
+            times: Rc::new(times),
+            time: Time::default(),
+            build_seconds: 0.0,
+            noise: 0.0,
+            drift: |_| 1.0,
+            seed: 0,
+            samples: Rc::new(vec![0; count].into()),
+            kept: Rc::default(),
+        }
+    }
+
+    /// A job on a clock that others may share.
+    pub fn job(&self, name: &str, weight: f64, time: &Time) -> Job {
+        let key = Key { problem: name.into(), machine: Machine::host(), conditions: None };
+        let provider = Box::new(Self { time: time.clone(), ..self.clone() });
+        Job { label: name.into(), weight, key, work: None, provider }
+    }
+}
+
+impl Space for Simulated {
+    fn axes(&self) -> &[Axis] {
+        &self.axes
+    }
+
+    fn canonical(&self, point: &Point) -> Result<Point, Blame> {
+        Ok(point.clone())
+    }
+}
+
+impl ConfigSpace for Simulated {
+    fn start(&self) -> &Point {
+        &self.start
+    }
+
+    fn config(&self, point: &Point) -> String {
+        config(point.get(0))
+    }
+
+    fn point(&self, config: &str) -> Option<Point> {
+        Some(Point::from_iter([x_of(config)]))
+    }
+
+    fn nearest(&self, config: &str) -> Option<Point> {
+        self.point(config)
+    }
+}
+
+impl Provider for Simulated {
+    fn definition(&self) -> Json {
+        json!({})
+    }
+
+    fn version(&self) -> Version {
+        Version::default()
+    }
+
+    fn space(&self) -> Result<Rc<dyn ConfigSpace>, String> {
+        Ok(Rc::new(self.clone()))
+    }
+
+    fn default_config(&self) -> String {
+        config(0)
+    }
+
+    fn canonical(&self, config: &str) -> Option<String> {
+        Some(config.into())
+    }
+
+    fn fingerprint(&self, config: &str) -> Result<u64, String> {
+        Ok(1 + x_of(config) as u64)
+    }
+
+    fn distance(&self, _: &Key) -> Option<f64> {
+        None
+    }
+
+    fn runner<'a>(&'a self, supervisor: Supervisor<'a>) -> Result<Box<dyn Runner + 'a>, Trouble> {
+        let rng = StdRng::seed_from_u64(self.seed);
+        Ok(Box::new(SimulatedRunner { provider: self, supervisor, rng, last_sample: 0.0 }))
+    }
+}
+
+struct SimulatedRunner<'a> {
+    provider: &'a Simulated,
+    supervisor: Supervisor<'a>,
+    rng: StdRng,
+    last_sample: f64,
+}
+
+impl SimulatedRunner<'_> {
+    fn sample(&mut self, config: &str) -> Result<f64, Trouble> {
+        if (self.supervisor.must_stop)() {
+            return Err(Trouble::Stopped);
+        }
+        let (Simulated { times, time, samples, noise, drift, .. }, x) =
+            (self.provider, x_of(config));
+        samples.borrow_mut()[x] += 1;
+        let wrong = || Trouble::from(Failure::new(Status::Wrong, String::new())).blaming(config);
+        let quiet = times(x, samples.borrow()[x] - 1).ok_or_else(wrong)?;
+        self.last_sample = quiet * drift(time.get()) * (1.0 + noise * self.rng.random::<f64>());
+        time.set(time.get() + self.last_sample);
+        Ok(self.last_sample)
+    }
+}
+
+impl Runner for SimulatedRunner<'_> {
+    fn screen(
+        &mut self,
+        candidate: &str,
+        rival: Option<&str>,
+        bucket: Option<usize>,
+    ) -> Result<Rounds, Trouble> {
+        self.provider.time.update(|time| time + self.provider.build_seconds);
+        let field = Vec::from_iter([candidate].into_iter().chain(rival));
+        self.race(&field, bucket, RaceLength::Screening { seconds: 0.0 })
+    }
+
+    fn verify(&mut self, _: &str) -> Result<(), Trouble> {
+        Ok(())
+    }
+
+    fn race(
+        &mut self,
+        field: &[&str],
+        _: Option<usize>,
+        length: RaceLength,
+    ) -> Result<Rounds, Trouble> {
+        let (time, mut rng) = (&self.provider.time, StdRng::from_rng(&mut self.rng));
+        let start = time.get();
+        race::run(
+            length,
+            [field.len(), 1],
+            &mut rng,
+            || time.get() - start,
+            |contender, _| self.sample(field[contender]),
+        )
+    }
+
+    fn sample_seconds(&self) -> f64 {
+        self.last_sample
+    }
+
+    fn duel_length(&self) -> (usize, f64) {
+        (7, 0.0)
+    }
+
+    fn keep_only(&mut self, configs: &[&str]) {
+        self.provider.kept.replace(configs.iter().map(|config| x_of(config)).collect());
+    }
+}

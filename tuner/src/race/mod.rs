@@ -1,0 +1,81 @@
+//! Races: contenders take turns in shuffled rounds, and are compared only within a round.
+//!
+//! A machine's speed drifts, but within one round all contenders meet about the same machine.
+//! Every provider times through [`run`], so the rules for ending a race are the same for all.
+
+mod rounds;
+
+use rand::{Rng, seq::SliceRandom};
+use serde::{Deserialize, Serialize};
+
+pub use self::rounds::{Rounds, rounds_to_win};
+
+/// A candidate that might win is screened for this many rounds, or more within the time.
+const SCREENING_ROUNDS: std::ops::RangeInclusive<usize> = 2..=9;
+
+/// How far behind its rival a candidate may be after one round. The margin shrinks with each.
+/// Long rounds are less noisy and cost more, so they leave none.
+const FIRST_MARGIN: f64 = 0.25;
+const LAST_MARGIN: f64 = 0.02;
+
+/// When a race ends. It always has at least one round.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum RaceLength {
+    /// As soon as contender 0 is unlikely to beat the last one, and at the latest after two rounds
+    /// and this time.
+    Screening { seconds: f64 },
+    /// As [`Self::Full`], but once the time is up, contender 0 concedes if it cannot win any more.
+    Duel { rounds: usize, seconds: f64 },
+    /// When it has had both its rounds and its time.
+    Full { rounds: usize, seconds: f64 },
+}
+
+impl RaceLength {
+    /// The time that the race goes on for, however quick its rounds.
+    pub fn least_seconds(self) -> f64 {
+        match self {
+            Self::Screening { .. } => 0.0,
+            Self::Duel { seconds, .. } | Self::Full { seconds, .. } => seconds,
+        }
+    }
+
+    fn goes_on(self, so_far: &Rounds, contenders: usize, elapsed: f64) -> bool {
+        let count = so_far.count();
+        match self {
+            Self::Screening { seconds } => {
+                let has_time = count < *SCREENING_ROUNDS.end() && elapsed < seconds;
+                let margin = LAST_MARGIN + FIRST_MARGIN / (count * count) as f64;
+                (count < *SCREENING_ROUNDS.start() || has_time)
+                    && so_far.ratio(0, contenders - 1) < if has_time { 1.0 + margin } else { 1.0 }
+            }
+            Self::Duel { rounds, seconds } => {
+                let can_win = so_far.won(1, 0) + rounds_to_win(rounds) <= rounds;
+                (count < rounds && can_win) || elapsed < seconds
+            }
+            Self::Full { rounds, seconds } => count < rounds || elapsed < seconds,
+        }
+    }
+}
+
+/// Runs a race. `sample` times one call of a contender at one of the sizes, and `elapsed` gives the
+/// seconds since the race began.
+pub fn run<E>(
+    length: RaceLength,
+    [contenders, sizes]: [usize; 2],
+    rng: &mut impl Rng,
+    elapsed: impl Fn() -> f64,
+    mut sample: impl FnMut(usize, usize) -> Result<f64, E>,
+) -> Result<Rounds, E> {
+    let (mut rounds, mut order) = (Rounds::default(), Vec::from_iter(0..contenders));
+    while rounds.count() == 0 || length.goes_on(&rounds, contenders, elapsed()) {
+        order.shuffle(rng);
+        let mut round = vec![Vec::new(); contenders];
+        for size in 0..sizes {
+            for &contender in &order {
+                round[contender].push(sample(contender, size)?);
+            }
+        }
+        rounds.0.push(round);
+    }
+    Ok(rounds)
+}

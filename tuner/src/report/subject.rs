@@ -1,0 +1,50 @@
+//! One problem under one set of conditions: a row of a report's summary.
+
+use tilewright_results::{
+    Database, DatabaseError, RunId,
+    internal::{Conditions, Key, Recorded, Trial, Winner},
+};
+
+use crate::provider::{Description, Work};
+
+/// A key that has results, with the name and weight under which it is reported.
+pub(super) struct Subject {
+    pub key: Key,
+    pub label: String,
+    pub weight: f64,
+    /// Every label and symbol that the workload has for the problem.
+    pub names: Vec<String>,
+    pub winner: Option<Winner>,
+    pub description: Box<dyn Description>,
+    pub work: Option<Work>,
+    /// The runs whose trials count; all of them if this is empty.
+    pub runs: Vec<RunId>,
+}
+
+impl Subject {
+    /// Times that were taken under other conditions belong in another table.
+    pub fn conditions(&self) -> String {
+        conditions(&self.key.machine.name(), self.key.conditions.as_ref())
+    }
+
+    pub fn for_each_trial(
+        &self,
+        database: &Database,
+        mut visit: impl FnMut(Recorded<Trial>),
+    ) -> Result<(), DatabaseError> {
+        database.for_each_trial(&self.key, |trial| {
+            if self.runs.is_empty() || self.runs.contains(&trial.run) {
+                visit(trial);
+            }
+        })
+    }
+}
+
+pub(super) fn conditions(machine: &str, conditions: Option<&Conditions>) -> String {
+    match conditions {
+        Some(Conditions { isa, threads, cache }) => {
+            format!("{machine} with {isa}, threads {threads}, cache {cache}")
+        }
+        None => format!("{machine} with tuning files"),
+    }
+}

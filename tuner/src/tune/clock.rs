@@ -1,0 +1,83 @@
+//! When a run ends, and how much of it the final races get.
+//!
+//! Scheduling reads the time only from a [`Clock`], so that tests can run a night in a moment.
+
+use std::time::Duration;
+
+/// The share of a budget that the final races get, unless they need more.
+const RACE_SHARE: f64 = 0.1;
+
+/// However much they need, the search keeps the rest.
+const MOST_RACE_SHARE: f64 = 0.3;
+
+/// A race learns little more after this many times its least length.
+const LONGEST_RACE: f64 = 8.0;
+
+/// The most of a budget that goes into recalling earlier trials, and the time for that without one.
+const RECALL_SHARE: f64 = 0.1;
+const RECALL_SECONDS: f64 = 5.0;
+
+/// How far work in flight may run past the budget.
+const OVERTIME_SECONDS: f64 = 1.0;
+
+/// A run ends at the first of these. With neither, it ends when every space is used up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// Wall time for all of it, the final races included.
+    pub budget: Option<Duration>,
+    /// New trials for each problem.
+    pub trials: Option<u64>,
+}
+
+pub(super) struct Clock<'a> {
+    /// Seconds since the run began.
+    elapsed: &'a dyn Fn() -> f64,
+    limits: Limits,
+}
+
+impl<'a> Clock<'a> {
+    pub fn new(elapsed: &'a dyn Fn() -> f64, limits: Limits) -> Self {
+        Self { elapsed, limits }
+    }
+
+    /// Seconds since the run began.
+    pub fn now(&self) -> f64 {
+        (self.elapsed)()
+    }
+
+    fn budget(&self) -> f64 {
+        self.limits.budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64())
+    }
+
+    pub fn seconds_left(&self) -> f64 {
+        self.budget() - self.now()
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.seconds_left() < -OVERTIME_SECONDS
+    }
+
+    /// How much of its search a problem with so many trials has had.
+    pub fn progress(&self, trials: u64) -> f64 {
+        let by_trials = self.limits.trials.map_or(0.0, |limit| trials as f64 / limit as f64);
+        by_trials.max(self.now() / self.budget())
+    }
+
+    /// The time that each of so many problems has for recalling.
+    pub fn recall_seconds(&self, problems: usize) -> f64 {
+        let share = RECALL_SHARE * self.budget() / problems.max(1) as f64;
+        if self.limits.budget.is_some() { share } else { RECALL_SECONDS }
+    }
+
+    /// The time to keep for races that need `least` in all.
+    pub fn race_reserve(&self, least: f64) -> f64 {
+        let wanted = (RACE_SHARE * self.budget()).clamp(least, LONGEST_RACE * least);
+        wanted.min(MOST_RACE_SHARE * self.budget())
+    }
+
+    /// The time for a race that needs `least`, when it and those after it need `least_of_all`.
+    pub fn race_seconds(&self, least: f64, least_of_all: f64) -> f64 {
+        let most = if self.limits.budget.is_some() { LONGEST_RACE } else { 2.0 };
+        least * (self.seconds_left() / least_of_all).clamp(0.0, most)
+    }
+}

@@ -1,0 +1,162 @@
+//! Scheduling, against simulated providers on a made-up clock.
+
+use std::{cell::Cell, time::Duration};
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::{
+    provider::simulated::{Simulated, Time, x_of},
+    search::StrategyKind,
+};
+
+/// A database, and the runs made on it.
+struct Night {
+    database: Writer,
+    _folder: TempDir,
+    strategy: StrategyKind,
+    /// The run is interrupted once it has made so many trials.
+    interrupt_after: u64,
+}
+
+impl Night {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let database = Writer::open(folder.path().join("test.db")).unwrap();
+        Self {
+            database,
+            _folder: folder,
+            strategy: StrategyKind::Random,
+            interrupt_after: u64::MAX,
+        }
+    }
+
+    /// Tunes weighted problems. Gives their standings, and the seconds that the run took.
+    fn tune(&self, problems: &[(&Simulated, f64)], limits: Limits) -> (Vec<Standing>, f64) {
+        let (time, interrupt, trials) = (Time::default(), AtomicBool::new(false), Cell::new(0));
+        let job = |(name, (it, weight)): (usize, &(&Simulated, f64))| {
+            it.job(&format!("p{name}"), *weight, &time)
+        };
+        let jobs = Vec::from_iter(problems.iter().enumerate().map(job));
+        let observe = |event: Event| {
+            trials.update(|trials| trials + u64::from(matches!(event, Event::Trial(..))));
+            interrupt.store(trials.get() >= self.interrupt_after, Ordering::Relaxed);
+        };
+        let options = Options { strategy: self.strategy, seed: 0, limits };
+        let standings =
+            tune_by(&|| time.get(), &jobs, options, &self.database, &interrupt, &observe);
+        (standings.unwrap(), time.get())
+    }
+
+    /// The configs of the first problem's trials.
+    fn tried(&self) -> Vec<usize> {
+        let trials = self.database.trials(&self.database.keys().unwrap()[0].key).unwrap();
+        trials.iter().map(|trial| x_of(&trial.config)).collect()
+    }
+}
+
+fn budget(seconds: u64) -> Limits {
+    Limits { budget: Some(Duration::from_secs(seconds)), trials: None }
+}
+
+fn trials(count: u64) -> Limits {
+    Limits { budget: None, trials: Some(count) }
+}
+
+/// A build takes a second. The best config, at 70% of the range, takes `seconds`, and the default
+/// about twice that.
+fn valley(count: usize, seconds: f64) -> Simulated {
+    let time = move |x| seconds * (1.0 + (x as f64 / count as f64 - 0.7).abs() / 0.7);
+    let mut provider = Simulated::new(count, time);
+    provider.build_seconds = 1.0;
+    provider
+}
+
+fn winner(standing: &Standing) -> usize {
+    x_of(&standing.winner.as_ref().unwrap().config)
+}
+
+#[test]
+fn a_run_keeps_its_budget_and_every_winner_gets_its_final_race() {
+    let problems = [1e-3, 1e-2, 0.3].map(|seconds| valley(10_000, seconds));
+    let (standings, seconds) =
+        Night::new().tune(&problems.each_ref().map(|it| (it, 1.0)), budget(600));
+    assert!((540.0..=601.0).contains(&seconds), "{seconds}");
+    for standing in &standings {
+        assert!(standing.winner.as_ref().unwrap().interval.is_some() && standing.trials > 10);
+    }
+}
+
+#[test]
+fn a_share_of_the_time_grows_with_the_fourth_root_of_the_stake() {
+    let flat = |seconds| {
+        let mut provider = Simulated::new(10_000, move |_| seconds);
+        provider.build_seconds = 1.0;
+        provider
+    };
+    let problems = [(&flat(1e-4), 1.0), (&flat(1e-4), 16.0), (&flat(16e-4), 1.0)];
+    let (standings, _) = Night::new().tune(&problems, budget(100));
+    let [light, heavy, slow] = [0, 1, 2].map(|at| standings[at].trials as f64);
+    assert!((1.8..=2.0).contains(&(heavy / light)), "{heavy} to {light}");
+    assert!((heavy - slow).abs() <= 1.0, "{heavy} and {slow}");
+}
+
+#[test]
+fn a_space_that_is_used_up_leaves_its_time_to_the_others() {
+    let problems = [(&valley(10, 1e-3), 1000.0), (&valley(10_000, 1e-3), 1.0)];
+    let (standings, _) = Night::new().tune(&problems, budget(100));
+    assert_eq!((standings[0].trials, winner(&standings[0])), (10, 7));
+    assert!(standings[1].trials > 80, "{}", standings[1].trials);
+}
+
+#[test]
+fn every_problem_gets_its_default_before_any_gets_more() {
+    let problems = [(); 5].map(|()| valley(100, 1e-3));
+    let (standings, _) = Night::new().tune(&problems.each_ref().map(|it| (it, 1.0)), budget(3));
+    let outcomes = standings.iter().map(|it| (it.trials, it.winner.is_some()));
+    assert_eq!(Vec::from_iter(outcomes), [(1, true), (1, true), (1, true), (0, false), (0, false)]);
+}
+
+#[test]
+fn the_default_strategy_finds_the_best_config_through_noise_and_drift() {
+    let mut provider = valley(1000, 1e-2);
+    (provider.noise, provider.drift) = (0.05, |time| if time % 20.0 < 10.0 { 1.0 } else { 2.0 });
+    let night = Night { strategy: StrategyKind::Model, ..Night::new() };
+    let (standings, _) = night.tune(&[(&provider, 1.0)], budget(70));
+    assert!(winner(&standings[0]).abs_diff(700) <= 14, "{}", winner(&standings[0]));
+    let ratio = standings[0].winner.as_ref().unwrap().timing.ratio;
+    assert!((0.49..0.52).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn a_second_run_tries_nothing_twice_and_keeps_the_best() {
+    let (night, provider) = (Night::new(), valley(20, 1e-3));
+    night.tune(&[(&provider, 1.0)], trials(12));
+    let (standings, _) = night.tune(&[(&provider, 1.0)], trials(100));
+    let mut tried = night.tried();
+    tried.sort_unstable();
+    assert_eq!((tried, standings[0].trials, winner(&standings[0])), ((0..20).collect(), 8, 14));
+}
+
+#[test]
+fn an_interrupt_ends_the_run_at_once_with_the_best_so_far_stored() {
+    let night = Night { interrupt_after: 15, ..Night::new() };
+    let (standings, seconds) = night.tune(&[(&valley(100, 1e-3), 1.0)], budget(3600));
+    let best = night.tried().into_iter().min_by_key(|x| x.abs_diff(70)).unwrap();
+    let stored = night.database.winner(&night.database.keys().unwrap()[0].key).unwrap().unwrap();
+    assert_eq!(
+        (night.tried().len(), winner(&standings[0]), x_of(&stored.config)),
+        (15, best, best)
+    );
+    assert!(seconds < 16.0 && stored.interval.is_none(), "{seconds}");
+}
+
+#[test]
+fn a_stored_winner_that_fails_in_a_later_run_is_replaced() {
+    let night = Night::new();
+    night.tune(&[(&Simulated::new(3, |x| [3.0, 2.0, 1.0][x]), 1.0)], trials(3));
+    let broken = Simulated::scripted(3, |x, _| [Some(3.0), Some(2.0), None][x]);
+    let (standings, _) = night.tune(&[(&broken, 1.0)], trials(3));
+    let stored = night.database.winner(&night.database.keys().unwrap()[0].key).unwrap().unwrap();
+    assert_eq!((standings[0].failures, x_of(&stored.config)), (1, 1));
+}
