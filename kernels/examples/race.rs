@@ -13,7 +13,7 @@ use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use serde::Deserialize;
 use tilewright_kernels::{
     Config, Isa, Problem, generate,
-    internal::{Case, Conditions, Inputs, Loaded, Placement},
+    internal::{Conditions, LoadedKernel, Placement, TestValues, Testbed},
 };
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -82,17 +82,17 @@ fn race(field: &[&Answer]) -> Outcome<(f64, Vec<f64>)> {
 }
 
 /// Kernels for one problem share their operands.
-fn load(field: &[&Answer]) -> Outcome<Vec<Loaded>> {
+fn load(field: &[&Answer]) -> Outcome<Vec<LoadedKernel>> {
     let sizes = field[0].problem.largest_sizes();
-    let mut cases = std::collections::HashMap::new();
-    let mut load = |Answer { problem, config, isa, .. }: &Answer| -> Outcome<Loaded> {
-        if !cases.contains_key(problem) {
-            cases.insert(
+    let mut testbeds = std::collections::HashMap::new();
+    let mut load = |Answer { problem, config, isa, .. }: &Answer| -> Outcome<LoadedKernel> {
+        if !testbeds.contains_key(problem) {
+            testbeds.insert(
                 problem.clone(),
-                Arc::new(Case::new(problem, sizes, Inputs::Exact, Placement::Start, 0)?),
+                Arc::new(Testbed::new(problem, sizes, TestValues::Exact, Placement::Start, 0)?),
             );
         }
-        let mut loaded = cases[problem].load(&generate(problem, config, *isa)?)?;
+        let mut loaded = testbeds[problem].load(&generate(problem, config, *isa)?)?;
         loaded.check()?;
         Ok(loaded)
     };

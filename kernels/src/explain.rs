@@ -5,7 +5,7 @@ use crate::{
     ir::Function,
     kernel::{Encodings, encode},
     lower::{EMPTY_SLICE_GUARD, lower},
-    plan::{Chain, Plan, Plans, Side, Supply, has_rest},
+    plan::{HoistPlan, PackingMode, Plan, Plans, Side, has_remainder},
 };
 
 /// The layouts, remainders, hoisting, loop nest and disassembly of a kernel.
@@ -44,28 +44,28 @@ fn tile(plan: &Plan) -> Vec<String> {
         lanes.mac.sum,
         config.vectorize,
         plan.registers(),
-        plan.traits.registers
+        plan.capabilities.registers
     )];
-    if lanes.group() > 1 {
-        lines.push(format!("a step takes {} values of K", lanes.group()));
+    if lanes.k_per_step() > 1 {
+        lines.push(format!("a step takes {} values of K", lanes.k_per_step()));
     }
-    if lanes.fold > 1 {
-        lines.push(format!("{} lanes make one result", lanes.fold));
+    if lanes.per_sum > 1 {
+        lines.push(format!("{} lanes make one result", lanes.per_sum));
     }
     lines
 }
 
 fn layouts(plan: &Plan) -> Vec<String> {
     let Encodings { a, b, c } = Encodings::of(plan);
-    let supply = |side: Side| match plan.feeds[side].supply {
-        Supply::InPlace => "read in place",
-        Supply::Identity => "read in place, since its layout is the identity",
-        Supply::PaddedEdges => "read in place; only the current slice is padded",
-        Supply::Fused => "packed by the first tile that reads each panel",
-        Supply::Panel => "packed panel by panel",
-        Supply::Block => "packed block by block",
-        Supply::Whole => "packed whole, before the loops",
-        Supply::Ahead => "packed ahead, by pack_b",
+    let mode = |side: Side| match plan.inputs[side].mode {
+        PackingMode::InPlace => "read in place",
+        PackingMode::Identity => "read in place, since its layout is the identity",
+        PackingMode::PaddedEdges => "read in place; only the current slice is padded",
+        PackingMode::Fused => "packed by the first tile that reads each panel",
+        PackingMode::Panel => "packed panel by panel",
+        PackingMode::Block => "packed block by block",
+        PackingMode::Whole => "packed whole, before the loops",
+        PackingMode::Prepacked => "packed ahead, by pack_b",
     };
     let results =
         if c.is_some() { "packed, and unpacked after the epilogue" } else { "written in place" };
@@ -73,7 +73,7 @@ fn layouts(plan: &Plan) -> Vec<String> {
         Some(encoding) => format!("{name}: {how}: {}", serde_json::json!(encoding)),
         None => format!("{name}: {how}"),
     };
-    [('A', supply(Side::A), a), ('B', supply(Side::B), b), ('C', results, c)].map(line).into()
+    [('A', mode(Side::A), a), ('B', mode(Side::B), b), ('C', results, c)].map(line).into()
 }
 
 fn remainders(plan: &Plan) -> Vec<String> {
@@ -81,7 +81,7 @@ fn remainders(plan: &Plan) -> Vec<String> {
     let line = |(name, size, tile, remainder): (char, crate::Size, u32, Remainder)| match size
         .fixed()
     {
-        _ if !has_rest(size, tile) && remainder == Remainder::Peel => format!("{name}: none"),
+        _ if !has_remainder(size, tile) && remainder == Remainder::Peel => format!("{name}: none"),
         Some(size) => {
             format!("{name}: {remainder}, for {} left by steps of {tile}", size % u64::from(tile))
         }
@@ -109,18 +109,18 @@ fn guard(function: &Function) -> &'static str {
 }
 
 fn hoisting(plan: &Plan) -> Vec<String> {
-    let Chain { steps, blocked, moved } = &plan.chain;
+    let HoistPlan { producers: steps, blocked, hoisted } = &plan.hoisting;
     let list = |steps: &[_]| steps.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     let movable = blocked.map_or(steps.len(), |(index, _)| index);
     let mut lines = Vec::new();
-    if *moved > 0 {
-        lines.push(format!("moved into pack_b: {}, pack", list(&steps[..*moved])));
+    if *hoisted > 0 {
+        lines.push(format!("moved into pack_b: {}, pack", list(&steps[..*hoisted])));
     }
-    if *moved < movable {
+    if *hoisted < movable {
         let hoist = plan.config.hoist;
         lines.push(format!(
             "could move, but hoist is {hoist}, so in the call: {}",
-            list(&steps[*moved..movable])
+            list(&steps[*hoisted..movable])
         ));
     }
     if let Some((index, value)) = blocked {
@@ -130,10 +130,10 @@ fn hoisting(plan: &Plan) -> Vec<String> {
             list(&steps[*index..])
         ));
     }
-    if plan.chain.leaves_scale() {
+    if plan.hoisting.scales_in_call() {
         lines.push("the scale is applied to the accumulators".to_owned());
     }
-    if *moved > 0 && plan.problem.m.is_dynamic() {
+    if *hoisted > 0 && plan.problem.m.is_dynamic() {
         lines.push("the dynamic m blocks nothing: no data of B depends on it".to_owned());
     }
     lines

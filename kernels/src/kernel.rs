@@ -23,7 +23,7 @@ pub struct Kernel {
     pub(crate) problem: Problem,
     pub(crate) isa: Isa,
     pub(crate) bytes: Vec<u8>,
-    pub(crate) routines: Vec<Routine>,
+    pub(crate) spans: Vec<FunctionSpan>,
     encodings: Encodings,
     parts: u32,
     scratch_bytes: Option<u64>,
@@ -32,7 +32,7 @@ pub struct Kernel {
 
 /// Where the code of an entry lies in its kernel.
 #[derive(Clone, Debug)]
-pub(crate) struct Routine {
+pub(crate) struct FunctionSpan {
     pub entry: Entry,
     pub span: Range<usize>,
     /// Where its instructions end, and its constants may begin.
@@ -69,9 +69,9 @@ impl Encodings {
             element_type,
         };
         let [a, b] = plan
-            .feeds
+            .inputs
             .each_ref()
-            .map(|feed| feed.is_encoded().then(|| typed(&feed.encoding, feed.element)));
+            .map(|input| input.is_encoded().then(|| typed(&input.encoding, input.element)));
         // Tiles hold finished values by the time they are unpacked, but bytes are still wide.
         let finished = Some(plan.problem.c_dtype()).filter(|element| element.bytes() > 1);
         Self {
@@ -93,7 +93,7 @@ impl Kernel {
 
     /// Its functions, in the order of [`Entry::of`], each with its offset in [`Self::code`].
     pub fn functions(&self) -> impl Iterator<Item = (Entry, usize)> {
-        self.routines.iter().map(|routine| (routine.entry, routine.span.start))
+        self.spans.iter().map(|function| (function.entry, function.span.start))
     }
 
     /// Equal for kernels with equal code.
@@ -126,7 +126,7 @@ impl Kernel {
         self.bytes.resize(start, 0);
         self.bytes.extend(&code.bytes);
         let (span, text_end) = (start..self.bytes.len(), start + code.text_len);
-        self.routines.push(Routine { entry, span, text_end });
+        self.spans.push(FunctionSpan { entry, span, text_end });
     }
 
     fn add(&mut self, entry: Entry, function: &Function) -> Result<(), Illegal> {
@@ -158,7 +158,7 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
         problem: problem.clone(),
         isa,
         bytes: Vec::new(),
-        routines: Vec::new(),
+        spans: Vec::new(),
         encodings: Encodings::of(&plans.main),
         parts: plans.parts(),
         scratch_bytes: None,
@@ -167,9 +167,9 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
     // With one part and nothing after that parameter, the two entries can be one function.
     let is_whole = kernel.parts == 1 && Entry::Part.roles(problem).last() == Some(&Role::Part);
     for entry in Entry::of(problem) {
-        match kernel.routines.iter().find(|known| known.entry == Entry::Run) {
+        match kernel.spans.iter().find(|known| known.entry == Entry::Run) {
             Some(run) if entry == Entry::Part && is_whole => {
-                kernel.routines.push(Routine { entry, ..run.clone() })
+                kernel.spans.push(FunctionSpan { entry, ..run.clone() })
             }
             _ => kernel.add(entry, &lower(&plans, entry))?,
         }

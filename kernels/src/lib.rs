@@ -61,7 +61,10 @@ pub mod internal {
         heuristics::{adapt_config, cut_for_threads, knob_values, likely_configs},
         host::{features as host_features, signature as host_signature},
         isa::FeatureCheck,
-        link::{Candidate, CpuModel, Image, chooser, fleet_object_file, object_file},
-        run::{Bandwidth, Case, Conditions, Inputs, Loaded, Mismatch, Peak, Placement, RunError},
+        link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
+        run::{
+            Bandwidth, Conditions, LoadedKernel, LoadedKernel as Loaded, Mismatch, Peak, Placement,
+            RunError, TestValues, TestValues as Inputs, Testbed, Testbed as Case,
+        },
     };
 }

@@ -5,7 +5,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use crate::ir::{Function, Input, Loop, Reads, Reg, Stmt, Vreg};
+use crate::ir::{AnyReg, Function, Loop, Reg, Stmt, Uses, Vreg};
 
 /// What a use inside a loop counts for, against one outside it.
 const LOOP_WEIGHT: u64 = 8;
@@ -21,7 +21,7 @@ pub(crate) struct RegisterFile {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Home {
+pub(crate) enum Location {
     Register(usize),
     /// An 8-byte slot of the stack frame.
     Slot(usize),
@@ -30,7 +30,7 @@ pub(crate) enum Home {
 /// A parameter that arrives in a register stays there or goes to a slot, so a prologue needs
 /// no shuffling.
 pub(crate) struct Allocation {
-    scalars: Vec<Option<Home>>,
+    scalars: Vec<Option<Location>>,
     vectors: Vec<usize>,
     pub slots: usize,
 }
@@ -41,15 +41,16 @@ pub(crate) struct OutOfVectors;
 
 impl Allocation {
     pub fn new(function: &Function, file: &RegisterFile) -> Result<Self, OutOfVectors> {
-        let lives = Lives::of(function);
-        let scalars = assign_scalars(function, &lives.scalars, file);
-        let slot_end = |home: &Home| if let Home::Slot(slot) = home { slot + 1 } else { 0 };
+        let ranges = Liveness::of(function);
+        let scalars = assign_scalars(function, &ranges.scalars, file);
+        let slot_end =
+            |location: &Location| if let Location::Slot(slot) = location { slot + 1 } else { 0 };
         let slots = scalars.iter().flatten().map(slot_end).max().unwrap_or(0);
-        Ok(Self { scalars, vectors: assign_vectors(&lives.vectors, file.vectors)?, slots })
+        Ok(Self { scalars, vectors: assign_vectors(&ranges.vectors, file.vectors)?, slots })
     }
 
     /// `None` for a parameter that is never read.
-    pub fn home(&self, reg: Reg) -> Option<Home> {
+    pub fn location(&self, reg: Reg) -> Option<Location> {
         self.scalars[reg.0]
     }
 
@@ -63,13 +64,13 @@ impl Allocation {
     }
 
     pub fn uses_scalar(&self, register: usize) -> bool {
-        self.scalars.contains(&Some(Home::Register(register)))
+        self.scalars.contains(&Some(Location::Register(register)))
     }
 }
 
 /// The first and last moment at which a register matters.
 #[derive(Clone, Copy)]
-struct Life {
+struct LiveRange {
     start: usize,
     end: usize,
     weight: u64,
@@ -78,42 +79,42 @@ struct Life {
 struct OpenLoop {
     start: usize,
     /// Registers from before the loop that it reads, and that so must survive all of it.
-    borrowed: Vec<Input>,
+    live_in: Vec<AnyReg>,
 }
 
 /// A statement reads at one moment and writes at the next, so that its result may take the
 /// register of an input that dies there.
-struct Lives {
-    scalars: Vec<Option<Life>>,
-    vectors: Vec<Option<Life>>,
+struct Liveness {
+    scalars: Vec<Option<LiveRange>>,
+    vectors: Vec<Option<LiveRange>>,
     loops: Vec<OpenLoop>,
     now: usize,
 }
 
-impl Lives {
+impl Liveness {
     fn of(function: &Function) -> Self {
         let (scalars, vectors) =
             (vec![None; function.scalar_count], vec![None; function.vector_count]);
-        let mut lives = Self { scalars, vectors, loops: Vec::new(), now: 0 };
-        function.parameters.iter().for_each(|&reg| lives.touch(Input::Scalar(reg)));
-        lives.walk(&function.body);
-        function.result.inspect(|result| lives.read(result));
+        let mut ranges = Self { scalars, vectors, loops: Vec::new(), now: 0 };
+        function.parameters.iter().for_each(|&reg| ranges.extend_range(AnyReg::Scalar(reg)));
+        ranges.walk(&function.body);
+        function.result.inspect(|result| ranges.read(result));
         for reg in &function.parameters {
-            lives.scalars[reg.0].take_if(|life| life.end == 0);
+            ranges.scalars[reg.0].take_if(|range| range.end == 0);
         }
-        lives
+        ranges
     }
 
     fn walk(&mut self, block: &[Stmt]) {
         for stmt in block {
-            if let Stmt::Loop(repeated) = stmt {
-                self.walk_loop(repeated);
+            if let Stmt::Loop(looped) = stmt {
+                self.walk_loop(looped);
                 continue;
             }
             self.read(stmt);
             match stmt {
-                Stmt::Compute { dst, .. } => self.touch(Input::Scalar(*dst)),
-                Stmt::Vector { dst, .. } => self.touch(Input::Vector(*dst)),
+                Stmt::Compute { dst, .. } => self.extend_range(AnyReg::Scalar(*dst)),
+                Stmt::Vector { dst, .. } => self.extend_range(AnyReg::Vector(*dst)),
                 Stmt::If(branch) => {
                     [&branch.then, &branch.otherwise].iter().for_each(|arm| self.walk(arm))
                 }
@@ -122,118 +123,122 @@ impl Lives {
         }
     }
 
-    fn walk_loop(&mut self, repeated: &Loop) {
-        let cursors = repeated.cursors.iter().map(|cursor| (cursor.reg, cursor.start));
-        let variables = cursors.chain([(repeated.counter, repeated.trips)]);
+    fn walk_loop(&mut self, looped: &Loop) {
+        let inductions = looped.inductions.iter().map(|induction| (induction.reg, induction.start));
+        let variables = inductions.chain([(looped.counter, looped.trips)]);
         for (reg, start) in variables.clone() {
             self.read(&start);
-            self.touch(Input::Scalar(reg));
+            self.extend_range(AnyReg::Scalar(reg));
         }
         self.now += 1;
-        self.loops.push(OpenLoop { start: self.now, borrowed: Vec::new() });
-        self.walk(&repeated.body);
-        repeated.cursors.iter().for_each(|cursor| self.read(&cursor.step));
-        variables.for_each(|(reg, _)| self.touch(Input::Scalar(reg)));
+        self.loops.push(OpenLoop { start: self.now, live_in: Vec::new() });
+        self.walk(&looped.body);
+        looped.inductions.iter().for_each(|induction| self.read(&induction.step));
+        variables.for_each(|(reg, _)| self.extend_range(AnyReg::Scalar(reg)));
         let end = self.now;
-        for input in self.loops.pop().into_iter().flat_map(|closed| closed.borrowed) {
-            self.life(input).iter_mut().for_each(|life| life.end = end);
+        for reg in self.loops.pop().into_iter().flat_map(|closed| closed.live_in) {
+            self.range(reg).iter_mut().for_each(|range| range.end = end);
         }
     }
 
-    fn read(&mut self, reader: &impl Reads) {
+    fn read(&mut self, reader: &impl Uses) {
         self.now += 1;
-        reader.inputs(&mut |input| self.touch(input));
+        reader.for_each_use(&mut |reg| self.extend_range(reg));
         self.now += 1;
     }
 
-    fn touch(&mut self, input: Input) {
+    fn extend_range(&mut self, reg: AnyReg) {
         let (now, weight) = (self.now, LOOP_WEIGHT.pow(self.loops.len() as u32));
-        let life = self.life(input).get_or_insert(Life { start: now, end: now, weight: 0 });
-        (life.end, life.weight) = (now, life.weight.saturating_add(weight));
-        let start = life.start;
+        let range = self.range(reg).get_or_insert(LiveRange { start: now, end: now, weight: 0 });
+        (range.end, range.weight) = (now, range.weight.saturating_add(weight));
+        let start = range.start;
         if let Some(outermost) = self.loops.iter_mut().find(|open| open.start > start) {
-            outermost.borrowed.push(input);
+            outermost.live_in.push(reg);
         }
     }
 
-    fn life(&mut self, input: Input) -> &mut Option<Life> {
-        match input {
-            Input::Scalar(reg) => &mut self.scalars[reg.0],
-            Input::Vector(value) => &mut self.vectors[value.0],
+    fn range(&mut self, reg: AnyReg) -> &mut Option<LiveRange> {
+        match reg {
+            AnyReg::Scalar(reg) => &mut self.scalars[reg.0],
+            AnyReg::Vector(value) => &mut self.vectors[value.0],
         }
     }
 }
 
-fn living(lives: &[Option<Life>]) -> Vec<(usize, Life)> {
-    lives.iter().enumerate().filter_map(|(index, life)| Some((index, (*life)?))).collect()
+fn used_registers(ranges: &[Option<LiveRange>]) -> Vec<(usize, LiveRange)> {
+    ranges.iter().enumerate().filter_map(|(index, range)| Some((index, (*range)?))).collect()
 }
 
 fn assign_scalars(
     function: &Function,
-    lives: &[Option<Life>],
+    ranges: &[Option<LiveRange>],
     file: &RegisterFile,
-) -> Vec<Option<Home>> {
+) -> Vec<Option<Location>> {
     let arrivals = || function.parameters.iter().zip(file.parameters.iter().copied());
-    let mut awaited_until = vec![0; file.scalars];
+    let mut parameter_until = vec![0; file.scalars];
     for (reg, register) in arrivals() {
-        awaited_until[register] = lives[reg.0].map_or(0, |life| life.end + 1);
+        parameter_until[register] = ranges[reg.0].map_or(0, |range| range.end + 1);
     }
-    let mut order = living(lives);
-    order.sort_by_key(|(_, life)| Reverse(life.weight));
+    let mut order = used_registers(ranges);
+    order.sort_by_key(|(_, range)| Reverse(range.weight));
 
-    let mut registers = vec![Bookings::default(); file.scalars];
-    let mut slots = Vec::<Bookings>::new();
-    let mut homes = vec![None; lives.len()];
-    for (index, life) in order {
-        let is_free = |&register: &usize| registers[register].is_free(life);
+    let mut registers = vec![Occupancy::default(); file.scalars];
+    let mut slots = Vec::<Occupancy>::new();
+    let mut locations = vec![None; ranges.len()];
+    for (index, range) in order {
+        let is_free = |&register: &usize| registers[register].is_free(range);
         let register = match arrivals().find(|(reg, _)| reg.0 == index) {
             Some((_, own)) => Some(own).filter(is_free),
             // Taking the register of a live parameter sends that to the stack, so it comes last.
             None => {
-                (0..file.scalars).filter(is_free).min_by_key(|&r| awaited_until[r] > life.start)
+                (0..file.scalars).filter(is_free).min_by_key(|&r| parameter_until[r] > range.start)
             }
         };
-        homes[index] = Some(match register {
+        locations[index] = Some(match register {
             Some(register) => {
-                registers[register].book(life);
-                Home::Register(register)
+                registers[register].occupy(range);
+                Location::Register(register)
             }
-            None => Home::Slot(book_slot(&mut slots, life)),
+            None => Location::Slot(occupy_slot(&mut slots, range)),
         });
     }
-    homes
+    locations
 }
 
 /// Slots are shared too, so that a frame stays small however many bodies a kernel has.
-fn book_slot(slots: &mut Vec<Bookings>, life: Life) -> usize {
-    let slot = slots.iter().position(|slot| slot.is_free(life)).unwrap_or(slots.len());
-    slots.resize(slots.len().max(slot + 1), Bookings::default());
-    slots[slot].book(life);
+fn occupy_slot(slots: &mut Vec<Occupancy>, range: LiveRange) -> usize {
+    let slot = slots.iter().position(|slot| slot.is_free(range)).unwrap_or(slots.len());
+    slots.resize(slots.len().max(slot + 1), Occupancy::default());
+    slots[slot].occupy(range);
     slot
 }
 
 /// The lives in one home: the end of each, by its start.
 #[derive(Clone, Default)]
-struct Bookings(BTreeMap<usize, usize>);
+struct Occupancy(BTreeMap<usize, usize>);
 
-impl Bookings {
-    fn is_free(&self, life: Life) -> bool {
-        self.0.range(..=life.end).next_back().is_none_or(|(_, &end)| end < life.start)
+impl Occupancy {
+    fn is_free(&self, range: LiveRange) -> bool {
+        self.0.range(..=range.end).next_back().is_none_or(|(_, &end)| end < range.start)
     }
 
-    fn book(&mut self, life: Life) {
-        self.0.insert(life.start, life.end);
+    fn occupy(&mut self, range: LiveRange) {
+        self.0.insert(range.start, range.end);
     }
 }
 
-fn assign_vectors(lives: &[Option<Life>], registers: usize) -> Result<Vec<usize>, OutOfVectors> {
-    let mut order = living(lives);
-    order.sort_by_key(|(_, life)| life.start);
+fn assign_vectors(
+    ranges: &[Option<LiveRange>],
+    registers: usize,
+) -> Result<Vec<usize>, OutOfVectors> {
+    let mut order = used_registers(ranges);
+    order.sort_by_key(|(_, range)| range.start);
     let mut busy_until = vec![0; registers];
-    let mut homes = vec![0; lives.len()];
-    for (index, life) in order {
-        homes[index] = busy_until.iter().position(|&end| end < life.start).ok_or(OutOfVectors)?;
-        busy_until[homes[index]] = life.end;
+    let mut locations = vec![0; ranges.len()];
+    for (index, range) in order {
+        locations[index] =
+            busy_until.iter().position(|&end| end < range.start).ok_or(OutOfVectors)?;
+        busy_until[locations[index]] = range.end;
     }
-    Ok(homes)
+    Ok(locations)
 }

@@ -23,12 +23,12 @@ use super::{Encoding, EncodingError, check::checked_product};
 pub struct Tiling {
     shape: Vec<usize>,
     /// The dimensions of the packed array, outermost first.
-    axes: Vec<Axis>,
+    axes: Vec<PackedDim>,
 }
 
 /// A dimension of the packed array: one digit of the index along a plain dimension.
 #[derive(Clone, Copy, Debug)]
-struct Axis {
+struct PackedDim {
     /// That plain dimension.
     dim: usize,
     extent: usize,
@@ -48,7 +48,7 @@ impl Tiling {
     /// Checks `encoding` against the shape of the plain array.
     pub fn new(encoding: &Encoding, shape: &[usize]) -> Result<Self, EncodingError> {
         encoding.validate(shape.len())?;
-        let axis = |dim, extent, step| Axis { dim, extent, step, packed_stride: 0 };
+        let axis = |dim, extent, step| PackedDim { dim, extent, step, packed_stride: 0 };
         let outer = (0..shape.len()).map(|position| {
             let dim = encoding.outer_dims_perm.get(position).copied().unwrap_or(position);
             let tiled = encoding.inner_dims_pos.iter().position(|&tiled| tiled == dim);
@@ -58,7 +58,7 @@ impl Tiling {
         let inner = encoding.factors().map(|factor| {
             axis(encoding.inner_dims_pos[factor.tile_dim], factor.extent, factor.step)
         });
-        let mut axes: Vec<Axis> = outer.chain(inner).collect();
+        let mut axes: Vec<PackedDim> = outer.chain(inner).collect();
         // No other product of extents exceeds this one, even if the array is empty.
         checked_product(axes.iter().map(|axis| axis.extent.max(1)))
             .ok_or(EncodingError::TooLarge)?;
@@ -87,7 +87,7 @@ impl Tiling {
 
     /// Whether the packed array has the same elements in the same order as the plain one.
     pub fn is_identity(&self) -> bool {
-        let in_place = |axis: &Axis| axis.packed_stride == self.plain_stride(axis);
+        let in_place = |axis: &PackedDim| axis.packed_stride == self.plain_stride(axis);
         self.packed_len() == self.plain_len()
             && (self.plain_len() == 0 || self.moving_axes().all(in_place))
     }
@@ -173,7 +173,7 @@ impl Tiling {
         for (index, size) in index.iter_mut().zip(&self.shape).rev() {
             (*index, position) = (position % size, position / size);
         }
-        let digit = |axis: &Axis| index[axis.dim] / axis.step % axis.extent;
+        let digit = |axis: &PackedDim| index[axis.dim] / axis.step % axis.extent;
         Run::Elements {
             len: (inner.extent - digit(inner)).min(self.shape[inner.dim] - index[inner.dim]),
             first: self.moving_axes().map(|axis| digit(axis) * axis.packed_stride).sum(),
@@ -182,12 +182,12 @@ impl Tiling {
     }
 
     /// The axes that have more than one position.
-    fn moving_axes(&self) -> impl DoubleEndedIterator<Item = &Axis> {
+    fn moving_axes(&self) -> impl DoubleEndedIterator<Item = &PackedDim> {
         self.axes.iter().filter(|axis| axis.extent > 1)
     }
 
     /// How many elements one step along `axis` goes in the plain array.
-    fn plain_stride(&self, axis: &Axis) -> usize {
+    fn plain_stride(&self, axis: &PackedDim) -> usize {
         axis.step * self.shape[axis.dim + 1..].iter().product::<usize>()
     }
 }

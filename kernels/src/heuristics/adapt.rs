@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 
-use super::{default_config, guess::Guess};
-use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical, plan::Lanes};
+use super::{blocking::TileModel, default_config};
+use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical, plan::LaneLayout};
 
 /// How much worse a tile may suit the new problem than the old, by the estimate.
 const TOLERANCE: f64 = 1.03;
@@ -26,7 +26,7 @@ pub fn adapt_config(
     let old_default = LazyCell::new(|| default_config(tuned, target));
     let limit = cycles(problem, target, &default) * TOLERANCE;
     // The estimate is blind to whatever made the winner win, so it only has to get no worse.
-    let handicap = || cycles(tuned, target, &winner) / cycles(tuned, target, &old_default);
+    let old_ratio = || cycles(tuned, target, &winner) / cycles(tuned, target, &old_default);
 
     let carried = carry_over(winner.clone(), tuned, || &old_default, &default);
     let retiled = ((carried.vectorize, carried.tile_k) == (default.vectorize, default.tile_k))
@@ -34,12 +34,13 @@ pub fn adapt_config(
     let candidates = [carried].into_iter().chain(retiled);
     candidates.filter_map(|config| repaired(problem, target.isa, config, &default)).find(|config| {
         let estimate = cycles(problem, target, config);
-        estimate <= limit || estimate <= limit * handicap()
+        estimate <= limit || estimate <= limit * old_ratio()
     })
 }
 
 fn cycles(problem: &Problem, target: &Target, config: &Config) -> f64 {
-    Guess::new(problem, target, Lanes::of(problem, config, target.isa), config.clone()).cycles()
+    TileModel::new(problem, target, LaneLayout::of(problem, config, target.isa), config.clone())
+        .cycles()
 }
 
 /// The winner, without the choices that hold only for its own sizes.

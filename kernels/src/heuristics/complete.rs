@@ -34,7 +34,7 @@ pub fn complete_config(
     let complete = |base: &Config| {
         let frozen = given.knobs.0.keys().copied().collect();
         Repair { problem, target, frozen, trials: 0 }.search(
-            &with_companions(given, base)?,
+            &with_prerequisites(given, base)?,
             CHANGE_LIMIT,
             None,
         )
@@ -46,7 +46,7 @@ pub fn complete_config(
 }
 
 /// `base` with the given knobs, and with those that they need to have any effect.
-fn with_companions(given: &PartialConfig, base: &Config) -> Result<Config, Illegal> {
+fn with_prerequisites(given: &PartialConfig, base: &Config) -> Result<Config, Illegal> {
     let (wanted, mut base) = (given.over(&Config::default())?, base.clone());
     if wanted.fuse_pad {
         [base.remainder_m, base.remainder_n, base.remainder_k] = [Remainder::Pad; 3];

@@ -1,9 +1,9 @@
 //! Ranks every shape of tile by an estimate of its cycles. The first is the default config.
 
-use super::guess::Guess;
+use super::blocking::TileModel;
 use crate::{
     Config, Dim, Problem, Swizzle, Target, canonical,
-    plan::{Lanes, Side},
+    plan::{LaneLayout, Side},
 };
 
 /// A legal config that is likely to be fast. An invalid problem gets [`Config::default`].
@@ -30,35 +30,38 @@ pub(super) fn ranked<'a>(
     problem: &'a Problem,
     target: &'a Target,
 ) -> impl Iterator<Item = Config> + 'a {
-    let families =
-        [Dim::N, Dim::K, Dim::M].into_iter().flat_map(|dim| [1, 2, 4].map(|fold| (dim, fold)));
+    let families = [Dim::N, Dim::K, Dim::M]
+        .into_iter()
+        .flat_map(|dim| [1, 2, 4].map(|per_sum| (dim, per_sum)));
     let families = families.filter(|_| problem.check().is_ok());
-    let bases = families.filter_map(|(vectorize, fold)| folded(problem, target, vectorize, fold));
-    let mut guesses: Vec<(f64, Config)> =
+    let bases = families
+        .filter_map(|(vectorize, per_sum)| base_config(problem, target, vectorize, per_sum));
+    let mut scored: Vec<(f64, Config)> =
         bases.flat_map(|base| tiled(problem, target, base)).collect();
-    guesses.sort_by(|a, b| a.0.total_cmp(&b.0));
-    guesses.into_iter().filter_map(|(_, config)| canonical(problem, &config, target.isa).ok())
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    scored.into_iter().filter_map(|(_, config)| canonical(problem, &config, target.isa).ok())
 }
 
 /// The knobs that give this many lanes to each element of C, if that is possible.
-fn folded(problem: &Problem, target: &Target, vectorize: Dim, fold: u32) -> Option<Config> {
+fn base_config(problem: &Problem, target: &Target, vectorize: Dim, per_sum: u32) -> Option<Config> {
     let mut config = Config { vectorize, ..Config::default() };
-    let lanes = Lanes::of(problem, &config, target.isa);
-    config.tile_k = lanes.group() * fold;
+    let lanes = LaneLayout::of(problem, &config, target.isa);
+    config.tile_k = lanes.k_per_step() * per_sum;
     match vectorize {
-        Dim::K => return (fold == 1).then_some(config),
+        Dim::K => return (per_sum == 1).then_some(config),
         _ if config.tile_k == 1 => {}
         Dim::M => config.swizzle_a = Swizzle::KInterleave,
         Dim::N => config.swizzle_b = Swizzle::KInterleave,
     }
-    (2 * fold <= lanes.count).then_some(config)
+    (2 * per_sum <= lanes.count).then_some(config)
 }
 
 /// A config for each tile that the problem can fill, with its estimated cycles.
 fn tiled(problem: &Problem, target: &Target, base: Config) -> impl Iterator<Item = (f64, Config)> {
-    let (lanes, registers) = (Lanes::of(problem, &base, target.isa), target.isa.traits().registers);
+    let (lanes, registers) =
+        (LaneLayout::of(problem, &base, target.isa), target.isa.capabilities().registers);
     let most = |side: Side| {
-        side.size(problem).largest().div_ceil(lanes.granule(side).into()).min(registers.into())
+        side.size(problem).largest().div_ceil(lanes.per_vector(side).into()).min(registers.into())
             as u32
     };
     let (most_rows, most_vectors) = (most(lanes.side.other()), most(lanes.side));
@@ -67,9 +70,9 @@ fn tiled(problem: &Problem, target: &Target, base: Config) -> impl Iterator<Item
     });
     shapes.map(move |(rows, vectors)| {
         let mut tiles = [rows; 2];
-        tiles[lanes.side] = vectors * lanes.granule(lanes.side);
+        tiles[lanes.side] = vectors * lanes.per_vector(lanes.side);
         let config = Config { tile_m: tiles[Side::A], tile_n: tiles[Side::B], ..base.clone() };
-        let guess = Guess::new(problem, target, lanes, config);
-        (guess.cycles(), guess.config)
+        let model = TileModel::new(problem, target, lanes, config);
+        (model.cycles(), model.config)
     })
 }

@@ -1,10 +1,10 @@
 //! What can be said about configs without measuring: a good guess, and the values worth trying.
 
 mod adapt;
+mod blocking;
 mod complete;
+mod cost;
 mod default;
-mod estimate;
-mod guess;
 mod parts;
 mod values;
 

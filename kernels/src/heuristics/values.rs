@@ -3,7 +3,7 @@
 use super::parts::worthwhile_parts;
 use crate::{
     Config, Hoist, Knob, KnobKind, Packing, Problem, Remainder, Size, Target, Value,
-    plan::{Chain, Lanes, Side},
+    plan::{HoistPlan, LaneLayout, Side},
 };
 
 /// The most values of K that one trip covers when K is unrolled fully.
@@ -13,7 +13,7 @@ const PARTS: [u32; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
 
 /// The values worth trying, numbers in rising order. Not every combination is legal.
 pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value> {
-    let lanes = Lanes::of(problem, &Config::default(), target.isa);
+    let lanes = LaneLayout::of(problem, &Config::default(), target.isa);
     match knob.kind() {
         KnobKind::Number => {
             let mut numbers = numbers(problem, target, &lanes, knob);
@@ -24,14 +24,15 @@ pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value>
         KnobKind::Flag => vec![false.into(), true.into()],
         KnobKind::Name(names) => {
             let values = names.iter().map(|&name| Value::Name(name));
-            let values = values
-                .filter(|&value| target.isa.traits().has_masks || value != Remainder::Mask.into());
+            let values = values.filter(|&value| {
+                target.isa.capabilities().has_masks || value != Remainder::Mask.into()
+            });
             values.filter(|&value| applies(problem, &lanes, knob, value)).collect()
         }
     }
 }
 
-fn applies(problem: &Problem, lanes: &Lanes, knob: Knob, value: Value) -> bool {
+fn applies(problem: &Problem, lanes: &LaneLayout, knob: Knob, value: Value) -> bool {
     let can_balance = |size: Size| value != Remainder::Balance.into() || !size.is_dynamic();
     match knob {
         Knob::PackB => !problem.const_b || value == Packing::Whole.into(),
@@ -40,12 +41,12 @@ fn applies(problem: &Problem, lanes: &Lanes, knob: Knob, value: Value) -> bool {
         Knob::RemainderK => can_balance(problem.k),
         Knob::Hoist => [Hoist::Layout, Hoist::Widen, Hoist::All]
             .into_iter()
-            .any(|hoist| value == Chain::new(problem, lanes.mac.b, hoist).level().into()),
+            .any(|hoist| value == HoistPlan::new(problem, lanes.mac.b, hoist).level().into()),
         _ => true,
     }
 }
 
-fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec<u32> {
+fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -> Vec<u32> {
     let Problem { batch, m, n, k, .. } = *problem;
     let up_to = |most: u64, values: &[u32]| -> Vec<u32> {
         values.iter().copied().filter(|&value| u64::from(value) <= most).collect()
@@ -55,9 +56,10 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
     match knob {
         Knob::TileM => tiles(problem, target, lanes, Side::A),
         Knob::TileN => tiles(problem, target, lanes, Side::B),
-        Knob::TileK => {
-            up_to(64, &[1, 2, 4, lanes.count, 2 * lanes.count].map(|fold| fold * lanes.mac.depth))
-        }
+        Knob::TileK => up_to(
+            64,
+            &[1, 2, 4, lanes.count, 2 * lanes.count].map(|per_sum| per_sum * lanes.mac.depth),
+        ),
         Knob::BlockM => below(m, &[0, 24, 48, 96, 144, 192, 384, 768]),
         Knob::BlockN => below(n, &[0, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096]),
         Knob::BlockK => below(k, &[0, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048]),
@@ -77,8 +79,8 @@ fn numbers(problem: &Problem, target: &Target, lanes: &Lanes, knob: Knob) -> Vec
 }
 
 /// As rows, any number that the registers hold; along the lanes, whole and half vectors.
-fn tiles(problem: &Problem, target: &Target, lanes: &Lanes, side: Side) -> Vec<u32> {
-    let (size, most) = (side.size(problem).largest(), target.isa.traits().registers - 2);
+fn tiles(problem: &Problem, target: &Target, lanes: &LaneLayout, side: Side) -> Vec<u32> {
+    let (size, most) = (side.size(problem).largest(), target.isa.capabilities().registers - 2);
     // Many vectors leave room for few rows, which pays only if there can be few.
     let has_few_rows = side.other().size(problem).fixed().is_none_or(|rows| rows <= 4);
     let vectors = if has_few_rows { most.min(16) } else { most / 3 + 1 };

@@ -4,7 +4,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use super::{Address, Builder, IntOp, Operand, Reg};
+use super::{Address, Builder, IntOp, Reg, Scalar};
 
 /// `reg * scale + offset`. Keeping the scale apart proves that an index times a tile is a
 /// multiple of that tile, and keeping the offset apart turns it into a displacement.
@@ -205,8 +205,8 @@ impl Builder {
         Address { base, index, offset: near as i32 }
     }
 
-    pub fn operand(&mut self, value: Int) -> Operand {
-        value.constant().map_or_else(|| Operand::Reg(self.register(value)), Operand::Const)
+    pub fn scalar(&mut self, value: Int) -> Scalar {
+        value.constant().map_or_else(|| Scalar::Reg(self.register(value)), Scalar::Const)
     }
 
     fn register(&mut self, value: Int) -> Reg {
@@ -223,7 +223,7 @@ impl Builder {
 
     fn instruction(&mut self, op: IntOp, left: Int, right: Int) -> Reg {
         let bounds = Bounds::of(op, self.bounds(left), self.bounds(right));
-        let (left, right) = (self.operand(left), self.operand(right));
-        self.place((op, left, right), bounds)
+        let (left, right) = (self.scalar(left), self.scalar(right));
+        self.intern((op, left, right), bounds)
     }
 }

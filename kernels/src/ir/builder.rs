@@ -6,14 +6,14 @@
 use std::{collections::HashMap, ops::RangeInclusive};
 
 use super::{
-    Cursor, Function, If, Int, IntOp, Loop, Operand, Reg, Stmt, Vreg, arithmetic::Bounds,
-    prune::prune,
+    Function, If, Induction, Int, IntOp, Loop, Reg, Scalar, Stmt, Vreg, arithmetic::Bounds,
+    dead_code::eliminate_dead_code,
 };
 
 /// No size or user-space pointer is larger, and sums of a few such values cannot overflow.
 const PARAMETER_LIMIT: i64 = 1 << 57;
 
-type Expression = (IntOp, Operand, Operand);
+type Expression = (IntOp, Scalar, Scalar);
 
 #[derive(Default)]
 struct Scope {
@@ -22,7 +22,7 @@ struct Scope {
     repeats: bool,
 }
 
-struct Scalar {
+struct ScalarInfo {
     /// The number of scopes around the one that defines it.
     depth: usize,
     bounds: Bounds,
@@ -31,7 +31,7 @@ struct Scalar {
 pub(crate) struct Builder {
     /// The function's own scope, then the open loops and branches.
     scopes: Vec<Scope>,
-    scalars: Vec<Scalar>,
+    scalars: Vec<ScalarInfo>,
     parameters: Vec<Reg>,
     vector_count: usize,
 }
@@ -43,13 +43,13 @@ impl Builder {
     }
 
     pub fn parameter(&mut self) -> Int {
-        let reg = self.scalar(0, Bounds { min: 0, max: PARAMETER_LIMIT });
+        let reg = self.fresh_scalar(0, Bounds { min: 0, max: PARAMETER_LIMIT });
         self.parameters.push(reg);
         reg.into()
     }
 
     pub fn finish(mut self, result: Option<Int>) -> Function {
-        let result = result.map(|result| self.operand(result));
+        let result = result.map(|result| self.scalar(result));
         let mut function = Function {
             parameters: self.parameters,
             body: self.scopes.swap_remove(0).body,
@@ -57,12 +57,12 @@ impl Builder {
             scalar_count: self.scalars.len(),
             vector_count: self.vector_count,
         };
-        prune(&mut function);
+        eliminate_dead_code(&mut function);
         function
     }
 
-    pub fn note(&mut self, text: impl Into<String>) {
-        self.push(Stmt::Note(text.into()));
+    pub fn comment(&mut self, text: impl Into<String>) {
+        self.push(Stmt::Comment(text.into()));
     }
 
     /// The value, known from here to the end of the scope to lie in a range.
@@ -76,9 +76,9 @@ impl Builder {
             return value;
         }
         // A register of its own keeps the knowledge from leaking out of the scope.
-        let left = self.operand(value);
-        let dst = self.scalar(self.scopes.len() - 1, Bounds { min, max });
-        self.push(Stmt::Compute { dst, op: IntOp::Add, left, right: Operand::Const(0) });
+        let left = self.scalar(value);
+        let dst = self.fresh_scalar(self.scopes.len() - 1, Bounds { min, max });
+        self.push(Stmt::Compute { dst, op: IntOp::Add, left, right: Scalar::Const(0) });
         dst.into()
     }
 
@@ -169,25 +169,26 @@ impl Builder {
         &mut self,
         label: &'static str,
         trips: Int,
-        cursors: &[(Int, Int)],
+        inductions: &[(Int, Int)],
         bounds: Bounds,
         body: &mut dyn FnMut(&mut Self, &[Int]),
     ) {
         self.when(label, trips, |b| {
             if b.bounds(trips).max == 1 {
-                return body(b, &cursors.iter().map(|&(start, _)| start).collect::<Vec<_>>());
+                return body(b, &inductions.iter().map(|&(start, _)| start).collect::<Vec<_>>());
             }
             let depth = b.scopes.len();
-            let cursor = |&(start, step): &(Int, Int)| Cursor {
-                start: b.operand(start),
-                step: b.operand(step),
-                reg: b.scalar(depth, bounds),
+            let induction = |&(start, step): &(Int, Int)| Induction {
+                start: b.scalar(start),
+                step: b.scalar(step),
+                reg: b.fresh_scalar(depth, bounds),
             };
-            let cursors: Vec<Cursor> = cursors.iter().map(cursor).collect();
-            let values: Vec<Int> = cursors.iter().map(|cursor| cursor.reg.into()).collect();
-            let (counter, trips) = (b.scalar(depth, b.bounds(trips)), b.operand(trips));
+            let inductions: Vec<Induction> = inductions.iter().map(induction).collect();
+            let values: Vec<Int> =
+                inductions.iter().map(|induction| induction.reg.into()).collect();
+            let (counter, trips) = (b.fresh_scalar(depth, b.bounds(trips)), b.scalar(trips));
             let body = b.scope(true, |b| body(b, &values));
-            b.push(Stmt::Loop(Loop { label, trips, counter, cursors, body }));
+            b.push(Stmt::Loop(Loop { label, trips, counter, inductions, body }));
         });
     }
 
@@ -203,11 +204,11 @@ impl Builder {
     }
 
     /// The register that holds an expression, computing it unless an open scope has.
-    pub(super) fn place(&mut self, expression: Expression, bounds: Bounds) -> Reg {
+    pub(super) fn intern(&mut self, expression: Expression, bounds: Bounds) -> Reg {
         let (op, left, right) = expression;
         let depth_of = |operand| match operand {
-            Operand::Reg(Reg(index)) => self.scalars[index].depth,
-            Operand::Const(_) => 0,
+            Scalar::Reg(Reg(index)) => self.scalars[index].depth,
+            Scalar::Const(_) => 0,
         };
         let defined = depth_of(left).max(depth_of(right));
         let visible = &self.scopes[defined..];
@@ -215,7 +216,7 @@ impl Builder {
             return reg;
         }
         let depth = defined + visible[1..].iter().take_while(|scope| !scope.repeats).count();
-        let dst = self.scalar(depth, bounds);
+        let dst = self.fresh_scalar(depth, bounds);
         self.scopes[depth].body.push(Stmt::Compute { dst, op, left, right });
         self.scopes[depth].computed.insert(expression, dst);
         dst
@@ -230,8 +231,8 @@ impl Builder {
         Vreg(self.vector_count - 1)
     }
 
-    fn scalar(&mut self, depth: usize, bounds: Bounds) -> Reg {
-        self.scalars.push(Scalar { depth, bounds });
+    fn fresh_scalar(&mut self, depth: usize, bounds: Bounds) -> Reg {
+        self.scalars.push(ScalarInfo { depth, bounds });
         Reg(self.scalars.len() - 1)
     }
 }

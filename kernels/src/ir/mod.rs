@@ -6,12 +6,12 @@
 
 mod arithmetic;
 mod builder;
+mod dead_code;
 mod outline;
-mod prune;
 mod vectors;
 
 pub(crate) use self::{arithmetic::Int, builder::Builder};
-use crate::{ElementType, isa::Mac};
+use crate::{ElementType, isa::MacShape};
 
 /// The size of the narrowest vector, and of the segments within which [`Op::Zip`] works.
 pub(crate) const SEGMENT: u32 = 16;
@@ -25,7 +25,7 @@ pub(crate) struct Reg(pub usize);
 pub(crate) struct Vreg(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operand {
+pub(crate) enum Scalar {
     Reg(Reg),
     Const(i64),
 }
@@ -99,7 +99,7 @@ pub(crate) enum Op {
     /// Every lane holds these bits.
     Splat(u64),
     /// Selects the first lanes, one at least.
-    Mask(Operand),
+    Mask(Scalar),
     /// A power of two of bytes, and zeros after them.
     Load {
         from: Address,
@@ -138,9 +138,9 @@ pub(crate) enum Op {
     /// The sums of adjacent lanes of the left input, then of the right one.
     PairSum(Vreg, Vreg),
     /// The products that [`Op::MulAdd`] would add.
-    Product(Mac, Vreg, Source),
+    Product(MacShape, Vreg, Source),
     /// Adds products to the destination itself.
-    MulAdd(Mac, Vreg, Source),
+    MulAdd(MacShape, Vreg, Source),
     /// Converts the first lanes. Floats round to the nearest even integer.
     Convert {
         from: ElementType,
@@ -169,8 +169,8 @@ pub(crate) enum Stmt {
     Compute {
         dst: Reg,
         op: IntOp,
-        left: Operand,
-        right: Operand,
+        left: Scalar,
+        right: Scalar,
     },
     Vector {
         dst: Vreg,
@@ -186,25 +186,25 @@ pub(crate) enum Stmt {
     Loop(Loop),
     If(If),
     /// Says what the following statements are for.
-    Note(String),
+    Comment(String),
 }
 
 /// Runs its body `trips` times, which is at least once.
 #[derive(Debug)]
 pub(crate) struct Loop {
     pub label: &'static str,
-    pub trips: Operand,
+    pub trips: Scalar,
     pub counter: Reg,
-    pub cursors: Vec<Cursor>,
+    pub inductions: Vec<Induction>,
     pub body: Vec<Stmt>,
 }
 
 /// A register that advances with each trip of a loop.
 #[derive(Debug)]
-pub(crate) struct Cursor {
+pub(crate) struct Induction {
     pub reg: Reg,
-    pub start: Operand,
-    pub step: Operand,
+    pub start: Scalar,
+    pub step: Scalar,
 }
 
 /// Branches on `value > bound`.
@@ -234,7 +234,7 @@ impl If {
 pub(crate) struct Function {
     pub parameters: Vec<Reg>,
     pub body: Vec<Stmt>,
-    pub result: Option<Operand>,
+    pub result: Option<Scalar>,
     pub scalar_count: usize,
     pub vector_count: usize,
 }
@@ -242,52 +242,52 @@ pub(crate) struct Function {
 impl Function {
     /// What it returns, unless that depends on its parameters.
     pub fn constant_result(&self) -> Option<u64> {
-        let Operand::Const(result) = self.result? else { return None };
+        let Scalar::Const(result) = self.result? else { return None };
         Some(result.cast_unsigned())
     }
 }
 
 /// A register of either kind.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Input {
+pub(crate) enum AnyReg {
     Scalar(Reg),
     Vector(Vreg),
 }
 
 /// What reads registers.
-pub(crate) trait Reads {
-    fn inputs(&self, visit: &mut impl FnMut(Input));
+pub(crate) trait Uses {
+    fn for_each_use(&self, visit: &mut impl FnMut(AnyReg));
 }
 
-impl Reads for Operand {
-    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+impl Uses for Scalar {
+    fn for_each_use(&self, visit: &mut impl FnMut(AnyReg)) {
         if let Self::Reg(reg) = *self {
-            visit(Input::Scalar(reg));
+            visit(AnyReg::Scalar(reg));
         }
     }
 }
 
-impl Reads for Address {
-    fn inputs(&self, visit: &mut impl FnMut(Input)) {
-        visit(Input::Scalar(self.base));
-        self.index.inspect(|&(index, _)| visit(Input::Scalar(index)));
+impl Uses for Address {
+    fn for_each_use(&self, visit: &mut impl FnMut(AnyReg)) {
+        visit(AnyReg::Scalar(self.base));
+        self.index.inspect(|&(index, _)| visit(AnyReg::Scalar(index)));
     }
 }
 
-impl Reads for Source {
-    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+impl Uses for Source {
+    fn for_each_use(&self, visit: &mut impl FnMut(AnyReg)) {
         match *self {
-            Self::Reg(value) | Self::Lane(value, _) => visit(Input::Vector(value)),
-            Self::Memory(address) | Self::Broadcast(address) => address.inputs(visit),
+            Self::Reg(value) | Self::Lane(value, _) => visit(AnyReg::Vector(value)),
+            Self::Memory(address) | Self::Broadcast(address) => address.for_each_use(visit),
         }
     }
 }
 
-impl Reads for Op {
-    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+impl Uses for Op {
+    fn for_each_use(&self, visit: &mut impl FnMut(AnyReg)) {
         let (first, last) = match *self {
             Self::Zero | Self::Splat(_) => return,
-            Self::Mask(count) => return count.inputs(visit),
+            Self::Mask(count) => return count.for_each_use(visit),
             Self::Load { from, .. } => (None, Source::Memory(from)),
             Self::LoadMasked { from, mask: value } | Self::Insert { into: value, from, .. } => {
                 (Some(value), Source::Memory(from))
@@ -301,34 +301,34 @@ impl Reads for Op {
             | Self::Product(_, left, right)
             | Self::MulAdd(_, left, right) => (Some(left), right),
         };
-        first.inspect(|&value| visit(Input::Vector(value)));
-        last.inputs(visit);
+        first.inspect(|&value| visit(AnyReg::Vector(value)));
+        last.for_each_use(visit);
     }
 }
 
 /// For a loop or a branch, only what is read before its body.
-impl Reads for Stmt {
-    fn inputs(&self, visit: &mut impl FnMut(Input)) {
+impl Uses for Stmt {
+    fn for_each_use(&self, visit: &mut impl FnMut(AnyReg)) {
         match self {
             Self::Compute { left, right, .. } => {
-                left.inputs(visit);
-                right.inputs(visit);
+                left.for_each_use(visit);
+                right.for_each_use(visit);
             }
-            Self::Vector { op, .. } => op.inputs(visit),
+            Self::Vector { op, .. } => op.for_each_use(visit),
             Self::Store { value, to, portion } => {
-                visit(Input::Vector(*value));
-                to.inputs(visit);
+                visit(AnyReg::Vector(*value));
+                to.for_each_use(visit);
                 if let Portion::Masked { mask, .. } = *portion {
-                    visit(Input::Vector(mask));
+                    visit(AnyReg::Vector(mask));
                 }
             }
-            Self::Prefetch(address) => address.inputs(visit),
-            Self::Loop(repeated) => {
-                repeated.trips.inputs(visit);
-                repeated.cursors.iter().for_each(|cursor| cursor.start.inputs(visit));
+            Self::Prefetch(address) => address.for_each_use(visit),
+            Self::Loop(looped) => {
+                looped.trips.for_each_use(visit);
+                looped.inductions.iter().for_each(|induction| induction.start.for_each_use(visit));
             }
-            Self::If(branch) => visit(Input::Scalar(branch.value)),
-            Self::Note(_) => {}
+            Self::If(branch) => visit(AnyReg::Scalar(branch.value)),
+            Self::Comment(_) => {}
         }
     }
 }

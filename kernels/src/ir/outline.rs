@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{BinaryOp, Function, Op, Operand, Portion, Source, Stmt, Type};
+use super::{BinaryOp, Function, Op, Portion, Scalar, Source, Stmt, Type};
 
 impl fmt::Display for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -21,7 +21,7 @@ impl Function {
     pub fn has_branch(&self, label: &str) -> bool {
         fn search(block: &[Stmt], label: &str) -> bool {
             block.iter().any(|stmt| match stmt {
-                Stmt::Loop(repeated) => search(&repeated.body, label),
+                Stmt::Loop(looped) => search(&looped.body, label),
                 Stmt::If(branch) => {
                     branch.label == label
                         || search(&branch.then, label)
@@ -35,22 +35,20 @@ impl Function {
 }
 
 fn write_block(f: &mut fmt::Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Result {
-    let is_plain = |stmt: &Stmt| !matches!(stmt, Stmt::Loop(_) | Stmt::If(_) | Stmt::Note(_));
+    let is_plain = |stmt: &Stmt| !matches!(stmt, Stmt::Loop(_) | Stmt::If(_) | Stmt::Comment(_));
     block.chunk_by(|a, b| is_plain(a) && is_plain(b)).try_for_each(|run| match &run[0] {
-        Stmt::Note(text) => writeln!(f, "{:indent$}# {text}", ""),
-        Stmt::Loop(repeated) => {
-            match repeated.trips {
-                Operand::Const(trips) => {
-                    writeln!(f, "{:indent$}for {trips} {}:", "", repeated.label)?
-                }
-                Operand::Reg(_) => writeln!(f, "{:indent$}for {}:", "", repeated.label)?,
+        Stmt::Comment(text) => writeln!(f, "{:indent$}# {text}", ""),
+        Stmt::Loop(looped) => {
+            match looped.trips {
+                Scalar::Const(trips) => writeln!(f, "{:indent$}for {trips} {}:", "", looped.label)?,
+                Scalar::Reg(_) => writeln!(f, "{:indent$}for {}:", "", looped.label)?,
             }
-            write_block(f, &repeated.body, indent + 2)
+            write_block(f, &looped.body, indent + 2)
         }
         Stmt::If(branch) => match (&branch.then[..], &branch.otherwise[..]) {
             // The guard of a loop that may be empty says nothing new.
-            (arm @ [.., Stmt::Loop(repeated)], []) | ([], arm @ [.., Stmt::Loop(repeated)])
-                if repeated.label == branch.label =>
+            (arm @ [.., Stmt::Loop(looped)], []) | ([], arm @ [.., Stmt::Loop(looped)])
+                if looped.label == branch.label =>
             {
                 write_block(f, arm, indent)
             }
@@ -65,23 +63,23 @@ fn write_block(f: &mut fmt::Formatter<'_>, block: &[Stmt], indent: usize) -> fmt
                 write_block(f, otherwise, indent + 2)
             }
         },
-        _ => write_tally(f, run, indent),
+        _ => write_counts(f, run, indent),
     })
 }
 
-fn write_tally(f: &mut fmt::Formatter<'_>, run: &[Stmt], indent: usize) -> fmt::Result {
-    let mut tally: Vec<(String, usize)> = Vec::new();
+fn write_counts(f: &mut fmt::Formatter<'_>, run: &[Stmt], indent: usize) -> fmt::Result {
+    let mut counts: Vec<(String, usize)> = Vec::new();
     for name in run.iter().filter_map(name) {
-        match tally.iter_mut().find(|(known, _)| *known == name) {
+        match counts.iter_mut().find(|(known, _)| *known == name) {
             Some((_, count)) => *count += 1,
-            None => tally.push((name, 1)),
+            None => counts.push((name, 1)),
         }
     }
-    if tally.is_empty() {
+    if counts.is_empty() {
         return Ok(());
     }
     let entries: Vec<String> =
-        tally.iter().map(|(name, count)| format!("{count} {name}")).collect();
+        counts.iter().map(|(name, count)| format!("{count} {name}")).collect();
     writeln!(f, "{:indent$}{}", "", entries.join(", "))
 }
 

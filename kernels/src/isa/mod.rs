@@ -1,6 +1,6 @@
 //! What the shared code knows of an instruction set, and the way to its encoder.
 //!
-//! An architecture is one folder, which gives its [`Traits`], its multiply-accumulate shapes,
+//! An architecture is one folder, which gives its [`Capabilities`], its multiply-accumulate shapes,
 //! and machine code for the IR.
 
 pub(crate) mod aarch64;
@@ -15,7 +15,7 @@ use crate::{
 
 /// The facts about an instruction set that shape a kernel.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Traits {
+pub(crate) struct Capabilities {
     pub vector_bytes: u32,
     /// The vector registers that are left when the encoder has taken what it needs.
     pub registers: u32,
@@ -29,7 +29,7 @@ pub(crate) struct Traits {
 
 /// A multiply-accumulate shape: each lane of `sum` gains `depth` products of `a` and `b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mac {
+pub(crate) struct MacShape {
     pub a: ElementType,
     pub b: ElementType,
     pub sum: ElementType,
@@ -38,7 +38,7 @@ pub(crate) struct Mac {
     pub fused: bool,
 }
 
-impl Mac {
+impl MacShape {
     pub const fn float(element: ElementType) -> Self {
         Self { a: element, b: element, sum: element, depth: 1, fused: true }
     }
@@ -63,17 +63,17 @@ pub(crate) struct Code {
 }
 
 impl Isa {
-    pub(crate) fn traits(self) -> Traits {
+    pub(crate) fn capabilities(self) -> Capabilities {
         match self.architecture() {
-            X86_64 => x86::traits(self),
-            Aarch64 => aarch64::TRAITS,
+            X86_64 => x86::capabilities(self),
+            Aarch64 => aarch64::CAPABILITIES,
         }
     }
 
     /// The shape that multiplies an A of this type.
-    pub(crate) fn mac(self, dtype: ElementType) -> Mac {
+    pub(crate) fn mac(self, dtype: ElementType) -> MacShape {
         match self.architecture() {
-            _ if dtype.is_float() => Mac::float(dtype),
+            _ if dtype.is_float() => MacShape::float(dtype),
             X86_64 => x86::integer_mac(self, dtype),
             Aarch64 => aarch64::integer_mac(self, dtype),
         }

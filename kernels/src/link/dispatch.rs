@@ -13,7 +13,7 @@ use crate::{
 
 /// A target that a program can choose.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Candidate {
+pub struct FleetTarget {
     /// What a CPU must support.
     pub isa: Isa,
     /// The CPU that it is meant for; `None` for any.
@@ -31,7 +31,7 @@ pub struct CpuModel {
 
 /// A CPU that passes these tests takes the candidate.
 pub(crate) struct Rule<'a> {
-    pub candidate: u32,
+    pub index: u32,
     pub isa: Isa,
     /// The two numbers of a signature.
     pub version: Option<[u16; 2]>,
@@ -49,21 +49,21 @@ pub(crate) struct Reference {
 ///
 /// That is the first one with the CPU's signature and name, else with its signature, else with
 /// the best instruction set that it supports.
-pub fn chooser(architecture: Architecture, candidates: &[Candidate]) -> Vec<u8> {
-    let rules = rules(architecture, candidates);
+pub fn chooser(architecture: Architecture, targets: &[FleetTarget]) -> Vec<u8> {
+    let rules = rules(architecture, targets);
     match architecture {
         Architecture::X86_64 => x86::dispatch::chooser(&rules),
         Architecture::Aarch64 => aarch64::dispatch::chooser(&rules),
     }
 }
 
-fn rules(architecture: Architecture, candidates: &[Candidate]) -> Vec<Rule<'_>> {
+fn rules(architecture: Architecture, targets: &[FleetTarget]) -> Vec<Rule<'_>> {
     let mut rules = Vec::new();
-    for (Candidate { isa, model }, candidate) in candidates.iter().zip(0..) {
+    for (FleetTarget { isa, model }, target) in targets.iter().zip(0..) {
         if isa.architecture() != architecture {
             continue;
         }
-        let rule = |version, name| Rule { candidate, isa: *isa, version, name };
+        let rule = |version, name| Rule { index: target, isa: *isa, version, name };
         if let Some((model, version)) = model.as_ref().and_then(|m| Some((m, m.version()?))) {
             rules.push(((0, Reverse(None), false), rule(Some(version), Some(&*model.name))));
             rules.push(((1, Reverse(None), false), rule(Some(version), None)));
@@ -84,10 +84,14 @@ impl CpuModel {
 impl Architecture {
     /// Appends a function that calls the chooser once in a process, and then repeats its answer.
     /// If threads race, the first answer stands, since packed weights suit only one candidate.
-    pub(crate) fn append_memo(self, text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
+    pub(crate) fn append_cached_chooser(
+        self,
+        text: &mut Vec<u8>,
+        chooser: usize,
+    ) -> Vec<Reference> {
         match self {
-            Self::X86_64 => x86::dispatch::append_memo(text, chooser),
-            Self::Aarch64 => aarch64::dispatch::append_memo(text, chooser),
+            Self::X86_64 => x86::dispatch::append_cached_chooser(text, chooser),
+            Self::Aarch64 => aarch64::dispatch::append_cached_chooser(text, chooser),
         }
     }
 
@@ -96,13 +100,17 @@ impl Architecture {
     pub(crate) fn append_switch(
         self,
         text: &mut Vec<u8>,
-        memo: usize,
+        cached_chooser: usize,
         functions: &[usize],
         otherwise: usize,
     ) {
         match self {
-            Self::X86_64 => x86::dispatch::append_switch(text, memo, functions, otherwise),
-            Self::Aarch64 => aarch64::dispatch::append_switch(text, memo, functions, otherwise),
+            Self::X86_64 => {
+                x86::dispatch::append_switch(text, cached_chooser, functions, otherwise)
+            }
+            Self::Aarch64 => {
+                aarch64::dispatch::append_switch(text, cached_chooser, functions, otherwise)
+            }
         }
     }
 }

@@ -7,11 +7,11 @@ use object::{
     write::{Object, Relocation, SectionId, StandardSection, Symbol, SymbolSection},
 };
 
-use super::{Candidate, Image, chooser, dispatch::Reference};
-use crate::{Architecture, Isa, Kernel, kernel::Routine};
+use super::{FleetTarget, Image, chooser, dispatch::Reference};
+use crate::{Architecture, Isa, Kernel, kernel::FunctionSpan};
 
 /// As many as an AArch64 instruction can compare with.
-const CANDIDATE_LIMIT: usize = 4096;
+const TARGET_LIMIT: usize = 4096;
 
 /// As far as an AArch64 instruction can jump.
 const FLEET_LIMIT_MIB: usize = 128;
@@ -24,7 +24,7 @@ pub enum ObjectError {
     #[error("{0:?} cannot be a symbol, or is one twice")]
     Symbol(String),
     #[error(
-        "a fleet has 1 to {CANDIDATE_LIMIT} targets of one architecture, and for each name \
+        "a fleet has 1 to {TARGET_LIMIT} targets of one architecture, and for each name \
          a kernel of the same problem for each target"
     )]
     Fleet,
@@ -43,7 +43,7 @@ pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, Obj
     let mut contents = Contents::default();
     for (name, kernel) in kernels {
         let start = contents.add(kernel);
-        for Routine { entry, span, .. } in &kernel.routines {
+        for FunctionSpan { entry, span, .. } in &kernel.spans {
             let span = start + span.start..start + span.end;
             contents.functions.push((format!("{name}{}", entry.suffix()), span));
         }
@@ -54,29 +54,28 @@ pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, Obj
 /// The same, with a kernel for each candidate behind each name. The function `choice` gives the
 /// index of the candidate in use, as [`chooser`] does.
 pub fn fleet_object_file(
-    candidates: &[Candidate],
+    targets: &[FleetTarget],
     choice: &str,
     kernels: &[(&str, Vec<&Kernel>)],
 ) -> Result<Vec<u8>, ObjectError> {
-    let least = check_fleet(candidates, kernels)?;
-    let architecture = candidates[least].isa.architecture();
+    let least = check_fleet(targets, kernels)?;
+    let architecture = targets[least].isa.architecture();
     let mut contents = Contents::default();
-    let chooser = contents.image.add(&chooser(architecture, candidates));
+    let chooser = contents.image.add(&chooser(architecture, targets));
     contents.holds_code.insert(chooser, true);
-    let memo = contents.image.bytes.len();
-    contents.references = architecture.append_memo(&mut contents.image.bytes, chooser);
-    contents.functions.push((choice.to_owned(), memo..contents.image.bytes.len()));
+    let cached_chooser = contents.image.bytes.len();
+    contents.references = architecture.append_cached_chooser(&mut contents.image.bytes, chooser);
+    contents.functions.push((choice.to_owned(), cached_chooser..contents.image.bytes.len()));
     for (name, versions) in kernels {
         let starts: Vec<usize> = versions.iter().map(|kernel| contents.add(kernel)).collect();
         for (index, (entry, _)) in versions[least].functions().enumerate() {
-            let address =
-                |(kernel, start): (&&Kernel, _)| start + kernel.routines[index].span.start;
+            let address = |(kernel, start): (&&Kernel, _)| start + kernel.spans[index].span.start;
             let addresses: Vec<usize> = versions.iter().zip(&starts).map(address).collect();
             let text = &mut contents.image.bytes;
             let start = text.len().next_multiple_of(16);
             text.resize(start, 0);
             contents.holds_code.insert(start, true);
-            architecture.append_switch(text, memo, &addresses, addresses[least]);
+            architecture.append_switch(text, cached_chooser, &addresses, addresses[least]);
             contents.functions.push((format!("{name}{}", entry.suffix()), start..text.len()));
         }
     }
@@ -88,16 +87,16 @@ pub fn fleet_object_file(
 
 /// Gives the index of the candidate that asks least of a CPU.
 fn check_fleet(
-    candidates: &[Candidate],
+    targets: &[FleetTarget],
     kernels: &[(&str, Vec<&Kernel>)],
 ) -> Result<usize, ObjectError> {
-    let sets = || candidates.iter().map(|candidate| candidate.isa);
+    let sets = || targets.iter().map(|target| target.isa);
     let (least, index) = sets().zip(0..).min().ok_or(ObjectError::Fleet)?;
     let fits = |versions: &[&Kernel]| {
         versions.iter().map(|kernel| kernel.isa).eq(sets())
             && versions.iter().all(|kernel| kernel.problem == versions[0].problem)
     };
-    let is_sound = candidates.len() <= CANDIDATE_LIMIT
+    let is_sound = targets.len() <= TARGET_LIMIT
         && sets().all(|isa| isa.architecture() == least.architecture())
         && kernels.iter().all(|(_, versions)| fits(versions));
     is_sound.then_some(index).ok_or(ObjectError::Fleet)
@@ -116,7 +115,7 @@ impl Contents {
     /// Gives the kernel's offset.
     fn add(&mut self, kernel: &Kernel) -> usize {
         let start = self.image.add(&kernel.bytes);
-        for Routine { span, text_end, .. } in &kernel.routines {
+        for FunctionSpan { span, text_end, .. } in &kernel.spans {
             self.holds_code.insert(start + span.start, true);
             self.holds_code.entry(start + text_end).or_insert(false);
         }

@@ -6,7 +6,7 @@ mod elf;
 mod image;
 
 pub use self::{
-    dispatch::{Candidate, CpuModel, chooser},
+    dispatch::{CpuModel, FleetTarget, chooser},
     elf::{ObjectError, fleet_object_file, object_file},
     image::Image,
 };

@@ -113,11 +113,12 @@ impl<'a> Arguments<'a> {
 
     /// A packed constant B. Members follow one another without a gap.
     pub fn packed_b(&self, b: &mut Builder, plan: &Plan, index: Int) -> View {
-        let (feed, tile_k) = (&plan.feeds[Side::B], plan.config.tile_k);
-        let tiles = [b.div_ceil(self.size(Side::B), feed.panel), b.div_ceil(self.k(), tile_k)];
-        let member_bytes = b.mul(tiles[0], tiles[1]) * (feed.panel * tile_k * feed.element.bytes());
+        let (input, tile_k) = (&plan.inputs[Side::B], plan.config.tile_k);
+        let tiles = [b.div_ceil(self.size(Side::B), input.panel), b.div_ceil(self.k(), tile_k)];
+        let member_bytes =
+            b.mul(tiles[0], tiles[1]) * (input.panel * tile_k * input.element.bytes());
         let offset = b.mul(index, member_bytes);
         let base = b.add(self.get(Role::Packed), offset);
-        View::packed(base, feed.element, &feed.encoding, Side::B.logical_dims(), tiles)
+        View::packed(base, input.element, &input.encoding, Side::B.logical_dims(), tiles)
     }
 }

@@ -24,20 +24,20 @@ impl Block {
     /// Beyond `valid`, and up to `size`, the destination gets zeros.
     pub fn new(mut transfer: Transfer, mut valid: [u32; 2], mut size: [u32; 2]) -> Self {
         let merit = |dim: usize| {
-            let is_readable = valid == [0, 0] || transfer.from.run(dim) > 1;
-            (is_readable, transfer.to.run(dim).min(size[dim]))
+            let is_readable = valid == [0, 0] || transfer.from.contiguous_len(dim) > 1;
+            (is_readable, transfer.to.contiguous_len(dim).min(size[dim]))
         };
         if merit(1) > merit(0) {
             transfer = transfer.transposed();
             valid.reverse();
             size.reverse();
         }
-        Self { transfer, valid, size, unit: transfer.to.run(0).min(size[0]) }
+        Self { transfer, valid, size, unit: transfer.to.contiguous_len(0).min(size[0]) }
     }
 
     pub fn copy(&self, b: &mut Builder) {
         let [columns, rows] = self.size.map(Chunk::first);
-        let adjacent_rows = self.transfer.to.dims[1].run(self.unit_bytes());
+        let adjacent_rows = self.transfer.to.dims[1].uniform_len(self.unit_bytes());
         let is_one_unit = self.unit == columns.len;
         if self.unit_bytes() >= SEGMENT || is_one_unit || adjacent_rows == 1 || self.valid == [0, 0]
         {

@@ -1,11 +1,11 @@
 //! The steps of an epilogue, applied to a tile while it is in registers.
 
-use super::{values::Values, view::View};
+use super::{result_tile::ResultTile, view::View};
 use crate::{
     ElementType::{F32, F64, I32},
     Problem, Step,
     ir::{BinaryOp, Builder, Op, Source, Type, Vreg},
-    isa::Mac,
+    isa::MacShape,
 };
 
 /// Far beyond where a byte saturates, and far enough within `i32` to add a zero point.
@@ -57,9 +57,14 @@ const DOUBLE_FIT: TailFit = TailFit {
 
 /// After `requant`, the values stay `i32` until they are stored. Only steps that commute with
 /// saturation can follow it.
-pub(super) fn apply(b: &mut Builder, problem: &Problem, values: &mut Values, operands: &[View]) {
+pub(super) fn apply(
+    b: &mut Builder,
+    problem: &Problem,
+    values: &mut ResultTile,
+    operands: &[View],
+) {
     let mut operands = operands.iter();
-    let mut combine = |b: &mut Builder, values: &Values, op| {
+    let mut combine = |b: &mut Builder, values: &ResultTile, op| {
         operands.next().inspect(|&&operand| values.combine(b, op, operand));
     };
     for &step in &problem.epilogue.0 {
@@ -85,7 +90,7 @@ pub(super) fn apply(b: &mut Builder, problem: &Problem, values: &mut Values, ope
     }
 }
 
-fn clamp(b: &mut Builder, values: &Values, low: f64, high: f64) {
+fn clamp(b: &mut Builder, values: &ResultTile, low: f64, high: f64) {
     values.limit(b, BinaryOp::Max, low);
     values.limit(b, BinaryOp::Min, high);
 }
@@ -106,7 +111,7 @@ fn gelu(b: &mut Builder, x: Vreg, ty: Type) {
     let highest = b.splat(ty, fit.coefficients[0]);
     let polynomial = fit.coefficients[1..].iter().fold(highest, |higher, &coefficient| {
         let sum = b.splat(ty, coefficient);
-        b.update(sum, ty, Op::MulAdd(Mac::float(ty.element), higher, Source::Reg(t)));
+        b.update(sum, ty, Op::MulAdd(MacShape::float(ty.element), higher, Source::Reg(t)));
         sum
     });
     let power = (0..4).fold(polynomial, |power, _| binary(b, BinaryOp::Mul, power, power));

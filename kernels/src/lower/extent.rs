@@ -66,7 +66,7 @@ pub(super) fn for_pieces(
 }
 
 /// Runs `body` with what `step` leaves of `total`, unless that is nothing.
-pub(super) fn with_rest(
+pub(super) fn with_remainder(
     b: &mut Builder,
     total: Int,
     step: u32,

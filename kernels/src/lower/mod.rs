@@ -1,31 +1,31 @@
 //! Turns plans into IR, one function for each entry.
 //!
-//! From the outside in: [`nest`] has the loops over parts and blocks, [`region`] those over tiles,
-//! [`pack`] the packing, [`product`], [`step`] and [`chore`] the inner loop, and [`output`] the rest
+//! From the outside in: [`block_loops`] has the loops over parts and blocks, [`macrokernel`] those over tiles,
+//! [`pack`] the packing, [`microkernel`], [`accumulators`] and [`interleaved`] the inner loop, and [`output`] the rest
 //! of a tile. Nothing here knows an instruction set, and static sizes are merely those that fold.
 
+mod accumulators;
 mod arguments;
 mod block;
-mod chore;
-mod depth;
+mod block_loops;
 mod epilogue;
 mod extent;
-mod nest;
+mod interleaved;
+mod k_block;
+mod macrokernel;
+mod microkernel;
+mod microtile;
 mod output;
 mod pack;
-mod product;
-mod region;
+mod partition;
+mod prepack;
+mod result_tile;
 mod scratch;
-mod step;
-mod tiling;
 mod transfer;
-mod values;
 mod view;
-mod weights;
-mod window;
 
 pub(crate) use self::transfer::EMPTY_SLICE_GUARD;
-use self::{arguments::Arguments, nest::Nest, scratch::Scratch};
+use self::{arguments::Arguments, block_loops::BlockLoops, scratch::Scratch};
 use crate::{
     Entry,
     entry::Role,
@@ -45,10 +45,10 @@ fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
     match entry {
         Entry::ScratchBytes => Some(scratch_bytes(b, plans, &arguments)),
         Entry::Parts => Some(plans.parts().into()),
-        Entry::PackedBBytes => Some(weights::packed_bytes(b, main, &arguments)),
-        Entry::PackedBId => Some(weights::id(main).into()),
+        Entry::PackedBBytes => Some(prepack::packed_bytes(b, main, &arguments)),
+        Entry::PackedBId => Some(prepack::id(main).into()),
         Entry::PackB => {
-            weights::pack(b, main, &arguments);
+            prepack::pack(b, main, &arguments);
             None
         }
         Entry::Run | Entry::Part => {
@@ -88,22 +88,22 @@ fn dispatch(
 ) {
     let dim = plans.main.problem.variant_dimension();
     let (Some((up_to, plan)), Some(dim)) = (plans.variants.get(variant), dim) else {
-        return run(b, plans, &plans.main, arguments, part);
+        return emit(b, plans, &plans.main, arguments, part);
     };
     let up_to = up_to.cast_signed();
     b.branch("variant", arguments.sizes[dim] - up_to, |b, is_larger| {
         if is_larger {
             return dispatch(b, plans, variant + 1, arguments, part);
         }
-        b.note(format!("the variant up to {up_to}"));
+        b.comment(format!("the variant up to {up_to}"));
         let mut arguments = arguments.clone();
         arguments.sizes[dim] = b.assume(arguments.sizes[dim], 0..=up_to);
-        run(b, plans, plan, &arguments, part);
+        emit(b, plans, plan, &arguments, part);
     });
 }
 
-fn run(b: &mut Builder, plans: &Plans, plan: &Plan, arguments: &Arguments, part: Option<Int>) {
-    let (nest, parts) = (Nest::new(b, plan, arguments), plan.parts());
+fn emit(b: &mut Builder, plans: &Plans, plan: &Plan, arguments: &Arguments, part: Option<Int>) {
+    let (nest, parts) = (BlockLoops::new(b, plan, arguments), plan.parts());
     let Some(part) = part else {
         return b.for_range("parts", Int::ZERO, parts.into(), |b, part| nest.part(b, part));
     };

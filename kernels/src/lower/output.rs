@@ -5,14 +5,14 @@
 
 use super::{
     arguments::Arguments,
-    depth::Depth,
+    block_loops::BlockLoops,
     epilogue,
-    nest::Nest,
-    product::CACHE_LINE,
+    k_block::KBlock,
+    microkernel::CACHE_LINE,
+    microtile::Microtile,
+    result_tile::ResultTile,
     transfer::Transfer,
-    values::Values,
     view::{Stride, View},
-    window::Window,
 };
 use crate::{
     ir::{BinaryOp, Builder, Int, Vreg},
@@ -20,17 +20,17 @@ use crate::{
 };
 
 /// The matrices of one batch member that lie over M and N.
-pub(super) struct Surroundings {
+pub(super) struct OutputOperands {
     c: View,
     scales: Option<View>,
     operands: Vec<View>,
 }
 
-impl Surroundings {
+impl OutputOperands {
     pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments, member: Int) -> Self {
         Self {
             c: arguments.result(b, member),
-            scales: plan.chain.leaves_scale().then(|| arguments.scales(b, plan)),
+            scales: plan.hoisting.scales_in_call().then(|| arguments.scales(b, plan)),
             operands: arguments.step_operands(b, member),
         }
     }
@@ -39,59 +39,59 @@ impl Surroundings {
 /// All views are framed by the window.
 pub(super) struct Output<'a> {
     plan: &'a Plan<'a>,
-    window: &'a Window,
-    stages: &'a [View],
+    microtile: &'a Microtile,
+    staging: &'a [View],
     c: View,
     packed_c: Option<View>,
     /// The surroundings where vectors read them.
-    readable: Surroundings,
+    readable: OutputOperands,
 }
 
 impl<'a> Output<'a> {
     pub fn new(
         b: &mut Builder,
-        nest: &'a Nest,
-        window: &'a Window,
-        surroundings: &Surroundings,
+        nest: &'a BlockLoops,
+        microtile: &'a Microtile,
+        outputs: &OutputOperands,
         packed_c: Option<View>,
     ) -> Self {
-        let mut frame = |view| window.frame(b, view);
-        let (c, scales) = (frame(surroundings.c), surroundings.scales.map(&mut frame));
-        let operands = surroundings.operands.iter().copied().map(&mut frame).collect();
-        let (packed_c, readable) = (packed_c.map(frame), Surroundings { c, scales, operands });
-        Self { plan: nest.plan, window, stages: &nest.scratch.stages, c, packed_c, readable }
+        let mut localize = |view| microtile.localize(b, view);
+        let (c, scales) = (localize(outputs.c), outputs.scales.map(&mut localize));
+        let operands = outputs.operands.iter().copied().map(&mut localize).collect();
+        let (packed_c, readable) = (packed_c.map(localize), OutputOperands { c, scales, operands });
+        Self { plan: nest.plan, microtile, staging: &nest.scratch.staging, c, packed_c, readable }
     }
 
     /// Readies what [`Self::finish`] reads. This comes before the inner loop.
-    pub fn staged(mut self, b: &mut Builder, depth: Depth) -> Self {
+    pub fn staged(mut self, b: &mut Builder, k_block: KBlock) -> Self {
         if self.plan.config.prefetch_c {
             self.prefetch(b);
         }
-        let Surroundings { c, scales, operands } = &self.readable;
-        let operand = |(slot, &view)| self.stage(b, slot, view, depth.is_last);
-        self.readable = Surroundings {
+        let OutputOperands { c, scales, operands } = &self.readable;
+        let operand = |(slot, &view)| self.stage(b, slot, view, k_block.is_last);
+        self.readable = OutputOperands {
             operands: (2..).zip(operands).map(operand).collect(),
             scales: scales.map(|view| self.stage(b, 1, view, Int::ONE)),
-            c: self.stage(b, 0, *c, self.adds_c(depth)),
+            c: self.stage(b, 0, *c, self.adds_c(k_block)),
         };
         self
     }
 
-    pub fn finish(&self, b: &mut Builder, sums: Vec<Vec<Vreg>>, depth: Depth) {
-        let (lanes, Surroundings { c, scales, operands }) = (self.plan.lanes, &self.readable);
-        let mut values = Values::new(b, self.window, lanes.count, lanes.mac.sum, sums);
+    pub fn finish(&self, b: &mut Builder, sums: Vec<Vec<Vreg>>, k_block: KBlock) {
+        let (lanes, OutputOperands { c, scales, operands }) = (self.plan.lanes, &self.readable);
+        let mut values = ResultTile::new(b, self.microtile, lanes.count, lanes.mac.sum, sums);
         if let Some(scales) = *scales {
             values.combine(b, BinaryOp::Mul, scales);
         }
         if let Some(packed) = self.packed_c {
-            b.when("there are earlier sums", depth.index, |b| {
+            b.when("there are earlier sums", k_block.index, |b| {
                 values.combine(b, BinaryOp::Add, packed)
             });
         }
-        b.when("C holds something to add", self.adds_c(depth), |b| {
+        b.when("C holds something to add", self.adds_c(k_block), |b| {
             values.combine(b, BinaryOp::Add, *c)
         });
-        b.when("last block of K", depth.is_last, |b| {
+        b.when("last block of K", k_block.is_last, |b| {
             epilogue::apply(b, self.plan.problem, &mut values, operands)
         });
         match self.packed_c {
@@ -103,22 +103,22 @@ impl<'a> Output<'a> {
     /// Moves a finished tile from the packed C to C.
     pub fn unpack(&self, b: &mut Builder) {
         if let Some(packed) = self.packed_c {
-            let values = Values::load(b, self.window, self.plan.lanes.count, packed);
+            let values = ResultTile::load(b, self.microtile, self.plan.lanes.count, packed);
             self.store(b, &values);
         }
     }
 
     /// Positive if C holds partial sums, or old values that are due.
-    fn adds_c(&self, depth: Depth) -> Int {
+    fn adds_c(&self, k_block: KBlock) -> Int {
         match (self.plan.problem.accumulate, self.packed_c) {
             (true, None) => Int::ONE,
-            (true, Some(_)) => depth.is_last,
-            (false, None) => depth.index,
+            (true, Some(_)) => k_block.is_last,
+            (false, None) => k_block.index,
             (false, Some(_)) => Int::ZERO,
         }
     }
 
-    fn store(&self, b: &mut Builder, values: &Values) {
+    fn store(&self, b: &mut Builder, values: &ResultTile) {
         let Some(buffer) = self.buffer(0, self.c) else { return values.store(b, self.c) };
         values.store(b, buffer);
         self.copy(b, buffer, self.c);
@@ -132,13 +132,13 @@ impl<'a> Output<'a> {
 
     /// The buffer that stands in for a view, if it needs one.
     fn buffer(&self, slot: usize, view: View) -> Option<View> {
-        let (window, is_uniform) = (self.window, view.dims[0].is_zero());
-        let is_reachable = (is_uniform || view.run(0) > 1 || window.lanes.size == 1)
-            && !window.has_dynamic_padding()
-            && !(window.is_masked && view.element.bytes() < 4);
+        let (microtile, is_uniform) = (self.microtile, view.dims[0].is_zero());
+        let is_reachable = (is_uniform || view.contiguous_len(0) > 1 || microtile.lanes.size == 1)
+            && !microtile.has_dynamic_padding()
+            && !(microtile.is_masked && view.element.bytes() < 4);
         let is_single = is_uniform && view.dims[1].is_zero();
         (!is_reachable && !is_single).then(|| {
-            let stage = self.stages[slot];
+            let stage = self.staging[slot];
             View {
                 element: view.element,
                 dims: [Stride::plain(view.element.bytes()), stage.dims[1]],
@@ -149,15 +149,15 @@ impl<'a> Output<'a> {
 
     fn copy(&self, b: &mut Builder, from: View, to: View) {
         let transfer =
-            Transfer { from, to, scales: None, vector_bytes: self.plan.traits.vector_bytes };
-        transfer.run(b, [self.window.lanes, self.window.rows]);
+            Transfer { from, to, scales: None, vector_bytes: self.plan.capabilities.vector_bytes };
+        transfer.emit(b, [self.microtile.lanes, self.microtile.rows]);
     }
 
     /// Touches each line of the tile's place in C, the last included.
     fn prefetch(&self, b: &mut Builder) {
         let mut view = self.packed_c.unwrap_or(self.c);
-        let mut sizes = [self.window.lanes.size, self.window.rows.size];
-        if view.run(0) == 1 {
+        let mut sizes = [self.microtile.lanes.size, self.microtile.rows.size];
+        if view.contiguous_len(0) == 1 {
             (view, sizes) = (view.transposed(), [sizes[1], sizes[0]]);
         }
         let per_line = (CACHE_LINE / view.element.bytes()) as usize;

@@ -1,11 +1,11 @@
 //! The loops that pack panels of A or B.
 
 use super::{
-    depth::{Depth, K},
-    extent::{Extent, with_rest},
-    tiling::{Range, Tiling},
+    extent::{Extent, with_remainder},
+    k_block::{K, KBlock},
+    partition::{IndexRange, Partition},
     transfer::Transfer,
-    view::{Sweep, View},
+    view::{PointerLoop, View},
 };
 use crate::{
     ir::{Builder, Int},
@@ -13,33 +13,39 @@ use crate::{
 };
 
 /// Some panels of an operand, over one block of K.
-pub(super) struct Panels<'a> {
+pub(super) struct PanelPacker<'a> {
     plan: &'a Plan<'a>,
     side: Side,
-    depth: Depth,
+    k_block: KBlock,
     whole: Int,
     /// What the panel's width leaves of this is a last, partial panel, if `has_end` is positive.
     end: Int,
     has_end: Int,
 }
 
-impl<'a> Panels<'a> {
+impl<'a> PanelPacker<'a> {
     /// The panels that cover `len` rows or columns.
-    pub fn covering(b: &mut Builder, plan: &'a Plan, side: Side, len: Int, depth: Depth) -> Self {
-        let whole = b.div(len, plan.feeds[side].panel);
-        Self { plan, side, depth, whole, end: len, has_end: Int::ONE }
+    pub fn covering(
+        b: &mut Builder,
+        plan: &'a Plan,
+        side: Side,
+        len: Int,
+        k_block: KBlock,
+    ) -> Self {
+        let whole = b.div(len, plan.inputs[side].panel);
+        Self { plan, side, k_block, whole, end: len, has_end: Int::ONE }
     }
 
     /// The panels under a range of tiles.
     pub fn under(
         b: &mut Builder,
         plan: &'a Plan,
-        tiling: &Tiling,
-        range: Range,
-        depth: Depth,
+        partition: &Partition,
+        range: IndexRange,
+        k_block: KBlock,
     ) -> Self {
-        let all = Self::covering(b, plan, tiling.side, tiling.size, depth);
-        let per_tile = tiling.axis.tile / plan.feeds[tiling.side].panel;
+        let all = Self::covering(b, plan, partition.side, partition.size, k_block);
+        let per_tile = partition.axis.tile / plan.inputs[partition.side].panel;
         let end = b.min(range.end * per_tile, all.whole);
         let has_end = b.sub(range.end * per_tile, all.whole);
         Self { whole: b.sub(end, range.first * per_tile), has_end, ..all }
@@ -50,15 +56,17 @@ impl<'a> Panels<'a> {
         let steps = [self.plan.packing_k(self.side), self.plan.config.tile_k];
         let views: Vec<View> = [from, to].into_iter().chain(scales).collect();
         let copy = |b: &mut Builder, views: &[View], extents| {
-            let (scales, vector_bytes) = (views.get(2).copied(), self.plan.traits.vector_bytes);
-            Transfer { from: views[0], to: views[1], scales, vector_bytes }.run(b, extents);
+            let (scales, vector_bytes) =
+                (views.get(2).copied(), self.plan.capabilities.vector_bytes);
+            Transfer { from: views[0], to: views[1], scales, vector_bytes }.emit(b, extents);
         };
-        if from.run(K) > 1 {
+        if from.contiguous_len(K) > 1 {
             self.for_each(b, &views, |b, views, width| {
-                self.depth.walk(b, steps, views, |b, views, depth| copy(b, views, [width, depth]));
+                self.k_block
+                    .walk(b, steps, views, |b, views, depth| copy(b, views, [width, depth]));
             });
         } else {
-            self.depth.walk(b, steps, &views, |b, views, depth| {
+            self.k_block.walk(b, steps, &views, |b, views, depth| {
                 self.for_each(b, views, |b, views, width| copy(b, views, [width, depth]));
             });
         }
@@ -70,12 +78,12 @@ impl<'a> Panels<'a> {
         views: &[View],
         mut body: impl FnMut(&mut Builder, &[View], Extent),
     ) {
-        let size = self.plan.feeds[self.side].panel;
-        let sweep = Sweep { label: "panels", dim: 0, step: size, trips: self.whole };
-        sweep.run(b, views, |b, views| body(b, views, Extent::exact(size)));
+        let size = self.plan.inputs[self.side].panel;
+        let pointer_loop = PointerLoop { label: "panels", dim: 0, step: size, trips: self.whole };
+        pointer_loop.emit(b, views, |b, views| body(b, views, Extent::exact(size)));
         b.when("last panel", self.has_end, |b| {
-            with_rest(b, self.end, size, |b, valid| {
-                let views = sweep.after(b, views);
+            with_remainder(b, self.end, size, |b, valid| {
+                let views = pointer_loop.after(b, views);
                 body(b, &views, Extent { valid, size });
             });
         });

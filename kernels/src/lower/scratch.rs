@@ -5,7 +5,7 @@ use crate::{
     Dim, ElementType, Remainder,
     entry::Role,
     ir::{Builder, Int},
-    plan::{Plan, Side, Supply},
+    plan::{PackingMode, Plan, Side},
 };
 
 const ALIGNMENT: u32 = 64;
@@ -18,7 +18,7 @@ pub(super) struct Scratch {
     /// For a packed C, over M and N.
     pub results: Option<View>,
     /// For single tiles, over lanes and rows: C's, then the scales', then each step operand's.
-    pub stages: Vec<View>,
+    pub staging: Vec<View>,
     pub bytes: Int,
 }
 
@@ -34,7 +34,7 @@ impl Scratch {
         let stage_count =
             if plan.stages_tiles() { 2 + plan.problem.step_operands().count() } else { 0 };
         Self {
-            stages: (0..stage_count).map(|_| allocator.stage(b)).collect(),
+            staging: (0..stage_count).map(|_| allocator.stage(b)).collect(),
             tails: Side::BOTH.map(|side| allocator.tail(b, side)),
             inputs: Side::BOTH.map(|side| allocator.input(b, side)),
             results: allocator.results(b),
@@ -59,21 +59,21 @@ impl Allocator<'_> {
     }
 
     fn tail(&mut self, b: &mut Builder, side: Side) -> Option<View> {
-        let is_needed = self.plan.feeds[side].supply == Supply::PaddedEdges
+        let is_needed = self.plan.inputs[side].mode == PackingMode::PaddedEdges
             && self.plan.config.remainder_k == Remainder::Pad;
         is_needed.then(|| self.panels(b, side, [Int::ONE; 2]))
     }
 
     fn input(&mut self, b: &mut Builder, side: Side) -> Option<View> {
-        let (plan, supply) = (self.plan, self.plan.feeds[side].supply);
+        let (plan, packing) = (self.plan, self.plan.inputs[side].mode);
         let pads_edge =
-            supply == Supply::PaddedEdges && plan.axes[side].remainder == Remainder::Pad;
+            packing == PackingMode::PaddedEdges && plan.axes[side].remainder == Remainder::Pad;
         let tiles = match plan.packing_level(side) {
             Some(level) => [side.dim(), Dim::K].map(|dim| self.tiles(b, dim, level)),
             None if pads_edge || plan.keeps_one_panel(side) => {
                 [Int::ONE, self.tiles(b, Dim::K, plan.loops.len())]
             }
-            None if supply == Supply::Fused => {
+            None if packing == PackingMode::Fused => {
                 [side.dim(), Dim::K].map(|dim| self.tiles(b, dim, plan.loops.len()))
             }
             None => return None,
@@ -82,14 +82,14 @@ impl Allocator<'_> {
     }
 
     fn panels(&mut self, b: &mut Builder, side: Side, [own, k]: [Int; 2]) -> View {
-        let (feed, tile) = (&self.plan.feeds[side], self.plan.axes[side].tile);
-        let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, feed.element);
+        let (input, tile) = (&self.plan.inputs[side], self.plan.axes[side].tile);
+        let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, input.element);
         View::packed(
             base,
-            feed.element,
-            &feed.encoding,
+            input.element,
+            &input.encoding,
             side.logical_dims(),
-            [own * (tile / feed.panel), k],
+            [own * (tile / input.panel), k],
         )
     }
 

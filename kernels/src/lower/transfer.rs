@@ -22,7 +22,7 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
-    pub fn run(self, b: &mut Builder, extents: [Extent; 2]) {
+    pub fn emit(self, b: &mut Builder, extents: [Extent; 2]) {
         let size = extents.map(|extent| extent.size);
         if let [Some(first), Some(second)] = extents.map(Extent::fixed) {
             let valid = [first, second];

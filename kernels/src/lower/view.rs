@@ -36,7 +36,7 @@ impl Stride {
     }
 
     /// How many steps in a row, from the start of a tile, each advance by `bytes`.
-    pub fn run(&self, bytes: u32) -> u32 {
+    pub fn uniform_len(&self, bytes: u32) -> u32 {
         match self.digits.iter().find(|(base, _)| *base > 1) {
             Some(&(base, step)) if step == bytes => base,
             None if self.outer == bytes.into() => u32::MAX,
@@ -45,7 +45,7 @@ impl Stride {
     }
 
     pub fn is_zero(&self) -> bool {
-        self.run(0) == u32::MAX
+        self.uniform_len(0) == u32::MAX
     }
 }
 
@@ -100,7 +100,7 @@ impl View {
     }
 
     /// The view in which this one's first element has the coordinate `start`.
-    pub fn starting_at(self, b: &mut Builder, dim: usize, start: Int) -> Self {
+    pub fn with_origin(self, b: &mut Builder, dim: usize, start: Int) -> Self {
         let offset = self.dims[dim].offset(b, start);
         Self { base: b.sub(self.base, offset), ..self }
     }
@@ -116,8 +116,8 @@ impl View {
     }
 
     /// How many elements along a dimension are adjacent.
-    pub fn run(&self, dim: usize) -> u32 {
-        self.dims[dim].run(self.element.bytes())
+    pub fn contiguous_len(&self, dim: usize) -> u32 {
+        self.dims[dim].uniform_len(self.element.bytes())
     }
 }
 
@@ -135,15 +135,15 @@ fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> [(u32, u32);
 }
 
 /// A loop that moves some views along a dimension, `step` at a time.
-pub(super) struct Sweep {
+pub(super) struct PointerLoop {
     pub label: &'static str,
     pub dim: usize,
     pub step: u32,
     pub trips: Int,
 }
 
-impl Sweep {
-    pub fn run(
+impl PointerLoop {
+    pub fn emit(
         &self,
         b: &mut Builder,
         views: &[View],

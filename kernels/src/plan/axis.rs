@@ -1,14 +1,14 @@
 //! How M or N is cut into parts, blocks and tiles.
 
-use super::{Illegal, Lanes, Side, illegal::require};
+use super::{Illegal, LaneLayout, Side, illegal::require};
 use crate::{Config, Problem, Remainder, Size};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Axis {
+pub(crate) struct AxisPlan {
     pub size: Size,
     pub tile: u32,
     /// How many of its elements share a vector.
-    pub granule: u32,
+    pub per_vector: u32,
     /// `Peel` wherever the choice makes no difference.
     pub remainder: Remainder,
     /// The tiles in a block, if there can be several blocks.
@@ -16,11 +16,11 @@ pub(crate) struct Axis {
     pub parts: u32,
 }
 
-impl Axis {
+impl AxisPlan {
     pub(super) fn new(
         problem: &Problem,
         config: &Config,
-        lanes: &Lanes,
+        lanes: &LaneLayout,
         side: Side,
     ) -> Result<Self, Illegal> {
         let (size, settings) = (side.size(problem), side.settings(config));
@@ -39,19 +39,21 @@ impl Axis {
             side.knobs().remainder
         );
         let matters = match settings.remainder {
-            _ if !has_rest(size, tile) => false,
-            Remainder::Mask => lanes.spans(side) && has_rest(size, lanes.granule(side)),
-            Remainder::Balance => {
-                size.fixed().is_some_and(|size| is_worth_balancing(size, tile, lanes.granule(side)))
+            _ if !has_remainder(size, tile) => false,
+            Remainder::Mask => {
+                lanes.fills_lanes(side) && has_remainder(size, lanes.per_vector(side))
             }
+            Remainder::Balance => size
+                .fixed()
+                .is_some_and(|size| is_worth_balancing(size, tile, lanes.per_vector(side))),
             _ => true,
         };
         let remainder = if matters { settings.remainder } else { Remainder::Peel };
-        Ok(Self { size, tile, granule: lanes.granule(side), remainder, block, parts })
+        Ok(Self { size, tile, per_vector: lanes.per_vector(side), remainder, block, parts })
     }
 
-    pub fn has_rest(&self) -> bool {
-        has_rest(self.size, self.tile)
+    pub fn has_remainder(&self) -> bool {
+        has_remainder(self.size, self.tile)
     }
 
     pub fn is_one_tile(&self) -> bool {
@@ -68,22 +70,26 @@ impl Axis {
     /// only the last tile may end within one.
     pub fn balanced_runs(&self) -> Option<[(u32, u32); 3]> {
         let size = self.size.fixed().filter(|_| self.remainder == Remainder::Balance)? as u32;
-        let (tiles, granules) = (size.div_ceil(self.tile), size.div_ceil(self.granule));
-        let (small, larger) = (granules / tiles * self.granule, granules % tiles);
-        let trimmed = u32::from(!size.is_multiple_of(self.granule));
-        let last = small - (granules * self.granule - size);
-        Some([(larger, small + self.granule), (tiles - larger - trimmed, small), (trimmed, last)])
+        let (tiles, vectors) = (size.div_ceil(self.tile), size.div_ceil(self.per_vector));
+        let (small, larger) = (vectors / tiles * self.per_vector, vectors % tiles);
+        let trimmed = u32::from(!size.is_multiple_of(self.per_vector));
+        let last = small - (vectors * self.per_vector - size);
+        Some([
+            (larger, small + self.per_vector),
+            (tiles - larger - trimmed, small),
+            (trimmed, last),
+        ])
     }
 }
 
 /// Whether there are several tiles, and the last is more than one vector short.
-fn is_worth_balancing(size: u64, tile: u32, granule: u32) -> bool {
-    let (tile, granule) = (u64::from(tile), u64::from(granule));
-    size > tile && size.next_multiple_of(tile) - size.next_multiple_of(granule) > granule
+fn is_worth_balancing(size: u64, tile: u32, per_vector: u32) -> bool {
+    let (tile, per_vector) = (u64::from(tile), u64::from(per_vector));
+    size > tile && size.next_multiple_of(tile) - size.next_multiple_of(per_vector) > per_vector
 }
 
 /// Whether a size can leave a rest.
-pub(crate) fn has_rest(size: Size, step: u32) -> bool {
+pub(crate) fn has_remainder(size: Size, step: u32) -> bool {
     step > 1 && size.fixed().is_none_or(|size| !size.is_multiple_of(step.into()))
 }
 

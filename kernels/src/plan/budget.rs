@@ -1,6 +1,6 @@
 //! What a tile costs in vector registers and in code. Both have limits.
 
-use super::{Axis, Illegal, Plan, Supply, axis::has_rest, illegal::require};
+use super::{AxisPlan, Illegal, PackingMode, Plan, axis::has_remainder, illegal::require};
 use crate::{Knob, Remainder, Step, ir::SEGMENT};
 
 /// The most arithmetic instructions in a plan's code, which is then a few megabytes.
@@ -11,7 +11,7 @@ const STEP_INSTRUCTIONS: u32 = 2;
 
 impl Plan<'_> {
     pub(super) fn check_budgets(&self) -> Result<(), Illegal> {
-        let (needed, available) = (self.registers(), self.traits.registers);
+        let (needed, available) = (self.registers(), self.capabilities.registers);
         if needed > available {
             let side = self.lanes.side;
             let mut blamed = vec![side.other().knobs().tile, side.knobs().tile];
@@ -42,17 +42,17 @@ impl Plan<'_> {
 
     /// Whether a step takes each row's values from one lane of a register.
     pub fn multiplies_by_lane(&self) -> bool {
-        self.traits.multiplies_by_lane && self.lanes.fold == 1
+        self.capabilities.multiplies_by_lane && self.lanes.per_sum == 1
     }
 
     /// Whether each row can have a register, whose lanes then serve several steps.
     pub fn can_keep_rows(&self) -> bool {
-        self.multiplies_by_lane() && self.registers_keeping_rows() <= self.traits.registers
+        self.multiplies_by_lane() && self.registers_keeping_rows() <= self.capabilities.registers
     }
 
     fn registers_keeping_rows(&self) -> u32 {
         let side = self.lanes.side;
-        let vectors = self.axes[side].tile / self.axes[side].granule;
+        let vectors = self.axes[side].tile / self.axes[side].per_vector;
         self.axes[side.other()].tile * (vectors * self.config.accumulators + 1) + 1
     }
 
@@ -62,7 +62,7 @@ impl Plan<'_> {
         let axis = &self.axes[side];
         let rest = axis.size.fixed().map_or(axis.tile - 1, |size| size as u32 % axis.tile);
         // A masked or odd last vector takes one more, unless it is read from a padded panel.
-        let awkward = u32::from(self.lanes.spans(side) && !self.feeds[side].is_padded());
+        let awkward = u32::from(self.lanes.fills_lanes(side) && !self.inputs[side].is_padded());
         let edge = match axis.remainder {
             Remainder::Mask => self.tile_registers(rest, awkward, 1),
             Remainder::Peel | Remainder::Balance if self.may_load_odd_vector(axis) => {
@@ -75,10 +75,10 @@ impl Plan<'_> {
     }
 
     /// A last vector overlaps the one before it, where it has one and C is written in place.
-    fn may_load_odd_vector(&self, axis: &Axis) -> bool {
+    fn may_load_odd_vector(&self, axis: &AxisPlan) -> bool {
         let rest = axis.size.fixed().map_or(0, |size| size as u32 % axis.tile);
-        self.takes_two_registers(rest % axis.granule)
-            && (rest < axis.granule || self.packed_c.is_some())
+        self.takes_two_registers(rest % axis.per_vector)
+            && (rest < axis.per_vector || self.packed_c.is_some())
     }
 
     fn takes_two_registers(&self, elements: u32) -> bool {
@@ -88,12 +88,12 @@ impl Plan<'_> {
     fn tile_registers(&self, width: u32, extra_in_loop: u32, masks: u32) -> u32 {
         let (lanes, config) = (&self.lanes, &self.config);
         let rows = self.axes[lanes.side.other()].tile;
-        let vectors = width.div_ceil(lanes.granule(lanes.side));
+        let vectors = width.div_ceil(lanes.per_vector(lanes.side));
         let awkward_end = match (config.remainder_k, self.problem.k.fixed()) {
             (Remainder::Mask, _) => true,
             (Remainder::Pad | Remainder::Scalarize, _) => false,
-            (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.group()),
-            (_, None) => self.takes_two_registers(lanes.group() - 1),
+            (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.k_per_step()),
+            (_, None) => self.takes_two_registers(lanes.k_per_step() - 1),
         };
         // The smaller side's inputs are held, and the other side's pass through one register.
         let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(awkward_end);
@@ -105,22 +105,22 @@ impl Plan<'_> {
 
     /// A rough upper bound on the arithmetic instructions in the code.
     fn code_size(&self) -> u64 {
-        let vectors_in_all_bodies = |axis: Axis| {
-            let vectors = u64::from(axis.tile / axis.granule);
+        let vectors_in_all_bodies = |axis: AxisPlan| {
+            let vectors = u64::from(axis.tile / axis.per_vector);
             match axis.remainder {
                 Remainder::Peel | Remainder::Mask if axis.size.is_dynamic() => {
                     vectors * (vectors + 1) / 2 + 4
                 }
-                _ => vectors * (1 + u64::from(axis.has_rest())),
+                _ => vectors * (1 + u64::from(axis.has_remainder())),
             }
         };
-        let (trip, group) = (self.trip_k(), self.lanes.group());
+        let (trip, group) = (self.trip_k(), self.lanes.k_per_step());
         let steps = self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(group);
-        let tail = if has_rest(self.problem.k, trip) { steps + group } else { 0 };
+        let tail = if has_remainder(self.problem.k, trip) { steps + group } else { 0 };
         let cost = |&step| if step == Step::Gelu { GELU_INSTRUCTIONS } else { STEP_INSTRUCTIONS };
         let for_each_vector = steps + tail + self.problem.epilogue.0.iter().map(cost).sum::<u32>();
         // A tile that may have to pack a panel has a body for either case.
-        let fused = self.feeds.iter().filter(|feed| feed.supply == Supply::Fused).count();
+        let fused = self.inputs.iter().filter(|input| input.mode == PackingMode::Fused).count();
         (self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(for_each_vector))
             << fused
     }

@@ -6,36 +6,36 @@
 //! lanes is a dot product. In between, a narrow C still fills its vectors.
 
 use super::{Illegal, Side, illegal::require};
-use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, isa::Mac};
+use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, isa::MacShape};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lanes {
-    pub mac: Mac,
+pub(crate) struct LaneLayout {
+    pub mac: MacShape,
     pub side: Side,
     /// The lanes of an accumulator.
     pub count: u32,
-    pub fold: u32,
+    pub per_sum: u32,
     /// Both operands are read along K.
     pub is_dot: bool,
 }
 
-impl Lanes {
+impl LaneLayout {
     /// The lanes that a config asks for, whether or not its tiles suit them.
     pub fn of(problem: &Problem, config: &Config, isa: Isa) -> Self {
         let mac = isa.mac(problem.dtype);
-        let count = isa.traits().vector_bytes / mac.sum.bytes();
+        let count = isa.capabilities().vector_bytes / mac.sum.bytes();
         let (side, is_dot) = (Side::along_lanes(config.vectorize), config.vectorize == Dim::K);
-        let fold = match side.settings(config).swizzle {
+        let per_sum = match side.settings(config).swizzle {
             _ if is_dot => count,
             Swizzle::KInterleave => (config.tile_k / mac.depth).clamp(1, count / 2),
             Swizzle::None => 1,
         };
-        Self { mac, side, count, fold, is_dot }
+        Self { mac, side, count, per_sum, is_dot }
     }
 
     pub(super) fn check(&self, config: &Config) -> Result<(), Illegal> {
         let (knobs, settings) = (self.side.knobs(), self.side.settings(config));
-        let (group, granule) = (self.group(), self.granule(self.side));
+        let (group, per_vector) = (self.k_per_step(), self.per_vector(self.side));
         require!(
             config.tile_k >= group,
             [Knob::TileK, Knob::Vectorize],
@@ -48,9 +48,9 @@ impl Lanes {
             knobs.swizzle
         );
         require!(
-            settings.tile.is_multiple_of(granule),
+            settings.tile.is_multiple_of(per_vector),
             [knobs.tile, Knob::Vectorize],
-            "{} is {}, but with vectorize {} it must be a multiple of {granule}",
+            "{} is {}, but with vectorize {} it must be a multiple of {per_vector}",
             knobs.tile,
             settings.tile,
             config.vectorize
@@ -65,17 +65,17 @@ impl Lanes {
     }
 
     /// The values of K in one step.
-    pub fn group(&self) -> u32 {
-        self.fold * self.mac.depth
+    pub fn k_per_step(&self) -> u32 {
+        self.per_sum * self.mac.depth
     }
 
     /// How many rows or columns of a side share a vector.
-    pub fn granule(&self, side: Side) -> u32 {
-        if side == self.side { self.count / self.fold } else { 1 }
+    pub fn per_vector(&self, side: Side) -> u32 {
+        if side == self.side { self.count / self.per_sum } else { 1 }
     }
 
     /// Whether a side's vectors run along its own dimension, not along K.
-    pub fn spans(&self, side: Side) -> bool {
+    pub fn fills_lanes(&self, side: Side) -> bool {
         side == self.side && !self.is_dot
     }
 

@@ -4,27 +4,27 @@
 mod axis;
 mod budget;
 mod canonical;
-mod chain;
-mod depth;
-mod feed;
+mod hoist;
 mod illegal;
+mod input;
 mod lanes;
+mod reduction;
 mod side;
 mod variants;
 
 pub use self::illegal::Illegal;
 use self::illegal::require;
 pub(crate) use self::{
-    axis::{Axis, has_rest},
-    chain::Chain,
-    feed::{Feed, Supply},
-    lanes::Lanes,
+    axis::{AxisPlan, has_remainder},
+    hoist::HoistPlan,
+    input::{OperandPlan, PackingMode},
+    lanes::LaneLayout,
     side::Side,
     variants::Plans,
 };
 use crate::{
     Config, Dim, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder, ResultSwizzle,
-    Spread, TileSwizzle, Value, isa::Traits,
+    Spread, TileSwizzle, Value, isa::Capabilities,
 };
 
 /// The values that numeric knobs may have, ends included. Blocks may have any size.
@@ -48,11 +48,11 @@ pub(crate) struct Plan<'a> {
     pub problem: &'a Problem,
     /// Canonical, and without variants.
     pub config: Config,
-    pub traits: Traits,
-    pub lanes: Lanes,
-    pub axes: [Axis; 2],
-    pub feeds: [Feed; 2],
-    pub chain: Chain,
+    pub capabilities: Capabilities,
+    pub lanes: LaneLayout,
+    pub axes: [AxisPlan; 2],
+    pub inputs: [OperandPlan; 2],
+    pub hoisting: HoistPlan,
     pub packed_c: Option<Encoding>,
     /// The depth of a block, if there can be several.
     pub block_k: Option<u32>,
@@ -65,23 +65,24 @@ impl<'a> Plan<'a> {
     fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
         check_ranges(&config)?;
         check_masks(&config, isa)?;
-        let lanes = Lanes::of(problem, &config, isa);
+        let lanes = LaneLayout::of(problem, &config, isa);
         lanes.check(&config)?;
-        let axis = |side| Axis::new(problem, &config, &lanes, side);
+        let axis = |side| AxisPlan::new(problem, &config, &lanes, side);
         let axes = [axis(Side::A)?, axis(Side::B)?];
         [config.remainder_m, config.remainder_n] = axes.map(|axis| axis.remainder);
-        let block_k = depth::block(problem, &config);
-        config.remainder_k = depth::remainder(problem, &config, &lanes, block_k.is_some())?;
+        let block_k = reduction::block(problem, &config);
+        config.remainder_k = reduction::remainder(problem, &config, &lanes, block_k.is_some())?;
         if problem.const_b {
             config.pack_b = Packing::Whole;
         }
 
-        let chain = Chain::new(problem, lanes.mac.b, config.hoist);
-        let feeds = Side::BOTH.map(|side| Feed::new(problem, &config, &lanes, &chain, side));
-        feeds
+        let hoisting = HoistPlan::new(problem, lanes.mac.b, config.hoist);
+        let inputs =
+            Side::BOTH.map(|side| OperandPlan::new(problem, &config, &lanes, &hoisting, side));
+        inputs
             .iter()
             .zip(&axes)
-            .try_for_each(|(feed, axis)| feed.check(problem, &config, &lanes, axis))?;
+            .try_for_each(|(input, axis)| input.check(problem, &config, &lanes, axis))?;
         let has_blocks =
             |dim: &Dim| Side::of(*dim).map_or(block_k, |side| axes[side].block).is_some();
         let batch = problem.batch.fixed().unwrap_or(u64::MAX);
@@ -89,13 +90,13 @@ impl<'a> Plan<'a> {
             loops: config.loop_order.dims().into_iter().filter(has_blocks).collect(),
             packed_c: config.pack_c.then(|| result_encoding(&config, &lanes)),
             parts_batch: batch.min(config.parts_batch.into()) as u32,
-            traits: isa.traits(),
+            capabilities: isa.capabilities(),
             problem,
             config,
             lanes,
             axes,
-            feeds,
-            chain,
+            inputs,
+            hoisting,
             block_k,
         };
         plan.check_results()?;
@@ -134,12 +135,12 @@ impl<'a> Plan<'a> {
 
     /// The depth whose rest `remainder_k` deals with.
     pub fn unit_k(&self) -> u32 {
-        depth::unit(&self.config)
+        reduction::unit(&self.config)
     }
 
     /// The depth of one trip of a packing loop.
     pub fn packing_k(&self, side: Side) -> u32 {
-        self.config.tile_k.max(depth::PACKING_STRIDE / self.feeds[side].element.bytes())
+        self.config.tile_k.max(reduction::PACKING_STRIDE / self.inputs[side].element.bytes())
     }
 
     pub fn parts(&self) -> u32 {
@@ -159,9 +160,9 @@ impl<'a> Plan<'a> {
 
     /// How many block loops are open when an operand's block or whole is packed.
     pub fn packing_level(&self, side: Side) -> Option<usize> {
-        match self.feeds[side].supply {
-            Supply::Whole => Some(0),
-            Supply::Block => Some(self.level_below(&[side.dim(), Dim::K])),
+        match self.inputs[side].mode {
+            PackingMode::Whole => Some(0),
+            PackingMode::Block => Some(self.level_below(&[side.dim(), Dim::K])),
             _ => None,
         }
     }
@@ -173,16 +174,16 @@ impl<'a> Plan<'a> {
 
     /// Whether a side's scratch holds only the panel that the tiles are reading.
     pub fn keeps_one_panel(&self, side: Side) -> bool {
-        let supply = self.feeds[side].supply;
-        supply == Supply::Panel || (supply == Supply::Fused && side == self.tile_loops()[0])
+        let mode = self.inputs[side].mode;
+        mode == PackingMode::Panel || (mode == PackingMode::Fused && side == self.tile_loops()[0])
     }
 
     /// The side whose later panels the tiles prefetch: the outermost that has several. Packed
     /// ones must each be one stretch of memory.
     pub fn next_panel(&self) -> Option<Side> {
         let side = self.tile_loops().into_iter().find(|&side| !self.axes[side].is_one_tile())?;
-        let feed = &self.feeds[side];
-        let is_scattered = feed.has_shared_panels() && feed.outer == OuterOrder::KOuter;
+        let input = &self.inputs[side];
+        let is_scattered = input.has_shared_panels() && input.outer == OuterOrder::KOuter;
         (self.config.prefetch_next > 0 && !is_scattered).then_some(side)
     }
 
@@ -220,7 +221,7 @@ fn check_ranges(config: &Config) -> Result<(), Illegal> {
 fn check_masks(config: &Config, isa: Isa) -> Result<(), Illegal> {
     for knob in [Knob::RemainderM, Knob::RemainderN, Knob::RemainderK] {
         require!(
-            isa.traits().has_masks || knob.get(config) != Remainder::Mask.into(),
+            isa.capabilities().has_masks || knob.get(config) != Remainder::Mask.into(),
             [knob],
             "{knob} is mask, but {isa} has no masked loads and stores"
         );
@@ -229,7 +230,7 @@ fn check_masks(config: &Config, isa: Isa) -> Result<(), Illegal> {
 }
 
 /// Tiles of C follow one another as they are computed, each with its lanes innermost.
-fn result_encoding(config: &Config, lanes: &Lanes) -> Encoding {
+fn result_encoding(config: &Config, lanes: &LaneLayout) -> Encoding {
     let sides = [lanes.side.other(), lanes.side];
     let [rows, width] = sides.map(|side| side.settings(config).tile as usize);
     let count = lanes.count as usize;

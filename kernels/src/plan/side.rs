@@ -36,7 +36,7 @@ pub(crate) struct SideKnobs {
 }
 
 /// The values of one side's knobs.
-pub(crate) struct Settings {
+pub(crate) struct SideConfig {
     pub tile: u32,
     pub block: u32,
     pub remainder: Remainder,
@@ -105,8 +105,8 @@ impl Side {
         }
     }
 
-    pub fn settings(self, config: &Config) -> Settings {
-        Settings {
+    pub fn settings(self, config: &Config) -> SideConfig {
+        SideConfig {
             tile: [config.tile_m, config.tile_n][self],
             block: [config.block_m, config.block_n][self],
             remainder: [config.remainder_m, config.remainder_n][self],

@@ -71,15 +71,15 @@ fn variant_plan<'a>(
     variant: &Variant,
     isa: Isa,
 ) -> Result<Plan<'a>, Illegal> {
-    let (problem, shared) = (main.problem, &main.feeds[Side::B]);
+    let (problem, shared) = (main.problem, &main.inputs[Side::B]);
     let mut config = config.without_variants();
     if problem.const_b {
         config.panel_n = shared.panel;
     }
     variant.overrides.apply(&mut config)?;
     let plan = Plan::new(problem, config, isa)?;
-    let same_b =
-        plan.feeds[Side::B].encoding == shared.encoding && plan.chain.moved == main.chain.moved;
+    let same_b = plan.inputs[Side::B].encoding == shared.encoding
+        && plan.hoisting.hoisted == main.hoisting.hoisted;
     require!(
         same_b || !problem.const_b,
         [Knob::PanelN, Knob::TileK, Knob::Vectorize, Knob::SwizzleB, Knob::OuterB, Knob::Hoist],

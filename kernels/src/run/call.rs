@@ -7,7 +7,7 @@ use std::mem::transmute;
 use memmap2::{Mmap, MmapMut};
 
 use super::RunError;
-use crate::{Entry, Isa, Kernel, ir::Function, isa::Code, kernel::Routine};
+use crate::{Entry, Isa, Kernel, ir::Function, isa::Code, kernel::FunctionSpan};
 
 /// More than any entry has: an epilogue's limit leaves them at 27.
 const MOST_ARGUMENTS: usize = 28;
@@ -18,7 +18,7 @@ const PART_POSITION: usize = 4;
 /// Holding one proves that this CPU can run its code.
 pub(super) struct Executable {
     code: Mmap,
-    routines: Vec<Routine>,
+    spans: Vec<FunctionSpan>,
 }
 
 /// An entry with its arguments.
@@ -31,17 +31,17 @@ pub(super) struct Call<'a> {
 
 impl Executable {
     pub fn new(kernel: &Kernel) -> Result<Self, RunError> {
-        Self::map(kernel.isa, &kernel.bytes, kernel.routines.clone())
+        Self::map(kernel.isa, &kernel.bytes, kernel.spans.clone())
     }
 
     /// A function that leaves some vector registers spare, as [`Entry::Run`].
     pub fn of_function(isa: Isa, function: &Function) -> Result<Self, RunError> {
         let Code { bytes, text_len } = isa.encode(function).expect("there are enough registers");
-        let routine = Routine { entry: Entry::Run, span: 0..bytes.len(), text_end: text_len };
+        let routine = FunctionSpan { entry: Entry::Run, span: 0..bytes.len(), text_end: text_len };
         Self::map(isa, &bytes, vec![routine])
     }
 
-    fn map(isa: Isa, bytes: &[u8], routines: Vec<Routine>) -> Result<Self, RunError> {
+    fn map(isa: Isa, bytes: &[u8], spans: Vec<FunctionSpan>) -> Result<Self, RunError> {
         let missing = isa.missing_on_host();
         if !missing.is_empty() {
             return Err(RunError::Unsupported { isa, missing });
@@ -51,12 +51,12 @@ impl Executable {
         let code = code.make_exec()?;
         #[cfg(target_arch = "aarch64")]
         flush_instructions(&code);
-        Ok(Self { code, routines })
+        Ok(Self { code, spans })
     }
 
     /// The code of an entry that the kernel has.
     pub fn code(&self, entry: Entry) -> &[u8] {
-        let found = self.routines.iter().find(|known| known.entry == entry);
+        let found = self.spans.iter().find(|known| known.entry == entry);
         &self.code[found.expect("the problem has this entry").span.clone()]
     }
 
@@ -125,7 +125,7 @@ impl Kernel {
     /// Loading and running the result runs that code.
     #[doc(hidden)]
     pub unsafe fn with_code(mut self, entry: Entry, code: &[u8]) -> Self {
-        self.routines.retain(|known| known.entry != entry);
+        self.spans.retain(|known| known.entry != entry);
         self.append(entry, &Code { bytes: code.to_vec(), text_len: code.len() });
         self
     }

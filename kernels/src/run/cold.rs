@@ -11,12 +11,12 @@ const ALIGNMENT: usize = 64;
 
 /// Memory that calls take their operands from in turn. Its values mean nothing, so it serves any
 /// layout, and only timing.
-pub(super) struct Rotation {
+pub(super) struct ColdPool {
     buffer: Buffer,
     next: usize,
 }
 
-impl Rotation {
+impl ColdPool {
     pub fn new(bytes: usize) -> io::Result<Self> {
         let mut buffer = Buffer::poisoned(bytes, ALIGNMENT, Placement::Start)?;
         buffer.bytes_mut().fill(FILLER);

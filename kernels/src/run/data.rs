@@ -11,7 +11,7 @@ const UNWRITTEN: u8 = 0xee;
 
 /// What the floating-point operands hold. Integer ones always cover their whole range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Inputs {
+pub enum TestValues {
     /// Small integers, which give exactly the same result in any order of summation.
     Exact,
     /// Reals, which show a loss of precision.
@@ -118,7 +118,7 @@ impl Array {
     }
 }
 
-pub(super) struct Operands {
+pub(super) struct TestOperands {
     pub a: Array,
     pub b: Array,
     /// As the kernel finds it.
@@ -127,9 +127,9 @@ pub(super) struct Operands {
     pub steps: Vec<Array>,
 }
 
-impl Operands {
-    pub fn random(problem: &Problem, sizes: Sizes, inputs: Inputs, seed: u64) -> Self {
-        let mut draw = Draw { rng: SmallRng::seed_from_u64(seed), inputs };
+impl TestOperands {
+    pub fn random(problem: &Problem, sizes: Sizes, inputs: TestValues, seed: u64) -> Self {
+        let mut sampler = Sampler { rng: SmallRng::seed_from_u64(seed), inputs };
         let [a, b, c] = [0, 1, 2].map(|operand| Layout::of(problem, sizes, operand));
         let scales = Layout::spread(Spread::Columns, ElementType::F32, sizes);
         // Scales that leave most quantised results short of saturating.
@@ -137,18 +137,18 @@ impl Operands {
             (sizes.k as f64).sqrt() * if problem.dtype.is_float() { 4.0 } else { 8192.0 };
         let shrink = 64.0 / (typical_sum as u64).max(1).next_power_of_two() as f64;
         Self {
-            a: Array::filled(a, || draw.value(a.element)),
-            b: Array::filled(b, || draw.value(b.element)),
+            a: Array::filled(a, || sampler.value(a.element)),
+            b: Array::filled(b, || sampler.value(b.element)),
             c: if problem.accumulate {
-                Array::unwritten(c).with(|| draw.value(c.element))
+                Array::unwritten(c).with(|| sampler.value(c.element))
             } else {
                 Array::unwritten(c)
             },
             scales: (problem.b_scale != Scale::None)
-                .then(|| Array::filled(scales, || draw.factor())),
+                .then(|| Array::filled(scales, || sampler.factor())),
             steps: problem
                 .step_operands()
-                .map(|operand| draw.operand(operand, sizes, shrink))
+                .map(|operand| sampler.operand(operand, sizes, shrink))
                 .collect(),
         }
     }
@@ -162,19 +162,19 @@ impl Operands {
     }
 }
 
-struct Draw {
+struct Sampler {
     rng: SmallRng,
-    inputs: Inputs,
+    inputs: TestValues,
 }
 
-impl Draw {
+impl Sampler {
     fn value(&mut self, element: ElementType) -> f64 {
         let (low, high) = match (element, self.inputs) {
             (ElementType::I8, _) => (-128, 127),
             (ElementType::U8, _) => (0, 255),
             (ElementType::I32, _) => (-100, 100),
-            (_, Inputs::Exact) => return self.rng.random_range(-3..=3).into(),
-            (_, Inputs::Real) => return self.rng.random_range(-1.0..1.0),
+            (_, TestValues::Exact) => return self.rng.random_range(-3..=3).into(),
+            (_, TestValues::Real) => return self.rng.random_range(-1.0..1.0),
         };
         // The ends of the range are where a saturating shortcut shows, so they come up often.
         let margin = (high - low) / 8;
@@ -185,8 +185,8 @@ impl Draw {
     fn factor(&mut self) -> f64 {
         let sign = if self.rng.random() { 1.0 } else { -1.0 };
         sign * match self.inputs {
-            Inputs::Exact => [0.5, 1.0, 2.0][self.rng.random_range(0..3)],
-            Inputs::Real => self.rng.random_range(0.5..2.0),
+            TestValues::Exact => [0.5, 1.0, 2.0][self.rng.random_range(0..3)],
+            TestValues::Real => self.rng.random_range(0.5..2.0),
         }
     }
 
@@ -209,7 +209,12 @@ pub(super) struct Expected {
 }
 
 impl Expected {
-    pub fn new(problem: &Problem, sizes: Sizes, operands: &Operands, inputs: Inputs) -> Self {
+    pub fn new(
+        problem: &Problem,
+        sizes: Sizes,
+        operands: &TestOperands,
+        inputs: TestValues,
+    ) -> Self {
         let layout = operands.c.layout;
         let tolerances = vec![-1.0; layout.bytes() / layout.element.bytes() as usize];
         let mut expected = Self { c: Array::unwritten(layout), tolerances };

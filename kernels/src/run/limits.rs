@@ -27,12 +27,13 @@ pub struct Peak {
 impl Peak {
     /// The loop for products with an A of this type.
     pub fn new(isa: Isa, dtype: ElementType) -> Result<Self, RunError> {
-        let (mac, traits) = (isa.mac(dtype), isa.traits());
-        let ty = Type { element: mac.sum, bytes: traits.vector_bytes };
+        let (mac, capabilities) = (isa.mac(dtype), isa.capabilities());
+        let ty = Type { element: mac.sum, bytes: capabilities.vector_bytes };
         let mut b = Builder::new();
         let trips = b.parameter();
         let input = b.splat(ty, 1.0);
-        let sums: Vec<_> = (0..traits.registers * 3 / 4).map(|_| b.vector(ty, Op::Zero)).collect();
+        let sums: Vec<_> =
+            (0..capabilities.registers * 3 / 4).map(|_| b.vector(ty, Op::Zero)).collect();
         b.repeat("trips", trips, &[], |b, _| {
             for &sum in &sums {
                 if mac.fused {
@@ -70,7 +71,7 @@ impl Bandwidth {
         let mut buffer =
             Buffer::poisoned(STREAMS * lines * LINE_BYTES, LINE_BYTES, Placement::Start)?;
         buffer.bytes_mut().fill(1);
-        let ty = Type { element: ElementType::I32, bytes: isa.traits().vector_bytes };
+        let ty = Type { element: ElementType::I32, bytes: isa.capabilities().vector_bytes };
         let int = |value: usize| Int::from(value as i64);
         let mut b = Builder::new();
         let (start, passes) = (b.parameter(), b.parameter());

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Case, Mismatch, RunError,
+    Mismatch, RunError, Testbed,
     call::{Call, Executable},
     memory::{Buffer, POISON, ReadOnly},
 };
@@ -19,24 +19,24 @@ const ALIGNMENT: usize = 64;
 /// How many layouts of B a case remembers.
 const PACKED_KEPT: usize = 4;
 
-/// A kernel that is ready to run on one [`Case`].
-pub struct Loaded {
-    pub(super) case: Arc<Case>,
+/// A kernel that is ready to run on one [`Testbed`].
+pub struct LoadedKernel {
+    pub(super) testbed: Arc<Testbed>,
     executable: Executable,
     scratch: Buffer,
     packed: Option<Arc<ReadOnly>>,
     has_packed_cleanly: bool,
 }
 
-impl Case {
+impl Testbed {
     /// Maps a kernel, gives it scratch, and packs a constant B.
-    pub fn load(self: &Arc<Self>, kernel: &Kernel) -> Result<Loaded, RunError> {
+    pub fn load(self: &Arc<Self>, kernel: &Kernel) -> Result<LoadedKernel, RunError> {
         if kernel.problem != self.problem {
             return Err(RunError::OtherProblem);
         }
         let (executable, scratch) = (Executable::new(kernel)?, self.buffer(0)?);
-        let mut loaded = Loaded {
-            case: self.clone(),
+        let mut loaded = LoadedKernel {
+            testbed: self.clone(),
             executable,
             scratch,
             packed: None,
@@ -59,18 +59,18 @@ impl Case {
     }
 }
 
-impl Loaded {
+impl LoadedKernel {
     /// Runs the whole kernel, then its parts from last to first, and compares the results.
     /// Returns the time of the whole kernel's call.
     pub fn check(&mut self) -> Result<Duration, Mismatch> {
-        let case = self.case.clone();
-        let mut c = case.lock_c();
-        c.bytes_mut().copy_from_slice(&case.old_c);
+        let testbed = self.testbed.clone();
+        let mut c = testbed.lock_c();
+        c.bytes_mut().copy_from_slice(&testbed.old_c);
         let time = self.run_afresh(Entry::Run, &mut c, 0);
-        case.expected.compare(c.bytes())?;
+        testbed.expected.compare(c.bytes())?;
         if !std::ptr::eq(self.executable.code(Entry::Run), self.executable.code(Entry::Part)) {
             let whole = c.bytes().to_vec();
-            c.bytes_mut().copy_from_slice(&case.old_c);
+            c.bytes_mut().copy_from_slice(&testbed.old_c);
             for part in (0..self.parts()).rev() {
                 self.run_afresh(Entry::Part, &mut c, part);
             }
@@ -118,14 +118,14 @@ impl Loaded {
     }
 
     fn pack_b(&mut self) -> Result<Arc<ReadOnly>, RunError> {
-        let (case, code) = (self.case.clone(), self.executable.code(Entry::PackB).to_vec());
-        let mut known = case.packed.lock().unwrap_or_else(PoisonError::into_inner);
+        let (testbed, code) = (self.testbed.clone(), self.executable.code(Entry::PackB).to_vec());
+        let mut known = testbed.packed.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = known.iter().position(|(other, _)| *other == code) {
             known[..=index].rotate_right(1);
             return Ok(known[0].1.clone());
         }
         known.truncate(PACKED_KEPT - 1);
-        let packed = case.buffer(self.ask(Entry::PackedBBytes))?;
+        let packed = testbed.buffer(self.ask(Entry::PackedBBytes))?;
         // SAFETY: the buffer has the size that the kernel asked for, and is ours alone.
         unsafe { self.call(Entry::PackB, &[(Role::Packed, packed.address())]).repeat(1) };
         self.has_packed_cleanly = packed.has_intact_margins();
@@ -140,17 +140,17 @@ impl Loaded {
     pub(super) fn call(&self, entry: Entry, given: &[(Role, usize)]) -> Call<'_> {
         let value = |role: Role| match (given.iter().find(|(known, _)| *known == role), role) {
             (Some(&(_, value)), _) => Some(value),
-            (_, Role::Size(index)) => Some(self.case.sizes.to_array()[index] as usize),
+            (_, Role::Size(index)) => Some(self.testbed.sizes.to_array()[index] as usize),
             (_, Role::Scratch) => Some(self.scratch.address()).filter(|_| self.scratch_bytes() > 0),
             (_, Role::Packed) => self.packed.as_deref().map(ReadOnly::address),
             _ => self
-                .case
+                .testbed
                 .inputs
                 .iter()
                 .find(|(known, _)| *known == role)
                 .map(|(_, input)| input.address()),
         };
-        let roles = entry.roles(&self.case.problem);
+        let roles = entry.roles(&self.testbed.problem);
         self.executable.call(entry, roles.into_iter().map(|role| value(role).unwrap_or(0)))
     }
 }

@@ -1,17 +1,17 @@
 //! Runs kernels on this host, and checks them against a scalar reference.
 //!
-//! A [`Case`] is a problem's operands at some sizes, between guard pages, with the right result.
-//! [`Case::load`] readies a kernel to run on them. A kernel that strays from its buffers takes
+//! A [`Testbed`] is a problem's operands at some sizes, between guard pages, with the right result.
+//! [`Testbed::load`] readies a kernel to run on them. A kernel that strays from its buffers takes
 //! the process down, so untested candidates belong in a process of their own.
 
 mod call;
-mod case;
 mod cold;
 mod data;
 mod limits;
 mod loaded;
 mod memory;
 mod numbers;
+mod testbed;
 
 mod reference;
 #[cfg(test)]
@@ -19,11 +19,11 @@ mod tests;
 mod timed;
 
 pub use self::{
-    case::Case,
-    data::{Inputs, Mismatch},
+    data::{Mismatch, TestValues},
     limits::{Bandwidth, Peak},
-    loaded::Loaded,
+    loaded::LoadedKernel,
     memory::Placement,
+    testbed::Testbed,
     timed::Conditions,
 };
 

@@ -2,7 +2,7 @@
 
 use std::{array, f64::consts::SQRT_2, ops::Range};
 
-use super::data::{Array, Inputs, Operands};
+use super::data::{Array, TestOperands, TestValues};
 use crate::{ElementType, Problem, Sizes, Step};
 
 /// The columns of B that are decoded at a time.
@@ -61,14 +61,14 @@ impl Bounded {
 pub(super) fn compute(
     problem: &Problem,
     sizes: Sizes,
-    operands: &Operands,
-    inputs: Inputs,
+    operands: &TestOperands,
+    inputs: TestValues,
     mut emit: impl FnMut([usize; 3], Bounded),
 ) {
     let [batch, m, n, k] = [sizes.batch, sizes.m, sizes.n, sizes.k].map(|size| size as usize);
     let element = problem.sum_dtype();
     // Rounding errors of a sum add up like a random walk.
-    let growth = if inputs == Inputs::Real {
+    let growth = if inputs == TestValues::Real {
         element.epsilon() * (4.0 * (k as f64).sqrt() + 8.0)
     } else {
         0.0
@@ -104,7 +104,7 @@ fn get(array: &Array, is_transposed: bool, [member, row, column]: [usize; 3]) ->
 /// These columns of one row of B, scaled, and then zeros.
 fn panel_line(
     problem: &Problem,
-    operands: &Operands,
+    operands: &TestOperands,
     [member, depth]: [usize; 2],
     columns: &Range<usize>,
 ) -> [f64; PANEL] {
@@ -133,7 +133,7 @@ fn products(row: &[f64], panel: &[[f64; PANEL]]) -> [f64; PANEL] {
 /// Adds the old C and applies the epilogue.
 fn finish(
     problem: &Problem,
-    operands: &Operands,
+    operands: &TestOperands,
     position: [usize; 3],
     mut sum: Bounded,
 ) -> Bounded {

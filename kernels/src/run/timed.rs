@@ -15,7 +15,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Loaded, RunError, call::Call, cold::Rotation};
+use super::{LoadedKernel, RunError, call::Call, cold::ColdPool};
 use crate::{Entry, entry::Role};
 
 const SPINS_BETWEEN_YIELDS: u64 = 1000;
@@ -35,13 +35,13 @@ pub struct Conditions<'a> {
 /// What a call takes in place of the case's own buffers.
 type Substitutes = Vec<(Role, usize)>;
 
-impl Loaded {
+impl LoadedKernel {
     /// The time of so many calls, one after another.
     pub fn time(&mut self, calls: usize, conditions: Conditions) -> Result<Duration, RunError> {
-        let case = self.case.clone();
-        let c = case.lock_c();
-        let mut rotation = case.rotation.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut turns = self.cold_turns(&mut rotation, calls, conditions.cold_bytes)?;
+        let testbed = self.testbed.clone();
+        let c = testbed.lock_c();
+        let mut cold_pool = testbed.cold_pool.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut turns = self.cold_turns(&mut cold_pool, calls, conditions.cold_bytes)?;
         turns.iter_mut().for_each(|turn| turn.push((Role::C, c.address())));
         // A caller has no reason to hand a single part to another thread.
         if conditions.threads > 1 && self.parts() > 1 {
@@ -60,7 +60,7 @@ impl Loaded {
     /// The substitutes for each call, or one empty set for all.
     fn cold_turns(
         &self,
-        rotation: &mut Option<Rotation>,
+        cold_pool: &mut Option<ColdPool>,
         calls: usize,
         cold_bytes: usize,
     ) -> Result<Vec<Substitutes>, RunError> {
@@ -70,18 +70,21 @@ impl Loaded {
         let cold = match self.packed_b() {
             Some(packed) => vec![(Role::Packed, packed.len())],
             None => {
-                let inputs =
-                    self.case.inputs.iter().filter(|(role, _)| matches!(role, Role::A | Role::B));
+                let inputs = self
+                    .testbed
+                    .inputs
+                    .iter()
+                    .filter(|(role, _)| matches!(role, Role::A | Role::B));
                 let sizes = inputs.map(|(role, input)| (*role, input.bytes().len()));
-                sizes.chain([(Role::C, self.case.old_c.len())]).collect()
+                sizes.chain([(Role::C, self.testbed.old_c.len())]).collect()
             }
         };
         let needed = cold_bytes + 2 * cold.iter().map(|(_, bytes)| bytes + 64).sum::<usize>();
-        let rotation = match rotation.take().filter(|rotation| rotation.len() >= needed) {
-            Some(known) => rotation.insert(known),
-            None => rotation.insert(Rotation::new(needed)?),
+        let cold_pool = match cold_pool.take().filter(|cold_pool| cold_pool.len() >= needed) {
+            Some(known) => cold_pool.insert(known),
+            None => cold_pool.insert(ColdPool::new(needed)?),
         };
-        let mut turn = || cold.iter().map(|&(role, bytes)| (role, rotation.take(bytes))).collect();
+        let mut turn = || cold.iter().map(|&(role, bytes)| (role, cold_pool.take(bytes))).collect();
         Ok((0..calls).map(|_| turn()).collect())
     }
 
@@ -92,7 +95,7 @@ impl Loaded {
         calls: usize,
         conditions: Conditions,
     ) -> Result<Duration, RunError> {
-        let scratches = (0..conditions.threads).map(|_| self.case.buffer(self.scratch_bytes()));
+        let scratches = (0..conditions.threads).map(|_| self.testbed.buffer(self.scratch_bytes()));
         let scratches = scratches.collect::<Result<Vec<_>, _>>()?;
         let (parts, threads) = (self.parts(), conditions.threads);
         let [ready, taken, done] = [0; 3].map(AtomicUsize::new);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tilewright_kernels::{
     Architecture, Entry,
-    internal::{Candidate, CpuModel},
+    internal::{CpuModel, FleetTarget},
 };
 use tilewright_spaces::workload::internal::{CPU_CHECK, CPU_CHOICE, is_free_identifier};
 
@@ -86,15 +86,15 @@ impl<'a> Fleet<'a> {
         self.members.iter().map(|member| &member.answers[problem].answer).collect()
     }
 
-    pub fn candidates(&self) -> Vec<Candidate> {
-        let candidate = |Member { platform, .. }: &Member| {
+    pub fn targets(&self) -> Vec<FleetTarget> {
+        let target = |Member { platform, .. }: &Member| {
             let model = platform.model().map(|machine| CpuModel {
                 signature: machine.signature.clone(),
                 name: machine.model.clone(),
             });
-            Candidate { isa: platform.target.isa, model }
+            FleetTarget { isa: platform.target.isa, model }
         };
-        self.members.iter().map(candidate).collect()
+        self.members.iter().map(target).collect()
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -83,7 +83,7 @@ fn object(fleet: &Fleet) -> Result<Vec<u8>, ObjectError> {
         let kernels: Vec<_> = kernels.iter().map(|(name, versions)| (*name, versions[0])).collect();
         return object_file(only.platform.target.isa, &kernels);
     }
-    fleet_object_file(&fleet.candidates(), &format!("{}{CPU_CHOICE}", fleet.prefix), &kernels)
+    fleet_object_file(&fleet.targets(), &format!("{}{CPU_CHOICE}", fleet.prefix), &kernels)
 }
 
 /// An answer, and the symbol of its kernel.

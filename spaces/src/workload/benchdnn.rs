@@ -3,8 +3,9 @@
 use std::io::Read;
 
 use super::{
-    Cause, Item, Place, Warning, WorkloadError, lines,
-    tally::Tally,
+    Cause, Item, Place, Warning, WorkloadError,
+    findings::Findings,
+    lines,
     tensor::{self, Tensor},
 };
 
@@ -20,13 +21,13 @@ pub(super) fn read(
     place: &Place,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
-    let mut tally = Tally::new(place);
+    let mut findings = Findings::new(place);
     lines::for_each(input, place, |line, number| {
         words(line).try_for_each(|word| {
-            add(&mut tally, word, number).map_err(|cause| place.at(number).error(cause))
+            add(&mut findings, word, number).map_err(|cause| place.at(number).error(cause))
         })
     })?;
-    tally.finish(warn)
+    findings.finish(warn)
 }
 
 /// The words before any comment. Quotes keep spaces within a name.
@@ -43,9 +44,9 @@ fn is_option(word: &str) -> bool {
     word.starts_with("--")
 }
 
-fn add(tally: &mut Tally, word: &str, line: usize) -> Result<(), Cause> {
+fn add(findings: &mut Findings, word: &str, line: usize) -> Result<(), Cause> {
     if is_option(word) {
-        tally.remark(format!("ignored the option {word}"), line, 1);
+        findings.remark(format!("ignored the option {word}"), line, 1);
         return Ok(());
     }
     let wrong = |expected| Cause::Value { expected, found: word.to_owned() };
@@ -60,5 +61,10 @@ fn add(tally: &mut Tally, word: &str, line: usize) -> Result<(), Cause> {
     let weighted =
         name.rsplit_once('*').and_then(|(name, count)| Some((name, count.parse().ok()?)));
     let (label, count) = weighted.filter(|&(_, count)| count > 0).unwrap_or((name, 1));
-    tally.add(label, tensor::product([a, b, &c].map(|sizes| Tensor::row_major(sizes))), line, count)
+    findings.add(
+        label,
+        tensor::product([a, b, &c].map(|sizes| Tensor::row_major(sizes))),
+        line,
+        count,
+    )
 }

@@ -12,7 +12,7 @@ pub(super) const ITEM_LIMIT: usize = 100_000;
 /// Items in the order of their first mention. Repeats take no memory, and do not count against
 /// the limit.
 #[derive(Default)]
-pub(super) struct Items(Sums<(String, Problem)>);
+pub(super) struct Items(WeightSums<(String, Problem)>);
 
 impl Items {
     pub fn add(&mut self, item: Item) -> Result<(), Cause> {
@@ -35,23 +35,23 @@ pub(super) fn add_up<K: Eq + Hash>(
     items: impl IntoIterator<Item = Item>,
     key: impl Fn(&Item) -> K,
 ) -> Vec<Item> {
-    let mut sums = Sums::default();
+    let mut sums = WeightSums::default();
     items.into_iter().for_each(|item| sums.add(key(&item), item));
     sums.items
 }
 
-struct Sums<K> {
+struct WeightSums<K> {
     items: Vec<Item>,
     positions: HashMap<K, usize>,
 }
 
-impl<K> Default for Sums<K> {
+impl<K> Default for WeightSums<K> {
     fn default() -> Self {
         Self { items: Vec::new(), positions: HashMap::new() }
     }
 }
 
-impl<K: Eq + Hash> Sums<K> {
+impl<K: Eq + Hash> WeightSums<K> {
     fn add(&mut self, key: K, item: Item) {
         let position = *self.positions.entry(key).or_insert(self.items.len());
         match self.items.get_mut(position) {

@@ -14,8 +14,8 @@ mod names;
 mod shape;
 mod source;
 
+mod findings;
 mod table;
-mod tally;
 mod tensor;
 #[cfg(test)]
 mod tests;

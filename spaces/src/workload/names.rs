@@ -89,11 +89,11 @@ fn add_suffix(item: &mut Item) {
 
 /// The names that were given out so far, where later items are not yet known.
 #[derive(Default)]
-pub(super) struct Roster(HashMap<String, Problem>);
+pub(super) struct NameRegistry(HashMap<String, Problem>);
 
-impl Roster {
+impl NameRegistry {
     /// The item, under a name whose symbols no earlier item of another problem has.
-    pub fn admit(&mut self, mut item: Item) -> Item {
+    pub fn register(&mut self, mut item: Item) -> Item {
         while self.collides(&item) {
             add_suffix(&mut item);
         }

@@ -58,13 +58,13 @@ pub(super) fn read(
     } else {
         match File::open(source) {
             Ok(file) => format::read(file, &place, warn),
-            Err(error) if error.kind() == ErrorKind::NotFound => Err(place.error(absence(&text))),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(place.error(not_found(&text))),
             Err(error) => Err(place.error(error)),
         }
     }
 }
 
-fn absence(name: &str) -> Cause {
+fn not_found(name: &str) -> Cause {
     let unknown = UnknownName::new("workload", name, built_in_names());
     unknown.likely().map_or(Cause::NotFound, |name| Cause::Misspelt(name.to_owned()))
 }

@@ -5,7 +5,7 @@
 
 use tilewright_kernels::{Problem, Size};
 
-use super::tally::{Reading, Skip};
+use super::findings::{Skip, Translation};
 
 /// oneDNN's own limit.
 const RANK_LIMIT: usize = 12;
@@ -64,12 +64,12 @@ impl Tensor {
 
 /// A dimension of the batch, with its strides in A, B and C.
 #[derive(Clone, Copy)]
-struct Members {
+struct BatchDim {
     count: u64,
     strides: [u64; 3],
 }
 
-impl Members {
+impl BatchDim {
     /// Takes in the outer dimensions, from the end of the list, for as long as they continue it.
     fn absorb(mut self, outer: &mut Vec<Self>) -> Self {
         while let Some(next) = outer
@@ -82,7 +82,7 @@ impl Members {
 }
 
 /// The sizes of C are the [`result_sizes`] of A's and B's.
-pub(super) fn product(tensors: [Tensor; 3]) -> Result<Reading, Skip> {
+pub(super) fn product(tensors: [Tensor; 3]) -> Result<Translation, Skip> {
     let [a, _, c] = &tensors;
     let (Some((batch, &[m, n])), Some(&k), [Some(of_a), Some(of_b), Some((false, ldc))]) =
         (c.sizes.split_last_chunk(), a.sizes.last(), tensors.each_ref().map(Tensor::layout))
@@ -92,11 +92,11 @@ pub(super) fn product(tensors: [Tensor; 3]) -> Result<Reading, Skip> {
     let ((trans_a, lda), (trans_b, ldb)) = (of_a, of_b);
     let members = |(dim, &count): (usize, &u64)| {
         let stride = |tensor: &Tensor| if tensor.sizes[dim] == 1 { 0 } else { tensor.strides[dim] };
-        (count != 1).then(|| Members { count, strides: tensors.each_ref().map(stride) })
+        (count != 1).then(|| BatchDim { count, strides: tensors.each_ref().map(stride) })
     };
-    let mut outer: Vec<Members> = batch.iter().enumerate().filter_map(members).collect();
+    let mut outer: Vec<BatchDim> = batch.iter().enumerate().filter_map(members).collect();
     // Members that share B and follow one another in A and C are simply more rows.
-    let rows = Members { count: m, strides: [lda, 0, ldc] };
+    let rows = BatchDim { count: m, strides: [lda, 0, ldc] };
     let m = if trans_a { m } else { rows.absorb(&mut outer).count };
     let batch = outer.pop().map(|innermost| innermost.absorb(&mut outer));
     let mut problem = Problem::new(m, n, k);
@@ -108,5 +108,5 @@ pub(super) fn product(tensors: [Tensor; 3]) -> Result<Reading, Skip> {
     if tensors.iter().any(|tensor| tensor.sizes.contains(&0)) {
         return Err(Skip::new("an empty product"));
     }
-    Ok(Reading { calls: outer.iter().map(|it| it.count as f64).product(), ..problem.into() })
+    Ok(Translation { calls: outer.iter().map(|it| it.count as f64).product(), ..problem.into() })
 }

@@ -32,7 +32,7 @@ pub(super) struct V(pub u32);
 pub(super) const STACK: X = X(31);
 
 /// Holds a value only from one instruction to the next few, so the assembler may use it too.
-pub(super) const FLEETING: X = X(15);
+pub(super) const TEMP: X = X(15);
 
 #[derive(Clone, Copy)]
 pub(super) enum Condition {
@@ -126,8 +126,8 @@ impl Assembler {
     /// The registers may be [`STACK`] if the addend is below 2^24.
     pub fn add(&mut self, to: X, mut from: X, addend: i64) {
         let Ok(size @ ..0x100_0000) = u32::try_from(addend.unsigned_abs()) else {
-            self.set(FLEETING, addend);
-            return self.op(ADD, [to.0, from.0, FLEETING.0]);
+            self.set(TEMP, addend);
+            return self.op(ADD, [to.0, from.0, TEMP.0]);
         };
         let opcode = if addend < 0 { SUB_IMMEDIATE } else { ADD_IMMEDIATE };
         let (high, low) = (size >> 12, size & 0xfff);
@@ -144,8 +144,8 @@ impl Assembler {
         if let Some(word) = access.with_offset(offset) {
             return self.op(word, [0, base.0]);
         }
-        self.set(FLEETING, offset);
-        self.access_indexed(access, base, FLEETING, 1);
+        self.set(TEMP, offset);
+        self.access_indexed(access, base, TEMP, 1);
     }
 
     /// The scale is 1, or the size of the access.
@@ -156,8 +156,8 @@ impl Assembler {
     /// Puts the bits in both halves of a vector.
     pub fn constant(&mut self, to: V, bits: u64) {
         if self.is_far {
-            self.set(FLEETING, bits.cast_signed());
-            return self.op(DUP_FROM_SCALAR, [to.0, FLEETING.0]);
+            self.set(TEMP, bits.cast_signed());
+            return self.op(DUP_FROM_SCALAR, [to.0, TEMP.0]);
         }
         let index = self.pool.iter().position(|&known| known == bits).unwrap_or_else(|| {
             self.pool.push(bits);
@@ -182,16 +182,16 @@ impl Assembler {
         Jump { position: self.position() - 1 }
     }
 
-    pub fn land(&mut self, jump: Jump) {
-        self.aim(jump.position, self.position());
+    pub fn bind(&mut self, jump: Jump) {
+        self.patch(jump.position, self.position());
     }
 
     pub fn jump_back_if(&mut self, condition: Condition, target: usize) {
         let jump = self.jump_if(condition);
-        self.aim(jump.position, target);
+        self.patch(jump.position, target);
     }
 
-    fn aim(&mut self, position: usize, target: usize) {
+    fn patch(&mut self, position: usize, target: usize) {
         let (word, distance) = (&mut self.words[position], target.wrapping_sub(position) as u32);
         *word |= if *word == B { distance & 0x3ff_ffff } else { (distance & 0x7_ffff) << 5 };
     }
@@ -210,7 +210,7 @@ impl Assembler {
             self.align(16);
         }
         for (position, index) in std::mem::take(&mut self.pool_uses) {
-            self.aim(position, self.position() + 4 * index);
+            self.patch(position, self.position() + 4 * index);
         }
         let text = self.words.iter().flat_map(|word| word.to_le_bytes());
         let pool = self.pool.iter().flat_map(|bits| [bits.to_le_bytes(); 2]).flatten();

@@ -4,7 +4,7 @@ use super::{
     Emitter, FIRST_CALLEE_SAVED, PARAMETERS, SCALARS, SCRATCH,
     assembler::{Access, Condition, STACK, X},
 };
-use crate::ir::{Function, If, IntOp, Loop, Operand, Stmt};
+use crate::ir::{Function, If, IntOp, Loop, Scalar, Stmt};
 
 /// Instructions are fetched in aligned windows of this size.
 const LOOP_ALIGNMENT: usize = 32;
@@ -39,11 +39,11 @@ impl Emitter<'_> {
 
     fn receive_parameters(&mut self, function: &Function, first_on_stack: i64) {
         for (index, &parameter) in function.parameters.iter().enumerate() {
-            if self.allocation.home(parameter).is_none() {
+            if self.allocation.location(parameter).is_none() {
                 continue;
             }
             let Some(on_stack) = index.checked_sub(PARAMETERS.len()) else {
-                self.keep(parameter, X(SCALARS[PARAMETERS[index]]));
+                self.spill(parameter, X(SCALARS[PARAMETERS[index]]));
                 continue;
             };
             let offset = first_on_stack + 8 * on_stack as i64;
@@ -52,39 +52,39 @@ impl Emitter<'_> {
     }
 
     fn block(&mut self, block: &[Stmt]) {
-        self.anchor = None;
+        self.cached_address = None;
         for stmt in block {
             match *stmt {
                 Stmt::Compute { dst, op, left, right } => self.compute(dst, op, left, right),
                 Stmt::Vector { dst, ty, op } => self.vector(dst, ty, op),
                 Stmt::Store { value, to, portion } => self.store(value, to, portion),
                 Stmt::Prefetch(address) => self.access(Access::PREFETCH, address),
-                Stmt::Loop(ref repeated) => self.repeat(repeated),
+                Stmt::Loop(ref looped) => self.repeat(looped),
                 Stmt::If(ref branch) => self.branch(branch),
-                Stmt::Note(_) => {}
+                Stmt::Comment(_) => {}
             }
             if matches!(stmt, Stmt::Compute { .. } | Stmt::Loop(_) | Stmt::If(_)) {
-                self.anchor = None;
+                self.cached_address = None;
             }
         }
     }
 
-    fn repeat(&mut self, repeated: &Loop) {
-        for cursor in &repeated.cursors {
-            self.define(cursor.reg, |this, to| this.copy(to, cursor.start));
+    fn repeat(&mut self, looped: &Loop) {
+        for induction in &looped.inductions {
+            self.define(induction.reg, |this, to| this.copy(to, induction.start));
         }
-        self.define(repeated.counter, |this, to| this.copy(to, repeated.trips));
-        if !repeated.body.iter().any(|stmt| matches!(stmt, Stmt::Loop(_) | Stmt::If(_))) {
+        self.define(looped.counter, |this, to| this.copy(to, looped.trips));
+        if !looped.body.iter().any(|stmt| matches!(stmt, Stmt::Loop(_) | Stmt::If(_))) {
             self.asm.align(LOOP_ALIGNMENT);
         }
         let top = self.asm.position();
-        self.block(&repeated.body);
-        for cursor in &repeated.cursors {
-            self.compute(cursor.reg, IntOp::Add, Operand::Reg(cursor.reg), cursor.step);
+        self.block(&looped.body);
+        for induction in &looped.inductions {
+            self.compute(induction.reg, IntOp::Add, Scalar::Reg(induction.reg), induction.step);
         }
-        let counter = self.in_register(Operand::Reg(repeated.counter), SCRATCH[0]);
+        let counter = self.in_register(Scalar::Reg(looped.counter), SCRATCH[0]);
         self.asm.op(SUBS_ONE, [counter.0; 2]);
-        self.keep(repeated.counter, counter);
+        self.spill(looped.counter, counter);
         self.asm.jump_back_if(Condition::NotEqual, top);
     }
 
@@ -95,11 +95,11 @@ impl Emitter<'_> {
         let to_second = self.asm.jump_if(skip);
         self.block(first);
         if second.is_empty() {
-            return self.asm.land(to_second);
+            return self.asm.bind(to_second);
         }
         let to_end = self.asm.jump();
-        self.asm.land(to_second);
+        self.asm.bind(to_second);
         self.block(second);
-        self.asm.land(to_end);
+        self.asm.bind(to_end);
     }
 }

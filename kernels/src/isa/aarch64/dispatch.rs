@@ -33,7 +33,7 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
             words.extend(set_w11(implementer << 24 | part << 4));
             words.extend([0x6b0b_013f, branch(B_NE, 3)]); // cmp w9, w11
         }
-        words.extend([MOVZ | rule.candidate << 5, RET]);
+        words.extend([MOVZ | rule.index << 5, RET]);
         if rule.isa == Isa::NeonDotprod {
             put(&mut text, [branch(CBZ | 10, words.len() as i32 + 1)]);
         }
@@ -44,7 +44,7 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
 }
 
 /// The variable holds the answer plus 2, so that 0 means none yet.
-pub(crate) fn append_memo(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
+pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
     let start = text.len();
     put(text, [0x9000_000d, 0x9100_01ad]); // adrp x13, variable; add x13, x13, :lo12:variable
     put(text, [0xb940_01a0, branch(CBZ, 3)]); // load: ldr w0, [x13]; cbz w0, first
@@ -61,12 +61,12 @@ pub(crate) fn append_memo(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> 
 
 pub(crate) fn append_switch(
     text: &mut Vec<u8>,
-    memo: usize,
+    cached_chooser: usize,
     functions: &[usize],
     otherwise: usize,
 ) {
     put(text, [mov(15, 0), mov(17, 30)]);
-    jump(text, BL, memo);
+    jump(text, BL, cached_chooser);
     put(text, [mov(16, 0), mov(0, 15), mov(30, 17)]);
     for (&function, index) in functions.iter().zip(0..).filter(|(f, _)| **f != otherwise) {
         put(text, [0x7100_021f | index << 10, branch(B_NE, 2)]); // cmp w16, index

@@ -10,7 +10,7 @@ use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::InstDecoder;
 
 use self::assembler::{Assembler, NEAR, X};
-use super::{Code, FeatureCheck, Mac, Traits};
+use super::{Capabilities, Code, FeatureCheck, MacShape};
 use crate::{
     ElementType, Isa,
     ir::{Address, Function},
@@ -28,7 +28,7 @@ const PARAMETERS: [usize; 8] = [14, 13, 12, 11, 10, 9, 8, 7];
 const SCRATCH: [X; 2] = [X(16), X(17)];
 
 /// One vector register is kept for inputs that come from memory.
-pub(super) const TRAITS: Traits = Traits {
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
     vector_bytes: 16,
     registers: 31,
     folds_broadcasts: false,
@@ -37,10 +37,10 @@ pub(super) const TRAITS: Traits = Traits {
 };
 
 /// `sdot` needs both inputs signed. Other bytes are widened, for `smlal`.
-pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> Mac {
+pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> MacShape {
     use ElementType::{I8, I16, I32};
     let (input, depth) = if isa == Isa::NeonDotprod && dtype == I8 { (I8, 4) } else { (I16, 1) };
-    Mac { a: input, b: input, sum: I32, depth, fused: true }
+    MacShape { a: input, b: input, sum: I32, depth, fused: true }
 }
 
 pub(super) fn feature_check(isa: Isa) -> FeatureCheck {
@@ -58,17 +58,17 @@ struct Emitter<'a> {
     /// How many vector registers the allocator has given out.
     vector_count: u32,
     /// The address in the first scratch register, which nearby accesses can share.
-    anchor: Option<Address>,
+    cached_address: Option<Address>,
 }
 
 pub(super) fn encode(function: &Function) -> Result<Code, OutOfVectors> {
-    let vectors = TRAITS.registers as usize;
+    let vectors = CAPABILITIES.registers as usize;
     let file = RegisterFile { scalars: SCALARS.len(), parameters: &PARAMETERS, vectors };
     let allocation = &Allocation::new(function, &file)?;
     let vector_count = allocation.vectors_used() as u32;
     let emit = |is_far| {
         let mut emitter =
-            Emitter { asm: Assembler::new(is_far), allocation, vector_count, anchor: None };
+            Emitter { asm: Assembler::new(is_far), allocation, vector_count, cached_address: None };
         emitter.function(function);
         emitter.asm.finish()
     };

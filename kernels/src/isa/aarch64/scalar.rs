@@ -2,11 +2,11 @@
 
 use super::{
     Emitter, SCALARS, SCRATCH,
-    assembler::{ADD, Access, Condition, FLEETING, STACK, X},
+    assembler::{ADD, Access, Condition, STACK, TEMP, X},
 };
 use crate::{
-    ir::{Address, IntOp, Operand, Reg},
-    regalloc::Home,
+    ir::{Address, IntOp, Reg, Scalar},
+    regalloc::Location,
 };
 
 const SUB: u32 = 0xcb00_0000;
@@ -21,19 +21,19 @@ const CMP_IMMEDIATE: u32 = 0xf100_001f;
 /// Rotates right, and keeps what lay at or below some bit: every shift and mask.
 const UBFM: u32 = 0xd340_0000;
 
-const ANCHOR: X = SCRATCH[0];
+const ADDRESS: X = SCRATCH[0];
 
 impl Emitter<'_> {
-    fn home(&self, reg: Reg) -> Home {
-        self.allocation.home(reg).expect("a register that is used has a home")
+    fn location(&self, reg: Reg) -> Location {
+        self.allocation.location(reg).expect("a register that is used has a home")
     }
 
-    pub fn in_register(&mut self, value: Operand, scratch: X) -> X {
+    pub fn in_register(&mut self, value: Scalar, scratch: X) -> X {
         match value {
-            Operand::Const(constant) => self.asm.set(scratch, constant),
-            Operand::Reg(reg) => match self.home(reg) {
-                Home::Register(register) => return X(SCALARS[register]),
-                Home::Slot(slot) => {
+            Scalar::Const(constant) => self.asm.set(scratch, constant),
+            Scalar::Reg(reg) => match self.location(reg) {
+                Location::Register(register) => return X(SCALARS[register]),
+                Location::Slot(slot) => {
                     self.asm.access(Access::scalar(scratch), STACK, 8 * slot as i64)
                 }
             },
@@ -41,7 +41,7 @@ impl Emitter<'_> {
         scratch
     }
 
-    pub fn copy(&mut self, to: X, value: Operand) {
+    pub fn copy(&mut self, to: X, value: Scalar) {
         let from = self.in_register(value, to);
         if from != to {
             self.asm.op(MOV, [to.0, 0, from.0]);
@@ -50,23 +50,23 @@ impl Emitter<'_> {
 
     /// Has `write` compute a value, in its home if that is a register.
     pub fn define(&mut self, dst: Reg, write: impl FnOnce(&mut Self, X)) {
-        let to = match self.home(dst) {
-            Home::Register(register) => X(SCALARS[register]),
-            Home::Slot(_) => SCRATCH[0],
+        let to = match self.location(dst) {
+            Location::Register(register) => X(SCALARS[register]),
+            Location::Slot(_) => SCRATCH[0],
         };
         write(self, to);
-        self.keep(dst, to);
+        self.spill(dst, to);
     }
 
     /// Stores a value that lives on the stack. Any other is at home already.
-    pub fn keep(&mut self, dst: Reg, value: X) {
-        if let Home::Slot(slot) = self.home(dst) {
+    pub fn spill(&mut self, dst: Reg, value: X) {
+        if let Location::Slot(slot) = self.location(dst) {
             self.asm.access(Access::scalar(value).stored(), STACK, 8 * slot as i64);
         }
     }
 
     pub fn compare(&mut self, value: Reg, bound: i64) {
-        let value = self.in_register(Operand::Reg(value), SCRATCH[0]);
+        let value = self.in_register(Scalar::Reg(value), SCRATCH[0]);
         if let Ok(bound @ ..0x1000) = u32::try_from(bound) {
             return self.asm.op(CMP_IMMEDIATE | bound << 10, [0, value.0]);
         }
@@ -74,11 +74,11 @@ impl Emitter<'_> {
         self.asm.op(CMP, [0, value.0, SCRATCH[1].0]);
     }
 
-    pub fn compute(&mut self, dst: Reg, op: IntOp, left: Operand, right: Operand) {
+    pub fn compute(&mut self, dst: Reg, op: IntOp, left: Scalar, right: Scalar) {
         let left = self.in_register(left, SCRATCH[0]);
         self.define(dst, |this, to| match (op, right) {
-            (IntOp::Add, Operand::Const(addend)) => this.asm.add(to, left, addend),
-            (IntOp::Mul | IntOp::Div | IntOp::Rem, Operand::Const(power @ 2..))
+            (IntOp::Add, Scalar::Const(addend)) => this.asm.add(to, left, addend),
+            (IntOp::Mul | IntOp::Div | IntOp::Rem, Scalar::Const(power @ 2..))
                 if power.count_ones() == 1 =>
             {
                 let (rotation, last_bit) = match (op, power.ilog2()) {
@@ -102,8 +102,8 @@ impl Emitter<'_> {
             IntOp::Mul => self.asm.op(MUL, fields),
             IntOp::Div => self.asm.op(UDIV, fields),
             IntOp::Rem => {
-                self.asm.op(UDIV, [FLEETING.0, left, right]);
-                self.asm.op(MSUB | left << 10, [to, FLEETING.0, right]);
+                self.asm.op(UDIV, [TEMP.0, left, right]);
+                self.asm.op(MSUB | left << 10, [to, TEMP.0, right]);
             }
             IntOp::Min | IntOp::Max => {
                 let condition = if op == IntOp::Min { Condition::Less } else { Condition::Greater };
@@ -117,8 +117,8 @@ impl Emitter<'_> {
     pub fn access(&mut self, access: Access, address: Address) {
         if let (Some((index, scale)), 0) = (address.index, address.offset)
             && (scale == 1 || scale == access.bytes)
-            && let (Home::Register(base), Home::Register(index)) =
-                (self.home(address.base), self.home(index))
+            && let (Location::Register(base), Location::Register(index)) =
+                (self.location(address.base), self.location(index))
         {
             return self.asm.access_indexed(access, X(SCALARS[base]), X(SCALARS[index]), scale);
         }
@@ -134,31 +134,31 @@ impl Emitter<'_> {
     /// The address as a register and an offset that is within reach.
     fn near(&mut self, address: Address, reaches: impl Fn(i64) -> bool) -> (X, i64) {
         let offset = i64::from(address.offset);
-        if let (Home::Register(base), None) = (self.home(address.base), address.index)
+        if let (Location::Register(base), None) = (self.location(address.base), address.index)
             && reaches(offset)
         {
             return (X(SCALARS[base]), offset);
         }
-        if let Some(anchor) = self.anchor
-            && (anchor.base, anchor.index) == (address.base, address.index)
-            && reaches(offset - i64::from(anchor.offset))
+        if let Some(cached_address) = self.cached_address
+            && (cached_address.base, cached_address.index) == (address.base, address.index)
+            && reaches(offset - i64::from(cached_address.offset))
         {
-            return (ANCHOR, offset - i64::from(anchor.offset));
+            return (ADDRESS, offset - i64::from(cached_address.offset));
         }
         // One addition takes the bits above the lowest twelve.
         let rest = [offset, offset & 0xfff].into_iter().find(|&rest| reaches(rest)).unwrap_or(0);
-        self.set_anchor(Address { offset: (offset - rest) as i32, ..address });
-        (ANCHOR, rest)
+        self.cache_address(Address { offset: (offset - rest) as i32, ..address });
+        (ADDRESS, rest)
     }
 
-    fn set_anchor(&mut self, address: Address) {
-        let mut base = self.in_register(Operand::Reg(address.base), ANCHOR);
+    fn cache_address(&mut self, address: Address) {
+        let mut base = self.in_register(Scalar::Reg(address.base), ADDRESS);
         if let Some((index, scale)) = address.index {
-            let index = self.in_register(Operand::Reg(index), SCRATCH[1]);
-            self.asm.op(ADD | scale.ilog2() << 10, [ANCHOR.0, base.0, index.0]);
-            base = ANCHOR;
+            let index = self.in_register(Scalar::Reg(index), SCRATCH[1]);
+            self.asm.op(ADD | scale.ilog2() << 10, [ADDRESS.0, base.0, index.0]);
+            base = ADDRESS;
         }
-        self.asm.add(ANCHOR, base, address.offset.into());
-        self.anchor = Some(address);
+        self.asm.add(ADDRESS, base, address.offset.into());
+        self.cached_address = Some(address);
     }
 }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
     ir::{Address, BinaryOp, Op, Portion, SEGMENT, Source, Type, Vreg},
-    isa::Mac,
+    isa::MacShape,
 };
 
 /// The register that the allocator does not get.
@@ -59,7 +59,7 @@ const SQXTN_8: u32 = 0x0e21_4800;
 impl Emitter<'_> {
     /// Accumulators get their numbers before inputs do. So the last numbers stand for the low
     /// registers, which every instruction can take a lane of.
-    fn at(&self, value: Vreg) -> V {
+    fn physical(&self, value: Vreg) -> V {
         let high = self.vector_count.saturating_sub(FREE_LOW).min(FIRST_HIGH);
         let number = self.allocation.vector(value) as u32;
         V(if number < high { FIRST_HIGH + number } else { 1 + number - high })
@@ -71,14 +71,14 @@ impl Emitter<'_> {
     }
 
     pub fn vector(&mut self, dst: Vreg, ty: Type, op: Op) {
-        let to = self.at(dst);
+        let to = self.physical(dst);
         match op {
             Op::Zero => self.asm.op(ZERO, [to.0]),
             Op::Splat(bits) if ty.element == F64 => self.asm.constant(to, bits),
             Op::Splat(bits) => self.asm.constant(to, bits << 32 | bits),
             Op::Load { from, bytes } => self.access(Access::vector(to, bytes), from),
             Op::Insert { into, from, bytes, index } => {
-                self.copy_vector(to, self.at(into));
+                self.copy_vector(to, self.physical(into));
                 self.move_lane(LD1_LANE, to, from, bytes, index);
             }
             Op::Broadcast { from, bytes } => self.broadcast(to, from, bytes),
@@ -98,7 +98,7 @@ impl Emitter<'_> {
                 let source = self.source(source, from, ty.lanes());
                 self.chain(conversion(from, ty.element), to, source);
             }
-            Op::Narrow(value) => self.chain(&[SQXTN_16, SQXTN_8], to, self.at(value)),
+            Op::Narrow(value) => self.chain(&[SQXTN_16, SQXTN_8], to, self.physical(value)),
             Op::Mask(_) | Op::LoadMasked { .. } | Op::Concat(..) | Op::UpperHalf(_) => {
                 unreachable!("the traits rule out {op:?}")
             }
@@ -106,7 +106,7 @@ impl Emitter<'_> {
     }
 
     pub fn store(&mut self, value: Vreg, to: Address, portion: Portion) {
-        let value = self.at(value);
+        let value = self.physical(value);
         match portion {
             Portion::Piece { bytes, index: 0 } => {
                 self.access(Access::vector(value, bytes).stored(), to)
@@ -118,7 +118,7 @@ impl Emitter<'_> {
 
     fn source(&mut self, source: Source, element: ElementType, lanes: u32) -> V {
         match source {
-            Source::Reg(value) => return self.at(value),
+            Source::Reg(value) => return self.physical(value),
             Source::Memory(from) => {
                 self.access(Access::vector(SPARE, lanes * element.bytes()), from)
             }
@@ -131,16 +131,16 @@ impl Emitter<'_> {
 
     fn binary(&mut self, opcode: u32, to: V, ty: Type, left: Vreg, right: Source) {
         let right = self.source(right, ty.element, ty.lanes());
-        self.asm.op(opcode, [to.0, self.at(left).0, right.0]);
+        self.asm.op(opcode, [to.0, self.physical(left).0, right.0]);
     }
 
-    fn multiply(&mut self, opcodes: [u32; 2], mac: Mac, to: V, left: Vreg, right: Source) {
+    fn multiply(&mut self, opcodes: [u32; 2], mac: MacShape, to: V, left: Vreg, right: Source) {
         let double = if mac.sum == F64 { DOUBLE } else { 0 };
         let [by_vector, by_lane] = opcodes.map(|opcode| opcode | double);
         let Source::Lane(right, lane) = right else {
             return self.binary(by_vector, to, Type::holding(1, mac.sum), left, right);
         };
-        let mut right = self.at(right);
+        let mut right = self.physical(right);
         if mac.b == I16 && right.0 >= FIRST_HIGH {
             self.copy_vector(SPARE, right);
             right = SPARE;
@@ -148,14 +148,14 @@ impl Emitter<'_> {
         // Whatever its size, a lane is named by the 16-bit piece with which it starts.
         let piece = lane * mac.depth * mac.b.bytes() / 2;
         let lane = (piece >> 2) << 11 | (piece & 3) << 20;
-        self.asm.op(by_lane | lane, [to.0, self.at(left).0, right.0]);
+        self.asm.op(by_lane | lane, [to.0, self.physical(left).0, right.0]);
     }
 
     fn broadcast(&mut self, to: V, from: Source, bytes: u32) {
         match from {
             Source::Reg(value) => self.broadcast(to, Source::Lane(value, 0), bytes),
             Source::Lane(value, lane) => {
-                self.asm.op(DUP, [to.0, self.at(value).0, (2 * lane + 1) * bytes])
+                self.asm.op(DUP, [to.0, self.physical(value).0, (2 * lane + 1) * bytes])
             }
             Source::Memory(from) if bytes == SEGMENT => {
                 self.access(Access::vector(to, bytes), from)
@@ -208,7 +208,7 @@ fn arithmetic(op: BinaryOp) -> [u32; 2] {
     }
 }
 
-fn multiply_add(mac: Mac) -> [u32; 2] {
+fn multiply_add(mac: MacShape) -> [u32; 2] {
     match mac.a {
         I8 => SDOT,
         I16 => SMLAL,

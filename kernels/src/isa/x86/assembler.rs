@@ -161,7 +161,7 @@ impl Assembler {
         Jump { end: self.len }
     }
 
-    pub fn land(&mut self, jump: Jump) {
+    pub fn bind(&mut self, jump: Jump) {
         self.jumps.push((jump.end, self.len));
     }
 

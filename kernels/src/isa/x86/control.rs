@@ -3,7 +3,7 @@
 use iced_x86::{Code as Opcode, MemoryOperand, Mnemonic::*, Register};
 
 use super::{Emitter, FIRST_CALLEE_SAVED, PARAMETERS, SCALARS, SCRATCH, assembler::Arg};
-use crate::ir::{Function, If, IntOp, Loop, Operand, Stmt};
+use crate::ir::{Function, If, IntOp, Loop, Scalar, Stmt};
 
 /// Instructions are fetched in aligned windows of this size.
 const LOOP_ALIGNMENT: usize = 32;
@@ -42,8 +42,8 @@ impl Emitter {
         let on_stack =
             on_stack.map(|at| Arg::Mem(MemoryOperand::with_base_displ(Register::RSP, at)));
         for (&parameter, arrival) in function.parameters.iter().zip(in_registers.chain(on_stack)) {
-            if self.allocation.home(parameter).is_some() {
-                self.copy(self.home(parameter), arrival);
+            if self.allocation.location(parameter).is_some() {
+                self.copy(self.location(parameter), arrival);
             }
         }
     }
@@ -58,43 +58,43 @@ impl Emitter {
                     let memory = self.memory(address);
                     self.asm.op(Prefetcht0, &[Arg::Mem(memory)]);
                 }
-                Stmt::Loop(ref repeated) => self.repeat(repeated),
+                Stmt::Loop(ref looped) => self.repeat(looped),
                 Stmt::If(ref branch) => self.branch(branch),
-                Stmt::Note(_) => {}
+                Stmt::Comment(_) => {}
             }
         }
     }
 
-    fn repeat(&mut self, repeated: &Loop) {
-        for cursor in &repeated.cursors {
-            self.copy(self.home(cursor.reg), self.arg(cursor.start));
+    fn repeat(&mut self, looped: &Loop) {
+        for induction in &looped.inductions {
+            self.copy(self.location(induction.reg), self.arg(induction.start));
         }
-        self.copy(self.home(repeated.counter), self.arg(repeated.trips));
-        if !repeated.body.iter().any(|stmt| matches!(stmt, Stmt::Loop(_) | Stmt::If(_))) {
+        self.copy(self.location(looped.counter), self.arg(looped.trips));
+        if !looped.body.iter().any(|stmt| matches!(stmt, Stmt::Loop(_) | Stmt::If(_))) {
             self.asm.align(LOOP_ALIGNMENT);
         }
         let top = self.asm.position();
-        self.block(&repeated.body);
-        for cursor in &repeated.cursors {
-            self.compute(cursor.reg, IntOp::Add, Operand::Reg(cursor.reg), cursor.step);
+        self.block(&looped.body);
+        for induction in &looped.inductions {
+            self.compute(induction.reg, IntOp::Add, Scalar::Reg(induction.reg), induction.step);
         }
-        self.asm.op(Sub, &[self.home(repeated.counter), Arg::Imm(1)]);
+        self.asm.op(Sub, &[self.location(looped.counter), Arg::Imm(1)]);
         self.asm.jump_back_unless_zero(top);
     }
 
     fn branch(&mut self, branch: &If) {
-        let bound = self.short(Arg::Imm(branch.bound));
-        self.asm.op(Cmp, &[self.home(branch.value), bound]);
+        let bound = self.encodable(Arg::Imm(branch.bound));
+        self.asm.op(Cmp, &[self.location(branch.value), bound]);
         let (is_then_first, [first, second]) = branch.layout();
         let skip = if is_then_first { Opcode::Jle_rel32_64 } else { Opcode::Jg_rel32_64 };
         let to_second = self.asm.jump_forward(skip);
         self.block(first);
         if second.is_empty() {
-            return self.asm.land(to_second);
+            return self.asm.bind(to_second);
         }
         let to_end = self.asm.jump_forward(Opcode::Jmp_rel32_64);
-        self.asm.land(to_second);
+        self.asm.bind(to_second);
         self.block(second);
-        self.asm.land(to_end);
+        self.asm.bind(to_end);
     }
 }

@@ -47,11 +47,11 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     text.extend(CPUID);
     for rule in rules {
         let failures: Vec<usize> = tests(rule).map(|test| require(&mut text, test)).collect();
-        give(&mut text, rule.candidate);
-        land(&mut text, &failures);
+        return_value(&mut text, rule.index);
+        bind(&mut text, &failures);
     }
-    land(&mut text, &[lacks_leaf, lacks_baseline]);
-    give(&mut text, u32::MAX);
+    bind(&mut text, &[lacks_leaf, lacks_baseline]);
+    return_value(&mut text, u32::MAX);
     text
 }
 
@@ -99,7 +99,7 @@ fn hash_name(text: &mut Vec<u8>) {
     text.extend([0x48, 0xff, 0xc1, 0x75, 0xec]); // skip: inc rcx; jnz next
 }
 
-/// Ends in a jump, for [`land`], that is taken if the test fails.
+/// Ends in a jump, for [`bind`], that is taken if the test fails.
 fn require(text: &mut Vec<u8>, (load, mask, value): Test) -> usize {
     text.extend(load);
     put(text, &[0x25], mask); // and eax, mask
@@ -107,13 +107,13 @@ fn require(text: &mut Vec<u8>, (load, mask, value): Test) -> usize {
     put(text, JNE, 0)
 }
 
-fn give(text: &mut Vec<u8>, result: u32) {
+fn return_value(text: &mut Vec<u8>, result: u32) {
     put(text, MOV_EAX, result);
     text.extend([0x5b, 0xc3]); // pop rbx; ret
 }
 
 /// The variable holds the answer plus 2, so that 0 means none yet. Arguments keep their registers.
-pub(crate) fn append_memo(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
+pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
     let start = text.len();
     let load = put(text, &[0x8b, 0x05], 0); // mov eax, [variable]
     text.extend([0x85, 0xc0, 0x74, 0x04]); // test eax, eax; jz first
@@ -129,11 +129,11 @@ pub(crate) fn append_memo(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> 
 
 pub(crate) fn append_switch(
     text: &mut Vec<u8>,
-    memo: usize,
+    cached_chooser: usize,
     functions: &[usize],
     otherwise: usize,
 ) {
-    jump(text, CALL, memo);
+    jump(text, CALL, cached_chooser);
     for (&function, index) in functions.iter().zip(0..).filter(|(f, _)| **f != otherwise) {
         put(text, CMP_EAX, index);
         jump(text, JE, function);
@@ -154,7 +154,7 @@ fn jump(text: &mut Vec<u8>, opcode: &[u8], target: usize) {
 }
 
 /// Points these jumps at the next instruction.
-fn land(text: &mut [u8], jumps: &[usize]) {
+fn bind(text: &mut [u8], jumps: &[usize]) {
     for &offset in jumps {
         let distance = (text.len() - offset - 4) as u32;
         text[offset..offset + 4].copy_from_slice(&distance.to_le_bytes());

@@ -9,7 +9,7 @@ mod vector;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Register};
 
 use self::assembler::Assembler;
-use super::{Code, FeatureCheck, Mac, Traits};
+use super::{Capabilities, Code, FeatureCheck, MacShape};
 use crate::{
     ElementType, Isa,
     ir::Function,
@@ -27,8 +27,8 @@ const PARAMETERS: [usize; 6] = [6, 5, 4, 3, 2, 1];
 /// For values that live on the stack, and for constants beyond 32 bits.
 const SCRATCH: [Register; 2] = [Register::RAX, Register::R11];
 
-pub(super) fn traits(isa: Isa) -> Traits {
-    let avx2 = Traits {
+pub(super) fn capabilities(isa: Isa) -> Capabilities {
+    let avx2 = Capabilities {
         vector_bytes: 32,
         registers: 16,
         folds_broadcasts: false,
@@ -38,18 +38,18 @@ pub(super) fn traits(isa: Isa) -> Traits {
     match isa {
         Isa::Avx2 => avx2,
         // Without a horizontal add, pair sums need a register of their own.
-        _ => Traits { vector_bytes: 64, registers: 31, folds_broadcasts: true, ..avx2 },
+        _ => Capabilities { vector_bytes: 64, registers: 31, folds_broadcasts: true, ..avx2 },
     }
 }
 
 /// `vpmaddubsw` saturates, so only `vpdpbusd` takes bytes; otherwise they are widened.
-pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> Mac {
+pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> MacShape {
     use ElementType::{I8, I16, I32, U8};
     let fused = isa == Isa::Avx512Vnni;
     if fused && dtype == U8 {
-        Mac { a: U8, b: I8, sum: I32, depth: 4, fused }
+        MacShape { a: U8, b: I8, sum: I32, depth: 4, fused }
     } else {
-        Mac { a: I16, b: I16, sum: I32, depth: 2, fused }
+        MacShape { a: I16, b: I16, sum: I32, depth: 2, fused }
     }
 }
 
@@ -74,7 +74,7 @@ struct Emitter {
 }
 
 pub(super) fn encode(isa: Isa, function: &Function) -> Result<Code, OutOfVectors> {
-    let vectors = traits(isa).registers as usize;
+    let vectors = capabilities(isa).registers as usize;
     let file = RegisterFile { scalars: SCALARS.len(), parameters: &PARAMETERS, vectors };
     let allocation = Allocation::new(function, &file)?;
     let mut emitter = Emitter { asm: Assembler::new(), allocation, avx512: isa != Isa::Avx2 };

@@ -4,8 +4,8 @@ use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
 
 use super::{Emitter, SCALARS, SCRATCH, assembler::Arg};
 use crate::{
-    ir::{Address, IntOp, Operand, Reg},
-    regalloc::Home,
+    ir::{Address, IntOp, Reg, Scalar},
+    regalloc::Location,
 };
 
 const RAX: Arg = Arg::Reg(SCRATCH[0]);
@@ -13,26 +13,26 @@ const SPARE: Arg = Arg::Reg(SCRATCH[1]);
 const RDX: Arg = Arg::Reg(Register::RDX);
 
 impl Emitter {
-    pub fn home(&self, reg: Reg) -> Arg {
-        match self.allocation.home(reg).expect("a register that is used has a home") {
-            Home::Register(register) => Arg::Reg(SCALARS[register]),
-            Home::Slot(slot) => {
+    pub fn location(&self, reg: Reg) -> Arg {
+        match self.allocation.location(reg).expect("a register that is used has a home") {
+            Location::Register(register) => Arg::Reg(SCALARS[register]),
+            Location::Slot(slot) => {
                 Arg::Mem(MemoryOperand::with_base_displ(Register::RSP, 8 * slot as i64))
             }
         }
     }
 
-    pub fn arg(&self, operand: Operand) -> Arg {
+    pub fn arg(&self, operand: Scalar) -> Arg {
         match operand {
-            Operand::Reg(reg) => self.home(reg),
-            Operand::Const(value) => Arg::Imm(value),
+            Scalar::Reg(reg) => self.location(reg),
+            Scalar::Const(value) => Arg::Imm(value),
         }
     }
 
     pub fn memory(&mut self, address: Address) -> MemoryOperand {
-        let base = self.in_register(self.home(address.base), SCRATCH[0]);
+        let base = self.in_register(self.location(address.base), SCRATCH[0]);
         let (index, scale) = address.index.map_or((Register::None, 1), |(index, scale)| {
-            (self.in_register(self.home(index), SCRATCH[1]), scale)
+            (self.in_register(self.location(index), SCRATCH[1]), scale)
         });
         MemoryOperand::new(base, index, scale, address.offset.into(), 1, false, Register::None)
     }
@@ -46,7 +46,7 @@ impl Emitter {
     }
 
     /// The value, in a register if it is a constant that no instruction but a move can hold.
-    pub fn short(&mut self, value: Arg) -> Arg {
+    pub fn encodable(&mut self, value: Arg) -> Arg {
         match value {
             Arg::Imm(constant) if i32::try_from(constant).is_err() => {
                 Arg::Reg(self.in_register(value, SCRATCH[1]))
@@ -64,8 +64,8 @@ impl Emitter {
         self.asm.op(Mov, &[to, from]);
     }
 
-    pub fn compute(&mut self, dst: Reg, op: IntOp, left: Operand, right: Operand) {
-        let (dst, left, right) = (self.home(dst), self.arg(left), self.arg(right));
+    pub fn compute(&mut self, dst: Reg, op: IntOp, left: Scalar, right: Scalar) {
+        let (dst, left, right) = (self.location(dst), self.arg(left), self.arg(right));
         match (op, right) {
             (IntOp::Add, Arg::Imm(0)) => self.copy(dst, left),
             (IntOp::Add, _) => self.add(dst, left, right),
@@ -90,7 +90,7 @@ impl Emitter {
     }
 
     fn add(&mut self, dst: Arg, left: Arg, right: Arg) {
-        let sum = match (dst, left, self.short(right)) {
+        let sum = match (dst, left, self.encodable(right)) {
             (Arg::Reg(_), Arg::Reg(base), Arg::Reg(index)) if dst != left => {
                 MemoryOperand::with_base_index(base, index)
             }
@@ -105,7 +105,7 @@ impl Emitter {
     fn two_address(&mut self, mnemonic: Mnemonic, dst: Arg, left: Arg, right: Arg) {
         let work = if matches!(dst, Arg::Reg(_)) && dst != right { dst } else { RAX };
         self.copy(work, left);
-        match (mnemonic, self.short(right)) {
+        match (mnemonic, self.encodable(right)) {
             (Imul, factor @ Arg::Imm(_)) => self.asm.op(Imul, &[work, work, factor]),
             (Cmovg | Cmovl, right) => {
                 let right = Arg::Reg(self.in_register(right, SCRATCH[1]));

@@ -5,8 +5,8 @@ use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
 use super::{Emitter, SCRATCH, assembler::Arg};
 use crate::{
     ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
-    ir::{Address, BinaryOp, Op, Operand, Portion, SEGMENT, Source, Type, Vreg},
-    isa::Mac,
+    ir::{Address, BinaryOp, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg},
+    isa::MacShape,
 };
 
 /// On AVX-512, the one live mask is here, and its vector register is idle.
@@ -28,13 +28,13 @@ fn register(number: usize, bytes: u32) -> Arg {
 }
 
 impl Emitter {
-    fn at(&self, value: Vreg, bytes: u32) -> Arg {
+    fn physical(&self, value: Vreg, bytes: u32) -> Arg {
         register(self.allocation.vector(value), bytes)
     }
 
     fn source(&mut self, source: Source, bytes: u32) -> Arg {
         match source {
-            Source::Reg(value) => self.at(value, bytes),
+            Source::Reg(value) => self.physical(value, bytes),
             Source::Memory(address) => Arg::Mem(self.memory(address)),
             Source::Broadcast(address) => {
                 Arg::Mem(MemoryOperand { is_broadcast: true, ..self.memory(address) })
@@ -44,7 +44,7 @@ impl Emitter {
     }
 
     pub fn vector(&mut self, dst: Vreg, ty: Type, op: Op) {
-        let (to, narrow) = (self.at(dst, ty.bytes), self.at(dst, SEGMENT));
+        let (to, narrow) = (self.physical(dst, ty.bytes), self.physical(dst, SEGMENT));
         match op {
             Op::Zero => self.asm.op(Vxorps, &[narrow; 3]),
             Op::Splat(bits) => {
@@ -59,7 +59,7 @@ impl Emitter {
                 self.masked_move(to, from, ty, mask);
             }
             Op::Insert { into, from, bytes, index } => {
-                let (into, from) = (self.at(into, ty.bytes), Arg::Mem(self.memory(from)));
+                let (into, from) = (self.physical(into, ty.bytes), Arg::Mem(self.memory(from)));
                 self.asm.op(self.insert(bytes), &[to, into, from, Arg::Imm(index.into())]);
             }
             Op::Broadcast { from, bytes } => {
@@ -67,13 +67,13 @@ impl Emitter {
                 self.asm.op(self.broadcast(bytes, ty), &[to, from]);
             }
             Op::Concat(low, high) => {
-                let (low, high) = (self.at(low, ty.bytes), self.at(high, ty.bytes / 2));
+                let (low, high) = (self.physical(low, ty.bytes), self.physical(high, ty.bytes / 2));
                 self.asm.op(self.insert(ty.bytes / 2), &[to, low, high, Arg::Imm(1)]);
             }
             Op::UpperHalf(value) => {
                 let mnemonic =
                     self.by_segments(ty.bytes, [Vextractf128, Vextractf32x4, Vextractf32x8]);
-                self.asm.op(mnemonic, &[to, self.at(value, 2 * ty.bytes), Arg::Imm(1)]);
+                self.asm.op(mnemonic, &[to, self.physical(value, 2 * ty.bytes), Arg::Imm(1)]);
             }
             Op::Zip { left, right, unit, high } => {
                 self.binary(zip(unit, high), to, ty, left, Source::Reg(right));
@@ -97,11 +97,11 @@ impl Emitter {
         let to = Arg::Mem(self.memory(to));
         let (bytes, index) = match portion {
             Portion::Masked { ty, mask } => {
-                return self.masked_move(to, self.at(value, ty.bytes), ty, mask);
+                return self.masked_move(to, self.physical(value, ty.bytes), ty, mask);
             }
             Portion::Piece { bytes, index } => (bytes, index),
         };
-        let (value, lane) = (self.at(value, bytes), Arg::Imm(index.into()));
+        let (value, lane) = (self.physical(value, bytes), Arg::Imm(index.into()));
         match (bytes, index) {
             (1, _) => self.asm.op(Vpextrb, &[to, value, lane]),
             (2, _) => self.asm.op(Vpextrw, &[to, value, lane]),
@@ -112,11 +112,11 @@ impl Emitter {
 
     fn binary(&mut self, mnemonic: Mnemonic, to: Arg, ty: Type, left: Vreg, right: Source) {
         let right = self.source(right, ty.bytes);
-        self.asm.op(mnemonic, &[to, self.at(left, ty.bytes), right]);
+        self.asm.op(mnemonic, &[to, self.physical(left, ty.bytes), right]);
     }
 
     fn load(&mut self, dst: Vreg, from: Address, bytes: u32) {
-        let (to, from) = (self.at(dst, bytes), Arg::Mem(self.memory(from)));
+        let (to, from) = (self.physical(dst, bytes), Arg::Mem(self.memory(from)));
         if bytes >= 4 {
             return self.asm.op(plain_move(bytes), &[to, from]);
         }
@@ -125,7 +125,7 @@ impl Emitter {
     }
 
     /// Looks the mask up in a table.
-    fn mask(&mut self, to: Arg, ty: Type, count: Operand) {
+    fn mask(&mut self, to: Arg, ty: Type, count: Scalar) {
         let (mnemonic, to, table, start, stride) = if self.avx512 {
             let bits = (0..=16).flat_map(|count| (((1u32 << count) - 1) as u16).to_le_bytes());
             (Kmovw, Arg::Reg(MASK), bits.collect(), 0, 2)
@@ -151,13 +151,13 @@ impl Emitter {
             self.asm.masked_op(if double { Vmovupd } else { Vmovups }, MASK, &[to, from]);
         } else {
             let mnemonic = if double { Vmaskmovpd } else { Vmaskmovps };
-            self.asm.op(mnemonic, &[to, self.at(mask, ty.bytes), from]);
+            self.asm.op(mnemonic, &[to, self.physical(mask, ty.bytes), from]);
         }
     }
 
     /// Sums within segments, then brings the 64-bit pieces into order.
     fn pair_sum(&mut self, to: Arg, ty: Type, left: Vreg, right: Vreg) {
-        let (left, right) = (self.at(left, ty.bytes), self.at(right, ty.bytes));
+        let (left, right) = (self.physical(left, ty.bytes), self.physical(right, ty.bytes));
         let spare = register(SPARE, ty.bytes);
         if self.avx512 {
             let (shuffle, even, odd) =
@@ -198,8 +198,8 @@ impl Emitter {
     }
 
     fn narrow(&mut self, dst: Vreg, ty: Type, value: Vreg) {
-        let (wide, narrow) = (self.at(dst, ty.bytes), self.at(dst, SEGMENT));
-        let value = self.at(value, ty.bytes);
+        let (wide, narrow) = (self.physical(dst, ty.bytes), self.physical(dst, SEGMENT));
+        let value = self.physical(value, ty.bytes);
         if self.avx512 {
             return self.asm.op(Vpmovsdb, &[narrow, value]);
         }
@@ -272,7 +272,7 @@ fn arithmetic(op: BinaryOp, element: ElementType) -> Mnemonic {
     by_element(element, choices)
 }
 
-fn multiply_add(mac: Mac) -> Mnemonic {
+fn multiply_add(mac: MacShape) -> Mnemonic {
     let integer = if mac.a == U8 { Vpdpbusd } else { Vpdpwssd };
     by_element(mac.sum, [Vfmadd231ps, Vfmadd231pd, integer])
 }

@@ -6,13 +6,15 @@ use super::*;
 #[allow(unsafe_code, reason = "planting a wrong kernel")]
 fn impostor(problem: &Problem, other: &Problem, entry: Entry) -> Kernel {
     let code = kernel(other, "{}");
-    let run = code.routines.iter().find(|known| known.entry == Entry::Run).unwrap();
+    let run = code.spans.iter().find(|known| known.entry == Entry::Run).unwrap();
     // SAFETY: each of these tests picks an `other` that stays within the same pages.
     unsafe { kernel(problem, "{}").with_code(entry, &code.bytes[run.span.clone()]) }
 }
 
 fn verdict(kernel: &Kernel) -> Result<(), Mismatch> {
-    load(kernel, kernel.problem.largest_sizes(), Inputs::Exact, Placement::Start).check().map(drop)
+    load(kernel, kernel.problem.largest_sizes(), TestValues::Exact, Placement::Start)
+        .check()
+        .map(drop)
 }
 
 #[test]
@@ -38,12 +40,13 @@ fn parts_that_differ_from_the_whole_are_found() {
 #[test]
 fn a_case_takes_only_kernels_and_sizes_of_its_problem() {
     let problem = Problem::new(4, 4, 4);
-    let case =
-        |sizes: [u64; 4]| Case::new(&problem, sizes.into(), Inputs::Exact, Placement::End, 0);
-    assert!(matches!(case([1, 5, 4, 4]), Err(RunError::OtherProblem)));
+    let testbed = |sizes: [u64; 4]| {
+        Testbed::new(&problem, sizes.into(), TestValues::Exact, Placement::End, 0)
+    };
+    assert!(matches!(testbed([1, 5, 4, 4]), Err(RunError::OtherProblem)));
     let other = kernel(&Problem::new(5, 4, 4), "{}");
     assert!(matches!(
-        Arc::new(case([1, 4, 4, 4]).unwrap()).load(&other),
+        Arc::new(testbed([1, 4, 4, 4]).unwrap()).load(&other),
         Err(RunError::OtherProblem)
     ));
 }
@@ -52,7 +55,7 @@ fn a_case_takes_only_kernels_and_sizes_of_its_problem() {
 fn timing_on_several_threads_computes_all_of_c() {
     let problem = Problem::new(48, 48, 20);
     let kernel = kernel(&problem, r#"{"parts_m":3,"parts_n":2,"pack_b":"whole"}"#);
-    let mut loaded = load(&kernel, problem.largest_sizes(), Inputs::Exact, Placement::End);
+    let mut loaded = load(&kernel, problem.largest_sizes(), TestValues::Exact, Placement::End);
     loaded.time(3, Conditions { threads: 2, prepare_thread: &|_| {}, cold_bytes: 0 }).unwrap();
-    assert_eq!(loaded.case.expected.compare(loaded.case.lock_c().bytes()), Ok(()));
+    assert_eq!(loaded.testbed.expected.compare(loaded.testbed.lock_c().bytes()), Ok(()));
 }

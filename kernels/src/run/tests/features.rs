@@ -11,7 +11,7 @@ fn loop_nest(explanation: &str) -> &str {
 }
 
 fn scratch_bytes(kernel: &Kernel) -> usize {
-    load(kernel, kernel.problem.largest_sizes(), Inputs::Exact, Placement::End).scratch_bytes()
+    load(kernel, kernel.problem.largest_sizes(), TestValues::Exact, Placement::End).scratch_bytes()
 }
 
 fn quantised_weights(b_scale: Scale) -> Problem {
@@ -27,8 +27,9 @@ fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
     insta::assert_snapshot!(loop_nest(&explained(&problem, knobs)));
     let kernel = kernel(&problem, knobs);
     for (m, k) in (0..=40).flat_map(|m| (0..=40).map(move |k| (m, k))) {
-        let verdict =
-            load(&kernel, [1, m, 2000, k].into(), Inputs::Exact, Placement::End).check().map(drop);
+        let verdict = load(&kernel, [1, m, 2000, k].into(), TestValues::Exact, Placement::End)
+            .check()
+            .map(drop);
         assert_eq!(verdict, Ok(()), "{m}x2000x{k}");
     }
 }
@@ -70,9 +71,9 @@ fn a_fused_pad_copies_only_slices_and_needs_no_guard() {
         [4 * (6 + 16) * (24 + 8), 4 * 24 * (24 + 32)]
     );
     let [fused, up_front] = [fused, up_front].map(|kernel| {
-        let mut loaded = load(&kernel, problem.largest_sizes(), Inputs::Real, Placement::End);
+        let mut loaded = load(&kernel, problem.largest_sizes(), TestValues::Real, Placement::End);
         assert_eq!(loaded.check().map(drop), Ok(()));
-        loaded.case.lock_c().bytes().to_vec()
+        loaded.testbed.lock_c().bytes().to_vec()
     });
     assert_eq!(fused, up_front);
 }

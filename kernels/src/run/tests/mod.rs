@@ -26,12 +26,12 @@ fn kernel(problem: &Problem, knobs: &str) -> Kernel {
     generate(problem, &configured(problem, knobs, host()), host()).unwrap()
 }
 
-fn load(kernel: &Kernel, sizes: Sizes, inputs: Inputs, placement: Placement) -> Loaded {
-    let case = Case::new(&kernel.problem, sizes, inputs, placement, 7).unwrap();
-    Arc::new(case).load(kernel).unwrap()
+fn load(kernel: &Kernel, sizes: Sizes, inputs: TestValues, placement: Placement) -> LoadedKernel {
+    let testbed = Testbed::new(&kernel.problem, sizes, inputs, placement, 7).unwrap();
+    Arc::new(testbed).load(kernel).unwrap()
 }
 
 fn check(kernel: &Kernel, sizes: Sizes) -> Result<(), Mismatch> {
-    load(kernel, sizes, Inputs::Exact, Placement::End).check()?;
-    load(kernel, sizes, Inputs::Real, Placement::Start).check().map(drop)
+    load(kernel, sizes, TestValues::Exact, Placement::End).check()?;
+    load(kernel, sizes, TestValues::Real, Placement::Start).check().map(drop)
 }

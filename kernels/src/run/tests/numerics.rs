@@ -1,28 +1,29 @@
 //! Results at the edges of each type.
 
 use super::*;
-use crate::{ElementType::*, run::data::Operands};
+use crate::{ElementType::*, run::data::TestOperands};
 
 /// Checks likely configs of each family on operands that `fill` has changed.
-fn check_on(problem: &Problem, fill: impl Fn(&mut Operands)) -> f64 {
+fn check_on(problem: &Problem, fill: impl Fn(&mut TestOperands)) -> f64 {
     let sizes = problem.largest_sizes();
-    let mut operands = Operands::random(problem, sizes, Inputs::Exact, 3);
+    let mut operands = TestOperands::random(problem, sizes, TestValues::Exact, 3);
     fill(&mut operands);
-    let case =
-        Arc::new(Case::holding(problem, sizes, operands, Inputs::Exact, Placement::End).unwrap());
+    let testbed = Arc::new(
+        Testbed::holding(problem, sizes, operands, TestValues::Exact, Placement::End).unwrap(),
+    );
     for config in likely_configs(problem, &Target::typical(host()), 7) {
         let verdict =
-            case.load(&generate(problem, &config, host()).unwrap()).unwrap().check().map(drop);
+            testbed.load(&generate(problem, &config, host()).unwrap()).unwrap().check().map(drop);
         assert_eq!(verdict, Ok(()), "{problem} {config}");
     }
-    case.expected.c.get([0, 0, 0])
+    testbed.expected.c.get([0, 0, 0])
 }
 
 fn bytes(dtype: ElementType, k: u64) -> Problem {
     Problem { dtype, b_dtype: I8, ..Problem::new(3, 17, k) }
 }
 
-fn fill_with(a: u8, b: u8) -> impl Fn(&mut Operands) {
+fn fill_with(a: u8, b: u8) -> impl Fn(&mut TestOperands) {
     move |operands| {
         operands.a.bytes.fill(a);
         operands.b.bytes.fill(b);

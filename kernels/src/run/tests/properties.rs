@@ -11,7 +11,7 @@ use super::{
     random::{Sample, sample},
     *,
 };
-use crate::{plan::Plans, run::data::Operands};
+use crate::{plan::Plans, run::data::TestOperands};
 
 pub fn seeds(quick: u64) -> Range<u64> {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
@@ -76,8 +76,8 @@ fn pack_b_writes_the_reported_encoding() {
     for (Sample { problem, config, sizes }, kernel, name) in samples {
         let sizes = sizes[0];
         let TypedEncoding { encoding, element_type } = kernel.encodings().b.clone().unwrap();
-        let is_scaled = Plans::new(&problem, &config, host()).unwrap().main.chain.moves_scale();
-        let operands = Operands::random(&problem, sizes, Inputs::Exact, 7);
+        let is_scaled = Plans::new(&problem, &config, host()).unwrap().main.hoisting.hoists_scale();
+        let operands = TestOperands::random(&problem, sizes, TestValues::Exact, 7);
         let (n, k) = (sizes.n as usize, sizes.k as usize);
         let tiling = Tiling::new(&encoding, &[k, n]).unwrap();
 
@@ -101,7 +101,7 @@ fn pack_b_writes_the_reported_encoding() {
                 tiling.pack(&(0..k * n).map(logical).collect::<Vec<_>>(), 0.0).unwrap().iter(),
             );
         }
-        let loaded = load(&kernel, sizes, Inputs::Exact, Placement::End);
+        let loaded = load(&kernel, sizes, TestValues::Exact, Placement::End);
         let (tiles, scales) =
             loaded.packed_b().unwrap().split_at(expected.len() * element_type.bytes() as usize);
         let found: Vec<f64> =
@@ -120,7 +120,7 @@ fn scratch_for_some_sizes_is_enough_for_smaller_ones() {
         let smaller =
             std::array::from_fn(|dim| sizes[0].to_array()[dim].min(sizes[1].to_array()[dim]));
         let [small, large] = [smaller.into(), sizes[0]]
-            .map(|sizes| load(&kernel, sizes, Inputs::Exact, Placement::End).scratch_bytes());
+            .map(|sizes| load(&kernel, sizes, TestValues::Exact, Placement::End).scratch_bytes());
         assert!(small <= large, "{name}");
     }
 }

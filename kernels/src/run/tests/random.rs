@@ -101,7 +101,7 @@ fn problem(rng: &mut SmallRng) -> Problem {
 
 /// Small blocks and tiles, so that small problems have several, and mostly neutral details.
 fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
-    let lanes = isa.traits().vector_bytes / 4;
+    let lanes = isa.capabilities().vector_bytes / 4;
     Value::Number(match knob {
         Knob::TileM | Knob::TileN if rng.random() => rng.random_range(1..=7),
         Knob::TileM | Knob::TileN => pick(rng, &[1, 2, 2, 3, 4, 4, 6, 8, 12]) * lanes / 2,

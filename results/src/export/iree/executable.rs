@@ -5,7 +5,7 @@ use indoc::formatdoc;
 use tilewright_kernels::{Architecture, Entry};
 
 use super::{
-    Call,
+    Dispatch,
     tensor::{indented, list},
 };
 
@@ -17,13 +17,13 @@ pub(super) fn object_alias(object: &[u8]) -> String {
     format!("#kernels = #hal.executable.object<{{path = \"kernels.o\", data = {data}}}>")
 }
 
-pub(super) fn text(calls: &[Call], architecture: Architecture) -> String {
+pub(super) fn text(dispatches: &[Dispatch], architecture: Architecture) -> String {
     let architecture = match architecture {
         Architecture::Aarch64 => "arm_64".to_owned(),
         other => other.to_string(),
     };
-    let exports = indented(&calls.iter().map(export).collect::<String>(), 1);
-    let functions = indented(&calls.iter().map(function).collect::<String>(), 2);
+    let exports = indented(&dispatches.iter().map(export).collect::<String>(), 1);
+    let functions = indented(&dispatches.iter().map(function).collect::<String>(), 2);
     formatdoc! {r#"
         stream.executable private @tilewright attributes {{hal.executable.objects = #hal.executable.objects<{{
             #hal.executable.target<"llvm-cpu", "embedded-elf-{architecture}"> = [#kernels],
@@ -36,32 +36,32 @@ pub(super) fn text(calls: &[Call], architecture: Architecture) -> String {
     "#}
 }
 
-fn export(call: &Call) -> String {
+fn export(dispatch: &Dispatch) -> String {
     formatdoc! {"
         stream.executable.export public @{} workgroups() -> (index, index, index) {{
           %parts = arith.constant {} : index
           %one = arith.constant 1 : index
           stream.return %parts, %one, %one : index, index, index
         }}
-    ", call.entry(), call.kernel.parts()}
+    ", dispatch.entry(), dispatch.kernel.parts()}
 }
 
-fn function(call: &Call) -> String {
-    let mut bindings = Vec::from_iter(["a", "b", "c"].into_iter().zip(call.operand_bytes()));
-    let scratch = if call.scratch_bytes == 0 {
+fn function(dispatch: &Dispatch) -> String {
+    let mut bindings = Vec::from_iter(["a", "b", "c"].into_iter().zip(dispatch.operand_bytes()));
+    let scratch = if dispatch.scratch_bytes == 0 {
         "%own_scratch = arith.constant 0 : index".to_owned()
     } else {
-        bindings.push(("scratch", call.total_scratch_bytes()));
+        bindings.push(("scratch", dispatch.total_scratch_bytes()));
         formatdoc! {"
             %scratch_bytes = arith.constant {} : index
             %skipped = arith.muli %part, %scratch_bytes : index
-            %own_scratch = arith.addi %scratch, %skipped : index", call.scratch_bytes}
+            %own_scratch = arith.addi %scratch, %skipped : index", dispatch.scratch_bytes}
     };
     let parameters =
         list(bindings.iter().map(|(name, _)| format!("%{name}_binding: !stream.binding")));
     let addresses: String = bindings.iter().map(|&(name, bytes)| address(name, bytes)).collect();
     let body = indented(&(addresses + &scratch), 1);
-    let (entry, part) = (call.entry(), format!("{}{}", call.symbol, Entry::Part.suffix()));
+    let (entry, part) = (dispatch.entry(), format!("{}{}", dispatch.symbol, Entry::Part.suffix()));
     formatdoc! {"
         func.func private @{part}(index, index, index, index, index) attributes {{hal.import.static}}
         func.func @{entry}({parameters}) {{

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use tilewright_kernels::{ElementType, Sizes};
 
 use super::{
-    Call,
+    Dispatch,
     tensor::{Tensor, list},
 };
 
 /// How an input relates to the batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spread {
+pub(super) enum Batching {
     /// A matrix for each member.
-    Own,
+    PerMember,
     /// One matrix, whose indexing map has no batch dimension.
     Mapped,
     /// One matrix, repeated by a `linalg.generic` along so many dimensions, which are then
@@ -24,33 +24,35 @@ pub(super) enum Spread {
 }
 
 /// A matrix of an operation.
-pub(super) struct Operand {
-    pub spread: Spread,
+pub(super) struct FormOperand {
+    pub batching: Batching,
     /// The loops over its rows and columns as it is stored, with their sizes.
     axes: [(char, u64); 2],
     element: ElementType,
 }
 
 /// A `linalg.batch_matmul`, or without a batch a `linalg.matmul`.
-pub(super) struct Form {
+pub(super) struct MatmulForm {
     pub batch: Option<u64>,
     /// A, B and C.
-    pub operands: [Operand; 3],
+    pub operands: [FormOperand; 3],
 }
 
-impl Form {
-    pub fn all(call: &Call) -> Vec<Self> {
-        let (Sizes { batch, m, .. }, problem) = (call.sizes, call.problem);
+impl MatmulForm {
+    pub fn all(dispatch: &Dispatch) -> Vec<Self> {
+        let (Sizes { batch, m, .. }, problem) = (dispatch.sizes, dispatch.problem);
         // linalg lets one input lack the batch dimension, unless it is transposed.
-        let is_valid = |spreads: &[Spread; 2]| {
-            let [a, b] = spreads.map(|spread| spread == Spread::Mapped);
+        let is_valid = |batchings: &[Batching; 2]| {
+            let [a, b] = batchings.map(|batching| batching == Batching::Mapped);
             !((a && (b || problem.trans_a)) || (b && problem.trans_b))
         };
         let mut forms = Vec::new();
         let mut add = |batch, m, shares: [bool; 2]| {
-            let [a, b] = shares.map(|is_shared| spreads(batch, is_shared));
+            let [a, b] = shares.map(|is_shared| batchings(batch, is_shared));
             let pairs = a.iter().flat_map(|&a| b.iter().map(move |&b| [a, b]));
-            forms.extend(pairs.filter(is_valid).map(|spreads| Self::new(call, batch, m, spreads)));
+            forms.extend(
+                pairs.filter(is_valid).map(|batchings| Self::new(dispatch, batch, m, batchings)),
+            );
         };
         add(Some(batch), m, [problem.stride_a, problem.stride_b].map(|stride| stride == Some(0)));
         if batch == 1 {
@@ -61,20 +63,20 @@ impl Form {
         forms
     }
 
-    fn new(call: &Call, batch: Option<u64>, m: u64, [a, b]: [Spread; 2]) -> Self {
-        let (m, n, k) = (('m', m), ('n', call.sizes.n), ('k', call.sizes.k));
-        let problem = call.problem;
-        let operand = |spread, axes, element| Operand { spread, axes, element };
+    fn new(dispatch: &Dispatch, batch: Option<u64>, m: u64, [a, b]: [Batching; 2]) -> Self {
+        let (m, n, k) = (('m', m), ('n', dispatch.sizes.n), ('k', dispatch.sizes.k));
+        let problem = dispatch.problem;
+        let operand = |batching, axes, element| FormOperand { batching, axes, element };
         let operands = [
             operand(a, if problem.trans_a { [k, m] } else { [m, k] }, problem.dtype),
             operand(b, if problem.trans_b { [n, k] } else { [k, n] }, problem.b_dtype),
-            operand(Spread::Own, [m, n], problem.c_dtype()),
+            operand(Batching::PerMember, [m, n], problem.c_dtype()),
         ];
         Self { batch, operands }
     }
 
     pub fn shares_an_input(&self) -> bool {
-        self.operands.iter().any(|operand| operand.spread != Spread::Own)
+        self.operands.iter().any(|operand| operand.batching != Batching::PerMember)
     }
 
     pub fn operation(&self) -> &'static str {
@@ -82,27 +84,27 @@ impl Form {
     }
 
     /// The operand as the operation takes it.
-    pub fn taken(&self, operand: &Operand) -> Tensor {
-        operand.tensor(self.batch.filter(|_| operand.spread != Spread::Mapped))
+    pub fn taken(&self, operand: &FormOperand) -> Tensor {
+        operand.tensor(self.batch.filter(|_| operand.batching != Batching::Mapped))
     }
 
     /// The operand before it is repeated, as the kernel takes it.
-    pub fn source(&self, operand: &Operand) -> Tensor {
-        operand.tensor(self.batch.filter(|_| operand.spread == Spread::Own))
+    pub fn source(&self, operand: &FormOperand) -> Tensor {
+        operand.tensor(self.batch.filter(|_| operand.batching == Batching::PerMember))
     }
 
     pub fn indexing_maps(&self) -> String {
         let batch = self.batch.map(|_| 'b');
         let loops = list(batch.into_iter().chain(['m', 'n', 'k']));
-        list(self.operands.iter().map(|Operand { spread, axes, .. }| {
-            let batch = batch.filter(|_| *spread != Spread::Mapped);
+        list(self.operands.iter().map(|FormOperand { batching, axes, .. }| {
+            let batch = batch.filter(|_| *batching != Batching::Mapped);
             let dims = list(batch.into_iter().chain(axes.map(|(name, _)| name)));
             format!("affine_map<({loops}) -> ({dims})>")
         }))
     }
 }
 
-impl Operand {
+impl FormOperand {
     fn tensor(&self, batch: Option<u64>) -> Tensor {
         let shape = batch.into_iter().chain(self.axes.map(|(_, size)| size)).collect();
         Tensor { shape, element: self.element }
@@ -114,17 +116,17 @@ fn divisors(number: u64) -> BTreeSet<u64> {
     small.flat_map(|divisor| [divisor, number / divisor]).collect()
 }
 
-fn spreads(batch: Option<u64>, is_shared: bool) -> &'static [Spread] {
+fn batchings(batch: Option<u64>, is_shared: bool) -> &'static [Batching] {
     match batch {
         // What repeats a matrix once changes only its type, so it can stay in the model.
-        Some(1) => &[Spread::Own, Spread::Mapped],
+        Some(1) => &[Batching::PerMember, Batching::Mapped],
         Some(_) if is_shared => &[
-            Spread::Mapped,
-            Spread::Broadcast,
-            Spread::Generic(1),
-            Spread::Generic(2),
-            Spread::Generic(3),
+            Batching::Mapped,
+            Batching::Broadcast,
+            Batching::Generic(1),
+            Batching::Generic(2),
+            Batching::Generic(3),
         ],
-        _ => &[Spread::Own],
+        _ => &[Batching::PerMember],
     }
 }

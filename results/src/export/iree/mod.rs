@@ -1,15 +1,15 @@
 //! A preprocessing spec that makes stock IREE call our kernels in place of a model's matmuls.
 //!
 //! [`form`] lists the ways in which a model may write a problem, [`rewrite`] has the MLIR that
-//! finds and replaces one of them, with [`repetition`] for broadcasts and [`packing`] for weights.
+//! finds and replaces one of them, with [`broadcast`] for broadcasts and [`packing`] for weights.
 //! [`executable`] wraps the object file, [`filter`] tells matmuls apart, and [`spec`] puts
 //! all together.
 
+mod broadcast;
 mod executable;
 mod filter;
 mod form;
 mod packing;
-mod repetition;
 mod rewrite;
 mod spec;
 mod tensor;
@@ -69,22 +69,22 @@ pub fn export_iree(member: &Member, prefix: &str, folder: &Path) -> Result<Files
     let fleet = Fleet::new(std::slice::from_ref(member), prefix)?;
     let object = object(&fleet)?;
     let mut problems = HashSet::new();
-    let mut calls = Vec::new();
+    let mut dispatches = Vec::new();
     for (symbol, named) in fleet.symbols.iter().zip(&member.answers) {
         if problems.insert(&named.answer.problem) {
-            calls.push(Call::new(symbol, &named.answer.problem, &named.answer.kernel)?);
+            dispatches.push(Dispatch::new(symbol, &named.answer.problem, &named.answer.kernel)?);
         }
     }
     Ok(Files(vec![
-        (IREE_FLAGS_FILE, flags(&calls, folder)?.into()),
-        (IREE_SPEC_FILE, spec::text(&calls, fleet.architecture, &object).into()),
+        (IREE_FLAGS_FILE, flags(&dispatches, folder)?.into()),
+        (IREE_SPEC_FILE, spec::text(&dispatches, fleet.architecture, &object).into()),
         ("kernels.o", object),
         ("kernels.json", manifest(&fleet)?),
     ]))
 }
 
 /// A kernel as a dispatch calls it.
-struct Call<'a> {
+struct Dispatch<'a> {
     symbol: &'a str,
     problem: &'a Problem,
     sizes: Sizes,
@@ -93,7 +93,7 @@ struct Call<'a> {
     scratch_bytes: u64,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Dispatch<'a> {
     fn new(symbol: &'a str, problem: &'a Problem, kernel: &'a Kernel) -> Result<Self, ExportError> {
         let scratch_bytes = match IreeObstacle::of(problem) {
             Some(obstacle) => Err(obstacle),
@@ -122,16 +122,19 @@ impl<'a> Call<'a> {
 
 /// A flag a line, as `iree-compile @FILE` reads them. Data tiling is always on, since the model
 /// may have matmuls that the workload lacks, and it leaves our dispatches alone.
-fn flags(calls: &[Call], folder: &Path) -> Result<String, ExportError> {
+fn flags(dispatches: &[Dispatch], folder: &Path) -> Result<String, ExportError> {
     let spec = std::path::absolute(folder.join(IREE_SPEC_FILE))
         .map_err(|cause| ExportError::Write { path: folder.to_owned(), cause })?;
     let spec = spec.to_str().filter(|path| !path.contains(char::is_control));
     let spec = quoted(spec.ok_or_else(|| ExportError::IreePath(folder.to_owned()))?);
     let mut flags =
         format!("--iree-preprocessing-transform-spec-filename={spec}\n--iree-opt-data-tiling\n");
-    let growth =
-        |call: &Call| call.operand_bytes()[1].saturating_sub(call.problem.operand_bytes()[1]);
-    if let Some(most) = calls.iter().map(growth).max().filter(|&most| most > USUAL_GROWTH_LIMIT) {
+    let growth = |dispatch: &Dispatch| {
+        dispatch.operand_bytes()[1].saturating_sub(dispatch.problem.operand_bytes()[1])
+    };
+    if let Some(most) =
+        dispatches.iter().map(growth).max().filter(|&most| most > USUAL_GROWTH_LIMIT)
+    {
         flags += &format!("--iree-opt-const-expr-max-size-increase-threshold={most}\n");
     }
     Ok(flags)

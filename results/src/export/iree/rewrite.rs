@@ -6,25 +6,28 @@ use indoc::formatdoc;
 use tilewright_kernels::ElementType;
 
 use super::{
-    Call,
-    form::Form,
+    Dispatch,
+    broadcast::BroadcastOps,
+    form::MatmulForm,
     packing::pack,
-    repetition::Repetition,
     tensor::{Tensor, Value, indented, list},
 };
 
 pub(super) struct Rewrite<'a> {
-    pub call: &'a Call<'a>,
-    pub form: Form,
+    pub dispatch: &'a Dispatch<'a>,
+    pub form: MatmulForm,
     /// Sets its symbols apart from those of other rewrites.
     name: String,
 }
 
 impl<'a> Rewrite<'a> {
-    pub fn all(call: &'a Call<'a>) -> impl Iterator<Item = Self> {
-        let rewrite =
-            move |(index, form)| Self { call, form, name: format!("{}.{index}", call.entry()) };
-        Form::all(call).into_iter().enumerate().map(rewrite)
+    pub fn all(dispatch: &'a Dispatch<'a>) -> impl Iterator<Item = Self> {
+        let rewrite = move |(index, form)| Self {
+            dispatch,
+            form,
+            name: format!("{}.{index}", dispatch.entry()),
+        };
+        MatmulForm::all(dispatch).into_iter().enumerate().map(rewrite)
     }
 
     /// As `transform.foreach_match` lists it.
@@ -77,10 +80,10 @@ impl<'a> Rewrite<'a> {
         {
             let copies =
                 Value { name: format!("{}_copies", matrix.name), tensor: self.form.taken(operand) };
-            if let Some(repetition) = Repetition::new(operand.spread, &matrix, &copies) {
-                text += &repetition.operations;
-                parameters.push(repetition.space);
-                *taken = (copies.name, repetition.result);
+            if let Some(broadcast) = BroadcastOps::new(operand.batching, &matrix, &copies) {
+                text += &broadcast.operations;
+                parameters.push(broadcast.init);
+                *taken = (copies.name, broadcast.result);
             }
         }
         let [(a, a_type), (b, b_type), (c, c_type)] = taken;
@@ -93,32 +96,33 @@ impl<'a> Rewrite<'a> {
     }
 
     fn replacement(&self) -> String {
-        let (problem, [a, mut b, c]) = (self.call.problem, self.sources());
+        let (problem, [a, mut b, c]) = (self.dispatch.problem, self.sources());
         let mut body = Vec::new();
-        if let Some(encoding) = self.call.kernel.encodings().b.as_ref().filter(|_| problem.const_b)
+        if let Some(encoding) =
+            self.dispatch.kernel.encodings().b.as_ref().filter(|_| problem.const_b)
         {
             b = pack(&mut body, b, problem.trans_b, encoding);
         }
-        body.push(self.dispatch(a, b, &c));
+        body.push(self.dispatch_op(a, b, &c));
         let result = if problem.accumulate { "%product" } else { add_start(&mut body, &c.tensor) };
         body.push(format!("util.return {result} : {}", c.tensor));
         body.join("\n")
     }
 
     /// Scratch is a result that nothing reads. A kernel that accumulates works on C in place.
-    fn dispatch(&self, a: Value, b: Value, c: &Value) -> String {
-        let is_tied = self.call.problem.accumulate;
+    fn dispatch_op(&self, a: Value, b: Value, c: &Value) -> String {
+        let is_tied = self.dispatch.problem.accumulate;
         let inputs: Vec<Value> = [a, b].into_iter().chain(is_tied.then(|| c.clone())).collect();
         let mut results =
             vec![("%product", if is_tied { c.name.clone() } else { c.tensor.to_string() })];
-        if let bytes @ 1.. = self.call.total_scratch_bytes() {
+        if let bytes @ 1.. = self.dispatch.total_scratch_bytes() {
             let scratch = Tensor { shape: vec![bytes], element: ElementType::I8 };
             results.push(("%scratch", scratch.to_string()));
         }
         format!(
             "{} = flow.dispatch @tilewright::@{}({})\n    : ({}) -> ({})",
             list(results.iter().map(|(name, _)| name)),
-            self.call.entry(),
+            self.dispatch.entry(),
             list(inputs.iter().map(|input| &input.name)),
             list(inputs.iter().map(|input| &input.tensor)),
             list(results.iter().map(|(_, tensor)| tensor)),

@@ -5,7 +5,7 @@ use indoc::formatdoc;
 use tilewright_kernels::{Architecture, Problem};
 
 use super::{
-    Call, executable,
+    Dispatch, executable,
     filter::{Filter, constant_weights, zero_fills},
     rewrite::Rewrite,
     tensor::{indented, list},
@@ -25,13 +25,13 @@ const PASSES: [Pass; 4] = [
     Pass { filters: &[], offers: |_| true },
 ];
 
-pub(super) fn text(calls: &[Call], architecture: Architecture, object: &[u8]) -> String {
-    let mut rewrites: Vec<Rewrite> = calls.iter().flat_map(Rewrite::all).collect();
+pub(super) fn text(dispatches: &[Dispatch], architecture: Architecture, object: &[u8]) -> String {
+    let mut rewrites: Vec<Rewrite> = dispatches.iter().flat_map(Rewrite::all).collect();
     // As suits what is left for the last pass. Copies of one matrix also look like distinct ones.
     rewrites.sort_by_key(|it| {
-        (it.call.problem.const_b, !it.call.problem.accumulate, !it.form.shares_an_input())
+        (it.dispatch.problem.const_b, !it.dispatch.problem.accumulate, !it.form.shares_an_input())
     });
-    let mut sections = vec![executable::text(calls, architecture)];
+    let mut sections = vec![executable::text(dispatches, architecture)];
     sections.extend(rewrites.iter().map(Rewrite::text));
     sections.extend(zero_fills().iter().chain(&constant_weights()).map(Filter::text));
     sections.push(main(&rewrites));
@@ -51,7 +51,7 @@ pub(super) fn text(calls: &[Call], architecture: Architecture, object: &[u8]) ->
 fn main(rewrites: &[Rewrite]) -> String {
     let mut body = Vec::new();
     for pass in &PASSES {
-        let offered = rewrites.iter().filter(|it| (pass.offers)(it.call.problem));
+        let offered = rewrites.iter().filter(|it| (pass.offers)(it.dispatch.problem));
         let rules = indented(&offered.map(Rewrite::rule).collect::<Vec<_>>().join(",\n"), 2);
         if !rules.is_empty() {
             let matmuls = pass.find(&mut body);

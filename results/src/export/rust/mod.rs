@@ -37,7 +37,7 @@ impl Display for Module<'_> {
 
         // The runtime finds the chooser at offset 0.
         let mut image = Image::default();
-        image.add(&chooser(architecture, &fleet.candidates()));
+        image.add(&chooser(architecture, &fleet.targets()));
         for (index, symbol) in fleet.symbols.iter().enumerate() {
             let answers = fleet.answers(index);
             let starts = answers.iter().map(|answer| image.add(answer.kernel.code())).collect();

@@ -4,7 +4,7 @@
 use tilewright_kernels::{ElementType, Problem, Size};
 
 use super::GARBLED;
-use crate::workload::tally::{Reading, Skip};
+use crate::workload::findings::{Skip, Translation};
 
 pub(super) const MARKER: &str = "MKL_VERBOSE ";
 
@@ -31,7 +31,7 @@ fn product(name: &str) -> Option<(ElementType, &str)> {
 }
 
 /// Writes the routine and, for a product, its arguments but for addresses. Says if it is a call.
-pub(super) fn sign(record: &str, signature: &mut String) -> bool {
+pub(super) fn write_signature(record: &str, signature: &mut String) -> bool {
     let Some((name, rest)) = call(record) else { return false };
     signature.push_str(name);
     if let Some((arguments, _)) = rest.split_once(')').filter(|_| product(name).is_some()) {
@@ -43,7 +43,7 @@ pub(super) fn sign(record: &str, signature: &mut String) -> bool {
     true
 }
 
-pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
+pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
     let words: Vec<&str> = signature.split(',').collect();
     let (name, arguments) = (words[0], Arguments(&words[1..]));
     let named = if name.is_empty() { GARBLED } else { name };

@@ -10,7 +10,9 @@ mod post_ops;
 use std::{collections::HashMap, io::Read};
 
 use self::onednn::Template;
-use super::{Cause, Item, Place, Warning, WorkloadError, items::ITEM_LIMIT, lines, tally::Tally};
+use super::{
+    Cause, Item, Place, Warning, WorkloadError, findings::Findings, items::ITEM_LIMIT, lines,
+};
 
 /// No true signature is nearly as long.
 const SIGNATURE_LIMIT: usize = 800;
@@ -58,8 +60,8 @@ pub(super) fn read(
         for (library, record) in records(line) {
             signature.clear();
             let is_call = match library {
-                Library::Mkl => mkl::sign(record, &mut signature),
-                Library::OneDnn => template.sign(record, &mut signature),
+                Library::Mkl => mkl::write_signature(record, &mut signature),
+                Library::OneDnn => template.write_signature(record, &mut signature),
             };
             if signature.len() > SIGNATURE_LIMIT {
                 signature.clear();
@@ -81,15 +83,15 @@ pub(super) fn read(
     interpret(seen, place).map_err(|cause| place.error(cause))?.finish(warn)
 }
 
-fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Result<Tally<'_>, Cause> {
-    let (mut seen, mut tally) = (Vec::from_iter(seen), Tally::new(place));
+fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Result<Findings<'_>, Cause> {
+    let (mut seen, mut findings) = (Vec::from_iter(seen), Findings::new(place));
     seen.sort_by_key(|(_, calls)| calls.order);
     for (signature, Calls { library, first_line, count, .. }) in seen {
         let outcome = match library {
             Library::Mkl => mkl::interpret(&signature),
             Library::OneDnn => onednn::interpret(&signature),
         };
-        tally.add("", outcome, first_line, count)?;
+        findings.add("", outcome, first_line, count)?;
     }
-    Ok(tally)
+    Ok(findings)
 }

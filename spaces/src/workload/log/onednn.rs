@@ -2,9 +2,9 @@
 
 use tilewright_kernels::{ElementType, Problem};
 
-use super::{GARBLED, post_ops::Finish};
+use super::{GARBLED, post_ops::PostOps};
 use crate::workload::{
-    tally::{Reading, Skip},
+    findings::{Skip, Translation},
     tensor::{self, Tensor},
 };
 
@@ -39,7 +39,7 @@ impl Default for Template {
 
 impl Template {
     /// Writes the fields that describe a call, and says if it is one. A template is adopted.
-    pub fn sign(&mut self, record: &str, signature: &mut String) -> bool {
+    pub fn write_signature(&mut self, record: &str, signature: &mut String) -> bool {
         let mut words = record.split(',');
         let mut is_graph = false;
         // A version, a timestamp and a component may come first.
@@ -80,7 +80,7 @@ impl Template {
     }
 }
 
-pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
+pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
     let [primitive, kind, tensors, attributes, sizes] =
         signature.split(',').collect::<Vec<_>>()[..]
     else {
@@ -91,23 +91,23 @@ pub(super) fn interpret(signature: &str) -> Result<Reading, Skip> {
     let [Some(a), Some(b), Some(c)] = ["src", "wei", "dst"].map(described) else {
         return Err(garbled());
     };
-    let (mut reading, rank) = match primitive {
+    let (mut translation, rank) = match primitive {
         "inner_product" => (inner_product(sizes, &b, kind).ok_or_else(garbled)?.into(), 2),
         _ => matmul(sizes, [&a, &b, &c])?,
     };
     let [Some(dtype), Some(b_dtype)] = [&a, &b].map(Descriptor::element) else {
         return Err(Skip(format!("a product of {} and {}", a.dtype, b.dtype)));
     };
-    (reading.problem.dtype, reading.problem.b_dtype) = (dtype, b_dtype);
-    reading.problem.const_b |= b.is_reordered();
-    reading.problem = reading.problem.normalized()?;
+    (translation.problem.dtype, translation.problem.b_dtype) = (dtype, b_dtype);
+    translation.problem.const_b |= b.is_reordered();
+    translation.problem = translation.problem.normalized()?;
     let bias = described("bia").filter(|bias| bias.dtype != "undef").map(|bias| bias.mask);
-    Finish { reading: &mut reading, rank }.apply(bias, attributes, c.dtype);
-    Ok(reading)
+    PostOps { translation: &mut translation, rank }.apply(bias, attributes, c.dtype);
+    Ok(translation)
 }
 
 /// Its sizes are `MxK:KxN`, with any batch. Also returns their rank.
-fn matmul(sizes: &str, descriptors: [&Descriptor; 3]) -> Result<(Reading, usize), Skip> {
+fn matmul(sizes: &str, descriptors: [&Descriptor; 3]) -> Result<(Translation, usize), Skip> {
     let mut sizes = sizes.split(':').map_while(tensor::numbers);
     let (a, b) = sizes.next().zip(sizes.next()).ok_or_else(|| Skip::new(GARBLED))?;
     let c = tensor::result_sizes(&a, &b).ok_or_else(|| Skip::new(GARBLED))?;

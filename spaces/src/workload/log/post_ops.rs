@@ -2,21 +2,21 @@
 
 use tilewright_kernels::{ElementType, Problem, Scale, Step};
 
-use crate::workload::tally::Reading;
+use crate::workload::findings::Translation;
 
 /// Attributes that change nothing of what is computed.
 const HARMLESS: [&str; 2] = ["attr-scratchpad", "attr-deterministic"];
 
-pub(super) struct Finish<'a> {
-    pub reading: &'a mut Reading,
+pub(super) struct PostOps<'a> {
+    pub translation: &'a mut Translation,
     /// Of the result, whose dimensions the masks count.
     pub rank: usize,
 }
 
-impl Finish<'_> {
+impl PostOps<'_> {
     /// In oneDNN's order: scales, the bias with its mask, the post-ops, the conversion to `result`.
     pub fn apply(&mut self, bias: Option<Option<u32>>, attributes: &str, result: &str) {
-        let Problem { dtype, b_dtype, const_b, .. } = self.reading.problem;
+        let Problem { dtype, b_dtype, const_b, .. } = self.translation.problem;
         let dequantises = matches!(dtype, ElementType::I8 | ElementType::U8) && result != "s32";
         if dequantises {
             self.push("its scales", Some(Step::Dequant));
@@ -41,10 +41,10 @@ impl Finish<'_> {
                 ("lda", ld) => self.change("lda", |problem| problem.lda = ld.parse().ok()),
                 ("ldb", ld) => self.change("ldb", |problem| problem.ldb = ld.parse().ok()),
                 (name, _) if HARMLESS.contains(&name) => {}
-                (name, _) => self.reading.omitted.push(name.to_owned()),
+                (name, _) => self.translation.omitted.push(name.to_owned()),
             }
         }
-        if result.replace('s', "i") != self.reading.problem.c_dtype().to_string() {
+        if result.replace('s', "i") != self.translation.problem.c_dtype().to_string() {
             self.push(
                 &format!("the conversion to {result}"),
                 (result == "s8").then_some(Step::Requant),
@@ -55,7 +55,8 @@ impl Finish<'_> {
     fn post_op(&mut self, text: &str) {
         let fields: Vec<&str> = text.split(':').collect();
         let mask = || fields.get(2)?.parse().ok();
-        let has_only_sums = self.reading.problem.epilogue.0.iter().all(|&step| step == Step::Bias);
+        let has_only_sums =
+            self.translation.problem.epilogue.0.iter().all(|&step| step == Step::Bias);
         let step = match fields[..] {
             ["sum"] | ["sum", "1"] if has_only_sums => {
                 return self.change(text, |it| it.accumulate = true);
@@ -95,17 +96,17 @@ impl Finish<'_> {
     fn push(&mut self, what: &str, step: Option<Step>) {
         match step {
             Some(step) => self.change(what, |problem| problem.epilogue.0.push(step)),
-            None => self.reading.omitted.push(what.to_owned()),
+            None => self.translation.omitted.push(what.to_owned()),
         }
     }
 
     /// Makes the change, unless that gives a problem that no kernel has.
     fn change(&mut self, what: &str, change: impl FnOnce(&mut Problem)) {
-        let mut problem = self.reading.problem.clone();
+        let mut problem = self.translation.problem.clone();
         change(&mut problem);
         match problem.normalized() {
-            Ok(problem) => self.reading.problem = problem,
-            Err(_) => self.reading.omitted.push(what.to_owned()),
+            Ok(problem) => self.translation.problem = problem,
+            Err(_) => self.translation.omitted.push(what.to_owned()),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use tilewright_kernels::{ElementType, Problem, Size};
 
-use super::{statement::Statement, values::Values};
+use super::{statement::Statement, values::ValueFacts};
 use crate::workload::{
     Cause,
-    tally::{Reading, Skip},
+    findings::{Skip, Translation},
 };
 
 /// Each with the dimensions of A, B and C, unless its `indexing_maps` say otherwise.
@@ -40,8 +40,8 @@ fn letters(list: &str) -> Option<[String; 3]> {
 /// `None` if it is no named product.
 pub(super) fn read(
     statement: &Statement,
-    values: &Values,
-) -> Result<Option<Result<Reading, Skip>>, Cause> {
+    values: &ValueFacts,
+) -> Result<Option<Result<Translation, Skip>>, Cause> {
     let name = statement.operation().strip_prefix("linalg.");
     let Some((_, usual)) = PRODUCTS.iter().find(|(known, _)| Some(*known) == name) else {
         return Ok(None);
@@ -112,8 +112,8 @@ fn size(operands: &[Operand], dim: char) -> Option<Size> {
 fn problem(
     [batch, m, n, k]: [Size; 4],
     [a, b, c]: &[Operand; 3],
-    values: &Values,
-) -> Result<Reading, Skip> {
+    values: &ValueFacts,
+) -> Result<Translation, Skip> {
     let is_plain = |operand: &Operand, own: char| match c.dims.contains(own) {
         true => [format!("{own}k"), format!("k{own}")].iter().any(|it| it == operand.matrix()),
         false => operand.matrix() == "k",

@@ -13,11 +13,12 @@ use std::io::Read;
 use self::{
     aliases::Aliases,
     statement::{Statement, Statements},
-    values::Values,
+    values::ValueFacts,
 };
 use super::{
-    Cause, Item, Place, Warning, WorkloadError, lines,
-    tally::{Skip, Tally},
+    Cause, Item, Place, Warning, WorkloadError,
+    findings::{Findings, Skip},
+    lines,
 };
 
 /// Parts of the names of operations that are as costly as a product, but that we cannot tune.
@@ -40,8 +41,8 @@ pub(super) fn read(
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
     let mut model = Model {
-        tally: Tally::new(place),
-        values: Values::default(),
+        findings: Findings::new(place),
+        values: ValueFacts::default(),
         aliases: Aliases::default(),
         loop_depth: None,
     };
@@ -52,13 +53,13 @@ pub(super) fn read(
     })?;
     match statements.unfinished() {
         Some(line) => Err(place.at(line).error(Cause::Unfinished)),
-        None => model.tally.finish(warn),
+        None => model.findings.finish(warn),
     }
 }
 
 struct Model<'a> {
-    tally: Tally<'a>,
-    values: Values,
+    findings: Findings<'a>,
+    values: ValueFacts,
     aliases: Aliases,
     /// How many braces were open before the outermost open loop.
     loop_depth: Option<usize>,
@@ -77,15 +78,19 @@ impl Model<'_> {
         if let Some(dialect) = HIGHER_DIALECTS.iter().find(|it| name.split('.').next() == Some(it))
         {
             let advice = "`iree-compile --compile-to=input` turns it into linalg";
-            self.tally.remark(format!("cannot read the {dialect} dialect; {advice}"), line, 1);
+            self.findings.remark(format!("cannot read the {dialect} dialect; {advice}"), line, 1);
         }
         if let Some(outcome) = matmul::read(statement, &self.values)? {
             if outcome.is_ok() && self.loop_depth.is_some() {
-                self.tally.remark("counted one call for a product in a loop".to_owned(), line, 1);
+                self.findings.remark(
+                    "counted one call for a product in a loop".to_owned(),
+                    line,
+                    1,
+                );
             }
-            self.tally.add("", outcome, line, 1)?;
+            self.findings.add("", outcome, line, 1)?;
         } else if let Some(skip) = untunable(statement) {
-            self.tally.add("", Err(skip), line, 1)?;
+            self.findings.add("", Err(skip), line, 1)?;
         }
         self.values.note(statement);
         Ok(())

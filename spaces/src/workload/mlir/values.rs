@@ -23,13 +23,13 @@ pub(super) struct Facts {
 }
 
 #[derive(Default)]
-pub(super) struct Values {
+pub(super) struct ValueFacts {
     /// Those of the current function.
     facts: HashMap<String, Facts>,
     constant_globals: HashSet<String>,
 }
 
-impl Values {
+impl ValueFacts {
     pub fn facts(&self, name: &str) -> Facts {
         self.facts.get(name).copied().unwrap_or_default()
     }

@@ -5,7 +5,7 @@ use std::io::Read;
 use super::{
     super::{
         lines::{self, KEPT_MIB, Lines},
-        names::Roster,
+        names::NameRegistry,
         shape,
     },
     Cause, Header, Item, Place, Rows, Warning, WorkloadError,
@@ -18,11 +18,11 @@ pub struct Stream<'a> {
     /// `None` once nothing more can be made of the input.
     lines: Option<Lines<Box<dyn Read + 'a>>>,
     place: Place,
-    form: Form,
-    roster: Roster,
+    format: StreamFormat,
+    names: NameRegistry,
 }
 
-enum Form {
+enum StreamFormat {
     /// With the lines so far, of which none was a header or a shape.
     Unknown(String),
     Shapes,
@@ -35,8 +35,8 @@ impl<'a> Stream<'a> {
         Self {
             lines: Some(Lines::new(Box::new(lines::decoded(input)))),
             place: Place::whole(source),
-            form: Form::Unknown(String::new()),
-            roster: Roster::default(),
+            format: StreamFormat::Unknown(String::new()),
+            names: NameRegistry::default(),
         }
     }
 
@@ -55,7 +55,7 @@ impl<'a> Stream<'a> {
                 Err(cause) => Err(self.give_up(cause)),
             };
             if let Some(outcome) = outcome.transpose() {
-                return Some(outcome.map(|item| self.roster.admit(item)));
+                return Some(outcome.map(|item| self.names.register(item)));
             }
         }
     }
@@ -79,8 +79,8 @@ impl<'a> Stream<'a> {
         warn: &mut dyn FnMut(Warning),
     ) -> Result<Option<Item>, WorkloadError> {
         let place = &self.place;
-        let outcome = match &mut self.form {
-            Form::Table(rows) => match records::read(line, rows.header.delimiter).next() {
+        let outcome = match &mut self.format {
+            StreamFormat::Table(rows) => match records::read(line, rows.header.delimiter).next() {
                 Some((_, record)) => {
                     record.and_then(|it| rows.read(&it, &mut |text| warn(place.warning(text))))
                 }
@@ -88,17 +88,17 @@ impl<'a> Stream<'a> {
             },
             _ if line.split_whitespace().next().is_some_and(shape::resembles) => {
                 let problem = line.parse().map_err(|cause| place.error(Cause::Problem(cause)))?;
-                self.form = Form::Shapes;
+                self.format = StreamFormat::Shapes;
                 Ok(Some(Item::new("", problem)))
             }
-            Form::Shapes if line.trim().is_empty() || line.starts_with('#') => Ok(None),
-            Form::Shapes => {
+            StreamFormat::Shapes if line.trim().is_empty() || line.starts_with('#') => Ok(None),
+            StreamFormat::Shapes => {
                 Err(Cause::Value { expected: "a shape, as before", found: line.trim().to_owned() })
             }
-            Form::Unknown(_) if is_question(line) => {
+            StreamFormat::Unknown(_) if expects_reply(line) => {
                 Err(Cause::Value { expected: "a header or a shape", found: line.trim().to_owned() })
             }
-            Form::Unknown(titles) => {
+            StreamFormat::Unknown(titles) => {
                 *titles += line;
                 return self.look_for_header(line, warn).map(|()| None);
             }
@@ -114,7 +114,7 @@ impl<'a> Stream<'a> {
         match Header::find(line, &self.place) {
             Ok((header, _)) => {
                 header.ignored().for_each(|message| warn(self.place.warning(message)));
-                self.form = Form::Table(Rows::under(header));
+                self.format = StreamFormat::Table(Rows::under(header));
                 Ok(())
             }
             Err(error) if matches!(*error.cause, Cause::RepeatedColumn(_)) => {
@@ -127,7 +127,7 @@ impl<'a> Stream<'a> {
 
     /// Text in which no header was found is an error. No text at all is none.
     fn finish(&mut self) -> Option<WorkloadError> {
-        let Form::Unknown(titles) = &self.form else { return None };
+        let StreamFormat::Unknown(titles) = &self.format else { return None };
         let error = Header::find(titles, &Place::whole(&self.place.source)).err();
         let error = error.filter(|error| !matches!(*error.cause, Cause::Empty))?;
         self.lines = None;
@@ -141,7 +141,7 @@ impl<'a> Stream<'a> {
 }
 
 /// JSON or bare numbers are no title. Whoever sent them is waiting for a line in return.
-fn is_question(line: &str) -> bool {
+fn expects_reply(line: &str) -> bool {
     let is_numbers =
         line.contains(|c: char| c.is_ascii_digit()) && !line.contains(char::is_alphabetic);
     is_numbers || line.trim_start().starts_with(['{', '['])

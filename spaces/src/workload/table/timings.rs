@@ -48,7 +48,7 @@ impl OutsideTime {
 }
 
 /// The positions of the columns.
-struct Layout {
+struct TimingColumns {
     delimiter: u8,
     titles: Record,
     name: usize,
@@ -65,7 +65,8 @@ fn read(
 ) -> Result<Vec<OutsideTime>, WorkloadError> {
     let text = text_of(input).map_err(|cause| place.error(cause))?;
     let found = candidate_lines(&text).find_map(|(line, number, body)| {
-        let layout = DELIMITERS.iter().find_map(|&delimiter| Layout::parse(line, delimiter))?;
+        let layout =
+            DELIMITERS.iter().find_map(|&delimiter| TimingColumns::parse(line, delimiter))?;
         Some((layout, number, body))
     });
     let (layout, header_line, body) = found.ok_or_else(|| place.error(Cause::NoTimesHeader))?;
@@ -90,7 +91,7 @@ fn read(
     if times.is_empty() { Err(place.error(Cause::Empty)) } else { Ok(times) }
 }
 
-impl Layout {
+impl TimingColumns {
     fn parse(line: &str, delimiter: u8) -> Option<Self> {
         let titles = records::read(line, delimiter).next()?.1.ok()?;
         let words = Vec::from_iter(titles.cells().map(bare));

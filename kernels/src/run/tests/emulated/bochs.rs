@@ -4,8 +4,8 @@ use std::fs;
 
 use super::{
     Emulator, Transcript,
+    build_dir::BuildDir,
     trial::{Trial, batch},
-    workshop::Workshop,
 };
 
 const SECTOR: usize = 512;
@@ -25,16 +25,16 @@ const FLAGS: &[&str] = &[
     "-Wl,--script=pc.ld,--build-id=none",
 ];
 
-pub struct Bochs(Workshop);
+pub struct Bochs(BuildDir);
 
 impl Bochs {
     pub fn new(cpu: &str) -> Self {
         let platform = ["boot.s", "pc.c", "call_x86_64.s"];
-        let workshop = Workshop::with_runner("x86_64-linux-gnu-gcc", FLAGS, &platform);
-        workshop.write("bochsrc", format!("{}cpu: model={cpu}\n", include_str!("runner/bochsrc")));
+        let build_dir = BuildDir::with_runner("x86_64-linux-gnu-gcc", FLAGS, &platform);
+        build_dir.write("bochsrc", format!("{}cpu: model={cpu}\n", include_str!("runner/bochsrc")));
         // Debian's Bochs starts in its debugger.
-        workshop.write("debugger", "continue\nquit\n");
-        Self(workshop)
+        build_dir.write("debugger", "continue\nquit\n");
+        Self(build_dir)
     }
 
     /// Returns where the replies will start.

@@ -6,11 +6,12 @@ use crate::{Epilogue, Problem, Size, Step, generate, run::tests::configured};
 /// Runs the kernel at the problem's largest sizes, and returns the bytes of its longest function.
 fn run_on_neon(problem: &Problem, knobs: &str) -> usize {
     let kernel = generate(problem, &configured(problem, knobs, Isa::Neon), Isa::Neon).unwrap();
-    let trial = Trial::new(knobs, &kernel, problem.largest_sizes(), Inputs::Real, Placement::End);
+    let trial =
+        Trial::new(knobs, &kernel, problem.largest_sizes(), TestValues::Real, Placement::End);
     if let Some(failure) = first_failure(&*emulator(Isa::Neon), &[trial]) {
         panic!("{failure}");
     }
-    kernel.routines.iter().map(|routine| routine.span.len()).max().unwrap()
+    kernel.spans.iter().map(|routine| routine.span.len()).max().unwrap()
 }
 
 fn up_to(max: u64) -> Size {

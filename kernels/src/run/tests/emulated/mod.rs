@@ -4,11 +4,11 @@
 //! guard pages and sends back what it wrote.
 
 mod bochs;
+mod build_dir;
 mod extremes;
 mod planted;
 mod qemu;
 mod trial;
-mod workshop;
 
 use std::fmt;
 
@@ -22,7 +22,7 @@ use self::{
 use super::properties::samples;
 use crate::{
     Isa,
-    run::{Inputs, Placement},
+    run::{Placement, TestValues},
 };
 
 /// Enough to hide an emulator's start, and few enough to fit its memory.
@@ -73,7 +73,7 @@ fn first_failure(emulator: &dyn Emulator, trials: &[Trial]) -> Option<Failure> {
 fn random_trials(isa: Isa) -> impl Iterator<Item = Trial> {
     samples(isa, 150).flat_map(|(sample, kernel, name)| {
         sample.sizes.into_iter().flat_map(move |sizes| {
-            [(Inputs::Exact, Placement::End), (Inputs::Real, Placement::Start)]
+            [(TestValues::Exact, Placement::End), (TestValues::Real, Placement::Start)]
                 .map(|(inputs, placement)| Trial::new(&name, &kernel, sizes, inputs, placement))
         })
     })

@@ -7,7 +7,7 @@ use crate::{Entry, Problem, Target, default_config, generate, run::Mismatch};
 
 /// What a planted function does before it returns, for a C of 64 bytes.
 #[derive(Clone, Copy, Debug)]
-enum Deed {
+enum Misstep {
     Nothing,
     ReadBeforeC,
     ReadAfterC,
@@ -16,7 +16,7 @@ enum Deed {
     ClobberRegister,
 }
 
-impl Deed {
+impl Misstep {
     fn code(self, isa: Isa) -> Vec<u8> {
         let (x86, aarch64): (&[u8], u32) = match self {
             // nop
@@ -41,15 +41,21 @@ impl Deed {
 }
 
 /// Runs a planted kernel between two sound ones, and expects the blame to fall on it.
-fn fault(emulator: &dyn Emulator, isa: Isa, entry: Entry, deed: Deed, at: Placement) -> Fault {
+fn fault(
+    emulator: &dyn Emulator,
+    isa: Isa,
+    entry: Entry,
+    misstep: Misstep,
+    at: Placement,
+) -> Fault {
     let problem = Problem::new(4, 4, 4);
     let sound = generate(&problem, &default_config(&problem, &Target::typical(isa)), isa).unwrap();
     // SAFETY: only the emulator runs it.
-    let planted = unsafe { sound.clone().with_code(entry, &deed.code(isa)) };
+    let planted = unsafe { sound.clone().with_code(entry, &misstep.code(isa)) };
     let trials = [("sound", &sound), ("planted", &planted), ("sound", &sound)]
-        .map(|(name, kernel)| Trial::new(name, kernel, [1, 4, 4, 4].into(), Inputs::Exact, at));
+        .map(|(name, kernel)| Trial::new(name, kernel, [1, 4, 4, 4].into(), TestValues::Exact, at));
     let failure = first_failure(emulator, &trials).expect("the planted kernel fails");
-    assert!(failure.trial.starts_with("planted"), "{deed:?} on {isa}: {failure}");
+    assert!(failure.trial.starts_with("planted"), "{misstep:?} on {isa}: {failure}");
     failure.fault
 }
 
@@ -59,18 +65,18 @@ fn wrong_and_straying_kernels_are_caught() {
     use Placement::{End, Start};
     for isa in targets() {
         let emulator = emulator(isa);
-        let idle = fault(&*emulator, isa, Entry::Run, Deed::Nothing, End);
+        let idle = fault(&*emulator, isa, Entry::Run, Misstep::Nothing, End);
         assert!(matches!(idle, Fault::Mismatch(Mismatch::Element { index: 0, .. })), "{isa}");
-        for (entry, deed, placement, expected) in [
-            (Entry::Part, Deed::Nothing, End, Mismatch::Parts.into()),
-            (Entry::Run, Deed::ReadBeforeC, Start, Fault::Stopped),
-            (Entry::Run, Deed::ReadAfterC, End, Fault::Stopped),
-            (Entry::Run, Deed::WriteBeforeC, End, Mismatch::Stray("C").into()),
-            (Entry::Run, Deed::WriteToA, End, Fault::Stopped),
-            (Entry::Run, Deed::ClobberRegister, End, Fault::Clobbered),
+        for (entry, misstep, placement, expected) in [
+            (Entry::Part, Misstep::Nothing, End, Mismatch::Parts.into()),
+            (Entry::Run, Misstep::ReadBeforeC, Start, Fault::Stopped),
+            (Entry::Run, Misstep::ReadAfterC, End, Fault::Stopped),
+            (Entry::Run, Misstep::WriteBeforeC, End, Mismatch::Stray("C").into()),
+            (Entry::Run, Misstep::WriteToA, End, Fault::Stopped),
+            (Entry::Run, Misstep::ClobberRegister, End, Fault::Clobbered),
         ] {
-            let found = fault(&*emulator, isa, entry, deed, placement);
-            assert_eq!(found, expected, "{deed:?} on {isa}");
+            let found = fault(&*emulator, isa, entry, misstep, placement);
+            assert_eq!(found, expected, "{misstep:?} on {isa}");
         }
     }
 }

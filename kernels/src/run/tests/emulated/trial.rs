@@ -6,8 +6,8 @@ use crate::{
     Entry, Kernel, Sizes,
     entry::Role,
     run::{
-        Inputs, Mismatch, Placement,
-        data::{Expected, Operands},
+        Mismatch, Placement, TestValues,
+        data::{Expected, TestOperands},
     },
 };
 
@@ -33,8 +33,14 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn new(name: &str, kernel: &Kernel, sizes: Sizes, inputs: Inputs, at: Placement) -> Self {
-        let operands = Operands::random(&kernel.problem, sizes, inputs, 7);
+    pub fn new(
+        name: &str,
+        kernel: &Kernel,
+        sizes: Sizes,
+        inputs: TestValues,
+        at: Placement,
+    ) -> Self {
+        let operands = TestOperands::random(&kernel.problem, sizes, inputs, 7);
         Self {
             name: format!("{name} at {sizes:?}, {inputs:?} inputs, guards at the {at:?}"),
             request: Request::of(kernel, sizes, &operands, at).0,
@@ -86,7 +92,7 @@ pub fn batch(trials: &[Trial]) -> Vec<u8> {
 struct Request(Vec<u8>);
 
 impl Request {
-    fn of(kernel: &Kernel, sizes: Sizes, operands: &Operands, placement: Placement) -> Self {
+    fn of(kernel: &Kernel, sizes: Sizes, operands: &TestOperands, placement: Placement) -> Self {
         let mut request = Self::default();
         request.word((placement == Placement::End).into());
         request.bytes(&kernel.bytes);
@@ -101,7 +107,7 @@ impl Request {
         request
     }
 
-    fn slots(&mut self, sizes: Sizes, operands: &Operands) {
+    fn slots(&mut self, sizes: Sizes, operands: &TestOperands) {
         self.word(sizes.to_array().len());
         for (index, size) in sizes.to_array().into_iter().enumerate() {
             self.word(slot(Role::Size(index)));

@@ -2,34 +2,34 @@
 
 use super::{
     arguments::Arguments,
-    depth::{Depth, K},
-    output::Surroundings,
-    pack::Panels,
-    region::Region,
+    k_block::{K, KBlock},
+    macrokernel::Macrokernel,
+    output::OutputOperands,
+    pack::PanelPacker,
+    partition::{IndexRange, Partition},
     scratch::Scratch,
-    tiling::{Range, Tiling},
     view::View,
 };
 use crate::{
     ir::{Builder, Int},
-    plan::{Plan, Side, Supply},
+    plan::{PackingMode, Plan, Side},
 };
 
-pub(super) struct Nest<'a> {
+pub(super) struct BlockLoops<'a> {
     pub plan: &'a Plan<'a>,
     arguments: &'a Arguments<'a>,
-    pub tilings: [Tiling; 2],
+    pub partitions: [Partition; 2],
     pub scratch: Scratch,
 }
 
-impl<'a> Nest<'a> {
+impl<'a> BlockLoops<'a> {
     pub fn new(b: &mut Builder, plan: &'a Plan, arguments: &'a Arguments) -> Self {
-        let tilings = Side::BOTH.map(|side| Tiling {
+        let partitions = Side::BOTH.map(|side| Partition {
             side,
             axis: plan.axes[side],
             size: arguments.size(side),
         });
-        Self { plan, arguments, tilings, scratch: Scratch::new(b, plan, arguments) }
+        Self { plan, arguments, partitions, scratch: Scratch::new(b, plan, arguments) }
     }
 
     /// The part's number is below the plan's count, and no size but K is zero.
@@ -38,11 +38,11 @@ impl<'a> Nest<'a> {
         let mut cut = |b: &mut Builder, count: Int, parts: u32| {
             let index = b.rem(left, parts);
             left = b.div(left, parts);
-            Range::part(b, count, index, parts)
+            IndexRange::part(b, count, index, parts)
         };
-        let ranges = self.tilings.map(|tiling| {
-            let count = tiling.tile_count(b);
-            cut(b, count, tiling.axis.parts)
+        let ranges = self.partitions.map(|partition| {
+            let count = partition.tile_count(b);
+            cut(b, count, partition.axis.parts)
         });
         let members = cut(b, self.arguments.batch(), self.plan.parts_batch);
         let [rows, columns] = ranges.map(|range| range.len(b));
@@ -51,14 +51,14 @@ impl<'a> Nest<'a> {
     }
 
     /// An operand that the batch shares is packed once.
-    fn batch(&self, b: &mut Builder, members: Range, ranges: [Range; 2]) {
-        let (plan, depth) = (self.plan, Depth::whole(self.arguments.k()));
+    fn batch(&self, b: &mut Builder, members: IndexRange, ranges: [IndexRange; 2]) {
+        let (plan, k_block) = (self.plan, KBlock::whole(self.arguments.k()));
         let input = |b: &mut Builder, side: Side, member: Int| {
-            if plan.feeds[side].supply == Supply::Ahead {
+            if plan.inputs[side].mode == PackingMode::Prepacked {
                 return self.arguments.packed_b(b, plan, member);
             }
             let stored = self.arguments.input(b, side, member);
-            self.pack_at(b, 0, side, stored, ranges[side], depth)
+            self.pack_at(b, 0, side, stored, ranges[side], k_block)
         };
         let shared = Side::BOTH.map(|side| {
             let is_shared = plan.problem.storage()[side as usize].stride == Some(0);
@@ -67,11 +67,11 @@ impl<'a> Nest<'a> {
         b.for_range("batch members", members.first, members.end, |b, member| {
             let inputs =
                 Side::BOTH.map(|side| shared[side].unwrap_or_else(|| input(b, side, member)));
-            let surroundings = &Surroundings::new(b, plan, self.arguments, member);
+            let outputs = &OutputOperands::new(b, plan, self.arguments, member);
             self.level(
                 b,
                 0,
-                Region { nest: self, ranges, depth, inputs, packed_c: None, surroundings },
+                Macrokernel { nest: self, ranges, k_block, inputs, packed_c: None, outputs },
             );
         });
     }
@@ -83,60 +83,63 @@ impl<'a> Nest<'a> {
         level: usize,
         side: Side,
         input: View,
-        range: Range,
-        depth: Depth,
+        range: IndexRange,
+        k_block: KBlock,
     ) -> View {
         let buffer =
             self.scratch.inputs[side].filter(|_| self.plan.packing_level(side) == Some(level));
         let Some(buffer) = buffer else { return input };
-        b.note(format!(
+        b.comment(format!(
             "pack {} {}",
             if level == 0 { "all of" } else { "a block of" },
             side.name()
         ));
         let start = range.first * self.plan.axes[side].tile;
         let from = input.moved(b, 0, start);
-        Panels::under(b, self.plan, &self.tilings[side], range, depth).pack(b, from, buffer, None);
-        buffer.starting_at(b, 0, start)
+        PanelPacker::under(b, self.plan, &self.partitions[side], range, k_block)
+            .pack(b, from, buffer, None);
+        buffer.with_origin(b, 0, start)
     }
 
-    fn level(&self, b: &mut Builder, level: usize, region: Region) {
+    fn level(&self, b: &mut Builder, level: usize, macrokernel: Macrokernel) {
         let Some(buffer) = self.scratch.results.filter(|_| level == self.plan.result_level())
         else {
-            return self.blocks(b, level, region);
+            return self.blocks(b, level, macrokernel);
         };
         let packed_c = Side::BOTH.into_iter().fold(buffer, |view, side| {
-            view.starting_at(
+            view.with_origin(
                 b,
                 side as usize,
-                region.ranges[side].first * self.plan.axes[side].tile,
+                macrokernel.ranges[side].first * self.plan.axes[side].tile,
             )
         });
-        let region = Region { packed_c: Some(packed_c), ..region };
-        self.blocks(b, level, region);
-        region.unpack(b);
+        let macrokernel = Macrokernel { packed_c: Some(packed_c), ..macrokernel };
+        self.blocks(b, level, macrokernel);
+        macrokernel.unpack(b);
     }
 
-    fn blocks(&self, b: &mut Builder, level: usize, region: Region) {
-        let enter = |b: &mut Builder, region: Region| {
-            let Region { inputs, ranges, depth, .. } = region;
+    fn blocks(&self, b: &mut Builder, level: usize, macrokernel: Macrokernel) {
+        let enter = |b: &mut Builder, macrokernel: Macrokernel| {
+            let Macrokernel { inputs, ranges, k_block, .. } = macrokernel;
             let inputs = Side::BOTH
-                .map(|side| self.pack_at(b, level + 1, side, inputs[side], ranges[side], depth));
-            self.level(b, level + 1, Region { inputs, ..region });
+                .map(|side| self.pack_at(b, level + 1, side, inputs[side], ranges[side], k_block));
+            self.level(b, level + 1, Macrokernel { inputs, ..macrokernel });
         };
         match (self.plan.loops.get(level).map(|&dim| Side::of(dim)), self.plan.block_k) {
             (Some(Some(side)), _) => {
-                self.tilings[side].for_each_block(b, region.ranges[side], |b, range| {
-                    let mut region = region;
-                    region.ranges[side] = range;
-                    enter(b, region);
+                self.partitions[side].for_each_block(b, macrokernel.ranges[side], |b, range| {
+                    let mut macrokernel = macrokernel;
+                    macrokernel.ranges[side] = range;
+                    enter(b, macrokernel);
                 })
             }
-            (Some(None), Some(block)) => region.depth.for_each_block(b, block, |b, depth| {
-                let inputs = region.inputs.map(|view| view.moved(b, K, depth.start()));
-                enter(b, Region { depth, inputs, ..region });
-            }),
-            _ => region.compute(b),
+            (Some(None), Some(block)) => {
+                macrokernel.k_block.for_each_block(b, block, |b, k_block| {
+                    let inputs = macrokernel.inputs.map(|view| view.moved(b, K, k_block.start()));
+                    enter(b, Macrokernel { k_block, inputs, ..macrokernel });
+                })
+            }
+            _ => macrokernel.emit(b),
         }
     }
 }

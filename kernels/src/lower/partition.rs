@@ -3,21 +3,21 @@
 //! Parts and blocks are ranges of tile indices. So a tile's size never depends on them, and
 //! every body has a static shape.
 
-use super::extent::{Extent, for_pieces, with_rest};
+use super::extent::{Extent, for_pieces, with_remainder};
 use crate::{
     Remainder,
     ir::{Builder, Int},
-    plan::{Axis, Side},
+    plan::{AxisPlan, Side},
 };
 
 /// The indices from `first` up to, but without, `end`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Range {
+pub(super) struct IndexRange {
     pub first: Int,
     pub end: Int,
 }
 
-impl Range {
+impl IndexRange {
     /// One of several near-equal parts of `0..count`.
     pub fn part(b: &mut Builder, count: Int, part: Int, parts: u32) -> Self {
         let [first, end] = [part, part + 1].map(|edge| {
@@ -41,7 +41,7 @@ pub(super) struct Tile {
 
 /// What one body computes of a tile. Elements beyond the valid ones are padding, or masked.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
+pub(super) struct Subtile {
     pub tile: Tile,
     /// From the start of the tile.
     pub offset: Int,
@@ -51,13 +51,13 @@ pub(super) struct Span {
 
 /// An axis, with its size in the code being built.
 #[derive(Clone, Copy)]
-pub(super) struct Tiling {
+pub(super) struct Partition {
     pub side: Side,
-    pub axis: Axis,
+    pub axis: AxisPlan,
     pub size: Int,
 }
 
-impl Tiling {
+impl Partition {
     pub fn tile_count(&self, b: &mut Builder) -> Int {
         b.div_ceil(self.size, self.axis.tile)
     }
@@ -65,8 +65,8 @@ impl Tiling {
     pub fn for_each_block(
         &self,
         b: &mut Builder,
-        range: Range,
-        mut body: impl FnMut(&mut Builder, Range),
+        range: IndexRange,
+        mut body: impl FnMut(&mut Builder, IndexRange),
     ) {
         let Some(block) = self.axis.block else { return body(b, range) };
         let len = range.len(b);
@@ -74,7 +74,7 @@ impl Tiling {
         b.for_range(["blocks of M", "blocks of N"][self.side], Int::ZERO, blocks, |b, index| {
             let first = b.add(range.first, index * block);
             let end = b.min(first + block, range.end);
-            body(b, Range { first, end });
+            body(b, IndexRange { first, end });
         });
     }
 
@@ -82,11 +82,11 @@ impl Tiling {
     pub fn for_each_tile(
         &self,
         b: &mut Builder,
-        range: Range,
+        range: IndexRange,
         mut body: impl FnMut(&mut Builder, Tile),
     ) {
         let tile = self.axis.tile;
-        let mut for_each_in_run = |b: &mut Builder, run: Range, start: u32, size: u32| {
+        let mut for_each_in_run = |b: &mut Builder, run: IndexRange, start: u32, size: u32| {
             let (first, end) = (b.max(range.first, run.first), b.min(range.end, run.end));
             b.for_range(["tiles of M", "tiles of N"][self.side], first, end, |b, index| {
                 let start = b.sub(index, run.first) * size + start;
@@ -98,7 +98,7 @@ impl Tiling {
             for (count, size) in runs.into_iter().filter(|&(count, _)| count > 0) {
                 for_each_in_run(
                     b,
-                    Range { first: first.into(), end: (first + count).into() },
+                    IndexRange { first: first.into(), end: (first + count).into() },
                     start,
                     size,
                 );
@@ -107,10 +107,10 @@ impl Tiling {
             return;
         }
         let whole = b.div(self.size, tile);
-        for_each_in_run(b, Range { first: Int::ZERO, end: whole }, 0, tile);
+        for_each_in_run(b, IndexRange { first: Int::ZERO, end: whole }, 0, tile);
         let reaches_rest = b.sub(range.end, whole);
         b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
-            with_rest(b, self.size, tile, |b, valid| {
+            with_remainder(b, self.size, tile, |b, valid| {
                 body(
                     b,
                     Tile {
@@ -123,15 +123,15 @@ impl Tiling {
         });
     }
 
-    pub fn for_each_span(
+    pub fn for_each_subtile(
         &self,
         b: &mut Builder,
         tile: Tile,
-        mut body: impl FnMut(&mut Builder, Span),
+        mut body: impl FnMut(&mut Builder, Subtile),
     ) {
-        let whole = Span { tile, offset: Int::ZERO, extent: tile.extent, is_masked: false };
-        let exact = |offset, size| Span { offset, extent: Extent::exact(size), ..whole };
-        let (valid, granule) = (tile.extent.valid, self.axis.granule);
+        let whole = Subtile { tile, offset: Int::ZERO, extent: tile.extent, is_masked: false };
+        let exact = |offset, size| Subtile { offset, extent: Extent::exact(size), ..whole };
+        let (valid, per_vector) = (tile.extent.valid, self.axis.per_vector);
         match (self.axis.remainder, tile.extent.fixed()) {
             _ if tile.extent.is_exact() => body(b, whole),
             (Remainder::Pad, _) => body(b, whole),
@@ -140,24 +140,24 @@ impl Tiling {
                 b.for_range(label, Int::ZERO, valid, |b, offset| body(b, exact(offset, 1)));
             }
             (Remainder::Mask, _) => {
-                let vectors = b.div_ceil(valid, granule);
+                let vectors = b.div_ceil(valid, per_vector);
                 b.switch("vectors in the rest", vectors, |b, vectors| {
-                    let size = vectors * granule;
-                    let valid = b.assume(valid, i64::from(size - granule + 1)..=size.into());
-                    body(b, Span { extent: Extent { valid, size }, is_masked: true, ..whole });
+                    let size = vectors * per_vector;
+                    let valid = b.assume(valid, i64::from(size - per_vector + 1)..=size.into());
+                    body(b, Subtile { extent: Extent { valid, size }, is_masked: true, ..whole });
                 });
             }
             (_, Some(valid)) => body(b, exact(Int::ZERO, valid)),
             (_, None) => {
-                let vectors = b.div(valid, granule);
+                let vectors = b.div(valid, per_vector);
                 b.switch("size of the rest", vectors, |b, vectors| {
                     if vectors > 0 {
-                        body(b, exact(Int::ZERO, vectors * granule));
+                        body(b, exact(Int::ZERO, vectors * per_vector));
                     }
                 });
-                let left = b.rem(valid, granule);
+                let left = b.rem(valid, per_vector);
                 for_pieces(b, left, |b, start, len| {
-                    let offset = b.add(vectors * granule, start);
+                    let offset = b.add(vectors * per_vector, start);
                     body(b, exact(offset, len));
                 });
             }

@@ -1,4 +1,4 @@
-//! B's chain of producers, and how much of it runs ahead of the call.
+//! B's hoisting of producers, and how much of it runs ahead of the call.
 //!
 //! A step can move into `pack_b` if every step before it can, and all that its data depends on
 //! is known there. Packing goes with the moved steps wherever the cut falls, since it commutes
@@ -19,12 +19,12 @@ pub(crate) enum Producer {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Chain {
-    pub steps: Vec<Producer>,
+pub(crate) struct HoistPlan {
+    pub producers: Vec<Producer>,
     /// The first step that cannot move, and the run-time value that it needs.
     pub blocked: Option<(usize, Role)>,
     /// How many steps move.
-    pub moved: usize,
+    pub hoisted: usize,
 }
 
 impl Producer {
@@ -49,10 +49,10 @@ impl Producer {
     }
 }
 
-impl Chain {
+impl HoistPlan {
     /// `input` is the type in which B enters the multiply-add.
     pub fn new(problem: &Problem, input: ElementType, hoist: Hoist) -> Self {
-        let steps = [
+        let producers = [
             (true, Producer::Read),
             (problem.ldb.is_some(), Producer::Slice),
             (problem.trans_b, Producer::Transpose),
@@ -60,36 +60,38 @@ impl Chain {
             (problem.b_dtype != input, Producer::Widen(problem.b_dtype, input)),
             (problem.b_scale != crate::Scale::None, Producer::Scale),
         ];
-        let steps: Vec<_> =
-            steps.into_iter().filter_map(|(has, step)| has.then_some(step)).collect();
+        let producers: Vec<_> =
+            producers.into_iter().filter_map(|(has, producer)| has.then_some(producer)).collect();
         let late = run_time_values(problem);
-        let blocked = steps.iter().enumerate().find_map(|(index, step)| {
-            step.dependencies()
+        let blocked = producers.iter().enumerate().find_map(|(index, producer)| {
+            producer
+                .dependencies()
                 .iter()
                 .find(|value| late.contains(value))
                 .map(|&value| (index, value))
         });
-        let movable = &steps[..blocked.map_or(steps.len(), |(index, _)| index)];
-        let moved = movable.iter().take_while(|step| step.level() as u8 <= hoist as u8).count();
-        Self { steps, blocked, moved }
+        let movable = &producers[..blocked.map_or(producers.len(), |(index, _)| index)];
+        let hoisted =
+            movable.iter().take_while(|producer| producer.level() as u8 <= hoist as u8).count();
+        Self { producers, blocked, hoisted }
     }
 
     /// The lowest value of the knob that moves the same steps.
     pub fn level(&self) -> Hoist {
-        self.steps[..self.moved].last().map_or(Hoist::Layout, |step| step.level())
+        self.producers[..self.hoisted].last().map_or(Hoist::Layout, |producer| producer.level())
     }
 
-    pub fn moves_widening(&self) -> bool {
+    pub fn hoists_widening(&self) -> bool {
         self.level() != Hoist::Layout
     }
 
-    pub fn moves_scale(&self) -> bool {
+    pub fn hoists_scale(&self) -> bool {
         self.level() == Hoist::All
     }
 
     /// Whether the call applies B's scales, which it does to the accumulators.
-    pub fn leaves_scale(&self) -> bool {
-        self.steps[self.moved..].contains(&Producer::Scale)
+    pub fn scales_in_call(&self) -> bool {
+        self.producers[self.hoisted..].contains(&Producer::Scale)
     }
 }
 

@@ -1,8 +1,8 @@
 //! How K is cut into blocks, and what becomes of its end.
 
 use super::{
-    Illegal, Lanes,
-    axis::{even_block, has_rest},
+    Illegal, LaneLayout,
+    axis::{even_block, has_remainder},
     illegal::require,
 };
 use crate::{Config, Knob, Problem, Remainder};
@@ -34,7 +34,7 @@ pub(super) fn unit(config: &Config) -> u32 {
 pub(super) fn remainder(
     problem: &Problem,
     config: &Config,
-    lanes: &Lanes,
+    lanes: &LaneLayout,
     has_blocks: bool,
 ) -> Result<Remainder, Illegal> {
     let asked = config.remainder_k;
@@ -45,15 +45,15 @@ pub(super) fn remainder(
     );
     let matters = match asked {
         Remainder::Balance => has_blocks,
-        Remainder::Mask => lanes.is_dot && has_rest(problem.k, lanes.group()),
-        Remainder::Pad => has_rest(problem.k, config.tile_k),
-        _ => has_rest(problem.k, unit(config)),
+        Remainder::Mask => lanes.is_dot && has_remainder(problem.k, lanes.k_per_step()),
+        Remainder::Pad => has_remainder(problem.k, config.tile_k),
+        _ => has_remainder(problem.k, unit(config)),
     };
     require!(
-        !matters || asked != Remainder::Scalarize || lanes.is_dot || lanes.group() == 1,
+        !matters || asked != Remainder::Scalarize || lanes.is_dot || lanes.k_per_step() == 1,
         [Knob::RemainderK],
         "remainder_k is scalarize, but k_interleave keeps {} values of K together",
-        lanes.group()
+        lanes.k_per_step()
     );
     Ok(if matters { asked } else { Remainder::Peel })
 }

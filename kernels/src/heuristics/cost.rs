@@ -1,6 +1,6 @@
 //! Counts the cycles of a guess, well enough to rank its tile among others.
 
-use super::guess::Guess;
+use super::blocking::TileModel;
 use crate::{Packing, Remainder, plan::Side};
 
 /// Cycles from one multiply-add to the next on the same accumulator.
@@ -15,7 +15,7 @@ const TILE_OVERHEAD: f64 = 6.0;
 /// How much longer tiles take that wait for their operands.
 const STALLED: f64 = 1.6;
 
-impl Guess<'_> {
+impl TileModel<'_> {
     pub fn cycles(&self) -> f64 {
         let lanes = &self.lanes;
         let [rows, widths] = [lanes.side.other(), lanes.side].map(|side| self.runs(side));
@@ -23,13 +23,14 @@ impl Guess<'_> {
         let tiles = shapes.map(|((down, rows), (across, width))| {
             down as f64 * across as f64 * self.tile_cycles(rows, width)
         });
-        let stalls = self.starves() || Side::BOTH.into_iter().any(|side| self.thrashes(side));
+        let stalls =
+            self.has_one_weight_stream() || Side::BOTH.into_iter().any(|side| self.thrashes(side));
         let packing = Side::BOTH.map(|side| self.packing_cycles(side));
         tiles.sum::<f64>() * if stalls { STALLED } else { 1.0 } + packing.iter().sum::<f64>()
     }
 
     fn packing_cycles(&self, side: Side) -> f64 {
-        let transposes = self.lanes.spans(side) == side.has_rows_along_k(self.problem);
+        let transposes = self.lanes.fills_lanes(side) == side.has_rows_along_k(self.problem);
         let bytes_in_a_cycle = match side.settings(&self.config).pack {
             Packing::None => return 0.0,
             Packing::Fused => 32.0,
@@ -52,23 +53,24 @@ impl Guess<'_> {
     fn tile_cycles(&self, rows: u64, width: u64) -> f64 {
         let lanes = &self.lanes;
         let (rows, vectors) =
-            (rows as f64, width.div_ceil(lanes.granule(lanes.side).into()) as f64);
-        let (sums, traits) = (rows * vectors, self.target.isa.traits());
+            (rows as f64, width.div_ceil(lanes.per_vector(lanes.side).into()) as f64);
+        let (sums, capabilities) = (rows * vectors, self.target.isa.capabilities());
         // A row that has a register loads a whole vector, for several steps at once.
-        let keeps_rows =
-            traits.multiplies_by_lane && lanes.fold == 1 && sums + rows < traits.registers.into();
+        let keeps_rows = capabilities.multiplies_by_lane
+            && lanes.per_sum == 1
+            && sums + rows < capabilities.registers.into();
         let (singles, wholes) = if keeps_rows {
             (0.0, vectors + rows / f64::from(lanes.count))
         } else {
             (rows, vectors)
         };
         let loads = singles + wholes;
-        let steps = self.problem.k.largest().div_ceil(lanes.group().into()) as f64;
+        let steps = self.problem.k.largest().div_ceil(lanes.k_per_step().into()) as f64;
         // Even loads that have a free port cost cache bandwidth, whole vectors most.
         let traffic = 0.05 * singles + 0.1 * if lanes.is_dot { loads } else { wholes };
         let step = (sums / PORTS).max(loads / PORTS).max(LATENCY) + traffic;
         // Horizontal adds for each accumulator, and an odd store for each row.
-        let folding = if lanes.fold > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
+        let folding = if lanes.per_sum > 1 { 2.5 * sums + 4.0 * rows } else { 0.0 };
         let results = rows * width.div_ceil(lanes.count.into()) as f64;
         // Results along M are transposed on their way to C, at most eight lanes at a time.
         let shuffles = 5.0 * f64::from(lanes.count.div_ceil(8).pow(2));

@@ -2,10 +2,10 @@
 //! the other ports free: prefetching a later panel, and packing the present one.
 
 use super::{
-    depth::{Depth, K},
     extent::Extent,
-    pack::Panels,
-    product::CACHE_LINE,
+    k_block::{K, KBlock},
+    microkernel::CACHE_LINE,
+    pack::PanelPacker,
     transfer::Transfer,
     view::{Stride, View},
 };
@@ -15,30 +15,30 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub(super) enum Chore {
-    Prefetch(Share),
-    Pack(Filling),
+pub(super) enum InterleavedWork {
+    Prefetch(PrefetchSlice),
+    Pack(FusedPack),
 }
 
-impl Chore {
+impl InterleavedWork {
     /// The views that the loop moves along K for it.
     pub fn views(&self) -> Vec<View> {
         match self {
-            Self::Prefetch(share) => vec![share.view],
-            Self::Pack(filling) => vec![filling.from, filling.to],
+            Self::Prefetch(slice) => vec![slice.view],
+            Self::Pack(fused_pack) => vec![fused_pack.from, fused_pack.to],
         }
     }
 
     /// One trip's worth. It takes its moved views from the front of `views`.
-    pub fn run(&self, b: &mut Builder, plan: &Plan, views: &mut &[View]) {
+    pub fn emit(&self, b: &mut Builder, plan: &Plan, views: &mut &[View]) {
         let own;
         (own, *views) = views.split_at(self.views().len());
         match *self {
-            Self::Prefetch(share) => Share { view: own[0], ..share }.prefetch(b),
-            Self::Pack(Filling { width, .. }) => {
-                let vector_bytes = plan.traits.vector_bytes;
+            Self::Prefetch(slice) => PrefetchSlice { view: own[0], ..slice }.prefetch(b),
+            Self::Pack(FusedPack { width, .. }) => {
+                let vector_bytes = plan.capabilities.vector_bytes;
                 Transfer { from: own[0], to: own[1], scales: None, vector_bytes }
-                    .run(b, [width, Extent::exact(plan.trip_k())]);
+                    .emit(b, [width, Extent::exact(plan.trip_k())]);
             }
         }
     }
@@ -46,20 +46,20 @@ impl Chore {
 
 /// A panel that the first tile to read it packs.
 #[derive(Clone, Copy)]
-pub(super) struct Filling {
+pub(super) struct FusedPack {
     pub from: View,
     pub to: View,
     pub width: Extent,
 }
 
-impl Filling {
+impl FusedPack {
     /// Packs what whole trips leave of K. This comes before the inner loop.
-    pub fn pack_tail(&self, b: &mut Builder, plan: &Plan, side: Side, depth: Depth) {
+    pub fn pack_tail(&self, b: &mut Builder, plan: &Plan, side: Side, k_block: KBlock) {
         let trip = plan.trip_k();
-        b.when("last block of K", depth.is_last, |b| {
-            let (done, rest) = (depth.steps(b, trip) * trip, b.rem(depth.total, trip));
+        b.when("last block of K", k_block.is_last, |b| {
+            let (done, rest) = (k_block.steps(b, trip) * trip, b.rem(k_block.total, trip));
             let [from, to] = [self.from, self.to].map(|view| view.moved(b, K, done));
-            Panels::covering(b, plan, side, self.width.valid, Depth::whole(rest))
+            PanelPacker::covering(b, plan, side, self.width.valid, KBlock::whole(rest))
                 .pack(b, from, to, None);
         });
     }
@@ -68,53 +68,53 @@ impl Filling {
 /// What one tile prefetches of a later panel: in each trip, some runs of adjacent bytes. The
 /// tiles that read the present panel divide the later one among them.
 #[derive(Clone, Copy)]
-pub(super) struct Share {
+pub(super) struct PrefetchSlice {
     /// From run to run, and from trip to trip.
     view: View,
-    runs: u32,
+    rows: u32,
     bytes: u32,
 }
 
-impl Share {
+impl PrefetchSlice {
     /// For the tile at this place among those that read the present panel.
     pub fn of(
         b: &mut Builder,
         plan: &Plan,
         side: Side,
         panel: View,
-        place: Int,
-        depth: Depth,
+        position: Int,
+        k_block: KBlock,
     ) -> Self {
         let (tile, trip, element) = (plan.axes[side].tile, plan.trip_k(), panel.element.bytes());
-        let (sharers, trips) =
-            (plan.axes[side.other()].most_tiles_in_a_block(), depth.steps(b, trip));
+        let (readers, trips) =
+            (plan.axes[side.other()].most_tiles_in_a_block(), k_block.steps(b, trip));
         let mut step = |dim: usize, count: u32| panel.dims[dim].offset(b, count.into());
-        let share = |[pitch, advance]: [Int; 2], runs, bytes| Self {
+        let slice = |[pitch, advance]: [Int; 2], rows, bytes| Self {
             view: View { dims: [Stride::plain(pitch), Stride::every(trip, advance)], ..panel },
-            runs,
+            rows,
             bytes,
         };
         if panel.is_padded {
             // Each tile takes a stretch of each packed panel.
-            let width = plan.feeds[side].panel;
-            let bytes = (width * trip * element).div_ceil(sharers);
-            let stretch = b.mul(place, trips) * trip;
+            let width = plan.inputs[side].panel;
+            let bytes = (width * trip * element).div_ceil(readers);
+            let stretch = b.mul(position, trips) * trip;
             let pitch = panel.dims[0].offset(b, width.into());
-            share([pitch, bytes.into()], tile / width, bytes).moved(b, K, stretch)
-        } else if panel.run(K) > 1 {
+            slice([pitch, bytes.into()], tile / width, bytes).moved(b, K, stretch)
+        } else if panel.contiguous_len(K) > 1 {
             // Each takes some of the rows, which run along K.
-            let (runs, bytes) = (tile.div_ceil(sharers), trip * element);
-            let whole = share([step(0, 1), bytes.into()], runs, bytes);
-            let first = b.rem(place, tile.div_ceil(runs)) * runs;
+            let (rows, bytes) = (tile.div_ceil(readers), trip * element);
+            let whole = slice([step(0, 1), bytes.into()], rows, bytes);
+            let first = b.rem(position, tile.div_ceil(rows)) * rows;
             whole.moved(b, 0, first)
         } else {
             // Each takes a stretch of K. The line of a run's first byte came with the panel before,
             // unless the run starts it, so the lines are counted from the last byte.
-            let (runs, bytes) = (trip.div_ceil(sharers), tile * element);
-            let mut whole = share([step(K, 1), step(K, runs)], runs, bytes);
+            let (rows, bytes) = (trip.div_ceil(readers), tile * element);
+            let mut whole = slice([step(K, 1), step(K, rows)], rows, bytes);
             whole.view.base = whole.view.base + (bytes - 1) % CACHE_LINE;
-            let place = b.rem(place, trip.div_ceil(runs));
-            let stretch = b.mul(place, trips) * trip;
+            let position = b.rem(position, trip.div_ceil(rows));
+            let stretch = b.mul(position, trips) * trip;
             whole.moved(b, K, stretch)
         }
     }
@@ -124,8 +124,8 @@ impl Share {
     }
 
     fn prefetch(&self, b: &mut Builder) {
-        for run in 0..self.runs {
-            let start = self.view.offset(b, [run, 0]);
+        for row in 0..self.rows {
+            let start = self.view.offset(b, [row, 0]);
             for offset in (0..self.bytes).step_by(CACHE_LINE as usize) {
                 let address = b.address(self.view.base, start + offset);
                 b.prefetch(address);

@@ -3,33 +3,33 @@
 use indoc::formatdoc;
 
 use super::{
-    form::Spread,
+    form::Batching,
     tensor::{Value, list},
 };
 
-pub(super) struct Repetition {
+pub(super) struct BroadcastOps {
     /// The parameter for the tensor that they fill.
-    pub space: String,
+    pub init: String,
     pub operations: String,
     /// The type that they give the copies.
     pub result: String,
 }
 
-impl Repetition {
+impl BroadcastOps {
     /// `None` if the spread makes no copies.
-    pub fn new(spread: Spread, matrix: &Value, copies: &Value) -> Option<Self> {
-        match spread {
-            Spread::Own | Spread::Mapped => None,
-            Spread::Broadcast => Some(Self::broadcast(matrix, copies)),
-            Spread::Generic(batch_dims) => Some(Self::generic(batch_dims, matrix, copies)),
+    pub fn new(batching: Batching, matrix: &Value, copies: &Value) -> Option<Self> {
+        match batching {
+            Batching::PerMember | Batching::Mapped => None,
+            Batching::Broadcast => Some(Self::broadcast(matrix, copies)),
+            Batching::Generic(batch_dims) => Some(Self::generic(batch_dims, matrix, copies)),
         }
     }
 
     fn broadcast(matrix: &Value, Value { name, tensor }: &Value) -> Self {
-        let space = format!("{name}_space: {tensor}");
+        let init = format!("{name}_space: {tensor}");
         let operations =
-            format!("{name} = linalg.broadcast ins({matrix}) outs({space}) dimensions = [0]\n");
-        Self { space, operations, result: tensor.to_string() }
+            format!("{name} = linalg.broadcast ins({matrix}) outs({init}) dimensions = [0]\n");
+        Self { init, operations, result: tensor.to_string() }
     }
 
     /// Several batch dimensions match any sizes that have the right product.
@@ -39,23 +39,23 @@ impl Repetition {
             1 => (name.clone(), tensor.to_string()),
             _ => (format!("{name}_wide"), matrix.tensor.in_unknown_batch(batch_dims)),
         };
-        let space = format!("{name}_space: {wide}");
+        let init = format!("{name}_space: {wide}");
         let loops = list((0..batch_dims).map(|dim| format!("b{dim}"))) + ", r, c";
         let mut operations = formatdoc! {"
             {filled} = linalg.generic {{
                 indexing_maps = [affine_map<({loops}) -> (r, c)>, affine_map<({loops}) -> ({loops})>],
-                iterator_types = {:?}}} ins({matrix}) outs({space}) {{
+                iterator_types = {:?}}} ins({matrix}) outs({init}) {{
             ^bb0(%element: {element}, %unused: {element}):
               linalg.yield %element : {element}
             }} -> {wide}
         ", vec!["parallel"; batch_dims + 2]};
         if batch_dims == 1 {
-            return Self { space, operations, result: wide };
+            return Self { init, operations, result: wide };
         }
         let groups = [(0..batch_dims).collect(), vec![batch_dims], vec![batch_dims + 1]];
         let result = matrix.tensor.in_unknown_batch(1);
         operations +=
             &format!("{name} = tensor.collapse_shape {filled} {groups:?} : {wide} into {result}\n");
-        Self { space, operations, result }
+        Self { init, operations, result }
     }
 }

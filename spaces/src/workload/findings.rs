@@ -9,7 +9,7 @@ use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 const SKIPPED: &str = "skipped ";
 
 /// One operation of the source, in our terms.
-pub(super) struct Reading {
+pub(super) struct Translation {
     pub problem: Problem,
     /// How many calls of the problem it takes.
     pub calls: f64,
@@ -17,7 +17,7 @@ pub(super) struct Reading {
     pub omitted: Vec<String>,
 }
 
-impl From<Problem> for Reading {
+impl From<Problem> for Translation {
     fn from(problem: Problem) -> Self {
         Self { problem, calls: 1.0, omitted: Vec::new() }
     }
@@ -38,14 +38,14 @@ impl From<ProblemError> for Skip {
     }
 }
 
-pub(super) struct Tally<'a> {
+pub(super) struct Findings<'a> {
     place: &'a Place,
     items: Items,
     /// Each with its first line and its count.
     remarks: BTreeMap<String, (usize, u64)>,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> Findings<'a> {
     pub fn new(place: &'a Place) -> Self {
         Self { place, items: Items::default(), remarks: BTreeMap::new() }
     }
@@ -54,13 +54,14 @@ impl<'a> Tally<'a> {
     pub fn add(
         &mut self,
         label: &str,
-        outcome: Result<Reading, Skip>,
+        outcome: Result<Translation, Skip>,
         line: usize,
         count: u64,
     ) -> Result<(), Cause> {
-        let normalized = |it: Reading| Ok(Reading { problem: it.problem.normalized()?, ..it });
+        let normalized =
+            |it: Translation| Ok(Translation { problem: it.problem.normalized()?, ..it });
         match outcome.and_then(normalized) {
-            Ok(Reading { problem, calls, omitted }) => {
+            Ok(Translation { problem, calls, omitted }) => {
                 self.items
                     .add(Item { weight: calls * count as f64, ..Item::new(label, problem) })?;
                 omitted.iter().for_each(|it| self.remark(format!("left out {it}"), line, count));

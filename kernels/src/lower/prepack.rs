@@ -4,11 +4,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     arguments::Arguments,
-    depth::Depth,
     extent::Extent,
-    pack::Panels,
+    k_block::KBlock,
+    pack::PanelPacker,
     transfer::Transfer,
-    view::{Sweep, View},
+    view::{PointerLoop, View},
 };
 use crate::{
     ElementType, Problem, Scale,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 fn stores_scales(plan: &Plan) -> bool {
-    plan.problem.b_scale == Scale::Const && plan.chain.leaves_scale()
+    plan.problem.b_scale == Scale::Const && plan.hoisting.scales_in_call()
 }
 
 /// The entry takes no pointer, so an address is an offset.
@@ -33,15 +33,15 @@ pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
     let scales = View::plain(arguments.get(Role::Scales), ElementType::F32, [Int::ONE, Int::ZERO]);
     b.for_range("batch members", Int::ZERO, arguments.packed_members(), |b, member| {
         let (from, to) = (arguments.input(b, Side::B, member), arguments.packed_b(b, plan, member));
-        let panels = Panels::covering(b, plan, Side::B, n, Depth::whole(arguments.k()));
-        panels.pack(b, from, to, plan.chain.moves_scale().then_some(scales));
+        let panels = PanelPacker::covering(b, plan, Side::B, n, KBlock::whole(arguments.k()));
+        panels.pack(b, from, to, plan.hoisting.hoists_scale().then_some(scales));
     });
     if stores_scales(plan) {
         let views = [scales, arguments.scales(b, plan).transposed()];
-        Sweep { label: "scales", dim: 0, step: 1, trips: n }.run(b, &views, |b, views| {
-            let vector_bytes = plan.traits.vector_bytes;
+        PointerLoop { label: "scales", dim: 0, step: 1, trips: n }.emit(b, &views, |b, views| {
+            let vector_bytes = plan.capabilities.vector_bytes;
             Transfer { from: views[0], to: views[1], scales: None, vector_bytes }
-                .run(b, [Extent::exact(1); 2]);
+                .emit(b, [Extent::exact(1); 2]);
         });
     }
 }
@@ -49,8 +49,9 @@ pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
 /// A hash of all that decides the packed bytes, given the same B and scales.
 pub(super) fn id(plan: &Plan) -> u64 {
     let Problem { batch, n, k, trans_b, ldb, stride_b, b_dtype, .. } = plan.problem;
-    let feed = &plan.feeds[Side::B];
+    let input = &plan.inputs[Side::B];
     let source = (batch.fixed(), n.fixed(), k.fixed(), trans_b, ldb, stride_b, b_dtype);
-    let result = (&feed.encoding, feed.element, stores_scales(plan), plan.chain.moves_scale());
+    let result =
+        (&input.encoding, input.element, stores_scales(plan), plan.hoisting.hoists_scale());
     xxh3_64(serde_json::json!([source, result]).to_string().as_bytes())
 }

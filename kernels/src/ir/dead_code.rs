@@ -1,16 +1,16 @@
 //! Removes arithmetic that nothing reads, and loops and branches with nothing in them.
 
-use super::{Function, Input, Reads, Stmt};
+use super::{AnyReg, Function, Stmt, Uses};
 
-pub(super) fn prune(function: &mut Function) {
+pub(super) fn eliminate_dead_code(function: &mut Function) {
     let mut read = vec![false; function.scalar_count];
-    function.result.inspect(|result| mark_inputs(result, &mut read));
+    function.result.inspect(|result| mark_uses(result, &mut read));
     prune_block(&mut function.body, &mut read);
 }
 
-fn mark_inputs(reader: &impl Reads, read: &mut [bool]) {
-    reader.inputs(&mut |input| {
-        if let Input::Scalar(reg) = input {
+fn mark_uses(reader: &impl Uses, read: &mut [bool]) {
+    reader.for_each_use(&mut |input| {
+        if let AnyReg::Scalar(reg) = input {
             read[reg.0] = true;
         }
     });
@@ -22,7 +22,7 @@ fn prune_block(block: &mut Vec<Stmt>, read: &mut [bool]) {
     block.retain_mut(|stmt| {
         let needed = prune_stmt(stmt, read);
         if needed {
-            mark_inputs(stmt, read);
+            mark_uses(stmt, read);
         }
         needed
     });
@@ -32,11 +32,11 @@ fn prune_block(block: &mut Vec<Stmt>, read: &mut [bool]) {
 fn prune_stmt(stmt: &mut Stmt, read: &mut [bool]) -> bool {
     match stmt {
         Stmt::Compute { dst, .. } => read[dst.0],
-        Stmt::Loop(repeated) => {
-            prune_block(&mut repeated.body, read);
-            repeated.cursors.retain(|cursor| read[cursor.reg.0]);
-            repeated.cursors.iter().for_each(|cursor| mark_inputs(&cursor.step, read));
-            !repeated.body.is_empty()
+        Stmt::Loop(looped) => {
+            prune_block(&mut looped.body, read);
+            looped.inductions.retain(|induction| read[induction.reg.0]);
+            looped.inductions.iter().for_each(|induction| mark_uses(&induction.step, read));
+            !looped.body.is_empty()
         }
         Stmt::If(branch) => {
             prune_block(&mut branch.then, read);

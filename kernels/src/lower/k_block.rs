@@ -1,8 +1,8 @@
 //! The stretch of K that a block covers, and the loop along it.
 
 use super::{
-    extent::{Extent, with_rest},
-    view::{Sweep, View},
+    extent::{Extent, with_remainder},
+    view::{PointerLoop, View},
 };
 use crate::ir::{Builder, Int};
 
@@ -11,7 +11,7 @@ pub(super) const K: usize = 1;
 
 /// One block of K. Only the last can end within a trip, so with a static K its tail is static.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Depth {
+pub(super) struct KBlock {
     pub total: Int,
     block: Option<u32>,
     /// Positive if earlier blocks have left partial sums.
@@ -20,7 +20,7 @@ pub(super) struct Depth {
     pub is_last: Int,
 }
 
-impl Depth {
+impl KBlock {
     pub fn whole(total: Int) -> Self {
         Self { total, block: None, index: Int::ZERO, is_last: Int::ONE }
     }
@@ -62,8 +62,8 @@ impl Depth {
         mut body: impl FnMut(&mut Builder, &[View], Extent),
     ) {
         let trips =
-            Sweep { label: "trips along K", dim: K, step: trip, trips: self.steps(b, trip) };
-        trips.run(b, views, |b, views| body(b, views, Extent::exact(trip)));
+            PointerLoop { label: "trips along K", dim: K, step: trip, trips: self.steps(b, trip) };
+        trips.emit(b, views, |b, views| body(b, views, Extent::exact(trip)));
         let tail = b.rem(self.total, trip);
         b.when("last block of K", self.is_last, |b| {
             let views = trips.after(b, views);
@@ -71,10 +71,14 @@ impl Depth {
                 let extent = Extent { valid: tail.into(), size: tail.next_multiple_of(tile) };
                 return b.when("there is a rest", tail.into(), |b| body(b, &views, extent));
             }
-            let tiles =
-                Sweep { label: "tiles along K", dim: K, step: tile, trips: b.div(tail, tile) };
-            tiles.run(b, &views, |b, views| body(b, views, Extent::exact(tile)));
-            with_rest(b, self.total, tile, |b, valid| {
+            let tiles = PointerLoop {
+                label: "tiles along K",
+                dim: K,
+                step: tile,
+                trips: b.div(tail, tile),
+            };
+            tiles.emit(b, &views, |b, views| body(b, views, Extent::exact(tile)));
+            with_remainder(b, self.total, tile, |b, valid| {
                 let views = tiles.after(b, &views);
                 body(b, &views, Extent { valid, size: tile });
             });

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{
     extent::{Chunk, Extent},
-    tiling::Span,
+    partition::Subtile,
     view::View,
 };
 use crate::{
@@ -15,15 +15,15 @@ use crate::{
 
 /// The elements along the lanes that one vector holds.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Slice {
+pub(super) struct LaneRange {
     pub start: u32,
     pub len: u32,
     pub is_masked: bool,
 }
 
-pub(super) struct Window {
+pub(super) struct Microtile {
     lane_side: Side,
-    spans: [Span; 2],
+    subtiles: [Subtile; 2],
     pub lanes: Extent,
     pub rows: Extent,
     pub is_masked: bool,
@@ -32,44 +32,44 @@ pub(super) struct Window {
     overlaps: bool,
 }
 
-impl Window {
-    pub fn new(plan: &Plan, spans: [Span; 2], overlaps: bool) -> Self {
+impl Microtile {
+    pub fn new(plan: &Plan, subtiles: [Subtile; 2], overlaps: bool) -> Self {
         let lane_side = plan.lanes.side;
         Self {
             lane_side,
-            spans,
-            lanes: spans[lane_side].extent,
-            rows: spans[lane_side.other()].extent,
-            is_masked: spans[lane_side].is_masked,
-            overlaps: overlaps && plan.lanes.fold == 1,
+            subtiles,
+            lanes: subtiles[lane_side].extent,
+            rows: subtiles[lane_side.other()].extent,
+            is_masked: subtiles[lane_side].is_masked,
+            overlaps: overlaps && plan.lanes.per_sum == 1,
         }
     }
 
     /// A matrix over M and N, as seen from the window: over lanes and rows.
-    pub fn frame(&self, b: &mut Builder, view: View) -> View {
-        let view = self.spans.iter().enumerate().fold(view, |view, (dim, span)| {
-            view.moved(b, dim, span.tile.start).moved(b, dim, span.offset)
+    pub fn localize(&self, b: &mut Builder, view: View) -> View {
+        let view = self.subtiles.iter().enumerate().fold(view, |view, (dim, subtile)| {
+            view.moved(b, dim, subtile.tile.start).moved(b, dim, subtile.offset)
         });
         if self.lane_side == Side::B { view.transposed() } else { view }
     }
 
-    pub fn slices(&self, total: u32, per_vector: u32) -> Vec<Slice> {
-        let slice = |chunk: Chunk| {
+    pub fn ranges(&self, total: u32, per_vector: u32) -> Vec<LaneRange> {
+        let range = |chunk: Chunk| {
             let len = if self.overlaps && chunk.start > 0 {
                 chunk.len.next_power_of_two()
             } else {
                 chunk.len
             };
             let end = chunk.indices().end;
-            Slice { start: end - len, len, is_masked: self.is_masked && end == total }
+            LaneRange { start: end - len, len, is_masked: self.is_masked && end == total }
         };
-        Chunk::first(total).split(per_vector).map(slice).collect()
+        Chunk::first(total).split(per_vector).map(range).collect()
     }
 
     /// The vectors of results that exist in C, as far as that is static.
-    pub fn result_slices(&self, lane_count: u32) -> Vec<Slice> {
+    pub fn result_ranges(&self, lane_count: u32) -> Vec<LaneRange> {
         let len = self.lanes.fixed().filter(|_| !self.is_masked).unwrap_or(self.lanes.size);
-        self.slices(len, lane_count)
+        self.ranges(len, lane_count)
     }
 
     pub fn result_rows(&self) -> u32 {
@@ -82,16 +82,21 @@ impl Window {
     }
 
     /// The mask for the last of these slices, if it needs one.
-    pub fn mask(&self, b: &mut Builder, slices: &[Slice], element: ElementType) -> Option<Vreg> {
-        let slice = slices.last().filter(|slice| slice.is_masked)?;
-        let count = b.operand(self.lanes.valid - slice.start);
-        Some(b.vector(Type::holding(slice.len, element), Op::Mask(count)))
+    pub fn mask(
+        &self,
+        b: &mut Builder,
+        ranges: &[LaneRange],
+        element: ElementType,
+    ) -> Option<Vreg> {
+        let range = ranges.last().filter(|range| range.is_masked)?;
+        let count = b.scalar(self.lanes.valid - range.start);
+        Some(b.vector(Type::holding(range.len, element), Op::Mask(count)))
     }
 }
 
-impl fmt::Display for Window {
+impl fmt::Display for Microtile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [rows, columns] = self.spans.map(|span| span.extent);
+        let [rows, columns] = self.subtiles.map(|subtile| subtile.extent);
         write!(f, "{}x{}", rows.size, columns.size)?;
         if self.is_masked {
             f.write_str(", masked")

@@ -1,13 +1,13 @@
 //! How A or B reaches the inner loop: where it is read from, and in which layout.
 
-use super::{Axis, Chain, Illegal, Lanes, Side, illegal::require};
+use super::{AxisPlan, HoistPlan, Illegal, LaneLayout, Side, illegal::require};
 use crate::{
     Config, Dim, ElementType, Encoding, Knob, OuterOrder, Packing, Problem, Remainder, Swizzle,
     TileSwizzle,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Supply {
+pub(crate) enum PackingMode {
     InPlace,
     /// Packing was asked for, but the operand already has that layout.
     Identity,
@@ -22,13 +22,13 @@ pub(crate) enum Supply {
     /// Packed in scratch, before the loops.
     Whole,
     /// Packed by `pack_b`.
-    Ahead,
+    Prepacked,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Feed {
+pub(crate) struct OperandPlan {
     side: Side,
-    pub supply: Supply,
+    pub mode: PackingMode,
     /// The layout of whatever is packed, over the logical `[m,k]` or `[k,n]`.
     pub encoding: Encoding,
     /// The type of whatever is packed.
@@ -39,59 +39,62 @@ pub(crate) struct Feed {
     pub outer: OuterOrder,
 }
 
-impl Feed {
+impl OperandPlan {
     /// The remainders of `config` must be canonical.
     pub(super) fn new(
         problem: &Problem,
         config: &Config,
-        lanes: &Lanes,
-        chain: &Chain,
+        lanes: &LaneLayout,
+        hoisting: &HoistPlan,
         side: Side,
     ) -> Self {
         let settings = side.settings(config);
         let pads = settings.remainder == Remainder::Pad || config.remainder_k == Remainder::Pad;
-        let supply = match settings.pack {
-            _ if side == Side::B && problem.const_b => Supply::Ahead,
-            Packing::None if !pads => Supply::InPlace,
-            Packing::None if config.fuse_pad => Supply::PaddedEdges,
-            Packing::Fused => Supply::Fused,
-            Packing::Panel => Supply::Panel,
-            Packing::Block => Supply::Block,
-            Packing::None | Packing::Whole => Supply::Whole,
+        let mode = match settings.pack {
+            _ if side == Side::B && problem.const_b => PackingMode::Prepacked,
+            Packing::None if !pads => PackingMode::InPlace,
+            Packing::None if config.fuse_pad => PackingMode::PaddedEdges,
+            Packing::Fused => PackingMode::Fused,
+            Packing::Panel => PackingMode::Panel,
+            Packing::Block => PackingMode::Block,
+            Packing::None | Packing::Whole => PackingMode::Whole,
         };
         let has_own_panel = side == Side::B
             && config.panel_n > 0
             && !matches!(settings.pack, Packing::None | Packing::Fused);
         let panel = if has_own_panel { config.panel_n } else { settings.tile };
-        let stays_narrow = supply == Supply::Ahead && !chain.moves_widening();
+        let stays_narrow = mode == PackingMode::Prepacked && !hoisting.hoists_widening();
         let element = if stays_narrow { problem.b_dtype } else { lanes.input(side) };
         let has_one_panel = side.size(problem).fixed().is_some_and(|size| size <= panel.into())
-            || (matches!(supply, Supply::Fused | Supply::Panel | Supply::PaddedEdges)
+            || (matches!(mode, PackingMode::Fused | PackingMode::Panel | PackingMode::PaddedEdges)
                 && panel == settings.tile);
         let outer = if has_one_panel { OuterOrder::KInner } else { settings.outer };
         let encoding = encoding(config, lanes, side, panel, outer);
-        let feed = Self { side, supply, encoding, element, panel, outer };
-        let moves_nothing = feed.is_packed_in_scratch() && feed.matches_storage(problem);
-        Self { supply: if moves_nothing { Supply::Identity } else { supply }, ..feed }
+        let input = Self { side, mode, encoding, element, panel, outer };
+        let moves_nothing = input.is_packed_in_scratch() && input.matches_storage(problem);
+        Self { mode: if moves_nothing { PackingMode::Identity } else { mode }, ..input }
     }
 
     fn is_packed_in_scratch(&self) -> bool {
-        matches!(self.supply, Supply::Fused | Supply::Panel | Supply::Block | Supply::Whole)
+        matches!(
+            self.mode,
+            PackingMode::Fused | PackingMode::Panel | PackingMode::Block | PackingMode::Whole
+        )
     }
 
     /// Whether neighbouring tiles read from one packed buffer.
     pub fn has_shared_panels(&self) -> bool {
-        matches!(self.supply, Supply::Block | Supply::Whole | Supply::Ahead)
+        matches!(self.mode, PackingMode::Block | PackingMode::Whole | PackingMode::Prepacked)
     }
 
     /// Whether all of the operand has the layout of its encoding.
     pub fn is_encoded(&self) -> bool {
-        !matches!(self.supply, Supply::InPlace | Supply::PaddedEdges)
+        !matches!(self.mode, PackingMode::InPlace | PackingMode::PaddedEdges)
     }
 
     /// Whether the inner loop reads only tiles that are padded with zeros.
     pub fn is_padded(&self) -> bool {
-        self.is_packed_in_scratch() || self.supply == Supply::Ahead
+        self.is_packed_in_scratch() || self.mode == PackingMode::Prepacked
     }
 
     fn matches_storage(&self, problem: &Problem) -> bool {
@@ -113,8 +116,8 @@ impl Feed {
         &self,
         problem: &Problem,
         config: &Config,
-        lanes: &Lanes,
-        axis: &Axis,
+        lanes: &LaneLayout,
+        axis: &AxisPlan,
     ) -> Result<(), Illegal> {
         let (side, knobs, name) = (self.side, self.side.knobs(), self.side.name());
         if side.settings(config).swizzle != Swizzle::None {
@@ -126,8 +129,8 @@ impl Feed {
             );
             require!(config.tile_k > 1, [Knob::TileK, swizzle], "{swizzle} needs a tile_k above 1");
         }
-        let along_k = !lanes.spans(side);
-        let reads_singly = along_k && lanes.group() == 1;
+        let along_k = !lanes.fills_lanes(side);
+        let reads_singly = along_k && lanes.k_per_step() == 1;
         require!(
             self.is_encoded() || reads_singly || side.is_contiguous(problem, along_k),
             [knobs.pack, Knob::Vectorize],
@@ -139,7 +142,7 @@ impl Feed {
         // operand of one row gets one, although it is contiguous both ways.
         let only_copies = config.tile_k == 1 && !side.is_contiguous(problem, true);
         require!(
-            self.supply != Supply::Fused || only_copies,
+            self.mode != PackingMode::Fused || only_copies,
             [knobs.pack, Knob::TileK],
             "{} is fused, which needs a tile_k of 1, and stored rows of {name} that run along {} alone",
             knobs.pack,
@@ -149,14 +152,14 @@ impl Feed {
         self.check_masks(problem, config, axis)
     }
 
-    fn check_panel(&self, axis: &Axis) -> Result<(), Illegal> {
+    fn check_panel(&self, axis: &AxisPlan) -> Result<(), Illegal> {
         let knobs = self.side.knobs();
         require!(
-            axis.tile.is_multiple_of(self.panel) && self.panel.is_multiple_of(axis.granule),
+            axis.tile.is_multiple_of(self.panel) && self.panel.is_multiple_of(axis.per_vector),
             [Knob::PanelN, Knob::TileN],
             "panel_n is {}, but must divide tile_n and be a multiple of {}",
             self.panel,
-            axis.granule
+            axis.per_vector
         );
         require!(
             axis.remainder != Remainder::Pad || self.panel == axis.tile,
@@ -164,7 +167,7 @@ impl Feed {
             "remainder_n is pad, which needs panels as wide as tile_n"
         );
         // Blocks and parts find their panels by counting whole tiles, which only `pack_b` need not.
-        let has_any_start = self.supply == Supply::Ahead && self.panel == axis.granule;
+        let has_any_start = self.mode == PackingMode::Prepacked && self.panel == axis.per_vector;
         require!(
             axis.remainder != Remainder::Balance || !self.has_shared_panels() || has_any_start,
             [knobs.remainder, knobs.pack],
@@ -175,7 +178,12 @@ impl Feed {
         Ok(())
     }
 
-    fn check_masks(&self, problem: &Problem, config: &Config, axis: &Axis) -> Result<(), Illegal> {
+    fn check_masks(
+        &self,
+        problem: &Problem,
+        config: &Config,
+        axis: &AxisPlan,
+    ) -> Result<(), Illegal> {
         let knobs = self.side.knobs();
         let stored = problem.storage()[self.side as usize].element;
         let read = if self.is_padded() { self.element } else { stored };
@@ -196,11 +204,18 @@ impl Feed {
 
 /// A tile is laid out as the inner loop reads it: a side that fills the lanes has its own
 /// dimension innermost, the other has K, and `k_interleave` has the K of one step.
-fn encoding(config: &Config, lanes: &Lanes, side: Side, panel: u32, outer: OuterOrder) -> Encoding {
+fn encoding(
+    config: &Config,
+    lanes: &LaneLayout,
+    side: Side,
+    panel: u32,
+    outer: OuterOrder,
+) -> Encoding {
     let settings = side.settings(config);
     let [own, k] = side.logical_dims();
-    let [panel, depth, group] = [panel, config.tile_k, lanes.group()].map(|size| size as usize);
-    let (inner_dims_pos, inner_tiles) = if lanes.spans(side) && depth > 1 {
+    let [panel, depth, group] =
+        [panel, config.tile_k, lanes.k_per_step()].map(|size| size as usize);
+    let (inner_dims_pos, inner_tiles) = if lanes.fills_lanes(side) && depth > 1 {
         (vec![k, own], vec![depth, panel])
     } else {
         (vec![own, k], vec![panel, depth])

@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use super::{
     RunError,
-    cold::Rotation,
-    data::{Expected, Inputs, Layout, Operands},
+    cold::ColdPool,
+    data::{Expected, Layout, TestOperands, TestValues},
     memory::{Buffer, Placement, ReadOnly},
 };
 use crate::{Problem, Sizes, entry::Role};
 
 /// Operands at some sizes, and the result that they must give.
-pub struct Case {
+pub struct Testbed {
     pub(super) problem: Problem,
     pub(super) sizes: Sizes,
     pub(super) placement: Placement,
@@ -19,17 +19,17 @@ pub struct Case {
     pub(super) c: Mutex<Buffer>,
     pub(super) old_c: Vec<u8>,
     pub(super) expected: Expected,
-    pub(super) rotation: Mutex<Option<Rotation>>,
+    pub(super) cold_pool: Mutex<Option<ColdPool>>,
     /// What `pack_b` wrote last time, with the code that wrote it. Many configs share that code.
     pub(super) packed: Mutex<Vec<(Vec<u8>, Arc<ReadOnly>)>>,
 }
 
-impl Case {
+impl Testbed {
     /// Random operands, which the seed decides.
     pub fn new(
         problem: &Problem,
         sizes: Sizes,
-        inputs: Inputs,
+        inputs: TestValues,
         placement: Placement,
         seed: u64,
     ) -> Result<Self, RunError> {
@@ -40,7 +40,7 @@ impl Case {
         Self::holding(
             problem,
             sizes,
-            Operands::random(problem, sizes, inputs, seed),
+            TestOperands::random(problem, sizes, inputs, seed),
             inputs,
             placement,
         )
@@ -49,8 +49,8 @@ impl Case {
     pub(super) fn holding(
         problem: &Problem,
         sizes: Sizes,
-        operands: Operands,
-        inputs: Inputs,
+        operands: TestOperands,
+        inputs: TestValues,
         placement: Placement,
     ) -> Result<Self, RunError> {
         let guarded = operands.inputs().map(|(role, array)| {
@@ -62,7 +62,7 @@ impl Case {
             expected: Expected::new(problem, sizes, &operands, inputs),
             old_c: operands.c.bytes,
             packed: Mutex::default(),
-            rotation: Mutex::default(),
+            cold_pool: Mutex::default(),
             problem: problem.clone(),
             sizes,
             placement,

@@ -2,7 +2,7 @@
 
 use crate::{
     Config, Hoist, LoopOrder, Packing, Problem, Remainder, Swizzle, Target, TileOrder,
-    plan::{Lanes, Side},
+    plan::{LaneLayout, Side},
 };
 
 /// A K of so few steps runs as straight code, whose first products need no zeroed sums.
@@ -30,38 +30,47 @@ const NARROW_ROW_BYTES: u64 = 256;
 /// Packing in the first pass needs all of the other side in one block, which is at least so deep.
 const FUSED_DEPTH: u64 = 256;
 
-pub(super) struct Guess<'a> {
+pub(super) struct TileModel<'a> {
     pub(super) problem: &'a Problem,
     pub(super) target: &'a Target,
-    pub(super) lanes: Lanes,
+    pub(super) lanes: LaneLayout,
     pub config: Config,
 }
 
-impl<'a> Guess<'a> {
+impl<'a> TileModel<'a> {
     /// `config` has the tile and the way it fills vectors.
-    pub fn new(problem: &'a Problem, target: &'a Target, lanes: Lanes, config: Config) -> Self {
-        let mut guess = Self { problem, target, lanes, config };
-        let packing = Side::BOTH.map(|side| guess.packing(side));
-        [guess.config.pack_a, guess.config.pack_b] = packing;
-        guess.config.unroll_k = match problem.k.fixed().map(|k| k.div_ceil(lanes.group().into())) {
-            Some(steps @ ..=STRAIGHT_STEPS) => steps as u32,
-            _ => (4 / lanes.fold).max(2),
-        };
-        if guess.tiles(Side::A) > 4 {
-            guess.config.hoist = Hoist::All;
+    pub fn new(
+        problem: &'a Problem,
+        target: &'a Target,
+        lanes: LaneLayout,
+        config: Config,
+    ) -> Self {
+        let mut model = Self { problem, target, lanes, config };
+        let packing = Side::BOTH.map(|side| model.packing(side));
+        [model.config.pack_a, model.config.pack_b] = packing;
+        model.config.unroll_k =
+            match problem.k.fixed().map(|k| k.div_ceil(lanes.k_per_step().into())) {
+                Some(steps @ ..=STRAIGHT_STEPS) => steps as u32,
+                _ => (4 / lanes.per_sum).max(2),
+            };
+        if model.tiles(Side::A) > 4 {
+            model.config.hoist = Hoist::All;
         }
-        if packing[Side::A] == Packing::None && !problem.m.is_dynamic() && !lanes.spans(Side::A) {
-            guess.config.remainder_m = Remainder::Balance;
+        if packing[Side::A] == Packing::None
+            && !problem.m.is_dynamic()
+            && !lanes.fills_lanes(Side::A)
+        {
+            model.config.remainder_m = Remainder::Balance;
         }
-        match guess.streamed_side() {
-            Some(side) => guess.stream(side),
-            None if guess.bytes(Side::A) + guess.bytes(Side::B) > target.caches.l1 => guess.block(),
+        match model.streamed_side() {
+            Some(side) => model.stream(side),
+            None if model.bytes(Side::A) + model.bytes(Side::B) > target.caches.l1 => model.block(),
             None => {}
         }
-        if problem.const_b && guess.bytes(Side::B) > target.caches.l2 {
-            guess.stream_weights();
+        if problem.const_b && model.bytes(Side::B) > target.caches.l2 {
+            model.stream_weights();
         }
-        guess
+        model
     }
 
     pub(super) fn size(&self, side: Side) -> u64 {
@@ -86,7 +95,7 @@ impl<'a> Guess<'a> {
     }
 
     /// Whether a call finds the operand beyond the second-level cache.
-    fn is_far(&self, side: Side) -> bool {
+    fn exceeds_l2(&self, side: Side) -> bool {
         self.bytes(side).saturating_mul(self.problem.batch.largest()) > self.target.caches.l2
     }
 
@@ -95,7 +104,7 @@ impl<'a> Guess<'a> {
     }
 
     /// Whether a tile would read the operand in small pieces from far apart.
-    fn is_scattered(&self, side: Side) -> bool {
+    fn is_strided(&self, side: Side) -> bool {
         !self.is_prepacked(side)
             && !side.is_contiguous(self.problem, true)
             && self.tiles(side) > 1
@@ -124,10 +133,10 @@ impl<'a> Guess<'a> {
     }
 
     /// Whether a single row of wide tiles reads distant weights as one stream.
-    pub(super) fn starves(&self) -> bool {
-        let is_wide = self.config.tile_n > MOST_STREAMS * self.lanes.granule(Side::B);
+    pub(super) fn has_one_weight_stream(&self) -> bool {
+        let is_wide = self.config.tile_n > MOST_STREAMS * self.lanes.per_vector(Side::B);
         self.problem.const_b
-            && self.is_far(Side::B)
+            && self.exceeds_l2(Side::B)
             && self.tiles(Side::A) == 1
             && is_wide
             && self.config.panel_n == 0
@@ -135,27 +144,27 @@ impl<'a> Guess<'a> {
 
     /// Whether a short block of K is one small stretch of memory in each operand.
     fn are_both_narrow(&self) -> bool {
-        let is_narrow = |side| self.is_scattered(side) && self.row_bytes(side) <= NARROW_ROW_BYTES;
+        let is_narrow = |side| self.is_strided(side) && self.row_bytes(side) <= NARROW_ROW_BYTES;
         Side::BOTH.into_iter().all(is_narrow)
     }
 
     /// An operand is packed because it must be, or because that makes its later reads cheaper.
     fn packing(&self, side: Side) -> Packing {
         let (problem, lanes, readers) = (self.problem, &self.lanes, self.tiles(side.other()));
-        let along_k = !lanes.spans(side);
+        let along_k = !lanes.fills_lanes(side);
         let must = side.settings(&self.config).swizzle != Swizzle::None
-            || ((!along_k || lanes.group() > 1) && !side.is_contiguous(problem, along_k));
+            || ((!along_k || lanes.k_per_step() > 1) && !side.is_contiguous(problem, along_k));
         let is_widened = problem.storage()[side as usize].element != lanes.input(side);
-        let is_scattered = self.is_scattered(side) && !self.are_both_narrow();
-        let pays = ((is_widened || is_scattered) && readers > 3)
-            || (is_scattered && readers > 1 && self.has_aliasing_rows(side));
+        let is_strided = self.is_strided(side) && !self.are_both_narrow();
+        let pays = ((is_widened || is_strided) && readers > 3)
+            || (is_strided && readers > 1 && self.has_aliasing_rows(side));
         let other_block = self.size(side.other()) * FUSED_DEPTH * self.element_bytes(side.other());
         let can_fuse =
             !along_k && self.config.tile_k == 1 && other_block <= self.target.caches.l2 / 2;
         match (must, pays) {
             _ if self.is_prepacked(side) => Packing::None,
             (false, false) => Packing::None,
-            (false, true) if can_fuse && is_scattered => Packing::Fused,
+            (false, true) if can_fuse && is_strided => Packing::Fused,
             _ => Packing::Block,
         }
     }
@@ -163,7 +172,7 @@ impl<'a> Guess<'a> {
     /// The larger scattered operand that the tiles themselves must fetch, from afar or to pack it.
     fn streamed_side(&self) -> Option<Side> {
         let streams = |&side: &Side| match side.settings(&self.config).pack {
-            Packing::None => self.is_scattered(side) && self.is_far(side),
+            Packing::None => self.is_strided(side) && self.exceeds_l2(side),
             pack => pack == Packing::Fused,
         };
         Side::BOTH.into_iter().filter(streams).max_by_key(|&side| self.bytes(side))
@@ -182,7 +191,8 @@ impl<'a> Guess<'a> {
         };
         self.cut_k(depth);
         // A panel of rows is narrower than a cache line.
-        self.config.prefetch_next = if self.lanes.spans(side) { ahead } else { (4 * ahead).min(4) };
+        self.config.prefetch_next =
+            if self.lanes.fills_lanes(side) { ahead } else { (4 * ahead).min(4) };
         self.config.tile_order = [TileOrder::Mn, TileOrder::Nm][side];
     }
 
@@ -205,7 +215,7 @@ impl<'a> Guess<'a> {
         let is_packed =
             self.is_prepacked(outer) || outer.settings(&self.config).pack != Packing::None;
         let is_hard_to_foresee = if is_packed { has_reuse } else { k * element <= SHORT_ROW_BYTES };
-        self.config.prefetch_next = (self.is_far(outer) && is_hard_to_foresee).into();
+        self.config.prefetch_next = (self.exceeds_l2(outer) && is_hard_to_foresee).into();
     }
 
     /// Cuts K into blocks of about this depth, if C can hold partial sums. Returns their depth.
@@ -232,10 +242,10 @@ impl<'a> Guess<'a> {
         if self.tiles(Side::A) > 1 {
             return;
         }
-        let granule = self.lanes.granule(Side::B);
-        let vectors = self.config.tile_n / granule;
+        let per_vector = self.lanes.per_vector(Side::B);
+        let vectors = self.config.tile_n / per_vector;
         let streams = (2..=MOST_STREAMS).rev().find(|&streams| vectors.is_multiple_of(streams));
-        match streams.filter(|_| self.lanes.spans(Side::B) && vectors >= 4) {
+        match streams.filter(|_| self.lanes.fills_lanes(Side::B) && vectors >= 4) {
             Some(streams) => self.config.panel_n = self.config.tile_n / streams,
             None => {
                 let step = self.tile(Side::B) * self.element_bytes(Side::B);

@@ -1,13 +1,13 @@
 //! A tile's accumulators, and the one step that multiplies into them.
 //!
-//! Every kernel's arithmetic is this step. [`Lanes`](crate::plan::Lanes) says what it means for
+//! Every kernel's arithmetic is this step. [`LaneLayout`](crate::plan::LaneLayout) says what it means for
 //! outer products, interleaved K and dot products.
 
 use super::{
-    depth::K,
     extent::Chunk,
+    k_block::K,
+    microtile::{LaneRange, Microtile},
     view::View,
-    window::{Slice, Window},
 };
 use crate::{
     ElementType,
@@ -17,7 +17,7 @@ use crate::{
 
 /// How many of a step's values of K exist.
 #[derive(Clone, Copy)]
-pub(super) enum Reach {
+pub(super) enum ValidK {
     /// All, as in the other steps over these views, which run in order from 0 to `end`.
     Whole {
         end: u32,
@@ -28,8 +28,8 @@ pub(super) enum Reach {
 
 pub(super) struct Accumulators<'a> {
     plan: &'a Plan<'a>,
-    window: &'a Window,
-    slices: Vec<Slice>,
+    microtile: &'a Microtile,
+    ranges: Vec<LaneRange>,
     /// By set, row and slice. `None` until the first product.
     sums: Vec<Vec<Vec<Option<Vreg>>>>,
     next_set: usize,
@@ -39,11 +39,11 @@ pub(super) struct Accumulators<'a> {
 }
 
 impl<'a> Accumulators<'a> {
-    pub fn new(plan: &'a Plan, window: &'a Window) -> Self {
-        let slices = window.slices(window.lanes.size, plan.lanes.granule(plan.lanes.side));
-        let set = vec![vec![None; slices.len()]; window.rows.size as usize];
+    pub fn new(plan: &'a Plan, microtile: &'a Microtile) -> Self {
+        let ranges = microtile.ranges(microtile.lanes.size, plan.lanes.per_vector(plan.lanes.side));
+        let set = vec![vec![None; ranges.len()]; microtile.rows.size as usize];
         let sums = vec![set; plan.config.accumulators as usize];
-        Self { plan, window, slices, sums, next_set: 0, mask: None, row_vectors: Vec::new() }
+        Self { plan, microtile, ranges, sums, next_set: 0, mask: None, row_vectors: Vec::new() }
     }
 
     /// In straight code, the first products start the sums, which saves zeroing them.
@@ -58,25 +58,25 @@ impl<'a> Accumulators<'a> {
                 .for_each(|sum| *sum = Some(b.vector(ty, Op::Zero)));
         }
         if !has_padded_lanes {
-            self.mask = self.window.mask(b, &self.slices, mac.sum);
+            self.mask = self.microtile.mask(b, &self.ranges, mac.sum);
         }
     }
 
-    pub fn step(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, reach: Reach) {
-        match reach {
-            Reach::Whole { end } if self.plan.multiplies_by_lane() => {
-                self.step_by_lane(b, inputs, k, end)
+    pub fn update(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, valid_k: ValidK) {
+        match valid_k {
+            ValidK::Whole { end } if self.plan.multiplies_by_lane() => {
+                self.update_by_lane(b, inputs, k, end)
             }
-            _ => self.step_by_vector(b, inputs, k, reach),
+            _ => self.update_by_vector(b, inputs, k, valid_k),
         }
         self.next_set = (self.next_set + 1) % self.sums.len();
     }
 
     /// Holds the inputs of the side that has fewer in registers, and streams the others by.
-    fn step_by_vector(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, reach: Reach) {
+    fn update_by_vector(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, valid_k: ValidK) {
         let lanes = self.plan.lanes;
-        let mut counts = [self.window.rows.size as usize; 2];
-        counts[lanes.side] = self.slices.len();
+        let mut counts = [self.microtile.rows.size as usize; 2];
+        counts[lanes.side] = self.ranges.len();
         let holds_lanes = counts[lanes.side] <= counts[lanes.side.other()];
         let held = if holds_lanes { lanes.side } else { lanes.side.other() };
         let streamed = held.other();
@@ -84,21 +84,21 @@ impl<'a> Accumulators<'a> {
         let swaps = lanes.mac.a != lanes.mac.b && streamed == Side::A;
 
         let hold = |index| {
-            let (source, ty) = self.input(b, held, inputs[held], index, k, reach);
+            let (source, ty) = self.input(b, held, inputs[held], index, k, valid_k);
             b.in_register(ty, source)
         };
         let values: Vec<Vreg> = (0..counts[held]).map(hold).collect();
         for outer in 0..counts[streamed] {
-            let (source, ty) = self.input(b, streamed, inputs[streamed], outer, k, reach);
+            let (source, ty) = self.input(b, streamed, inputs[streamed], outer, k, valid_k);
             let folds = values.len() == 1 && !swaps && self.can_fold(source);
             let source = if folds { source } else { Source::Reg(b.in_register(ty, source)) };
             for (inner, &value) in values.iter().enumerate() {
-                let (row, slice) = if holds_lanes { (outer, inner) } else { (inner, outer) };
+                let (row, range) = if holds_lanes { (outer, inner) } else { (inner, outer) };
                 match source {
                     Source::Reg(first) if swaps => {
-                        self.accumulate(b, row, slice, first, Source::Reg(value))
+                        self.accumulate(b, row, range, first, Source::Reg(value))
                     }
-                    _ => self.accumulate(b, row, slice, value, source),
+                    _ => self.accumulate(b, row, range, value, source),
                 }
             }
         }
@@ -106,59 +106,62 @@ impl<'a> Accumulators<'a> {
 
     /// Loads each vector where it is first used, so the order of the products decides which side
     /// is held.
-    fn step_by_lane(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, end: u32) {
+    fn update_by_lane(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, end: u32) {
         let (lanes, view) = (self.plan.lanes, inputs[self.plan.lanes.side.other()]);
-        let ty =
-            Type { element: lanes.input(lanes.side.other()), bytes: self.plan.traits.vector_bytes };
-        let (bundles, depth) = self.bundles(view, ty.lanes() / lanes.group(), k, end);
+        let ty = Type {
+            element: lanes.input(lanes.side.other()),
+            bytes: self.plan.capabilities.vector_bytes,
+        };
+        let (row_groups, depth) = self.row_groups(view, ty.lanes() / lanes.k_per_step(), k, end);
         if k == depth.start {
-            self.row_vectors = vec![None; bundles.len()];
+            self.row_vectors = vec![None; row_groups.len()];
         }
-        let mut slices = vec![None; self.slices.len()];
-        let mut pairs: Vec<(usize, usize)> = (0..slices.len())
-            .flat_map(|slice| (0..bundles.len()).map(move |bundle| (slice, bundle)))
+        let mut ranges = vec![None; self.ranges.len()];
+        let mut pairs: Vec<(usize, usize)> = (0..ranges.len())
+            .flat_map(|range| (0..row_groups.len()).map(move |row_group| (range, row_group)))
             .collect();
-        if depth.len == lanes.group() && slices.len() < bundles.len() {
-            pairs.sort_by_key(|&(_, bundle)| bundle);
+        if depth.len == lanes.k_per_step() && ranges.len() < row_groups.len() {
+            pairs.sort_by_key(|&(_, row_group)| row_group);
         }
-        for (slice, bundle) in pairs {
-            let left = *slices[slice].get_or_insert_with(|| {
+        for (range, row_group) in pairs {
+            let left = *ranges[range].get_or_insert_with(|| {
                 let (source, ty) =
-                    self.input(b, lanes.side, inputs[lanes.side], slice, k, Reach::Whole { end });
+                    self.input(b, lanes.side, inputs[lanes.side], range, k, ValidK::Whole { end });
                 b.in_register(ty, source)
             });
-            let rows = bundles[bundle];
-            let right = *self.row_vectors[bundle].get_or_insert_with(|| {
+            let rows = row_groups[row_group];
+            let right = *self.row_vectors[row_group].get_or_insert_with(|| {
                 let from = view.address(b, [rows.start, depth.start]);
                 let source = b.read(from, view.element, rows.len * depth.len, ty);
                 b.in_register(ty, source)
             });
-            for (row, lane) in rows.indices().zip((k - depth.start) / lanes.group()..) {
-                self.accumulate(b, row as usize, slice, left, Source::Lane(right, lane));
+            for (row, lane) in rows.indices().zip((k - depth.start) / lanes.k_per_step()..) {
+                self.accumulate(b, row as usize, range, left, Source::Lane(right, lane));
             }
         }
     }
 
     /// The rows that share each register of `room` lanes, and the stretch of K that they cover:
     /// adjacent rows for one step, or else single rows for as many steps as lie adjacent.
-    fn bundles(&self, view: View, room: u32, k: u32, end: u32) -> (Vec<Chunk>, Chunk) {
-        let (rows, group) = (Chunk::first(self.window.rows.size), self.plan.lanes.group());
-        let adjacent = view.dims[0].run(group * view.element.bytes()).min(rows.len);
+    fn row_groups(&self, view: View, room: u32, k: u32, end: u32) -> (Vec<Chunk>, Chunk) {
+        let (rows, group) = (Chunk::first(self.microtile.rows.size), self.plan.lanes.k_per_step());
+        let adjacent = view.dims[0].uniform_len(group * view.element.bytes()).min(rows.len);
         let spans_steps = adjacent == 1 && self.plan.can_keep_rows();
-        let len = if spans_steps { view.run(K).clamp(group, room * group) } else { group };
+        let len =
+            if spans_steps { view.contiguous_len(K).clamp(group, room * group) } else { group };
         let start = k / len * len;
-        let bundles = rows.split(adjacent).flat_map(|run| run.split(room)).collect();
-        (bundles, Chunk { start, len: len.min(end.next_multiple_of(group) - start) })
+        let row_groups = rows.split(adjacent).flat_map(|run| run.split(room)).collect();
+        (row_groups, Chunk { start, len: len.min(end.next_multiple_of(group) - start) })
     }
 
     fn can_fold(&self, source: Source) -> bool {
         !matches!(source, Source::Broadcast(_))
-            || (self.plan.traits.folds_broadcasts && self.plan.lanes.mac.fused)
+            || (self.plan.capabilities.folds_broadcasts && self.plan.lanes.mac.fused)
     }
 
-    fn accumulate(&mut self, b: &mut Builder, row: usize, slice: usize, left: Vreg, right: Source) {
-        let (mac, ty) = (self.plan.lanes.mac, self.sum_type(slice));
-        match &mut self.sums[self.next_set][row][slice] {
+    fn accumulate(&mut self, b: &mut Builder, row: usize, range: usize, left: Vreg, right: Source) {
+        let (mac, ty) = (self.plan.lanes.mac, self.sum_type(range));
+        match &mut self.sums[self.next_set][row][range] {
             Some(sum) if mac.fused => b.update(*sum, ty, Op::MulAdd(mac, left, right)),
             Some(sum) => {
                 let products = b.vector(ty, Op::Product(mac, left, right));
@@ -168,8 +171,8 @@ impl<'a> Accumulators<'a> {
         }
     }
 
-    fn sum_type(&self, slice: usize) -> Type {
-        Type::holding(self.slices[slice].len * self.plan.lanes.fold, self.plan.lanes.mac.sum)
+    fn sum_type(&self, range: usize) -> Type {
+        Type::holding(self.ranges[range].len * self.plan.lanes.per_sum, self.plan.lanes.mac.sum)
     }
 
     /// The vector that a side gives for one slice or row.
@@ -180,28 +183,30 @@ impl<'a> Accumulators<'a> {
         view: View,
         index: usize,
         k: u32,
-        reach: Reach,
+        valid_k: ValidK,
     ) -> (Source, Type) {
         let lanes = self.plan.lanes;
-        let slice = (side == lanes.side).then(|| self.slices[index]);
-        let width = self.sum_type(slice.map_or(0, |_| index)).lanes() * lanes.mac.depth;
+        let range = (side == lanes.side).then(|| self.ranges[index]);
+        let width = self.sum_type(range.map_or(0, |_| index)).lanes() * lanes.mac.depth;
         let ty = Type::holding(width, lanes.input(side));
-        let from = view.address(b, [slice.map_or(index as u32, |slice| slice.start), k]);
-        let source = match (slice.filter(|_| !lanes.is_dot), reach) {
-            (Some(slice), _) => match self.mask.filter(|_| slice.is_masked) {
+        let from = view.address(b, [range.map_or(index as u32, |range| range.start), k]);
+        let source = match (range.filter(|_| !lanes.is_dot), valid_k) {
+            (Some(range), _) => match self.mask.filter(|_| range.is_masked) {
                 Some(mask) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
                 None => {
                     let len =
-                        if view.is_padded { slice.len.next_power_of_two() } else { slice.len };
-                    b.read(from, view.element, len * lanes.group(), ty)
+                        if view.is_padded { range.len.next_power_of_two() } else { range.len };
+                    b.read(from, view.element, len * lanes.k_per_step(), ty)
                 }
             },
-            (None, Reach::Masked(mask)) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
-            (None, Reach::First(count)) if lanes.is_dot => b.read(from, view.element, count, ty),
-            (None, Reach::Whole { .. }) if lanes.is_dot => {
-                b.read(from, view.element, lanes.group(), ty)
+            (None, ValidK::Masked(mask)) => {
+                Source::Reg(b.vector(ty, Op::LoadMasked { from, mask }))
             }
-            (None, _) => self.repeated_group(b, from, view.element, reach, ty),
+            (None, ValidK::First(count)) if lanes.is_dot => b.read(from, view.element, count, ty),
+            (None, ValidK::Whole { .. }) if lanes.is_dot => {
+                b.read(from, view.element, lanes.k_per_step(), ty)
+            }
+            (None, _) => self.repeated_group(b, from, view.element, valid_k, ty),
         };
         (source, ty)
     }
@@ -212,13 +217,14 @@ impl<'a> Accumulators<'a> {
         b: &mut Builder,
         from: Address,
         element: ElementType,
-        reach: Reach,
+        valid_k: ValidK,
         ty: Type,
     ) -> Source {
         let lanes = self.plan.lanes;
-        let (stored, bytes) = (Type::holding(ty.lanes(), element), lanes.group() * element.bytes());
-        let repeated = match reach {
-            Reach::First(count) => {
+        let (stored, bytes) =
+            (Type::holding(ty.lanes(), element), lanes.k_per_step() * element.bytes());
+        let repeated = match valid_k {
+            ValidK::First(count) => {
                 let values = b.load_bytes(from, count * element.bytes());
                 Source::Reg(b.repeat_bytes(values, bytes, stored))
             }
@@ -231,23 +237,23 @@ impl<'a> Accumulators<'a> {
     /// Adds up the sets, then the lanes that belong to one element of C.
     pub fn reduce(self, b: &mut Builder) -> Vec<Vec<Vreg>> {
         let row = |row: usize| {
-            let total = |slice: usize| {
+            let total = |range: usize| {
                 let (sets, ty) =
-                    (self.sums.iter().filter_map(|set| set[row][slice]), self.sum_type(slice));
+                    (self.sums.iter().filter_map(|set| set[row][range]), self.sum_type(range));
                 let sum = sets.reduce(|sum, set| {
                     b.vector(ty, Op::Binary(BinaryOp::Add, sum, Source::Reg(set)))
                 });
-                sum.map(|sum| (sum, self.slices[slice].len * self.plan.lanes.fold))
+                sum.map(|sum| (sum, self.ranges[range].len * self.plan.lanes.per_sum))
             };
-            let totals = (0..self.slices.len()).filter_map(total).collect();
-            self.fold(b, totals)
+            let totals = (0..self.ranges.len()).filter_map(total).collect();
+            self.sum_adjacent_lanes(b, totals)
         };
-        (0..self.window.result_rows() as usize).map(row).collect()
+        (0..self.microtile.result_rows() as usize).map(row).collect()
     }
 
     /// Each vector comes with the number of its lanes that are in use.
-    fn fold(&self, b: &mut Builder, mut vectors: Vec<(Vreg, u32)>) -> Vec<Vreg> {
-        for _ in 0..self.plan.lanes.fold.ilog2() {
+    fn sum_adjacent_lanes(&self, b: &mut Builder, mut vectors: Vec<(Vreg, u32)>) -> Vec<Vreg> {
+        for _ in 0..self.plan.lanes.per_sum.ilog2() {
             let halve = |pair: &[(Vreg, u32)]| {
                 let ((left, used), (right, _)) = (pair[0], pair[pair.len() - 1]);
                 let sums = b

@@ -13,22 +13,22 @@ const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/run/tests/emulat
 /// Far more than a batch takes, so that only a kernel that hangs meets it.
 const TIME_LIMIT: &str = "180s";
 
-pub struct Workshop(TempDir);
+pub struct BuildDir(TempDir);
 
-impl Workshop {
+impl BuildDir {
     /// Compiles `runner.c` and a platform's sources into the file `runner`.
     pub fn with_runner(compiler: &str, flags: &[&str], platform: &[&str]) -> Self {
-        let workshop = Self(TempDir::new().unwrap());
+        let build_dir = Self(TempDir::new().unwrap());
         let output = Command::new(compiler)
             .current_dir(SOURCES)
             .args(["-O3", "-Wall", "-Wextra", "-static", "runner.c", "-o"])
-            .arg(workshop.path("runner"))
+            .arg(build_dir.path("runner"))
             .args(flags)
             .args(platform)
             .output()
             .unwrap_or_else(|why| panic!("{compiler}: {why}; scripts/test installs it"));
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        workshop
+        build_dir
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
