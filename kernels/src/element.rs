@@ -3,6 +3,17 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+/// The supported types of A and B.
+pub(crate) const TYPE_PAIRS: [(ElementType, ElementType); 7] = [
+    (ElementType::F32, ElementType::F32),
+    (ElementType::F64, ElementType::F64),
+    (ElementType::F32, ElementType::I8),
+    (ElementType::F32, ElementType::Bf16),
+    (ElementType::F32, ElementType::F16),
+    (ElementType::I8, ElementType::I8),
+    (ElementType::U8, ElementType::I8),
+];
+
 /// The type of a matrix's elements.
 #[derive(
     Clone,

@@ -2,114 +2,7 @@
 //!
 //! Lowering treats static and dynamic sizes alike. What is static disappears here.
 
-use std::ops::{Add, Mul, Sub};
-
-use super::{Address, Builder, IntOp, Reg, Scalar};
-
-/// `reg * scale + offset`. Keeping the scale apart proves that an index times a tile is a
-/// multiple of that tile, and keeping the offset apart turns it into a displacement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Int {
-    term: Option<(Reg, i64)>,
-    offset: i64,
-}
-
-impl Int {
-    pub const ZERO: Self = Self { term: None, offset: 0 };
-    pub const ONE: Self = Self { term: None, offset: 1 };
-
-    pub fn constant(self) -> Option<i64> {
-        self.term.is_none().then_some(self.offset)
-    }
-
-    /// The register with its scale, and the offset.
-    pub(super) fn parts(self) -> (Option<(Reg, i64)>, i64) {
-        (self.term, self.offset)
-    }
-}
-
-impl From<i64> for Int {
-    fn from(offset: i64) -> Self {
-        Self { term: None, offset }
-    }
-}
-
-impl From<u32> for Int {
-    fn from(value: u32) -> Self {
-        i64::from(value).into()
-    }
-}
-
-/// For sizes and strides, which a valid problem keeps far below 2^63.
-impl From<u64> for Int {
-    fn from(value: u64) -> Self {
-        value.cast_signed().into()
-    }
-}
-
-impl From<Reg> for Int {
-    fn from(reg: Reg) -> Self {
-        Self { term: Some((reg, 1)), offset: 0 }
-    }
-}
-
-impl<T: Into<i64>> Add<T> for Int {
-    type Output = Self;
-
-    fn add(self, addend: T) -> Self {
-        Self { offset: self.offset.wrapping_add(addend.into()), ..self }
-    }
-}
-
-impl<T: Into<i64>> Sub<T> for Int {
-    type Output = Self;
-
-    fn sub(self, subtrahend: T) -> Self {
-        Self { offset: self.offset.wrapping_sub(subtrahend.into()), ..self }
-    }
-}
-
-impl<T: Into<i64>> Mul<T> for Int {
-    type Output = Self;
-
-    fn mul(self, factor: T) -> Self {
-        let factor = factor.into();
-        let term = self.term.map(|(reg, scale)| (reg, scale.wrapping_mul(factor)));
-        Self {
-            term: term.filter(|&(_, scale)| scale != 0),
-            offset: self.offset.wrapping_mul(factor),
-        }
-    }
-}
-
-/// The values that an integer can take, ends included.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Bounds {
-    pub min: i64,
-    pub max: i64,
-}
-
-impl Bounds {
-    fn exactly(value: i64) -> Self {
-        Self { min: value, max: value }
-    }
-
-    fn of(op: IntOp, left: Self, right: Self) -> Self {
-        let apply = |x: i64, y: i64| match op {
-            IntOp::Add => x.saturating_add(y),
-            IntOp::Sub => x.saturating_sub(y),
-            IntOp::Mul => x.saturating_mul(y),
-            IntOp::Div => x.max(0) / y,
-            IntOp::Rem => x.clamp(0, y - 1),
-            IntOp::Min => x.min(y),
-            IntOp::Max => x.max(y),
-        };
-        let corners = [left.min, left.max].map(|x| [right.min, right.max].map(|y| apply(x, y)));
-        let [[a, b], [c, d]] = corners;
-        let min = if op == IntOp::Rem { 0 } else { a.min(b).min(c).min(d) };
-        Self { min, max: a.max(b).max(c).max(d) }
-    }
-}
+use super::{Address, Builder, Int, IntOp, Reg, Scalar, int::Bounds};
 
 fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
@@ -210,7 +103,7 @@ impl Builder {
     }
 
     fn register(&mut self, value: Int) -> Reg {
-        match value.parts() {
+        match (value.term, value.offset) {
             (Some((reg, 1)), 0) => reg,
             (Some((reg, scale)), 0) => self.instruction(IntOp::Mul, reg.into(), scale.into()),
             (_, offset) => self.instruction(IntOp::Add, value - offset, offset.into()),

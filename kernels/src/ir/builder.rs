@@ -6,8 +6,8 @@
 use std::{collections::HashMap, ops::RangeInclusive};
 
 use super::{
-    Function, If, Induction, Int, IntOp, Loop, Reg, Scalar, Stmt, Vreg, arithmetic::Bounds,
-    dead_code::eliminate_dead_code,
+    Function, If, Induction, Int, IntOp, Loop, Reg, Scalar, Stmt, Vreg,
+    dead_code::eliminate_dead_code, int::Bounds,
 };
 
 /// No size or user-space pointer is larger, and sums of a few such values cannot overflow.
@@ -99,11 +99,11 @@ impl Builder {
         mut arm: impl FnMut(&mut Self, bool),
     ) {
         let Bounds { min, max } = self.bounds(condition);
-        let ((Some((value, scale)), offset), true) = (condition.parts(), min <= 0 && max > 0)
-        else {
+        let Some((value, scale)) = condition.term.filter(|_| min <= 0 && max > 0) else {
             return arm(self, min > 0);
         };
-        let rising = scale > 0;
+        // Solves `value * scale + offset > 0` for `value`. A negative scale swaps the arms.
+        let (rising, offset) = (scale > 0, condition.offset);
         let bound =
             if rising { (-offset).div_euclid(scale) } else { (offset - 1).div_euclid(-scale) };
         let then = self.scope(false, |b| arm(b, rising));

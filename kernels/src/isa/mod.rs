@@ -3,64 +3,18 @@
 //! An architecture is one folder, which gives its [`Capabilities`], its multiply-accumulate shapes,
 //! and machine code for the IR.
 
-pub(crate) mod aarch64;
-pub(crate) mod x86;
+mod aarch64;
+mod interface;
+mod x86;
 
+pub use self::interface::FeatureCheck;
+pub(crate) use self::interface::{ChoiceRelocation, Code, Rule};
 use crate::{
-    Architecture::{Aarch64, X86_64},
+    Architecture::{self, Aarch64, X86_64},
     ElementType, Isa,
-    ir::Function,
+    ir::{Capabilities, Function, MacShape},
     regalloc::OutOfVectors,
 };
-
-/// The facts about an instruction set that shape a kernel.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Capabilities {
-    pub vector_bytes: u32,
-    /// The vector registers that are left when the encoder has taken what it needs.
-    pub registers: u32,
-    /// A multiply-add can broadcast an input from memory by itself.
-    pub folds_broadcasts: bool,
-    /// A multiply-add can take any one lane of a register for all of an input.
-    pub multiplies_by_lane: bool,
-    /// Loads and stores can be limited to a number of lanes that only the call knows.
-    pub has_masks: bool,
-}
-
-/// A multiply-accumulate shape: each lane of `sum` gains `depth` products of `a` and `b`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct MacShape {
-    pub a: ElementType,
-    pub b: ElementType,
-    pub sum: ElementType,
-    pub depth: u32,
-    /// One instruction multiplies and adds. Otherwise the products take a register.
-    pub fused: bool,
-}
-
-impl MacShape {
-    pub const fn float(element: ElementType) -> Self {
-        Self { a: element, b: element, sum: element, depth: 1, fused: true }
-    }
-}
-
-/// How a C header finds out whether the CPU has an instruction set.
-pub struct FeatureCheck {
-    /// The system header that this takes, if any.
-    pub include: Option<&'static str>,
-    /// Statements that come first.
-    pub preparation: &'static [&'static str],
-    /// Expressions that must all be 1.
-    pub tests: Vec<String>,
-}
-
-/// Position-independent code, followed by its constants.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Code {
-    pub bytes: Vec<u8>,
-    /// Where the instructions end.
-    pub text_len: usize,
-}
 
 impl Isa {
     pub(crate) fn capabilities(self) -> Capabilities {
@@ -101,6 +55,49 @@ impl Isa {
         match self.architecture() {
             X86_64 => x86::disassemble(text),
             Aarch64 => aarch64::disassemble(text),
+        }
+    }
+}
+
+impl Architecture {
+    /// The function `int choose(void)`, which returns the index in the first rule that this CPU
+    /// passes, or -1.
+    pub(crate) fn chooser(self, rules: &[Rule]) -> Vec<u8> {
+        match self {
+            Self::X86_64 => x86::dispatch::chooser(rules),
+            Self::Aarch64 => aarch64::dispatch::chooser(rules),
+        }
+    }
+
+    /// Appends a function that calls the chooser once in a process, and then repeats its answer.
+    /// If threads race, the first answer stands, since packed weights suit only one candidate.
+    pub(crate) fn append_cached_chooser(
+        self,
+        text: &mut Vec<u8>,
+        chooser: usize,
+    ) -> Vec<ChoiceRelocation> {
+        match self {
+            Self::X86_64 => x86::dispatch::append_cached_chooser(text, chooser),
+            Self::Aarch64 => aarch64::dispatch::append_cached_chooser(text, chooser),
+        }
+    }
+
+    /// Appends a function that passes its arguments on to the chosen one of `functions`, or to
+    /// `otherwise` if none is chosen.
+    pub(crate) fn append_switch(
+        self,
+        text: &mut Vec<u8>,
+        cached_chooser: usize,
+        functions: &[usize],
+        otherwise: usize,
+    ) {
+        match self {
+            Self::X86_64 => {
+                x86::dispatch::append_switch(text, cached_chooser, functions, otherwise)
+            }
+            Self::Aarch64 => {
+                aarch64::dispatch::append_switch(text, cached_chooser, functions, otherwise)
+            }
         }
     }
 }

@@ -4,12 +4,7 @@
 
 use std::cmp::Reverse;
 
-use object::elf::RelocationType;
-
-use crate::{
-    Architecture, Isa,
-    isa::{aarch64, x86},
-};
+use crate::{Architecture, Isa, isa::Rule};
 
 /// A target that a program can choose.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,32 +24,12 @@ pub struct CpuModel {
     pub name: String,
 }
 
-/// A CPU that passes these tests takes the candidate.
-pub(crate) struct Rule<'a> {
-    pub index: u32,
-    pub isa: Isa,
-    /// The two numbers of a signature.
-    pub version: Option<[u16; 2]>,
-    pub name: Option<&'a str>,
-}
-
-/// A place in the code that the linker points at the variable which holds the choice.
-pub(crate) struct Reference {
-    pub offset: usize,
-    pub elf_type: RelocationType,
-    pub addend: i64,
-}
-
 /// A function, `int choose(void)`, that gives the index of the candidate for this CPU, or -1.
 ///
 /// That is the first one with the CPU's signature and name, else with its signature, else with
 /// the best instruction set that it supports.
 pub fn chooser(architecture: Architecture, targets: &[FleetTarget]) -> Vec<u8> {
-    let rules = rules(architecture, targets);
-    match architecture {
-        Architecture::X86_64 => x86::dispatch::chooser(&rules),
-        Architecture::Aarch64 => aarch64::dispatch::chooser(&rules),
-    }
+    architecture.chooser(&rules(architecture, targets))
 }
 
 fn rules(architecture: Architecture, targets: &[FleetTarget]) -> Vec<Rule<'_>> {
@@ -78,39 +53,5 @@ impl CpuModel {
     fn version(&self) -> Option<[u16; 2]> {
         let (family, model) = self.signature.split_once('-')?;
         Some([family.parse().ok()?, model.parse().ok()?])
-    }
-}
-
-impl Architecture {
-    /// Appends a function that calls the chooser once in a process, and then repeats its answer.
-    /// If threads race, the first answer stands, since packed weights suit only one candidate.
-    pub(crate) fn append_cached_chooser(
-        self,
-        text: &mut Vec<u8>,
-        chooser: usize,
-    ) -> Vec<Reference> {
-        match self {
-            Self::X86_64 => x86::dispatch::append_cached_chooser(text, chooser),
-            Self::Aarch64 => aarch64::dispatch::append_cached_chooser(text, chooser),
-        }
-    }
-
-    /// Appends a function that passes its arguments on to the chosen one of `functions`, or to
-    /// `otherwise` if none is chosen.
-    pub(crate) fn append_switch(
-        self,
-        text: &mut Vec<u8>,
-        cached_chooser: usize,
-        functions: &[usize],
-        otherwise: usize,
-    ) {
-        match self {
-            Self::X86_64 => {
-                x86::dispatch::append_switch(text, cached_chooser, functions, otherwise)
-            }
-            Self::Aarch64 => {
-                aarch64::dispatch::append_switch(text, cached_chooser, functions, otherwise)
-            }
-        }
     }
 }

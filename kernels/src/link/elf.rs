@@ -7,8 +7,8 @@ use object::{
     write::{Object, Relocation, SectionId, StandardSection, Symbol, SymbolSection},
 };
 
-use super::{FleetTarget, Image, chooser, dispatch::Reference};
-use crate::{Architecture, Isa, Kernel, kernel::FunctionSpan};
+use super::{FleetTarget, Image, chooser};
+use crate::{Architecture, Isa, Kernel, isa::ChoiceRelocation, kernel::FunctionSpan};
 
 /// As many as an AArch64 instruction can compare with.
 const TARGET_LIMIT: usize = 4096;
@@ -64,7 +64,7 @@ pub fn fleet_object_file(
     let chooser = contents.image.add(&chooser(architecture, targets));
     contents.holds_code.insert(chooser, true);
     let cached_chooser = contents.image.bytes.len();
-    contents.references = architecture.append_cached_chooser(&mut contents.image.bytes, chooser);
+    contents.relocations = architecture.append_cached_chooser(&mut contents.image.bytes, chooser);
     contents.functions.push((choice.to_owned(), cached_chooser..contents.image.bytes.len()));
     for (name, versions) in kernels {
         let starts: Vec<usize> = versions.iter().map(|kernel| contents.add(kernel)).collect();
@@ -106,7 +106,7 @@ fn check_fleet(
 struct Contents {
     image: Image,
     functions: Vec<(String, Range<usize>)>,
-    references: Vec<Reference>,
+    relocations: Vec<ChoiceRelocation>,
     /// The offsets at which instructions begin, and those at which constants or padding do.
     holds_code: BTreeMap<usize, bool>,
 }
@@ -165,13 +165,13 @@ impl Contents {
     /// The variable that holds a fleet's choice. It has a cache line of its own, since every call
     /// of every thread reads it.
     fn add_variable(&self, file: &mut Object, text: SectionId) -> object::write::Result<()> {
-        if self.references.is_empty() {
+        if self.relocations.is_empty() {
             return Ok(());
         }
         let section = file.section_id(StandardSection::UninitializedData);
         file.append_section_bss(section, 64, 64);
         let symbol = file.section_symbol(section);
-        self.references.iter().try_for_each(|&Reference { offset, elf_type, addend }| {
+        self.relocations.iter().try_for_each(|&ChoiceRelocation { offset, elf_type, addend }| {
             let (offset, flags) = (offset as u64, RelocationFlags::Elf { r_type: elf_type });
             file.add_relocation(text, Relocation { offset, symbol, addend, flags })
         })

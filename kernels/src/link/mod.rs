@@ -1,7 +1,7 @@
 //! Puts the code of several kernels together: in one image, in an object file, and behind a choice
 //! among targets.
 
-pub(crate) mod dispatch;
+mod dispatch;
 mod elf;
 mod image;
 

@@ -16,10 +16,10 @@ use crate::{
 };
 
 pub(super) struct BlockLoops<'a> {
-    pub plan: &'a Plan<'a>,
+    plan: &'a Plan<'a>,
     arguments: &'a Arguments<'a>,
-    pub partitions: [Partition; 2],
-    pub scratch: Scratch,
+    partitions: [Partition; 2],
+    scratch: Scratch,
 }
 
 impl<'a> BlockLoops<'a> {
@@ -68,11 +68,19 @@ impl<'a> BlockLoops<'a> {
             let inputs =
                 Side::BOTH.map(|side| shared[side].unwrap_or_else(|| input(b, side, member)));
             let outputs = &OutputOperands::new(b, plan, self.arguments, member);
-            self.level(
-                b,
-                0,
-                Macrokernel { nest: self, ranges, k_block, inputs, packed_c: None, outputs },
-            );
+            let Self { partitions, scratch, .. } = self;
+            let packed_c = None;
+            let whole = Macrokernel {
+                plan,
+                partitions,
+                scratch,
+                ranges,
+                k_block,
+                inputs,
+                packed_c,
+                outputs,
+            };
+            self.level(b, 0, whole);
         });
     }
 

@@ -4,8 +4,7 @@ use super::{result_tile::ResultTile, view::View};
 use crate::{
     ElementType::{F32, F64, I32},
     Problem, Step,
-    ir::{BinaryOp, Builder, Op, Source, Type, Vreg},
-    isa::MacShape,
+    ir::{BinaryOp, Builder, MacShape, Op, Source, Type, Vreg},
 };
 
 /// Far beyond where a byte saturates, and far enough within `i32` to add a zero point.

@@ -2,15 +2,14 @@
 //! the other ports free: prefetching a later panel, and packing the present one.
 
 use super::{
+    copy::{Transfer, copy_tile},
     extent::Extent,
     k_block::{K, KBlock},
-    microkernel::CACHE_LINE,
     pack::PanelPacker,
-    transfer::Transfer,
     view::{Stride, View},
 };
 use crate::{
-    ir::{Builder, Int},
+    ir::{Builder, CACHE_LINE, Int},
     plan::{Plan, Side},
 };
 
@@ -36,9 +35,8 @@ impl InterleavedWork {
         match *self {
             Self::Prefetch(slice) => PrefetchSlice { view: own[0], ..slice }.prefetch(b),
             Self::Pack(FusedPack { width, .. }) => {
-                let vector_bytes = plan.capabilities.vector_bytes;
-                Transfer { from: own[0], to: own[1], scales: None, vector_bytes }
-                    .emit(b, [width, Extent::exact(plan.trip_k())]);
+                let transfer = Transfer::new(own[0], own[1], plan.capabilities.vector_bytes);
+                copy_tile(b, transfer, [width, Extent::exact(plan.trip_k())]);
             }
         }
     }

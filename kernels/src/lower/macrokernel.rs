@@ -1,7 +1,6 @@
 //! The loops over the tiles of one block.
 
 use super::{
-    block_loops::BlockLoops,
     extent::Extent,
     interleaved::{FusedPack, InterleavedWork, PrefetchSlice},
     k_block::{K, KBlock},
@@ -9,19 +8,22 @@ use super::{
     microtile::Microtile,
     output::{Output, OutputOperands},
     pack::PanelPacker,
-    partition::{IndexRange, Subtile, Tile},
+    partition::{IndexRange, Partition, Subtile, Tile},
+    scratch::Scratch,
     view::View,
 };
 use crate::{
     Remainder,
     ir::{Builder, Int},
-    plan::{PackingMode, Side},
+    plan::{PackingMode, Plan, Side},
 };
 
 /// What the open loops have narrowed the product down to.
 #[derive(Clone, Copy)]
 pub(super) struct Macrokernel<'a> {
-    pub nest: &'a BlockLoops<'a>,
+    pub plan: &'a Plan<'a>,
+    pub partitions: &'a [Partition; 2],
+    pub scratch: &'a Scratch,
     pub ranges: [IndexRange; 2],
     pub k_block: KBlock,
     /// A and B from the block's start along K, but from row or column 0.
@@ -32,7 +34,7 @@ pub(super) struct Macrokernel<'a> {
 
 impl<'a> Macrokernel<'a> {
     pub fn emit(&self, b: &mut Builder) {
-        let [outer, inner] = self.nest.plan.tile_loops();
+        let [outer, inner] = self.plan.tile_loops();
         self.for_each_panel(b, outer, |b, outer_subtile, outer_panel| {
             self.for_each_panel(b, inner, |b, inner_subtile, inner_panel| {
                 let (mut subtiles, mut panels) = ([outer_subtile; 2], [outer_panel; 2]);
@@ -60,7 +62,7 @@ impl<'a> Macrokernel<'a> {
             let mut interleaved = interleaved.to_vec();
             if !is_packed {
                 b.comment(format!("pack a panel of {} while reading it", side.name()));
-                fused_pack.pack_tail(b, self.nest.plan, side, self.k_block);
+                fused_pack.pack_tail(b, self.plan, side, self.k_block);
                 interleaved.push(InterleavedWork::Pack(fused_pack));
             }
             self.first_or_later_tile(b, subtiles, panels, &interleaved);
@@ -74,7 +76,7 @@ impl<'a> Macrokernel<'a> {
         panels: [Micropanel; 2],
         interleaved: &[InterleavedWork],
     ) {
-        let plan = self.nest.plan;
+        let plan = self.plan;
         let overlaps = !panels[plan.lanes.side].view.is_padded && self.packed_c.is_none();
         let microtile = Microtile::new(plan, subtiles, overlaps);
         b.comment(format!("tile {microtile}"));
@@ -87,20 +89,20 @@ impl<'a> Macrokernel<'a> {
         b.comment("unpack C");
         let for_each_subtile =
             |b: &mut Builder, side: Side, body: &mut dyn FnMut(&mut Builder, Subtile)| {
-                let partition = &self.nest.partitions[side];
+                let partition = &self.partitions[side];
                 partition.for_each_tile(b, self.ranges[side], |b, tile| {
                     partition.for_each_subtile(b, tile, &mut *body)
                 });
             };
         for_each_subtile(b, Side::A, &mut |b, rows| {
             for_each_subtile(b, Side::B, &mut |b, columns| {
-                self.output(b, &Microtile::new(self.nest.plan, [rows, columns], false)).unpack(b);
+                self.output(b, &Microtile::new(self.plan, [rows, columns], false)).unpack(b);
             });
         });
     }
 
     fn output(&self, b: &mut Builder, microtile: &'a Microtile) -> Output<'a> {
-        Output::new(b, self.nest, microtile, self.outputs, self.packed_c)
+        Output::new(b, self.plan, &self.scratch.staging, microtile, self.outputs, self.packed_c)
     }
 
     fn for_each_panel(
@@ -109,7 +111,7 @@ impl<'a> Macrokernel<'a> {
         side: Side,
         mut body: impl FnMut(&mut Builder, Subtile, Micropanel),
     ) {
-        let partition = &self.nest.partitions[side];
+        let partition = &self.partitions[side];
         partition.for_each_tile(b, self.ranges[side], |b, tile| {
             let panel = self.panel(b, side, tile);
             partition.for_each_subtile(b, tile, |b, subtile| {
@@ -123,7 +125,7 @@ impl<'a> Macrokernel<'a> {
 
     /// What a tile reads of an operand, after packing or padding whatever is done tile by tile.
     fn panel(&self, b: &mut Builder, side: Side, tile: Tile) -> Micropanel {
-        let Self { nest: BlockLoops { plan, scratch, .. }, k_block, .. } = *self;
+        let Self { plan, scratch, k_block, .. } = *self;
         let (view, name) = (self.inputs[side].moved(b, 0, tile.start), side.name());
         let plain = |view| Micropanel { view, tail: None, fused_pack: None };
         if let (PackingMode::Fused, Some(buffer)) = (plan.inputs[side].mode, scratch.inputs[side]) {
@@ -170,7 +172,7 @@ impl<'a> Macrokernel<'a> {
         b: &mut Builder,
         subtiles: [Subtile; 2],
     ) -> Option<InterleavedWork> {
-        let (plan, side) = (self.nest.plan, self.nest.plan.next_panel()?);
+        let (plan, side) = (self.plan, self.plan.next_panel()?);
         let start = subtiles[side].tile.start + plan.axes[side].tile * plan.config.prefetch_next;
         let panel = self.inputs[side].moved(b, 0, start);
         let tile_position = self.tile_position(b, side.other(), subtiles[side.other()].tile);

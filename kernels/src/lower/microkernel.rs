@@ -10,11 +10,9 @@ use super::{
 };
 use crate::{
     Remainder,
-    ir::{Address, Builder, Int, Op, Type, Vreg},
+    ir::{Address, Builder, CACHE_LINE, Int, Op, Type, Vreg},
     plan::{Plan, Side},
 };
-
-pub(super) const CACHE_LINE: u32 = 64;
 
 /// What a tile reads of A or B.
 #[derive(Clone, Copy)]

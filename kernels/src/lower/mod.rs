@@ -6,8 +6,9 @@
 
 mod accumulators;
 mod arguments;
-mod block;
+
 mod block_loops;
+mod copy;
 mod epilogue;
 mod extent;
 mod interleaved;
@@ -21,10 +22,9 @@ mod partition;
 mod prepack;
 mod result_tile;
 mod scratch;
-mod transfer;
 mod view;
 
-pub(crate) use self::transfer::EMPTY_SLICE_GUARD;
+pub(crate) use self::copy::EMPTY_SLICE_GUARD;
 use self::{arguments::Arguments, block_loops::BlockLoops, scratch::Scratch};
 use crate::{
     Entry,

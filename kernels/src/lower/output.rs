@@ -5,17 +5,15 @@
 
 use super::{
     arguments::Arguments,
-    block_loops::BlockLoops,
+    copy::{Transfer, copy_tile},
     epilogue,
     k_block::KBlock,
-    microkernel::CACHE_LINE,
     microtile::Microtile,
     result_tile::ResultTile,
-    transfer::Transfer,
     view::{Stride, View},
 };
 use crate::{
-    ir::{BinaryOp, Builder, Int, Vreg},
+    ir::{BinaryOp, Builder, CACHE_LINE, Int, Vreg},
     plan::Plan,
 };
 
@@ -50,7 +48,8 @@ pub(super) struct Output<'a> {
 impl<'a> Output<'a> {
     pub fn new(
         b: &mut Builder,
-        nest: &'a BlockLoops,
+        plan: &'a Plan,
+        staging: &'a [View],
         microtile: &'a Microtile,
         outputs: &OutputOperands,
         packed_c: Option<View>,
@@ -59,7 +58,7 @@ impl<'a> Output<'a> {
         let (c, scales) = (localize(outputs.c), outputs.scales.map(&mut localize));
         let operands = outputs.operands.iter().copied().map(&mut localize).collect();
         let (packed_c, readable) = (packed_c.map(localize), OutputOperands { c, scales, operands });
-        Self { plan: nest.plan, microtile, staging: &nest.scratch.staging, c, packed_c, readable }
+        Self { plan, microtile, staging, c, packed_c, readable }
     }
 
     /// Readies what [`Self::finish`] reads. This comes before the inner loop.
@@ -148,9 +147,8 @@ impl<'a> Output<'a> {
     }
 
     fn copy(&self, b: &mut Builder, from: View, to: View) {
-        let transfer =
-            Transfer { from, to, scales: None, vector_bytes: self.plan.capabilities.vector_bytes };
-        transfer.emit(b, [self.microtile.lanes, self.microtile.rows]);
+        let transfer = Transfer::new(from, to, self.plan.capabilities.vector_bytes);
+        copy_tile(b, transfer, [self.microtile.lanes, self.microtile.rows]);
     }
 
     /// Touches each line of the tile's place in C, the last included.

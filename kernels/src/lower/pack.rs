@@ -1,10 +1,10 @@
 //! The loops that pack panels of A or B.
 
 use super::{
+    copy::{Transfer, copy_tile},
     extent::{Extent, with_remainder},
     k_block::{K, KBlock},
     partition::{IndexRange, Partition},
-    transfer::Transfer,
     view::{PointerLoop, View},
 };
 use crate::{
@@ -58,7 +58,7 @@ impl<'a> PanelPacker<'a> {
         let copy = |b: &mut Builder, views: &[View], extents| {
             let (scales, vector_bytes) =
                 (views.get(2).copied(), self.plan.capabilities.vector_bytes);
-            Transfer { from: views[0], to: views[1], scales, vector_bytes }.emit(b, extents);
+            copy_tile(b, Transfer { from: views[0], to: views[1], scales, vector_bytes }, extents);
         };
         if from.contiguous_len(K) > 1 {
             self.for_each(b, &views, |b, views, width| {

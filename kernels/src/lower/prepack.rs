@@ -4,10 +4,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     arguments::Arguments,
+    copy::{Transfer, copy_tile},
     extent::Extent,
     k_block::KBlock,
     pack::PanelPacker,
-    transfer::Transfer,
     view::{PointerLoop, View},
 };
 use crate::{
@@ -39,9 +39,8 @@ pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
     if stores_scales(plan) {
         let views = [scales, arguments.scales(b, plan).transposed()];
         PointerLoop { label: "scales", dim: 0, step: 1, trips: n }.emit(b, &views, |b, views| {
-            let vector_bytes = plan.capabilities.vector_bytes;
-            Transfer { from: views[0], to: views[1], scales: None, vector_bytes }
-                .emit(b, [Extent::exact(1); 2]);
+            let transfer = Transfer::new(views[0], views[1], plan.capabilities.vector_bytes);
+            copy_tile(b, transfer, [Extent::exact(1); 2]);
         });
     }
 }

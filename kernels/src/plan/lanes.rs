@@ -6,7 +6,7 @@
 //! lanes is a dot product. In between, a narrow C still fills its vectors.
 
 use super::{Illegal, Side, illegal::require};
-use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, isa::MacShape};
+use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, ir::MacShape};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LaneLayout {

@@ -24,7 +24,7 @@ pub(crate) use self::{
 };
 use crate::{
     Config, Dim, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder, ResultSwizzle,
-    Spread, TileSwizzle, Value, isa::Capabilities,
+    Spread, TileSwizzle, Value, ir::Capabilities,
 };
 
 /// The values that numeric knobs may have, ends included. Blocks may have any size.

@@ -1,63 +1,7 @@
 //! What makes a problem valid.
 
-use super::{Problem, Scale, Size, Step};
-use crate::{ElementType, UnknownName};
-
-/// The most steps in an epilogue.
-const STEP_LIMIT: usize = 16;
-
-/// The supported types of A and B.
-const TYPE_PAIRS: [(ElementType, ElementType); 7] = [
-    (ElementType::F32, ElementType::F32),
-    (ElementType::F64, ElementType::F64),
-    (ElementType::F32, ElementType::I8),
-    (ElementType::F32, ElementType::Bf16),
-    (ElementType::F32, ElementType::F16),
-    (ElementType::I8, ElementType::I8),
-    (ElementType::U8, ElementType::I8),
-];
-
-/// Why a problem makes no sense.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-#[non_exhaustive]
-pub enum ProblemError {
-    #[error(
-        "{0:?} is not a size: expected a number from 1 to {limit}, a rising range such as 1..512, or ?",
-        limit = Size::LIMIT
-    )]
-    Size(String),
-    #[error("a shape is MxNxK or BxMxNxK, but this one has {0} sizes")]
-    Rank(usize),
-    #[error("expected {expected}, not {found:?}")]
-    Word { expected: &'static str, found: String },
-    #[error("{0:?} is not a clamp: expected clamp(LO:HI), with LO at most HI")]
-    Clamp(String),
-    #[error(transparent)]
-    Unknown(#[from] UnknownName),
-    #[error("ld{operand} is {ld}, but a stored row has {row} elements")]
-    ShortRows { operand: char, ld: u64, row: u64 },
-    #[error("stride_c is {0}, so the members of C would overlap")]
-    OverlappingResults(u64),
-    #[error("operand {} would span more than 16 TiB", .0.to_ascii_uppercase())]
-    TooLarge(char),
-    #[error("dtype {0} with b_dtype {1} is not supported; the pairs are {pairs}", pairs = type_pairs())]
-    Types(ElementType, ElementType),
-    #[error("b_scale needs dtype f32")]
-    ScaleType,
-    #[error("b_scale const needs const_b; use b_scale runtime for a B that changes")]
-    ScaleWithoutConstB,
-    #[error("an epilogue has at most {STEP_LIMIT} steps")]
-    LongEpilogue,
-    #[error("the epilogue step {0} does not apply to {1} values")]
-    StepType(Step, ElementType),
-    #[error("accumulate adds the old C to a product of {0}, but the epilogue makes C {1}")]
-    AccumulateType(ElementType, ElementType),
-}
-
-fn type_pairs() -> String {
-    TYPE_PAIRS.map(|(a, b)| format!("{a} x {b}")).join(", ")
-}
+use super::{Problem, ProblemError, Scale, Size, epilogue::STEP_LIMIT};
+use crate::{ElementType, element::TYPE_PAIRS};
 
 impl Problem {
     pub(crate) fn check(&self) -> Result<(), ProblemError> {

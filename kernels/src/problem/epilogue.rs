@@ -4,13 +4,14 @@ use std::{
     fmt,
     hash::{Hash, Hasher},
     mem,
-    str::FromStr,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::ProblemError;
-use crate::{ElementType, UnknownName};
+use crate::ElementType;
+
+/// The most steps in an epilogue.
+pub(super) const STEP_LIMIT: usize = 16;
 
 /// One step of an epilogue. Operands have the type of the running value, unless stated.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,7 +64,7 @@ pub(crate) struct StepOperand {
 }
 
 impl Step {
-    const NAMES: [(&str, Self); 9] = [
+    pub(crate) const NAMES: [(&str, Self); 9] = [
         ("bias", Self::Bias),
         ("scale_n", Self::ScaleN),
         ("scale_m", Self::ScaleM),
@@ -103,12 +104,6 @@ impl Step {
         }
     }
 
-    fn clamp(bounds: &str) -> Option<Self> {
-        let (low, high) = bounds.trim().strip_prefix('(')?.strip_suffix(')')?.split_once(':')?;
-        let bound = |text: &str| text.trim().parse::<f64>().ok();
-        Some(Self::Clamp { low: bound(low)?, high: bound(high)? }).filter(Self::is_valid)
-    }
-
     pub(super) fn is_valid(&self) -> bool {
         match self {
             Self::Clamp { low, high } => low <= high,
@@ -137,20 +132,6 @@ impl fmt::Display for Step {
     }
 }
 
-impl FromStr for Step {
-    type Err = ProblemError;
-
-    fn from_str(text: &str) -> Result<Self, ProblemError> {
-        let text = text.trim().to_lowercase();
-        if let Some(bounds) = text.strip_prefix("clamp") {
-            return Self::clamp(bounds).ok_or(ProblemError::Clamp(text));
-        }
-        let step = Self::NAMES.iter().find(|(name, _)| *name == text).map(|&(_, step)| step);
-        let known = Self::NAMES.iter().map(|&(name, _)| name).chain(["clamp(LO:HI)"]);
-        step.ok_or_else(|| UnknownName::new("epilogue step", &text, known).into())
-    }
-}
-
 /// Steps that are applied once and in order. As text they are joined by `+`, or `none`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -163,52 +144,8 @@ impl fmt::Display for Epilogue {
     }
 }
 
-impl FromStr for Epilogue {
-    type Err = ProblemError;
-
-    fn from_str(text: &str) -> Result<Self, ProblemError> {
-        if text.trim().is_empty() || text.trim().eq_ignore_ascii_case("none") {
-            return Ok(Self::default());
-        }
-        // A plus inside parentheses is the sign of a bound or of its exponent.
-        let mut in_bounds = false;
-        let steps = text.split(|c: char| {
-            in_bounds = c == '(' || (in_bounds && c != ')');
-            c == '+' && !in_bounds
-        });
-        steps.map(str::parse).collect::<Result<_, _>>().map(Self)
-    }
-}
-
 impl From<Epilogue> for String {
     fn from(epilogue: Epilogue) -> Self {
         epilogue.to_string()
-    }
-}
-
-impl TryFrom<String> for Epilogue {
-    type Error = ProblemError;
-
-    fn try_from(text: String) -> Result<Self, ProblemError> {
-        text.parse()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_round_trips() {
-        let epilogue: Epilogue = "Bias + clamp(-1e+1:+6)+add_t".parse().unwrap();
-        assert_eq!(epilogue.to_string(), "bias+clamp(-10:6)+add_t");
-        assert_eq!(epilogue.to_string().parse(), Ok(epilogue));
-    }
-
-    #[test]
-    fn bad_steps_are_refused() {
-        for text in ["clamp(2:1)", "clamp(nan:1)", "clamp", "bias+", "tanh"] {
-            assert!(text.parse::<Epilogue>().is_err(), "{text}");
-        }
     }
 }

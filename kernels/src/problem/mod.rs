@@ -2,6 +2,7 @@
 
 mod check;
 mod epilogue;
+mod error;
 mod size;
 mod storage;
 mod text;
@@ -10,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 pub use self::{
-    check::ProblemError,
     epilogue::{Epilogue, Step},
+    error::ProblemError,
     size::{Size, Sizes},
 };
 pub(crate) use self::{

@@ -1,10 +1,8 @@
 //! Sizes of dimensions, known ahead or only at the call.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-use super::ProblemError;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// The size of one dimension. As text it is `128`, `1..512` or `?`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,38 +66,12 @@ impl fmt::Display for Size {
     }
 }
 
-impl FromStr for Size {
-    type Err = ProblemError;
-
-    fn from_str(text: &str) -> Result<Self, ProblemError> {
-        let number = |digits: &str| digits.trim().parse().ok();
-        let size = match text.split_once("..") {
-            Some((min, max)) => {
-                number(min).zip(number(max)).map(|(min, max)| Self::Dynamic { min, max })
-            }
-            None if text.trim() == "?" => Some(Self::UNKNOWN),
-            None => number(text).map(Self::Static),
-        };
-        size.filter(|size| size.is_valid()).ok_or_else(|| ProblemError::Size(text.to_owned()))
-    }
-}
-
 impl Serialize for Size {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.fixed() {
             Some(size) => serializer.serialize_u64(size),
             None => serializer.collect_str(self),
         }
-    }
-}
-
-impl<'de> Deserialize<'de> for Size {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::String(text) => text.parse(),
-            other => other.to_string().parse(),
-        }
-        .map_err(de::Error::custom)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Deserializer, de};
 use strum::VariantNames;
 
-use super::{Problem, ProblemError, Scale, Size};
+use super::{Epilogue, Problem, ProblemError, Scale, Size, Step};
 use crate::{ElementType, UnknownName};
 
 const FLAGS: [&str; 4] = ["trans_a", "trans_b", "const_b", "accumulate"];
@@ -107,6 +108,77 @@ fn set(problem: &mut Problem, setting: &str, value: &str) -> Result<(), ProblemE
     Ok(())
 }
 
+impl FromStr for Size {
+    type Err = ProblemError;
+
+    fn from_str(text: &str) -> Result<Self, ProblemError> {
+        let number = |digits: &str| digits.trim().parse().ok();
+        let size = match text.split_once("..") {
+            Some((min, max)) => {
+                number(min).zip(number(max)).map(|(min, max)| Self::Dynamic { min, max })
+            }
+            None if text.trim() == "?" => Some(Self::UNKNOWN),
+            None => number(text).map(Self::Static),
+        };
+        size.filter(|size| size.is_valid()).ok_or_else(|| ProblemError::Size(text.to_owned()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Size {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text.parse(),
+            other => other.to_string().parse(),
+        }
+        .map_err(de::Error::custom)
+    }
+}
+
+impl FromStr for Step {
+    type Err = ProblemError;
+
+    fn from_str(text: &str) -> Result<Self, ProblemError> {
+        let text = text.trim().to_lowercase();
+        if let Some(bounds) = text.strip_prefix("clamp") {
+            return parse_clamp(bounds).ok_or(ProblemError::Clamp(text));
+        }
+        let step = Self::NAMES.iter().find(|(name, _)| *name == text).map(|&(_, step)| step);
+        let known = Self::NAMES.iter().map(|&(name, _)| name).chain(["clamp(LO:HI)"]);
+        step.ok_or_else(|| UnknownName::new("epilogue step", &text, known).into())
+    }
+}
+
+fn parse_clamp(bounds: &str) -> Option<Step> {
+    let (low, high) = bounds.trim().strip_prefix('(')?.strip_suffix(')')?.split_once(':')?;
+    let bound = |text: &str| text.trim().parse::<f64>().ok();
+    Some(Step::Clamp { low: bound(low)?, high: bound(high)? }).filter(Step::is_valid)
+}
+
+impl FromStr for Epilogue {
+    type Err = ProblemError;
+
+    fn from_str(text: &str) -> Result<Self, ProblemError> {
+        if text.trim().is_empty() || text.trim().eq_ignore_ascii_case("none") {
+            return Ok(Self::default());
+        }
+        // A plus inside parentheses is the sign of a bound or of its exponent.
+        let mut in_bounds = false;
+        let steps = text.split(|c: char| {
+            in_bounds = c == '(' || (in_bounds && c != ')');
+            c == '+' && !in_bounds
+        });
+        steps.map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl TryFrom<String> for Epilogue {
+    type Error = ProblemError;
+
+    fn try_from(text: String) -> Result<Self, ProblemError> {
+        text.parse()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -128,6 +200,20 @@ mod tests {
         for (word, meant) in [("f33", "f32?"), ("cnst_b", "const_b?"), ("rleu", "relu?")] {
             let error = format!("2x2x2 {word}").parse::<Problem>().unwrap_err();
             assert!(error.to_string().ends_with(meant), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_epilogue_reads_back() {
+        let epilogue: Epilogue = "Bias + clamp(-1e+1:+6)+add_t".parse().unwrap();
+        assert_eq!(epilogue.to_string(), "bias+clamp(-10:6)+add_t");
+        assert_eq!(epilogue.to_string().parse(), Ok(epilogue));
+    }
+
+    #[test]
+    fn bad_steps_are_refused() {
+        for text in ["clamp(2:1)", "clamp(nan:1)", "clamp", "bias+", "tanh"] {
+            assert!(text.parse::<Epilogue>().is_err(), "{text}");
         }
     }
 

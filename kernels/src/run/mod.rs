@@ -7,6 +7,7 @@
 mod call;
 mod cold;
 mod data;
+mod expected;
 mod limits;
 mod loaded;
 mod memory;
@@ -19,7 +20,8 @@ mod tests;
 mod timed;
 
 pub use self::{
-    data::{Mismatch, TestValues},
+    data::TestValues,
+    expected::Mismatch,
     limits::{Bandwidth, Peak},
     loaded::LoadedKernel,
     memory::Placement,

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use super::{
     RunError,
     cold::ColdPool,
-    data::{Expected, Layout, TestOperands, TestValues},
+    data::{Layout, TestOperands, TestValues},
+    expected::Expected,
     memory::{Buffer, Placement, ReadOnly},
 };
 use crate::{Problem, Sizes, entry::Role};

@@ -4,7 +4,9 @@
 //! distinct C identifiers, whichever readers they came from.
 
 mod benchdnn;
+mod built_in;
 mod error;
+mod findings;
 mod format;
 mod items;
 mod lines;
@@ -13,8 +15,6 @@ mod mlir;
 mod names;
 mod shape;
 mod source;
-
-mod findings;
 mod table;
 mod tensor;
 #[cfg(test)]
@@ -24,14 +24,14 @@ use std::ffi::OsStr;
 
 use tilewright_kernels::Problem;
 
+pub use self::{
+    built_in::built_in_names,
+    error::{Place, Warning, WorkloadError},
+    table::OutsideTime,
+};
 use self::{
     error::Cause,
     items::{Items, add_up},
-};
-pub use self::{
-    error::{Place, Warning, WorkloadError},
-    source::built_in_names,
-    table::OutsideTime,
 };
 
 /// What only Tilewright's other crates use. It may change in any release.

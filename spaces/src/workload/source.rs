@@ -9,28 +9,14 @@ use std::{
 
 use tilewright_kernels::UnknownName;
 
-use super::{Cause, Item, Place, Warning, WorkloadError, format, shape, table};
-
-const BUILT_IN: [(&str, &str); 5] = [
-    ("bert-base", include_str!("../../workloads/bert-base.csv")),
-    ("llama-prefill", include_str!("../../workloads/llama-prefill.csv")),
-    ("llama-decode", include_str!("../../workloads/llama-decode.csv")),
-    ("resnet-50", include_str!("../../workloads/resnet-50.csv")),
-    ("hpc-small", include_str!("../../workloads/hpc-small.csv")),
-];
-
-/// The names of the built-in workloads.
-pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.iter().map(|&(name, _)| name)
-}
+use super::{
+    Cause, Item, Place, Warning, WorkloadError, built_in, built_in_names, format, shape, table,
+};
 
 /// Whether a source stands for a file, which a build should watch.
 pub fn is_file(source: &OsStr) -> bool {
     let text = source.to_string_lossy();
-    text != "-"
-        && !shape::resembles(&text)
-        && !is_problem(&text)
-        && built_in_names().all(|name| name != text)
+    text != "-" && !shape::resembles(&text) && !is_problem(&text) && built_in::csv(&text).is_none()
 }
 
 /// A shape and further words, as problems print. A file may have such a name too.
@@ -53,7 +39,7 @@ pub(super) fn read(
         Ok(vec![Item::new("", problem)])
     } else if is_problem(&text) {
         Ok(vec![Item::new("", text.parse().map_err(|cause| place.error(Cause::Problem(cause)))?)])
-    } else if let Some((_, csv)) = BUILT_IN.iter().find(|(name, _)| *name == text) {
+    } else if let Some(csv) = built_in::csv(&text) {
         table::read(csv.as_bytes(), &place, warn)
     } else {
         match File::open(source) {

@@ -5,7 +5,7 @@ use object::elf::{R_AARCH64_ADD_ABS_LO12_NC, R_AARCH64_ADR_PREL_PG_HI21};
 
 use crate::{
     Isa,
-    link::dispatch::{Reference, Rule},
+    isa::{ChoiceRelocation, Rule},
 };
 
 const B: u32 = 0x1400_0000;
@@ -44,7 +44,7 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
 }
 
 /// The variable holds the answer plus 2, so that 0 means none yet.
-pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
+pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<ChoiceRelocation> {
     let start = text.len();
     put(text, [0x9000_000d, 0x9100_01ad]); // adrp x13, variable; add x13, x13, :lo12:variable
     put(text, [0xb940_01a0, branch(CBZ, 3)]); // load: ldr w0, [x13]; cbz w0, first
@@ -55,8 +55,8 @@ pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<R
     put(text, [0x885f_7da0, branch(CBNZ, -9)]); // swap: ldxr w0, [x13]; cbnz w0, load
     put(text, [0x880a_7da9, branch(CBNZ | 10, -3)]); // stxr w10, w9, [x13]; cbnz w10, swap
     jump(text, B, start);
-    let references = [(start, R_AARCH64_ADR_PREL_PG_HI21), (start + 4, R_AARCH64_ADD_ABS_LO12_NC)];
-    references.map(|(offset, elf_type)| Reference { offset, elf_type, addend: 0 }).into()
+    let relocations = [(start, R_AARCH64_ADR_PREL_PG_HI21), (start + 4, R_AARCH64_ADD_ABS_LO12_NC)];
+    relocations.map(|(offset, elf_type)| ChoiceRelocation { offset, elf_type, addend: 0 }).into()
 }
 
 pub(crate) fn append_switch(

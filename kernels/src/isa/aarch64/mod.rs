@@ -2,7 +2,7 @@
 
 mod assembler;
 mod control;
-pub(crate) mod dispatch;
+pub(super) mod dispatch;
 mod scalar;
 mod vector;
 
@@ -10,10 +10,10 @@ use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::InstDecoder;
 
 use self::assembler::{Assembler, NEAR, X};
-use super::{Capabilities, Code, FeatureCheck, MacShape};
+use super::{Code, FeatureCheck};
 use crate::{
     ElementType, Isa,
-    ir::{Address, Function},
+    ir::{Address, Capabilities, Function, MacShape},
     regalloc::{Allocation, OutOfVectors, RegisterFile},
 };
 

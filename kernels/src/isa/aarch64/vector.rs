@@ -8,8 +8,7 @@ use super::{
 };
 use crate::{
     ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
-    ir::{Address, BinaryOp, Op, Portion, SEGMENT, Source, Type, Vreg},
-    isa::MacShape,
+    ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Source, Type, Vreg},
 };
 
 /// The register that the allocator does not get.

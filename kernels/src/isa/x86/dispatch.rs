@@ -4,7 +4,7 @@ use object::elf::R_X86_64_PC32;
 
 use crate::{
     Isa,
-    link::dispatch::{Reference, Rule},
+    isa::{ChoiceRelocation, Rule},
 };
 
 const CPUID: &[u8] = &[0x0f, 0xa2];
@@ -113,7 +113,7 @@ fn return_value(text: &mut Vec<u8>, result: u32) {
 }
 
 /// The variable holds the answer plus 2, so that 0 means none yet. Arguments keep their registers.
-pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<Reference> {
+pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<ChoiceRelocation> {
     let start = text.len();
     let load = put(text, &[0x8b, 0x05], 0); // mov eax, [variable]
     text.extend([0x85, 0xc0, 0x74, 0x04]); // test eax, eax; jz first
@@ -124,7 +124,9 @@ pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<R
     let store = put(text, &[0xf0, 0x0f, 0xb1, 0x0d], 0); // lock cmpxchg [variable], ecx
     text.extend([0x41, 0x59, 0x41, 0x58, 0x59, 0x5a, 0x5f]); // pop them
     jump(text, JMP, start);
-    [load, store].map(|offset| Reference { offset, elf_type: R_X86_64_PC32, addend: -4 }).into()
+    [load, store]
+        .map(|offset| ChoiceRelocation { offset, elf_type: R_X86_64_PC32, addend: -4 })
+        .into()
 }
 
 pub(crate) fn append_switch(

@@ -2,17 +2,17 @@
 
 mod assembler;
 mod control;
-pub(crate) mod dispatch;
+pub(super) mod dispatch;
 mod scalar;
 mod vector;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Register};
 
 use self::assembler::Assembler;
-use super::{Capabilities, Code, FeatureCheck, MacShape};
+use super::{Code, FeatureCheck};
 use crate::{
     ElementType, Isa,
-    ir::Function,
+    ir::{Capabilities, Function, MacShape},
     regalloc::{Allocation, OutOfVectors, RegisterFile},
 };
 

@@ -5,8 +5,7 @@ use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
 use super::{Emitter, SCRATCH, assembler::Arg};
 use crate::{
     ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
-    ir::{Address, BinaryOp, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg},
-    isa::MacShape,
+    ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg},
 };
 
 /// On AVX-512, the one live mask is here, and its vector register is idle.

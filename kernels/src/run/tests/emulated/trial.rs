@@ -5,10 +5,7 @@ use std::fmt;
 use crate::{
     Entry, Kernel, Sizes,
     entry::Role,
-    run::{
-        Mismatch, Placement, TestValues,
-        data::{Expected, TestOperands},
-    },
+    run::{Mismatch, Placement, TestValues, data::TestOperands, expected::Expected},
 };
 
 /// The bits of a reply's status.

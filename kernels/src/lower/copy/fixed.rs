@@ -3,31 +3,32 @@
 //! Elements that are adjacent in both source and destination form a *unit*. Large units move as
 //! vectors. Small ones are transposed in registers, one 16-byte segment of each row at a time.
 
-use super::{extent::Chunk, transfer::Transfer};
+use super::transfer::Transfer;
 use crate::{
     ElementType,
     ir::{BinaryOp, Builder, Int, Op, SEGMENT, Source, Type, Vreg},
+    lower::extent::Chunk,
 };
 
 /// Transposing more rows at once would run out of registers.
 const ROW_LIMIT: u32 = 8;
 
 /// Turned so that its source is contiguous along dimension 0, its columns.
-pub(super) struct Block {
+pub(super) struct FixedCopy {
     transfer: Transfer,
     valid: [u32; 2],
     size: [u32; 2],
     unit: u32,
 }
 
-impl Block {
+impl FixedCopy {
     /// Beyond `valid`, and up to `size`, the destination gets zeros.
     pub fn new(mut transfer: Transfer, mut valid: [u32; 2], mut size: [u32; 2]) -> Self {
-        let merit = |dim: usize| {
+        let score = |dim: usize| {
             let is_readable = valid == [0, 0] || transfer.from.contiguous_len(dim) > 1;
             (is_readable, transfer.to.contiguous_len(dim).min(size[dim]))
         };
-        if merit(1) > merit(0) {
+        if score(1) > score(0) {
             transfer = transfer.transposed();
             valid.reverse();
             size.reverse();
@@ -35,7 +36,7 @@ impl Block {
         Self { transfer, valid, size, unit: transfer.to.contiguous_len(0).min(size[0]) }
     }
 
-    pub fn copy(&self, b: &mut Builder) {
+    pub fn emit(&self, b: &mut Builder) {
         let [columns, rows] = self.size.map(Chunk::first);
         let adjacent_rows = self.transfer.to.dims[1].uniform_len(self.unit_bytes());
         let is_one_unit = self.unit == columns.len;
