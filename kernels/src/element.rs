@@ -1,5 +1,6 @@
 //! The types of matrix elements.
 
+use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
@@ -52,33 +53,100 @@ pub enum ElementType {
     F16,
 }
 
+/// How the bits of an element are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Float,
+    Signed,
+    Unsigned,
+}
+
+struct Properties {
+    class: Class,
+    bytes: u32,
+    c_name: &'static str,
+    rust_name: &'static str,
+}
+
 impl ElementType {
+    /// Neither C99 nor stable Rust has 16-bit floats, so those are passed as their bits.
+    fn properties(self) -> Properties {
+        let (class, bytes, c_name, rust_name) = match self {
+            Self::F32 => (Class::Float, 4, "float", "f32"),
+            Self::F64 => (Class::Float, 8, "double", "f64"),
+            Self::I8 => (Class::Signed, 1, "int8_t", "i8"),
+            Self::U8 => (Class::Unsigned, 1, "uint8_t", "u8"),
+            Self::I16 => (Class::Signed, 2, "int16_t", "i16"),
+            Self::I32 => (Class::Signed, 4, "int32_t", "i32"),
+            Self::Bf16 | Self::F16 => (Class::Float, 2, "uint16_t", "u16"),
+        };
+        Properties { class, bytes, c_name, rust_name }
+    }
+
     /// The size of one element.
     pub fn bytes(self) -> u32 {
-        match self {
-            Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::Bf16 | Self::F16 => 2,
-            Self::F32 | Self::I32 => 4,
-            Self::F64 => 8,
-        }
+        self.properties().bytes
     }
 
     /// Whether it is a floating-point type.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64 | Self::Bf16 | Self::F16)
+        self.properties().class == Class::Float
     }
 
-    /// The name of the type in C, where a 16-bit float is passed as its bits.
+    /// The type of an element in a C header.
     #[doc(hidden)]
     pub fn c_name(self) -> &'static str {
+        self.properties().c_name
+    }
+
+    /// The type of an element in Rust bindings.
+    #[doc(hidden)]
+    pub fn rust_name(self) -> &'static str {
+        self.properties().rust_name
+    }
+
+    /// The least and greatest value of an integer type.
+    pub(crate) fn integer_limits(self) -> Option<(i64, i64)> {
+        let Properties { class, bytes, .. } = self.properties();
+        let half = || 1 << (8 * bytes - 1);
+        match class {
+            Class::Float => None,
+            Class::Signed => Some((-half(), half() - 1)),
+            Class::Unsigned => Some((0, 2 * half() - 1)),
+        }
+    }
+
+    /// An element of an array of bytes. An `f64` holds every value of every type exactly.
+    pub(crate) fn read(self, array: &[u8], index: usize) -> f64 {
+        fn at<const N: usize>(array: &[u8], index: usize) -> [u8; N] {
+            array.as_chunks().0[index]
+        }
         match self {
-            Self::F32 => "float",
-            Self::F64 => "double",
-            Self::I8 => "int8_t",
-            Self::U8 => "uint8_t",
-            Self::I16 => "int16_t",
-            Self::I32 => "int32_t",
-            Self::Bf16 | Self::F16 => "uint16_t",
+            Self::F32 => f32::from_ne_bytes(at(array, index)).into(),
+            Self::F64 => f64::from_ne_bytes(at(array, index)),
+            Self::I8 => i8::from_ne_bytes(at(array, index)).into(),
+            Self::U8 => array[index].into(),
+            Self::I16 => i16::from_ne_bytes(at(array, index)).into(),
+            Self::I32 => i32::from_ne_bytes(at(array, index)).into(),
+            Self::Bf16 => bf16::from_ne_bytes(at(array, index)).into(),
+            Self::F16 => f16::from_ne_bytes(at(array, index)).into(),
+        }
+    }
+
+    /// Floats round, and integers saturate.
+    pub(crate) fn write(self, array: &mut [u8], index: usize, value: f64) {
+        fn put<const N: usize>(array: &mut [u8], index: usize, bytes: [u8; N]) {
+            array.as_chunks_mut().0[index] = bytes;
+        }
+        match self {
+            Self::F32 => put(array, index, (value as f32).to_ne_bytes()),
+            Self::F64 => put(array, index, value.to_ne_bytes()),
+            Self::I8 => put(array, index, (value as i8).to_ne_bytes()),
+            Self::U8 => array[index] = value as u8,
+            Self::I16 => put(array, index, (value as i16).to_ne_bytes()),
+            Self::I32 => put(array, index, (value as i32).to_ne_bytes()),
+            Self::Bf16 => put(array, index, bf16::from_f64(value).to_ne_bytes()),
+            Self::F16 => put(array, index, f16::from_f64(value).to_ne_bytes()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     Config, Entry, Illegal, Isa, Problem, Remainder, TypedEncoding,
+    entry::Parameter,
     ir::Function,
     kernel::{Encodings, encode},
     lower::{EMPTY_SLICE_GUARD, lower},
@@ -124,7 +125,7 @@ fn hoisting(plan: &Plan) -> Vec<String> {
         ));
     }
     if let Some((index, value)) = blocked {
-        let value = Entry::Run.parameter(plan.problem, *value).name;
+        let value = Parameter::new(plan.problem, *value, false).name;
         lines.push(format!(
             "in the call, because {value} is a run-time value: {}",
             list(&steps[*index..])

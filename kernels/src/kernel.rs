@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     Config, ElementType, Encoding, Entry, Illegal, Isa, Problem,
-    entry::Role,
+    entry::ArgumentKind,
     ir::Function,
     isa::Code,
     lower::lower,
@@ -165,7 +165,8 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
         packed_b_bytes: None,
     };
     // With one part and nothing after that parameter, the two entries can be one function.
-    let is_whole = kernel.parts == 1 && Entry::Part.roles(problem).last() == Some(&Role::Part);
+    let is_whole =
+        kernel.parts == 1 && Entry::Part.arguments(problem).last() == Some(&ArgumentKind::Part);
     for entry in Entry::of(problem) {
         match kernel.spans.iter().find(|known| known.entry == Entry::Run) {
             Some(run) if entry == Entry::Part && is_whole => {

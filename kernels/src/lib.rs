@@ -27,6 +27,7 @@ mod isa;
 mod kernel;
 mod link;
 mod lower;
+mod operand;
 mod plan;
 mod problem;
 mod regalloc;
@@ -49,7 +50,7 @@ pub use kernel::{
 pub use link::ObjectError;
 pub use plan::Illegal;
 pub use problem::{Epilogue, Problem, ProblemError, Scale, Size, Sizes, Step};
-use problem::{Spread, StepOperand};
+
 pub use spelling::UnknownName;
 pub use target::{Architecture, Caches, Isa, Target};
 
@@ -57,11 +58,12 @@ pub use target::{Architecture, Caches, Isa, Target};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
-        entry::{Array, Parameter, Passed},
+        entry::{ArgumentKind, Parameter},
         heuristics::{adapt_config, cut_for_threads, knob_values, likely_configs},
         host::{features as host_features, signature as host_signature},
         isa::FeatureCheck,
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
+        operand::{Dimension, Operand, Role},
         run::{
             Bandwidth, Conditions, LoadedKernel, LoadedKernel as Loaded, Mismatch, Peak, Placement,
             RunError, TestValues, TestValues as Inputs, Testbed, Testbed as Case,

@@ -1,12 +1,12 @@
-//! A kernel's functions and their C signatures, which depend on the problem alone.
+//! A kernel's functions and their C signatures.
+//!
+//! A signature depends on the problem alone, never on the config or the target. So a caller's code
+//! survives retuning, and a fleet's kernels can stand behind one symbol.
 
-mod passed;
+mod parameter;
 
-pub use self::passed::{Array, Passed};
-use crate::{ElementType, Problem, Scale, Spread, StepOperand};
-
-/// The names of [`Problem::dimensions`].
-const SIZE_NAMES: [&str; 4] = ["batch", "m", "n", "k"];
+pub use self::parameter::{ArgumentKind, Parameter};
+use crate::{Problem, operand::Dimension};
 
 /// One function of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,41 +26,6 @@ pub enum Entry {
     PackB,
     /// Identifies what [`Self::PackB`] writes.
     PackedBId,
-}
-
-/// What a parameter stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    A,
-    B,
-    Packed,
-    C,
-    Scratch,
-    Part,
-    Scales,
-    /// The epilogue's operand with this index.
-    Operand(usize),
-    /// The one of [`Problem::dimensions`] with this index.
-    Size(usize),
-}
-
-impl Role {
-    pub const BATCH: Self = Self::Size(0);
-    pub const N: Self = Self::Size(2);
-    pub const K: Self = Self::Size(3);
-}
-
-/// A parameter of an [`Entry`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parameter {
-    /// A C identifier, distinct within the entry.
-    pub name: String,
-    /// Its type in C.
-    pub c_type: String,
-    /// What a caller passes.
-    pub description: String,
-    /// The same, for programs.
-    pub passed: Passed,
 }
 
 impl Entry {
@@ -99,106 +64,37 @@ impl Entry {
     /// Its parameters, in order.
     #[doc(hidden)]
     pub fn parameters(self, problem: &Problem) -> Vec<Parameter> {
-        self.roles(problem).into_iter().map(|role| self.parameter(problem, role)).collect()
+        let parameter = |kind| Parameter::new(problem, kind, self == Self::PackB);
+        self.arguments(problem).into_iter().map(parameter).collect()
     }
 
-    pub(crate) fn roles(self, problem: &Problem) -> Vec<Role> {
-        let mut roles = Vec::new();
-        if let Self::Run | Self::Part = self {
-            roles.extend([Role::A, if problem.const_b { Role::Packed } else { Role::B }]);
-            roles.extend([Role::C, Role::Scratch]);
-            roles.extend((self == Self::Part).then_some(Role::Part));
-            roles.extend((problem.b_scale == Scale::Runtime).then_some(Role::Scales));
-            roles.extend((0..problem.step_operands().count()).map(Role::Operand));
-        } else if self == Self::PackB {
-            roles.extend([Role::B, Role::Packed]);
-            roles.extend((problem.b_scale == Scale::Const).then_some(Role::Scales));
+    /// What a caller passes, in order: the fixed arguments, further operands, then dynamic sizes.
+    pub(crate) fn arguments(self, problem: &Problem) -> Vec<ArgumentKind> {
+        use ArgumentKind::{Operand, PackedB, Part, Scratch, Size};
+        let [a, b, c] = problem.matrices().map(Operand);
+        let b_in_call = if problem.const_b { PackedB } else { b };
+        let mut arguments = match self {
+            Self::Run => vec![a, b_in_call, c, Scratch],
+            Self::Part => vec![a, b_in_call, c, Scratch, Part],
+            Self::PackB => vec![b, PackedB],
+            Self::ScratchBytes | Self::Parts | Self::PackedBBytes | Self::PackedBId => Vec::new(),
+        };
+        if let Self::Run | Self::Part | Self::PackB = self {
+            let further = problem.further_operands();
+            let taken = further.filter(|operand| operand.is_constant == (self == Self::PackB));
+            arguments.extend(taken.map(Operand));
         }
-        let takes = |&index: &usize| match self {
+        let is_taken =
+            |&it: &Dimension| problem.dimensions()[it].is_dynamic() && self.depends_on(it);
+        arguments.extend(Dimension::ALL.into_iter().filter(is_taken).map(Size));
+        arguments
+    }
+
+    fn depends_on(self, dimension: Dimension) -> bool {
+        match self {
             Self::PackedBId => false,
-            Self::PackB | Self::PackedBBytes if SIZE_NAMES[index] == "m" => false,
-            _ => problem.dimensions()[index].is_dynamic(),
-        };
-        roles.extend((0..SIZE_NAMES.len()).filter(takes).map(Role::Size));
-        roles
-    }
-
-    pub(crate) fn parameter(self, problem: &Problem, role: Role) -> Parameter {
-        let input = |element: ElementType| format!("const {} *", element.c_name());
-        let (name, c_type, description) = match role {
-            Role::A => ("a".into(), input(problem.dtype), matrix(problem, 0)),
-            Role::B => ("b".into(), input(problem.b_dtype), matrix(problem, 1)),
-            Role::C => {
-                ("c".into(), format!("{} *", problem.c_dtype().c_name()), matrix(problem, 2))
-            }
-            Role::Packed if self == Self::PackB => {
-                ("packed".into(), "void *".into(), "receives the packed B; 64-byte aligned".into())
-            }
-            Role::Packed => {
-                ("b".into(), "const void *".into(), "the packed B; 64-byte aligned".into())
-            }
-            Role::Scratch => {
-                ("scratch".into(), "void *".into(), "one for each thread; 64-byte aligned".into())
-            }
-            Role::Part => ("part".into(), "size_t".into(), "below the number of parts".into()),
-            Role::Scales => {
-                ("b_scale".into(), input(ElementType::F32), "one for each column of B".into())
-            }
-            Role::Operand(index) => {
-                let operand = problem.step_operands().nth(index).expect("roles count the operands");
-                (
-                    operand_name(problem, operand, index),
-                    input(operand.element),
-                    spread(operand).into(),
-                )
-            }
-            Role::Size(index) => {
-                let range = problem.dimensions()[index];
-                (SIZE_NAMES[index].into(), "size_t".into(), format!("any size; tuned for {range}"))
-            }
-        };
-        Parameter { name, c_type, description, passed: Passed::of(problem, role) }
-    }
-}
-
-fn matrix(problem: &Problem, index: usize) -> String {
-    let storage = problem.storage()[index];
-    let shape = [
-        if problem.trans_a { "[k,m]" } else { "[m,k]" },
-        if problem.trans_b { "[n,k]" } else { "[k,n]" },
-        "[m,n]",
-    ];
-    let mut text = format!("{} {}, row-major", shape[index], storage.element);
-    text.extend(storage.ld.map(|ld| format!(", rows {ld} elements apart")));
-    match storage.stride {
-        _ if problem.batch.fixed() == Some(1) => {}
-        Some(0) => text += ", shared by the batch",
-        Some(stride) => text += &format!(", batch members {stride} elements apart"),
-        None => text += ", one batch member after another",
-    }
-    text
-}
-
-fn operand_name(problem: &Problem, operand: StepOperand, index: usize) -> String {
-    let is_namesake =
-        |other: &StepOperand| (other.step, other.spread) == (operand.step, operand.spread);
-    let name = if operand.spread == Spread::Single {
-        "zero_point".into()
-    } else {
-        operand.step.to_string()
-    };
-    match problem.step_operands().take(index).filter(is_namesake).count() {
-        0 => name,
-        earlier => format!("{name}_{}", earlier + 1),
-    }
-}
-
-fn spread(operand: StepOperand) -> &'static str {
-    match operand.spread {
-        Spread::Single => "one value",
-        Spread::Columns => "one for each column of C",
-        Spread::Rows => "one for each row of C",
-        Spread::Matrix => "a dense [m,n] for each batch member",
-        Spread::TransposedMatrix => "a dense [n,m] for each batch member",
+            Self::PackB | Self::PackedBBytes => dimension != Dimension::M,
+            Self::ScratchBytes | Self::Run | Self::Parts | Self::Part => true,
+        }
     }
 }

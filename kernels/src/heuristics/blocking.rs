@@ -113,8 +113,9 @@ impl<'a> TileModel<'a> {
 
     /// From one stored row to the next.
     fn row_bytes(&self, side: Side) -> u64 {
-        let storage = self.problem.storage()[side as usize];
-        storage.ld.unwrap_or(storage.columns.largest()) * u64::from(storage.element.bytes())
+        let operand = side.operand(self.problem);
+        let [.., columns] = operand.shape(self.problem.largest_sizes().to_array());
+        operand.ld.unwrap_or(columns) * u64::from(operand.element.bytes())
     }
 
     fn has_aliasing_rows(&self, side: Side) -> bool {
@@ -154,7 +155,7 @@ impl<'a> TileModel<'a> {
         let along_k = !lanes.fills_lanes(side);
         let must = side.settings(&self.config).swizzle != Swizzle::None
             || ((!along_k || lanes.k_per_step() > 1) && !side.is_contiguous(problem, along_k));
-        let is_widened = problem.storage()[side as usize].element != lanes.input(side);
+        let is_widened = side.operand(problem).element != lanes.input(side);
         let is_strided = self.is_strided(side) && !self.are_both_narrow();
         let pays = ((is_widened || is_strided) && readers > 3)
             || (is_strided && readers > 1 && self.has_aliasing_rows(side));

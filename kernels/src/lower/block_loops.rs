@@ -60,10 +60,8 @@ impl<'a> BlockLoops<'a> {
             let stored = self.arguments.input(b, side, member);
             self.pack_at(b, 0, side, stored, ranges[side], k_block)
         };
-        let shared = Side::BOTH.map(|side| {
-            let is_shared = plan.problem.storage()[side as usize].stride == Some(0);
-            is_shared.then(|| input(b, side, Int::ZERO))
-        });
+        let shared = Side::BOTH
+            .map(|side| side.operand(plan.problem).is_shared().then(|| input(b, side, Int::ZERO)));
         b.for_range("batch members", members.first, members.end, |b, member| {
             let inputs =
                 Side::BOTH.map(|side| shared[side].unwrap_or_else(|| input(b, side, member)));

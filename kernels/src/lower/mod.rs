@@ -28,7 +28,7 @@ pub(crate) use self::copy::EMPTY_SLICE_GUARD;
 use self::{arguments::Arguments, block_loops::BlockLoops, scratch::Scratch};
 use crate::{
     Entry,
-    entry::Role,
+    entry::ArgumentKind,
     ir::{Builder, Function, Int},
     plan::{Plan, Plans},
 };
@@ -52,7 +52,7 @@ fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
             None
         }
         Entry::Run | Entry::Part => {
-            let part = (entry == Entry::Part).then(|| arguments.get(Role::Part));
+            let part = (entry == Entry::Part).then(|| arguments.get(ArgumentKind::Part));
             unless_empty(b, 0, arguments, &mut |b, arguments| {
                 dispatch(b, plans, 0, arguments, part)
             });

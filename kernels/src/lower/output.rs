@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     ir::{BinaryOp, Builder, CACHE_LINE, Int, Vreg},
+    operand::Dimension::{M, N},
     plan::Plan,
 };
 
@@ -26,10 +27,11 @@ pub(super) struct OutputOperands {
 
 impl OutputOperands {
     pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments, member: Int) -> Self {
+        let view = |b: &mut Builder, operand| arguments.view(b, operand, member, [M, N]);
         Self {
-            c: arguments.result(b, member),
-            scales: plan.hoisting.scales_in_call().then(|| arguments.scales(b, plan)),
-            operands: arguments.step_operands(b, member),
+            c: view(b, plan.problem.c()),
+            scales: arguments.scales_in_call(b, plan),
+            operands: plan.problem.epilogue_operands().into_iter().map(|it| view(b, it)).collect(),
         }
     }
 }

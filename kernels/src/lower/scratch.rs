@@ -3,7 +3,7 @@
 use super::{arguments::Arguments, view::View};
 use crate::{
     Dim, ElementType, Remainder,
-    entry::Role,
+    entry::ArgumentKind,
     ir::{Builder, Int},
     plan::{PackingMode, Plan, Side},
 };
@@ -32,7 +32,7 @@ impl Scratch {
     pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Self {
         let mut allocator = Allocator { plan, arguments, used: Int::ZERO };
         let stage_count =
-            if plan.stages_tiles() { 2 + plan.problem.step_operands().count() } else { 0 };
+            if plan.stages_tiles() { 2 + plan.problem.epilogue_operands().len() } else { 0 };
         Self {
             staging: (0..stage_count).map(|_| allocator.stage(b)).collect(),
             tails: Side::BOTH.map(|side| allocator.tail(b, side)),
@@ -45,7 +45,7 @@ impl Scratch {
 
 impl Allocator<'_> {
     fn take(&mut self, b: &mut Builder, bytes: Int) -> Int {
-        let base = b.add(self.arguments.get(Role::Scratch), self.used);
+        let base = b.add(self.arguments.get(ArgumentKind::Scratch), self.used);
         let aligned = b.div_ceil(bytes, ALIGNMENT) * ALIGNMENT;
         self.used = b.add(self.used, aligned);
         base

@@ -1,13 +1,10 @@
 //! What a tile costs in vector registers and in code. Both have limits.
 
 use super::{AxisPlan, Illegal, PackingMode, Plan, axis::has_remainder, illegal::require};
-use crate::{Knob, Remainder, Step, ir::SEGMENT};
+use crate::{Knob, Remainder, ir::SEGMENT, problem::StepCost};
 
 /// The most arithmetic instructions in a plan's code, which is then a few megabytes.
 const CODE_LIMIT: u64 = 200_000;
-/// About what one vector takes for `gelu`, and for any other step of an epilogue.
-const GELU_INSTRUCTIONS: u32 = 32;
-const STEP_INSTRUCTIONS: u32 = 2;
 
 impl Plan<'_> {
     pub(super) fn check_budgets(&self) -> Result<(), Illegal> {
@@ -98,9 +95,15 @@ impl Plan<'_> {
         // The smaller side's inputs are held, and the other side's pass through one register.
         let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(awkward_end);
         let in_loop = rows * vectors * config.accumulators + inputs + extra_in_loop;
-        // An operand of the epilogue may be loaded in two pieces.
-        let temporaries = if self.problem.epilogue.0.contains(&Step::Gelu) { 3 } else { 2 };
+        let temporaries = self
+            .step_costs()
+            .map(|cost| cost.temporaries)
+            .fold(StepCost::SIMPLE.temporaries, u32::max);
         in_loop.max(rows * width.div_ceil(lanes.count) + temporaries + masks)
+    }
+
+    fn step_costs(&self) -> impl Iterator<Item = StepCost> {
+        self.problem.epilogue.0.iter().map(|step| step.cost())
     }
 
     /// A rough upper bound on the arithmetic instructions in the code.
@@ -117,8 +120,8 @@ impl Plan<'_> {
         let (trip, group) = (self.trip_k(), self.lanes.k_per_step());
         let steps = self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(group);
         let tail = if has_remainder(self.problem.k, trip) { steps + group } else { 0 };
-        let cost = |&step| if step == Step::Gelu { GELU_INSTRUCTIONS } else { STEP_INSTRUCTIONS };
-        let for_each_vector = steps + tail + self.problem.epilogue.0.iter().map(cost).sum::<u32>();
+        let epilogue: u32 = self.step_costs().map(|cost| cost.instructions).sum();
+        let for_each_vector = steps + tail + epilogue;
         // A tile that may have to pack a panel has a body for either case.
         let fused = self.inputs.iter().filter(|input| input.mode == PackingMode::Fused).count();
         (self.axes.map(vectors_in_all_bodies).iter().product::<u64>() * u64::from(for_each_vector))

@@ -6,7 +6,11 @@
 
 use std::fmt;
 
-use crate::{ElementType, Entry, Hoist, Problem, entry::Role};
+use crate::{
+    ElementType, Entry, Hoist, Problem,
+    entry::ArgumentKind,
+    operand::{Dimension, Role},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Producer {
@@ -22,20 +26,20 @@ pub(crate) enum Producer {
 pub(crate) struct HoistPlan {
     pub producers: Vec<Producer>,
     /// The first step that cannot move, and the run-time value that it needs.
-    pub blocked: Option<(usize, Role)>,
+    pub blocked: Option<(usize, ArgumentKind)>,
     /// How many steps move.
     pub hoisted: usize,
 }
 
 impl Producer {
-    /// The values that its data depends on, beside the result of the step before.
-    fn dependencies(self) -> &'static [Role] {
-        match self {
-            Self::Read => &[Role::B],
-            Self::Slice => &[Role::N, Role::K],
-            Self::Broadcast => &[Role::BATCH],
-            Self::Scale => &[Role::Scales],
-            Self::Transpose | Self::Widen(..) => &[],
+    /// Whether its data depends on this argument, other than through the producer before it.
+    fn depends_on(self, argument: ArgumentKind) -> bool {
+        match (self, argument) {
+            (Self::Read, ArgumentKind::Operand(operand)) => operand.role == Role::B,
+            (Self::Scale, ArgumentKind::Operand(operand)) => operand.role == Role::BScale,
+            (Self::Slice, ArgumentKind::Size(Dimension::N | Dimension::K))
+            | (Self::Broadcast, ArgumentKind::Size(Dimension::Batch)) => true,
+            _ => false,
         }
     }
 
@@ -56,19 +60,15 @@ impl HoistPlan {
             (true, Producer::Read),
             (problem.ldb.is_some(), Producer::Slice),
             (problem.trans_b, Producer::Transpose),
-            (problem.stride_b == Some(0), Producer::Broadcast),
+            (problem.b().is_shared(), Producer::Broadcast),
             (problem.b_dtype != input, Producer::Widen(problem.b_dtype, input)),
-            (problem.b_scale != crate::Scale::None, Producer::Scale),
+            (problem.b_scales().is_some(), Producer::Scale),
         ];
         let producers: Vec<_> =
             producers.into_iter().filter_map(|(has, producer)| has.then_some(producer)).collect();
         let late = run_time_values(problem);
         let blocked = producers.iter().enumerate().find_map(|(index, producer)| {
-            producer
-                .dependencies()
-                .iter()
-                .find(|value| late.contains(value))
-                .map(|&value| (index, value))
+            late.iter().find(|&&value| producer.depends_on(value)).map(|&value| (index, value))
         });
         let movable = &producers[..blocked.map_or(producers.len(), |(index, _)| index)];
         let hoisted =
@@ -96,10 +96,10 @@ impl HoistPlan {
 }
 
 /// What a call is given and `pack_b` is not.
-fn run_time_values(problem: &Problem) -> Vec<Role> {
-    let early = if problem.const_b { Entry::PackB.roles(problem) } else { Vec::new() };
-    let mut values = Entry::Run.roles(problem);
-    values.retain(|role| !early.contains(role));
+fn run_time_values(problem: &Problem) -> Vec<ArgumentKind> {
+    let early = if problem.const_b { Entry::PackB.arguments(problem) } else { Vec::new() };
+    let mut values = Entry::Run.arguments(problem);
+    values.retain(|argument| !early.contains(argument));
     values
 }
 

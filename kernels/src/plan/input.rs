@@ -2,8 +2,8 @@
 
 use super::{AxisPlan, HoistPlan, Illegal, LaneLayout, Side, illegal::require};
 use crate::{
-    Config, Dim, ElementType, Encoding, Knob, OuterOrder, Packing, Problem, Remainder, Swizzle,
-    TileSwizzle,
+    Config, Dim, ElementType, Encoding, Knob, OuterOrder, Packing, Problem, Remainder, Size,
+    Swizzle, TileSwizzle,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,8 +98,9 @@ impl OperandPlan {
     }
 
     fn matches_storage(&self, problem: &Problem) -> bool {
-        let storage = problem.storage()[self.side as usize];
-        let (Some(rows), Some(columns)) = (storage.rows.fixed(), storage.columns.fixed()) else {
+        let operand = self.side.operand(problem);
+        let [_, Some(rows), Some(columns)] = operand.shape(problem.dimensions()).map(Size::fixed)
+        else {
             return false;
         };
         let mut stored = self.encoding.clone();
@@ -107,8 +108,8 @@ impl OperandPlan {
             let dims = stored.inner_dims_pos.iter_mut().chain(&mut stored.outer_dims_perm);
             dims.for_each(|dim| *dim = 1 - *dim);
         }
-        storage.element == self.element
-            && storage.ld.is_none_or(|ld| ld == columns)
+        operand.element == self.element
+            && operand.ld.is_none_or(|ld| ld == columns)
             && stored.is_identity(&[rows as usize, columns as usize])
     }
 
@@ -185,7 +186,7 @@ impl OperandPlan {
         axis: &AxisPlan,
     ) -> Result<(), Illegal> {
         let knobs = self.side.knobs();
-        let stored = problem.storage()[self.side as usize].element;
+        let stored = self.side.operand(problem).element;
         let read = if self.is_padded() { self.element } else { stored };
         for (masks, knob) in [
             (axis.remainder == Remainder::Mask && !self.is_padded(), knobs.remainder),

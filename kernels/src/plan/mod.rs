@@ -24,7 +24,9 @@ pub(crate) use self::{
 };
 use crate::{
     Config, Dim, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder, ResultSwizzle,
-    Spread, TileSwizzle, Value, ir::Capabilities,
+    TileSwizzle, Value,
+    ir::Capabilities,
+    operand::{Dimension, Operand},
 };
 
 /// The values that numeric knobs may have, ends included. Blocks may have any size.
@@ -191,11 +193,9 @@ impl<'a> Plan<'a> {
     /// lies across the lanes, or ends at a place that plain vector accesses cannot stop at.
     pub fn stages_tiles(&self) -> bool {
         let is_masked = self.axes[self.lanes.side].remainder == Remainder::Mask;
+        let is_transposed = |operand: &Operand| operand.axes[0] == Some(Dimension::N);
         self.lanes.side == Side::A
-            || self
-                .problem
-                .step_operands()
-                .any(|operand| operand.spread == Spread::TransposedMatrix)
+            || self.problem.epilogue_operands().iter().any(is_transposed)
             || self
                 .axes
                 .iter()

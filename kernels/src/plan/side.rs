@@ -2,7 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::{Config, Dim, Knob, OuterOrder, Packing, Problem, Remainder, Size, Swizzle};
+use crate::{
+    Config, Dim, Knob, OuterOrder, Packing, Problem, Remainder, Size, Swizzle,
+    operand::{Dimension, Operand},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
@@ -67,6 +70,14 @@ impl Side {
         [Dim::M, Dim::N][self]
     }
 
+    pub fn dimension(self) -> Dimension {
+        [Dimension::M, Dimension::N][self]
+    }
+
+    pub fn operand(self, problem: &Problem) -> Operand {
+        if self == Self::A { problem.a() } else { problem.b() }
+    }
+
     pub fn name(self) -> char {
         ['A', 'B'][self]
     }
@@ -82,15 +93,16 @@ impl Side {
 
     /// Whether a stored row of the operand runs along K.
     pub fn has_rows_along_k(self, problem: &Problem) -> bool {
-        [!problem.trans_a, problem.trans_b][self]
+        self.operand(problem).axes[1] == Some(Dimension::K)
     }
 
     /// Whether the stored operand has adjacent elements along a dimension, K or the side's own.
     pub fn is_contiguous(self, problem: &Problem, along_k: bool) -> bool {
-        let storage = problem.storage()[self as usize];
+        let operand = self.operand(problem);
+        let [_, rows, columns] = operand.shape(problem.dimensions()).map(Size::fixed);
         self.has_rows_along_k(problem) == along_k
-            || storage.rows == Size::Static(1)
-            || storage.ld.or(storage.columns.fixed()) == Some(1)
+            || rows == Some(1)
+            || operand.ld.or(columns) == Some(1)
     }
 
     pub fn knobs(self) -> SideKnobs {

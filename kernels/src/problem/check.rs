@@ -1,14 +1,19 @@
 //! What makes a problem valid.
 
 use super::{Problem, ProblemError, Scale, Size, epilogue::STEP_LIMIT};
-use crate::{ElementType, element::TYPE_PAIRS};
+use crate::{ElementType, element::TYPE_PAIRS, operand::Operand};
+
+/// The most bytes that one operand may span: 16 TiB.
+const OPERAND_LIMIT: u128 = 1 << 44;
 
 impl Problem {
     pub(crate) fn check(&self) -> Result<(), ProblemError> {
         if let Some(size) = self.dimensions().into_iter().find(|size| !size.is_valid()) {
             return Err(ProblemError::Size(size.to_string()));
         }
-        self.storage().iter().try_for_each(|operand| operand.check(self.batch))?;
+        for (operand, name) in self.matrices().iter().zip('a'..) {
+            check_extent(operand, name, self.largest_sizes().to_array())?;
+        }
         self.check_results_are_disjoint()?;
         self.check_types()?;
         if let Some(step) = self.epilogue.0.iter().find(|step| !step.is_valid()) {
@@ -23,14 +28,14 @@ impl Problem {
     /// Members of C either follow one another, or lie side by side within its rows, as the
     /// heads of an attention layer do.
     fn check_results_are_disjoint(&self) -> Result<(), ProblemError> {
-        let [_, _, c] = self.storage();
-        let Some(stride) = c.stride.filter(|_| self.batch != Size::Static(1)) else {
+        let Some(stride) = self.stride_c.filter(|_| self.batch != Size::Static(1)) else {
             return Ok(());
         };
-        let (n, others) = (self.n.largest(), self.batch.largest() - 1);
-        let row_span = u128::from(others) * u128::from(stride) + u128::from(n);
-        let side_by_side = stride >= n && row_span <= u128::from(c.ld.unwrap_or(n));
-        if side_by_side || u128::from(stride) >= c.member_span() {
+        let [batch, m, n, _] = self.largest_sizes().to_array().map(u128::from);
+        let (ld, step) = (self.ldc.map_or(n, u128::from), u128::from(stride));
+        let are_side_by_side = step >= n && (batch - 1) * step + n <= ld;
+        let are_consecutive = step >= (m - 1) * ld + n;
+        if are_side_by_side || are_consecutive {
             return Ok(());
         }
         Err(ProblemError::OverlappingResults(stride))
@@ -51,6 +56,22 @@ impl Problem {
             Ok(())
         }
     }
+}
+
+/// Checks an operand's leading dimension and its extent in memory, at the largest sizes.
+fn check_extent(operand: &Operand, name: char, sizes: [u64; 4]) -> Result<(), ProblemError> {
+    let [members, rows, row] = operand.shape(sizes);
+    let ld = operand.ld.unwrap_or(row);
+    if ld < row {
+        return Err(ProblemError::ShortRows { operand: name, ld, row });
+    }
+    let member = u128::from(rows) * u128::from(ld);
+    // The cap keeps the product below from overflowing.
+    let step = operand.stride.map_or(member, u128::from).max(member).min(OPERAND_LIMIT + 1);
+    if step * u128::from(members) * u128::from(operand.element.bytes()) > OPERAND_LIMIT {
+        return Err(ProblemError::TooLarge(name));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

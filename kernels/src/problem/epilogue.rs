@@ -8,7 +8,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::ElementType;
+use crate::{
+    ElementType,
+    operand::{
+        Dimension::{M, N},
+        Meaning, Operand, Role,
+    },
+};
 
 /// The most steps in an epilogue.
 pub(super) const STEP_LIMIT: usize = 16;
@@ -45,22 +51,17 @@ pub enum Step {
     Requant,
 }
 
-/// How the values of a step's operand correspond to the elements of C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Spread {
-    Single,
-    Columns,
-    Rows,
-    Matrix,
-    TransposedMatrix,
+/// What a step costs in generated code, as the planner's budgets count it.
+pub(crate) struct StepCost {
+    /// Roughly, for each vector of results.
+    pub instructions: u32,
+    /// The most vector registers that it needs beside the results.
+    pub temporaries: u32,
 }
 
-/// An array that a step takes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct StepOperand {
-    pub step: Step,
-    pub spread: Spread,
-    pub element: ElementType,
+impl StepCost {
+    /// An operation or two, with an operand that may have to be loaded in two pieces.
+    pub const SIMPLE: Self = Self { instructions: 2, temporaries: 2 };
 }
 
 impl Step {
@@ -90,18 +91,37 @@ impl Step {
         }
     }
 
-    /// The operands that it takes when it is applied to values of this type.
-    pub(crate) fn operands(self, input: ElementType) -> Vec<(Spread, ElementType)> {
-        let scales = (Spread::Columns, ElementType::F32);
+    /// The operands that it takes when it is applied to values of type `input`.
+    pub(super) fn operands(self, input: ElementType) -> Vec<Operand> {
+        use ElementType::{F32, I32};
+        let named = |name| Role::Epilogue { name, earlier: 0 };
+        let role = named(self.name());
+        let scales =
+            |meaning, element, along| Operand { meaning, ..Operand::vector(role, element, along) };
         match self {
-            Self::Bias | Self::ScaleN => vec![(Spread::Columns, input)],
-            Self::ScaleM => vec![(Spread::Rows, input)],
-            Self::Add => vec![(Spread::Matrix, input)],
-            Self::AddTransposed => vec![(Spread::TransposedMatrix, input)],
+            Self::Bias => vec![Operand::vector(role, input, N)],
+            Self::ScaleN => vec![scales(Meaning::Scales, input, N)],
+            Self::ScaleM => vec![scales(Meaning::Scales, input, M)],
+            Self::Add => vec![Operand::matrix(role, input, [M, N])],
+            Self::AddTransposed => vec![Operand::matrix(role, input, [N, M])],
             Self::Relu | Self::Clamp { .. } | Self::Gelu => Vec::new(),
-            Self::Dequant => vec![scales],
-            Self::Requant => vec![scales, (Spread::Single, ElementType::I32)],
+            Self::Dequant => vec![scales(Meaning::QuantizationScales, F32, N)],
+            Self::Requant => vec![
+                scales(Meaning::QuantizationScales, F32, N),
+                Operand::scalar(named("zero_point"), I32),
+            ],
         }
+    }
+
+    pub(crate) fn cost(self) -> StepCost {
+        match self {
+            Self::Gelu => StepCost { instructions: 32, temporaries: 3 },
+            _ => StepCost::SIMPLE,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|&&(_, step)| step == self).map_or("clamp", |&(name, _)| name)
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -128,7 +148,7 @@ impl fmt::Display for Step {
             let bound = |bound: &f64| format!("{bound:?}").trim_end_matches(".0").to_owned();
             return write!(f, "clamp({}:{})", bound(low), bound(high));
         }
-        Self::NAMES.iter().filter(|(_, step)| step == self).try_for_each(|(name, _)| name.fmt(f))
+        self.name().fmt(f)
     }
 }
 

@@ -3,23 +3,23 @@
 mod check;
 mod epilogue;
 mod error;
+mod operands;
 mod size;
-mod storage;
 mod text;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+pub(crate) use self::epilogue::StepCost;
 pub use self::{
     epilogue::{Epilogue, Step},
     error::ProblemError,
     size::{Size, Sizes},
 };
-pub(crate) use self::{
-    epilogue::{Spread, StepOperand},
-    storage::Storage,
+use crate::{
+    ElementType,
+    operand::{Dimension, Operand},
 };
-use crate::ElementType;
 
 /// A matrix product. It has no name: equal problems share their results.
 ///
@@ -121,10 +121,22 @@ impl Problem {
     /// so that two spellings of one problem compare equal.
     pub fn normalized(mut self) -> Result<Self, ProblemError> {
         self.check()?;
-        let [a, b, c] = self.storage().map(|operand| operand.normalized(self.batch));
+        let [a, b, c] = self.matrices().map(|operand| self.significant_strides(&operand));
         ((self.lda, self.stride_a), (self.ldb, self.stride_b), (self.ldc, self.stride_c)) =
             (a, b, c);
         Ok(self)
+    }
+
+    /// An operand's `ld` and `stride`, each `None` where it equals the default.
+    fn significant_strides(&self, operand: &Operand) -> (Option<u64>, Option<u64>) {
+        let [_, rows, columns] = operand.shape(self.dimensions()).map(Size::fixed);
+        let member = operand.ld.or(columns).zip(rows).map(|(ld, rows)| ld * rows);
+        (
+            operand.ld.filter(|&ld| Some(ld) != columns),
+            operand
+                .stride
+                .filter(|&stride| Some(stride) != member && self.batch != Size::Static(1)),
+        )
     }
 
     /// The type of C.
@@ -146,14 +158,6 @@ impl Problem {
         })
     }
 
-    /// The epilogue's operands, in order.
-    pub(crate) fn step_operands(&self) -> impl Iterator<Item = StepOperand> {
-        self.typed_steps().flat_map(|(step, [input, _])| {
-            let operands = step.operands(input).into_iter();
-            operands.map(move |(spread, element)| StepOperand { step, spread, element })
-        })
-    }
-
     /// The static sizes, and the upper ends of the dynamic ones.
     pub fn largest_sizes(&self) -> Sizes {
         self.dimensions().map(Size::largest).into()
@@ -161,10 +165,9 @@ impl Problem {
 
     /// The bytes of the elements of A, B and C, at the largest sizes.
     pub fn operand_bytes(&self) -> [u64; 3] {
-        self.storage().map(|Storage { element, rows, columns, stride, .. }| {
-            let members = if stride == Some(0) { 1 } else { self.batch.largest() };
-            let factors = [rows.largest(), columns.largest(), element.bytes().into()];
-            factors.into_iter().fold(members, u64::saturating_mul)
+        self.matrices().map(|operand| {
+            let shape = operand.shape(self.largest_sizes().to_array());
+            shape.into_iter().fold(operand.element.bytes().into(), u64::saturating_mul)
         })
     }
 
@@ -190,24 +193,8 @@ impl Problem {
     /// M, N, K and the batch.
     #[doc(hidden)]
     pub fn variant_dimension(&self) -> Option<usize> {
-        [1, 2, 3, 0].into_iter().find(|&index| self.dimensions()[index].is_dynamic())
-    }
-
-    pub(crate) fn storage(&self) -> [Storage; 3] {
-        let operand = |name, element, (rows, columns), ld, stride| Storage {
-            name,
-            element,
-            rows,
-            columns,
-            ld,
-            stride,
-        };
-        let a = if self.trans_a { (self.k, self.m) } else { (self.m, self.k) };
-        let b = if self.trans_b { (self.n, self.k) } else { (self.k, self.n) };
-        [
-            operand('a', self.dtype, a, self.lda, self.stride_a),
-            operand('b', self.b_dtype, b, self.ldb, self.stride_b),
-            operand('c', self.c_dtype(), (self.m, self.n), self.ldc, self.stride_c),
-        ]
+        use Dimension::{Batch, K, M, N};
+        let first = [M, N, K, Batch].into_iter().find(|&it| self.dimensions()[it].is_dynamic());
+        first.map(|dimension| dimension as usize)
     }
 }

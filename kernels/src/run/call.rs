@@ -12,9 +12,6 @@ use crate::{Entry, Isa, Kernel, ir::Function, isa::Code, kernel::FunctionSpan};
 /// More than any entry has: an epilogue's limit leaves them at 27.
 const MOST_ARGUMENTS: usize = 28;
 
-/// The part follows A, B, C and scratch.
-const PART_POSITION: usize = 4;
-
 /// Holding one proves that this CPU can run its code.
 pub(super) struct Executable {
     code: Mmap,
@@ -83,9 +80,9 @@ fn flush_instructions(code: &[u8]) {
 }
 
 impl Call<'_> {
-    /// A call of [`Entry::Part`], for another part.
-    pub fn of_part(mut self, part: usize) -> Self {
-        self.arguments[PART_POSITION] = part;
+    /// The same call, with another value for one argument.
+    pub fn with(mut self, position: usize, value: usize) -> Self {
+        self.arguments[position] = value;
         self
     }
 

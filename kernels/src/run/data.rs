@@ -1,13 +1,25 @@
-//! Random operands for a problem, laid out as a caller would, with the result that they must give.
+//! Random contents for each [`Operand`] of a problem, laid out as a caller would store them.
+//!
+//! An array has exactly the bytes from its first element to its last, so that a guard page can
+//! touch either end. The gaps between rows hold values that spoil any result that reads them.
+
+use std::ops::{Index, IndexMut};
 
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
 use super::memory::POISON;
-use crate::{ElementType, Problem, Scale, Sizes, Spread, Step, StepOperand, entry::Role};
+use crate::{
+    ElementType, Problem, Sizes,
+    operand::{Meaning, Operand, Role},
+};
 
-/// Fills C, as an absurd number. It is not the poison of the inputs, which a NaN computed from
-/// that would copy bit for bit.
+/// Fills C before a call, as an absurd number. It differs from [`POISON`], since a NaN that was
+/// computed from poison has the same bits, and would pass for an element that nothing wrote.
 pub(super) const UNWRITTEN: u8 = 0xee;
+
+/// An index along each [`Dimension`](crate::operand::Dimension). An operand ignores those along
+/// which it is broadcast.
+pub(super) type Position = [usize; 4];
 
 /// What the floating-point operands hold. Integer ones always cover their whole range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,173 +30,160 @@ pub enum TestValues {
     Real,
 }
 
-/// The shape of a stored operand, in elements.
+/// An operand at the sizes of one call. All counts are in elements.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Layout {
-    pub element: ElementType,
-    /// Members, stored rows and stored columns.
-    pub counts: [usize; 3],
-    pub strides: [usize; 3],
+    pub operand: Operand,
+    /// The numbers of members, stored rows and stored columns, each with its stride.
+    stored: [(usize, usize); 3],
+    /// For a [`Position`].
+    strides: [usize; 4],
 }
 
 impl Layout {
-    /// Of A, B or C.
-    pub fn of(problem: &Problem, sizes: Sizes, operand: usize) -> Self {
-        let Sizes { batch, m, n, k } = sizes;
-        let shapes = [
-            if problem.trans_a { [k, m] } else { [m, k] },
-            if problem.trans_b { [n, k] } else { [k, n] },
-            [m, n],
-        ];
-        let (storage, [rows, columns]) = (problem.storage()[operand], shapes[operand]);
-        let ld = storage.ld.unwrap_or(columns);
-        let stride = storage.stride.unwrap_or(rows * ld);
-        let members = if stride == 0 && rows * columns > 0 { 1 } else { batch };
-        let [counts, strides] =
-            [[members, rows, columns], [stride, ld, 1]].map(|all| all.map(|count| count as usize));
-        Self { element: storage.element, counts, strides }
+    pub fn new(operand: Operand, sizes: Sizes) -> Self {
+        let (sizes, dimensions) = (sizes.to_array(), operand.dimensions());
+        let strides = operand.strides(sizes, u64::saturating_mul).map(|stride| stride as usize);
+        let stored = dimensions.map(|it| it.map_or((1, 0), |it| (sizes[it] as usize, strides[it])));
+        Self { operand, stored, strides }
     }
 
-    /// Of a step's operand, over the batch, M and N.
-    pub fn spread(spread: Spread, element: ElementType, sizes: Sizes) -> Self {
-        let [batch, m, n] = [sizes.batch, sizes.m, sizes.n].map(|size| size as usize);
-        let (counts, strides) = match spread {
-            Spread::Single => ([1, 1, 1], [0, 0, 0]),
-            Spread::Columns => ([1, 1, n], [0, 0, 1]),
-            Spread::Rows => ([1, m, 1], [0, 1, 0]),
-            Spread::Matrix => ([batch, m, n], [m * n, n, 1]),
-            Spread::TransposedMatrix => ([batch, m, n], [m * n, 1, m]),
-        };
-        Self { element, counts, strides }
-    }
-
-    pub fn index(&self, position: [usize; 3]) -> usize {
+    pub fn index(&self, position: Position) -> usize {
         position.iter().zip(self.strides).map(|(position, stride)| position * stride).sum()
     }
 
+    /// From the first element to the last, gaps included.
+    pub fn span(&self) -> usize {
+        let reach = |&(count, stride): &(usize, usize)| Some(count.checked_sub(1)? * stride);
+        self.stored.iter().map(reach).sum::<Option<usize>>().map_or(0, |last| last + 1)
+    }
+
     pub fn bytes(&self) -> usize {
-        let elements = if self.counts.contains(&0) {
-            0
-        } else {
-            self.index(self.counts.map(|count| count - 1)) + 1
-        };
-        elements * self.element.bytes() as usize
+        self.span() * self.operand.element.bytes() as usize
+    }
+
+    /// The index of each element, in the order of storage.
+    fn indices(&self) -> impl Iterator<Item = usize> + use<> {
+        let from = |start, (count, stride)| (0..count).map(move |at: usize| start + at * stride);
+        let [members, rows, columns] = self.stored;
+        from(0, members).flat_map(move |at| from(at, rows)).flat_map(move |at| from(at, columns))
     }
 }
 
-/// An operand. The gaps between its rows are poisoned.
+/// The contents of an operand.
 pub(super) struct Array {
     pub layout: Layout,
     pub bytes: Vec<u8>,
 }
 
 impl Array {
-    pub fn unwritten(layout: Layout) -> Self {
-        Self { layout, bytes: vec![UNWRITTEN; layout.bytes()] }
+    /// Holds [`UNWRITTEN`] if it is the output, and else [`POISON`].
+    pub fn blank(layout: Layout) -> Self {
+        let byte = if layout.operand.is_output() { UNWRITTEN } else { POISON };
+        Self { layout, bytes: vec![byte; layout.bytes()] }
     }
 
-    fn filled(layout: Layout, value: impl FnMut() -> f64) -> Self {
-        Self { layout, bytes: vec![POISON; layout.bytes()] }.with(value)
+    pub fn get(&self, position: Position) -> f64 {
+        self.layout.operand.element.read(&self.bytes, self.layout.index(position))
     }
 
-    fn with(mut self, mut value: impl FnMut() -> f64) -> Self {
-        let [members, rows, columns] = self.layout.counts;
-        for member in 0..members {
-            for row in 0..rows {
-                (0..columns).for_each(|column| self.set([member, row, column], value()));
-            }
-        }
-        self
+    pub fn set(&mut self, position: Position, value: f64) {
+        self.layout.operand.element.write(&mut self.bytes, self.layout.index(position), value);
     }
 
-    pub fn get(&self, position: [usize; 3]) -> f64 {
-        self.layout.element.read(&self.bytes, self.layout.index(position))
-    }
-
-    pub fn set(&mut self, position: [usize; 3], value: f64) {
-        self.layout.element.write(&mut self.bytes, self.layout.index(position), value);
+    fn fill(&mut self, mut value: impl FnMut() -> f64) {
+        let element = self.layout.operand.element;
+        self.layout.indices().for_each(|index| element.write(&mut self.bytes, index, value()));
     }
 }
 
-pub(super) struct TestOperands {
-    pub a: Array,
-    pub b: Array,
-    /// As the kernel finds it.
-    pub c: Array,
-    pub scales: Option<Array>,
-    pub steps: Vec<Array>,
-}
+/// All of a problem's operands, as a kernel finds them. A [`Role`] that the problem has indexes it.
+pub(super) struct TestOperands(Vec<Array>);
 
 impl TestOperands {
-    pub fn random(problem: &Problem, sizes: Sizes, inputs: TestValues, seed: u64) -> Self {
-        let mut sampler = Sampler { rng: SmallRng::seed_from_u64(seed), inputs };
-        let [a, b, c] = [0, 1, 2].map(|operand| Layout::of(problem, sizes, operand));
-        let scales = Layout::spread(Spread::Columns, ElementType::F32, sizes);
-        // Scales that leave most quantised results short of saturating.
-        let typical_sum =
-            (sizes.k as f64).sqrt() * if problem.dtype.is_float() { 4.0 } else { 8192.0 };
-        let shrink = 64.0 / (typical_sum as u64).max(1).next_power_of_two() as f64;
-        Self {
-            a: Array::filled(a, || sampler.value(a.element)),
-            b: Array::filled(b, || sampler.value(b.element)),
-            c: if problem.accumulate {
-                Array::unwritten(c).with(|| sampler.value(c.element))
-            } else {
-                Array::unwritten(c)
-            },
-            scales: (problem.b_scale != Scale::None)
-                .then(|| Array::filled(scales, || sampler.factor())),
-            steps: problem
-                .step_operands()
-                .map(|operand| sampler.operand(operand, sizes, shrink))
-                .collect(),
-        }
+    pub fn random(problem: &Problem, sizes: Sizes, values: TestValues, seed: u64) -> Self {
+        let mut sampler = Sampler::new(problem, sizes, values, seed);
+        let array = |operand: Operand| {
+            let mut array = Array::blank(Layout::new(operand, sizes));
+            if !operand.is_output() || problem.accumulate {
+                array.fill(|| sampler.sample(&operand));
+            }
+            array
+        };
+        Self(problem.operands().into_iter().map(array).collect())
     }
 
-    /// Everything but C, each with its role.
-    pub fn inputs(&self) -> impl Iterator<Item = (Role, &Array)> {
-        let steps =
-            self.steps.iter().enumerate().map(|(index, array)| (Role::Operand(index), array));
-        let scales = self.scales.iter().map(|array| (Role::Scales, array));
-        [(Role::A, &self.a), (Role::B, &self.b)].into_iter().chain(scales).chain(steps)
+    /// All but C.
+    pub fn inputs(&self) -> impl Iterator<Item = &Array> {
+        self.0.iter().filter(|array| !array.layout.operand.is_output())
+    }
+
+    fn position(&self, role: Role) -> usize {
+        let found = self.0.iter().position(|array| array.layout.operand.role == role);
+        found.expect("the problem has this operand")
+    }
+}
+
+impl Index<Role> for TestOperands {
+    type Output = Array;
+
+    fn index(&self, role: Role) -> &Array {
+        &self.0[self.position(role)]
+    }
+}
+
+impl IndexMut<Role> for TestOperands {
+    fn index_mut(&mut self, role: Role) -> &mut Array {
+        let position = self.position(role);
+        &mut self.0[position]
     }
 }
 
 struct Sampler {
     rng: SmallRng,
-    inputs: TestValues,
+    values: TestValues,
+    /// A power of two that leaves most quantised results short of saturating.
+    quantization_scale: f64,
 }
 
 impl Sampler {
-    fn value(&mut self, element: ElementType) -> f64 {
-        let (low, high) = match (element, self.inputs) {
-            (ElementType::I8, _) => (-128, 127),
-            (ElementType::U8, _) => (0, 255),
-            (ElementType::I32, _) => (-100, 100),
-            (_, TestValues::Exact) => return self.rng.random_range(-3..=3).into(),
-            (_, TestValues::Real) => return self.rng.random_range(-1.0..1.0),
-        };
-        // The ends of the range are where a saturating shortcut shows, so they come up often.
+    fn new(problem: &Problem, sizes: Sizes, values: TestValues, seed: u64) -> Self {
+        let typical_product = if problem.dtype.is_float() { 4.0 } else { 8192.0 };
+        let typical_sum = (sizes.k as f64).sqrt() * typical_product;
+        let quantization_scale = 64.0 / (typical_sum as u64).max(1).next_power_of_two() as f64;
+        Self { rng: SmallRng::seed_from_u64(seed), values, quantization_scale }
+    }
+
+    fn sample(&mut self, operand: &Operand) -> f64 {
+        match (operand.element.integer_limits(), operand.meaning) {
+            // A bias or a zero point over all of `i32` would drown the product.
+            _ if operand.element == ElementType::I32 => self.integer(-100, 100),
+            (Some((low, high)), _) => self.integer(low as i32, high as i32),
+            (None, Meaning::Values) => self.float(),
+            (None, Meaning::Scales) => self.scale(),
+            (None, Meaning::QuantizationScales) => self.scale() * self.quantization_scale,
+        }
+    }
+
+    /// The ends of the range come up often, since they expose instructions that saturate.
+    fn integer(&mut self, low: i32, high: i32) -> f64 {
         let margin = (high - low) / 8;
         self.rng.random_range(low - margin..=high + margin).clamp(low, high).into()
     }
 
-    /// Never zero, which would hide a column. Exact ones are powers of two.
-    fn factor(&mut self) -> f64 {
-        let sign = if self.rng.random() { 1.0 } else { -1.0 };
-        sign * match self.inputs {
-            TestValues::Exact => [0.5, 1.0, 2.0][self.rng.random_range(0..3)],
-            TestValues::Real => self.rng.random_range(0.5..2.0),
+    fn float(&mut self) -> f64 {
+        match self.values {
+            TestValues::Exact => self.rng.random_range(-3..=3).into(),
+            TestValues::Real => self.rng.random_range(-1.0..1.0),
         }
     }
 
-    fn operand(&mut self, operand: StepOperand, sizes: Sizes, shrink: f64) -> Array {
-        let StepOperand { step, spread, element } = operand;
-        Array::filled(Layout::spread(spread, element, sizes), || match step {
-            _ if !element.is_float() => self.value(element),
-            Step::ScaleM | Step::ScaleN => self.factor(),
-            Step::Dequant | Step::Requant => self.factor() * shrink,
-            _ => self.value(element),
-        })
+    /// Never zero, which would hide a column. Exact ones are powers of two.
+    fn scale(&mut self) -> f64 {
+        let sign = if self.rng.random() { 1.0 } else { -1.0 };
+        sign * match self.values {
+            TestValues::Exact => [0.5, 1.0, 2.0][self.rng.random_range(0..3)],
+            TestValues::Real => self.rng.random_range(0.5..2.0),
+        }
     }
 }

@@ -1,8 +1,8 @@
 use super::{
     data::{Array, TestOperands, TestValues, UNWRITTEN},
-    reference,
+    reference::Reference,
 };
-use crate::{Problem, Sizes};
+use crate::{Problem, Sizes, operand::Role};
 
 /// How a kernel failed its check.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -28,12 +28,12 @@ impl Expected {
         problem: &Problem,
         sizes: Sizes,
         operands: &TestOperands,
-        inputs: TestValues,
+        values: TestValues,
     ) -> Self {
-        let layout = operands.c.layout;
-        let tolerances = vec![-1.0; layout.bytes() / layout.element.bytes() as usize];
-        let mut expected = Self { c: Array::unwritten(layout), tolerances };
-        reference::compute(problem, sizes, operands, inputs, |position, result| {
+        let layout = operands[Role::C].layout;
+        let tolerances = vec![-1.0; layout.span()];
+        let mut expected = Self { c: Array::blank(layout), tolerances };
+        Reference::new(problem, sizes, operands, values).compute(|position, result| {
             expected.c.set(position, result.value);
             expected.tolerances[layout.index(position)] = result.error as f32;
         });
@@ -44,24 +44,25 @@ impl Expected {
         if c == self.c.bytes {
             return Ok(());
         }
-        let element = self.c.layout.element;
-        let elements = c.chunks(element.bytes() as usize).zip(&self.tolerances).enumerate();
-        elements.into_iter().try_for_each(|(index, (bytes, &tolerance))| {
+        let element = self.c.layout.operand.element;
+        let elements = c.chunks(element.bytes() as usize).zip(&self.tolerances);
+        for (index, (bytes, &tolerance)) in elements.enumerate() {
             let (found, expected) = (element.read(c, index), element.read(&self.c.bytes, index));
-            if tolerance < 0.0 {
-                bytes
-                    .iter()
-                    .all(|&byte| byte == UNWRITTEN)
-                    .then_some(())
-                    .ok_or(Mismatch::Stray("the rows of C"))
-            } else if found == expected
-                || (found - expected).abs() <= tolerance.into()
-                || (found.is_nan() && expected.is_nan())
-            {
-                Ok(())
-            } else {
-                Err(Mismatch::Element { index, found, expected })
+            let is_gap = tolerance < 0.0;
+            if is_gap && bytes.iter().any(|&byte| byte != UNWRITTEN) {
+                return Err(Mismatch::Stray("the rows of C"));
             }
-        })
+            if !is_gap && !is_close(found, expected, tolerance.into()) {
+                return Err(Mismatch::Element { index, found, expected });
+            }
+        }
+        Ok(())
     }
+}
+
+/// Equal infinities and two NaNs agree too.
+fn is_close(found: f64, expected: f64, tolerance: f64) -> bool {
+    found == expected
+        || (found - expected).abs() <= tolerance
+        || (found.is_nan() && expected.is_nan())
 }

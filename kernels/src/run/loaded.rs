@@ -12,7 +12,7 @@ use super::{
     call::{Call, Executable},
     memory::{Buffer, POISON, ReadOnly},
 };
-use crate::{Entry, Kernel, entry::Role};
+use crate::{Entry, Kernel, entry::ArgumentKind};
 
 const ALIGNMENT: usize = 64;
 
@@ -104,10 +104,12 @@ impl LoadedKernel {
 
     fn run_afresh(&mut self, entry: Entry, c: &mut Buffer, part: usize) -> Duration {
         self.scratch.bytes_mut().fill(POISON);
+        let given = [(self.testbed.output(), c.address()), (ArgumentKind::Part, part)];
+        let call = self.call(entry, &given);
         let start = Instant::now();
         // SAFETY: the buffers have the sizes that the kernel asked for, we hold C and scratch,
         // and the part exists.
-        unsafe { self.call(entry, &[(Role::C, c.address()), (Role::Part, part)]).repeat(1) };
+        unsafe { call.repeat(1) };
         start.elapsed()
     }
 
@@ -127,7 +129,7 @@ impl LoadedKernel {
         known.truncate(PACKED_KEPT - 1);
         let packed = testbed.buffer(self.ask(Entry::PackedBBytes))?;
         // SAFETY: the buffer has the size that the kernel asked for, and is ours alone.
-        unsafe { self.call(Entry::PackB, &[(Role::Packed, packed.address())]).repeat(1) };
+        unsafe { self.call(Entry::PackB, &[(ArgumentKind::PackedB, packed.address())]).repeat(1) };
         self.has_packed_cleanly = packed.has_intact_margins();
         let packed = Arc::new(packed.read_only()?);
         if self.has_packed_cleanly {
@@ -137,20 +139,27 @@ impl LoadedKernel {
     }
 
     /// An entry with the case's arguments, except for those given.
-    pub(super) fn call(&self, entry: Entry, given: &[(Role, usize)]) -> Call<'_> {
-        let value = |role: Role| match (given.iter().find(|(known, _)| *known == role), role) {
-            (Some(&(_, value)), _) => Some(value),
-            (_, Role::Size(index)) => Some(self.testbed.sizes.to_array()[index] as usize),
-            (_, Role::Scratch) => Some(self.scratch.address()).filter(|_| self.scratch_bytes() > 0),
-            (_, Role::Packed) => self.packed.as_deref().map(ReadOnly::address),
-            _ => self
-                .testbed
-                .inputs
-                .iter()
-                .find(|(known, _)| *known == role)
-                .map(|(_, input)| input.address()),
+    pub(super) fn call(&self, entry: Entry, given: &[(ArgumentKind, usize)]) -> Call<'_> {
+        let value = |kind| {
+            let found = given.iter().find(|&&(known, _)| known == kind);
+            found.map(|&(_, value)| value).or_else(|| self.own_argument(kind)).unwrap_or(0)
         };
-        let roles = entry.roles(&self.testbed.problem);
-        self.executable.call(entry, roles.into_iter().map(|role| value(role).unwrap_or(0)))
+        self.executable.call(entry, entry.arguments(&self.testbed.problem).into_iter().map(value))
+    }
+
+    /// `None` for C and the part, which the caller gives, and for scratch of no size.
+    fn own_argument(&self, kind: ArgumentKind) -> Option<usize> {
+        match kind {
+            ArgumentKind::Operand(operand) => {
+                let input = self.testbed.inputs.iter().find(|(known, _)| *known == operand);
+                input.map(|(_, buffer)| buffer.address())
+            }
+            ArgumentKind::PackedB => self.packed.as_deref().map(ReadOnly::address),
+            ArgumentKind::Scratch => (self.scratch_bytes() > 0).then(|| self.scratch.address()),
+            ArgumentKind::Part => None,
+            ArgumentKind::Size(dimension) => {
+                Some(self.testbed.sizes.to_array()[dimension] as usize)
+            }
+        }
     }
 }

@@ -11,7 +11,7 @@ mod expected;
 mod limits;
 mod loaded;
 mod memory;
-mod numbers;
+
 mod testbed;
 
 mod reference;

@@ -2,14 +2,35 @@
 
 use std::{array, f64::consts::SQRT_2, ops::Range};
 
-use super::data::{Array, TestOperands, TestValues};
-use crate::{ElementType, Problem, Sizes, Step};
+use super::data::{Array, Position, TestOperands, TestValues};
+use crate::{ElementType, Problem, Sizes, Step, operand::Operand};
 
 /// The columns of B that are decoded at a time.
 const PANEL: usize = 16;
 
 /// The absolute error of `gelu` in `f32` and `f64`, beside the rounding of its result.
 pub(super) const GELU_ERROR: [f64; 2] = [5e-7, 2e-14];
+
+impl ElementType {
+    /// The result of an operation in this type, given the exact one: `i32` wraps.
+    fn round(self, exact: f64) -> f64 {
+        match self {
+            Self::F32 => (exact as f32).into(),
+            Self::I32 => (exact as i64 as i32).into(),
+            Self::I8 => (exact as i8).into(),
+            _ => exact,
+        }
+    }
+
+    /// The relative error of one rounding, twice over.
+    fn epsilon(self) -> f64 {
+        match self {
+            Self::F32 => f32::EPSILON.into(),
+            Self::F64 => f64::EPSILON,
+            _ => 0.0,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bounded {
@@ -57,63 +78,106 @@ impl Bounded {
     }
 }
 
-/// Hands each element of C to `emit`, with its member, row and column.
-pub(super) fn compute(
-    problem: &Problem,
-    sizes: Sizes,
-    operands: &TestOperands,
-    inputs: TestValues,
-    mut emit: impl FnMut([usize; 3], Bounded),
-) {
-    let [batch, m, n, k] = [sizes.batch, sizes.m, sizes.n, sizes.k].map(|size| size as usize);
-    let element = problem.sum_dtype();
-    // Rounding errors of a sum add up like a random walk.
-    let growth = if inputs == TestValues::Real {
-        element.epsilon() * (4.0 * (k as f64).sqrt() + 8.0)
-    } else {
-        0.0
-    };
-    for member in 0..batch {
-        let decode_row = |row| {
-            (0..k)
-                .map(move |depth| get(&operands.a, problem.trans_a, [member, row, depth]))
-                .collect()
+/// The product of one set of test operands.
+pub(super) struct Reference<'a> {
+    problem: &'a Problem,
+    /// By [`Dimension`](crate::operand::Dimension).
+    sizes: [usize; 4],
+    a: &'a Array,
+    b: &'a Array,
+    old_c: &'a Array,
+    b_scales: Option<&'a Array>,
+    epilogue: Vec<&'a Array>,
+    /// The error of a sum, relative to the norms of its row of A and its column of B.
+    relative_error: f64,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        sizes: Sizes,
+        operands: &'a TestOperands,
+        values: TestValues,
+    ) -> Self {
+        // Rounding errors add up like a random walk, so they grow with the root of K.
+        let roundings = match values {
+            TestValues::Exact => 0.0,
+            TestValues::Real => 4.0 * (sizes.k as f64).sqrt() + 8.0,
         };
-        let rows: Vec<Vec<f64>> = (0..m).map(decode_row).collect();
-        let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
-        for columns in (0..n).step_by(PANEL).map(|first| first..n.min(first + PANEL)) {
-            let line = |depth| panel_line(problem, operands, [member, depth], &columns);
-            let panel: Vec<[f64; PANEL]> = (0..k).map(line).collect();
-            let norms: [f64; PANEL] = array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
-            for (row, values) in rows.iter().enumerate() {
-                let sums = products(values, &panel).into_iter().zip(norms);
-                for (column, (sum, norm)) in columns.clone().zip(sums) {
-                    let sum = Bounded::rounded(sum, growth * row_norms[row] * norm, element);
-                    let position = [member, row, column];
-                    emit(position, finish(problem, operands, position, sum));
+        let array = |operand: Operand| &operands[operand.role];
+        let [a, b, old_c] = problem.matrices().map(array);
+        Self {
+            problem,
+            sizes: sizes.to_array().map(|size| size as usize),
+            a,
+            b,
+            old_c,
+            b_scales: problem.b_scales().map(array),
+            epilogue: problem.epilogue_operands().into_iter().map(array).collect(),
+            relative_error: problem.sum_dtype().epsilon() * roundings,
+        }
+    }
+
+    /// Hands each element of C to `emit`.
+    pub fn compute(&self, mut emit: impl FnMut(Position, Bounded)) {
+        let ([batch, m, n, k], element) = (self.sizes, self.problem.sum_dtype());
+        for member in 0..batch {
+            let decode_row =
+                |row| (0..k).map(|depth| self.a.get([member, row, 0, depth])).collect();
+            let rows: Vec<Vec<f64>> = (0..m).map(decode_row).collect();
+            let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
+            for columns in (0..n).step_by(PANEL).map(|first| first..n.min(first + PANEL)) {
+                let line = |depth| self.row_of_b(member, depth, &columns);
+                let panel: Vec<[f64; PANEL]> = (0..k).map(line).collect();
+                let norms: [f64; PANEL] =
+                    array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
+                for (row, values) in rows.iter().enumerate() {
+                    let sums = products(values, &panel).into_iter().zip(norms);
+                    for (column, (sum, norm)) in columns.clone().zip(sums) {
+                        let error = self.relative_error * row_norms[row] * norm;
+                        let position = [member, row, column, 0];
+                        emit(
+                            position,
+                            self.finish(position, Bounded::rounded(sum, error, element)),
+                        );
+                    }
                 }
             }
         }
     }
-}
 
-fn get(array: &Array, is_transposed: bool, [member, row, column]: [usize; 3]) -> f64 {
-    array.get(if is_transposed { [member, column, row] } else { [member, row, column] })
-}
-
-/// These columns of one row of B, scaled, and then zeros.
-fn panel_line(
-    problem: &Problem,
-    operands: &TestOperands,
-    [member, depth]: [usize; 2],
-    columns: &Range<usize>,
-) -> [f64; PANEL] {
-    let mut line = [0.0; PANEL];
-    for (value, column) in line.iter_mut().zip(columns.clone()) {
-        let scale = operands.scales.as_ref().map_or(1.0, |scales| scales.get([0, 0, column]));
-        *value = get(&operands.b, problem.trans_b, [member, depth, column]) * scale;
+    /// These columns of one row of B, scaled, and then zeros.
+    fn row_of_b(&self, member: usize, depth: usize, columns: &Range<usize>) -> [f64; PANEL] {
+        let mut line = [0.0; PANEL];
+        for (value, column) in line.iter_mut().zip(columns.clone()) {
+            let position = [member, 0, column, depth];
+            *value = self.b.get(position) * self.b_scales.map_or(1.0, |it| it.get(position));
+        }
+        line
     }
-    line
+
+    /// Adds the old C and applies the epilogue.
+    fn finish(&self, position: Position, mut sum: Bounded) -> Bounded {
+        use ElementType::F32;
+        if self.problem.accumulate {
+            let (old, element) = (self.old_c.get(position), self.problem.sum_dtype());
+            // The old value may have been added before some of the products.
+            let error =
+                if sum.error > 0.0 { sum.error + 8.0 * element.epsilon() * old.abs() } else { 0.0 };
+            sum = Bounded { error, ..sum }.plus(old, element);
+        }
+        let mut arrays = self.epilogue.iter();
+        let mut operand = || arrays.next().map_or(f64::NAN, |array| array.get(position));
+        self.problem.typed_steps().fold(sum, |x, (step, [element, _])| match step {
+            Step::Bias | Step::Add | Step::AddTransposed => x.plus(operand(), element),
+            Step::ScaleM | Step::ScaleN => x.times(operand(), element),
+            Step::Relu => x.clamped(0.0, f64::INFINITY, element),
+            Step::Clamp { low, high } => x.clamped(low, high, element),
+            Step::Gelu => x.gelu(element),
+            Step::Dequant => x.plus(0.0, F32).times(operand(), F32),
+            Step::Requant => x.plus(0.0, F32).times(operand(), F32).quantised(operand()),
+        })
+    }
 }
 
 fn norm(values: impl Iterator<Item = f64>) -> f64 {
@@ -128,32 +192,4 @@ fn products(row: &[f64], panel: &[[f64; PANEL]]) -> [f64; PANEL] {
         }
     }
     sums
-}
-
-/// Adds the old C and applies the epilogue.
-fn finish(
-    problem: &Problem,
-    operands: &TestOperands,
-    position: [usize; 3],
-    mut sum: Bounded,
-) -> Bounded {
-    use ElementType::F32;
-    if problem.accumulate {
-        let (old, element) = (operands.c.get(position), problem.sum_dtype());
-        // The old value may have been added before some of the products.
-        let error =
-            if sum.error > 0.0 { sum.error + 8.0 * element.epsilon() * old.abs() } else { 0.0 };
-        sum = Bounded { error, ..sum }.plus(old, element);
-    }
-    let mut arrays = operands.steps.iter();
-    let mut operand = || arrays.next().map_or(f64::NAN, |array| array.get(position));
-    problem.typed_steps().fold(sum, |x, (step, [element, _])| match step {
-        Step::Bias | Step::Add | Step::AddTransposed => x.plus(operand(), element),
-        Step::ScaleM | Step::ScaleN => x.times(operand(), element),
-        Step::Relu => x.clamped(0.0, f64::INFINITY, element),
-        Step::Clamp { low, high } => x.clamped(low, high, element),
-        Step::Gelu => x.gelu(element),
-        Step::Dequant => x.plus(0.0, F32).times(operand(), F32),
-        Step::Requant => x.plus(0.0, F32).times(operand(), F32).quantised(operand()),
-    })
 }

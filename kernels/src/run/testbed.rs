@@ -1,6 +1,9 @@
 //! A problem's operands in guarded memory, made once and used by every kernel for it.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    mem,
+    sync::{Arc, Mutex},
+};
 
 use super::{
     RunError,
@@ -9,14 +12,18 @@ use super::{
     expected::Expected,
     memory::{Buffer, Placement, ReadOnly},
 };
-use crate::{Problem, Sizes, entry::Role};
+use crate::{
+    Problem, Sizes,
+    entry::ArgumentKind,
+    operand::{Operand, Role},
+};
 
 /// Operands at some sizes, and the result that they must give.
 pub struct Testbed {
     pub(super) problem: Problem,
     pub(super) sizes: Sizes,
     pub(super) placement: Placement,
-    pub(super) inputs: Vec<(Role, ReadOnly)>,
+    pub(super) inputs: Vec<(Operand, ReadOnly)>,
     pub(super) c: Mutex<Buffer>,
     pub(super) old_c: Vec<u8>,
     pub(super) expected: Expected,
@@ -30,7 +37,7 @@ impl Testbed {
     pub fn new(
         problem: &Problem,
         sizes: Sizes,
-        inputs: TestValues,
+        values: TestValues,
         placement: Placement,
         seed: u64,
     ) -> Result<Self, RunError> {
@@ -41,8 +48,8 @@ impl Testbed {
         Self::holding(
             problem,
             sizes,
-            TestOperands::random(problem, sizes, inputs, seed),
-            inputs,
+            TestOperands::random(problem, sizes, values, seed),
+            values,
             placement,
         )
     }
@@ -50,18 +57,18 @@ impl Testbed {
     pub(super) fn holding(
         problem: &Problem,
         sizes: Sizes,
-        operands: TestOperands,
-        inputs: TestValues,
+        mut operands: TestOperands,
+        values: TestValues,
         placement: Placement,
     ) -> Result<Self, RunError> {
-        let guarded = operands.inputs().map(|(role, array)| {
-            Ok((role, Buffer::holding(&array.bytes, placement)?.read_only()?))
+        let guarded = operands.inputs().map(|array| {
+            Ok((array.layout.operand, Buffer::holding(&array.bytes, placement)?.read_only()?))
         });
         Ok(Self {
             inputs: guarded.collect::<Result<_, RunError>>()?,
-            c: Mutex::new(Buffer::holding(&operands.c.bytes, placement)?),
-            expected: Expected::new(problem, sizes, &operands, inputs),
-            old_c: operands.c.bytes,
+            c: Mutex::new(Buffer::holding(&operands[Role::C].bytes, placement)?),
+            expected: Expected::new(problem, sizes, &operands, values),
+            old_c: mem::take(&mut operands[Role::C].bytes),
             packed: Mutex::default(),
             cold_pool: Mutex::default(),
             problem: problem.clone(),
@@ -72,11 +79,21 @@ impl Testbed {
 
     /// About how much memory a case takes at most, with two kernels loaded.
     pub fn memory_bytes(problem: &Problem, sizes: Sizes) -> u64 {
-        let [a, b, c] = [0, 1, 2].map(|operand| Layout::of(problem, sizes, operand).bytes() as u64);
-        let steps = problem
-            .step_operands()
-            .map(|it| Layout::spread(it.spread, it.element, sizes).bytes() as u64);
+        let bytes = |operand: Operand| {
+            // Beside the array and its guarded copy, there are packed copies and expected results.
+            let copies = match operand.role {
+                Role::A => 4,
+                Role::B | Role::C => 7,
+                _ => 2,
+            };
+            copies * Layout::new(operand, sizes).bytes() as u64
+        };
         let decoded_a = 8 * sizes.m * sizes.k;
-        4 * a + 7 * b + 7 * c + 2 * steps.sum::<u64>() + decoded_a
+        problem.operands().into_iter().map(bytes).sum::<u64>() + decoded_a
+    }
+
+    /// The argument that points to C.
+    pub(super) fn output(&self) -> ArgumentKind {
+        ArgumentKind::Operand(self.problem.c())
     }
 }

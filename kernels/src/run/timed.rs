@@ -16,7 +16,7 @@ use std::{
 };
 
 use super::{LoadedKernel, RunError, call::Call, cold::ColdPool};
-use crate::{Entry, entry::Role};
+use crate::{Entry, entry::ArgumentKind, operand::Role};
 
 const SPINS_BETWEEN_YIELDS: u64 = 1000;
 
@@ -33,7 +33,7 @@ pub struct Conditions<'a> {
 }
 
 /// What a call takes in place of the case's own buffers.
-type Substitutes = Vec<(Role, usize)>;
+type Substitutes = Vec<(ArgumentKind, usize)>;
 
 impl LoadedKernel {
     /// The time of so many calls, one after another.
@@ -42,7 +42,7 @@ impl LoadedKernel {
         let c = testbed.lock_c();
         let mut cold_pool = testbed.cold_pool.lock().unwrap_or_else(PoisonError::into_inner);
         let mut turns = self.cold_turns(&mut cold_pool, calls, conditions.cold_bytes)?;
-        turns.iter_mut().for_each(|turn| turn.push((Role::C, c.address())));
+        turns.iter_mut().for_each(|turn| turn.push((self.testbed.output(), c.address())));
         // A caller has no reason to hand a single part to another thread.
         if conditions.threads > 1 && self.parts() > 1 {
             return self.time_in_parts(&turns, calls, conditions);
@@ -68,15 +68,14 @@ impl LoadedKernel {
             return Ok(vec![Vec::new()]);
         }
         let cold = match self.packed_b() {
-            Some(packed) => vec![(Role::Packed, packed.len())],
+            Some(packed) => vec![(ArgumentKind::PackedB, packed.len())],
             None => {
-                let inputs = self
-                    .testbed
-                    .inputs
-                    .iter()
-                    .filter(|(role, _)| matches!(role, Role::A | Role::B));
-                let sizes = inputs.map(|(role, input)| (*role, input.bytes().len()));
-                sizes.chain([(Role::C, self.testbed.old_c.len())]).collect()
+                let inputs = self.testbed.inputs.iter();
+                let inputs =
+                    inputs.filter(|(operand, _)| matches!(operand.role, Role::A | Role::B));
+                let sizes = inputs
+                    .map(|(operand, data)| (ArgumentKind::Operand(*operand), data.bytes().len()));
+                sizes.chain([(self.testbed.output(), self.testbed.old_c.len())]).collect()
             }
         };
         let needed = cold_bytes + 2 * cold.iter().map(|(_, bytes)| bytes + 64).sum::<usize>();
@@ -84,7 +83,7 @@ impl LoadedKernel {
             Some(known) => cold_pool.insert(known),
             None => cold_pool.insert(ColdPool::new(needed)?),
         };
-        let mut turn = || cold.iter().map(|&(role, bytes)| (role, cold_pool.take(bytes))).collect();
+        let mut turn = || cold.iter().map(|&(kind, bytes)| (kind, cold_pool.take(bytes))).collect();
         Ok((0..calls).map(|_| turn()).collect())
     }
 
@@ -98,11 +97,14 @@ impl LoadedKernel {
         let scratches = (0..conditions.threads).map(|_| self.testbed.buffer(self.scratch_bytes()));
         let scratches = scratches.collect::<Result<Vec<_>, _>>()?;
         let (parts, threads) = (self.parts(), conditions.threads);
+        let arguments = Entry::Part.arguments(&self.testbed.problem);
+        let part_position =
+            arguments.iter().take_while(|&&kind| kind != ArgumentKind::Part).count();
         let [ready, taken, done] = [0; 3].map(AtomicUsize::new);
 
         let work = |thread: usize| {
             let with_scratch = |turn: &Substitutes| {
-                [&turn[..], &[(Role::Scratch, scratches[thread].address())]].concat()
+                [&turn[..], &[(ArgumentKind::Scratch, scratches[thread].address())]].concat()
             };
             let prepared: Vec<Call> =
                 turns.iter().map(|turn| self.call(Entry::Part, &with_scratch(turn))).collect();
@@ -113,10 +115,11 @@ impl LoadedKernel {
                 .take_while(|&ticket| ticket < calls * parts)
             {
                 let call = ticket / parts;
+                let part = prepared[call % prepared.len()].with(part_position, ticket % parts);
                 wait_for(&done, call * parts);
                 // SAFETY: as in `time`. Each thread has its own scratch, the parts of one call
                 // write disjoint elements, and the call before has ended.
-                unsafe { prepared[call % prepared.len()].of_part(ticket % parts).repeat(1) };
+                unsafe { part.repeat(1) };
                 done.fetch_add(1, AcqRel);
             }
             wait_for(&done, calls * parts);

@@ -1,7 +1,11 @@
 //! Results at the edges of each type.
 
 use super::*;
-use crate::{ElementType::*, run::data::TestOperands};
+use crate::{
+    ElementType::*,
+    operand::Role::{self, A, B},
+    run::data::TestOperands,
+};
 
 /// Checks likely configs of each family on operands that `fill` has changed.
 fn check_on(problem: &Problem, fill: impl Fn(&mut TestOperands)) -> f64 {
@@ -16,7 +20,7 @@ fn check_on(problem: &Problem, fill: impl Fn(&mut TestOperands)) -> f64 {
             testbed.load(&generate(problem, &config, host()).unwrap()).unwrap().check().map(drop);
         assert_eq!(verdict, Ok(()), "{problem} {config}");
     }
-    testbed.expected.c.get([0, 0, 0])
+    testbed.expected.c.get([0; 4])
 }
 
 fn bytes(dtype: ElementType, k: u64) -> Problem {
@@ -25,8 +29,8 @@ fn bytes(dtype: ElementType, k: u64) -> Problem {
 
 fn fill_with(a: u8, b: u8) -> impl Fn(&mut TestOperands) {
     move |operands| {
-        operands.a.bytes.fill(a);
-        operands.b.bytes.fill(b);
+        operands[A].bytes.fill(a);
+        operands[B].bytes.fill(b);
     }
 }
 
@@ -45,11 +49,13 @@ fn a_sum_beyond_i32_wraps() {
 #[test]
 fn requant_rounds_halves_to_even() {
     let problem = Problem { epilogue: "requant".parse().unwrap(), ..bytes(I8, 1) };
+    let [scales, zero_point] =
+        ["requant", "zero_point"].map(|name| Role::Epilogue { name, earlier: 0 });
     for (product, rounded) in [(1, 0.0), (3, 2.0), (5, 2.0), (-3i8, -2.0)] {
         let result = check_on(&problem, |operands| {
             fill_with(product.cast_unsigned(), 1)(operands);
-            (0..17).for_each(|column| operands.steps[0].set([0, 0, column], 0.5));
-            operands.steps[1].set([0; 3], 0.0);
+            (0..17).for_each(|column| operands[scales].set([0, 0, column, 0], 0.5));
+            operands[zero_point].set([0; 4], 0.0);
         });
         assert_eq!(result, rounded);
     }
@@ -61,9 +67,9 @@ fn nan_and_infinity_propagate_and_stay_in_place() {
     for epilogue in ["none", "relu", "clamp(-1:1)"] {
         let problem = Problem { epilogue: epilogue.parse().unwrap(), ..Problem::new(7, 19, 11) };
         let first = check_on(&problem, |operands| {
-            operands.a.set([0, 0, 10], f64::NAN);
-            operands.a.set([0, 6, 0], f64::INFINITY);
-            operands.b.set([0, 10, 18], f64::NEG_INFINITY);
+            operands[A].set([0, 0, 0, 10], f64::NAN);
+            operands[A].set([0, 6, 0, 0], f64::INFINITY);
+            operands[B].set([0, 0, 18, 10], f64::NEG_INFINITY);
         });
         assert!(first.is_nan());
     }
@@ -78,12 +84,13 @@ fn gelu_keeps_its_error_bound() {
         let problem =
             Problem { dtype, b_dtype: dtype, epilogue, ..Problem::new(1, POINTS as u64, 1) };
         check_on(&problem, |operands| {
-            operands.a.set([0; 3], 1.0);
-            (0..POINTS).for_each(|index| operands.b.set([0, 0, index], index as f64 / 4e3 - 12.5));
+            operands[A].set([0; 4], 1.0);
+            (0..POINTS)
+                .for_each(|index| operands[B].set([0, 0, index, 0], index as f64 / 4e3 - 12.5));
             [1e30, -1e30, 1e-30, f64::NAN]
                 .into_iter()
                 .enumerate()
-                .for_each(|(index, x)| operands.b.set([0, 0, index], x));
+                .for_each(|(index, x)| operands[B].set([0, 0, index, 0], x));
         });
     }
 }

@@ -11,7 +11,7 @@ use super::{
     random::{Sample, sample},
     *,
 };
-use crate::{plan::Plans, run::data::TestOperands};
+use crate::{operand::Role, plan::Plans, run::data::TestOperands};
 
 pub fn seeds(quick: u64) -> Range<u64> {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
@@ -84,18 +84,9 @@ fn pack_b_writes_the_reported_encoding() {
         let mut expected: Vec<f64> = Vec::new();
         for member in 0..if problem.stride_b == Some(0) { 1 } else { sizes.batch as usize } {
             let logical = |index: usize| {
-                let (row, column) = (index / n, index % n);
-                let scale = operands
-                    .scales
-                    .as_ref()
-                    .filter(|_| is_scaled)
-                    .map_or(1.0, |it| it.get([0, 0, column]));
-                scale
-                    * operands.b.get(if problem.trans_b {
-                        [member, column, row]
-                    } else {
-                        [member, row, column]
-                    })
+                let position = [member, 0, index % n, index / n];
+                let scale = if is_scaled { operands[Role::BScale].get(position) } else { 1.0 };
+                scale * operands[Role::B].get(position)
             };
             expected.extend(
                 tiling.pack(&(0..k * n).map(logical).collect::<Vec<_>>(), 0.0).unwrap().iter(),
@@ -107,8 +98,8 @@ fn pack_b_writes_the_reported_encoding() {
         let found: Vec<f64> =
             (0..expected.len()).map(|index| element_type.read(tiles, index)).collect();
         assert_eq!(found, expected, "{name}");
-        let kept = operands.scales.filter(|_| problem.b_scale == Scale::Const && !is_scaled);
-        assert_eq!(scales, kept.map(|it| it.bytes).unwrap_or_default(), "{name}");
+        let is_kept = problem.b_scale == Scale::Const && !is_scaled;
+        assert_eq!(scales, if is_kept { &operands[Role::BScale].bytes[..] } else { &[] }, "{name}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 
-use crate::{ElementType::*, *};
+use crate::{ElementType::*, element::TYPE_PAIRS, *};
 
 const PRIMES: [u64; 19] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67];
 
@@ -31,37 +31,16 @@ fn dimension(rng: &mut SmallRng, size: u64) -> Size {
 }
 
 fn epilogue(rng: &mut SmallRng) -> Epilogue {
-    use Step::*;
-    let steps = [
-        Bias,
-        ScaleN,
-        ScaleM,
-        Add,
-        AddTransposed,
-        Relu,
-        Clamp { low: -20.5, high: 30.25 },
-        Gelu,
-        Dequant,
-        Requant,
-    ];
+    let mut steps = Vec::from(Step::NAMES.map(|(_, step)| step));
+    steps.push(Step::Clamp { low: -20.5, high: 30.25 });
     Epilogue((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| pick(rng, &steps)).collect())
 }
 
 fn problem(rng: &mut SmallRng) -> Problem {
     let [m, n, k] = [(); 3].map(|()| size(rng)).map(|size| dimension(rng, size));
     let batch = pick(rng, &[1, 1, 1, 2, 3]);
-    let pairs = [
-        (F32, F32),
-        (F32, F32),
-        (F32, F32),
-        (F64, F64),
-        (F64, F64),
-        (F32, I8),
-        (F32, Bf16),
-        (F32, F16),
-        (I8, I8),
-        (U8, I8),
-    ];
+    // Plain floats have the most configs, so they come up more often.
+    let pairs = [&[(F32, F32), (F32, F32), (F64, F64)], &TYPE_PAIRS[..]].concat();
     let (dtype, b_dtype) = pick(rng, &pairs);
     let base = Problem {
         batch: dimension(rng, batch),
@@ -82,10 +61,10 @@ fn problem(rng: &mut SmallRng) -> Problem {
             epilogue: epilogue(rng),
             ..base.clone()
         };
-        let [a, b, c] = problem.storage().map(|storage| {
-            let ld =
-                rng.random_bool(0.3).then(|| storage.columns.largest() + rng.random_range(0..9));
-            let dense = storage.rows.largest() * ld.unwrap_or(storage.columns.largest());
+        let [a, b, c] = problem.matrices().map(|operand| {
+            let [_, rows, columns] = operand.shape(problem.largest_sizes().to_array());
+            let ld = rng.random_bool(0.3).then(|| columns + rng.random_range(0..9));
+            let dense = rows * ld.unwrap_or(columns);
             (ld, pick(rng, &[None, None, Some(0), Some(dense + 5)]))
         });
         (

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tilewright_kernels::{ElementType, Sizes};
+use tilewright_kernels::{
+    ElementType, Sizes,
+    internal::{Dimension, Operand},
+};
 
 use super::{
     Dispatch,
@@ -27,7 +30,7 @@ pub(super) enum Batching {
 pub(super) struct FormOperand {
     pub batching: Batching,
     /// The loops over its rows and columns as it is stored, with their sizes.
-    axes: [(char, u64); 2],
+    axes: Vec<(Dimension, u64)>,
     element: ElementType,
 }
 
@@ -54,7 +57,8 @@ impl MatmulForm {
                 pairs.filter(is_valid).map(|batchings| Self::new(dispatch, batch, m, batchings)),
             );
         };
-        add(Some(batch), m, [problem.stride_a, problem.stride_b].map(|stride| stride == Some(0)));
+        let [a, b, _] = problem.matrices();
+        add(Some(batch), m, [a.is_shared(), b.is_shared()]);
         if batch == 1 {
             add(None, m, [false; 2]);
             let folded = divisors(m).into_iter().filter(|&batch| batch > 1 && !problem.trans_a);
@@ -64,15 +68,17 @@ impl MatmulForm {
     }
 
     fn new(dispatch: &Dispatch, batch: Option<u64>, m: u64, [a, b]: [Batching; 2]) -> Self {
-        let (m, n, k) = (('m', m), ('n', dispatch.sizes.n), ('k', dispatch.sizes.k));
-        let problem = dispatch.problem;
-        let operand = |batching, axes, element| FormOperand { batching, axes, element };
-        let operands = [
-            operand(a, if problem.trans_a { [k, m] } else { [m, k] }, problem.dtype),
-            operand(b, if problem.trans_b { [n, k] } else { [k, n] }, problem.b_dtype),
-            operand(Batching::PerMember, [m, n], problem.c_dtype()),
-        ];
-        Self { batch, operands }
+        let sizes = Sizes { m, ..dispatch.sizes }.to_array();
+        let operand = |operand: Operand, batching| FormOperand {
+            batching,
+            axes: operand.axes.into_iter().flatten().map(|axis| (axis, sizes[axis])).collect(),
+            element: operand.element,
+        };
+        let [of_a, of_b, c] = dispatch.problem.matrices();
+        Self {
+            batch,
+            operands: [operand(of_a, a), operand(of_b, b), operand(c, Batching::PerMember)],
+        }
     }
 
     pub fn shares_an_input(&self) -> bool {
@@ -94,11 +100,11 @@ impl MatmulForm {
     }
 
     pub fn indexing_maps(&self) -> String {
-        let batch = self.batch.map(|_| 'b');
-        let loops = list(batch.into_iter().chain(['m', 'n', 'k']));
+        let batch = self.batch.map(|_| "b".to_owned());
+        let loops = list(batch.iter().map(String::as_str).chain(["m", "n", "k"]));
         list(self.operands.iter().map(|FormOperand { batching, axes, .. }| {
-            let batch = batch.filter(|_| *batching != Batching::Mapped);
-            let dims = list(batch.into_iter().chain(axes.map(|(name, _)| name)));
+            let batch = batch.clone().filter(|_| *batching != Batching::Mapped);
+            let dims = list(batch.into_iter().chain(axes.iter().map(|(axis, _)| axis.to_string())));
             format!("affine_map<({loops}) -> ({dims})>")
         }))
     }
@@ -106,7 +112,7 @@ impl MatmulForm {
 
 impl FormOperand {
     fn tensor(&self, batch: Option<u64>) -> Tensor {
-        let shape = batch.into_iter().chain(self.axes.map(|(_, size)| size)).collect();
+        let shape = batch.into_iter().chain(self.axes.iter().map(|&(_, size)| size)).collect();
         Tensor { shape, element: self.element }
     }
 }

@@ -16,7 +16,7 @@ mod tensor;
 
 use std::{collections::HashSet, path::Path};
 
-use tilewright_kernels::{ElementType, Kernel, Problem, Scale, Sizes};
+use tilewright_kernels::{ElementType, Kernel, Problem, Scale, Sizes, internal::Operand};
 
 use super::{ExportError, Files, Member, fleet::Fleet, manifest, object};
 
@@ -47,9 +47,10 @@ pub enum IreeObstacle {
 impl IreeObstacle {
     /// `None` if [`export_iree`] takes the problem.
     pub fn of(problem: &Problem) -> Option<Self> {
-        let &Problem { lda, ldb, ldc, stride_a, stride_b, stride_c, dtype, b_dtype, .. } = problem;
-        let is_strided = [lda, ldb, ldc, stride_c].iter().any(Option::is_some)
-            || [stride_a, stride_b].iter().flatten().any(|&stride| stride != 0);
+        let &Problem { dtype, b_dtype, .. } = problem;
+        let has_strides =
+            |it: &Operand| it.ld.is_some() || (it.stride.is_some() && !it.is_shared());
+        let is_strided = problem.matrices().iter().any(has_strides);
         let obstacles = [
             (problem.dimensions().iter().any(|size| size.is_dynamic()), Self::Dynamic),
             (

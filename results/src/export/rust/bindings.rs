@@ -5,13 +5,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use tilewright_kernels::{
-    ElementType, Entry, Problem,
-    internal::{Array, Parameter, Passed},
+    Entry, Problem,
+    internal::{ArgumentKind, Dimension, Parameter},
 };
 
 use crate::Answer;
-
-const SIZES: [&str; 4] = ["batch", "m", "n", "k"];
 
 pub(super) struct Bindings<'a> {
     /// One for each target.
@@ -106,7 +104,8 @@ impl Bindings<'_> {
     }
 
     fn shares_b(&self) -> bool {
-        self.problem().stride_b == Some(0)
+        let [_, b, _] = self.problem().matrices();
+        b.is_shared()
     }
 
     fn packed_sizes(&self) -> &'static str {
@@ -117,10 +116,11 @@ impl Bindings<'_> {
     fn visible(&self, entry: Entry) -> Vec<Parameter> {
         let is_packing = entry == Entry::PackB;
         let mut parameters = entry.parameters(self.problem());
-        parameters.retain(|parameter| match parameter.passed {
-            Passed::Scratch | Passed::Part => false,
-            Passed::Packed => !is_packing,
-            _ => !(is_packing && self.shares_b() && parameter.name == "batch"),
+        parameters.retain(|parameter| match parameter.kind {
+            ArgumentKind::Scratch | ArgumentKind::Part => false,
+            ArgumentKind::PackedB => !is_packing,
+            ArgumentKind::Size(Dimension::Batch) => !(is_packing && self.shares_b()),
+            _ => true,
         });
         parameters
     }
@@ -128,20 +128,23 @@ impl Bindings<'_> {
     /// Binds all four sizes, and turns each slice into a checked address.
     fn checks(&self, f: &mut Formatter<'_>, entry: Entry) -> fmt::Result {
         let parameters = self.visible(entry);
-        let sizes = SIZES.iter().zip(self.problem().dimensions()).map(|(&name, size)| {
-            let is_passed = parameters.iter().any(|parameter| parameter.name == name);
-            if is_passed { name.to_owned() } else { size.fixed().unwrap_or(1).to_string() }
-        });
-        let sizes = Vec::from_iter(sizes).join(", ");
+        let size = |dimension: Dimension| {
+            let is_passed = parameters.iter().any(|it| it.kind == ArgumentKind::Size(dimension));
+            let fixed = self.problem().dimensions()[dimension].fixed().unwrap_or(1);
+            if is_passed { dimension.to_string() } else { fixed.to_string() }
+        };
+        let sizes = Dimension::ALL.map(size).join(", ");
         writeln!(f, "    let target = runtime::chosen()?;")?;
         writeln!(f, "    let [batch, m, n, k] = runtime::sizes([{sizes}])?;")?;
-        for Parameter { name, passed, .. } in &parameters {
-            let (check, Array { shape, ld, stride, .. }) = match passed {
-                Passed::Input(array) => ("input", array),
-                Passed::Output(array) => ("output", array),
-                _ => continue,
-            };
-            let shape = shape.map(|size| size.map_or("1", |index| SIZES[index])).join(", ");
+        for Parameter { name, kind, .. } in &parameters {
+            let ArgumentKind::Operand(operand) = kind else { continue };
+            let check = if operand.is_output() { "output" } else { "input" };
+            let shape = operand
+                .dimensions()
+                .map(|it| it.map_or("1".into(), |it| it.to_string()))
+                .join(", ");
+            // A shared operand is checked as a single matrix.
+            let (ld, stride) = (operand.ld, operand.stride.filter(|_| !operand.is_shared()));
             let arguments = format!("{name:?}, {name}, [{shape}], {ld:?}, {stride:?}");
             writeln!(f, "    let {name} = runtime::{check}({arguments})?;")?;
         }
@@ -155,8 +158,8 @@ impl Bindings<'_> {
         };
         let offsets: Vec<usize> =
             self.answers.iter().zip(&self.starts).filter_map(offset).collect();
-        let raw = |parameter: &Parameter| match parameter.passed {
-            Passed::Size | Passed::Part => "usize",
+        let raw = |parameter: &Parameter| match parameter.kind {
+            ArgumentKind::Size(_) | ArgumentKind::Part => "usize",
             _ => "runtime::Address",
         };
         let types = Vec::from_iter(entry.parameters(self.problem()).iter().map(raw)).join(", ");
@@ -186,27 +189,21 @@ impl Bindings<'_> {
 }
 
 fn documented(parameters: &[Parameter]) -> String {
-    let line = |Parameter { name, description, passed, .. }: &Parameter| match passed {
-        Passed::Packed => format!("\n/// - `{name}`: from [`pack_b`]"),
+    let line = |Parameter { name, description, kind, .. }: &Parameter| match kind {
+        ArgumentKind::PackedB => format!("\n/// - `{name}`: from [`pack_b`]"),
         _ => format!("\n/// - `{name}`: {}", description.replace('[', "`[").replace(']', "]`")),
     };
     parameters.iter().map(line).collect()
 }
 
 fn declared(parameters: &[Parameter], lifetime: &str) -> String {
-    let declare = |Parameter { name, passed, .. }: &Parameter| match passed {
-        Passed::Input(array) => format!("{name}: &{lifetime}[{}]", rust_type(array.element)),
-        Passed::Output(array) => format!("{name}: &{lifetime}mut [{}]", rust_type(array.element)),
-        Passed::Packed => format!("{name}: &{lifetime}PackedB"),
+    let declare = |Parameter { name, kind, .. }: &Parameter| match kind {
+        ArgumentKind::Operand(operand) => {
+            let mutability = if operand.is_output() { "mut " } else { "" };
+            format!("{name}: &{lifetime}{mutability}[{}]", operand.element.rust_name())
+        }
+        ArgumentKind::PackedB => format!("{name}: &{lifetime}PackedB"),
         _ => format!("{name}: usize"),
     };
     Vec::from_iter(parameters.iter().map(declare)).join(", ")
-}
-
-/// A 16-bit float is passed as its bits.
-fn rust_type(element: ElementType) -> String {
-    match element {
-        ElementType::Bf16 | ElementType::F16 => "u16".to_owned(),
-        _ => element.to_string(),
-    }
 }

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use crate::{
-    Entry, Kernel, Sizes,
-    entry::Role,
+    Entry, Kernel, Problem, Sizes,
+    entry::ArgumentKind,
+    operand::{Dimension, Role},
     run::{Mismatch, Placement, TestValues, data::TestOperands, expected::Expected},
 };
 
@@ -93,8 +94,8 @@ impl Request {
         let mut request = Self::default();
         request.word((placement == Placement::End).into());
         request.bytes(&kernel.bytes);
-        request.slots(sizes, operands);
-        request.bytes(&operands.c.bytes);
+        request.slots(&kernel.problem, sizes, operands);
+        request.bytes(&operands[Role::C].bytes);
         request.calls(kernel, [Entry::ScratchBytes, Entry::Parts]);
         request.word(kernel.problem.const_b.into());
         if kernel.problem.const_b {
@@ -104,15 +105,15 @@ impl Request {
         request
     }
 
-    fn slots(&mut self, sizes: Sizes, operands: &TestOperands) {
-        self.word(sizes.to_array().len());
-        for (index, size) in sizes.to_array().into_iter().enumerate() {
-            self.word(slot(Role::Size(index)));
-            self.word(size as usize);
+    fn slots(&mut self, problem: &Problem, sizes: Sizes, operands: &TestOperands) {
+        self.word(Dimension::ALL.len());
+        for dimension in Dimension::ALL {
+            self.word(slot(problem, ArgumentKind::Size(dimension)));
+            self.word(sizes.to_array()[dimension] as usize);
         }
         self.word(operands.inputs().count());
-        for (role, array) in operands.inputs() {
-            self.word(slot(role));
+        for array in operands.inputs() {
+            self.word(slot(problem, ArgumentKind::Operand(array.layout.operand)));
             self.bytes(&array.bytes);
         }
     }
@@ -121,7 +122,9 @@ impl Request {
         for entry in entries {
             let (_, offset) = kernel.functions().find(|found| found.0 == entry).unwrap();
             let mut arguments = Self::default();
-            entry.roles(&kernel.problem).into_iter().for_each(|role| arguments.word(slot(role)));
+            for kind in entry.arguments(&kernel.problem) {
+                arguments.word(slot(&kernel.problem, kind));
+            }
             self.word(offset);
             self.bytes(&arguments.0);
         }
@@ -138,17 +141,17 @@ impl Request {
     }
 }
 
-/// Where the runner keeps an argument.
-fn slot(role: Role) -> usize {
-    match role {
-        Role::C => 0,
-        Role::Scratch => 1,
-        Role::Packed => 2,
-        Role::Part => 3,
-        Role::A => 4,
-        Role::B => 5,
-        Role::Scales => 6,
-        Role::Size(index) => 7 + index,
-        Role::Operand(index) => 11 + index,
+/// Where the runner keeps an argument. It knows the first four slots by their numbers.
+fn slot(problem: &Problem, kind: ArgumentKind) -> usize {
+    match kind {
+        ArgumentKind::Operand(operand) if operand.is_output() => 0,
+        ArgumentKind::Scratch => 1,
+        ArgumentKind::PackedB => 2,
+        ArgumentKind::Part => 3,
+        ArgumentKind::Size(dimension) => 4 + dimension as usize,
+        ArgumentKind::Operand(operand) => {
+            let mut inputs = problem.operands().into_iter().filter(|it| !it.is_output());
+            8 + inputs.position(|it| it == operand).unwrap()
+        }
     }
 }

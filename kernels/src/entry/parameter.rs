@@ -1,0 +1,95 @@
+//! The parameters of a kernel's functions, as headers and bindings declare and document them.
+
+use crate::{
+    Problem,
+    operand::{Dimension, Operand, Role},
+};
+
+/// What a caller passes for a parameter. No function takes the same one twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    /// A pointer to an operand's first element.
+    Operand(Operand),
+    /// A pointer to the packed form of a constant B.
+    PackedB,
+    /// A pointer to scratch.
+    Scratch,
+    /// The number of a part.
+    Part,
+    /// A dynamic size.
+    Size(Dimension),
+}
+
+/// A parameter of an [`Entry`](super::Entry).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// A C identifier, distinct within the entry.
+    pub name: String,
+    /// Its type in C.
+    pub c_type: String,
+    /// What a caller passes, in words.
+    pub description: String,
+    /// The same, for programs.
+    pub kind: ArgumentKind,
+}
+
+impl Parameter {
+    /// `is_packing` is for `pack_b`, which writes the packed B that the other functions read.
+    pub(crate) fn new(problem: &Problem, kind: ArgumentKind, is_packing: bool) -> Self {
+        let new = |name: &str, c_type: &str, description: &str| Self {
+            name: name.into(),
+            c_type: c_type.into(),
+            description: description.into(),
+            kind,
+        };
+        match kind {
+            ArgumentKind::Operand(operand) => {
+                let qualifier = if operand.is_output() { "" } else { "const " };
+                let c_type = format!("{qualifier}{} *", operand.element.c_name());
+                new(&operand.role.to_string(), &c_type, &describe(problem, &operand))
+            }
+            ArgumentKind::PackedB if is_packing => {
+                new("packed", "void *", "receives the packed B; 64-byte aligned")
+            }
+            ArgumentKind::PackedB => new("b", "const void *", "the packed B; 64-byte aligned"),
+            ArgumentKind::Scratch => {
+                new("scratch", "void *", "one for each thread; 64-byte aligned")
+            }
+            ArgumentKind::Part => new("part", "size_t", "below the number of parts"),
+            ArgumentKind::Size(dimension) => {
+                let range = problem.dimensions()[dimension];
+                new(&dimension.to_string(), "size_t", &format!("any size; tuned for {range}"))
+            }
+        }
+    }
+}
+
+fn describe(problem: &Problem, operand: &Operand) -> String {
+    match (operand.axes, operand.role) {
+        ([Some(rows), Some(columns)], Role::Epilogue { .. }) => {
+            format!("a dense [{rows},{columns}] for each batch member")
+        }
+        ([Some(rows), Some(columns)], _) => {
+            format!(
+                "[{rows},{columns}] {}, row-major{}",
+                operand.element,
+                spacing(problem, operand)
+            )
+        }
+        ([None, None], _) => "one value".into(),
+        (_, Role::BScale) => "one for each column of B".into(),
+        ([_, Some(Dimension::M)], _) => "one for each row of C".into(),
+        _ => "one for each column of C".into(),
+    }
+}
+
+/// The clauses on an operand's leading dimension and batch stride, each after a comma.
+fn spacing(problem: &Problem, operand: &Operand) -> String {
+    let rows = operand.ld.map(|ld| format!(", rows {ld} elements apart")).unwrap_or_default();
+    match operand.stride {
+        _ if problem.batch.fixed() == Some(1) => rows,
+        Some(0) => format!("{rows}, shared by the batch"),
+        Some(stride) => format!("{rows}, batch members {stride} elements apart"),
+        None => format!("{rows}, one batch member after another"),
+    }
+}

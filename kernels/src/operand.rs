@@ -1,0 +1,202 @@
+//! The one description of an array that a kernel reads or writes.
+//!
+//! C signatures, the text of headers, Rust bindings, IREE's indexing maps, test data and the
+//! addresses in generated code all derive from an [`Operand`]. `problem::operands` lists those of
+//! a product.
+//!
+//! An operand is a batch of row-major matrices. Like an indexing map of MLIR's `linalg`, it names
+//! the [`Dimension`]s that its rows and columns run along, and is broadcast along the others:
+//!
+//! | Operand | `axes` | Strides along batch, M, N and K |
+//! |---|---|---|
+//! | A | `[M, K]` | `m * k`, `k`, 0, 1 |
+//! | A transposed B that the batch shares | `[N, K]` | 0, 0, `k`, 1 |
+//! | A bias | `[None, N]` | 0, 0, 1, 0 |
+
+use std::{
+    fmt,
+    ops::{Index, IndexMut},
+};
+
+use strum::Display;
+
+use crate::ElementType;
+
+/// A dimension of the iteration space. It indexes arrays that have a value for each, such as
+/// [`Problem::dimensions`](crate::Problem::dimensions), and prints as its parameter's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Dimension {
+    /// The members of the batch.
+    Batch,
+    /// The rows of C.
+    M,
+    /// The columns of C.
+    N,
+    /// The dimension that is summed over.
+    K,
+}
+
+impl Dimension {
+    /// In the order in which dynamic sizes are passed.
+    pub const ALL: [Self; 4] = [Self::Batch, Self::M, Self::N, Self::K];
+}
+
+impl<T> Index<Dimension> for [T; 4] {
+    type Output = T;
+
+    fn index(&self, dimension: Dimension) -> &T {
+        &self[dimension as usize]
+    }
+}
+
+impl<T> IndexMut<Dimension> for [T; 4] {
+    fn index_mut(&mut self, dimension: Dimension) -> &mut T {
+        &mut self[dimension as usize]
+    }
+}
+
+/// Which of a problem's operands this is. It prints as its parameter's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The left input.
+    A,
+    /// The right input.
+    B,
+    /// The result, which is the only operand that a kernel writes.
+    C,
+    /// The scales of B's columns.
+    BScale,
+    /// An operand of an epilogue step.
+    Epilogue {
+        /// What the step calls it.
+        name: &'static str,
+        /// How many earlier operands have the same name.
+        earlier: usize,
+    },
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::A => f.write_str("a"),
+            Self::B => f.write_str("b"),
+            Self::C => f.write_str("c"),
+            Self::BScale => f.write_str("b_scale"),
+            Self::Epilogue { name, earlier: 0 } => f.write_str(name),
+            Self::Epilogue { name, earlier } => write!(f, "{name}_{}", earlier + 1),
+        }
+    }
+}
+
+/// What an operand's numbers mean, which decides the test data that suits it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    Values,
+    /// Factors for whole rows or columns.
+    Scales,
+    /// Factors that bring a sum of products to the range of a byte.
+    QuantizationScales,
+}
+
+/// The shape, strides, element type and role of an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// Which operand it is.
+    pub role: Role,
+    /// The type of its elements.
+    pub element: ElementType,
+    /// The dimensions that number its stored rows and columns; `None` where there is only one.
+    pub axes: [Option<Dimension>; 2],
+    /// The leading dimension: elements from one row to the next. `None` if rows have no gaps.
+    pub ld: Option<u64>,
+    /// Elements from one batch member to the next. `None` for its rows times the leading dimension.
+    pub stride: Option<u64>,
+    /// It is known ahead, so `pack_b` takes it, and a call does not.
+    pub(crate) is_constant: bool,
+    pub(crate) meaning: Meaning,
+}
+
+impl Operand {
+    /// One matrix without gaps for each member of the batch.
+    pub(crate) fn matrix(role: Role, element: ElementType, axes: [Dimension; 2]) -> Self {
+        Self { axes: axes.map(Some), stride: None, ..Self::scalar(role, element) }
+    }
+
+    /// One value for each index along a dimension, shared by the batch.
+    pub(crate) fn vector(role: Role, element: ElementType, along: Dimension) -> Self {
+        Self { axes: [None, Some(along)], ..Self::scalar(role, element) }
+    }
+
+    /// One value for the whole call.
+    pub(crate) fn scalar(role: Role, element: ElementType) -> Self {
+        let (axes, meaning) = ([None; 2], Meaning::Values);
+        Self { role, element, axes, ld: None, stride: Some(0), is_constant: false, meaning }
+    }
+
+    /// Whether a kernel writes it.
+    pub fn is_output(&self) -> bool {
+        self.role == Role::C
+    }
+
+    /// Whether all members of the batch read one matrix.
+    pub fn is_shared(&self) -> bool {
+        self.stride == Some(0) && !self.is_output()
+    }
+
+    /// The dimensions that number its members, rows and columns; `None` where there is only one.
+    pub fn dimensions(&self) -> [Option<Dimension>; 3] {
+        [(!self.is_shared()).then_some(Dimension::Batch), self.axes[0], self.axes[1]]
+    }
+
+    /// The numbers of its members, rows and columns.
+    pub(crate) fn shape<T: Copy + From<u64>>(&self, sizes: [T; 4]) -> [T; 3] {
+        self.dimensions().map(|dimension| dimension.map_or(1.into(), |it| sizes[it]))
+    }
+
+    /// Its stride in elements along each dimension, which is 0 where it is broadcast.
+    ///
+    /// The sizes may be numbers, or values in generated code, for which `multiply` emits an
+    /// instruction. It gets the number of rows and the leading dimension.
+    pub(crate) fn strides<T: Copy + From<u64>>(
+        &self,
+        sizes: [T; 4],
+        multiply: impl FnOnce(T, T) -> T,
+    ) -> [T; 4] {
+        let [_, rows, columns] = self.shape(sizes);
+        let ld = self.ld.map_or(columns, T::from);
+        let member = self.stride.map_or_else(|| multiply(rows, ld), T::from);
+        Dimension::ALL.map(|dimension| match self.axes.map(|axis| axis == Some(dimension)) {
+            _ if dimension == Dimension::Batch => member,
+            [true, _] => ld,
+            [_, true] => 1.into(),
+            _ => 0.into(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Problem;
+
+    #[test]
+    fn each_operand_has_its_name_shape_and_strides() {
+        let text = "2x3x5x7 f32 trans_b lda=9 stride_b=0 b_scale=runtime bias+scale_m+add_t+bias";
+        let (problem, sizes) = (text.parse::<Problem>().unwrap(), [2u64, 3, 5, 7]);
+        let found = Vec::from_iter(problem.operands().into_iter().map(|operand| {
+            let strides = operand.strides(sizes, |rows, ld| rows * ld);
+            format!("{} {:?} {strides:?}", operand.role, operand.shape(sizes))
+        }));
+        let expected = [
+            "a [2, 3, 7] [27, 9, 0, 1]",
+            "b [1, 5, 7] [0, 0, 7, 1]",
+            "c [2, 3, 5] [15, 5, 1, 0]",
+            "b_scale [1, 1, 5] [0, 0, 1, 0]",
+            "bias [1, 1, 5] [0, 0, 1, 0]",
+            "scale_m [1, 1, 3] [0, 1, 0, 0]",
+            "add_t [2, 5, 3] [15, 1, 3, 0]",
+            "bias_2 [1, 1, 5] [0, 0, 1, 0]",
+        ];
+        assert_eq!(found, expected);
+    }
+}
