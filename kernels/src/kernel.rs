@@ -72,13 +72,7 @@ impl Encodings {
             .inputs
             .each_ref()
             .map(|input| input.is_encoded().then(|| typed(&input.encoding, input.element)));
-        // Tiles hold finished values by the time they are unpacked, but bytes are still wide.
-        let finished = Some(plan.problem.c_dtype()).filter(|element| element.bytes() > 1);
-        Self {
-            a,
-            b,
-            c: plan.packed_c.as_ref().map(|c| typed(c, finished.unwrap_or(ElementType::I32))),
-        }
+        Self { a, b, c: plan.packed_c.as_ref().map(|c| typed(c, plan.packed_c_element())) }
     }
 }
 
@@ -179,5 +173,5 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
 }
 
 pub(crate) fn encode(function: &Function, isa: Isa) -> Result<Code, Illegal> {
-    isa.encode(function).map_err(|_| Illegal::new(&[], "the kernel ran out of vector registers"))
+    isa.encode(function).map_err(|error| Illegal::new(&[], error))
 }

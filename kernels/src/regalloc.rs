@@ -36,7 +36,8 @@ pub(crate) struct Allocation {
 }
 
 /// More vectors are live at once than there are registers.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the kernel ran out of vector registers")]
 pub(crate) struct OutOfVectors;
 
 impl Allocation {

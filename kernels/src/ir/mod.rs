@@ -12,12 +12,14 @@ mod int;
 mod outline;
 mod uses;
 mod vectors;
+mod verify;
 
 pub(crate) use self::{
     builder::Builder,
     capabilities::{Capabilities, MacShape},
     int::Int,
     uses::{AnyReg, Uses},
+    verify::{VerifyError, verify},
 };
 use crate::ElementType;
 
@@ -32,7 +34,7 @@ pub(crate) const CACHE_LINE: u32 = 64;
 pub(crate) struct Reg(pub usize);
 
 /// A virtual vector register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Vreg(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,7 +1,7 @@
 use super::{Address, Op, Portion, Reg, Scalar, Source, Stmt, Vreg};
 
 /// A register of either kind.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AnyReg {
     Scalar(Reg),
     Vector(Vreg),

@@ -12,9 +12,18 @@ pub(crate) use self::interface::{ChoiceRelocation, Code, Rule};
 use crate::{
     Architecture::{self, Aarch64, X86_64},
     ElementType, Isa,
-    ir::{Capabilities, Function, MacShape},
+    ir::{Capabilities, Function, MacShape, VerifyError, verify},
     regalloc::OutOfVectors,
 };
+
+/// Why a function has no machine code. Both are bugs: a valid plan lowers to neither.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum EncodeError {
+    #[error("the generator made invalid IR: {0}")]
+    Invalid(#[from] VerifyError),
+    #[error(transparent)]
+    OutOfVectors(#[from] OutOfVectors),
+}
 
 impl Isa {
     pub(crate) fn capabilities(self) -> Capabilities {
@@ -33,11 +42,14 @@ impl Isa {
         }
     }
 
-    pub(crate) fn encode(self, function: &Function) -> Result<Code, OutOfVectors> {
-        match self.architecture() {
-            X86_64 => x86::encode(self, function),
-            Aarch64 => aarch64::encode(function),
+    pub(crate) fn encode(self, function: &Function) -> Result<Code, EncodeError> {
+        if cfg!(any(test, debug_assertions)) {
+            verify(function, self.capabilities())?;
         }
+        Ok(match self.architecture() {
+            X86_64 => x86::encode(self, function)?,
+            Aarch64 => aarch64::encode(function)?,
+        })
     }
 
     /// For GCC and Clang on Linux.
@@ -99,5 +111,18 @@ impl Architecture {
                 aarch64::dispatch::append_switch(text, cached_chooser, functions, otherwise)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Builder, Op, Type, Vreg};
+
+    #[test]
+    fn an_invalid_function_is_not_encoded() {
+        let mut b = Builder::new();
+        b.vector(Type::holding(1, ElementType::I32), Op::Narrow(Vreg(0)));
+        assert!(matches!(Isa::Avx2.encode(&b.finish(None)), Err(EncodeError::Invalid(_))));
     }
 }

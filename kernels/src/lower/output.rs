@@ -104,7 +104,8 @@ impl<'a> Output<'a> {
     /// Moves a finished tile from the packed C to C.
     pub fn unpack(&self, b: &mut Builder) {
         if let Some(packed) = self.packed_c {
-            let values = ResultTile::load(b, self.microtile, self.plan.lanes.count, packed);
+            let finished = View { element: self.plan.packed_c_element(), ..packed };
+            let values = ResultTile::load(b, self.microtile, self.plan.lanes.count, finished);
             self.store(b, &values);
         }
     }

@@ -23,8 +23,8 @@ pub(crate) use self::{
     variants::Plans,
 };
 use crate::{
-    Config, Dim, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder, ResultSwizzle,
-    TileSwizzle, Value,
+    Config, Dim, ElementType, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder,
+    ResultSwizzle, TileSwizzle, Value,
     ir::Capabilities,
     operand::{Dimension, Operand},
 };
@@ -143,6 +143,12 @@ impl<'a> Plan<'a> {
     /// The depth of one trip of a packing loop.
     pub fn packing_k(&self, side: Side) -> u32 {
         self.config.tile_k.max(reduction::PACKING_STRIDE / self.inputs[side].element.bytes())
+    }
+
+    /// The type of the finished values in a packed C. It is as wide as the sums, so bytes are
+    /// still `i32`, and are narrowed as they are unpacked.
+    pub fn packed_c_element(&self) -> ElementType {
+        Some(self.problem.c_dtype()).filter(|it| it.bytes() > 1).unwrap_or(ElementType::I32)
     }
 
     pub fn parts(&self) -> u32 {

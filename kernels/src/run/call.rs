@@ -33,7 +33,8 @@ impl Executable {
 
     /// A function that leaves some vector registers spare, as [`Entry::Run`].
     pub fn of_function(isa: Isa, function: &Function) -> Result<Self, RunError> {
-        let Code { bytes, text_len } = isa.encode(function).expect("there are enough registers");
+        let Code { bytes, text_len } =
+            isa.encode(function).expect("the loops of `limits` are valid");
         let routine = FunctionSpan { entry: Entry::Run, span: 0..bytes.len(), text_end: text_len };
         Self::map(isa, &bytes, vec![routine])
     }

@@ -31,7 +31,9 @@ impl Peak {
         let ty = Type { element: mac.sum, bytes: capabilities.vector_bytes };
         let mut b = Builder::new();
         let trips = b.parameter();
-        let input = b.splat(ty, 1.0);
+        // As untyped bytes, one register can be both factors of any shape.
+        let (ones, raw) = (b.splat(ty, 1.0), Type { element: ElementType::U8, ..ty });
+        let input = b.repeat_bytes(ones, mac.sum.bytes(), raw);
         let sums: Vec<_> =
             (0..capabilities.registers * 3 / 4).map(|_| b.vector(ty, Op::Zero)).collect();
         b.repeat("trips", trips, &[], |b, _| {
@@ -99,5 +101,25 @@ impl Bandwidth {
     pub fn run(&self, passes: usize) {
         // SAFETY: the code reads the buffer's bytes, and writes nothing.
         unsafe { self.executable.call(Entry::Run, [self.buffer.address(), passes]).repeat(1) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+    use crate::element::TYPE_PAIRS;
+
+    /// A loop is verified and encoded before the CPU is asked, so this covers every target.
+    #[test]
+    fn every_instruction_set_has_valid_loops() {
+        for &isa in Isa::VARIANTS {
+            let peaks = TYPE_PAIRS.map(|(dtype, _)| Peak::new(isa, dtype).map(|peak| peak.run(2)));
+            let bandwidth = Bandwidth::new(isa, 4096).map(|bandwidth| bandwidth.run(2));
+            for outcome in peaks.into_iter().chain([bandwidth]) {
+                assert_eq!(outcome.is_ok(), isa.missing_on_host().is_empty(), "{isa}: {outcome:?}");
+            }
+        }
     }
 }
