@@ -1,6 +1,8 @@
-//! Integer arithmetic that folds as it is built.
+//! Integer arithmetic that is simplified as it is built.
 //!
-//! Lowering treats static and dynamic sizes alike. What is static disappears here.
+//! Lowering treats static and dynamic sizes alike. Here, whatever constants or bounds decide is
+//! folded, and only the rest becomes instructions. Dividends are never negative, and divisors are
+//! positive constants.
 
 use super::{Address, Builder, Int, IntOp, Reg, Scalar, int::Bounds};
 
@@ -15,6 +17,8 @@ impl Builder {
         Bounds::of(IntOp::Add, scaled, Bounds::exactly(value.offset))
     }
 
+    /// Keeps the common factor of both scales outside the instruction, where later divisions can
+    /// cancel it.
     pub fn add(&mut self, x: Int, y: Int) -> Int {
         let offset = x.offset.wrapping_add(y.offset);
         let ((left, left_scale), (right, right_scale)) = match (x.term, y.term) {
@@ -86,9 +90,12 @@ impl Builder {
         })
     }
 
+    /// `base + offset` as an addressing mode, with as much as possible in its scale and
+    /// displacement.
     pub fn address(&mut self, base: Int, offset: Int) -> Address {
         let displacement = base.offset.wrapping_add(offset.offset);
-        // Half of the range is left for the pieces of a partial access.
+        // Only half of the 32 bits' range is used, so that the pieces of a partial access can add
+        // to it.
         let near = if displacement.abs() < 1 << 30 { displacement } else { 0 };
         let base = self.register(Int { offset: displacement - near, ..base });
         let index = offset.term.map(|(reg, scale)| {
@@ -98,10 +105,12 @@ impl Builder {
         Address { base, index, offset: near as i32 }
     }
 
+    /// The value as the input of a statement.
     pub fn scalar(&mut self, value: Int) -> Scalar {
         value.constant().map_or_else(|| Scalar::Reg(self.register(value)), Scalar::Const)
     }
 
+    /// Materialises the expression.
     fn register(&mut self, value: Int) -> Reg {
         match (value.term, value.offset) {
             (Some((reg, 1)), 0) => reg,

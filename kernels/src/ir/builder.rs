@@ -1,7 +1,13 @@
-//! Builds a function from the outside in.
+//! Builds a function, with closures for the bodies of loops and branches.
 //!
-//! Branches and loops that the bounds decide are never emitted. Arithmetic is computed once,
-//! before the outermost loop in which it does not change.
+//! Three optimisations happen on the way:
+//!
+//! - A branch or loop that the bounds of its condition decide is never emitted.
+//! - An expression is computed once (common subexpression elimination).
+//! - It is computed before the outermost loop in which it is invariant.
+//!
+//! A *condition* is an [`Int`] that holds if it is positive. A closure may be called several times,
+//! or never, since it runs once for each copy of its code.
 
 use std::{collections::HashMap, ops::RangeInclusive};
 
@@ -15,10 +21,13 @@ const PARAMETER_LIMIT: i64 = 1 << 57;
 
 type Expression = (IntOp, Scalar, Scalar);
 
+/// A block that is being built.
 #[derive(Default)]
 struct Scope {
     body: Vec<Stmt>,
+    /// The expressions that its statements have computed so far.
     computed: HashMap<Expression, Reg>,
+    /// It is the body of a loop.
     repeats: bool,
 }
 
@@ -48,6 +57,7 @@ impl Builder {
         reg.into()
     }
 
+    /// The function, without its dead code.
     pub fn finish(mut self, result: Option<Int>) -> Function {
         let result = result.map(|result| self.scalar(result));
         let mut function = Function {
@@ -65,7 +75,8 @@ impl Builder {
         self.push(Stmt::Comment(text.into()));
     }
 
-    /// The value, known from here to the end of the scope to lie in a range.
+    /// Narrows the bounds of a value. The caller vouches that it lies in the range, from here to
+    /// the end of the scope.
     pub fn assume(&mut self, value: Int, range: RangeInclusive<i64>) -> Int {
         let known = self.bounds(value);
         let (min, max) = (known.min.max(*range.start()), known.max.min(*range.end()));
@@ -75,7 +86,7 @@ impl Builder {
         if (min, max) == (known.min, known.max) {
             return value;
         }
-        // A register of its own keeps the knowledge from leaking out of the scope.
+        // Bounds belong to a register, so a copy keeps the narrower ones inside this scope.
         let left = self.scalar(value);
         let dst = self.fresh_scalar(self.scopes.len() - 1, Bounds { min, max });
         self.push(Stmt::Compute { dst, op: IntOp::Add, left, right: Scalar::Const(0) });
@@ -111,7 +122,8 @@ impl Builder {
         self.push(Stmt::If(If { label, value, bound, then, otherwise }));
     }
 
-    /// Builds a case for each value that is possible; there must be few.
+    /// Builds a case for each value within the bounds, which must be few, and a binary search among
+    /// them.
     pub fn switch(
         &mut self,
         label: &'static str,
@@ -153,7 +165,8 @@ impl Builder {
         });
     }
 
-    /// Runs `body` `trips` times, with pointers that each have a start and a step.
+    /// Runs `body` `trips` times, which may be none, with pointers that each have a start and a
+    /// step.
     pub fn repeat(
         &mut self,
         label: &'static str,
@@ -165,6 +178,7 @@ impl Builder {
         self.repeat_within(label, trips, pointers, bounds, &mut body);
     }
 
+    /// `bounds` holds for every induction variable. A loop of at most one trip becomes its body.
     fn repeat_within(
         &mut self,
         label: &'static str,
@@ -203,7 +217,7 @@ impl Builder {
         self.scopes[innermost].body.push(stmt);
     }
 
-    /// The register that holds an expression, computing it unless an open scope has.
+    /// The register that holds an expression, which is computed now unless an open scope has it.
     pub(super) fn intern(&mut self, expression: Expression, bounds: Bounds) -> Reg {
         let (op, left, right) = expression;
         let depth_of = |operand| match operand {
@@ -215,6 +229,7 @@ impl Builder {
         if let Some(&reg) = visible.iter().find_map(|scope| scope.computed.get(&expression)) {
             return reg;
         }
+        // It goes just outside the first loop that is inside the definitions of its inputs.
         let depth = defined + visible[1..].iter().take_while(|scope| !scope.repeats).count();
         let dst = self.fresh_scalar(depth, bounds);
         self.scopes[depth].body.push(Stmt::Compute { dst, op, left, right });

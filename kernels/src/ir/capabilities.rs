@@ -1,20 +1,27 @@
+//! The parts of the IR that differ between instruction sets.
+//!
+//! A back end states them, the planner and lowering stay within them, and the verifier checks that
+//! they did. No other knowledge of a target reaches the code that builds IR.
+
 use crate::ElementType;
 
-/// The facts about an instruction set that shape a kernel.
+/// What a back end's vector unit offers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capabilities {
+    /// The width of the widest vector.
     pub vector_bytes: u32,
-    /// The vector registers that are left when the encoder has taken what it needs.
+    /// The vector registers for the allocator, without those that the back end reserves.
     pub registers: u32,
     /// A multiply-add can broadcast an input from memory by itself.
     pub folds_broadcasts: bool,
-    /// A multiply-add can take any one lane of a register for all of an input.
+    /// A multiply-add can broadcast one lane of a register by itself.
     pub multiplies_by_lane: bool,
-    /// Loads and stores can be limited to a number of lanes that only the call knows.
+    /// Loads and stores can be limited to a number of lanes that is known only at run time.
     pub has_masks: bool,
 }
 
-/// A multiply-accumulate shape: each lane of `sum` gains `depth` products of `a` and `b`.
+/// The shape of a multiply-accumulate (MAC): each lane of type `sum` gains `depth` products of an
+/// `a` and a `b`. It has depth 1 for an FMA, and depth 4 for `vpdpbusd` or `sdot`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MacShape {
     pub a: ElementType,

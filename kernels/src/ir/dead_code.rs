@@ -1,4 +1,7 @@
-//! Removes arithmetic that nothing reads, and loops and branches with nothing in them.
+//! Removes arithmetic that nothing reads, and then the loops and branches that are empty.
+//!
+//! Lowering computes values without asking whether folding will leave a use for them. Vector
+//! operations all stay.
 
 use super::{AnyReg, Function, Stmt, Uses};
 
@@ -29,6 +32,7 @@ fn prune_block(block: &mut Vec<Stmt>, read: &mut [bool]) {
     block.reverse();
 }
 
+/// Prunes the blocks inside a statement, and says whether it is still needed.
 fn prune_stmt(stmt: &mut Stmt, read: &mut [bool]) -> bool {
     match stmt {
         Stmt::Compute { dst, .. } => read[dst.0],

@@ -1,11 +1,17 @@
+//! Integers while a function is being built: affine expressions in at most one register, and their
+//! bounds.
+//!
+//! Adding or multiplying by a constant only changes the expression, and emits nothing.
+
 use std::ops::{Add, Mul, Sub};
 
 use super::{IntOp, Reg};
 
-/// `reg * scale + offset`. Keeping the scale apart proves that an index times a tile is a
-/// multiple of that tile, and keeping the offset apart turns it into a displacement.
+/// `reg * scale + offset`, or a constant. The scale proves that an index times a tile size is a
+/// multiple of that size, and the offset ends up as an address's displacement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Int {
+    /// The register and its scale, which is not 0.
     pub(super) term: Option<(Reg, i64)>,
     pub(super) offset: i64,
 }
@@ -85,6 +91,7 @@ impl Bounds {
         Self { min: value, max: value }
     }
 
+    /// Interval arithmetic. Each operation is monotonic in both inputs, so the corners decide.
     pub(super) fn of(op: IntOp, left: Self, right: Self) -> Self {
         let apply = |x: i64, y: i64| match op {
             IntOp::Add => x.saturating_add(y),

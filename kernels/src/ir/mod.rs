@@ -1,8 +1,18 @@
-//! A small structured IR: loops, branches, integer arithmetic and typed vectors.
+//! The intermediate representation: structured loops and branches over 64-bit integers and typed
+//! vectors, like a small subset of MLIR's `scf`, `arith` and `vector` dialects.
 //!
-//! Registers are virtual. A scalar register is written once, except a loop's counter and
-//! cursors, which the loop itself advances. A vector register may be updated in place, as
-//! accumulators are. At most one mask is live at a time.
+//! Each vector operation is one or a few instructions on every target, so a back end only selects
+//! and encodes. The [`Builder`] optimises as it builds, and no pass follows but the removal of dead
+//! code.
+//!
+//! These invariants hold, and [`verify()`] checks them:
+//!
+//! - Registers are virtual, and visible from their definition to the end of its block.
+//! - A scalar register is written once. Only a loop itself advances its counter and its induction
+//!   variables.
+//! - A vector register may be updated in place, as accumulators are. So there are no phi nodes.
+//! - At most one mask is live at a time.
+//! - A function uses only its back end's [`Capabilities`].
 
 mod arithmetic;
 mod builder;
@@ -23,7 +33,8 @@ pub(crate) use self::{
 };
 use crate::ElementType;
 
-/// The size of the narrowest vector, and of the segments within which [`Op::Zip`] works.
+/// The bytes of the narrowest vector. Wider ones consist of such segments, which Intel calls
+/// 128-bit lanes, and [`Op::Zip`] works within each.
 pub(crate) const SEGMENT: u32 = 16;
 
 /// The bytes that one [`Stmt::Prefetch`] fetches.
@@ -37,6 +48,7 @@ pub(crate) struct Reg(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Vreg(pub usize);
 
+/// An input of an integer operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scalar {
     Reg(Reg),
@@ -81,16 +93,16 @@ impl Type {
     }
 }
 
-/// The last input of an operation, which may come straight from memory.
+/// The last input of a vector operation, which may be a memory operand.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Source {
     Reg(Vreg),
     /// As many elements as the result has lanes.
     Memory(Address),
-    /// One lane's worth of bytes, in every lane. Only where the instruction set folds broadcasts.
+    /// One lane's bytes from memory, in every lane. It needs [`Capabilities::folds_broadcasts`].
     Broadcast(Address),
-    /// The elements that one lane of a product takes, from that place of a register, in every
-    /// lane. Only where the instruction set multiplies by lane.
+    /// One lane of a register, in every lane. A lane is [`MacShape::depth`] elements. Only products
+    /// take it, and it needs [`Capabilities::multiplies_by_lane`].
     Lane(Vreg, u32),
 }
 
@@ -111,9 +123,9 @@ pub(crate) enum Op {
     Zero,
     /// Every lane holds these bits.
     Splat(u64),
-    /// Selects the first lanes, one at least.
+    /// A mask that selects so many lanes from the first on, at least one.
     Mask(Scalar),
-    /// A power of two of bytes, and zeros after them.
+    /// Loads a power of two of bytes, and clears the others.
     Load {
         from: Address,
         bytes: u32,
@@ -123,15 +135,16 @@ pub(crate) enum Op {
         from: Address,
         mask: Vreg,
     },
-    /// Replaces the `index`-th piece of `bytes`, which is at most a segment. A smaller piece
-    /// lies in the first segment.
+    /// Replaces the `index`-th piece of `bytes` by one from memory. A piece is a whole segment, or
+    /// lies within the first one.
     Insert {
         into: Vreg,
         from: Address,
         bytes: u32,
         index: u32,
     },
-    /// Repeats a power of two of bytes. From a register, less than a segment.
+    /// Repeats a power of two of bytes across the vector. From a register, that is less than a
+    /// segment.
     Broadcast {
         from: Source,
         bytes: u32,
@@ -150,7 +163,7 @@ pub(crate) enum Op {
     Binary(BinaryOp, Vreg, Source),
     /// The sums of adjacent lanes of the left input, then of the right one.
     PairSum(Vreg, Vreg),
-    /// The products that [`Op::MulAdd`] would add.
+    /// The products that [`Op::MulAdd`] would add, alone.
     Product(MacShape, Vreg, Source),
     /// Adds products to the destination itself.
     MulAdd(MacShape, Vreg, Source),
@@ -159,32 +172,32 @@ pub(crate) enum Op {
         from: ElementType,
         source: Source,
     },
-    /// Saturates the `i32` lanes of a vector of this type to bytes.
+    /// Saturates `i32` lanes to `i8`, in the first bytes. The statement's type is that of the
+    /// input.
     Narrow(Vreg),
 }
 
 /// Which bytes of a vector a store writes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Portion {
-    /// The `index`-th piece of a power of two of `bytes`: the first, or one in the first segment.
-    Piece {
-        bytes: u32,
-        index: u32,
-    },
-    Masked {
-        ty: Type,
-        mask: Vreg,
-    },
+    /// The `index`-th piece of a power of two of `bytes`. Any but the first lies within the first
+    /// segment.
+    Piece { bytes: u32, index: u32 },
+    /// The lanes that the mask selects.
+    Masked { ty: Type, mask: Vreg },
 }
 
+/// A statement. Loops and branches hold blocks of further ones.
 #[derive(Debug)]
 pub(crate) enum Stmt {
+    /// Defines a scalar.
     Compute {
         dst: Reg,
         op: IntOp,
         left: Scalar,
         right: Scalar,
     },
+    /// Defines or updates a vector.
     Vector {
         dst: Vreg,
         ty: Type,
@@ -198,21 +211,23 @@ pub(crate) enum Stmt {
     Prefetch(Address),
     Loop(Loop),
     If(If),
-    /// Says what the following statements are for.
+    /// Tells a reader of `explain` what the following statements are for.
     Comment(String),
 }
 
-/// Runs its body `trips` times, which is at least once.
+/// Runs its body `trips` times. That is at least once, so the test can come at the end; the builder
+/// guards a loop that may be empty with a branch.
 #[derive(Debug)]
 pub(crate) struct Loop {
     pub label: &'static str,
     pub trips: Scalar,
+    /// Counts the trips that are left. It belongs to the back end.
     pub counter: Reg,
     pub inductions: Vec<Induction>,
     pub body: Vec<Stmt>,
 }
 
-/// A register that advances with each trip of a loop.
+/// An induction variable, which grows by `step` after each trip.
 #[derive(Debug)]
 pub(crate) struct Induction {
     pub reg: Reg,
@@ -231,8 +246,8 @@ pub(crate) struct If {
 }
 
 impl If {
-    /// The arms in the order of the code, which puts an empty one last, and whether the first is
-    /// `then`.
+    /// Whether `then` comes first in the code, and the arms in that order. An empty arm comes last,
+    /// where it needs no jump.
     pub fn layout(&self) -> (bool, [&[Stmt]; 2]) {
         if self.then.is_empty() {
             (false, [&self.otherwise, &self.then])

@@ -1,4 +1,5 @@
-//! Prints a function's loops and branches, with a tally in place of each run of vector code.
+//! Prints a function for `explain`: its loops and branches, with counts of operations in place of
+//! each stretch of vector code. Integer arithmetic is left out.
 
 use std::fmt;
 

@@ -1,3 +1,8 @@
+//! Enumerates the registers that a piece of IR reads, for liveness, dead code and the verifier.
+//!
+//! A multiply-add also reads its destination. That is not listed, since those callers count the
+//! write at the same statement.
+
 use super::{Address, Op, Portion, Reg, Scalar, Source, Stmt, Vreg};
 
 /// A register of either kind.
@@ -7,7 +12,7 @@ pub(crate) enum AnyReg {
     Vector(Vreg),
 }
 
-/// What reads registers.
+/// A piece of IR that reads registers.
 pub(crate) trait Uses {
     fn for_each_use(&self, visit: &mut impl FnMut(AnyReg));
 }

@@ -1,8 +1,12 @@
-//! Builds vector operations, and accesses of any length out of those that hardware has.
+//! Builds vector operations.
+//!
+//! Hardware loads and stores only powers of two of bytes, and a kernel must touch no byte outside
+//! its operands. So an access of any other length is assembled here from several.
 
 use super::{Address, Builder, Op, Portion, SEGMENT, Source, Stmt, Type, Vreg};
 use crate::ElementType;
 
+/// The narrowest vector of untyped bytes that holds so many.
 fn raw(bytes: u32) -> Type {
     Type::holding(bytes, ElementType::U8)
 }
@@ -13,19 +17,21 @@ impl Address {
     }
 }
 
-/// The powers of two that add up to a number, largest first, each with the sum of those before.
+/// The binary digits of `total` as pieces, largest first: each one's length, and its start.
 fn pieces(total: u32) -> impl Iterator<Item = (u32, u32)> {
     let sizes = (0..=total.ilog2()).rev().map(|bit| 1 << bit).filter(move |size| total & size != 0);
     sizes.map(move |size| (size, total & !(2 * size - 1)))
 }
 
 impl Builder {
+    /// Defines a new vector.
     pub fn vector(&mut self, ty: Type, op: Op) -> Vreg {
         let dst = self.fresh_vector();
         self.update(dst, ty, op);
         dst
     }
 
+    /// Overwrites an existing one.
     pub fn update(&mut self, dst: Vreg, ty: Type, op: Op) {
         self.push(Stmt::Vector { dst, ty, op });
     }
@@ -40,6 +46,7 @@ impl Builder {
         self.vector(ty, if bits == 0 { Op::Zero } else { Op::Splat(bits) })
     }
 
+    /// Loads the source, unless it is a register already.
     pub fn in_register(&mut self, ty: Type, source: Source) -> Vreg {
         match source {
             Source::Reg(value) => value,
@@ -69,7 +76,8 @@ impl Builder {
         Source::Reg(self.vector(ty, Op::Convert { from, source }))
     }
 
-    /// Reads exactly that many bytes. Beyond a segment, an odd number takes a second register.
+    /// Reads exactly that many bytes. More than a segment takes a second register, unless it is a
+    /// power of two.
     pub fn load_bytes(&mut self, from: Address, bytes: u32) -> Vreg {
         let first = 1 << bytes.ilog2();
         if first >= SEGMENT && first < bytes {

@@ -1,7 +1,10 @@
-//! A tile's accumulators, and the one step that multiplies into them.
+//! A tile's accumulators, and the K step that adds products to them.
 //!
-//! Every kernel's arithmetic is this step. [`LaneLayout`](crate::plan::LaneLayout) says what it means for
-//! outer products, interleaved K and dot products.
+//! All of a kernel's multiply-adds come from this one step: a rank-1 update of the tile, or a
+//! rank-k update where a step takes several values of K. [`LaneLayout`](crate::plan::LaneLayout)
+//! explains how that covers outer products, integer dot products and plain dot products.
+//!
+//! No step may keep more vectors live than `plan::budget` has counted, since vectors never spill.
 
 use super::{
     extent::Chunk,
@@ -15,14 +18,14 @@ use crate::{
     plan::{Plan, Side},
 };
 
-/// How many of a step's values of K exist.
+/// Which of a step's values of K lie inside the operands.
 #[derive(Clone, Copy)]
 pub(super) enum ValidK {
-    /// All, as in the other steps over these views, which run in order from 0 to `end`.
-    Whole {
-        end: u32,
-    },
+    /// All of them. The step is one of a straight sequence over the same views, from 0 to `end`.
+    Whole { end: u32 },
+    /// Only so many.
     First(u32),
+    /// Those that this mask selects.
     Masked(Vreg),
 }
 
@@ -30,11 +33,14 @@ pub(super) struct Accumulators<'a> {
     plan: &'a Plan<'a>,
     microtile: &'a Microtile,
     ranges: Vec<LaneRange>,
-    /// By set, row and slice. `None` until the first product.
+    /// By set, row and lane range; `None` until the first product. Steps take the sets in turn,
+    /// which hides the latency of a multiply-add in a small tile.
     sums: Vec<Vec<Vec<Option<Vreg>>>>,
     next_set: usize,
+    /// For the last lane range, if that is loaded under a mask.
     mask: Option<Vreg>,
-    /// The registers whose lanes the rows' values come from, once they are loaded.
+    /// When multiplying by lane: the register that holds each row group's values, once it is
+    /// loaded.
     row_vectors: Vec<Option<Vreg>>,
 }
 
@@ -46,7 +52,8 @@ impl<'a> Accumulators<'a> {
         Self { plan, microtile, ranges, sums, next_set: 0, mask: None, row_vectors: Vec::new() }
     }
 
-    /// In straight code, the first products start the sums, which saves zeroing them.
+    /// Zeroes the sums, except in straight-line float code, where the first products can start
+    /// them.
     pub fn begin(&mut self, b: &mut Builder, is_straight: bool, has_padded_lanes: bool) {
         let mac = self.plan.lanes.mac;
         if !(is_straight && mac.sum.is_float()) {
@@ -62,6 +69,7 @@ impl<'a> Accumulators<'a> {
         }
     }
 
+    /// Emits the step that starts `k` elements into the views.
     pub fn update(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, valid_k: ValidK) {
         match valid_k {
             ValidK::Whole { end } if self.plan.multiplies_by_lane() => {
@@ -72,7 +80,8 @@ impl<'a> Accumulators<'a> {
         self.next_set = (self.next_set + 1) % self.sums.len();
     }
 
-    /// Holds the inputs of the side that has fewer in registers, and streams the others by.
+    /// Loads all vectors of the side that has fewer, then streams the other side's through one
+    /// register.
     fn update_by_vector(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, valid_k: ValidK) {
         let lanes = self.plan.lanes;
         let mut counts = [self.microtile.rows.size as usize; 2];
@@ -80,7 +89,8 @@ impl<'a> Accumulators<'a> {
         let holds_lanes = counts[lanes.side] <= counts[lanes.side.other()];
         let held = if holds_lanes { lanes.side } else { lanes.side.other() };
         let streamed = held.other();
-        // Only the last input of a multiply-add can come from memory, and bytes do not commute.
+        // Only a multiply-add's last input can come from memory. If the inputs differ in type, as
+        // with `u8` by `i8`, A must be the first, so it has to go through a register.
         let swaps = lanes.mac.a != lanes.mac.b && streamed == Side::A;
 
         let hold = |index| {
@@ -104,8 +114,9 @@ impl<'a> Accumulators<'a> {
         }
     }
 
-    /// Loads each vector where it is first used, so the order of the products decides which side
-    /// is held.
+    /// For instruction sets that multiply by one lane of a register, so that one load serves
+    /// several rows or steps. Each vector is loaded where it is first used, so the order of the
+    /// products decides which side stays in registers.
     fn update_by_lane(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, end: u32) {
         let (lanes, view) = (self.plan.lanes, inputs[self.plan.lanes.side.other()]);
         let ty = Type {
@@ -141,8 +152,9 @@ impl<'a> Accumulators<'a> {
         }
     }
 
-    /// The rows that share each register of `room` lanes, and the stretch of K that they cover:
-    /// adjacent rows for one step, or else single rows for as many steps as lie adjacent.
+    /// Decides what one register of `room` lanes holds: adjacent rows for one step, or else one row
+    /// for as many steps as are adjacent in memory. Returns the rows of each register, and the
+    /// stretch of K that they cover.
     fn row_groups(&self, view: View, room: u32, k: u32, end: u32) -> (Vec<Chunk>, Chunk) {
         let (rows, group) = (Chunk::first(self.microtile.rows.size), self.plan.lanes.k_per_step());
         let adjacent = view.dims[0].uniform_len(group * view.element.bytes()).min(rows.len);
@@ -154,6 +166,7 @@ impl<'a> Accumulators<'a> {
         (row_groups, Chunk { start, len: len.min(end.next_multiple_of(group) - start) })
     }
 
+    /// Whether the multiply-add can take this source as its memory operand.
     fn can_fold(&self, source: Source) -> bool {
         !matches!(source, Source::Broadcast(_))
             || (self.plan.capabilities.folds_broadcasts && self.plan.lanes.mac.fused)
@@ -175,7 +188,7 @@ impl<'a> Accumulators<'a> {
         Type::holding(self.ranges[range].len * self.plan.lanes.per_sum, self.plan.lanes.mac.sum)
     }
 
-    /// The vector that a side gives for one slice or row.
+    /// The vector that a side gives to this step, for its `index`-th lane range or row.
     fn input(
         &self,
         b: &mut Builder,
@@ -206,13 +219,13 @@ impl<'a> Accumulators<'a> {
             (None, ValidK::Whole { .. }) if lanes.is_dot => {
                 b.read(from, view.element, lanes.k_per_step(), ty)
             }
-            (None, _) => self.repeated_group(b, from, view.element, valid_k, ty),
+            (None, _) => self.broadcast_row(b, from, view.element, valid_k, ty),
         };
         (source, ty)
     }
 
-    /// A row's values of K for this step, over and over.
-    fn repeated_group(
+    /// Broadcasts one row's values of K for this step across a vector.
+    fn broadcast_row(
         &self,
         b: &mut Builder,
         from: Address,
@@ -234,7 +247,8 @@ impl<'a> Accumulators<'a> {
         b.converted(repeated, element, ty)
     }
 
-    /// Adds up the sets, then the lanes that belong to one element of C.
+    /// Adds up the sets, and then the lanes that belong to one element of C. Returns each row's
+    /// vectors.
     pub fn reduce(self, b: &mut Builder) -> Vec<Vec<Vreg>> {
         let row = |row: usize| {
             let total = |range: usize| {
@@ -251,7 +265,8 @@ impl<'a> Accumulators<'a> {
         (0..self.microtile.result_rows() as usize).map(row).collect()
     }
 
-    /// Each vector comes with the number of its lanes that are in use.
+    /// Sums pairs of lanes until one is left for each element of C. Each vector comes with the
+    /// number of its lanes that are in use.
     fn sum_adjacent_lanes(&self, b: &mut Builder, mut vectors: Vec<(Vreg, u32)>) -> Vec<Vreg> {
         for _ in 0..self.plan.lanes.per_sum.ilog2() {
             let halve = |pair: &[(Vreg, u32)]| {

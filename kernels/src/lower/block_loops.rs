@@ -1,4 +1,8 @@
-//! The outer loops of one part: the batch and the cache blocks, with the packing between them.
+//! The loops around the macrokernel: over batch members and cache blocks, with the packing between
+//! them.
+//!
+//! A *level* counts the block loops that are open. An operand's block is packed at the first level
+//! at which the loops over both of its dimensions are, so the loops further in reuse it.
 
 use super::{
     arguments::Arguments,
@@ -15,6 +19,7 @@ use crate::{
     plan::{PackingMode, Plan, Side},
 };
 
+/// Emits the loop nest of one plan.
 pub(super) struct BlockLoops<'a> {
     plan: &'a Plan<'a>,
     arguments: &'a Arguments<'a>,
@@ -32,7 +37,8 @@ impl<'a> BlockLoops<'a> {
         Self { plan, arguments, partitions, scratch: Scratch::new(b, plan, arguments) }
     }
 
-    /// The part's number is below the plan's count, and no size but K is zero.
+    /// Emits one part. Its number is a mixed-radix index over the parts of M, N and the batch. It
+    /// is below the plan's count, and no size but K is zero.
     pub fn part(&self, b: &mut Builder, part: Int) {
         let mut left = part;
         let mut cut = |b: &mut Builder, count: Int, parts: u32| {
@@ -50,7 +56,7 @@ impl<'a> BlockLoops<'a> {
         b.when("the part is not empty", tiles, |b| self.batch(b, members, ranges));
     }
 
-    /// An operand that the batch shares is packed once.
+    /// The loop over batch members. An operand that they share is packed once, before it.
     fn batch(&self, b: &mut Builder, members: IndexRange, ranges: [IndexRange; 2]) {
         let (plan, k_block) = (self.plan, KBlock::whole(self.arguments.k()));
         let input = |b: &mut Builder, side: Side, member: Int| {
@@ -82,7 +88,8 @@ impl<'a> BlockLoops<'a> {
         });
     }
 
-    /// The input as the loops inside a level read it: packed, if this is its level.
+    /// Packs the input if the plan says to at this level, and returns the view that the inner loops
+    /// read.
     fn pack_at(
         &self,
         b: &mut Builder,
@@ -95,11 +102,8 @@ impl<'a> BlockLoops<'a> {
         let buffer =
             self.scratch.inputs[side].filter(|_| self.plan.packing_level(side) == Some(level));
         let Some(buffer) = buffer else { return input };
-        b.comment(format!(
-            "pack {} {}",
-            if level == 0 { "all of" } else { "a block of" },
-            side.name()
-        ));
+        let amount = if level == 0 { "all of" } else { "a block of" };
+        b.comment(format!("pack {amount} {}", side.name()));
         let start = range.first * self.plan.axes[side].tile;
         let from = input.moved(b, 0, start);
         PanelPacker::under(b, self.plan, &self.partitions[side], range, k_block)
@@ -107,45 +111,43 @@ impl<'a> BlockLoops<'a> {
         buffer.with_origin(b, 0, start)
     }
 
-    fn level(&self, b: &mut Builder, level: usize, macrokernel: Macrokernel) {
+    /// Emits the loops from this level inwards. A packed C starts here if the loop over K does, and
+    /// is unpacked after it.
+    fn level(&self, b: &mut Builder, level: usize, block: Macrokernel) {
         let Some(buffer) = self.scratch.results.filter(|_| level == self.plan.result_level())
         else {
-            return self.blocks(b, level, macrokernel);
+            return self.blocks(b, level, block);
         };
         let packed_c = Side::BOTH.into_iter().fold(buffer, |view, side| {
-            view.with_origin(
-                b,
-                side as usize,
-                macrokernel.ranges[side].first * self.plan.axes[side].tile,
-            )
+            let start = block.ranges[side].first * self.plan.axes[side].tile;
+            view.with_origin(b, side as usize, start)
         });
-        let macrokernel = Macrokernel { packed_c: Some(packed_c), ..macrokernel };
-        self.blocks(b, level, macrokernel);
-        macrokernel.unpack(b);
+        let block = Macrokernel { packed_c: Some(packed_c), ..block };
+        self.blocks(b, level, block);
+        block.unpack(b);
     }
 
-    fn blocks(&self, b: &mut Builder, level: usize, macrokernel: Macrokernel) {
-        let enter = |b: &mut Builder, macrokernel: Macrokernel| {
-            let Macrokernel { inputs, ranges, k_block, .. } = macrokernel;
+    /// Emits this level's loop over blocks, or the macrokernel if no level is left.
+    fn blocks(&self, b: &mut Builder, level: usize, block: Macrokernel) {
+        let enter = |b: &mut Builder, block: Macrokernel| {
+            let Macrokernel { inputs, ranges, k_block, .. } = block;
             let inputs = Side::BOTH
                 .map(|side| self.pack_at(b, level + 1, side, inputs[side], ranges[side], k_block));
-            self.level(b, level + 1, Macrokernel { inputs, ..macrokernel });
+            self.level(b, level + 1, Macrokernel { inputs, ..block });
         };
         match (self.plan.loops.get(level).map(|&dim| Side::of(dim)), self.plan.block_k) {
             (Some(Some(side)), _) => {
-                self.partitions[side].for_each_block(b, macrokernel.ranges[side], |b, range| {
-                    let mut macrokernel = macrokernel;
-                    macrokernel.ranges[side] = range;
-                    enter(b, macrokernel);
+                self.partitions[side].for_each_block(b, block.ranges[side], |b, range| {
+                    let mut block = block;
+                    block.ranges[side] = range;
+                    enter(b, block);
                 })
             }
-            (Some(None), Some(block)) => {
-                macrokernel.k_block.for_each_block(b, block, |b, k_block| {
-                    let inputs = macrokernel.inputs.map(|view| view.moved(b, K, k_block.start()));
-                    enter(b, Macrokernel { k_block, inputs, ..macrokernel });
-                })
-            }
-            _ => macrokernel.emit(b),
+            (Some(None), Some(depth)) => block.k_block.for_each_block(b, depth, |b, k_block| {
+                let inputs = block.inputs.map(|view| view.moved(b, K, k_block.start()));
+                enter(b, Macrokernel { k_block, inputs, ..block });
+            }),
+            _ => block.emit(b),
         }
     }
 }

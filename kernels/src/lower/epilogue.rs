@@ -1,4 +1,7 @@
-//! The steps of an epilogue, applied to a tile while it is in registers.
+//! Lowers the steps of an epilogue. They work on a tile while it is in registers.
+//!
+//! Each step takes its operands in the order of `Step::operands`, and may use as many further
+//! registers as `Step::cost` states.
 
 use super::{result_tile::ResultTile, view::View};
 use crate::{
@@ -7,7 +10,8 @@ use crate::{
     ir::{BinaryOp, Builder, MacShape, Op, Source, Type, Vreg},
 };
 
-/// Far beyond where a byte saturates, and far enough within `i32` to add a zero point.
+/// Bounds a value before its conversion to `i32`: far beyond where a byte saturates, and with room
+/// to add a zero point.
 const REQUANT_LIMIT: f64 = (1 << 30) as f64;
 
 /// `erfc(t / √2) ≈ P(t)^-16` for `t` from 0 to `limit`, beyond which it no longer matters.
@@ -54,8 +58,8 @@ const DOUBLE_FIT: TailFit = TailFit {
     ],
 };
 
-/// After `requant`, the values stay `i32` until they are stored. Only steps that commute with
-/// saturation can follow it.
+/// Applies all steps. After `requant` the values stay `i32`, and saturate only as they are stored.
+/// That is why only steps that commute with saturation may follow it.
 pub(super) fn apply(
     b: &mut Builder,
     problem: &Problem,

@@ -1,8 +1,12 @@
-//! Stretches of a dimension, and how they are cut into static pieces.
+//! Stretches of a dimension, and how dynamic ones are cut into pieces of static length.
+//!
+//! Vector code needs static lengths. A dynamic length below 2^n becomes n optional pieces, which
+//! takes less code than one body for each length.
 
 use crate::ir::{Builder, Int};
 
-/// A stretch with room for `size` elements, of which the first `valid` exist.
+/// A stretch with room for `size` elements, of which the first `valid` exist. The others are
+/// padding, or masked.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Extent {
     pub valid: Int,
@@ -10,10 +14,12 @@ pub(super) struct Extent {
 }
 
 impl Extent {
+    /// Without padding.
     pub fn exact(size: u32) -> Self {
         Self { valid: size.into(), size }
     }
 
+    /// The number of valid elements, if that is static.
     pub fn fixed(self) -> Option<u32> {
         self.valid.constant().map(|valid| valid as u32)
     }
@@ -23,7 +29,7 @@ impl Extent {
     }
 }
 
-/// A static stretch.
+/// A stretch whose start and length are static.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Chunk {
     pub start: u32,
@@ -48,8 +54,8 @@ impl Chunk {
     }
 }
 
-/// Cuts a count into its powers of two, largest first, each with its start. A piece is aligned
-/// to its own length.
+/// Emits `body` for each power of two that `count` may have as a binary digit, largest first. It
+/// gets the piece's start, which is a multiple of its length, and that length.
 pub(super) fn for_pieces(
     b: &mut Builder,
     count: Int,
@@ -65,7 +71,7 @@ pub(super) fn for_pieces(
     }
 }
 
-/// Runs `body` with what `step` leaves of `total`, unless that is nothing.
+/// Emits `body` with `total % step`, under the condition that this is not 0.
 pub(super) fn with_remainder(
     b: &mut Builder,
     total: Int,

@@ -1,5 +1,8 @@
-//! Work that the inner loop does on the side, a little in each trip, while its multiply-adds keep
-//! the other ports free: prefetching a later panel, and packing the present one.
+//! Work that is interleaved with the microkernel's multiply-adds, a little in each trip of its
+//! loop: prefetching a later micropanel, and packing the present one.
+//!
+//! The multiply-adds leave the load and store ports partly idle, so this work costs less here than
+//! in a loop of its own. It happens only in whole trips.
 
 use super::{
     copy::{Transfer, copy_tile},
@@ -20,7 +23,7 @@ pub(super) enum InterleavedWork {
 }
 
 impl InterleavedWork {
-    /// The views that the loop moves along K for it.
+    /// The views that the microkernel's loop must advance along K for this work.
     pub fn views(&self) -> Vec<View> {
         match self {
             Self::Prefetch(slice) => vec![slice.view],
@@ -28,7 +31,8 @@ impl InterleavedWork {
         }
     }
 
-    /// One trip's worth. It takes its moved views from the front of `views`.
+    /// Emits one trip's work. It takes its own views, as the loop has advanced them, from the front
+    /// of `views`.
     pub fn emit(&self, b: &mut Builder, plan: &Plan, views: &mut &[View]) {
         let own;
         (own, *views) = views.split_at(self.views().len());
@@ -42,39 +46,42 @@ impl InterleavedWork {
     }
 }
 
-/// A panel that the first tile to read it packs.
+/// Packs a micropanel during the first microkernel call that reads it. Each trip copies what the
+/// same trip then multiplies.
 #[derive(Clone, Copy)]
 pub(super) struct FusedPack {
     pub from: View,
     pub to: View,
+    /// Its rows of A, or its columns of B.
     pub width: Extent,
 }
 
 impl FusedPack {
-    /// Packs what whole trips leave of K. This comes before the inner loop.
+    /// Packs the end of K that fills no whole trip. This comes before the microkernel's loop.
     pub fn pack_tail(&self, b: &mut Builder, plan: &Plan, side: Side, k_block: KBlock) {
-        let trip = plan.trip_k();
         b.when("last block of K", k_block.is_last, |b| {
-            let (done, rest) = (k_block.steps(b, trip) * trip, b.rem(k_block.total, trip));
-            let [from, to] = [self.from, self.to].map(|view| view.moved(b, K, done));
-            PanelPacker::covering(b, plan, side, self.width.valid, KBlock::whole(rest))
+            let (start, remainder) = k_block.remainder(b, plan.trip_k());
+            let [from, to] = [self.from, self.to].map(|view| view.moved(b, K, start));
+            PanelPacker::covering(b, plan, side, self.width.valid, remainder)
                 .pack(b, from, to, None);
         });
     }
 }
 
-/// What one tile prefetches of a later panel: in each trip, some runs of adjacent bytes. The
-/// tiles that read the present panel divide the later one among them.
+/// The part of a later micropanel that one tile prefetches. The tiles that read the present
+/// micropanel divide the later one among them, which spreads the memory traffic evenly.
 #[derive(Clone, Copy)]
 pub(super) struct PrefetchSlice {
-    /// From run to run, and from trip to trip.
+    /// Dimension 0 goes from row to row, and [`K`] from trip to trip.
     view: View,
+    /// Each trip prefetches so many rows of `bytes` adjacent bytes.
     rows: u32,
     bytes: u32,
 }
 
 impl PrefetchSlice {
-    /// For the tile at this place among those that read the present panel.
+    /// The slice of `panel` for the tile at `position` among those that read the present
+    /// micropanel.
     pub fn of(
         b: &mut Builder,
         plan: &Plan,
@@ -93,21 +100,21 @@ impl PrefetchSlice {
             bytes,
         };
         if panel.is_padded {
-            // Each tile takes a stretch of each packed panel.
+            // Packed micropanels are contiguous, so each tile takes a stretch of each.
             let width = plan.inputs[side].panel;
             let bytes = (width * trip * element).div_ceil(readers);
             let stretch = b.mul(position, trips) * trip;
             let pitch = panel.dims[0].offset(b, width.into());
             slice([pitch, bytes.into()], tile / width, bytes).moved(b, K, stretch)
         } else if panel.contiguous_len(K) > 1 {
-            // Each takes some of the rows, which run along K.
+            // The stored rows run along K, so each tile takes some of the rows.
             let (rows, bytes) = (tile.div_ceil(readers), trip * element);
             let whole = slice([step(0, 1), bytes.into()], rows, bytes);
             let first = b.rem(position, tile.div_ceil(rows)) * rows;
             whole.moved(b, 0, first)
         } else {
-            // Each takes a stretch of K. The line of a run's first byte came with the panel before,
-            // unless the run starts it, so the lines are counted from the last byte.
+            // The stored rows run across K, so each tile takes a stretch of K. A row's first cache
+            // line usually came with the panel before, so lines are counted from its last byte.
             let (rows, bytes) = (trip.div_ceil(readers), tile * element);
             let mut whole = slice([step(K, 1), step(K, rows)], rows, bytes);
             whole.view.base = whole.view.base + (bytes - 1) % CACHE_LINE;

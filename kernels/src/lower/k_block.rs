@@ -1,4 +1,7 @@
-//! The stretch of K that a block covers, and the loop along it.
+//! One KC block of the summed dimension, and the loop along it.
+//!
+//! Every block but the last holds whole trips of each loop that walks it. So only the last has a
+//! remainder, and that is a constant whenever K is static.
 
 use super::{
     extent::{Extent, with_remainder},
@@ -6,17 +9,19 @@ use super::{
 };
 use crate::ir::{Builder, Int};
 
-/// The dimension of a view of A or B that is K.
+/// The position of K among the two dimensions of a view of A or B.
 pub(super) const K: usize = 1;
 
-/// One block of K. Only the last can end within a trip, so with a static K its tail is static.
+/// The block of K that the open loops have selected.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct KBlock {
+    /// The size of all of K.
     pub total: Int,
+    /// KC, or `None` if K is a single block.
     block: Option<u32>,
-    /// Positive if earlier blocks have left partial sums.
+    /// Counts blocks from 0, so it is positive if earlier blocks have left partial sums.
     pub index: Int,
-    /// Positive for the last block.
+    /// A condition for the builder: positive in the last block.
     pub is_last: Int,
 }
 
@@ -25,7 +30,7 @@ impl KBlock {
         Self { total, block: None, index: Int::ZERO, is_last: Int::ONE }
     }
 
-    /// There is a block even if K is 0, since C must still be written.
+    /// The loop over blocks of depth `block`. It runs once even if K is 0, since C must be written.
     pub fn for_each_block(
         self,
         b: &mut Builder,
@@ -44,7 +49,7 @@ impl KBlock {
         self.index * self.block.unwrap_or(0)
     }
 
-    /// How many whole steps of this size the block has. The step divides a full block.
+    /// How many whole stretches of length `step` the block holds. `step` divides KC.
     pub fn steps(&self, b: &mut Builder, step: u32) -> Int {
         let total = b.div(self.total, step);
         let Some(block) = self.block else { return total };
@@ -52,8 +57,15 @@ impl KBlock {
         b.min(left, (block / step).into())
     }
 
-    /// Moves views, which are at the block's start, along K: in trips of `trip`, a multiple of
-    /// `tile`, and then over the tail. The body gets each stretch, with room up to a whole tile.
+    /// For the last block: where its whole stretches of length `step` end, and what is left.
+    pub fn remainder(&self, b: &mut Builder, step: u32) -> (Int, Self) {
+        (self.steps(b, step) * step, Self::whole(b.rem(self.total, step)))
+    }
+
+    /// The loop along the block, which advances `views` from the block's start.
+    ///
+    /// `body` is emitted for a whole trip, and again for each shape of remainder. `trip` is a
+    /// multiple of `tile`, and the extent of a remainder has room for whole tiles.
     pub fn walk(
         &self,
         b: &mut Builder,

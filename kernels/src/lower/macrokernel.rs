@@ -1,4 +1,8 @@
-//! The loops over the tiles of one block.
+//! The macrokernel: the two loops over the register tiles of one cache block.
+//!
+//! Each trip of either loop picks a micropanel, and packs or pads it if the plan does so panel by
+//! panel. The body is one microkernel call, inlined. Every shape of tile has a body of its own, so
+//! the microkernel's size is always static.
 
 use super::{
     extent::Extent,
@@ -18,16 +22,18 @@ use crate::{
     plan::{PackingMode, Plan, Side},
 };
 
-/// What the open loops have narrowed the product down to.
+/// The block of the product that the open loops have selected.
 #[derive(Clone, Copy)]
 pub(super) struct Macrokernel<'a> {
     pub plan: &'a Plan<'a>,
     pub partitions: &'a [Partition; 2],
     pub scratch: &'a Scratch,
+    /// The tiles of the block, along M and N.
     pub ranges: [IndexRange; 2],
     pub k_block: KBlock,
-    /// A and B from the block's start along K, but from row or column 0.
+    /// A and B. Along K they start at this block, but along M and N at index 0 of the whole matrix.
     pub inputs: [View; 2],
+    /// The buffer that takes the results in place of C, if C is packed.
     pub packed_c: Option<View>,
     pub outputs: &'a OutputOperands,
 }
@@ -45,7 +51,8 @@ impl<'a> Macrokernel<'a> {
         });
     }
 
-    /// Branches, for each panel that may still be empty, on whether this tile must pack it.
+    /// With fused packing, the first tile that reads a micropanel also packs it. This emits both
+    /// that body and the one for later tiles, for each such operand.
     fn first_or_later_tile(
         &self,
         b: &mut Builder,
@@ -69,6 +76,7 @@ impl<'a> Macrokernel<'a> {
         });
     }
 
+    /// The microkernel, and what precedes and follows it for one tile of C.
     fn tile(
         &self,
         b: &mut Builder,
@@ -85,6 +93,7 @@ impl<'a> Macrokernel<'a> {
         output.finish(b, sums, self.k_block);
     }
 
+    /// Copies the finished block from the packed C to C.
     pub fn unpack(&self, b: &mut Builder) {
         b.comment("unpack C");
         let for_each_subtile =
@@ -105,6 +114,7 @@ impl<'a> Macrokernel<'a> {
         Output::new(b, self.plan, &self.scratch.staging, microtile, self.outputs, self.packed_c)
     }
 
+    /// The loop over one side's tiles, and over the subtiles that a remainder is cut into.
     fn for_each_panel(
         &self,
         b: &mut Builder,
@@ -123,24 +133,14 @@ impl<'a> Macrokernel<'a> {
         });
     }
 
-    /// What a tile reads of an operand, after packing or padding whatever is done tile by tile.
+    /// The micropanel that a tile reads, after any packing or padding that is done panel by panel.
     fn panel(&self, b: &mut Builder, side: Side, tile: Tile) -> Micropanel {
         let Self { plan, scratch, k_block, .. } = *self;
         let (view, name) = (self.inputs[side].moved(b, 0, tile.start), side.name());
         let plain = |view| Micropanel { view, tail: None, fused_pack: None };
         if let (PackingMode::Fused, Some(buffer)) = (plan.inputs[side].mode, scratch.inputs[side]) {
-            let size = plan.axes[side].tile;
-            let tile_position = if plan.keeps_one_panel(side) {
-                Int::ZERO
-            } else {
-                self.tile_position(b, side, tile)
-            };
-            let (to, width) =
-                (buffer.moved(b, 0, tile_position * size), Extent { size, ..tile.extent });
-            return Micropanel {
-                fused_pack: Some(FusedPack { from: view, to, width }),
-                ..plain(to)
-            };
+            let fused_pack = self.fused_pack(b, side, tile, view, buffer);
+            return Micropanel { fused_pack: Some(fused_pack), ..plain(fused_pack.to) };
         }
         let pads = plan.axes[side].remainder == Remainder::Pad && !tile.extent.is_exact();
         let comment = match plan.inputs[side].mode {
@@ -154,19 +154,41 @@ impl<'a> Macrokernel<'a> {
                 .pack(b, view, buffer, None);
             return plain(buffer);
         }
-        let Some(tail) = scratch.tails[side] else { return plain(view) };
-        b.when("last block of K", k_block.is_last, |b| {
-            b.comment(format!("pad the last slice of {name} along K"));
-            let tile_k = plan.config.tile_k;
-            let (done, rest) = (k_block.steps(b, tile_k) * tile_k, b.rem(k_block.total, tile_k));
-            let from = view.moved(b, K, done);
-            PanelPacker::covering(b, plan, side, tile.extent.valid, KBlock::whole(rest))
-                .pack(b, from, tail, None);
-        });
-        Micropanel { tail: Some(tail), ..plain(view) }
+        if let Some(tail) = scratch.tails[side] {
+            self.pad_end_of_k(b, side, tile, view, tail);
+        }
+        Micropanel { tail: scratch.tails[side], ..plain(view) }
     }
 
-    /// The share of a later panel that a tile prefetches.
+    /// Finds the micropanel's place in the buffer, which holds either one or a block's worth.
+    fn fused_pack(
+        &self,
+        b: &mut Builder,
+        side: Side,
+        tile: Tile,
+        from: View,
+        buffer: View,
+    ) -> FusedPack {
+        let size = self.plan.axes[side].tile;
+        let is_alone = self.plan.keeps_one_panel(side);
+        let position = if is_alone { Int::ZERO } else { self.tile_position(b, side, tile) };
+        let to = buffer.moved(b, 0, position * size);
+        FusedPack { from, to, width: Extent { size, ..tile.extent } }
+    }
+
+    /// Copies the last, partial tile along K of an unpacked micropanel, and pads it with zeros.
+    fn pad_end_of_k(&self, b: &mut Builder, side: Side, tile: Tile, panel: View, to: View) {
+        let Self { plan, k_block, .. } = *self;
+        b.when("last block of K", k_block.is_last, |b| {
+            b.comment(format!("pad the last slice of {} along K", side.name()));
+            let (start, remainder) = k_block.remainder(b, plan.config.tile_k);
+            let from = panel.moved(b, K, start);
+            PanelPacker::covering(b, plan, side, tile.extent.valid, remainder)
+                .pack(b, from, to, None);
+        });
+    }
+
+    /// This tile's slice of the prefetch of a later micropanel.
     fn next_panel_prefetch(
         &self,
         b: &mut Builder,
@@ -175,15 +197,9 @@ impl<'a> Macrokernel<'a> {
         let (plan, side) = (self.plan, self.plan.next_panel()?);
         let start = subtiles[side].tile.start + plan.axes[side].tile * plan.config.prefetch_next;
         let panel = self.inputs[side].moved(b, 0, start);
-        let tile_position = self.tile_position(b, side.other(), subtiles[side.other()].tile);
-        Some(InterleavedWork::Prefetch(PrefetchSlice::of(
-            b,
-            plan,
-            side,
-            panel,
-            tile_position,
-            self.k_block,
-        )))
+        let position = self.tile_position(b, side.other(), subtiles[side.other()].tile);
+        let slice = PrefetchSlice::of(b, plan, side, panel, position, self.k_block);
+        Some(InterleavedWork::Prefetch(slice))
     }
 
     /// How many tiles of the block come before this one, along its side.

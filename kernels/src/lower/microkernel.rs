@@ -1,4 +1,8 @@
-//! The inner loop: sums the products of two panels over a block of K, in registers.
+//! The microkernel's loop: an MR x NR tile of C gains the product of an MR x KC micropanel of A and
+//! a KC x NR micropanel of B, as in BLIS.
+//!
+//! The sums stay in registers from the first step to the last. This module has the unrolled loop
+//! along K, its prefetches, and its remainder. [`Accumulators`] emits each step.
 
 use super::{
     accumulators::{Accumulators, ValidK},
@@ -14,13 +18,13 @@ use crate::{
     plan::{Plan, Side},
 };
 
-/// What a tile reads of A or B.
+/// What one microkernel call reads of A or B.
 #[derive(Clone, Copy)]
 pub(super) struct Micropanel {
     pub view: View,
-    /// A padded copy of the last tile along K, if the view itself has no padding there.
+    /// A zero-padded copy of the last tile along K, if that is needed and `view` has no padding.
     pub tail: Option<View>,
-    /// How the view gets its contents, if that is left to the first tile that reads it.
+    /// How `view` gets its contents, if the first tile that reads it must pack it.
     pub fused_pack: Option<FusedPack>,
 }
 
@@ -35,7 +39,7 @@ impl<'a> Microkernel<'a> {
         Self { plan, microtile, accumulators: Accumulators::new(plan, microtile) }
     }
 
-    /// The sums of each row, as vectors along the lanes.
+    /// Emits the loop, and returns the sums: for each row of the tile, its vectors.
     pub fn emit(
         mut self,
         b: &mut Builder,
@@ -44,6 +48,7 @@ impl<'a> Microkernel<'a> {
         k_block: KBlock,
     ) -> Vec<Vec<Vreg>> {
         let (plan, trip) = (self.plan, self.plan.trip_k());
+        // At most one trip and a static remainder make straight-line code.
         let is_straight = plan.block_k.is_none()
             && plan.config.remainder_k != Remainder::Scalarize
             && plan.problem.k.fixed().is_some_and(|k| k < 2 * u64::from(trip));
@@ -59,13 +64,14 @@ impl<'a> Microkernel<'a> {
             if extent.fixed() != Some(trip) {
                 return self.tail(b, inputs, panels.map(|panel| panel.tail), extent);
             }
-            let mut rest = &views[inputs.len()..];
-            interleaved.iter().for_each(|work| work.emit(b, plan, &mut rest));
+            let mut own_views = &views[inputs.len()..];
+            interleaved.iter().for_each(|work| work.emit(b, plan, &mut own_views));
             self.trip(b, inputs);
         });
         self.accumulators.reduce(b)
     }
 
+    /// The body of the loop: `unroll_k` tiles along K.
     fn trip(&mut self, b: &mut Builder, inputs: [View; 2]) {
         let mut lines = Vec::new();
         for k in (0..self.plan.trip_k()).step_by(self.plan.lanes.k_per_step() as usize) {
@@ -76,7 +82,8 @@ impl<'a> Microkernel<'a> {
         }
     }
 
-    /// Prefetches what a later trip reads in this step's place, unless its line has been.
+    /// Prefetches what the step at `k` will read some trips later. `lines` has the cache lines that
+    /// this trip has prefetched already.
     fn prefetch(&self, b: &mut Builder, side: Side, input: View, k: u32, lines: &mut Vec<Address>) {
         let config = &self.plan.config;
         let distance = side.settings(config).prefetch.next_multiple_of(config.tile_k);
@@ -95,13 +102,14 @@ impl<'a> Microkernel<'a> {
         }
     }
 
+    /// Straight-line steps over the first `end` values of K.
     fn steps(&mut self, b: &mut Builder, inputs: [View; 2], end: u32) {
         for k in (0..end).step_by(self.plan.lanes.k_per_step() as usize) {
             self.accumulators.update(b, inputs, k, ValidK::Whole { end });
         }
     }
 
-    /// Less than a trip: whole tiles, then a rest that `remainder_k` deals with.
+    /// Less than a trip: whole tiles, and then a remainder as `remainder_k` says.
     fn tail(
         &mut self,
         b: &mut Builder,
@@ -112,17 +120,18 @@ impl<'a> Microkernel<'a> {
         let unit = self.plan.unit_k();
         let whole = extent.fixed().map_or(0, |valid| valid / unit * unit);
         self.steps(b, inputs, whole);
-        let (inputs, rest) = (moved(b, inputs, whole.into()), extent.valid - whole);
+        let (inputs, remainder) = (moved(b, inputs, whole.into()), extent.valid - whole);
         match self.plan.config.remainder_k {
-            _ if rest == Int::ZERO => {}
+            _ if remainder == Int::ZERO => {}
             Remainder::Pad => {
                 self.steps(b, Side::BOTH.map(|side| padded[side].unwrap_or(inputs[side])), unit)
             }
-            Remainder::Scalarize => self.scalarize(b, inputs, rest),
-            _ => self.peel(b, inputs, rest),
+            Remainder::Scalarize => self.scalarize(b, inputs, remainder),
+            _ => self.peel(b, inputs, remainder),
         }
     }
 
+    /// A loop over the remainder, one value of K at a time.
     fn scalarize(&mut self, b: &mut Builder, inputs: [View; 2], count: Int) {
         let valid_k = if self.plan.lanes.k_per_step() == 1 {
             ValidK::Whole { end: 1 }
@@ -130,7 +139,7 @@ impl<'a> Microkernel<'a> {
             ValidK::First(1)
         };
         let label = "single values of K";
-        // Within a packed tile, K may not have one stride.
+        // Pointers can advance only by a fixed stride, which a swizzled tile does not have along K.
         if inputs.iter().all(|view| !view.is_padded) {
             let pointer_loop = PointerLoop { label, dim: K, step: 1, trips: count };
             return pointer_loop.emit(b, &inputs, |b, views| {
@@ -143,14 +152,15 @@ impl<'a> Microkernel<'a> {
         });
     }
 
-    fn peel(&mut self, b: &mut Builder, inputs: [View; 2], rest: Int) {
+    /// The remainder in straight-line code: whole steps, and then one partial or masked step.
+    fn peel(&mut self, b: &mut Builder, inputs: [View; 2], remainder: Int) {
         let (lanes, group) = (self.plan.lanes, self.plan.lanes.k_per_step());
-        let steps = b.div(rest, group);
+        let steps = b.div(remainder, group);
         for_pieces(b, steps, |b, start, count| {
             let inputs = moved(b, inputs, start * group);
             self.steps(b, inputs, count * group);
         });
-        with_remainder(b, rest, group, |b, count| {
+        with_remainder(b, remainder, group, |b, count| {
             let inputs = moved(b, inputs, steps * group);
             if self.plan.config.remainder_k == Remainder::Mask {
                 let count = b.scalar(count);

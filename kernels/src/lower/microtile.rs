@@ -1,4 +1,8 @@
-//! The piece of C that one body computes, and how it is cut into vectors.
+//! The piece of C that one microkernel body computes, and how it is cut into vectors.
+//!
+//! Its two dimensions are called *lanes* and *rows*. Vectors run along the lanes: that is N, or M
+//! if the config vectorises M. The rows are the other dimension. So the code from here inwards is
+//! the same for both.
 
 use std::fmt;
 
@@ -21,14 +25,16 @@ pub(super) struct LaneRange {
     pub is_masked: bool,
 }
 
+/// At most MR x NR elements of C. Its size is static, though padding or a mask may hide some of it.
 pub(super) struct Microtile {
     lane_side: Side,
+    /// Along M and N.
     subtiles: [Subtile; 2],
     pub lanes: Extent,
     pub rows: Extent,
     pub is_masked: bool,
-    /// A short last vector may start early and repeat some of the one before, in place of
-    /// several narrow accesses.
+    /// A short last vector may start early and recompute some lanes of the one before, which takes
+    /// one access in place of several narrow ones.
     overlaps: bool,
 }
 
@@ -45,7 +51,7 @@ impl Microtile {
         }
     }
 
-    /// A matrix over M and N, as seen from the window: over lanes and rows.
+    /// Turns a view by M and N into one by lanes and rows that starts at this microtile.
     pub fn localize(&self, b: &mut Builder, view: View) -> View {
         let view = self.subtiles.iter().enumerate().fold(view, |view, (dim, subtile)| {
             view.moved(b, dim, subtile.tile.start).moved(b, dim, subtile.offset)
@@ -53,6 +59,7 @@ impl Microtile {
         if self.lane_side == Side::B { view.transposed() } else { view }
     }
 
+    /// Cuts `total` lanes into vectors.
     pub fn ranges(&self, total: u32, per_vector: u32) -> Vec<LaneRange> {
         let range = |chunk: Chunk| {
             let len = if self.overlaps && chunk.start > 0 {
@@ -66,22 +73,23 @@ impl Microtile {
         Chunk::first(total).split(per_vector).map(range).collect()
     }
 
-    /// The vectors of results that exist in C, as far as that is static.
+    /// The vectors of results to store. Padding is left out if it is known where that starts.
     pub fn result_ranges(&self, lane_count: u32) -> Vec<LaneRange> {
         let len = self.lanes.fixed().filter(|_| !self.is_masked).unwrap_or(self.lanes.size);
         self.ranges(len, lane_count)
     }
 
+    /// The rows to store, likewise.
     pub fn result_rows(&self) -> u32 {
         self.rows.fixed().unwrap_or(self.rows.size)
     }
 
-    /// Whether it has padding of which only the call knows the start.
+    /// Whether it has padding whose start is known only at run time.
     pub fn has_dynamic_padding(&self) -> bool {
         self.rows.fixed().is_none() || (self.lanes.fixed().is_none() && !self.is_masked)
     }
 
-    /// The mask for the last of these slices, if it needs one.
+    /// The mask for the last of these ranges, if it needs one.
     pub fn mask(
         &self,
         b: &mut Builder,

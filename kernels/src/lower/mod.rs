@@ -1,8 +1,25 @@
-//! Turns plans into IR, one function for each entry.
+//! Lowers a plan to IR: one function for each [`Entry`].
 //!
-//! From the outside in: [`block_loops`] has the loops over parts and blocks, [`macrokernel`] those over tiles,
-//! [`pack`] the packing, [`microkernel`], [`accumulators`] and [`interleaved`] the inner loop, and [`output`] the rest
-//! of a tile. Nothing here knows an instruction set, and static sizes are merely those that fold.
+//! The loop nest is that of Goto and van de Geijn, "Anatomy of High-Performance Matrix
+//! Multiplication" (2008), under the names that BLIS gives its parts. Unlike there, the config
+//! chooses the order of the loops, and whether and where to pack.
+//!
+//! ```text
+//! for each part and batch member                      block_loops
+//!   for each MC, NC and KC block, in any order        block_loops, partition, k_block
+//!     pack blocks of A and B                          pack, copy
+//!     for each MR x NR tile of the block              macrokernel
+//!       for each step along K                         microkernel, interleaved
+//!         multiply and add, in registers              accumulators
+//!       add earlier sums, run the epilogue, store     output, result_tile, epilogue
+//! ```
+//!
+//! Lowering cannot fail, since the planner has refused whatever would. It knows an instruction set
+//! only by its [`Capabilities`](crate::ir::Capabilities). It has no separate path for static sizes:
+//! a size is an [`Int`], and the builder folds away what a constant decides.
+//!
+//! The order in which arithmetic is built is the order of the instructions. So swapping two calls
+//! on the builder changes the generated code, even if they are independent.
 
 mod accumulators;
 mod arguments;
@@ -39,6 +56,7 @@ pub(crate) fn lower(plans: &Plans, entry: Entry) -> Function {
     builder.finish(result)
 }
 
+/// Builds an entry, and returns its result if it has one.
 fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
     let main = &plans.main;
     let arguments = Arguments::receive(b, main.problem, entry);
@@ -54,14 +72,14 @@ fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
         Entry::Run | Entry::Part => {
             let part = (entry == Entry::Part).then(|| arguments.get(ArgumentKind::Part));
             unless_empty(b, 0, arguments, &mut |b, arguments| {
-                dispatch(b, plans, 0, arguments, part)
+                select_variant(b, plans, 0, arguments, part)
             });
             None
         }
     }
 }
 
-/// Runs `body` if the batch, M and N, from this index on, are all positive.
+/// Runs `body` if C has any elements: if the batch, M and N, from the `index`-th on, are positive.
 fn unless_empty(
     b: &mut Builder,
     index: usize,
@@ -78,8 +96,8 @@ fn unless_empty(
     });
 }
 
-/// Chooses among the variants from this one on.
-fn dispatch(
+/// Branches on the dynamic size to one of the variants from `variant` on, or to the main plan.
+fn select_variant(
     b: &mut Builder,
     plans: &Plans,
     variant: usize,
@@ -88,35 +106,43 @@ fn dispatch(
 ) {
     let dim = plans.main.problem.variant_dimension();
     let (Some((up_to, plan)), Some(dim)) = (plans.variants.get(variant), dim) else {
-        return emit(b, plans, &plans.main, arguments, part);
+        return emit_parts(b, plans, &plans.main, arguments, part);
     };
     let up_to = up_to.cast_signed();
     b.branch("variant", arguments.sizes[dim] - up_to, |b, is_larger| {
         if is_larger {
-            return dispatch(b, plans, variant + 1, arguments, part);
+            return select_variant(b, plans, variant + 1, arguments, part);
         }
         b.comment(format!("the variant up to {up_to}"));
         let mut arguments = arguments.clone();
         arguments.sizes[dim] = b.assume(arguments.sizes[dim], 0..=up_to);
-        emit(b, plans, plan, &arguments, part);
+        emit_parts(b, plans, plan, &arguments, part);
     });
 }
 
-fn emit(b: &mut Builder, plans: &Plans, plan: &Plan, arguments: &Arguments, part: Option<Int>) {
-    let (nest, parts) = (BlockLoops::new(b, plan, arguments), plan.parts());
+/// Runs one part of a plan, or all of them in turn.
+fn emit_parts(
+    b: &mut Builder,
+    plans: &Plans,
+    plan: &Plan,
+    arguments: &Arguments,
+    part: Option<Int>,
+) {
+    let (loops, parts) = (BlockLoops::new(b, plan, arguments), plan.parts());
     let Some(part) = part else {
-        return b.for_range("parts", Int::ZERO, parts.into(), |b, part| nest.part(b, part));
+        return b.for_range("parts", Int::ZERO, parts.into(), |b, part| loops.part(b, part));
     };
     // A variant with fewer parts than another leaves the last ones empty.
     let has_fewer = plans.all().any(|other| other.parts() > parts);
     let exists = if has_fewer { part * -1 + parts } else { Int::ONE };
     b.when("the variant has this part", exists, |b| {
         let part = b.assume(part, 0..=i64::from(parts) - 1);
-        nest.part(b, part);
+        loops.part(b, part);
     });
 }
 
-/// Each variant counts at the largest size that it takes, up to the given one.
+/// The most that any variant needs, each at the largest size up to the given one that it handles.
+/// So scratch for some sizes is enough for all smaller ones.
 fn scratch_bytes(b: &mut Builder, plans: &Plans, arguments: &Arguments) -> Int {
     let main = Scratch::new(b, &plans.main, arguments).bytes;
     let Some(dim) = plans.main.problem.variant_dimension() else { return main };

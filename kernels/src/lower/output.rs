@@ -1,7 +1,9 @@
-//! What happens to a tile's sums: scales, earlier sums, the epilogue, and the store.
+//! What follows the microkernel for one tile: B's scales, earlier partial sums, the epilogue, and
+//! the store.
 //!
-//! A matrix that vectors cannot reach as it lies is *staged*: its tile is copied to or from a
-//! buffer while no accumulator is live, so that the copy has every register.
+//! Vector loads and stores need a matrix whose lanes are adjacent in memory, and whose end is
+//! static or can be masked. Any other is *staged*: its tile is copied to or from a buffer in
+//! scratch. That happens while no accumulator is live, so that the copy has every register.
 
 use super::{
     arguments::Arguments,
@@ -18,10 +20,12 @@ use crate::{
     plan::Plan,
 };
 
-/// The matrices of one batch member that lie over M and N.
+/// The operands of one batch member that are indexed by M and N.
 pub(super) struct OutputOperands {
     c: View,
+    /// B's scales, if the call applies them.
     scales: Option<View>,
+    /// The epilogue's, in order.
     operands: Vec<View>,
 }
 
@@ -36,14 +40,16 @@ impl OutputOperands {
     }
 }
 
-/// All views are framed by the window.
+/// Emits the output of one microtile. All its views are by lanes and rows, from the microtile's
+/// start.
 pub(super) struct Output<'a> {
     plan: &'a Plan<'a>,
     microtile: &'a Microtile,
+    /// The buffers for C, for the scales, and for each operand of the epilogue.
     staging: &'a [View],
     c: View,
     packed_c: Option<View>,
-    /// The surroundings where vectors read them.
+    /// The operands where vector loads find them: in place, or staged.
     readable: OutputOperands,
 }
 
@@ -63,7 +69,7 @@ impl<'a> Output<'a> {
         Self { plan, microtile, staging, c, packed_c, readable }
     }
 
-    /// Readies what [`Self::finish`] reads. This comes before the inner loop.
+    /// Stages and prefetches what [`Self::finish`] will read. This comes before the microkernel.
     pub fn staged(mut self, b: &mut Builder, k_block: KBlock) -> Self {
         if self.plan.config.prefetch_c {
             self.prefetch(b);
@@ -78,6 +84,8 @@ impl<'a> Output<'a> {
         self
     }
 
+    /// Completes the sums of one block of K, and stores them. The epilogue runs only in the last
+    /// block.
     pub fn finish(&self, b: &mut Builder, sums: Vec<Vec<Vreg>>, k_block: KBlock) {
         let (lanes, OutputOperands { c, scales, operands }) = (self.plan.lanes, &self.readable);
         let mut values = ResultTile::new(b, self.microtile, lanes.count, lanes.mac.sum, sums);
@@ -110,7 +118,8 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// Positive if C holds partial sums, or old values that are due.
+    /// A condition: positive if this block of K must add what C holds, be it partial sums or the
+    /// old values of an accumulating problem.
     fn adds_c(&self, k_block: KBlock) -> Int {
         match (self.plan.problem.accumulate, self.packed_c) {
             (true, None) => Int::ONE,
@@ -126,13 +135,14 @@ impl<'a> Output<'a> {
         self.copy(b, buffer, self.c);
     }
 
+    /// Copies a view to its staging buffer if it needs one, and returns whichever is to be read.
     fn stage(&self, b: &mut Builder, slot: usize, view: View, is_read: Int) -> View {
         let Some(buffer) = self.buffer(slot, view) else { return view };
         b.when("the tile is read", is_read, |b| self.copy(b, view, buffer));
         buffer
     }
 
-    /// The buffer that stands in for a view, if it needs one.
+    /// The staging buffer for a view, unless vectors can access it in place.
     fn buffer(&self, slot: usize, view: View) -> Option<View> {
         let (microtile, is_uniform) = (self.microtile, view.dims[0].is_zero());
         let is_reachable = (is_uniform || view.contiguous_len(0) > 1 || microtile.lanes.size == 1)
@@ -154,7 +164,7 @@ impl<'a> Output<'a> {
         copy_tile(b, transfer, [self.microtile.lanes, self.microtile.rows]);
     }
 
-    /// Touches each line of the tile's place in C, the last included.
+    /// Prefetches every cache line of the tile's place in C.
     fn prefetch(&self, b: &mut Builder) {
         let mut view = self.packed_c.unwrap_or(self.c);
         let mut sizes = [self.microtile.lanes.size, self.microtile.rows.size];

@@ -1,4 +1,7 @@
-//! The loops that pack panels of A or B.
+//! The loops that pack A or B into micropanels, whose elements lie in the order in which the
+//! microkernel reads them.
+//!
+//! A last, partial micropanel and a last, partial tile along K are padded with zeros.
 
 use super::{
     copy::{Transfer, copy_tile},
@@ -12,14 +15,16 @@ use crate::{
     plan::{Plan, Side},
 };
 
-/// Some panels of an operand, over one block of K.
+/// Packs consecutive micropanels of one operand, over one block of K.
 pub(super) struct PanelPacker<'a> {
     plan: &'a Plan<'a>,
     side: Side,
     k_block: KBlock,
+    /// The number of micropanels of full width.
     whole: Int,
-    /// What the panel's width leaves of this is a last, partial panel, if `has_end` is positive.
+    /// The size of the dimension. What the panels' width leaves of it is a last, partial panel.
     end: Int,
+    /// A condition: positive if that partial panel is among those to pack.
     has_end: Int,
 }
 
@@ -51,7 +56,7 @@ impl<'a> PanelPacker<'a> {
         Self { whole: b.sub(end, range.first * per_tile), has_end, ..all }
     }
 
-    /// The loops follow the source's rows, so that it is read in order.
+    /// Emits the loops. The inner one follows the source's rows, so that memory is read in order.
     pub fn pack(&self, b: &mut Builder, from: View, to: View, scales: Option<View>) {
         let steps = [self.plan.packing_k(self.side), self.plan.config.tile_k];
         let views: Vec<View> = [from, to].into_iter().chain(scales).collect();

@@ -1,7 +1,7 @@
-//! The loops over M or N: parts, blocks, tiles, and what each remainder makes of the last tile.
+//! Partitions M or N into parts, cache blocks and register tiles, and emits the loops over them.
 //!
-//! Parts and blocks are ranges of tile indices. So a tile's size never depends on them, and
-//! every body has a static shape.
+//! Parts and blocks are ranges of tile indices, not of elements. So a tile's size never depends on
+//! them, and only the last tile of the whole dimension can be partial.
 
 use super::extent::{Extent, for_pieces, with_remainder};
 use crate::{
@@ -32,6 +32,7 @@ impl IndexRange {
     }
 }
 
+/// MR rows or NR columns, or fewer at the end of the dimension.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tile {
     pub index: Int,
@@ -39,7 +40,8 @@ pub(super) struct Tile {
     pub extent: Extent,
 }
 
-/// What one body computes of a tile. Elements beyond the valid ones are padding, or masked.
+/// The stretch of a tile that one microkernel body computes. A whole tile is one subtile, and a
+/// remainder may be several. Elements beyond the valid ones are padding, or masked.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Subtile {
     pub tile: Tile,
@@ -49,7 +51,7 @@ pub(super) struct Subtile {
     pub is_masked: bool,
 }
 
-/// An axis, with its size in the code being built.
+/// The plan for M or N, with the dimension's size as a value of the IR.
 #[derive(Clone, Copy)]
 pub(super) struct Partition {
     pub side: Side,
@@ -78,7 +80,7 @@ impl Partition {
         });
     }
 
-    /// The range is not empty.
+    /// Emits a loop for each size of tile in the range, which is not empty.
     pub fn for_each_tile(
         &self,
         b: &mut Builder,
@@ -96,12 +98,8 @@ impl Partition {
         if let Some(runs) = self.axis.balanced_runs() {
             let (mut first, mut start) = (0, 0);
             for (count, size) in runs.into_iter().filter(|&(count, _)| count > 0) {
-                for_each_in_run(
-                    b,
-                    IndexRange { first: first.into(), end: (first + count).into() },
-                    start,
-                    size,
-                );
+                let run = IndexRange { first: first.into(), end: (first + count).into() };
+                for_each_in_run(b, run, start, size);
                 (first, start) = (first + count, start + count * size);
             }
             return;
@@ -111,18 +109,13 @@ impl Partition {
         let reaches_rest = b.sub(range.end, whole);
         b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
             with_remainder(b, self.size, tile, |b, valid| {
-                body(
-                    b,
-                    Tile {
-                        index: whole,
-                        start: whole * tile,
-                        extent: Extent { valid, size: tile },
-                    },
-                );
+                let extent = Extent { valid, size: tile };
+                body(b, Tile { index: whole, start: whole * tile, extent });
             });
         });
     }
 
+    /// Cuts a partial tile into subtiles of static size, as the remainder's knob says.
     pub fn for_each_subtile(
         &self,
         b: &mut Builder,
@@ -147,6 +140,8 @@ impl Partition {
                     body(b, Subtile { extent: Extent { valid, size }, is_masked: true, ..whole });
                 });
             }
+            // What is left is peeling: one body if the size is static, else whole vectors and
+            // pieces.
             (_, Some(valid)) => body(b, exact(Int::ZERO, valid)),
             (_, None) => {
                 let vectors = b.div(valid, per_vector);

@@ -1,4 +1,7 @@
-//! The entries for a constant B: its packed size, its packing, and its identity.
+//! The entries that pack a constant B ahead of the calls: `pack_b`, its size, and its identifier.
+//!
+//! The packed buffer holds each member of B in the plan's encoding, and then any constant scales
+//! that were not applied. It has no pointers, so it may be copied or mapped.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -25,7 +28,7 @@ fn stored_scales(plan: &Plan) -> Option<Operand> {
     plan.problem.b_scales().filter(|scales| scales.is_constant && plan.hoisting.scales_in_call())
 }
 
-/// The entry takes no pointer, so an address is an offset.
+/// This entry takes no pointer, so the buffer starts at 0 and its end is its size.
 pub(super) fn packed_bytes(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Int {
     let end = arguments.packed_b_end(b, plan);
     let bytes = |scales: Operand| arguments.size(Side::B) * scales.element.bytes();
@@ -50,7 +53,8 @@ pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
     }
 }
 
-/// A hash of all that decides the packed bytes, given the same B and scales.
+/// A hash of all that decides the packed bytes, given the same B and scales. Users store it beside
+/// packed weights, so its inputs must keep their JSON.
 pub(super) fn id(plan: &Plan) -> u64 {
     let Problem { batch, n, k, trans_b, ldb, stride_b, b_dtype, .. } = plan.problem;
     let input = &plan.inputs[Side::B];

@@ -1,4 +1,7 @@
-//! A window's results in registers, and elementwise operations on them.
+//! A microtile's results while they are in registers, and elementwise operations on them.
+//!
+//! Every operation updates the registers in place, so it may stand in one arm of a branch. Views
+//! are by lanes and rows, and their lanes are either adjacent or broadcast.
 
 use super::{
     microtile::{LaneRange, Microtile},
@@ -9,10 +12,9 @@ use crate::{
     ir::{BinaryOp, Builder, Op, Source, Type, Vreg},
 };
 
-/// Every operation updates the registers in place, so it may stand in a branch. The views are
-/// over lanes and rows, with lanes adjacent or all the same.
+/// The vectors of results, all of one element type.
 pub(super) struct ResultTile {
-    /// By row and slice.
+    /// By row and lane range.
     vectors: Vec<Vec<Vreg>>,
     ranges: Vec<LaneRange>,
     mask: Option<Vreg>,
@@ -53,7 +55,8 @@ impl ResultTile {
         self.cells().for_each(|(value, range, _)| update(b, value, self.type_of(range)));
     }
 
-    /// Applies `op` with the elements of a matrix, loading each only once.
+    /// Applies `op` with the elements of a matrix. A broadcast value is loaded once, not for each
+    /// use.
     pub fn combine(&self, b: &mut Builder, op: BinaryOp, view: View) {
         let apply = |b: &mut Builder, value: Vreg, range: &LaneRange, operand: Source| {
             b.update(value, self.type_of(range), Op::Binary(op, value, operand));
@@ -81,7 +84,7 @@ impl ResultTile {
         }
     }
 
-    /// Applies `Min` or `Max` with a constant. A NaN stays one.
+    /// Applies `Min` or `Max` with a constant. A NaN stays a NaN.
     pub fn limit(&self, b: &mut Builder, op: BinaryOp, bound: f64) {
         let bound = b.splat(self.widest(), bound);
         self.for_each(b, |b, value, ty| {
@@ -98,7 +101,7 @@ impl ResultTile {
         }
     }
 
-    /// Into a view of bytes, the values saturate.
+    /// Stores the results. If the view holds bytes, they saturate.
     pub fn store(&self, b: &mut Builder, view: View) {
         for (value, range, row) in self.cells() {
             let (ty, to) = (self.type_of(range), view.address(b, [range.start, row]));
@@ -111,14 +114,15 @@ impl ResultTile {
         }
     }
 
-    /// Each vector with its slice and row.
+    /// Each vector with its lane range and row.
     fn cells(&self) -> impl Iterator<Item = (Vreg, &LaneRange, u32)> {
         (0..).zip(&self.vectors).flat_map(|(row, vectors)| {
             vectors.iter().zip(&self.ranges).map(move |(&value, range)| (value, range, row))
         })
     }
 
-    /// The view holds values of the current type, whatever it says: C holds partial sums.
+    /// Reads values of the tile's current type, whatever the view's: C may hold partial sums, whose
+    /// type differs from that of its results.
     fn read(&self, b: &mut Builder, view: View, range: &LaneRange, row: u32) -> Source {
         let (ty, from) = (self.type_of(range), view.address(b, [range.start, row]));
         match self.mask_for(view, range) {

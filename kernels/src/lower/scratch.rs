@@ -1,4 +1,7 @@
-//! How a call divides its scratch. Every buffer grows with the sizes, so the total does too.
+//! Divides a call's scratch into buffers.
+//!
+//! The same code gives a kernel its addresses and `scratch_bytes` its result, so the two agree. No
+//! buffer shrinks as a size grows, so scratch for some sizes is enough for all smaller ones.
 
 use super::{arguments::Arguments, view::View};
 use crate::{
@@ -13,15 +16,17 @@ const ALIGNMENT: u32 = 64;
 pub(super) struct Scratch {
     /// For packed panels of A and B.
     pub inputs: [Option<View>; 2],
-    /// For the last slice along K of an operand that is otherwise read in place.
+    /// For the zero-padded last tile along K of an operand that is otherwise read in place.
     pub tails: [Option<View>; 2],
-    /// For a packed C, over M and N.
+    /// For a packed C, by M and N.
     pub results: Option<View>,
-    /// For single tiles, over lanes and rows: C's, then the scales', then each step operand's.
+    /// One tile each, by lanes and rows: for C, for B's scales, and for each operand of the
+    /// epilogue.
     pub staging: Vec<View>,
     pub bytes: Int,
 }
 
+/// A bump allocator, whose sizes are values of the IR.
 struct Allocator<'a> {
     plan: &'a Plan<'a>,
     arguments: &'a Arguments<'a>,
@@ -81,6 +86,7 @@ impl Allocator<'_> {
         Some(self.panels(b, side, tiles))
     }
 
+    /// A buffer of so many packed tiles along the side's own dimension and along K.
     fn panels(&mut self, b: &mut Builder, side: Side, [own, k]: [Int; 2]) -> View {
         let (input, tile) = (&self.plan.inputs[side], self.plan.axes[side].tile);
         let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, input.element);
@@ -112,7 +118,7 @@ impl Allocator<'_> {
         self.take(b, bytes)
     }
 
-    /// The most tiles along a dimension that the loops inside a level cover.
+    /// The most tiles along a dimension that are in use at once, when `level` block loops are open.
     fn tiles(&self, b: &mut Builder, dim: Dim, level: usize) -> Int {
         let (plan, tile_k) = (self.plan, self.plan.config.tile_k);
         let (all, block) = match Side::of(dim) {

@@ -1,16 +1,22 @@
-//! Where the elements of a matrix lie, whether it is plain or packed.
+//! Views: the addresses of a matrix's elements, whether it is plain or packed.
+//!
+//! A view is like a strided `memref` of MLIR, except that a coordinate is a mixed-radix number with
+//! a stride for each digit. A plain matrix has one digit. Packing adds one for the position in the
+//! tile, and a swizzle splits that in two. So one copy routine and one microkernel serve every
+//! layout.
 
 use crate::{
     ElementType, Encoding,
     ir::{Address, Builder, Int},
 };
 
-/// How a coordinate becomes an offset. It is read as a number of up to three digits: two within
-/// a tile, least significant first, and the index of the tile.
+/// Maps a coordinate along one dimension to an offset in bytes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stride {
-    /// Each with its base and its bytes.
+    /// The digits within a tile, least significant first, each as its radix and its stride. An
+    /// unused one has radix 1.
     digits: [(u32, u32); 2],
+    /// The stride from one tile to the next.
     outer: Int,
 }
 
@@ -35,7 +41,7 @@ impl Stride {
         b.add(offset, outer)
     }
 
-    /// How many steps in a row, from the start of a tile, each advance by `bytes`.
+    /// How many positions, from the start of a tile, lie `bytes` apart; `u32::MAX` if all do.
     pub fn uniform_len(&self, bytes: u32) -> u32 {
         match self.digits.iter().find(|(base, _)| *base > 1) {
             Some(&(base, step)) if step == bytes => base,
@@ -44,21 +50,22 @@ impl Stride {
         }
     }
 
+    /// Whether the matrix is broadcast along this dimension.
     pub fn is_zero(&self) -> bool {
         self.uniform_len(0) == u32::MAX
     }
 }
 
-/// A matrix from some position on. For A and B, the dimensions are M or N, then K.
+/// A matrix from some element on. The dimensions of A and B are M or N, then K.
 ///
-/// Offsets add up only without carries: a view may be moved to the start of a tile, or by a
-/// piece that the later offsets stay within.
+/// Offsets add up only if no digit carries. So a view may be moved by whole tiles, or within a tile
+/// as long as later offsets stay inside the same digit.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct View {
     pub base: Int,
     pub element: ElementType,
     pub dims: [Stride; 2],
-    /// Whole tiles exist, also where the matrix ends within one.
+    /// Memory holds whole tiles, even where the matrix ends within one.
     pub is_padded: bool,
 }
 
@@ -99,7 +106,8 @@ impl View {
         Self { base: b.add(self.base, offset), ..self }
     }
 
-    /// The view in which this one's first element has the coordinate `start`.
+    /// The view in which this one's first element has the coordinate `start`. It lets a buffer for
+    /// one block be indexed like the whole matrix.
     pub fn with_origin(self, b: &mut Builder, dim: usize, start: Int) -> Self {
         let offset = self.dims[dim].offset(b, start);
         Self { base: b.sub(self.base, offset), ..self }
@@ -115,12 +123,13 @@ impl View {
         b.address(self.base, offset)
     }
 
-    /// How many elements along a dimension are adjacent.
+    /// How many elements along a dimension are adjacent in memory.
     pub fn contiguous_len(&self, dim: usize) -> u32 {
         self.dims[dim].uniform_len(self.element.bytes())
     }
 }
 
+/// Reads a dimension's [`Stride::digits`] off an encoding.
 fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> [(u32, u32); 2] {
     let place = usize::from(encoding.inner_dims_pos[0] != dim);
     let whole = &encoding.inner_tiles[place..=place];
@@ -134,7 +143,8 @@ fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> [(u32, u32);
     digits
 }
 
-/// A loop that moves some views along a dimension, `step` at a time.
+/// A loop that advances views along a dimension by `step` in each trip. Each view's base becomes an
+/// induction variable, so the body needs no multiplication.
 pub(super) struct PointerLoop {
     pub label: &'static str,
     pub dim: usize,

@@ -1,17 +1,23 @@
-//! How M or N is cut into parts, blocks and tiles.
+//! Plans M or N: its register tile (MR or NR), its cache block (MC or NC), its parts, and its
+//! remainder.
+//!
+//! Blocks and parts hold whole tiles. For a static size, blocks are evened out so that the last is
+//! not a sliver.
 
 use super::{Illegal, LaneLayout, Side, illegal::require};
 use crate::{Config, Problem, Remainder, Size};
 
+/// How one of M and N is cut.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AxisPlan {
     pub size: Size,
+    /// MR or NR, in elements.
     pub tile: u32,
-    /// How many of its elements share a vector.
+    /// How many of its elements share a vector: 1 unless it runs along the lanes.
     pub per_vector: u32,
     /// `Peel` wherever the choice makes no difference.
     pub remainder: Remainder,
-    /// The tiles in a block, if there can be several blocks.
+    /// MC or NC in tiles, if there can be several blocks.
     pub block: Option<u32>,
     pub parts: u32,
 }
@@ -60,14 +66,14 @@ impl AxisPlan {
         self.size.fixed().is_some_and(|size| size <= self.tile.into())
     }
 
-    /// At the largest size of its range.
+    /// For a dynamic size, at the upper end of its range.
     pub fn most_tiles_in_a_block(&self) -> u32 {
         let per_part = (self.size.largest() as u32).div_ceil(self.tile * self.parts).max(1);
         self.block.map_or(per_part, |block| block.min(per_part))
     }
 
-    /// With `balance`: runs of equal tiles, as counts and sizes. Sizes differ by one vector, and
-    /// only the last tile may end within one.
+    /// With `balance`, the tiles as three runs of `(count, size)`: the larger ones, those that are
+    /// one vector smaller, and a last one that ends within a vector. A count may be 0.
     pub fn balanced_runs(&self) -> Option<[(u32, u32); 3]> {
         let size = self.size.fixed().filter(|_| self.remainder == Remainder::Balance)? as u32;
         let (tiles, vectors) = (size.div_ceil(self.tile), size.div_ceil(self.per_vector));
@@ -88,12 +94,13 @@ fn is_worth_balancing(size: u64, tile: u32, per_vector: u32) -> bool {
     size > tile && size.next_multiple_of(tile) - size.next_multiple_of(per_vector) > per_vector
 }
 
-/// Whether a size can leave a rest.
+/// Whether `step` may fail to divide the size.
 pub(crate) fn has_remainder(size: Size, step: u32) -> bool {
     step > 1 && size.fixed().is_none_or(|size| !size.is_multiple_of(step.into()))
 }
 
-/// The size of near-equal blocks of at most `most`, unless one would do.
+/// The size that cuts `total` into the fewest near-equal blocks of at most `most`; `None` if one
+/// block would do.
 pub(super) fn even_block(total: u32, most: u32) -> Option<u32> {
     (total > most).then(|| total.div_ceil(total.div_ceil(most)))
 }

@@ -1,4 +1,7 @@
-//! What a tile costs in vector registers and in code. Both have limits.
+//! Counts a plan's vector registers and instructions, and refuses one that has too many.
+//!
+//! The register allocator never spills a vector, so the count must be an upper bound on what
+//! `lower` keeps live. A property test on random configs holds the two together.
 
 use super::{AxisPlan, Illegal, PackingMode, Plan, axis::has_remainder, illegal::require};
 use crate::{Knob, Remainder, ir::SEGMENT, problem::StepCost};
@@ -37,12 +40,12 @@ impl Plan<'_> {
         self.needed_registers().max(optional)
     }
 
-    /// Whether a step takes each row's values from one lane of a register.
+    /// Whether a K step takes each row's values from one lane of a register, with no broadcast.
     pub fn multiplies_by_lane(&self) -> bool {
         self.capabilities.multiplies_by_lane && self.lanes.per_sum == 1
     }
 
-    /// Whether each row can have a register, whose lanes then serve several steps.
+    /// Whether there is a register for each row, so that one load along K serves several steps.
     pub fn can_keep_rows(&self) -> bool {
         self.multiplies_by_lane() && self.registers_keeping_rows() <= self.capabilities.registers
     }
@@ -53,47 +56,55 @@ impl Plan<'_> {
         self.axes[side.other()].tile * (vectors * self.config.accumulators + 1) + 1
     }
 
-    /// The same bound, for steps that keep nothing for later ones.
+    /// The same bound, if no step keeps anything for a later one.
     fn needed_registers(&self) -> u32 {
         let side = self.lanes.side;
         let axis = &self.axes[side];
-        let rest = axis.size.fixed().map_or(axis.tile - 1, |size| size as u32 % axis.tile);
-        // A masked or odd last vector takes one more, unless it is read from a padded panel.
-        let awkward = u32::from(self.lanes.fills_lanes(side) && !self.inputs[side].is_padded());
+        let remainder = axis.size.fixed().map_or(axis.tile - 1, |size| size as u32 % axis.tile);
+        // A masked last vector, or one loaded in two pieces, takes one more register. A padded
+        // micropanel needs neither.
+        let extra = u32::from(self.lanes.fills_lanes(side) && !self.inputs[side].is_padded());
         let edge = match axis.remainder {
-            Remainder::Mask => self.tile_registers(rest, awkward, 1),
+            Remainder::Mask => self.tile_registers(remainder, extra, 1),
             Remainder::Peel | Remainder::Balance if self.may_load_odd_vector(axis) => {
-                let width = axis.balanced_runs().map_or(rest, |[.., (_, last)]| last);
-                self.tile_registers(width, awkward, 0)
+                let width = axis.balanced_runs().map_or(remainder, |[.., (_, last)]| last);
+                self.tile_registers(width, extra, 0)
             }
             _ => 0,
         };
         self.tile_registers(axis.tile, 0, 0).max(edge)
     }
 
-    /// A last vector overlaps the one before it, where it has one and C is written in place.
+    /// Whether the last vector of a remainder is loaded in two pieces. That is avoided by
+    /// overlapping the vector before it, if there is one and C is written in place.
     fn may_load_odd_vector(&self, axis: &AxisPlan) -> bool {
-        let rest = axis.size.fixed().map_or(0, |size| size as u32 % axis.tile);
-        self.takes_two_registers(rest % axis.per_vector)
-            && (rest < axis.per_vector || self.packed_c.is_some())
+        let remainder = axis.size.fixed().map_or(0, |size| size as u32 % axis.tile);
+        self.takes_two_registers(remainder % axis.per_vector)
+            && (remainder < axis.per_vector || self.packed_c.is_some())
     }
 
+    /// Whether loading exactly so many elements takes two loads and a register for each.
     fn takes_two_registers(&self, elements: u32) -> bool {
         !elements.is_power_of_two() && elements * self.lanes.mac.a.bytes() > SEGMENT
     }
 
+    /// For a tile with `width` lanes: the larger of the counts in the microkernel and in the
+    /// epilogue.
     fn tile_registers(&self, width: u32, extra_in_loop: u32, masks: u32) -> u32 {
         let (lanes, config) = (&self.lanes, &self.config);
         let rows = self.axes[lanes.side.other()].tile;
         let vectors = width.div_ceil(lanes.per_vector(lanes.side));
-        let awkward_end = match (config.remainder_k, self.problem.k.fixed()) {
+        let end_of_k_takes_register = match (config.remainder_k, self.problem.k.fixed()) {
             (Remainder::Mask, _) => true,
             (Remainder::Pad | Remainder::Scalarize, _) => false,
             (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.k_per_step()),
             (_, None) => self.takes_two_registers(lanes.k_per_step() - 1),
         };
-        // The smaller side's inputs are held, and the other side's pass through one register.
-        let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(awkward_end);
+        // The side with fewer vectors stays in registers, and the other streams through one.
+        let inputs = rows.min(vectors)
+            + 1
+            + u32::from(!lanes.mac.fused)
+            + u32::from(end_of_k_takes_register);
         let in_loop = rows * vectors * config.accumulators + inputs + extra_in_loop;
         let temporaries = self
             .step_costs()

@@ -1,4 +1,7 @@
-//! Gives one value to every knob that makes no difference, so that equal kernels have equal configs.
+//! The canonical form of a config, in which each knob without effect has one fixed value.
+//!
+//! A search then sees that two configs are the same kernel, and measures it once. The canonical
+//! config gives the same code as the original, and is its own canonical form.
 
 use super::{AxisPlan, PackingMode, Plan, Side};
 use crate::{Config, Dim, Knob, LoopOrder, OuterOrder, Packing, Remainder};
@@ -21,7 +24,7 @@ impl Plan<'_> {
         config
     }
 
-    /// Knobs that can be without effect, each with whether it is.
+    /// The knobs that can be without effect, each with whether it is in this plan.
     fn ineffective_knobs(&self) -> impl Iterator<Item = (Knob, bool)> {
         let has_no_trip = self.problem.k.fixed().is_some_and(|k| k < self.trip_k().into());
         let of_sides = Side::BOTH.map(|side| {

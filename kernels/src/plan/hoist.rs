@@ -1,8 +1,12 @@
-//! B's hoisting of producers, and how much of it runs ahead of the call.
+//! Decides how much of the work on a constant B is hoisted out of the call, into `pack_b`.
 //!
-//! A step can move into `pack_b` if every step before it can, and all that its data depends on
-//! is known there. Packing goes with the moved steps wherever the cut falls, since it commutes
-//! with the elementwise ones that stay.
+//! B reaches the multiply-add through a chain of *producers*, as it would in a model's graph: read,
+//! slice, transpose, broadcast, widen, scale. A producer can be hoisted if all before it can, and
+//! `pack_b` is given all that it depends on. The `hoist` knob may stop earlier, since widened
+//! weights take more bandwidth.
+//!
+//! Packing is hoisted wherever the chain is cut, since it commutes with the elementwise producers
+//! that stay.
 
 use std::fmt;
 
@@ -12,6 +16,7 @@ use crate::{
     operand::{Dimension, Role},
 };
 
+/// One operation on the way from the caller's B to the multiply-add.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Producer {
     Read,
@@ -25,9 +30,10 @@ pub(crate) enum Producer {
 #[derive(Clone, Debug)]
 pub(crate) struct HoistPlan {
     pub producers: Vec<Producer>,
-    /// The first step that cannot move, and the run-time value that it needs.
+    /// The index of the first producer that cannot be hoisted, and the argument of the call that it
+    /// needs.
     pub blocked: Option<(usize, ArgumentKind)>,
-    /// How many steps move.
+    /// How many producers are hoisted, from the first on.
     pub hoisted: usize,
 }
 
@@ -43,7 +49,7 @@ impl Producer {
         }
     }
 
-    /// The lowest value of the knob that takes it along.
+    /// The lowest value of the `hoist` knob that hoists it.
     fn level(self) -> Hoist {
         match self {
             Self::Widen(..) => Hoist::Widen,
@@ -76,7 +82,7 @@ impl HoistPlan {
         Self { producers, blocked, hoisted }
     }
 
-    /// The lowest value of the knob that moves the same steps.
+    /// The lowest value of the `hoist` knob that hoists the same producers.
     pub fn level(&self) -> Hoist {
         self.producers[..self.hoisted].last().map_or(Hoist::Layout, |producer| producer.level())
     }

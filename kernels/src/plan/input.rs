@@ -1,4 +1,7 @@
-//! How A or B reaches the inner loop: where it is read from, and in which layout.
+//! Plans how A or B reaches the microkernel: whether and when it is packed, and into which layout.
+//!
+//! The layout is an [`Encoding`], the same value that users are told of. An operand is read in
+//! place only if the microkernel's vector loads find its elements adjacent.
 
 use super::{AxisPlan, HoistPlan, Illegal, LaneLayout, Side, illegal::require};
 use crate::{
@@ -6,12 +9,15 @@ use crate::{
     Swizzle, TileSwizzle,
 };
 
+/// When an operand is packed. This is what comes of the `pack_a` or `pack_b` knob, given padding
+/// and the problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PackingMode {
+    /// Never: it is read where the caller stores it.
     InPlace,
     /// Packing was asked for, but the operand already has that layout.
     Identity,
-    /// In place, except for the slices that need padding.
+    /// In place, except that the tiles at its edges are copied and padded.
     PaddedEdges,
     /// Packed in scratch, each panel by the first tile that reads it.
     Fused,
@@ -21,10 +27,11 @@ pub(crate) enum PackingMode {
     Block,
     /// Packed in scratch, before the loops.
     Whole,
-    /// Packed by `pack_b`.
+    /// Packed ahead of the call, by `pack_b`.
     Prepacked,
 }
 
+/// How the microkernel gets one of A and B.
 #[derive(Clone, Debug)]
 pub(crate) struct OperandPlan {
     side: Side,
@@ -33,7 +40,7 @@ pub(crate) struct OperandPlan {
     pub encoding: Encoding,
     /// The type of whatever is packed.
     pub element: ElementType,
-    /// The rows of A or columns of B in a packed tile.
+    /// The width of a packed micropanel, in rows of A or columns of B. It divides MR or NR.
     pub panel: u32,
     /// `KInner` wherever the choice makes no difference.
     pub outer: OuterOrder,
@@ -97,6 +104,7 @@ impl OperandPlan {
         self.is_packed_in_scratch() || self.mode == PackingMode::Prepacked
     }
 
+    /// Whether the caller's operand already has the packed layout and type.
     fn matches_storage(&self, problem: &Problem) -> bool {
         let operand = self.side.operand(problem);
         let [_, Some(rows), Some(columns)] = operand.shape(problem.dimensions()).map(Size::fixed)
@@ -139,8 +147,9 @@ impl OperandPlan {
             if along_k { Dim::K } else { side.dim() },
             knobs.pack
         );
-        // The accumulators leave registers for a plain copy, but not for a transposition. An
-        // operand of one row gets one, although it is contiguous both ways.
+        // Fused packing runs while the accumulators are live, which leaves registers for a plain
+        // copy but not for a transposition. An operand that is contiguous both ways, such as a
+        // single row, would be copied by transposing too.
         let only_copies = config.tile_k == 1 && !side.is_contiguous(problem, true);
         require!(
             self.mode != PackingMode::Fused || only_copies,
@@ -167,7 +176,8 @@ impl OperandPlan {
             [Knob::RemainderN, Knob::PanelN],
             "remainder_n is pad, which needs panels as wide as tile_n"
         );
-        // Blocks and parts find their panels by counting whole tiles, which only `pack_b` need not.
+        // Balanced tiles start at any vector. That is a panel's start only if panels are one vector
+        // wide, and all were packed ahead: the block loops find panels by counting whole tiles.
         let has_any_start = self.mode == PackingMode::Prepacked && self.panel == axis.per_vector;
         require!(
             axis.remainder != Remainder::Balance || !self.has_shared_panels() || has_any_start,
@@ -203,8 +213,9 @@ impl OperandPlan {
     }
 }
 
-/// A tile is laid out as the inner loop reads it: a side that fills the lanes has its own
-/// dimension innermost, the other has K, and `k_interleave` has the K of one step.
+/// Lays a tile out in the order in which the microkernel reads it. The side along the lanes has its
+/// own dimension innermost, and the other has K. With `k_interleave`, the values of K of one step
+/// are innermost on either side.
 fn encoding(
     config: &Config,
     lanes: &LaneLayout,

@@ -1,21 +1,34 @@
-//! What the lanes of an accumulator hold.
+//! Decides what the lanes of an accumulator hold.
 //!
-//! One step of the inner loop multiplies a vector of the *lane* side by a group of K values of
-//! one *row* of the other side, repeated. `fold` adjacent lanes then belong to one element of C,
-//! and are summed after the loop. A fold of 1 is the usual outer product, and a fold of all
-//! lanes is a dot product. In between, a narrow C still fills its vectors.
+//! Vectors run along one side of the product, the *lane side*. A K step multiplies a vector of that
+//! side by the values of one *row* of the other side, broadcast. One number, `per_sum`, says how
+//! many adjacent lanes belong to the same element of C. They hold different values of K, and are
+//! added up after the loop. With 8 lanes:
+//!
+//! ```text
+//! per_sum   the lanes hold partial sums of      this is
+//!    1      c0 c1 c2 c3 c4 c5 c6 c7             the usual outer product
+//!    2      c0 c0 c1 c1 c2 c2 c3 c3             for a C narrower than a vector
+//!    8      c0 c0 c0 c0 c0 c0 c0 c0             a dot product
+//! ```
+//!
+//! An integer multiply-add may also sum several values of K within each lane: its
+//! [`MacShape::depth`].
 
 use super::{Illegal, Side, illegal::require};
 use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, ir::MacShape};
 
+/// How the product is vectorised.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LaneLayout {
     pub mac: MacShape,
+    /// The lane side.
     pub side: Side,
     /// The lanes of an accumulator.
     pub count: u32,
+    /// How many adjacent lanes belong to one element of C.
     pub per_sum: u32,
-    /// Both operands are read along K.
+    /// Vectors of both operands run along K.
     pub is_dot: bool,
 }
 
@@ -64,7 +77,7 @@ impl LaneLayout {
         Ok(())
     }
 
-    /// The values of K in one step.
+    /// The values of K that one step takes.
     pub fn k_per_step(&self) -> u32 {
         self.per_sum * self.mac.depth
     }

@@ -1,5 +1,17 @@
-//! Decides everything about a kernel before any code exists. This is the one validator:
-//! whatever has a [`Plan`] can be lowered.
+//! Turns a config into a [`Plan`]: every decision about a kernel, made before any code exists.
+//!
+//! This is the only validator. Whatever has a plan can be lowered, and fits the registers; any
+//! other config gets an [`Illegal`] that names the knobs to blame. Planning emits nothing, so a
+//! search can afford to ask about many configs.
+//!
+//! In the terms of BLIS, `tile_m` and `tile_n` are MR and NR, and `block_m`, `block_n` and
+//! `block_k` are MC, NC and KC.
+//!
+//! - [`lanes`] decides what the lanes of a vector hold.
+//! - [`axis`] cuts M and N, and [`reduction`] cuts K.
+//! - [`input`] decides how A and B are packed, and [`hoist`] what is done to B ahead of the call.
+//! - [`budget`] counts registers and instructions.
+//! - [`canonical`] resets the knobs that have no effect.
 
 mod axis;
 mod budget;
@@ -52,13 +64,16 @@ pub(crate) struct Plan<'a> {
     pub config: Config,
     pub capabilities: Capabilities,
     pub lanes: LaneLayout,
+    /// For M and N, by [`Side`].
     pub axes: [AxisPlan; 2],
+    /// For A and B, by [`Side`].
     pub inputs: [OperandPlan; 2],
     pub hoisting: HoistPlan,
+    /// The layout of C in scratch, if it is packed.
     pub packed_c: Option<Encoding>,
-    /// The depth of a block, if there can be several.
+    /// KC, if K can have several blocks.
     pub block_k: Option<u32>,
-    /// The dimensions that have blocks, outermost first.
+    /// The dimensions that have a loop over cache blocks, outermost first.
     pub loops: Vec<Dim>,
     pub parts_batch: u32,
 }
@@ -81,10 +96,9 @@ impl<'a> Plan<'a> {
         let hoisting = HoistPlan::new(problem, lanes.mac.b, config.hoist);
         let inputs =
             Side::BOTH.map(|side| OperandPlan::new(problem, &config, &lanes, &hoisting, side));
-        inputs
-            .iter()
-            .zip(&axes)
-            .try_for_each(|(input, axis)| input.check(problem, &config, &lanes, axis))?;
+        for (input, axis) in inputs.iter().zip(&axes) {
+            input.check(problem, &config, &lanes, axis)?;
+        }
         let has_blocks =
             |dim: &Dim| Side::of(*dim).map_or(block_k, |side| axes[side].block).is_some();
         let batch = problem.batch.fixed().unwrap_or(u64::MAX);
@@ -107,6 +121,7 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
+    /// Checks the knobs that concern C.
     fn check_results(&self) -> Result<(), Illegal> {
         let (config, c) = (&self.config, self.problem.c_dtype());
         require!(
@@ -130,17 +145,17 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// The depth of one trip of the inner loop.
+    /// The values of K in one trip of the microkernel's loop.
     pub fn trip_k(&self) -> u32 {
         self.config.tile_k * self.config.unroll_k
     }
 
-    /// The depth whose rest `remainder_k` deals with.
+    /// `remainder_k` applies to what is left of K after whole multiples of this.
     pub fn unit_k(&self) -> u32 {
         reduction::unit(&self.config)
     }
 
-    /// The depth of one trip of a packing loop.
+    /// The values of K in one trip of a packing loop.
     pub fn packing_k(&self, side: Side) -> u32 {
         self.config.tile_k.max(reduction::PACKING_STRIDE / self.inputs[side].element.bytes())
     }
@@ -161,12 +176,13 @@ impl<'a> Plan<'a> {
         [outer, outer.other()]
     }
 
-    /// How many block loops are open once those of these dimensions are.
+    /// How many block loops are open just inside the innermost loop over one of these dimensions.
     fn level_below(&self, dims: &[Dim]) -> usize {
         self.loops.iter().rposition(|dim| dims.contains(dim)).map_or(0, |position| position + 1)
     }
 
-    /// How many block loops are open when an operand's block or whole is packed.
+    /// How many block loops are open where an operand is packed, if it is packed by blocks or
+    /// whole.
     pub fn packing_level(&self, side: Side) -> Option<usize> {
         match self.inputs[side].mode {
             PackingMode::Whole => Some(0),
@@ -175,19 +191,20 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// How many block loops are open when a packed C begins. It outlasts the loop over K.
+    /// How many block loops are open where a packed C begins. That is outside the loop over K,
+    /// whose partial sums it holds.
     pub fn result_level(&self) -> usize {
         self.loops.iter().position(|&dim| dim == Dim::K).unwrap_or(self.loops.len())
     }
 
-    /// Whether a side's scratch holds only the panel that the tiles are reading.
+    /// Whether a side's buffer holds only the micropanel that is being read.
     pub fn keeps_one_panel(&self, side: Side) -> bool {
         let mode = self.inputs[side].mode;
         mode == PackingMode::Panel || (mode == PackingMode::Fused && side == self.tile_loops()[0])
     }
 
-    /// The side whose later panels the tiles prefetch: the outermost that has several. Packed
-    /// ones must each be one stretch of memory.
+    /// The side whose later micropanels are prefetched: that of the outermost tile loop with
+    /// several trips. There is none if its packed micropanels are not contiguous.
     pub fn next_panel(&self) -> Option<Side> {
         let side = self.tile_loops().into_iter().find(|&side| !self.axes[side].is_one_tile())?;
         let input = &self.inputs[side];
@@ -195,17 +212,16 @@ impl<'a> Plan<'a> {
         (self.config.prefetch_next > 0 && !is_scattered).then_some(side)
     }
 
-    /// Whether some tile of C or of an epilogue's operand may go through a buffer, because it
-    /// lies across the lanes, or ends at a place that plain vector accesses cannot stop at.
+    /// Whether some tile of C or of an epilogue's operand may need a staging buffer: because its
+    /// lanes are not adjacent in memory, or because it ends where no vector access can stop.
     pub fn stages_tiles(&self) -> bool {
         let is_masked = self.axes[self.lanes.side].remainder == Remainder::Mask;
         let is_transposed = |operand: &Operand| operand.axes[0] == Some(Dimension::N);
+        let pads_dynamically =
+            |axis: &AxisPlan| axis.size.is_dynamic() && axis.remainder == Remainder::Pad;
         self.lanes.side == Side::A
             || self.problem.epilogue_operands().iter().any(is_transposed)
-            || self
-                .axes
-                .iter()
-                .any(|axis| axis.size.is_dynamic() && axis.remainder == Remainder::Pad)
+            || self.axes.iter().any(pads_dynamically)
             || (is_masked && self.problem.c_dtype().bytes() < 4)
     }
 }
@@ -235,7 +251,8 @@ fn check_masks(config: &Config, isa: Isa) -> Result<(), Illegal> {
     Ok(())
 }
 
-/// Tiles of C follow one another as they are computed, each with its lanes innermost.
+/// The layout of a packed C. Tiles lie in the order in which they are computed, each with its lanes
+/// innermost.
 fn result_encoding(config: &Config, lanes: &LaneLayout) -> Encoding {
     let sides = [lanes.side.other(), lanes.side];
     let [rows, width] = sides.map(|side| side.settings(config).tile as usize);

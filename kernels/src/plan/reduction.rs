@@ -1,4 +1,4 @@
-//! How K is cut into blocks, and what becomes of its end.
+//! Plans K: its cache block (KC) and its remainder.
 
 use super::{
     Illegal, LaneLayout,
@@ -7,11 +7,11 @@ use super::{
 };
 use crate::{Config, Knob, Problem, Remainder};
 
-/// The bytes along K that one trip of a packing loop takes from each row.
+/// The bytes along K that one trip of a packing loop copies from each row.
 pub(super) const PACKING_STRIDE: u32 = 32;
 
-/// The depth of a block, if there can be several. It holds whole trips of the inner loop and of
-/// the packing loops.
+/// KC, if there can be several blocks. It is a multiple of the trips of both the microkernel and
+/// the packing loops, so that only the last block has a remainder.
 pub(super) fn block(problem: &Problem, config: &Config) -> Option<u32> {
     let trip = config.tile_k * config.unroll_k;
     let suits_packing = |k: &u32| (k * problem.dtype.bytes()).is_multiple_of(PACKING_STRIDE);
@@ -25,12 +25,13 @@ pub(super) fn block(problem: &Problem, config: &Config) -> Option<u32> {
     Some(units * least)
 }
 
-/// The depth whose rest `remainder_k` deals with: a tile's, or a trip's where tiles leave none.
+/// `remainder_k` applies to what is left of K after whole multiples of this: a tile, or a trip if
+/// tiles have depth 1.
 pub(super) fn unit(config: &Config) -> u32 {
     if config.tile_k > 1 { config.tile_k } else { config.unroll_k }
 }
 
-/// `Peel` wherever the choice makes no difference.
+/// The remainder that takes effect: `Peel` wherever the choice makes no difference.
 pub(super) fn remainder(
     problem: &Problem,
     config: &Config,

@@ -1,4 +1,7 @@
-//! The two sides of a product: A with M, and B with N. They differ only in their knobs.
+//! The two sides of a product: A with its dimension M, and B with N.
+//!
+//! They are symmetric, so code is written once for a [`Side`], and pairs of values are arrays that
+//! a side indexes.
 
 use std::ops::{Index, IndexMut};
 
@@ -96,7 +99,8 @@ impl Side {
         self.operand(problem).axes[1] == Some(Dimension::K)
     }
 
-    /// Whether the stored operand has adjacent elements along a dimension, K or the side's own.
+    /// Whether the stored operand's elements are adjacent along K, or else along the side's own
+    /// dimension. A single row or column is contiguous both ways.
     pub fn is_contiguous(self, problem: &Problem, along_k: bool) -> bool {
         let operand = self.operand(problem);
         let [_, rows, columns] = operand.shape(problem.dimensions()).map(Size::fixed);

@@ -1,10 +1,14 @@
-//! The plans among which a kernel branches by a dynamic size.
+//! Plans a config with its variants: other knobs for the small sizes of a dynamic dimension.
+//!
+//! The kernel branches among the plans on that size. All of them read one packed constant B, so
+//! they must agree on its layout.
 
 use super::{Illegal, Plan, Side, illegal::require};
 use crate::{Config, Isa, Knob, Overrides, Problem, Size, Variant};
 
 const VARIANT_LIMIT: usize = 8;
 
+/// All plans of one kernel.
 pub(crate) struct Plans<'a> {
     /// For sizes beyond all variants.
     pub main: Plan<'a>,
@@ -34,7 +38,7 @@ impl<'a> Plans<'a> {
         self.variants.iter().map(|(_, plan)| plan).chain([&self.main])
     }
 
-    /// Those of the variant that has most.
+    /// The parts of the plan that has most. The others leave their last ones empty.
     pub fn parts(&self) -> u32 {
         self.all().map(Plan::parts).fold(1, u32::max)
     }

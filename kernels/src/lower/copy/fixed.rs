@@ -1,7 +1,8 @@
-//! Copies a block of static size.
+//! Copies a block of static size, in straight-line code.
 //!
 //! Elements that are adjacent in both source and destination form a *unit*. Large units move as
-//! vectors. Small ones are transposed in registers, one 16-byte segment of each row at a time.
+//! whole vectors. Small ones are transposed in registers, one 16-byte segment of each row at a
+//! time, since x86's cheap shuffles do not cross segments.
 
 use super::transfer::Transfer;
 use crate::{
@@ -13,17 +14,19 @@ use crate::{
 /// Transposing more rows at once would run out of registers.
 const ROW_LIMIT: u32 = 8;
 
-/// Turned so that its source is contiguous along dimension 0, its columns.
+/// Its dimensions are ordered so that the source is contiguous along the first, its *columns*.
 pub(super) struct FixedCopy {
     transfer: Transfer,
     valid: [u32; 2],
     size: [u32; 2],
+    /// The elements in a unit.
     unit: u32,
 }
 
 impl FixedCopy {
     /// Beyond `valid`, and up to `size`, the destination gets zeros.
     pub fn new(mut transfer: Transfer, mut valid: [u32; 2], mut size: [u32; 2]) -> Self {
+        // Columns must be contiguous in the source. If both dimensions are, the longer unit wins.
         let score = |dim: usize| {
             let is_readable = valid == [0, 0] || transfer.from.contiguous_len(dim) > 1;
             (is_readable, transfer.to.contiguous_len(dim).min(size[dim]))
@@ -69,6 +72,7 @@ impl FixedCopy {
         self.unit * self.element().bytes()
     }
 
+    /// Moves unit after unit, without shuffles.
     fn copy_straight(&self, b: &mut Builder, columns: Chunk, rows: Chunk) {
         let lanes = self.transfer.vector_bytes / self.element().bytes();
         for row in rows.indices() {
@@ -83,14 +87,16 @@ impl FixedCopy {
         }
     }
 
-    /// Whether these rows of one unit are followed at once by the same rows of the next.
+    /// Whether, in the destination, these rows of one unit are followed at once by those of the
+    /// next.
     fn is_dense(&self, b: &mut Builder, columns: Chunk, rows: Chunk) -> bool {
         let offset = |unit: Chunk| self.transfer.to.offset(b, [unit.start, 0]);
         let offsets: Vec<Int> = columns.split(self.unit).map(offset).collect();
         offsets.windows(2).all(|pair| pair[0] + rows.len * self.unit_bytes() == pair[1])
     }
 
-    /// For so few rows that a segment of the destination holds several units of each.
+    /// For so few rows that one segment of the destination holds several units of each, as when
+    /// pairs of K are interleaved.
     fn copy_interleaved(&self, b: &mut Builder, columns: Chunk, rows: Chunk) {
         let loaded = rows.indices().map(|row| self.load(b, columns, row)).collect();
         let pieces = columns.split(SEGMENT / self.element().bytes() / rows.len);
@@ -106,7 +112,8 @@ impl FixedCopy {
         }
     }
 
-    /// Later segments of a vector take later rows straight from memory, which saves their shuffles.
+    /// Transposes squares of units. Each further segment of a vector loads its rows straight from
+    /// memory, so that one round of shuffles transposes several squares.
     fn copy_transposed(&self, b: &mut Builder, columns: Chunk, rows: Chunk) {
         let Transfer { from, scales, vector_bytes, .. } = self.transfer;
         let per_segment = SEGMENT / self.unit_bytes();
@@ -127,6 +134,7 @@ impl FixedCopy {
         }
     }
 
+    /// A vector with one of these rows in each segment, and zeros for rows that are padding.
     fn load_segments(
         &self,
         b: &mut Builder,
@@ -143,6 +151,7 @@ impl FixedCopy {
         })
     }
 
+    /// Part of one row, widened and scaled, with zeros for padding.
     fn load(&self, b: &mut Builder, columns: Chunk, row: u32) -> Vreg {
         let Transfer { from, scales, .. } = &self.transfer;
         let ty = Type::holding(columns.len, self.element());
@@ -169,8 +178,8 @@ impl FixedCopy {
     }
 }
 
-/// Perfect shuffles, after which the segments hold the first unit of every row, then the second,
-/// and so on. The number of rows is a power of two.
+/// Transposes by perfect shuffles. Afterwards the segments hold the first unit of every row, then
+/// the second, and so on. The number of rows is a power of two.
 fn interleave(b: &mut Builder, mut rows: Vec<Vreg>, unit: u32, bytes: u32) -> Vec<Vreg> {
     let ty = Type { element: ElementType::U8, bytes };
     for _ in 0..rows.len().ilog2() {

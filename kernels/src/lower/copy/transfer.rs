@@ -1,3 +1,5 @@
+//! The source and destination of a copy.
+
 use crate::{
     ir::{Builder, Int},
     lower::view::View,
@@ -19,6 +21,7 @@ impl Transfer {
         Self { from, to, scales: None, vector_bytes }
     }
 
+    /// The same copy, further along a dimension.
     pub(super) fn moved(self, b: &mut Builder, dim: usize, distance: Int) -> Self {
         let mut moved = |view: View| view.moved(b, dim, distance);
         Self { from: moved(self.from), to: moved(self.to), scales: self.scales.map(moved), ..self }

@@ -1,14 +1,15 @@
-//! Gives each virtual register one home for its whole life.
+//! Register allocation: one location for each virtual register, for all of its live range.
 //!
-//! Scalars choose in order of how often they are used, so those of outer loops are the ones
-//! that end up on the stack. Vectors never spill: the validator has counted them.
+//! Scalars are allocated greedily by spill weight, so those of outer loops are the ones that end up
+//! on the stack. Vectors are allocated by linear scan (Poletto and Sarkar, 1999), and never spill:
+//! the planner has refused any tile that would.
+
+mod liveness;
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use crate::ir::{AnyReg, Function, Loop, Reg, Stmt, Uses, Vreg};
-
-/// What a use inside a loop counts for, against one outside it.
-const LOOP_WEIGHT: u64 = 8;
+use self::liveness::{LiveRange, Liveness};
+use crate::ir::{Function, Reg, Vreg};
 
 /// The registers that an instruction set lends to the allocator.
 pub(crate) struct RegisterFile {
@@ -27,11 +28,12 @@ pub(crate) enum Location {
     Slot(usize),
 }
 
-/// A parameter that arrives in a register stays there or goes to a slot, so a prologue needs
-/// no shuffling.
+/// The location of each register. A parameter that arrives in a register stays there or goes to a
+/// slot, so a prologue never has to move one register to another.
 pub(crate) struct Allocation {
     scalars: Vec<Option<Location>>,
     vectors: Vec<usize>,
+    /// How many stack slots the frame needs.
     pub slots: usize,
 }
 
@@ -42,12 +44,12 @@ pub(crate) struct OutOfVectors;
 
 impl Allocation {
     pub fn new(function: &Function, file: &RegisterFile) -> Result<Self, OutOfVectors> {
-        let ranges = Liveness::of(function);
-        let scalars = assign_scalars(function, &ranges.scalars, file);
+        let liveness = Liveness::of(function);
+        let scalars = assign_scalars(function, &liveness.scalars, file);
         let slot_end =
             |location: &Location| if let Location::Slot(slot) = location { slot + 1 } else { 0 };
         let slots = scalars.iter().flatten().map(slot_end).max().unwrap_or(0);
-        Ok(Self { scalars, vectors: assign_vectors(&ranges.vectors, file.vectors)?, slots })
+        Ok(Self { scalars, vectors: assign_vectors(&liveness.vectors, file.vectors)?, slots })
     }
 
     /// `None` for a parameter that is never read.
@@ -59,110 +61,13 @@ impl Allocation {
         self.vectors[value.0]
     }
 
-    /// The vector registers in use are the first so many.
+    /// The vector registers in use are those numbered below this.
     pub fn vectors_used(&self) -> usize {
         self.vectors.iter().max().map_or(0, |last| last + 1)
     }
 
     pub fn uses_scalar(&self, register: usize) -> bool {
         self.scalars.contains(&Some(Location::Register(register)))
-    }
-}
-
-/// The first and last moment at which a register matters.
-#[derive(Clone, Copy)]
-struct LiveRange {
-    start: usize,
-    end: usize,
-    weight: u64,
-}
-
-struct OpenLoop {
-    start: usize,
-    /// Registers from before the loop that it reads, and that so must survive all of it.
-    live_in: Vec<AnyReg>,
-}
-
-/// A statement reads at one moment and writes at the next, so that its result may take the
-/// register of an input that dies there.
-struct Liveness {
-    scalars: Vec<Option<LiveRange>>,
-    vectors: Vec<Option<LiveRange>>,
-    loops: Vec<OpenLoop>,
-    now: usize,
-}
-
-impl Liveness {
-    fn of(function: &Function) -> Self {
-        let (scalars, vectors) =
-            (vec![None; function.scalar_count], vec![None; function.vector_count]);
-        let mut ranges = Self { scalars, vectors, loops: Vec::new(), now: 0 };
-        function.parameters.iter().for_each(|&reg| ranges.extend_range(AnyReg::Scalar(reg)));
-        ranges.walk(&function.body);
-        function.result.inspect(|result| ranges.read(result));
-        for reg in &function.parameters {
-            ranges.scalars[reg.0].take_if(|range| range.end == 0);
-        }
-        ranges
-    }
-
-    fn walk(&mut self, block: &[Stmt]) {
-        for stmt in block {
-            if let Stmt::Loop(looped) = stmt {
-                self.walk_loop(looped);
-                continue;
-            }
-            self.read(stmt);
-            match stmt {
-                Stmt::Compute { dst, .. } => self.extend_range(AnyReg::Scalar(*dst)),
-                Stmt::Vector { dst, .. } => self.extend_range(AnyReg::Vector(*dst)),
-                Stmt::If(branch) => {
-                    [&branch.then, &branch.otherwise].iter().for_each(|arm| self.walk(arm))
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn walk_loop(&mut self, looped: &Loop) {
-        let inductions = looped.inductions.iter().map(|induction| (induction.reg, induction.start));
-        let variables = inductions.chain([(looped.counter, looped.trips)]);
-        for (reg, start) in variables.clone() {
-            self.read(&start);
-            self.extend_range(AnyReg::Scalar(reg));
-        }
-        self.now += 1;
-        self.loops.push(OpenLoop { start: self.now, live_in: Vec::new() });
-        self.walk(&looped.body);
-        looped.inductions.iter().for_each(|induction| self.read(&induction.step));
-        variables.for_each(|(reg, _)| self.extend_range(AnyReg::Scalar(reg)));
-        let end = self.now;
-        for reg in self.loops.pop().into_iter().flat_map(|closed| closed.live_in) {
-            self.range(reg).iter_mut().for_each(|range| range.end = end);
-        }
-    }
-
-    fn read(&mut self, reader: &impl Uses) {
-        self.now += 1;
-        reader.for_each_use(&mut |reg| self.extend_range(reg));
-        self.now += 1;
-    }
-
-    fn extend_range(&mut self, reg: AnyReg) {
-        let (now, weight) = (self.now, LOOP_WEIGHT.pow(self.loops.len() as u32));
-        let range = self.range(reg).get_or_insert(LiveRange { start: now, end: now, weight: 0 });
-        (range.end, range.weight) = (now, range.weight.saturating_add(weight));
-        let start = range.start;
-        if let Some(outermost) = self.loops.iter_mut().find(|open| open.start > start) {
-            outermost.live_in.push(reg);
-        }
-    }
-
-    fn range(&mut self, reg: AnyReg) -> &mut Option<LiveRange> {
-        match reg {
-            AnyReg::Scalar(reg) => &mut self.scalars[reg.0],
-            AnyReg::Vector(value) => &mut self.vectors[value.0],
-        }
     }
 }
 
@@ -176,6 +81,7 @@ fn assign_scalars(
     file: &RegisterFile,
 ) -> Vec<Option<Location>> {
     let arrivals = || function.parameters.iter().zip(file.parameters.iter().copied());
+    // For each register, until when the parameter that arrives in it is live.
     let mut parameter_until = vec![0; file.scalars];
     for (reg, register) in arrivals() {
         parameter_until[register] = ranges[reg.0].map_or(0, |range| range.end + 1);
@@ -214,7 +120,8 @@ fn occupy_slot(slots: &mut Vec<Occupancy>, range: LiveRange) -> usize {
     slot
 }
 
-/// The lives in one home: the end of each, by its start.
+/// The live ranges that share a register or a slot, which are disjoint: each one's end, by its
+/// start.
 #[derive(Clone, Default)]
 struct Occupancy(BTreeMap<usize, usize>);
 
