@@ -1,10 +1,13 @@
-//! The types of matrix elements.
+//! The types of elements, and all that the generator knows of each outside its back ends.
+//!
+//! A new type needs its lines here, and its conversion to the type of the sums in each back end's
+//! `vector.rs`.
 
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-/// The supported types of A and B.
+/// The types of A and B that a problem may have together.
 pub(crate) const TYPE_PAIRS: [(ElementType, ElementType); 7] = [
     (ElementType::F32, ElementType::F32),
     (ElementType::F64, ElementType::F64),
@@ -133,7 +136,7 @@ impl ElementType {
         }
     }
 
-    /// Floats round, and integers saturate.
+    /// Sets an element of an array of bytes. Floats round, and integers saturate.
     pub(crate) fn write(self, array: &mut [u8], index: usize, value: f64) {
         fn put<const N: usize>(array: &mut [u8], index: usize, bytes: [u8; N]) {
             array.as_chunks_mut().0[index] = bytes;

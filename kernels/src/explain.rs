@@ -1,4 +1,6 @@
 //! Describes a kernel for people: its layouts, what was hoisted, its loops and its instructions.
+//!
+//! It runs the same planner and lowering as `generate`, so it describes the code that runs.
 
 use crate::{
     Config, Entry, Illegal, Isa, Problem, Remainder, TypedEncoding,
@@ -101,6 +103,7 @@ fn remainders(plan: &Plan) -> Vec<String> {
     lines.into()
 }
 
+/// Says whether a fused pad kept its branch for slices that lie wholly past the end.
 fn guard(function: &Function) -> &'static str {
     if function.has_branch(EMPTY_SLICE_GUARD) {
         "empty-slice guard: needed, since a whole vector of the last tile may lie beyond a dynamic size"

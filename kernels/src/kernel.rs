@@ -1,4 +1,8 @@
-//! The whole pipeline: a problem and a config become the machine code of every entry.
+//! The generator's pipeline: plans a config, then lowers and encodes each of the kernel's
+//! functions.
+//!
+//! The bytes depend only on the problem, the config and the instruction set, and stay the same for
+//! as long as [`GENERATOR_VERSION`] does. Stored measurements rely on that.
 
 use std::ops::Range;
 
@@ -30,7 +34,7 @@ pub struct Kernel {
     packed_b_bytes: Option<u64>,
 }
 
-/// Where the code of an entry lies in its kernel.
+/// Where the code of one function lies in its kernel's bytes.
 #[derive(Clone, Debug)]
 pub(crate) struct FunctionSpan {
     pub entry: Entry,
@@ -158,12 +162,13 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
         scratch_bytes: None,
         packed_b_bytes: None,
     };
-    // With one part and nothing after that parameter, the two entries can be one function.
-    let is_whole =
+    // With one part, `part` does what `run` does. If the part's number is its last parameter, their
+    // other parameters arrive in the same places, so they can share their code.
+    let shares_code =
         kernel.parts == 1 && Entry::Part.arguments(problem).last() == Some(&ArgumentKind::Part);
     for entry in Entry::of(problem) {
         match kernel.spans.iter().find(|known| known.entry == Entry::Run) {
-            Some(run) if entry == Entry::Part && is_whole => {
+            Some(run) if entry == Entry::Part && shares_code => {
                 kernel.spans.push(FunctionSpan { entry, ..run.clone() })
             }
             _ => kernel.add(entry, &lower(&plans, entry))?,

@@ -11,9 +11,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The generator is a small compiler. `plan` validates a config and decides everything, `lower`
-//! turns the plan into the IR of `ir`, `regalloc` places its values, and a folder of `isa`
-//! encodes it. `run` calls the result and checks it against a scalar reference.
+//! The generator is a small compiler for GEMM. `plan` validates a config and makes every decision.
+//! `lower` turns the plan into the IR of `ir`: a BLIS-style loop nest around a microkernel.
+//! `regalloc` allocates its registers, and a back end in `isa` encodes it. `link` writes object
+//! files, and `run` calls a kernel and checks it against a scalar reference.
+//! `docs/architecture.md` has a glossary, and follows one product through these stages.
 
 mod config;
 mod element;

@@ -1,4 +1,4 @@
-//! The one message for a name that is not in a known list.
+//! The error for a name that is not in a known list, with a suggestion if it looks like a typo.
 
 use std::fmt;
 

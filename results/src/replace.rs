@@ -10,21 +10,21 @@ use tempfile::NamedTempFile;
 
 /// Replaces one file, or the file that it links to, in one step.
 pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let (folder, path) = located(path)?;
+    let (folder, path) = resolve(path)?;
     draft(&folder, &path, contents)?.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Keeps others who ask for the same from the file until the result is dropped. The lock is on the
-/// folder, since the file itself gets replaced.
+/// Takes an advisory lock for a file, until the result is dropped. The lock is on its folder, since
+/// the file itself gets replaced.
 pub(crate) fn lock_folder(path: &Path) -> io::Result<fs::File> {
-    let folder = fs::File::open(located(path)?.0)?;
-    // Some network file systems cannot lock a folder. Writing alone is still safe there.
+    let folder = fs::File::open(resolve(path)?.0)?;
+    // Some network file systems cannot lock a folder. A single writer is still safe there.
     drop(folder.lock());
     Ok(folder)
 }
 
-/// The folder, which is created if need be, and the path without links.
-fn located(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
+/// The file's folder, which is created if need be, and its path with symbolic links resolved.
+fn resolve(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;

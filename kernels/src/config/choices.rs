@@ -1,4 +1,5 @@
-//! The named values of knobs.
+//! The enumerations that knobs take as values. Their snake-case names are stored in databases and
+//! lock files, so they never change.
 
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 

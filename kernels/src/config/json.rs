@@ -1,4 +1,6 @@
 //! Configs as JSON objects, whole or in part.
+//!
+//! Every knob that a text leaves out has its neutral value, and an unknown one is an error.
 
 use std::{borrow::Cow, collections::BTreeMap, fmt, str::FromStr};
 
@@ -86,7 +88,8 @@ impl PartialConfig {
     }
 }
 
-/// What a JSON object says. It is read entry by entry, since a report parses millions.
+/// Deserialises a config entry by entry, with no map in between, since a report parses millions. It
+/// keeps a [`ConfigError`] as a value, which serde would turn into text.
 struct Parsed(Result<PartialConfig, ConfigError>);
 
 impl<'de> Deserialize<'de> for Parsed {

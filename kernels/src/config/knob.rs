@@ -77,10 +77,10 @@ impl KnobType for bool {
     }
 }
 
+/// A knob's row in the table that `knobs!` builds, which is indexed by the [`Knob`].
 pub(super) struct Field {
     pub knob: Knob,
     pub name: &'static str,
-
     pub kind: KnobKind,
     pub get: fn(&Config) -> Value,
     pub set: fn(&mut Config, Value) -> Option<()>,
@@ -121,7 +121,7 @@ impl Knob {
 
     /// Changes its value in a config.
     pub fn set(self, config: &mut Config, value: Value) -> Result<(), ConfigError> {
-        (KNOBS[self as usize].set)(config, value).ok_or_else(|| self.refusal(&value.to_string()))
+        (KNOBS[self as usize].set)(config, value).ok_or_else(|| self.bad_value(&value.to_string()))
     }
 
     /// Gives it the value that it has in another config.
@@ -139,10 +139,10 @@ impl Knob {
             KnobKind::Flag => word.to_lowercase().parse().ok().map(Value::Flag),
             KnobKind::Name(names) => names.iter().copied().find(is_word).map(Value::Name),
         };
-        value.ok_or_else(|| self.refusal(text))
+        value.ok_or_else(|| self.bad_value(text))
     }
 
-    fn refusal(self, found: &str) -> ConfigError {
+    fn bad_value(self, found: &str) -> ConfigError {
         let unknown = |known: &[&str]| {
             UnknownName::new(&format!("{} value", self.name()), found, known).into()
         };

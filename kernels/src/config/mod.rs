@@ -1,6 +1,8 @@
 //! How a kernel computes its problem: one value for each knob.
 //!
-//! A config is plain data. Whether it suits a problem is the validator's question.
+//! A config is plain data, and any combination can be written down. Whether it suits a problem is
+//! for `plan` to say. A knob's neutral value must give the code that configs had before the knob
+//! existed, since stored configs do not name it.
 
 mod choices;
 mod json;

@@ -1,4 +1,4 @@
-//! What makes an encoding valid.
+//! Validates an encoding. The rest of the module indexes by its fields without checking them again.
 
 use super::{Encoding, TileSwizzle};
 

@@ -47,7 +47,7 @@ struct Factor {
     /// The dimension of the plain tile that it is a factor of.
     tile_dim: usize,
     extent: usize,
-    /// How far one step along it goes along `tile_dim`.
+    /// Its place value along `tile_dim`.
     step: usize,
 }
 

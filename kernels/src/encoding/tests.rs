@@ -1,3 +1,5 @@
+//! Packing and unpacking, compared with a scatter that is written straight from the definition.
+
 use std::{borrow::Cow, thread};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};

@@ -1,7 +1,9 @@
-//! Packs and unpacks arrays, with tile sizes that are known only at run time.
+//! Packs and unpacks arrays in plain Rust, for any encoding. Generated kernels have their own
+//! packing code, which tests compare with this.
 //!
-//! A part of either operation is a range of its *output*, which it gathers from the whole input.
-//! So parts borrow disjoint slices, and each element is written once wherever the cuts fall.
+//! Both directions *gather*: a part of the work is a range of the output, filled from the whole
+//! input. So threads borrow disjoint slices, and each element is written once wherever the cuts
+//! fall.
 
 use std::borrow::Cow;
 
@@ -26,15 +28,16 @@ pub struct Tiling {
     axes: Vec<PackedDim>,
 }
 
-/// A dimension of the packed array: one digit of the index along a plain dimension.
+/// A dimension of the packed array. Its index is one mixed-radix digit of the index along a
+/// dimension of the plain array.
 #[derive(Clone, Copy, Debug)]
 struct PackedDim {
-    /// That plain dimension.
+    /// That dimension of the plain array.
     dim: usize,
     extent: usize,
-    /// How far one step along this axis goes along `dim`.
+    /// The digit's place value along `dim`.
     step: usize,
-    /// How many elements it goes in the packed array.
+    /// Its stride in the packed array, in elements.
     packed_stride: usize,
 }
 
@@ -89,7 +92,7 @@ impl Tiling {
     pub fn is_identity(&self) -> bool {
         let in_place = |axis: &PackedDim| axis.packed_stride == self.plain_stride(axis);
         self.packed_len() == self.plain_len()
-            && (self.plain_len() == 0 || self.moving_axes().all(in_place))
+            && (self.plain_len() == 0 || self.nontrivial_axes().all(in_place))
     }
 
     /// The packed array. An identity layout borrows its input.
@@ -151,9 +154,9 @@ impl Tiling {
 
     /// The run that starts at `position` in the packed array. `index` is scratch.
     fn packed_run(&self, position: usize, index: &mut [usize]) -> Run {
-        let Some(inner) = self.moving_axes().next_back() else { return Run::SINGLE };
+        let Some(inner) = self.nontrivial_axes().next_back() else { return Run::SINGLE };
         index.fill(0);
-        for axis in self.moving_axes() {
+        for axis in self.nontrivial_axes() {
             index[axis.dim] += position / axis.packed_stride % axis.extent * axis.step;
         }
         let len = inner.extent - position % inner.extent;
@@ -168,7 +171,7 @@ impl Tiling {
     /// The run that starts at `position` in the plain array. `index` is scratch.
     fn plain_run(&self, mut position: usize, index: &mut [usize]) -> Run {
         let last = self.shape.iter().rposition(|&size| size > 1);
-        let inner = self.moving_axes().find(|axis| Some(axis.dim) == last && axis.step == 1);
+        let inner = self.nontrivial_axes().find(|axis| Some(axis.dim) == last && axis.step == 1);
         let Some(inner) = inner else { return Run::SINGLE };
         for (index, size) in index.iter_mut().zip(&self.shape).rev() {
             (*index, position) = (position % size, position / size);
@@ -176,17 +179,17 @@ impl Tiling {
         let digit = |axis: &PackedDim| index[axis.dim] / axis.step % axis.extent;
         Run::Elements {
             len: (inner.extent - digit(inner)).min(self.shape[inner.dim] - index[inner.dim]),
-            first: self.moving_axes().map(|axis| digit(axis) * axis.packed_stride).sum(),
+            first: self.nontrivial_axes().map(|axis| digit(axis) * axis.packed_stride).sum(),
             stride: inner.packed_stride,
         }
     }
 
-    /// The axes that have more than one position.
-    fn moving_axes(&self) -> impl DoubleEndedIterator<Item = &PackedDim> {
+    /// The packed dimensions that have more than one position.
+    fn nontrivial_axes(&self) -> impl DoubleEndedIterator<Item = &PackedDim> {
         self.axes.iter().filter(|axis| axis.extent > 1)
     }
 
-    /// How many elements one step along `axis` goes in the plain array.
+    /// A packed dimension's stride in the plain array, in elements.
     fn plain_stride(&self, axis: &PackedDim) -> usize {
         axis.step * self.shape[axis.dim + 1..].iter().product::<usize>()
     }

@@ -29,13 +29,23 @@ pub enum Entry {
 }
 
 impl Entry {
+    /// Every function that a kernel can have.
+    #[doc(hidden)]
+    pub const ALL: [Self; 7] = [
+        Self::ScratchBytes,
+        Self::Run,
+        Self::Parts,
+        Self::Part,
+        Self::PackedBBytes,
+        Self::PackB,
+        Self::PackedBId,
+    ];
+
     /// The functions that every kernel for this problem has.
     pub fn of(problem: &Problem) -> Vec<Self> {
-        let mut entries = vec![Self::ScratchBytes, Self::Run, Self::Parts, Self::Part];
-        if problem.const_b {
-            entries.extend([Self::PackedBBytes, Self::PackB, Self::PackedBId]);
-        }
-        entries
+        let is_for_constant_b =
+            |entry: &Self| matches!(entry, Self::PackedBBytes | Self::PackB | Self::PackedBId);
+        Self::ALL.into_iter().filter(|entry| problem.const_b || !is_for_constant_b(entry)).collect()
     }
 
     /// What its symbol adds to the kernel's name.
@@ -48,6 +58,24 @@ impl Entry {
             Self::PackedBBytes => "_packed_b_bytes",
             Self::PackB => "_pack_b",
             Self::PackedBId => "_packed_b_id",
+        }
+    }
+
+    /// What it does, as a header says it.
+    #[doc(hidden)]
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Run => "Computes C.",
+            Self::ScratchBytes => "The bytes of scratch that one thread needs.",
+            Self::Parts => "The number of parts.",
+            Self::Part => {
+                "Computes one part of C. Run each part once, on any threads, in any order."
+            }
+            Self::PackedBBytes => "The bytes of packed B.",
+            Self::PackB => {
+                "Packs B, once, for any number of calls. The result may be copied or mapped."
+            }
+            Self::PackedBId => "A number that changes whenever the packed contents would.",
         }
     }
 

@@ -1,11 +1,14 @@
 //! Carries a config that won for one problem over to a similar one.
+//!
+//! A query for a shape that was never tuned gets its answer from here. The result is always legal,
+//! and by the cost model not much worse than the default.
 
 use std::cell::LazyCell;
 
 use super::{blocking::TileModel, default_config};
 use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical, plan::LaneLayout};
 
-/// How much worse a tile may suit the new problem than the old, by the estimate.
+/// The most that the estimate may rise, as a ratio.
 const TOLERANCE: f64 = 1.03;
 
 /// The config that won for `tuned`, changed until it is legal for `problem`; `None` if the default
@@ -25,7 +28,8 @@ pub fn adapt_config(
     // Ranking tiles is much of a query's time, and this ranking is seldom needed.
     let old_default = LazyCell::new(|| default_config(tuned, target));
     let limit = cycles(problem, target, &default) * TOLERANCE;
-    // The estimate is blind to whatever made the winner win, so it only has to get no worse.
+    // The estimate may rate the winner below the default even where it measured faster. So the
+    // adapted config may be as far behind as the winner was on its own problem.
     let old_ratio = || cycles(tuned, target, &winner) / cycles(tuned, target, &old_default);
 
     let carried = carry_over(winner.clone(), tuned, || &old_default, &default);
@@ -54,7 +58,7 @@ fn carry_over<'a>(
     if tuned.k.fixed().is_some_and(|k| trip >= k) && config.tile_k == new.tile_k {
         config.unroll_k = config.unroll_k.max(new.unroll_k);
     }
-    // An operand that has outgrown a cache needs packing, though its smaller self did not.
+    // The winner may have left an operand unpacked only because that was small enough for a cache.
     for knob in [Knob::PackA, Knob::PackB] {
         let is_unpacked = |other: &Config| {
             other.vectorize == new.vectorize && knob.get(other) == Packing::None.into()
@@ -74,8 +78,8 @@ fn with_tile_of(model: &Config, config: &Config) -> Config {
     config
 }
 
-/// Gives one blamed knob after another its value in `default`. The lanes stay as they are: the
-/// other knobs were tuned for them.
+/// Gives one blamed knob after another its value in `default`, until the config is legal.
+/// `vectorize` stays, since the other knobs were tuned for it.
 fn repaired(problem: &Problem, isa: Isa, mut config: Config, default: &Config) -> Option<Config> {
     loop {
         let illegal = match canonical(problem, &config, isa) {

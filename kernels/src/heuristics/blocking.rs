@@ -1,11 +1,16 @@
-//! For one tile: the packing, blocks and prefetches that the caches ask for.
+//! Completes a register tile to a whole config: the packing, cache blocks and prefetches that the
+//! cache sizes call for.
+//!
+//! There are three regimes. Operands that fit the first-level cache need no blocks. A large strided
+//! operand that is not packed beforehand is *streamed*, a few rows at a time. Anything else gets
+//! the blocks of Goto and van de Geijn (2008).
 
 use crate::{
     Config, Hoist, LoopOrder, Packing, Problem, Remainder, Swizzle, Target, TileOrder,
     plan::{LaneLayout, Side},
 };
 
-/// A K of so few steps runs as straight code, whose first products need no zeroed sums.
+/// A K of at most so many steps is unrolled fully.
 const STRAIGHT_STEPS: u64 = 32;
 
 /// Rows that lie a multiple of this apart compete for a few sets of the first-level cache.
@@ -17,19 +22,21 @@ const CACHE_WAY_BYTES: u64 = 4096;
 /// Rows up to this long end before the hardware's prefetchers have got ahead of them.
 const SHORT_ROW_BYTES: u64 = 1024;
 
-/// About what memory delivers within its own latency, twice over.
+/// The prefetch distance: about twice what memory delivers during its own latency.
 const PREFETCH_BYTES: u64 = 3072;
 
-/// The panels of weights that a single row of tiles may read side by side. One stream leaves
-/// memory idle, and more than a cache has ways evict each other.
+/// The most sequential streams to read side by side. One stream leaves memory idle, and more
+/// streams than a cache has ways evict each other.
 const MOST_STREAMS: u32 = 8;
 
 /// Stored rows up to this long are as good as packed.
 const NARROW_ROW_BYTES: u64 = 256;
 
-/// Packing in the first pass needs all of the other side in one block, which is at least so deep.
+/// The KC for fused packing. It is chosen only if all of the other operand fits one block of this
+/// depth.
 const FUSED_DEPTH: u64 = 256;
 
+/// One register tile, with the config that suits it.
 pub(super) struct TileModel<'a> {
     pub(super) problem: &'a Problem,
     pub(super) target: &'a Target,
@@ -38,7 +45,7 @@ pub(super) struct TileModel<'a> {
 }
 
 impl<'a> TileModel<'a> {
-    /// `config` has the tile and the way it fills vectors.
+    /// `config` has the tile and its lane layout. This sets the other knobs.
     pub fn new(
         problem: &'a Problem,
         target: &'a Target,
@@ -85,7 +92,7 @@ impl<'a> TileModel<'a> {
         self.size(side).div_ceil(self.tile(side))
     }
 
-    /// The bytes of one member of an operand, as the inner loop takes it.
+    /// The bytes of one batch member of an operand, in the type that the microkernel reads.
     pub(super) fn bytes(&self, side: Side) -> u64 {
         self.size(side) * self.problem.k.largest() * self.element_bytes(side)
     }
@@ -94,7 +101,7 @@ impl<'a> TileModel<'a> {
         self.lanes.input(side).bytes().into()
     }
 
-    /// Whether a call finds the operand beyond the second-level cache.
+    /// Whether the operand, over the whole batch, is too large for the second-level cache.
     fn exceeds_l2(&self, side: Side) -> bool {
         self.bytes(side).saturating_mul(self.problem.batch.largest()) > self.target.caches.l2
     }
@@ -103,7 +110,8 @@ impl<'a> TileModel<'a> {
         side == Side::B && self.problem.const_b
     }
 
-    /// Whether a tile would read the operand in small pieces from far apart.
+    /// Whether a tile would read a few bytes from each of many rows, of an operand that is too
+    /// large for the first-level cache.
     fn is_strided(&self, side: Side) -> bool {
         !self.is_prepacked(side)
             && !side.is_contiguous(self.problem, true)
@@ -111,7 +119,7 @@ impl<'a> TileModel<'a> {
             && self.bytes(side) > self.target.caches.l1
     }
 
-    /// From one stored row to the next.
+    /// The leading dimension, in bytes.
     fn row_bytes(&self, side: Side) -> u64 {
         let operand = side.operand(self.problem);
         let [.., columns] = operand.shape(self.problem.largest_sizes().to_array());
@@ -133,7 +141,8 @@ impl<'a> TileModel<'a> {
             && self.tile(side) > u64::from(MOST_STREAMS) * sets
     }
 
-    /// Whether a single row of wide tiles reads distant weights as one stream.
+    /// Whether a single row of wide tiles reads uncached weights as one stream, which leaves memory
+    /// idle.
     pub(super) fn has_one_weight_stream(&self) -> bool {
         let is_wide = self.config.tile_n > MOST_STREAMS * self.lanes.per_vector(Side::B);
         self.problem.const_b
@@ -143,13 +152,15 @@ impl<'a> TileModel<'a> {
             && self.config.panel_n == 0
     }
 
-    /// Whether a short block of K is one small stretch of memory in each operand.
+    /// Whether both operands have such short rows that a shallow block of K is a small, nearly
+    /// contiguous piece of each.
     fn are_both_narrow(&self) -> bool {
         let is_narrow = |side| self.is_strided(side) && self.row_bytes(side) <= NARROW_ROW_BYTES;
         Side::BOTH.into_iter().all(is_narrow)
     }
 
-    /// An operand is packed because it must be, or because that makes its later reads cheaper.
+    /// An operand is packed if the microkernel cannot read it in place, or if enough tiles read it
+    /// to repay the copy.
     fn packing(&self, side: Side) -> Packing {
         let (problem, lanes, readers) = (self.problem, &self.lanes, self.tiles(side.other()));
         let along_k = !lanes.fills_lanes(side);
@@ -170,7 +181,8 @@ impl<'a> TileModel<'a> {
         }
     }
 
-    /// The larger scattered operand that the tiles themselves must fetch, from afar or to pack it.
+    /// The larger strided operand that the microkernel itself fetches from memory, to read it in
+    /// place or to pack it on the way.
     fn streamed_side(&self) -> Option<Side> {
         let streams = |&side: &Side| match side.settings(&self.config).pack {
             Packing::None => self.is_strided(side) && self.exceeds_l2(side),
@@ -179,8 +191,9 @@ impl<'a> TileModel<'a> {
         Side::BOTH.into_iter().filter(streams).max_by_key(|&side| self.bytes(side))
     }
 
-    /// The tiles sweep along a few stored rows at a time, and prefetch ahead in each. The more
-    /// tiles read a panel, the more time there is to fetch it, so the more rows it may have.
+    /// Makes KC small, so that the tiles sweep along a few stored rows at a time, and prefetch
+    /// ahead in each. The more tiles read a micropanel, the more time there is to fetch the next,
+    /// so the deeper it may be.
     fn stream(&mut self, side: Side) {
         let (depth, ahead) = match self.tiles(side.other()) {
             _ if self.are_both_narrow() => (48, 0),
@@ -191,13 +204,14 @@ impl<'a> TileModel<'a> {
             _ => (FUSED_DEPTH, 1),
         };
         self.cut_k(depth);
-        // A panel of rows is narrower than a cache line.
+        // A micropanel of the row side is narrower than a cache line, so it looks further ahead.
         self.config.prefetch_next =
             if self.lanes.fills_lanes(side) { ahead } else { (4 * ahead).min(4) };
         self.config.tile_order = [TileOrder::Mn, TileOrder::Nm][side];
     }
 
-    /// A panel of B and a block of A share the second-level cache.
+    /// Chooses KC so that a micropanel of B takes an eighth of the second-level cache, MC so that a
+    /// block of A takes half of it, and NC for this core's share of the third level.
     fn block(&mut self) {
         let (caches, k) = (self.target.caches, self.problem.k.largest());
         let element = self.element_bytes(Side::B);
@@ -215,11 +229,11 @@ impl<'a> TileModel<'a> {
         let outer = if follows_rows { Side::A } else { Side::B };
         let is_packed =
             self.is_prepacked(outer) || outer.settings(&self.config).pack != Packing::None;
-        let is_hard_to_foresee = if is_packed { has_reuse } else { k * element <= SHORT_ROW_BYTES };
-        self.config.prefetch_next = (self.exceeds_l2(outer) && is_hard_to_foresee).into();
+        let defeats_prefetcher = if is_packed { has_reuse } else { k * element <= SHORT_ROW_BYTES };
+        self.config.prefetch_next = (self.exceeds_l2(outer) && defeats_prefetcher).into();
     }
 
-    /// Cuts K into blocks of about this depth, if C can hold partial sums. Returns their depth.
+    /// Sets KC to about this depth, if C's type can hold partial sums. Returns the depth in effect.
     fn cut_k(&mut self, depth: u64) -> u64 {
         let k = self.problem.k.largest();
         if depth >= k || self.problem.c_dtype().bytes() < 4 {
@@ -228,7 +242,8 @@ impl<'a> TileModel<'a> {
         self.config.block_k = depth as u32;
         self.config.unroll_k = self.config.unroll_k.min(4);
         self.config.loop_order = LoopOrder::Nkm;
-        // Partial sums along M are transposed only once if they wait in scratch.
+        // Results along M must be transposed into C. In a packed C, that happens once, not for each
+        // block.
         self.config.pack_c = self.lanes.side == Side::A;
         self.config.prefetch_c = depth >= FUSED_DEPTH;
         if !self.problem.k.is_dynamic() {
@@ -237,8 +252,9 @@ impl<'a> TileModel<'a> {
         depth
     }
 
-    /// Several rows of tiles have time to fetch a whole panel ahead. For a single one, the weights'
-    /// latency is all that counts.
+    /// Hides the latency of weights that come from memory, for a single row of tiles: by several
+    /// narrow panels as parallel streams, or else by prefetching. Several rows of tiles have time
+    /// to prefetch a whole micropanel.
     fn stream_weights(&mut self) {
         if self.tiles(Side::A) > 1 {
             return;

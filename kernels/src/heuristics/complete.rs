@@ -1,4 +1,7 @@
 //! Fills in the knobs that a user left out, so that the given ones are legal.
+//!
+//! A given knob never changes. The others start from the default config, and a bounded depth-first
+//! search changes those that the planner blames.
 
 use super::{default::ranked, default_config, knob_values};
 use crate::{
@@ -21,7 +24,7 @@ pub fn complete_config(
     if *given == PartialConfig::default() {
         return Ok(default_config(problem, target));
     }
-    // The best guess for each vectorised dimension, and a config with nothing to get in the way.
+    // The starting points: the best config for each vectorised dimension, and then the neutral one.
     let mut bases: Vec<Config> = Vec::new();
     for config in ranked(problem, target) {
         if bases.iter().all(|base| base.vectorize != config.vectorize) {
@@ -45,7 +48,7 @@ pub fn complete_config(
     })
 }
 
-/// `base` with the given knobs, and with those that they need to have any effect.
+/// `base` with the given knobs, and with the other values that those need to have any effect.
 fn with_prerequisites(given: &PartialConfig, base: &Config) -> Result<Config, Illegal> {
     let (wanted, mut base) = (given.over(&Config::default())?, base.clone());
     if wanted.fuse_pad {
@@ -72,7 +75,8 @@ struct Repair<'a> {
 }
 
 impl Repair<'_> {
-    /// Changes one blamed knob at a time, and goes on only where that ends the complaint.
+    /// Changes one blamed knob at a time, and goes deeper only if the planner then blames other
+    /// knobs.
     fn search(
         &mut self,
         config: &Config,

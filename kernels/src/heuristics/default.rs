@@ -1,4 +1,4 @@
-//! Ranks every shape of tile by an estimate of its cycles. The first is the default config.
+//! Ranks every shape of register tile by its estimated cycles. The first legal one is the default.
 
 use super::blocking::TileModel;
 use crate::{
@@ -11,8 +11,8 @@ pub fn default_config(problem: &Problem, target: &Target) -> Config {
     ranked(problem, target).next().unwrap_or_default()
 }
 
-/// Legal configs from which a search can start, the default one first. They take turns among the
-/// ways to fill a vector, since a search rarely finds its way from one of those to another.
+/// Legal configs from which a search can start, the default one first. They alternate among the
+/// lane layouts, since a local search rarely gets from one of those to another.
 pub fn likely_configs(problem: &Problem, target: &Target, count: usize) -> Vec<Config> {
     let mut seen = Vec::new();
     let mut configs: Vec<(usize, Config)> = Vec::new();
@@ -26,6 +26,7 @@ pub fn likely_configs(problem: &Problem, target: &Target, count: usize) -> Vec<C
     configs.into_iter().map(|(_, config)| config).take(count).collect()
 }
 
+/// A legal config for each lane layout and tile, the fastest by the estimate first.
 pub(super) fn ranked<'a>(
     problem: &'a Problem,
     target: &'a Target,
@@ -42,7 +43,7 @@ pub(super) fn ranked<'a>(
     scored.into_iter().filter_map(|(_, config)| canonical(problem, &config, target.isa).ok())
 }
 
-/// The knobs that give this many lanes to each element of C, if that is possible.
+/// The knobs that give `per_sum` lanes to each element of C, if that is possible.
 fn base_config(problem: &Problem, target: &Target, vectorize: Dim, per_sum: u32) -> Option<Config> {
     let mut config = Config { vectorize, ..Config::default() };
     let lanes = LaneLayout::of(problem, &config, target.isa);
@@ -56,7 +57,8 @@ fn base_config(problem: &Problem, target: &Target, vectorize: Dim, per_sum: u32)
     (2 * per_sum <= lanes.count).then_some(config)
 }
 
-/// A config for each tile that the problem can fill, with its estimated cycles.
+/// A config for each tile that the problem can fill and the registers might hold, with its
+/// estimated cycles.
 fn tiled(problem: &Problem, target: &Target, base: Config) -> impl Iterator<Item = (f64, Config)> {
     let (lanes, registers) =
         (LaneLayout::of(problem, &base, target.isa), target.isa.capabilities().registers);

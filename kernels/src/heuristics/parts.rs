@@ -1,8 +1,8 @@
-//! The cut into parts that a config gets for several threads.
+//! Chooses how a config cuts a call into parts, for a number of threads.
 
 use crate::{Config, Isa, Problem, canonical};
 
-/// A thread's share must be several microseconds' worth, or handing it over costs more.
+/// A part must take several microseconds, or handing it to a thread costs more than it saves.
 const LEAST_FLOPS_PER_PART: f64 = 4e5;
 
 /// The most parts that are each worth handing to a thread.
@@ -18,7 +18,7 @@ pub fn cut_for_threads(problem: &Problem, config: &Config, isa: Isa, threads: u3
         return config.clone();
     }
     let mut cut = config.clone();
-    // Each part reads all of the other operand, so the cut goes through the larger one.
+    // Every part reads all of the operand that is not cut, so the cut goes through the larger one.
     match sizes {
         _ if sizes.batch.is_multiple_of(parts.into()) || sizes.batch > 4 * u64::from(parts) => {
             cut.parts_batch = parts

@@ -1,4 +1,7 @@
 //! The values of each knob that are worth trying for a problem and a target.
+//!
+//! Search spaces are built from these lists. They leave out what cannot matter at the problem's
+//! sizes, such as a block that is larger than its dimension.
 
 use super::parts::worthwhile_parts;
 use crate::{
@@ -32,6 +35,7 @@ pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value>
     }
 }
 
+/// Whether a named value can be legal for this problem, and differ in effect from the others.
 fn applies(problem: &Problem, lanes: &LaneLayout, knob: Knob, value: Value) -> bool {
     let can_balance = |size: Size| value != Remainder::Balance.into() || !size.is_dynamic();
     match knob {
@@ -78,10 +82,12 @@ fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -
     }
 }
 
-/// As rows, any number that the registers hold; along the lanes, whole and half vectors.
+/// Sizes for MR or NR. Either may end up as the rows, in any number that the registers hold, or
+/// along the lanes, in whole and half vectors.
 fn tiles(problem: &Problem, target: &Target, lanes: &LaneLayout, side: Side) -> Vec<u32> {
     let (size, most) = (side.size(problem).largest(), target.isa.capabilities().registers - 2);
-    // Many vectors leave room for few rows, which pays only if there can be few.
+    // A tile of many vectors has registers for few rows, which pays only if the problem may have
+    // few.
     let has_few_rows = side.other().size(problem).fixed().is_none_or(|rows| rows <= 4);
     let vectors = if has_few_rows { most.min(16) } else { most / 3 + 1 };
     let rows = (1..=most).filter(|&rows| u64::from(rows) <= size);

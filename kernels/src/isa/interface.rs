@@ -1,3 +1,5 @@
+//! What every back end takes and returns, beside the IR.
+
 use object::elf::RelocationType;
 
 use crate::Isa;
@@ -20,16 +22,17 @@ pub struct FeatureCheck {
     pub tests: Vec<String>,
 }
 
-/// A CPU that passes these tests takes the candidate.
+/// One line of a fleet's choice: a CPU that has `isa`, and the version and name if they are given,
+/// takes the target with this index.
 pub(crate) struct Rule<'a> {
     pub index: u32,
     pub isa: Isa,
-    /// The two numbers of a signature.
+    /// The two numbers of a CPU's signature: family and model, or implementer and part.
     pub version: Option<[u16; 2]>,
     pub name: Option<&'a str>,
 }
 
-/// A place in the code that the linker points at the variable which holds the choice.
+/// A place in the code that the linker must point at the variable which caches a fleet's choice.
 pub(crate) struct ChoiceRelocation {
     pub offset: usize,
     pub elf_type: RelocationType,

@@ -1,7 +1,8 @@
-//! What the shared code knows of an instruction set, and the way to its encoder.
+//! The back ends, which turn IR into machine code, and the dispatch to them.
 //!
-//! An architecture is one folder, which gives its [`Capabilities`], its multiply-accumulate shapes,
-//! and machine code for the IR.
+//! An architecture is one folder. It states its [`Capabilities`] and its integer [`MacShape`], and
+//! selects instructions for each operation of the IR. It knows nothing of matrices. Its code is
+//! position-independent, has no relocations, and calls nothing.
 
 mod aarch64;
 mod interface;
@@ -33,7 +34,7 @@ impl Isa {
         }
     }
 
-    /// The shape that multiplies an A of this type.
+    /// The multiply-accumulate shape for an A of this type.
     pub(crate) fn mac(self, dtype: ElementType) -> MacShape {
         match self.architecture() {
             _ if dtype.is_float() => MacShape::float(dtype),
@@ -42,6 +43,7 @@ impl Isa {
         }
     }
 
+    /// Allocates registers and emits a function. Tests and debug builds verify it first.
     pub(crate) fn encode(self, function: &Function) -> Result<Code, EncodeError> {
         if cfg!(any(test, debug_assertions)) {
             verify(function, self.capabilities())?;
@@ -52,7 +54,7 @@ impl Isa {
         })
     }
 
-    /// For GCC and Clang on Linux.
+    /// C code that tests for this instruction set, for GCC and Clang on Linux.
     #[doc(hidden)]
     pub fn feature_check(self) -> FeatureCheck {
         match self.architecture() {
@@ -81,8 +83,8 @@ impl Architecture {
         }
     }
 
-    /// Appends a function that calls the chooser once in a process, and then repeats its answer.
-    /// If threads race, the first answer stands, since packed weights suit only one candidate.
+    /// Appends a function that calls the chooser once in a process, and caches its answer. If
+    /// threads race, the first answer stands, since packed weights suit only one target.
     pub(crate) fn append_cached_chooser(
         self,
         text: &mut Vec<u8>,
@@ -94,8 +96,8 @@ impl Architecture {
         }
     }
 
-    /// Appends a function that passes its arguments on to the chosen one of `functions`, or to
-    /// `otherwise` if none is chosen.
+    /// Appends a function that tail-calls the chosen one of `functions` with its own arguments, or
+    /// `otherwise` if the CPU fits no target.
     pub(crate) fn append_switch(
         self,
         text: &mut Vec<u8>,

@@ -1,12 +1,13 @@
-//! The code that picks, on the CPU that runs it, among the kernels of several targets.
+//! Decides which of a fleet's targets a CPU should take, as a list of rules for a back end to
+//! encode.
 //!
-//! Like a kernel, it calls nothing outside itself.
+//! Like a kernel, the resulting code calls nothing outside itself.
 
 use std::cmp::Reverse;
 
 use crate::{Architecture, Isa, isa::Rule};
 
-/// A target that a program can choose.
+/// One of the targets that a program can choose among.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FleetTarget {
     /// What a CPU must support.
@@ -24,15 +25,17 @@ pub struct CpuModel {
     pub name: String,
 }
 
-/// A function, `int choose(void)`, that gives the index of the candidate for this CPU, or -1.
+/// A function, `int choose(void)`, that returns the index of the target for this CPU, or -1.
 ///
-/// That is the first one with the CPU's signature and name, else with its signature, else with
-/// the best instruction set that it supports.
+/// Of the targets that the CPU supports, that is the first with its signature and name, else the
+/// first with its signature, else the one with the best instruction set.
 pub fn chooser(architecture: Architecture, targets: &[FleetTarget]) -> Vec<u8> {
     architecture.chooser(&rules(architecture, targets))
 }
 
 fn rules(architecture: Architecture, targets: &[FleetTarget]) -> Vec<Rule<'_>> {
+    // Each with its rank: how exact the match is, the best instruction set, then generic before
+    // tuned.
     let mut rules = Vec::new();
     for (FleetTarget { isa, model }, target) in targets.iter().zip(0..) {
         if isa.architecture() != architecture {

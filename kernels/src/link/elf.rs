@@ -1,4 +1,7 @@
 //! Writes kernels as a relocatable ELF file.
+//!
+//! The object needs no library, and has relocations only for the variable that caches a fleet's
+//! choice.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -10,10 +13,10 @@ use object::{
 use super::{FleetTarget, Image, chooser};
 use crate::{Architecture, Isa, Kernel, isa::ChoiceRelocation, kernel::FunctionSpan};
 
-/// As many as an AArch64 instruction can compare with.
+/// A target's index must fit the immediate of an AArch64 comparison.
 const TARGET_LIMIT: usize = 4096;
 
-/// As far as an AArch64 instruction can jump.
+/// The reach of an AArch64 branch.
 const FLEET_LIMIT_MIB: usize = 128;
 
 /// Why kernels do not make an object file.
@@ -51,8 +54,8 @@ pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, Obj
     contents.write(isa.architecture())
 }
 
-/// The same, with a kernel for each candidate behind each name. The function `choice` gives the
-/// index of the candidate in use, as [`chooser`] does.
+/// An object file with a kernel for each target behind each name. The function `choice` returns the
+/// index of the target in use, as [`chooser`] does.
 pub fn fleet_object_file(
     targets: &[FleetTarget],
     choice: &str,
@@ -85,7 +88,7 @@ pub fn fleet_object_file(
     contents.write(architecture)
 }
 
-/// Gives the index of the candidate that asks least of a CPU.
+/// Returns the index of the target that asks least of a CPU.
 fn check_fleet(
     targets: &[FleetTarget],
     kernels: &[(&str, Vec<&Kernel>)],
@@ -102,12 +105,13 @@ fn check_fleet(
     is_sound.then_some(index).ok_or(ObjectError::Fleet)
 }
 
+/// What goes into the object file.
 #[derive(Default)]
 struct Contents {
     image: Image,
     functions: Vec<(String, Range<usize>)>,
     relocations: Vec<ChoiceRelocation>,
-    /// The offsets at which instructions begin, and those at which constants or padding do.
+    /// Where instructions begin (`true`), and where constants or padding do (`false`).
     holds_code: BTreeMap<usize, bool>,
 }
 
@@ -140,7 +144,7 @@ impl Contents {
         file.write().map_err(unwritable)
     }
 
-    /// Arm's ELF asks for them, so that no tool takes a constant for an instruction.
+    /// Arm's ELF ABI asks for `$x` and `$d`, so that no tool takes a constant for an instruction.
     fn add_mapping_symbols(&self, file: &mut Object, text: SectionId) {
         for (&offset, &is_code) in self.holds_code.range(..self.image.bytes.len()) {
             let symbol = function(if is_code { "$x" } else { "$d" }, text, &(offset..offset));

@@ -1,4 +1,4 @@
-//! The code of several kernels, in one piece.
+//! The code of several kernels in one piece, in which equal kernels share their bytes.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::Kernel;
 #[derive(Debug, Default)]
 pub struct Image {
     pub(super) bytes: Vec<u8>,
-    /// By the hash of the code.
+    /// The offset of each piece of code, by its hash.
     starts: HashMap<u128, usize>,
 }
 

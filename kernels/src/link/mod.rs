@@ -1,5 +1,8 @@
-//! Puts the code of several kernels together: in one image, in an object file, and behind a choice
-//! among targets.
+//! Links the code of several kernels: into one image, into an ELF object, and behind a run-time
+//! choice among the targets of a *fleet*.
+//!
+//! A kernel's bytes are copied unchanged and keep their alignment, so exported code is the code
+//! that was timed.
 
 mod dispatch;
 mod elf;

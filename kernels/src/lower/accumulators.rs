@@ -58,11 +58,9 @@ impl<'a> Accumulators<'a> {
         let mac = self.plan.lanes.mac;
         if !(is_straight && mac.sum.is_float()) {
             let ty = Type::holding(1, mac.sum);
-            self.sums
-                .iter_mut()
-                .flatten()
-                .flatten()
-                .for_each(|sum| *sum = Some(b.vector(ty, Op::Zero)));
+            for sum in self.sums.iter_mut().flatten().flatten() {
+                *sum = Some(b.vector(ty, Op::Zero));
+            }
         }
         if !has_padded_lanes {
             self.mask = self.microtile.mask(b, &self.ranges, mac.sum);
@@ -127,15 +125,15 @@ impl<'a> Accumulators<'a> {
         if k == depth.start {
             self.row_vectors = vec![None; row_groups.len()];
         }
-        let mut ranges = vec![None; self.ranges.len()];
-        let mut pairs: Vec<(usize, usize)> = (0..ranges.len())
+        let mut lane_vectors = vec![None; self.ranges.len()];
+        let mut pairs: Vec<(usize, usize)> = (0..self.ranges.len())
             .flat_map(|range| (0..row_groups.len()).map(move |row_group| (range, row_group)))
             .collect();
-        if depth.len == lanes.k_per_step() && ranges.len() < row_groups.len() {
+        if depth.len == lanes.k_per_step() && self.ranges.len() < row_groups.len() {
             pairs.sort_by_key(|&(_, row_group)| row_group);
         }
         for (range, row_group) in pairs {
-            let left = *ranges[range].get_or_insert_with(|| {
+            let left = *lane_vectors[range].get_or_insert_with(|| {
                 let (source, ty) =
                     self.input(b, lanes.side, inputs[lanes.side], range, k, ValidK::Whole { end });
                 b.in_register(ty, source)
@@ -156,14 +154,18 @@ impl<'a> Accumulators<'a> {
     /// for as many steps as are adjacent in memory. Returns the rows of each register, and the
     /// stretch of K that they cover.
     fn row_groups(&self, view: View, room: u32, k: u32, end: u32) -> (Vec<Chunk>, Chunk) {
-        let (rows, group) = (Chunk::first(self.microtile.rows.size), self.plan.lanes.k_per_step());
-        let adjacent = view.dims[0].uniform_len(group * view.element.bytes()).min(rows.len);
+        let (rows, step_depth) =
+            (Chunk::first(self.microtile.rows.size), self.plan.lanes.k_per_step());
+        let adjacent = view.dims[0].uniform_len(step_depth * view.element.bytes()).min(rows.len);
         let spans_steps = adjacent == 1 && self.plan.can_keep_rows();
-        let len =
-            if spans_steps { view.contiguous_len(K).clamp(group, room * group) } else { group };
+        let len = if spans_steps {
+            view.contiguous_len(K).clamp(step_depth, room * step_depth)
+        } else {
+            step_depth
+        };
         let start = k / len * len;
         let row_groups = rows.split(adjacent).flat_map(|run| run.split(room)).collect();
-        (row_groups, Chunk { start, len: len.min(end.next_multiple_of(group) - start) })
+        (row_groups, Chunk { start, len: len.min(end.next_multiple_of(step_depth) - start) })
     }
 
     /// Whether the multiply-add can take this source as its memory operand.

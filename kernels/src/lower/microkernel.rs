@@ -75,9 +75,9 @@ impl<'a> Microkernel<'a> {
     fn trip(&mut self, b: &mut Builder, inputs: [View; 2]) {
         let mut lines = Vec::new();
         for k in (0..self.plan.trip_k()).step_by(self.plan.lanes.k_per_step() as usize) {
-            Side::BOTH
-                .into_iter()
-                .for_each(|side| self.prefetch(b, side, inputs[side], k, &mut lines));
+            for side in Side::BOTH {
+                self.prefetch(b, side, inputs[side], k, &mut lines);
+            }
             self.accumulators.update(b, inputs, k, ValidK::Whole { end: self.plan.trip_k() });
         }
     }
@@ -154,14 +154,14 @@ impl<'a> Microkernel<'a> {
 
     /// The remainder in straight-line code: whole steps, and then one partial or masked step.
     fn peel(&mut self, b: &mut Builder, inputs: [View; 2], remainder: Int) {
-        let (lanes, group) = (self.plan.lanes, self.plan.lanes.k_per_step());
-        let steps = b.div(remainder, group);
+        let (lanes, step_depth) = (self.plan.lanes, self.plan.lanes.k_per_step());
+        let steps = b.div(remainder, step_depth);
         for_pieces(b, steps, |b, start, count| {
-            let inputs = moved(b, inputs, start * group);
-            self.steps(b, inputs, count * group);
+            let inputs = moved(b, inputs, start * step_depth);
+            self.steps(b, inputs, count * step_depth);
         });
-        with_remainder(b, remainder, group, |b, count| {
-            let inputs = moved(b, inputs, steps * group);
+        with_remainder(b, remainder, step_depth, |b, count| {
+            let inputs = moved(b, inputs, steps * step_depth);
             if self.plan.config.remainder_k == Remainder::Mask {
                 let count = b.scalar(count);
                 let mask = b.vector(Type::holding(lanes.count, lanes.mac.sum), Op::Mask(count));

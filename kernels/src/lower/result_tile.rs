@@ -65,10 +65,9 @@ impl ResultTile {
             for (row, vectors) in (0..).zip(&self.vectors) {
                 let address = view.address(b, [0, row]);
                 let operand = Source::Reg(b.in_register(self.widest(), Source::Broadcast(address)));
-                vectors
-                    .iter()
-                    .zip(&self.ranges)
-                    .for_each(|(&value, range)| apply(b, value, range, operand));
+                for (&value, range) in vectors.iter().zip(&self.ranges) {
+                    apply(b, value, range, operand);
+                }
             }
         } else if view.dims[1].is_zero() {
             for (index, range) in self.ranges.iter().enumerate() {

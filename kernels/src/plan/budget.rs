@@ -94,17 +94,14 @@ impl Plan<'_> {
         let (lanes, config) = (&self.lanes, &self.config);
         let rows = self.axes[lanes.side.other()].tile;
         let vectors = width.div_ceil(lanes.per_vector(lanes.side));
-        let end_of_k_takes_register = match (config.remainder_k, self.problem.k.fixed()) {
+        let has_odd_end = match (config.remainder_k, self.problem.k.fixed()) {
             (Remainder::Mask, _) => true,
             (Remainder::Pad | Remainder::Scalarize, _) => false,
             (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.k_per_step()),
             (_, None) => self.takes_two_registers(lanes.k_per_step() - 1),
         };
         // The side with fewer vectors stays in registers, and the other streams through one.
-        let inputs = rows.min(vectors)
-            + 1
-            + u32::from(!lanes.mac.fused)
-            + u32::from(end_of_k_takes_register);
+        let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(has_odd_end);
         let in_loop = rows * vectors * config.accumulators + inputs + extra_in_loop;
         let temporaries = self
             .step_costs()
@@ -128,9 +125,10 @@ impl Plan<'_> {
                 _ => vectors * (1 + u64::from(axis.has_remainder())),
             }
         };
-        let (trip, group) = (self.trip_k(), self.lanes.k_per_step());
-        let steps = self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(group);
-        let tail = if has_remainder(self.problem.k, trip) { steps + group } else { 0 };
+        let (trip, step_depth) = (self.trip_k(), self.lanes.k_per_step());
+        let steps =
+            self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(step_depth);
+        let tail = if has_remainder(self.problem.k, trip) { steps + step_depth } else { 0 };
         let epilogue: u32 = self.step_costs().map(|cost| cost.instructions).sum();
         let for_each_vector = steps + tail + epilogue;
         // A tile that may have to pack a panel has a body for either case.

@@ -225,7 +225,7 @@ fn encoding(
 ) -> Encoding {
     let settings = side.settings(config);
     let [own, k] = side.logical_dims();
-    let [panel, depth, group] =
+    let [panel, depth, step_depth] =
         [panel, config.tile_k, lanes.k_per_step()].map(|size| size as usize);
     let (inner_dims_pos, inner_tiles) = if lanes.fills_lanes(side) && depth > 1 {
         (vec![k, own], vec![depth, panel])
@@ -233,8 +233,9 @@ fn encoding(
         (vec![own, k], vec![panel, depth])
     };
     let swizzle = (settings.swizzle == Swizzle::KInterleave).then(|| {
-        let factors =
-            |&dim: &usize| if dim == k { vec![depth / group, group] } else { vec![panel] };
+        let factors = |&dim: &usize| {
+            if dim == k { vec![depth / step_depth, step_depth] } else { vec![panel] }
+        };
         let permutation = if inner_dims_pos[0] == k { vec![0, 2, 1] } else { vec![1, 0, 2] };
         TileSwizzle { expand_shape: inner_dims_pos.iter().map(factors).collect(), permutation }
     });

@@ -48,16 +48,16 @@ impl LaneLayout {
 
     pub(super) fn check(&self, config: &Config) -> Result<(), Illegal> {
         let (knobs, settings) = (self.side.knobs(), self.side.settings(config));
-        let (group, per_vector) = (self.k_per_step(), self.per_vector(self.side));
+        let (step_depth, per_vector) = (self.k_per_step(), self.per_vector(self.side));
         require!(
-            config.tile_k >= group,
+            config.tile_k >= step_depth,
             [Knob::TileK, Knob::Vectorize],
-            "tile_k must be at least {group}, the values of K that one multiply-add takes"
+            "tile_k must be at least {step_depth}, the values of K that one multiply-add takes"
         );
         require!(
-            self.is_dot || group == 1 || settings.swizzle == Swizzle::KInterleave,
+            self.is_dot || step_depth == 1 || settings.swizzle == Swizzle::KInterleave,
             [knobs.swizzle, Knob::Vectorize],
-            "a multiply-add takes {group} adjacent values of K, so {} must be k_interleave",
+            "a multiply-add takes {step_depth} adjacent values of K, so {} must be k_interleave",
             knobs.swizzle
         );
         require!(
@@ -68,7 +68,7 @@ impl LaneLayout {
             settings.tile,
             config.vectorize
         );
-        let steps = config.tile_k * config.unroll_k / group;
+        let steps = config.tile_k * config.unroll_k / step_depth;
         require!(
             steps.is_multiple_of(config.accumulators),
             [Knob::Accumulators, Knob::UnrollK],

@@ -1,4 +1,5 @@
-//! What makes a problem valid.
+//! Checks a problem. The limits here keep every size, stride and offset of a kernel far from
+//! overflowing 64 bits, so later stages compute with them freely.
 
 use super::{Problem, ProblemError, Scale, Size, epilogue::STEP_LIMIT};
 use crate::{ElementType, element::TYPE_PAIRS, operand::Operand};
@@ -25,8 +26,8 @@ impl Problem {
         Ok(())
     }
 
-    /// Members of C either follow one another, or lie side by side within its rows, as the
-    /// heads of an attention layer do.
+    /// Members of C must not overlap. They either follow one another, or lie side by side within
+    /// each row, as the heads of an attention layer do.
     fn check_results_are_disjoint(&self) -> Result<(), ProblemError> {
         let Some(stride) = self.stride_c.filter(|_| self.batch != Size::Static(1)) else {
             return Ok(());

@@ -1,4 +1,7 @@
-//! The elementwise steps that follow the product.
+//! The elementwise steps that follow the product, and are fused into its kernel.
+//!
+//! A step is declared here: its name, its types, its operands and its cost. `lower::epilogue` emits
+//! it, and `run::reference` computes it independently, so that tests can compare the two.
 
 use std::{
     fmt,
@@ -65,6 +68,7 @@ impl StepCost {
 }
 
 impl Step {
+    /// Every step that has no parameters, with its name in a problem's text.
     pub(crate) const NAMES: [(&str, Self); 9] = [
         ("bias", Self::Bias),
         ("scale_n", Self::ScaleN),
@@ -132,7 +136,7 @@ impl Step {
     }
 }
 
-// A valid clamp has no NaN.
+// The bounds of a valid clamp are not NaN, so equality is reflexive.
 impl Eq for Step {}
 
 impl Hash for Step {

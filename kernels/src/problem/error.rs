@@ -1,3 +1,5 @@
+//! Why a text or a set of fields is not a problem.
+
 use super::{Size, Step, epilogue::STEP_LIMIT};
 use crate::{ElementType, UnknownName, element::TYPE_PAIRS};
 

@@ -1,4 +1,8 @@
 //! What a kernel computes: `C[m,n] = A[m,k] B[k,n]`, row-major, for each member of a batch.
+//!
+//! A problem says what a caller sees: sizes, storage, types and the epilogue. Anything that only
+//! changes the speed is a knob. Its fields are public, so every entry into the generator checks it
+//! first.
 
 mod check;
 mod epilogue;

@@ -1,4 +1,7 @@
-//! A problem as one line of text, which is also how databases and lock files identify it.
+//! Problems, sizes and epilogues from text, and a problem as one line.
+//!
+//! Databases and lock files identify a problem by that line. So it reads back as the same problem,
+//! and its spelling never changes.
 
 use std::{fmt, str::FromStr};
 
@@ -148,6 +151,7 @@ impl FromStr for Step {
     }
 }
 
+/// Reads `(LO:HI)`.
 fn parse_clamp(bounds: &str) -> Option<Step> {
     let (low, high) = bounds.trim().strip_prefix('(')?.strip_suffix(')')?.split_once(':')?;
     let bound = |text: &str| text.trim().parse::<f64>().ok();

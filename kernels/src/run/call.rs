@@ -1,4 +1,6 @@
-//! Makes a kernel's bytes executable, and calls them.
+//! Maps a kernel's bytes as executable memory, and calls its functions.
+//!
+//! The memory is never writable and executable at once.
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
@@ -9,10 +11,10 @@ use memmap2::{Mmap, MmapMut};
 use super::RunError;
 use crate::{Entry, Isa, Kernel, ir::Function, isa::Code, kernel::FunctionSpan};
 
-/// More than any entry has: an epilogue's limit leaves them at 27.
+/// No entry has more: the longest epilogue brings it to 27.
 const MOST_ARGUMENTS: usize = 28;
 
-/// Holding one proves that this CPU can run its code.
+/// Mapped code. It exists only if this CPU has the code's instruction set.
 pub(super) struct Executable {
     code: Mmap,
     spans: Vec<FunctionSpan>,
@@ -31,7 +33,7 @@ impl Executable {
         Self::map(kernel.isa, &kernel.bytes, kernel.spans.clone())
     }
 
-    /// A function that leaves some vector registers spare, as [`Entry::Run`].
+    /// Maps a single function, as [`Entry::Run`]. It must be valid, and fit the registers.
     pub fn of_function(isa: Isa, function: &Function) -> Result<Self, RunError> {
         let Code { bytes, text_len } =
             isa.encode(function).expect("the loops of `limits` are valid");

@@ -1,16 +1,16 @@
-//! Stand-ins for operands, so many that each has left the caches when its turn comes again.
+//! Memory for timing with cold caches. Each call takes its operands from the next stretch of a pool
+//! that is larger than the caches, so no flush has to be timed or subtracted.
 
 use std::io;
 
 use super::memory::{Buffer, Placement};
 
-/// A byte that makes ordinary numbers of every type, however many of it they take.
+/// Repeated, this byte is an ordinary number in every type: no NaN, and no slow subnormal.
 const FILLER: u8 = 0x3c;
 
 const ALIGNMENT: usize = 64;
 
-/// Memory that calls take their operands from in turn. Its values mean nothing, so it serves any
-/// layout, and only timing.
+/// Its values mean nothing, so it serves any layout, but only for timing.
 pub(super) struct ColdPool {
     buffer: Buffer,
     next: usize,
@@ -27,7 +27,7 @@ impl ColdPool {
         self.buffer.bytes().len()
     }
 
-    /// The address of the next stretch, which is no longer than the whole.
+    /// The address of the next stretch. `bytes` is at most the pool's length.
     pub fn take(&mut self, bytes: usize) -> usize {
         let start = if self.next + bytes > self.len() { 0 } else { self.next };
         self.next = (start + bytes).next_multiple_of(ALIGNMENT);

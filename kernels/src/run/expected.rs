@@ -1,3 +1,7 @@
+//! What C must hold after a call, and the comparison with what it does hold.
+//!
+//! Each element has its own tolerance, from the reference. The gaps between rows must be untouched.
+
 use super::{
     data::{Array, TestOperands, TestValues, UNWRITTEN},
     reference::Reference,

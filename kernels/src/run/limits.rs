@@ -1,4 +1,5 @@
-//! The loops that no kernel can beat: one of nothing but multiply-adds, and one of nothing but loads.
+//! The two roofs of the roofline model (Williams, Waterman and Patterson, 2009), as loops to time:
+//! one of nothing but multiply-adds, and one of nothing but loads.
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
@@ -12,7 +13,7 @@ use crate::{
     ir::{BinaryOp, Builder, Int, Op, Source, Type},
 };
 
-/// One stream leaves memory idle.
+/// A single sequential stream does not saturate memory.
 const STREAMS: usize = 8;
 
 const LINE_BYTES: usize = 64;

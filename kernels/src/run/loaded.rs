@@ -1,4 +1,7 @@
-//! A kernel with its scratch and its packed B, ready to run on a case.
+//! A kernel with its scratch and its packed B, ready to run on a testbed, and the check of its
+//! result.
+//!
+//! Every buffer has exactly the size that the kernel asks for, so asking for too little is caught.
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
@@ -16,7 +19,7 @@ use crate::{Entry, Kernel, entry::ArgumentKind};
 
 const ALIGNMENT: usize = 64;
 
-/// How many layouts of B a case remembers.
+/// How many layouts of B a testbed remembers.
 const PACKED_KEPT: usize = 4;
 
 /// A kernel that is ready to run on one [`Testbed`].
@@ -25,6 +28,7 @@ pub struct LoadedKernel {
     executable: Executable,
     scratch: Buffer,
     packed: Option<Arc<ReadOnly>>,
+    /// `pack_b` wrote nothing outside its buffer.
     has_packed_cleanly: bool,
 }
 
@@ -42,7 +46,7 @@ impl Testbed {
             packed: None,
             has_packed_cleanly: true,
         };
-        loaded.scratch = self.buffer(loaded.ask(Entry::ScratchBytes))?;
+        loaded.scratch = self.buffer(loaded.query_size(Entry::ScratchBytes))?;
         if self.problem.const_b {
             loaded.packed = Some(loaded.pack_b()?);
         }
@@ -89,7 +93,7 @@ impl LoadedKernel {
 
     /// The number of its parts.
     pub fn parts(&self) -> usize {
-        self.ask(Entry::Parts)
+        self.query_size(Entry::Parts)
     }
 
     /// What `pack_b` wrote.
@@ -102,6 +106,7 @@ impl LoadedKernel {
         self.scratch.bytes().len()
     }
 
+    /// Runs an entry once, with poisoned scratch, so that it cannot rely on an earlier call.
     fn run_afresh(&mut self, entry: Entry, c: &mut Buffer, part: usize) -> Duration {
         self.scratch.bytes_mut().fill(POISON);
         let given = [(self.testbed.output(), c.address()), (ArgumentKind::Part, part)];
@@ -114,7 +119,7 @@ impl LoadedKernel {
     }
 
     /// Calls an entry that takes no pointer.
-    fn ask(&self, entry: Entry) -> usize {
+    fn query_size(&self, entry: Entry) -> usize {
         // SAFETY: it only computes with sizes.
         unsafe { self.call(entry, &[]).repeat(1) }
     }
@@ -127,7 +132,7 @@ impl LoadedKernel {
             return Ok(known[0].1.clone());
         }
         known.truncate(PACKED_KEPT - 1);
-        let packed = testbed.buffer(self.ask(Entry::PackedBBytes))?;
+        let packed = testbed.buffer(self.query_size(Entry::PackedBBytes))?;
         // SAFETY: the buffer has the size that the kernel asked for, and is ours alone.
         unsafe { self.call(Entry::PackB, &[(ArgumentKind::PackedB, packed.address())]).repeat(1) };
         self.has_packed_cleanly = packed.has_intact_margins();
@@ -138,7 +143,7 @@ impl LoadedKernel {
         Ok(packed)
     }
 
-    /// An entry with the case's arguments, except for those given.
+    /// An entry with the testbed's arguments, except for those given.
     pub(super) fn call(&self, entry: Entry, given: &[(ArgumentKind, usize)]) -> Call<'_> {
         let value = |kind| {
             let found = given.iter().find(|&&(known, _)| known == kind);

@@ -1,4 +1,7 @@
-//! Buffers with an inaccessible page on either side.
+//! Buffers with an inaccessible guard page on either side.
+//!
+//! A buffer can touch only one of them. The margin on its other side holds [`POISON`], which spoils
+//! what reads it and shows what writes it.
 
 #![allow(unsafe_code, reason = "page protection")]
 

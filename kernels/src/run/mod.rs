@@ -1,8 +1,10 @@
-//! Runs kernels on this host, and checks them against a scalar reference.
+//! Runs kernels on this host, checks them against a scalar reference, and times them.
 //!
-//! A [`Testbed`] is a problem's operands at some sizes, between guard pages, with the right result.
-//! [`Testbed::load`] readies a kernel to run on them. A kernel that strays from its buffers takes
-//! the process down, so untested candidates belong in a process of their own.
+//! A [`Testbed`] holds a problem's operands between guard pages, and the result that they must
+//! give. [`Testbed::load`] readies a kernel to run on them. A kernel that strays from its buffers
+//! takes the process down, so untested kernels belong in a process of their own.
+//!
+//! All of the crate's `unsafe` is in this module.
 
 mod call;
 mod cold;
@@ -35,7 +37,7 @@ pub use self::{
 pub enum RunError {
     #[error("this CPU cannot run {isa} kernels: it lacks {}", .missing.join(", "))]
     Unsupported { isa: crate::Isa, missing: Vec<&'static str> },
-    #[error("the kernel and the sizes must be those of the case's problem")]
+    #[error("the kernel and the sizes must be those of the test data's problem")]
     OtherProblem,
     #[error("cannot map memory: {0}")]
     Memory(#[from] std::io::Error),

@@ -1,4 +1,7 @@
-//! The scalar reference: the product in `f64`, and a bound on how far a right kernel may be off.
+//! The scalar reference: the product in `f64`, with a bound on how far a correct kernel may be off.
+//!
+//! It shares no arithmetic with the generator. The bound is carried through the epilogue as a
+//! running error analysis. For exact test values it stays 0, except through `gelu`.
 
 use std::{array, f64::consts::SQRT_2, ops::Range};
 
@@ -22,7 +25,7 @@ impl ElementType {
         }
     }
 
-    /// The relative error of one rounding, twice over.
+    /// Twice the relative error of one rounding.
     fn epsilon(self) -> f64 {
         match self {
             Self::F32 => f32::EPSILON.into(),
@@ -32,6 +35,7 @@ impl ElementType {
     }
 }
 
+/// A value, and the most by which a kernel's may differ from it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bounded {
     pub value: f64,
@@ -39,7 +43,8 @@ pub(super) struct Bounded {
 }
 
 impl Bounded {
-    /// An exact value stays exact, since the reference rounds as the kernel does.
+    /// The result of one operation. If no error came in, none is added: the reference then rounds
+    /// exactly as the kernel does.
     fn rounded(exact: f64, error: f64, element: ElementType) -> Self {
         let rounding = if error > 0.0 { element.epsilon() * (exact.abs() + error) } else { 0.0 };
         Self { value: element.round(exact), error: error + rounding }

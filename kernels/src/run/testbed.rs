@@ -1,4 +1,5 @@
-//! A problem's operands in guarded memory, made once and used by every kernel for it.
+//! A problem's operands in guarded memory. They are made once, and shared by every kernel for that
+//! problem, since the reference takes far longer than a kernel does.
 
 use std::{
     mem,
@@ -25,10 +26,12 @@ pub struct Testbed {
     pub(super) placement: Placement,
     pub(super) inputs: Vec<(Operand, ReadOnly)>,
     pub(super) c: Mutex<Buffer>,
+    /// What C holds before each checked call.
     pub(super) old_c: Vec<u8>,
     pub(super) expected: Expected,
+    /// Made for the first timing with cold caches.
     pub(super) cold_pool: Mutex<Option<ColdPool>>,
-    /// What `pack_b` wrote last time, with the code that wrote it. Many configs share that code.
+    /// Recent results of `pack_b`, each with the code that wrote it. Many configs share that code.
     pub(super) packed: Mutex<Vec<(Vec<u8>, Arc<ReadOnly>)>>,
 }
 
@@ -77,7 +80,7 @@ impl Testbed {
         })
     }
 
-    /// About how much memory a case takes at most, with two kernels loaded.
+    /// About the most memory that a testbed takes, with two kernels loaded.
     pub fn memory_bytes(problem: &Problem, sizes: Sizes) -> u64 {
         let bytes = |operand: Operand| {
             // Beside the array and its guarded copy, there are packed copies and expected results.

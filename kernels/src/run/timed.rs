@@ -1,4 +1,6 @@
-//! Runs a loaded kernel against the clock: on one thread or several, with hot or cold operands.
+//! Times a loaded kernel: on one thread or several, with hot or cold caches.
+//!
+//! All allocation and preparation happens before the clock starts.
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
@@ -32,7 +34,7 @@ pub struct Conditions<'a> {
     pub cold_bytes: usize,
 }
 
-/// What a call takes in place of the case's own buffers.
+/// The arguments that a call takes in place of the testbed's own.
 type Substitutes = Vec<(ArgumentKind, usize)>;
 
 impl LoadedKernel {
@@ -57,7 +59,8 @@ impl LoadedKernel {
         Ok(start.elapsed())
     }
 
-    /// The substitutes for each call, or one empty set for all.
+    /// For cold caches, each call's stretches of the pool. For hot ones, one empty set for all
+    /// calls.
     fn cold_turns(
         &self,
         cold_pool: &mut Option<ColdPool>,
@@ -129,8 +132,8 @@ impl LoadedKernel {
     }
 }
 
-/// Runs the work on each thread. One may start its clock late, when the others have done all of it,
-/// so the longest time is that of the first to start.
+/// Runs the work on each thread, and returns the longest time. A thread may start its clock late,
+/// even after the others have done all the work, so only the first to start has the true time.
 fn longest_time(
     conditions: Conditions,
     work: impl Fn(usize) -> Duration + Copy + Send,
@@ -149,7 +152,8 @@ fn longest_time(
 }
 
 fn wait_for(counter: &AtomicUsize, count: usize) {
-    // A new thread starts on its parent's core, and a pinned one may share its own.
+    // The thread that is waited for may share this core: a new one starts on its parent's, and
+    // pinning may put two on one. So the spinning yields now and then.
     for spins in (1..).take_while(|_| counter.load(Acquire) < count) {
         if spins % SPINS_BETWEEN_YIELDS == 0 { thread::yield_now() } else { hint::spin_loop() }
     }

@@ -1,4 +1,7 @@
-//! Writes a set of files so that a failure leaves the folder as it was.
+//! Writes files so that a reader never sees half of one.
+//!
+//! Each is written under a temporary name and then renamed. None of a set is renamed until all are
+//! complete, so a failure to write leaves the folder as it was.
 
 use std::{fs, io::ErrorKind, path::Path};
 

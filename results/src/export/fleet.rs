@@ -1,4 +1,7 @@
-//! The answers of one or more targets, checked to fit behind one set of symbols.
+//! A *fleet*: the kernels of one or more targets, behind one set of symbols.
+//!
+//! Once a [`Fleet`] exists, all its members have one architecture and answer the same problems in
+//! the same order, and every symbol is a distinct C identifier. The formats rely on that.
 
 use std::collections::HashSet;
 
@@ -33,7 +36,7 @@ pub(super) struct Fleet<'a> {
     pub members: &'a [Member],
     pub architecture: Architecture,
     pub prefix: &'a str,
-    /// One for each problem.
+    /// The name of each problem's kernel, with the prefix.
     pub symbols: Vec<String>,
 }
 
@@ -60,7 +63,7 @@ impl<'a> Fleet<'a> {
         fleet.check_symbols().map(|()| fleet)
     }
 
-    /// A workload's names are sound, but a prefix can spoil them, and callers can make their own.
+    /// A workload's names are valid, but a prefix can spoil them, and a caller can make up others.
     fn check_symbols(&self) -> Result<(), ExportError> {
         let is_word = self.prefix.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if !is_word || self.prefix.starts_with(|c: char| c.is_ascii_digit()) {
@@ -86,6 +89,7 @@ impl<'a> Fleet<'a> {
         self.members.iter().map(|member| &member.answers[problem].answer).collect()
     }
 
+    /// What the run-time choice needs to know of each member.
     pub fn targets(&self) -> Vec<FleetTarget> {
         let target = |Member { platform, .. }: &Member| {
             let model = platform.model().map(|machine| CpuModel {
@@ -108,14 +112,15 @@ impl<'a> Fleet<'a> {
     }
 }
 
-/// It does not tell exact from nearest where the code is the same, since that depends on the host.
+/// Where a config comes from. It does not say whether the answer was exact or the nearest, since
+/// that depends on the exporting host, and the files must not.
 fn origin(answer: &Answer) -> String {
     let Some(origin) = &answer.origin else {
         let is_given = answer.source == Source::Given;
         return if is_given { "the config was given" } else { "not tuned; the default config" }
             .into();
     };
-    // The caller may have made the answer, and a name must not become code.
+    // The name goes into a comment, which it must not be able to end.
     let machine = origin.machine.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     match (origin.problem == answer.problem, answer.stale) {
         (true, false) => format!("tuned on {machine}"),

@@ -1,4 +1,5 @@
-//! The shape files of oneDNN's benchdnn: `[Bx]MxK:[Bx]KxN`, each perhaps with `n"NAME*WEIGHT"`.
+//! Reads the shape files of oneDNN's benchdnn: `[Bx]MxK:[Bx]KxN`, each perhaps followed by a name
+//! and a count, as `n"NAME*COUNT"`. Options are ignored, with a warning.
 
 use std::io::Read;
 

@@ -1,4 +1,4 @@
-//! What can be wrong with a workload, and where.
+//! Errors and warnings of the readers. Each names its source, and its line if it has one.
 
 use std::{fmt, io};
 
@@ -100,7 +100,6 @@ pub enum Cause {
     Operation(String, &'static str),
     #[error("this is not a text file; save the workload as CSV")]
     Binary,
-
     #[error("there are no problems in it")]
     Empty,
     #[error("no header names the columns m, n and k")]

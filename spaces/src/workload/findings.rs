@@ -1,4 +1,7 @@
-//! What a reader finds in a log or a model: its problems, and a count of all that it leaves out.
+//! Collects what a reader finds in a log or a model: its problems, and all that it leaves out.
+//!
+//! A log repeats itself, so each distinct remark becomes one warning, with a count and its first
+//! line.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +11,12 @@ use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 
 const SKIPPED: &str = "skipped ";
 
-/// One operation of the source, in our terms.
+/// One operation of the source, as a problem.
 pub(super) struct Translation {
     pub problem: Problem,
-    /// How many calls of the problem it takes.
+    /// How many calls of the problem the operation takes.
     pub calls: f64,
-    /// The parts of it that no kernel has.
+    /// The names of its parts that the problem cannot express, such as an unknown post-op.
     pub omitted: Vec<String>,
 }
 
@@ -23,7 +26,7 @@ impl From<Problem> for Translation {
     }
 }
 
-/// Names an operation that cannot be tuned.
+/// An operation that cannot be tuned, in words that follow "skipped".
 pub(super) struct Skip(pub String);
 
 impl Skip {
@@ -50,7 +53,7 @@ impl<'a> Findings<'a> {
         Self { place, items: Items::default(), remarks: BTreeMap::new() }
     }
 
-    /// Notes an operation that comes up so many times, from this line on.
+    /// Records an operation that occurs `count` times, first on this line.
     pub fn add(
         &mut self,
         label: &str,

@@ -1,10 +1,13 @@
 //! Tells a file's format from its contents, since logs and dumps have no fixed names.
+//!
+//! A reader's `resembles` sees only the head of the input, which is then put back in front of the
+//! rest. So standard input works too. CSV is the fallback.
 
 use std::io::Read;
 
 use super::{Cause, Item, Place, Warning, WorkloadError, benchdnn, lines, log, mlir, table};
 
-/// A list of shapes must end within so many MiB, and a log or a model must begin.
+/// The size of the head. A list of shapes must end within it, and a log or a model must begin.
 const HEAD_MIB: u64 = table::LIMIT_MIB;
 
 pub(super) fn read(

@@ -6,7 +6,7 @@ use tilewright_kernels::Problem;
 
 use super::{Cause, Item};
 
-/// Three times as many as there are shapes with all sizes up to 32.
+/// The most distinct items in a workload. A sweep over all M, N and K up to 32 takes a third of it.
 pub(super) const ITEM_LIMIT: usize = 100_000;
 
 /// Items in the order of their first mention. Repeats take no memory, and do not count against
@@ -40,6 +40,7 @@ pub(super) fn add_up<K: Eq + Hash>(
     sums.items
 }
 
+/// The first item of each key, in order, with the sum of that key's weights.
 struct WeightSums<K> {
     items: Vec<Item>,
     positions: HashMap<K, usize>,

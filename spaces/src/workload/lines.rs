@@ -10,7 +10,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Place, WorkloadError};
 
-/// Only inlined weights and an application's own output make longer lines.
+/// A line is cut off after so many MiB. Only inlined weights and an application's own output are
+/// longer.
 pub(super) const KEPT_MIB: usize = 1;
 const KEPT_BYTES: usize = KEPT_MIB << 20;
 const BUFFER_BYTES: usize = 1 << 16;
@@ -33,7 +34,8 @@ pub(super) fn for_each(
     Ok(())
 }
 
-/// A line ends with LF, CRLF or CR. Nothing waits for input beyond that end.
+/// A line ends with LF, CRLF or CR. Reading never waits for input beyond that end, so a program on
+/// a pipe can wait for the answer to its line.
 pub(super) struct Lines<R> {
     input: BufReader<R>,
     line: Vec<u8>,
@@ -41,6 +43,7 @@ pub(super) struct Lines<R> {
     pub number: usize,
     /// The present line is too long, and its rest will be dropped.
     pub is_cut: bool,
+    /// The last line ended with CR, so an LF that comes next belongs to it.
     follows_return: bool,
 }
 

@@ -2,6 +2,9 @@
 //!
 //! A reader turns one source into [`Item`]s and warnings. [`Workload::new`] then makes the names
 //! distinct C identifiers, whichever readers they came from.
+//!
+//! Every reader keeps three rules. Each problem that it returns is valid and normalised. Whatever
+//! it leaves out gets a warning with its line. No input makes it panic.
 
 mod benchdnn;
 mod built_in;

@@ -1,11 +1,15 @@
 //! Turns labels into C identifiers whose symbols cannot collide.
+//!
+//! A kernel exports several symbols, each its name and a suffix. So `fc` and `fc_part` collide too.
+//! A clash is resolved by a hash of the problem, not by a counter, so that names do not depend on
+//! the order of the items.
 
 use std::{
     collections::{HashMap, HashSet},
     sync::LazyLock,
 };
 
-use tilewright_kernels::{Problem, Size};
+use tilewright_kernels::{Entry, Problem, Size};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Item, add_up};
@@ -22,9 +26,10 @@ static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
     include_str!("reserved.txt").split_ascii_whitespace().chain([CPU_CHECK, CPU_CHOICE]).collect()
 });
 
-/// What a kernel's other symbols add to its name. Every name keeps clear of all of them.
-const SUFFIXES: [&str; 6] =
-    ["_scratch_bytes", "_parts", "_part", "_packed_b_bytes", "_pack_b", "_packed_b_id"];
+/// What a kernel's other symbols add to its name. A name avoids all of them, whatever its problem.
+fn suffixes() -> impl Iterator<Item = &'static str> {
+    Entry::ALL.into_iter().map(Entry::suffix).filter(|suffix| !suffix.is_empty())
+}
 
 /// `mm_MxNxK` or `mm_BxMxNxK`, with a range as `1to512`.
 pub(super) fn of_shape(problem: &Problem) -> String {
@@ -33,6 +38,7 @@ pub(super) fn of_shape(problem: &Problem) -> String {
     format!("mm_{}", sizes[first..].join("x"))
 }
 
+/// The label with `_` for each other character, and a prefix if C would still refuse it.
 pub(super) fn identifier(label: &str) -> String {
     let name = label.replace(|c| !is_identifier_character(c), "_");
     if is_free_identifier(&name) { name } else { format!("mm_{name}") }
@@ -53,6 +59,7 @@ fn is_identifier_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
+/// Whether C reserves the name for `stdint.h`.
 fn belongs_to_stdint(name: &str) -> bool {
     let matches = |starts: &[&str], ends: &[&str]| {
         starts.iter().any(|start| name.starts_with(start))
@@ -62,15 +69,15 @@ fn belongs_to_stdint(name: &str) -> bool {
     matches(&["int", "uint"], &["_t"]) || matches(&macros, &["_MIN", "_MAX", "_WIDTH", "_C"])
 }
 
-/// A name that is shared, or that is a symbol of another name, gains a hash of its problem.
-/// The new name may be taken too, hence the loop.
+/// Appends a hash of its problem to each name that several problems share, or that is a symbol of
+/// another name. The new name may be taken too, hence the loop.
 pub(super) fn make_distinct(mut items: Vec<Item>) -> Vec<Item> {
     loop {
         items = add_up(items, |item| (item.name.clone(), item.problem.clone()));
         let mut uses: HashMap<String, usize> = HashMap::new();
         items.iter().for_each(|item| *uses.entry(item.name.clone()).or_default() += 1);
         let collides = |name: &str| {
-            let mut stems = SUFFIXES.iter().filter_map(|suffix| name.strip_suffix(suffix));
+            let mut stems = suffixes().filter_map(|suffix| name.strip_suffix(suffix));
             uses[name] > 1 || stems.any(|stem| uses.contains_key(stem))
         };
         if !items.iter().any(|item| collides(&item.name)) {
@@ -87,7 +94,8 @@ fn add_suffix(item: &mut Item) {
     item.name = identifier(&format!("{}_{:06x}", item.name, hash >> 40));
 }
 
-/// The names that were given out so far, where later items are not yet known.
+/// The names that a stream has given out. Unlike [`make_distinct`], it cannot rename an earlier
+/// item.
 #[derive(Default)]
 pub(super) struct NameRegistry(HashMap<String, Problem>);
 
@@ -102,11 +110,11 @@ impl NameRegistry {
     }
 
     fn collides(&self, Item { name, problem, .. }: &Item) -> bool {
-        let shares_symbol = |suffix: &&str| {
+        let shares_symbol = |suffix: &str| {
             self.0.contains_key(&format!("{name}{suffix}"))
                 || name.strip_suffix(suffix).is_some_and(|stem| self.0.contains_key(stem))
         };
-        self.0.get(name).is_some_and(|known| known != problem) || SUFFIXES.iter().any(shares_symbol)
+        self.0.get(name).is_some_and(|known| known != problem) || suffixes().any(shares_symbol)
     }
 }
 

@@ -1,4 +1,5 @@
-//! Decides what an argument stands for, and hands it to its reader.
+//! Decides what a command-line argument stands for, and hands it to its reader: standard input, a
+//! shape, a problem's text, a built-in workload, or a file.
 
 use std::{
     ffi::OsStr,
@@ -19,7 +20,7 @@ pub fn is_file(source: &OsStr) -> bool {
     text != "-" && !shape::resembles(&text) && !is_problem(&text) && built_in::csv(&text).is_none()
 }
 
-/// A shape and further words, as problems print. A file may have such a name too.
+/// Whether it is a problem's text, such as `4x4x4 f64`. A file of that name takes precedence.
 fn is_problem(text: &str) -> bool {
     text.split_once(' ').is_some_and(|(first, _)| shape::resembles(first))
         && !Path::new(text).exists()

@@ -1,7 +1,8 @@
-//! Products of tensors of any rank and strides, as oneDNN and benchdnn state them.
+//! Turns a product of strided tensors of any rank, as oneDNN and benchdnn state it, into a problem.
 //!
-//! The last two dimensions are the matrix. The others are a batch, in which a size of 1 is
-//! broadcast. What one problem cannot express of that becomes several calls.
+//! The last two dimensions are the matrix. The others are batch dimensions, in which a size of 1 is
+//! broadcast. They are merged into M, or into the problem's one batch dimension, as far as their
+//! strides allow. Those that remain multiply the number of calls.
 
 use tilewright_kernels::{Problem, Size};
 
@@ -22,7 +23,7 @@ pub(super) fn numbers(text: &str) -> Option<Vec<u64>> {
     numbers.collect::<Option<Vec<_>>>().filter(|all| (2..=RANK_LIMIT).contains(&all.len()))
 }
 
-/// The sizes of the product, if these sizes of A and B have one.
+/// The sizes of C, if those of A and B are compatible.
 pub(super) fn result_sizes(a: &[u64], b: &[u64]) -> Option<Vec<u64>> {
     let ((batch_a, &[m, k]), (batch_b, &[depth, n])) =
         (a.split_last_chunk()?, b.split_last_chunk()?);
@@ -70,7 +71,8 @@ struct BatchDim {
 }
 
 impl BatchDim {
-    /// Takes in the outer dimensions, from the end of the list, for as long as they continue it.
+    /// Merges the next outer dimensions into this one, for as long as their strides continue it.
+    /// They are popped from the end of `outer`.
     fn absorb(mut self, outer: &mut Vec<Self>) -> Self {
         while let Some(next) = outer
             .pop_if(|next| next.strides == self.strides.map(|it| it.saturating_mul(self.count)))
@@ -90,11 +92,11 @@ pub(super) fn product(tensors: [Tensor; 3]) -> Result<Translation, Skip> {
         return Err(Skip::new("a product with a transposed result, or with no stride of 1"));
     };
     let ((trans_a, lda), (trans_b, ldb)) = (of_a, of_b);
-    let members = |(dim, &count): (usize, &u64)| {
+    let batch_dim = |(dim, &count): (usize, &u64)| {
         let stride = |tensor: &Tensor| if tensor.sizes[dim] == 1 { 0 } else { tensor.strides[dim] };
         (count != 1).then(|| BatchDim { count, strides: tensors.each_ref().map(stride) })
     };
-    let mut outer: Vec<BatchDim> = batch.iter().enumerate().filter_map(members).collect();
+    let mut outer: Vec<BatchDim> = batch.iter().enumerate().filter_map(batch_dim).collect();
     // Members that share B and follow one another in A and C are simply more rows.
     let rows = BatchDim { count: m, strides: [lda, 0, ldc] };
     let m = if trans_a { m } else { rows.absorb(&mut outer).count };

@@ -1,6 +1,6 @@
-//! Puts operands into instruction words, with jumps and a pool of constants.
+//! Encodes AArch64 instructions, and resolves branches and a pool of constants.
 //!
-//! An opcode is an instruction's word with zeros for its operands.
+//! An opcode here is an instruction's 32-bit word with zeros in its operands' fields.
 
 use crate::isa::Code;
 
@@ -28,10 +28,10 @@ pub(super) struct X(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct V(pub u32);
 
-/// As a base, or beside an immediate. Elsewhere this number reads as zero.
+/// Register 31 is the stack pointer as a base or beside an immediate. Elsewhere it reads as zero.
 pub(super) const STACK: X = X(31);
 
-/// Holds a value only from one instruction to the next few, so the assembler may use it too.
+/// Holds a value only within one short sequence of instructions, so the assembler may use it too.
 pub(super) const TEMP: X = X(15);
 
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ pub(super) enum Condition {
 /// A load, store or prefetch of a power of two of bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
-    /// The form with an unscaled offset, with the register that it moves.
+    /// The instruction with an unscaled offset, with the register that it moves filled in.
     word: u32,
     pub bytes: u32,
 }
@@ -81,7 +81,7 @@ impl Access {
     }
 }
 
-/// A jump whose target is still to come.
+/// A forward jump whose target is not yet bound.
 #[must_use]
 pub(super) struct Jump {
     position: usize,
@@ -90,9 +90,9 @@ pub(super) struct Jump {
 /// Positions count instructions.
 pub(super) struct Assembler {
     words: Vec<u32>,
-    /// The code may be longer than [`NEAR`].
+    /// The code may be longer than [`NEAR`], so it needs long branches and cannot use the pool.
     is_far: bool,
-    /// Each constant fills a vector when it stands twice.
+    /// Each constant is written twice, to fill a vector.
     pool: Vec<u64>,
     /// Where a constant is loaded, and which.
     pool_uses: Vec<(usize, usize)>,
@@ -107,13 +107,13 @@ impl Assembler {
         self.words.len()
     }
 
-    /// The fields are those of the destination and of up to two inputs.
+    /// Appends an instruction. The fields are Rd, Rn and Rm, as far as it has them.
     pub fn op<const N: usize>(&mut self, opcode: u32, fields: [u32; N]) {
         let placed = fields.into_iter().zip([0, 5, 16]).map(|(field, shift)| field << shift);
         self.words.push(placed.fold(opcode, |word, field| word | field));
     }
 
-    /// Starts from all zeros or all ones, and sets the 16-bit pieces that differ.
+    /// Loads a constant: starts from all zeros or all ones, and sets the 16-bit pieces that differ.
     pub fn set(&mut self, to: X, value: i64) {
         let (opcode, blank) = if value < 0 { (MOVN, 0xffff) } else { (MOVZ, 0) };
         let pieces = (0..4).map(|place| (place << 21, (value >> (16 * place)) as u32 & 0xffff));
@@ -182,6 +182,7 @@ impl Assembler {
         Jump { position: self.position() - 1 }
     }
 
+    /// Makes the next instruction the jump's target.
     pub fn bind(&mut self, jump: Jump) {
         self.patch(jump.position, self.position());
     }
@@ -191,6 +192,7 @@ impl Assembler {
         self.patch(jump.position, target);
     }
 
+    /// Fills in the offset of the branch or the load from the pool at `position`.
     fn patch(&mut self, position: usize, target: usize) {
         let (word, distance) = (&mut self.words[position], target.wrapping_sub(position) as u32);
         *word |= if *word == B { distance & 0x3ff_ffff } else { (distance & 0x7_ffff) << 5 };

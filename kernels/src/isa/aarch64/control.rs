@@ -1,4 +1,7 @@
-//! The stack frame, loops and branches.
+//! Emits a function's prologue and epilogue, loops and branches.
+//!
+//! The cached address is forgotten wherever control flow joins, and after any arithmetic, which may
+//! overwrite its register.
 
 use super::{
     Emitter, FIRST_CALLEE_SAVED, PARAMETERS, SCALARS, SCRATCH,

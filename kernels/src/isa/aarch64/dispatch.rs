@@ -1,5 +1,8 @@
-//! Reads the CPU's identification registers, which Linux lets programs do since version 4.11.
-//! The code is nearly fixed, so it stands here as words. It leaves `x1` to `x8` alone.
+//! The code with which a fleet chooses its target on AArch64.
+//!
+//! It reads the CPU's identification registers, which Linux lets programs do since version 4.11. It
+//! is nearly the same for every fleet, so it stands here as words, with the assembly in comments.
+//! It leaves `x1` to `x8` alone, which hold the kernel's arguments.
 
 use object::elf::{R_AARCH64_ADD_ABS_LO12_NC, R_AARCH64_ADR_PREL_PG_HI21};
 
@@ -20,7 +23,8 @@ const RET: u32 = 0xd65f_03c0;
 /// In `midr_el1`: the implementer and the part.
 const VERSION: u32 = 0xff00_fff0;
 
-/// Leaves the version in `w9`, and the level of dot products in `w10`. Then it tries each rule.
+/// Gathers the CPU's version in `w9`, and its level of dot products in `w10`. Then it tries each
+/// rule in turn.
 pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     let mut text = Vec::new();
     put(&mut text, [0xd538_0009]); // mrs x9, midr_el1
@@ -43,7 +47,7 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     text
 }
 
-/// The variable holds the answer plus 2, so that 0 means none yet.
+/// The variable holds the answer plus 2, so that it starts as 0 for none yet, and -1 fits.
 pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<ChoiceRelocation> {
     let start = text.len();
     put(text, [0x9000_000d, 0x9100_01ad]); // adrp x13, variable; add x13, x13, :lo12:variable

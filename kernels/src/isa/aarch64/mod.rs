@@ -1,4 +1,8 @@
-//! AArch64: NEON, with or without dot products, under the AAPCS64 calling convention.
+//! The back end for AArch64: NEON, with or without dot products, under the AAPCS64 calling
+//! convention.
+//!
+//! `x15` to `x17` and `v0` are scratch registers. A function is first emitted with short branches,
+//! and again with long ones if it turns out too large for those.
 
 mod assembler;
 mod control;
@@ -17,14 +21,15 @@ use crate::{
     regalloc::{Allocation, OutOfVectors, RegisterFile},
 };
 
-/// The allocator's registers: first those that a function may overwrite. The platform owns
-/// `x18`, and `x29` and `x30` keep the caller's frame and the way back.
+/// The allocator's scalar registers, the caller-saved ones first. It does not get `x18`, which the
+/// platform owns, nor the frame pointer and the link register.
 const SCALARS: [u32; 25] =
     [8, 9, 10, 11, 12, 13, 14, 7, 6, 5, 4, 3, 2, 1, 0, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28];
 const FIRST_CALLEE_SAVED: usize = 15;
+/// The indices in [`SCALARS`] of the registers in which arguments arrive.
 const PARAMETERS: [usize; 8] = [14, 13, 12, 11, 10, 9, 8, 7];
 
-/// For values that live on the stack, constants and addresses.
+/// For spilled values, constants and addresses.
 const SCRATCH: [X; 2] = [X(16), X(17)];
 
 /// One vector register is kept for inputs that come from memory.
@@ -57,7 +62,7 @@ struct Emitter<'a> {
     allocation: &'a Allocation,
     /// How many vector registers the allocator has given out.
     vector_count: u32,
-    /// The address in the first scratch register, which nearby accesses can share.
+    /// The address that the first scratch register holds, which nearby accesses can reuse.
     cached_address: Option<Address>,
 }
 

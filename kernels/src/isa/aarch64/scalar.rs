@@ -1,4 +1,5 @@
-//! Integer arithmetic and addresses, on values that may live on the stack.
+//! Emits integer arithmetic and addresses. Any value may be spilled, and then goes through a
+//! scratch register.
 
 use super::{
     Emitter, SCALARS, SCRATCH,
@@ -18,7 +19,7 @@ const MOV: u32 = 0xaa00_03e0;
 const CMP: u32 = 0xeb00_001f;
 const CMP_IMMEDIATE: u32 = 0xf100_001f;
 
-/// Rotates right, and keeps what lay at or below some bit: every shift and mask.
+/// The unsigned bitfield move, of which shifts and masks by a constant are aliases.
 const UBFM: u32 = 0xd340_0000;
 
 const ADDRESS: X = SCRATCH[0];
@@ -48,7 +49,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// Has `write` compute a value, in its home if that is a register.
+    /// Has `write` compute `dst` into its register, or into a scratch register that is then
+    /// spilled.
     pub fn define(&mut self, dst: Reg, write: impl FnOnce(&mut Self, X)) {
         let to = match self.location(dst) {
             Location::Register(register) => X(SCALARS[register]),
@@ -58,7 +60,7 @@ impl Emitter<'_> {
         self.spill(dst, to);
     }
 
-    /// Stores a value that lives on the stack. Any other is at home already.
+    /// Stores `value` in the slot of `dst`, if that has one. Otherwise it is in place already.
     pub fn spill(&mut self, dst: Reg, value: X) {
         if let Location::Slot(slot) = self.location(dst) {
             self.asm.access(Access::scalar(value).stored(), STACK, 8 * slot as i64);
@@ -113,7 +115,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// An instruction takes an index or an offset, but not both.
+    /// Emits a load, store or prefetch. An instruction takes an index or an offset, but not both.
     pub fn access(&mut self, access: Access, address: Address) {
         if let (Some((index, scale)), 0) = (address.index, address.offset)
             && (scale == 1 || scale == access.bytes)
@@ -131,7 +133,7 @@ impl Emitter<'_> {
         self.near(address, |offset| offset == 0).0
     }
 
-    /// The address as a register and an offset that is within reach.
+    /// The address as a register and an offset that the instruction can encode.
     fn near(&mut self, address: Address, reaches: impl Fn(i64) -> bool) -> (X, i64) {
         let offset = i64::from(address.offset);
         if let (Location::Register(base), None) = (self.location(address.base), address.index)
@@ -145,7 +147,7 @@ impl Emitter<'_> {
         {
             return (ADDRESS, offset - i64::from(cached_address.offset));
         }
-        // One addition takes the bits above the lowest twelve.
+        // Leaving the low twelve bits to the access lets one `add` take the others.
         let rest = [offset, offset & 0xfff].into_iter().find(|&rest| reaches(rest)).unwrap_or(0);
         self.cache_address(Address { offset: (offset - rest) as i32, ..address });
         (ADDRESS, rest)

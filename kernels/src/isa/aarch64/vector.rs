@@ -1,6 +1,7 @@
-//! Vector operations. The destination may be the register of an input that dies.
+//! Selects instructions for vector operations.
 //!
-//! Every vector is one segment, so nothing here joins or halves them.
+//! The destination may be the register of an input that dies at this statement. Every vector is one
+//! segment, so none is ever joined or halved.
 
 use super::{
     Emitter,
@@ -11,13 +12,13 @@ use crate::{
     ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Source, Type, Vreg},
 };
 
-/// The register that the allocator does not get.
+/// For inputs from memory. The allocator does not get it.
 const SPARE: V = V(0);
 
-/// The registers from `v1` to `v7`. The next eight are callee-saved.
+/// How many low registers are caller-saved: `v1` to `v7`. The next eight are callee-saved.
 const FREE_LOW: u32 = 7;
 
-/// The registers from here on cannot give a 16-bit lane to a multiplication.
+/// A multiplication by a 16-bit lane can take that lane only from the registers below this.
 const FIRST_HIGH: u32 = 16;
 
 const ZERO: u32 = 0x6f00_e400;
@@ -56,15 +57,16 @@ const SQXTN_16: u32 = 0x0e61_4800;
 const SQXTN_8: u32 = 0x0e21_4800;
 
 impl Emitter<'_> {
-    /// Accumulators get their numbers before inputs do. So the last numbers stand for the low
-    /// registers, which every instruction can take a lane of.
+    /// Maps the allocator's numbers to registers. Accumulators are allocated first, and get the
+    /// high registers. So inputs get the low ones, which every instruction can take a lane of.
     fn physical(&self, value: Vreg) -> V {
         let high = self.vector_count.saturating_sub(FREE_LOW).min(FIRST_HIGH);
         let number = self.allocation.vector(value) as u32;
         V(if number < high { FIRST_HIGH + number } else { 1 + number - high })
     }
 
-    /// Of those in use, the low halves must outlast the call.
+    /// Those among `v8` to `v15` that are in use. The caller expects their low halves to be
+    /// preserved.
     pub fn callee_saved_vectors(&self) -> impl Iterator<Item = V> {
         (FREE_LOW + 1..=self.vector_count.saturating_sub(FIRST_HIGH)).map(V)
     }
@@ -144,7 +146,7 @@ impl Emitter<'_> {
             self.copy_vector(SPARE, right);
             right = SPARE;
         }
-        // Whatever its size, a lane is named by the 16-bit piece with which it starts.
+        // The lane's index is encoded as that of its first 16-bit piece, whatever its size.
         let piece = lane * mac.depth * mac.b.bytes() / 2;
         let lane = (piece >> 2) << 11 | (piece & 3) << 20;
         self.asm.op(by_lane | lane, [to.0, self.physical(left).0, right.0]);

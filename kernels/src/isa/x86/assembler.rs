@@ -1,4 +1,7 @@
-//! Turns mnemonics and operands into bytes, with jumps and a pool of constants.
+//! Encodes x86-64 instructions with `iced_x86`, and resolves jumps and a pool of constants.
+//!
+//! Callers give a mnemonic and operands, and get the shortest form that takes them. The pool
+//! follows the code, and is addressed relative to `rip`, so nothing needs a relocation.
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -105,7 +108,7 @@ fn immediate_kind(kind: Kind) -> OpKind {
     }
 }
 
-/// A jump whose target is still to come.
+/// A forward jump whose target is not yet bound.
 #[must_use]
 pub(super) struct Jump {
     end: usize,
@@ -115,7 +118,7 @@ pub(super) struct Assembler {
     encoder: Encoder,
     len: usize,
     pool: Vec<u8>,
-    /// Displacements to fill in: where the instruction ends, and its target.
+    /// Displacements to patch: where the instruction ends, and its target in the code or the pool.
     jumps: Vec<(usize, usize)>,
     pool_uses: Vec<(usize, usize)>,
 }
@@ -145,6 +148,7 @@ impl Assembler {
         self.encode(&instruction);
     }
 
+    /// A memory operand that holds these bytes. Equal constants share their place.
     pub fn constant(&mut self, bytes: &[u8]) -> Arg {
         let size = bytes.len().next_power_of_two();
         let known = self.pool.chunks(size).position(|chunk| chunk.starts_with(bytes));
@@ -161,6 +165,7 @@ impl Assembler {
         Jump { end: self.len }
     }
 
+    /// Makes the next instruction the jump's target.
     pub fn bind(&mut self, jump: Jump) {
         self.jumps.push((jump.end, self.len));
     }

@@ -1,4 +1,6 @@
-//! The stack frame, loops and branches.
+//! Emits a function's prologue and epilogue, loops and branches.
+//!
+//! A kernel calls nothing, so its frame needs no alignment, and holds only spill slots.
 
 use iced_x86::{Code as Opcode, MemoryOperand, Mnemonic::*, Register};
 

@@ -1,4 +1,7 @@
-//! Asks `cpuid` what this CPU is. The code is nearly fixed, so it stands here as bytes.
+//! The code with which a fleet chooses its target on x86-64, by asking `cpuid`.
+//!
+//! It runs on any x86-64 CPU. It is nearly the same for every fleet, so it stands here as bytes,
+//! with the assembly in comments.
 
 use object::elf::R_X86_64_PC32;
 
@@ -29,8 +32,8 @@ const BASELINE: u32 = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
 /// In leaf 1: family and model, with their extensions.
 const VERSION: u32 = 0x0fff_0ff0;
 
-/// Leaves the name's hash in `r8d`, the version in `r9d`, `xcr0` in `edi`, and leaf 7 in `ebx`
-/// and `ecx`. Then it tries each rule.
+/// Gathers the hash of the CPU's name in `r8d`, its version in `r9d`, `xcr0` in `edi`, and leaf 7
+/// of `cpuid` in `ebx` and `ecx`. Then it tries each rule in turn.
 pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     let mut text = vec![0x53]; // push rbx
     hash_name(&mut text);
@@ -55,7 +58,8 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     text
 }
 
-/// A register, some of its bits, and the values that they must have.
+/// The instruction that moves a register to `eax`, a mask, and the value that the masked bits must
+/// have.
 type Test = (&'static [u8], u32, u32);
 
 fn tests(rule: &Rule) -> impl Iterator<Item = Test> {
@@ -80,7 +84,8 @@ fn tests(rule: &Rule) -> impl Iterator<Item = Test> {
     features.into_iter().chain(vnni).chain(version).chain(name)
 }
 
-/// The 48 bytes of the name go below the stack pointer. Its padding does not count.
+/// Hashes the 48 bytes of the CPU's name, without its spaces. They go in the red zone below the
+/// stack pointer.
 fn hash_name(text: &mut Vec<u8>) {
     for (leaf, start) in (0x8000_0002..).zip([-48, -32, -16_i8]) {
         put(text, MOV_EAX, leaf);
@@ -99,7 +104,7 @@ fn hash_name(text: &mut Vec<u8>) {
     text.extend([0x48, 0xff, 0xc1, 0x75, 0xec]); // skip: inc rcx; jnz next
 }
 
-/// Ends in a jump, for [`bind`], that is taken if the test fails.
+/// Appends a test. Returns its jump, which is taken on failure, for [`bind`].
 fn require(text: &mut Vec<u8>, (load, mask, value): Test) -> usize {
     text.extend(load);
     put(text, &[0x25], mask); // and eax, mask
@@ -112,7 +117,8 @@ fn return_value(text: &mut Vec<u8>, result: u32) {
     text.extend([0x5b, 0xc3]); // pop rbx; ret
 }
 
-/// The variable holds the answer plus 2, so that 0 means none yet. Arguments keep their registers.
+/// The variable holds the answer plus 2, so that it starts as 0 for none yet, and -1 fits. The
+/// registers of the arguments are preserved.
 pub(crate) fn append_cached_chooser(text: &mut Vec<u8>, chooser: usize) -> Vec<ChoiceRelocation> {
     let start = text.len();
     let load = put(text, &[0x8b, 0x05], 0); // mov eax, [variable]

@@ -1,4 +1,7 @@
-//! x86-64: AVX2 and AVX-512, under the System V calling convention.
+//! The back end for x86-64: AVX2 and AVX-512, under the System V calling convention.
+//!
+//! `rax` and `r11` are scratch registers, which hold nothing from one IR statement to the next.
+//! AVX-512 also reserves `zmm31`, and keeps the live mask in `k1`.
 
 mod assembler;
 mod control;
@@ -16,15 +19,16 @@ use crate::{
     regalloc::{Allocation, OutOfVectors, RegisterFile},
 };
 
-/// The allocator's registers: first those that a function may overwrite.
+/// The allocator's scalar registers, the caller-saved ones first.
 const SCALARS: [Register; 13] = {
     use Register::*;
     [R10, R9, R8, RCX, RDX, RSI, RDI, RBX, RBP, R12, R13, R14, R15]
 };
 const FIRST_CALLEE_SAVED: usize = 7;
+/// The indices in [`SCALARS`] of the registers in which arguments arrive.
 const PARAMETERS: [usize; 6] = [6, 5, 4, 3, 2, 1];
 
-/// For values that live on the stack, and for constants beyond 32 bits.
+/// For spilled values, and for constants beyond 32 bits.
 const SCRATCH: [Register; 2] = [Register::RAX, Register::R11];
 
 pub(super) fn capabilities(isa: Isa) -> Capabilities {
@@ -37,12 +41,13 @@ pub(super) fn capabilities(isa: Isa) -> Capabilities {
     };
     match isa {
         Isa::Avx2 => avx2,
-        // Without a horizontal add, pair sums need a register of their own.
+        // AVX-512 has no horizontal add, and its replacement takes one register.
         _ => Capabilities { vector_bytes: 64, registers: 31, folds_broadcasts: true, ..avx2 },
     }
 }
 
-/// `vpmaddubsw` saturates, so only `vpdpbusd` takes bytes; otherwise they are widened.
+/// Only `vpdpbusd` multiplies bytes exactly, since `vpmaddubsw` saturates. Without it, bytes are
+/// widened to 16 bits.
 pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> MacShape {
     use ElementType::{I8, I16, I32, U8};
     let fused = isa == Isa::Avx512Vnni;

@@ -1,4 +1,5 @@
-//! Integer arithmetic and addresses, on values that may live on the stack.
+//! Emits integer arithmetic and addresses. Any value may be spilled, and then goes through a
+//! scratch register.
 
 use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
 
@@ -45,7 +46,8 @@ impl Emitter {
         scratch
     }
 
-    /// The value, in a register if it is a constant that no instruction but a move can hold.
+    /// The value as an operand that any instruction takes: a constant beyond 32 bits goes into a
+    /// register, since only `mov` can hold it.
     pub fn encodable(&mut self, value: Arg) -> Arg {
         match value {
             Arg::Imm(constant) if i32::try_from(constant).is_err() => {
@@ -102,6 +104,7 @@ impl Emitter {
         self.asm.op(Lea, &[dst, Arg::Mem(sum)]);
     }
 
+    /// `dst = left op right`, with an instruction that overwrites its first operand.
     fn two_address(&mut self, mnemonic: Mnemonic, dst: Arg, left: Arg, right: Arg) {
         let work = if matches!(dst, Arg::Reg(_)) && dst != right { dst } else { RAX };
         self.copy(work, left);
@@ -117,7 +120,7 @@ impl Emitter {
         self.copy(dst, work);
     }
 
-    /// `div` overwrites `rdx`, which belongs to the allocator.
+    /// `div` overwrites `rdx`, which belongs to the allocator, so that is saved around it.
     fn divide(&mut self, dst: Arg, dividend: Arg, divisor: i64, result: Arg) {
         self.copy(RAX, dividend);
         self.copy(SPARE, RDX);

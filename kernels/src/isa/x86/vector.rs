@@ -1,4 +1,7 @@
-//! Vector operations. The destination may be the register of an input that dies.
+//! Selects instructions for vector operations.
+//!
+//! The destination may be the register of an input that dies at this statement. So a sequence of
+//! several instructions reads all its inputs before it writes the destination.
 
 use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
 
@@ -8,7 +11,7 @@ use crate::{
     ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg},
 };
 
-/// On AVX-512, the one live mask is here, and its vector register is idle.
+/// On AVX-512 the live mask is here, and the vector register that it was allocated is unused.
 const MASK: Register = Register::K1;
 
 /// The register that AVX-512 keeps from the allocator.
@@ -27,6 +30,7 @@ fn register(number: usize, bytes: u32) -> Arg {
 }
 
 impl Emitter {
+    /// The value's register, under its name for this width.
     fn physical(&self, value: Vreg, bytes: u32) -> Arg {
         register(self.allocation.vector(value), bytes)
     }
@@ -123,7 +127,7 @@ impl Emitter {
         self.asm.op(self.insert(bytes), &[to, to, from, Arg::Imm(0)]);
     }
 
-    /// Looks the mask up in a table.
+    /// Loads the mask from a table, at an offset that depends on the count.
     fn mask(&mut self, to: Arg, ty: Type, count: Scalar) {
         let (mnemonic, to, table, start, stride) = if self.avx512 {
             let bits = (0..=16).flat_map(|count| (((1u32 << count) - 1) as u16).to_le_bytes());
@@ -233,7 +237,7 @@ impl Emitter {
         }
     }
 
-    /// Chooses among the instructions that move one segment on AVX2, one on AVX-512, and two.
+    /// Picks the mnemonic that moves one segment on AVX2, one on AVX-512, or two on AVX-512.
     fn by_segments(&self, bytes: u32, [avx2, one, two]: [Mnemonic; 3]) -> Mnemonic {
         match bytes {
             _ if !self.avx512 => avx2,

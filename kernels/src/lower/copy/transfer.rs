@@ -5,7 +5,7 @@ use crate::{
     lower::view::View,
 };
 
-/// A copy, which widens elements to the destination's type and fills its padding with zeros.
+/// A copy that widens elements to the destination's type, and perhaps scales them.
 #[derive(Clone, Copy)]
 pub(in crate::lower) struct Transfer {
     pub from: View,

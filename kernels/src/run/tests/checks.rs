@@ -38,7 +38,7 @@ fn parts_that_differ_from_the_whole_are_found() {
 }
 
 #[test]
-fn a_case_takes_only_kernels_and_sizes_of_its_problem() {
+fn a_testbed_takes_only_kernels_and_sizes_of_its_problem() {
     let problem = Problem::new(4, 4, 4);
     let testbed = |sizes: [u64; 4]| {
         Testbed::new(&problem, sizes.into(), TestValues::Exact, Placement::End, 0)

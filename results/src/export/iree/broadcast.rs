@@ -1,4 +1,5 @@
-//! The operations with which a model gives each member of a batch a copy of one matrix.
+//! The operations with which a model broadcasts one matrix over a batch. They are matched with the
+//! matmul, so that the kernel reads the matrix and no copies are made.
 
 use indoc::formatdoc;
 
@@ -7,16 +8,17 @@ use super::{
     tensor::{Value, list},
 };
 
+/// Their text, for a pattern.
 pub(super) struct BroadcastOps {
-    /// The parameter for the tensor that they fill.
+    /// The block argument for their `outs` tensor.
     pub init: String,
     pub operations: String,
-    /// The type that they give the copies.
+    /// The type of their result.
     pub result: String,
 }
 
 impl BroadcastOps {
-    /// `None` if the spread makes no copies.
+    /// `None` if the batching takes no operation.
     pub fn new(batching: Batching, matrix: &Value, copies: &Value) -> Option<Self> {
         match batching {
             Batching::PerMember | Batching::Mapped => None,
@@ -32,7 +34,8 @@ impl BroadcastOps {
         Self { init, operations, result: tensor.to_string() }
     }
 
-    /// Several batch dimensions match any sizes that have the right product.
+    /// With several batch dimensions, their sizes are left dynamic, to match any that have the
+    /// right product.
     fn generic(batch_dims: usize, matrix: &Value, Value { name, tensor }: &Value) -> Self {
         let element = tensor.element;
         let (filled, wide) = match batch_dims {

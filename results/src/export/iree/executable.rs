@@ -1,5 +1,5 @@
-//! The executable that holds our object file. Its entry points turn IREE's bindings into pointers,
-//! and its workgroups into parts.
+//! Writes the `stream.executable` that holds our object file. Each entry point turns IREE's
+//! bindings into pointers, and calls the part whose number is the workgroup's.
 
 use indoc::formatdoc;
 use tilewright_kernels::{Architecture, Entry};
@@ -9,8 +9,8 @@ use super::{
     tensor::{indented, list},
 };
 
-/// The attribute for the object file. It holds the bytes, since IREE would hand a path to a shell
-/// unquoted, and would prefer a namesake in the current folder.
+/// The attribute for the object file. It embeds the bytes: given a path, IREE would pass it to a
+/// shell unquoted, and would prefer a file of the same name in the current folder.
 pub(super) fn object_alias(object: &[u8]) -> String {
     let digits: String = object.iter().map(|byte| format!("{byte:02X}")).collect();
     let data = format!("dense<\"0x{digits}\"> : vector<{}xi8>", object.len());
@@ -74,7 +74,8 @@ fn function(dispatch: &Dispatch) -> String {
     "}
 }
 
-/// A binding may start anywhere in a buffer. Seen as bytes, its offset needs no scaling.
+/// Binds `%name` to a binding's address. A binding may start anywhere in its buffer, so its offset
+/// is added; as a memref of bytes, that needs no scaling.
 fn address(name: &str, bytes: u64) -> String {
     formatdoc! {"
         %{name}_span = stream.binding.subspan %{name}_binding[%zero] : !stream.binding -> memref<{bytes}xi8>

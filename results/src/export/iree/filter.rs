@@ -1,4 +1,5 @@
-//! Sequences that pick out matmuls by where their operands come from.
+//! Named sequences that select matmuls by where their operands come from, which their types do not
+//! show.
 
 use indoc::formatdoc;
 
@@ -7,15 +8,16 @@ use super::tensor::indented;
 /// How many operations, such as a transposition or a broadcast, may lie between a constant and B.
 const WEIGHT_DISTANCE_LIMIT: usize = 3;
 
+/// Walks from a matmul to one of its producers, and tests that.
 pub(super) struct Filter {
     pub name: String,
-    /// The operands that lead from the matmul to the producer in question.
+    /// The operand to follow at each step of the walk.
     path: Vec<usize>,
     /// What must hold for `%producer`.
     test: String,
 }
 
-/// C is filled with zeros.
+/// Filters for a C that is filled with zeros, one for each type.
 pub(super) fn zero_fills() -> Vec<Filter> {
     let filter = |(element, zero)| Filter {
         name: format!("starts_at_zero.{element}"),
@@ -28,7 +30,7 @@ pub(super) fn zero_fills() -> Vec<Filter> {
     [("f32", "0.0"), ("i32", "0")].map(filter).into()
 }
 
-/// B comes from a constant.
+/// Filters for a B that comes from a constant, one for each distance.
 pub(super) fn constant_weights() -> Vec<Filter> {
     let constants = r#"["arith.constant", "flow.tensor.constant", "util.global.load"]"#;
     let filter = |distance| Filter {

@@ -1,4 +1,8 @@
-//! The ways in which a model may write one problem. They undo what the reader of models folds.
+//! The forms in which a model may state one problem as a linalg operation.
+//!
+//! The reader of models normalises: it turns a broadcast into a batch stride of 0, and a batch that
+//! shares B into more rows. A matcher needs the original types, so this lists every form that would
+//! have been read as the problem.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +16,7 @@ use super::{
     tensor::{Tensor, list},
 };
 
-/// How an input relates to the batch.
+/// How an operand relates to the batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Batching {
     /// A matrix for each member.
@@ -26,10 +30,10 @@ pub(super) enum Batching {
     Broadcast,
 }
 
-/// A matrix of an operation.
+/// An operand of the linalg operation.
 pub(super) struct FormOperand {
     pub batching: Batching,
-    /// The loops over its rows and columns as it is stored, with their sizes.
+    /// The dimensions of its stored rows and columns, with their sizes.
     axes: Vec<(Dimension, u64)>,
     element: ElementType,
 }
@@ -89,13 +93,13 @@ impl MatmulForm {
         if self.batch.is_some() { "linalg.batch_matmul" } else { "linalg.matmul" }
     }
 
-    /// The operand as the operation takes it.
-    pub fn taken(&self, operand: &FormOperand) -> Tensor {
+    /// The operand's type in the linalg operation.
+    pub fn operation_type(&self, operand: &FormOperand) -> Tensor {
         operand.tensor(self.batch.filter(|_| operand.batching != Batching::Mapped))
     }
 
-    /// The operand before it is repeated, as the kernel takes it.
-    pub fn source(&self, operand: &FormOperand) -> Tensor {
+    /// Its type before any broadcast, which is what the kernel takes.
+    pub fn kernel_type(&self, operand: &FormOperand) -> Tensor {
         operand.tensor(self.batch.filter(|_| operand.batching == Batching::PerMember))
     }
 
@@ -122,9 +126,10 @@ fn divisors(number: u64) -> BTreeSet<u64> {
     small.flat_map(|divisor| [divisor, number / divisor]).collect()
 }
 
+/// The ways to give an input to a batch of this size.
 fn batchings(batch: Option<u64>, is_shared: bool) -> &'static [Batching] {
     match batch {
-        // What repeats a matrix once changes only its type, so it can stay in the model.
+        // A broadcast to a batch of 1 only changes the type, so it can stay in the model.
         Some(1) => &[Batching::PerMember, Batching::Mapped],
         Some(_) if is_shared => &[
             Batching::Mapped,

@@ -1,9 +1,12 @@
-//! A preprocessing spec that makes stock IREE call our kernels in place of a model's matmuls.
+//! The IREE format: a transform-dialect spec that makes stock `iree-compile` call our kernels in
+//! place of a model's matmuls.
 //!
-//! [`form`] lists the ways in which a model may write a problem, [`rewrite`] has the MLIR that
-//! finds and replaces one of them, with [`broadcast`] for broadcasts and [`packing`] for weights.
-//! [`executable`] wraps the object file, [`filter`] tells matmuls apart, and [`spec`] puts
-//! all together.
+//! - [`form`] lists the ways in which linalg can state one problem.
+//! - [`rewrite`] writes the MLIR that matches and replaces one of them, with [`broadcast`] for a
+//!   shared input and [`packing`] for constant weights.
+//! - [`executable`] wraps the object file as dispatches.
+//! - [`filter`] tells matmuls apart by where their operands come from.
+//! - [`spec`] puts these together.
 
 mod broadcast;
 mod executable;
@@ -18,7 +21,7 @@ use std::{collections::HashSet, path::Path};
 
 use tilewright_kernels::{ElementType, Kernel, Problem, Scale, Sizes, internal::Operand};
 
-use super::{ExportError, Files, Member, fleet::Fleet, manifest, object};
+use super::{ExportError, Files, Member, fleet::Fleet, manifest::manifest, object::object};
 
 /// The file with the flags for `iree-compile`.
 pub const IREE_FLAGS_FILE: &str = "iree-flags.txt";
@@ -26,7 +29,8 @@ pub const IREE_FLAGS_FILE: &str = "iree-flags.txt";
 /// The preprocessing spec, which the flags name.
 pub const IREE_SPEC_FILE: &str = "iree-spec.mlir";
 
-/// Unless told otherwise, IREE packs at run time what would grow by more.
+/// By default, IREE does not fold a constant expression that grows by more bytes than this. It
+/// would then pack those weights at run time.
 const USUAL_GROWTH_LIMIT: u64 = 1 << 20;
 
 /// Why a problem is left to IREE.
@@ -84,7 +88,7 @@ pub fn export_iree(member: &Member, prefix: &str, folder: &Path) -> Result<Files
     ]))
 }
 
-/// A kernel as a dispatch calls it.
+/// A kernel as an IREE dispatch, with one workgroup for each part.
 struct Dispatch<'a> {
     symbol: &'a str,
     problem: &'a Problem,
@@ -104,7 +108,7 @@ impl<'a> Dispatch<'a> {
         Ok(Self { symbol, problem, sizes: problem.largest_sizes(), kernel, scratch_bytes })
     }
 
-    /// The name of its entry point. No symbol of a kernel has a dot.
+    /// The name of its entry point. It has a dot, so it cannot collide with a kernel's symbol.
     fn entry(&self) -> String {
         format!("tilewright.{}", self.symbol)
     }
@@ -121,8 +125,8 @@ impl<'a> Dispatch<'a> {
     }
 }
 
-/// A flag a line, as `iree-compile @FILE` reads them. Data tiling is always on, since the model
-/// may have matmuls that the workload lacks, and it leaves our dispatches alone.
+/// One flag a line, as `iree-compile @FILE` reads them. Data tiling is always on: it speeds up the
+/// model's other matmuls, and leaves our dispatches alone.
 fn flags(dispatches: &[Dispatch], folder: &Path) -> Result<String, ExportError> {
     let spec = std::path::absolute(folder.join(IREE_SPEC_FILE))
         .map_err(|cause| ExportError::Write { path: folder.to_owned(), cause })?;

@@ -1,10 +1,12 @@
-//! Operations that give constant weights the layout of an encoding. IREE runs them as it compiles.
+//! Writes the `linalg.pack` and the transposition that give constant weights a kernel's layout.
+//! IREE folds them as it compiles, so the module holds packed weights, and never calls `pack_b`.
 
 use tilewright_kernels::{Encoding, TileSwizzle, TypedEncoding};
 
 use super::tensor::{Tensor, Value, list};
 
-/// Appends the operations to `body`, and gives their result. The weights may have a batch dimension.
+/// Appends the operations to `body`, and returns their result. The weights may have a batch
+/// dimension.
 pub(super) fn pack(
     body: &mut Vec<String>,
     weights: Value,

@@ -1,6 +1,8 @@
-//! For one form of one problem: the sequence that finds it, the function that takes its place, and
-//! the sequence that swaps them. Each gives the model's result whatever C starts as, and whether or
-//! not B is constant, so that a wrong guess about those costs only time.
+//! Writes the rewrite of one form of one problem: a sequence that matches it, a function that takes
+//! its place, and a sequence that swaps them.
+//!
+//! Every rewrite is correct whatever C starts as, and whether or not B is constant. So choosing the
+//! wrong one of two kernels that differ only in that costs time, never the result.
 
 use indoc::formatdoc;
 use tilewright_kernels::ElementType;
@@ -16,7 +18,7 @@ use super::{
 pub(super) struct Rewrite<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub form: MatmulForm,
-    /// Sets its symbols apart from those of other rewrites.
+    /// The stem of its symbols, which no other rewrite has.
     name: String,
 }
 
@@ -39,7 +41,7 @@ impl<'a> Rewrite<'a> {
         let (parameters, pattern) = self.pattern();
         let (name, parameters) = (&self.name, list(parameters));
         let (pattern, replacement) = (indented(&pattern, 2), indented(&self.replacement(), 1));
-        let result = self.form.taken(&self.form.operands[2]);
+        let result = self.form.operation_type(&self.form.operands[2]);
         formatdoc! {"
             transform.named_sequence @{name}.find(%op: !op {{transform.readonly}}) -> (!value, !value) {{
               %in, %out = transform.iree.match.cast_compatible_dag_from_root %op {{
@@ -64,13 +66,13 @@ impl<'a> Rewrite<'a> {
         "}
     }
 
-    /// A, B and C as the kernel takes them, but for the packing.
+    /// A, B and C before any broadcast or packing.
     fn sources(&self) -> [Value; 3] {
-        let [a, b, c] = self.form.operands.each_ref().map(|it| self.form.source(it));
+        let [a, b, c] = self.form.operands.each_ref().map(|it| self.form.kernel_type(it));
         [Value::new("a", a), Value::new("b", b), Value::new("c", c)]
     }
 
-    /// The parameters for what the operations to be replaced take from outside, and those operations.
+    /// The operations to match, after the block arguments that they take from the model.
     fn pattern(&self) -> (Vec<String>, String) {
         let mut parameters = Vec::from(self.sources().map(|value| value.to_string()));
         let mut taken = self.sources().map(|Value { name, tensor }| (name, tensor.to_string()));
@@ -78,8 +80,10 @@ impl<'a> Rewrite<'a> {
         for ((operand, matrix), taken) in
             self.form.operands.iter().zip(self.sources()).zip(&mut taken)
         {
-            let copies =
-                Value { name: format!("{}_copies", matrix.name), tensor: self.form.taken(operand) };
+            let copies = Value {
+                name: format!("{}_copies", matrix.name),
+                tensor: self.form.operation_type(operand),
+            };
             if let Some(broadcast) = BroadcastOps::new(operand.batching, &matrix, &copies) {
                 text += &broadcast.operations;
                 parameters.push(broadcast.init);
@@ -95,6 +99,7 @@ impl<'a> Rewrite<'a> {
         (parameters, text)
     }
 
+    /// The body of the function that replaces them.
     fn replacement(&self) -> String {
         let (problem, [a, mut b, c]) = (self.dispatch.problem, self.sources());
         let mut body = Vec::new();
@@ -104,12 +109,14 @@ impl<'a> Rewrite<'a> {
             b = pack(&mut body, b, problem.trans_b, encoding);
         }
         body.push(self.dispatch_op(a, b, &c));
-        let result = if problem.accumulate { "%product" } else { add_start(&mut body, &c.tensor) };
+        let result =
+            if problem.accumulate { "%product" } else { add_initial_c(&mut body, &c.tensor) };
         body.push(format!("util.return {result} : {}", c.tensor));
         body.join("\n")
     }
 
-    /// Scratch is a result that nothing reads. A kernel that accumulates works on C in place.
+    /// The `flow.dispatch`. Scratch is a result that nothing reads. If the kernel accumulates, its
+    /// result is tied to C.
     fn dispatch_op(&self, a: Value, b: Value, c: &Value) -> String {
         let is_tied = self.dispatch.problem.accumulate;
         let inputs: Vec<Value> = [a, b].into_iter().chain(is_tied.then(|| c.clone())).collect();
@@ -130,8 +137,9 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-/// Where C starts as zeros, IREE drops the addition, for which it must ignore the sign of a zero.
-fn add_start(body: &mut Vec<String>, c: &Tensor) -> &'static str {
+/// Adds what C starts as. If that is zeros, IREE folds the addition away, which for floats takes
+/// `nsz`.
+fn add_initial_c(body: &mut Vec<String>, c: &Tensor) -> &'static str {
     let addition =
         if c.element.is_float() { "addf %product, %c fastmath<nsz>" } else { "addi %product, %c" };
     body.push(format!("%sum = arith.{addition} : {c}"));

@@ -1,5 +1,8 @@
-//! The whole spec. Kernels may differ only in whether B is constant or C accumulates, so passes
-//! over some of the matmuls first give each the kernel that was tuned for it.
+//! Assembles the whole spec.
+//!
+//! Two kernels may match the same matmul, and differ only in whether B is constant or C
+//! accumulates. So the spec makes several passes. The first ones filter the matmuls and offer each
+//! the kernel that was tuned for it, and the last takes whatever is left.
 
 use indoc::formatdoc;
 use tilewright_kernels::{Architecture, Problem};
@@ -13,7 +16,7 @@ use super::{
 
 /// What a pass asks of a matmul, and which kernels it offers.
 struct Pass {
-    /// A matmul must get through one filter of each kind.
+    /// Groups of filters. A matmul must pass one filter of each group.
     filters: &'static [fn() -> Vec<Filter>],
     offers: fn(&Problem) -> bool,
 }
@@ -27,7 +30,9 @@ const PASSES: [Pass; 4] = [
 
 pub(super) fn text(dispatches: &[Dispatch], architecture: Architecture, object: &[u8]) -> String {
     let mut rewrites: Vec<Rewrite> = dispatches.iter().flat_map(Rewrite::all).collect();
-    // As suits what is left for the last pass. Copies of one matrix also look like distinct ones.
+    // The first match wins. In the last pass B is not known to be constant, nor C to be zero, so
+    // kernels for that case come first. A broadcast input also matches the form with a matrix for
+    // each member, so forms that share an input come before it.
     rewrites.sort_by_key(|it| {
         (it.dispatch.problem.const_b, !it.dispatch.problem.accumulate, !it.form.shares_an_input())
     });
@@ -62,7 +67,7 @@ fn main(rewrites: &[Rewrite]) -> String {
             body.push("transform.apply_dce to %model : !op".to_owned());
         }
     }
-    // IREE packs no weights ahead from within a loop.
+    // IREE does not fold constants inside a loop, so the packing of weights is hoisted out first.
     formatdoc! {r#"
         transform.named_sequence @__transform_main(%model: !op) {{
         {}

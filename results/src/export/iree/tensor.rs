@@ -1,4 +1,4 @@
-//! MLIR's tensor types, and values of them.
+//! MLIR's tensor types and SSA values as text, and helpers for laying that text out.
 
 use std::fmt::{self, Display};
 
@@ -29,7 +29,7 @@ impl Display for Tensor {
     }
 }
 
-/// A named value. It prints as a parameter does.
+/// An SSA value. It prints as a block argument: `%name: type`.
 #[derive(Clone)]
 pub(super) struct Value {
     pub name: String,

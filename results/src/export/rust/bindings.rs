@@ -1,6 +1,7 @@
-//! The safe functions of one problem.
+//! Writes the safe Rust functions of one problem.
 //!
-//! Each checks its arguments against the problem, and then calls the kernel of the chosen target.
+//! Each checks every slice against its operand's shape and strides, and only then calls the chosen
+//! target's kernel. Those checks are what makes the `unsafe` in the exported code sound.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -14,7 +15,7 @@ use crate::Answer;
 pub(super) struct Bindings<'a> {
     /// One for each target.
     pub answers: Vec<&'a Answer>,
-    /// Where the code of each begins.
+    /// Where each one's code begins in the image.
     pub starts: Vec<usize>,
 }
 
@@ -35,9 +36,9 @@ impl Bindings<'_> {
     }
 
     fn run(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let parameters = self.visible(Entry::Run);
-        writeln!(f, "/// Computes C on this thread.\n///{}", documented(&parameters))?;
-        writeln!(f, "pub fn run({}) -> Result<(), Error> {{", declared(&parameters, ""))?;
+        let parameters = self.safe_parameters(Entry::Run);
+        writeln!(f, "/// Computes C on this thread.\n///{}", parameter_docs(&parameters))?;
+        writeln!(f, "pub fn run({}) -> Result<(), Error> {{", parameter_list(&parameters, ""))?;
         self.prepare(f, "()")?;
         self.function(f, "kernel", Entry::Run)?;
         writeln!(
@@ -50,7 +51,7 @@ impl Bindings<'_> {
     }
 
     fn parts(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let parameters = declared(&self.visible(Entry::Run), "'a ");
+        let parameters = parameter_list(&self.safe_parameters(Entry::Run), "'a ");
         writeln!(
             f,
             "/// The work of [`run`], cut up for any threads. C is complete once all have run."
@@ -70,7 +71,8 @@ impl Bindings<'_> {
         )
     }
 
-    /// The checks of a call, an early return if C is empty, and the size of scratch.
+    /// Writes what `run` and `parts` start with: the checks, an early return if C is empty, and the
+    /// size of scratch.
     fn prepare(&self, f: &mut Formatter<'_>, nothing: &str) -> fmt::Result {
         self.checks(f, Entry::Run)?;
         if self.problem().const_b {
@@ -84,11 +86,19 @@ impl Bindings<'_> {
     }
 
     fn packed_b(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let parameters = self.visible(Entry::PackB);
+        let parameters = self.safe_parameters(Entry::PackB);
         writeln!(f, "/// The weights, in the layout that this CPU's kernel reads.")?;
         writeln!(f, "#[derive(Clone, Debug)]\npub struct PackedB(runtime::Packed);\n")?;
-        writeln!(f, "/// Packs B, once, for any number of calls.\n///{}", documented(&parameters))?;
-        writeln!(f, "pub fn pack_b({}) -> Result<PackedB, Error> {{", declared(&parameters, ""))?;
+        writeln!(
+            f,
+            "/// Packs B, once, for any number of calls.\n///{}",
+            parameter_docs(&parameters)
+        )?;
+        writeln!(
+            f,
+            "pub fn pack_b({}) -> Result<PackedB, Error> {{",
+            parameter_list(&parameters, "")
+        )?;
         self.checks(f, Entry::PackB)?;
         self.number(f, "bytes", Entry::PackedBBytes)?;
         self.function(f, "pack", Entry::PackB)?;
@@ -108,12 +118,13 @@ impl Bindings<'_> {
         b.is_shared()
     }
 
+    /// The sizes that a packed B remembers, to refuse a call with other ones.
     fn packed_sizes(&self) -> &'static str {
         if self.shares_b() { "[1, n, k]" } else { "[batch, n, k]" }
     }
 
     /// The parameters that the caller of the safe function passes.
-    fn visible(&self, entry: Entry) -> Vec<Parameter> {
+    fn safe_parameters(&self, entry: Entry) -> Vec<Parameter> {
         let is_packing = entry == Entry::PackB;
         let mut parameters = entry.parameters(self.problem());
         parameters.retain(|parameter| match parameter.kind {
@@ -125,9 +136,9 @@ impl Bindings<'_> {
         parameters
     }
 
-    /// Binds all four sizes, and turns each slice into a checked address.
+    /// Writes the statements that bind all four sizes, and turn each slice into a checked address.
     fn checks(&self, f: &mut Formatter<'_>, entry: Entry) -> fmt::Result {
-        let parameters = self.visible(entry);
+        let parameters = self.safe_parameters(entry);
         let size = |dimension: Dimension| {
             let is_passed = parameters.iter().any(|it| it.kind == ArgumentKind::Size(dimension));
             let fixed = self.problem().dimensions()[dimension].fixed().unwrap_or(1);
@@ -151,7 +162,7 @@ impl Bindings<'_> {
         Ok(())
     }
 
-    /// Binds `name` to the chosen target's function.
+    /// Writes a statement that binds `name` to the chosen target's function.
     fn function(&self, f: &mut Formatter<'_>, name: &str, entry: Entry) -> fmt::Result {
         let offset = |(answer, start): (&&Answer, &usize)| {
             answer.kernel.functions().find(|&(found, _)| found == entry).map(|(_, at)| start + at)
@@ -175,7 +186,7 @@ impl Bindings<'_> {
         )
     }
 
-    /// Binds `name` to the result of a function that takes only sizes.
+    /// Writes statements that bind `name` to the result of a function that takes only sizes.
     fn number(&self, f: &mut Formatter<'_>, name: &str, entry: Entry) -> fmt::Result {
         self.function(f, name, entry)?;
         writeln!(f, "    // SAFETY: it touches no memory.")?;
@@ -188,7 +199,7 @@ impl Bindings<'_> {
     }
 }
 
-fn documented(parameters: &[Parameter]) -> String {
+fn parameter_docs(parameters: &[Parameter]) -> String {
     let line = |Parameter { name, description, kind, .. }: &Parameter| match kind {
         ArgumentKind::PackedB => format!("\n/// - `{name}`: from [`pack_b`]"),
         _ => format!("\n/// - `{name}`: {}", description.replace('[', "`[").replace(']', "]`")),
@@ -196,7 +207,7 @@ fn documented(parameters: &[Parameter]) -> String {
     parameters.iter().map(line).collect()
 }
 
-fn declared(parameters: &[Parameter], lifetime: &str) -> String {
+fn parameter_list(parameters: &[Parameter], lifetime: &str) -> String {
     let declare = |Parameter { name, kind, .. }: &Parameter| match kind {
         ArgumentKind::Operand(operand) => {
             let mutability = if operand.is_output() { "mut " } else { "" };

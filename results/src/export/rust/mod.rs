@@ -1,6 +1,7 @@
-//! The Rust module of an export: one file, with the machine code and safe functions around it.
+//! The Rust format: one source file, with the machine code and safe functions around it.
 //!
-//! Nothing that a user wrote appears in it, except as a checked identifier.
+//! `runtime.rs` is copied into that file as it stands, and is not a module of this crate.
+//! [`bindings`] writes the functions of each problem.
 
 mod bindings;
 
@@ -12,19 +13,31 @@ use tilewright_kernels::{
 };
 
 use self::bindings::Bindings;
-use super::Fleet;
+use super::{ExportError, Files, Member, fleet::Fleet, manifest::manifest};
 
 /// What all the modules of the problems share.
 const RUNTIME: &str = include_str!("runtime.rs");
 
 /// Names that no module can have, even as a raw identifier, and the runtime's public types.
-pub(super) const TAKEN: [&str; 6] = ["crate", "self", "Self", "super", "Error", "Part"];
+const TAKEN: [&str; 6] = ["crate", "self", "Self", "super", "Error", "Part"];
 
 /// The code is not the user's, so their lints do not apply.
 const ALLOW: &str = "#[allow(unused, unsafe_code, nonstandard_style, unreachable_pub, \
                      clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]";
 
-pub(super) struct Module<'a>(pub &'a Fleet<'a>);
+/// `kernels.rs`, which has a module for each problem, and `kernels.json`.
+pub fn export_rust(members: &[Member], prefix: &str) -> Result<Files, ExportError> {
+    let fleet = Fleet::new(members, prefix)?;
+    if let Some(symbol) = fleet.symbols.iter().find(|name| TAKEN.contains(&name.as_str())) {
+        return Err(ExportError::ReservedInRust(symbol.clone()));
+    }
+    Ok(Files(vec![
+        ("kernels.rs", Module(&fleet).to_string().into()),
+        ("kernels.json", manifest(&fleet)?),
+    ]))
+}
+
+struct Module<'a>(&'a Fleet<'a>);
 
 impl Display for Module<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -52,7 +65,8 @@ impl Display for Module<'_> {
     }
 }
 
-/// A naked function needs no linker script, no build step and no global symbol.
+/// The machine code as the body of a naked function, which needs no linker script, no build step
+/// and no global symbol.
 struct Code<'a>(&'a [u8]);
 
 impl Display for Code<'_> {

@@ -1,5 +1,8 @@
-//! The records of `MKL_VERBOSE=1`, which are Fortran calls: column-major, with `alpha` and `beta`
-//! as addresses. The row-major problem is the transposed one, so A and B change places.
+//! Reads the records of `MKL_VERBOSE=1`.
+//!
+//! They are Fortran calls, so matrices are column-major, and `alpha` and `beta` show only as
+//! addresses. A column-major `C = A B` is the row-major `C' = B' A'`, so A and B change places, and
+//! so do M and N.
 
 use tilewright_kernels::{ElementType, Problem, Size};
 
@@ -19,18 +22,20 @@ fn call(record: &str) -> Option<(&str, &str)> {
     Some((name.trim_end_matches("_64"), rest))
 }
 
-/// Whether MKL wrote this, and not someone who mentions it.
+/// Whether MKL wrote this record, as opposed to a text that merely mentions the marker.
 pub(super) fn is_genuine(record: &str) -> bool {
     call(record).is_some() || record.contains(" Product build ")
 }
 
+/// The type and the routine, if the name is that of a product that can be tuned.
 fn product(name: &str) -> Option<(ElementType, &str)> {
     let (letter, routine) = name.split_at_checked(1).filter(|(_, it)| PRODUCTS.contains(it))?;
     let types = [("S", ElementType::F32), ("D", ElementType::F64)];
     types.into_iter().find(|&(known, _)| known == letter).map(|(_, dtype)| (dtype, routine))
 }
 
-/// Writes the routine and, for a product, its arguments but for addresses. Says if it is a call.
+/// Writes the routine's name and, for a product, its arguments without the addresses. Returns
+/// whether the record is a call.
 pub(super) fn write_signature(record: &str, signature: &mut String) -> bool {
     let Some((name, rest)) = call(record) else { return false };
     signature.push_str(name);
@@ -68,20 +73,21 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
 struct Arguments<'a>(&'a [&'a str]);
 
 impl Arguments<'_> {
-    fn number(&self, place: usize) -> Option<u64> {
-        self.0[place].parse().ok()
+    fn number(&self, position: usize) -> Option<u64> {
+        self.0[position].parse().ok()
     }
 
     /// For reals, the conjugate transpose is the transpose.
-    fn is_transposed(&self, place: usize) -> Option<bool> {
-        match self.0[place] {
+    fn is_transposed(&self, position: usize) -> Option<bool> {
+        match self.0[position] {
             "N" | "n" => Some(false),
             "T" | "t" | "C" | "c" => Some(true),
             _ => None,
         }
     }
 
-    /// `transa, transb, m, n, k`, and the leading dimensions at these places.
+    /// The arguments start with `transa, transb, m, n, k`. The leading dimensions are at the given
+    /// positions.
     fn gemm(&self, [lda, ldb, ldc]: [usize; 3]) -> Option<Problem> {
         let mut problem = Problem::new(self.number(3)?, self.number(2)?, self.number(4)?);
         problem.trans_a = self.is_transposed(1)?;
@@ -102,8 +108,8 @@ impl Arguments<'_> {
         Some(problem)
     }
 
-    /// `trans, m, n, alpha, a, lda, x, incx, beta, y, incy`. The vector is one row, which with an
-    /// increment is a stored column.
+    /// The arguments are `trans, m, n, alpha, a, lda, x, incx, beta, y, incy`. `x` becomes an A of
+    /// one row. If `incx` is not 1, that is a transposed A with `incx` as its leading dimension.
     fn gemv(&self) -> Option<Problem> {
         let (trans_b, rows, columns) = (self.is_transposed(0)?, self.number(1)?, self.number(2)?);
         let (n, k) = if trans_b { (columns, rows) } else { (rows, columns) };

@@ -1,7 +1,7 @@
-//! The verbose logs of MKL and oneDNN, with anything else mixed in.
+//! Reads the verbose logs of MKL and oneDNN, with any other output mixed in.
 //!
-//! A log repeats a few calls very often. So each line only gives a *signature*, its text without
-//! times and addresses, and each distinct signature is interpreted once.
+//! A log repeats a few calls very often. So each record is first reduced to a *signature*, its text
+//! without times and addresses, and only counted. Each distinct signature is then parsed once.
 
 mod mkl;
 mod onednn;
@@ -14,7 +14,7 @@ use super::{
     Cause, Item, Place, Warning, WorkloadError, findings::Findings, items::ITEM_LIMIT, lines,
 };
 
-/// No true signature is nearly as long.
+/// A longer signature counts as garbled. No real one is nearly as long.
 const SIGNATURE_LIMIT: usize = 800;
 
 const GARBLED: &str = "a record that is cut off or garbled";
@@ -44,6 +44,7 @@ pub(super) fn resembles(head: &str) -> bool {
 /// The calls that share a signature.
 struct Calls {
     library: Library,
+    /// How many other signatures came before the first of these.
     order: usize,
     first_line: usize,
     count: u64,

@@ -1,4 +1,7 @@
-//! The records of `ONEDNN_VERBOSE`, from version 2 on. Only those of `exec` are calls.
+//! Reads the records of `ONEDNN_VERBOSE`, from version 2 on.
+//!
+//! Only `exec` records are calls. A log may start with a *template* record, which gives the order
+//! of the fields in the others.
 
 use tilewright_kernels::{ElementType, Problem};
 
@@ -33,12 +36,13 @@ pub(super) struct Template([usize; FIELDS.len()]);
 
 impl Default for Template {
     fn default() -> Self {
-        Self(std::array::from_fn(|place| place))
+        Self(std::array::from_fn(|position| position))
     }
 }
 
 impl Template {
-    /// Writes the fields that describe a call, and says if it is one. A template is adopted.
+    /// Writes the fields that describe a call, and returns whether the record is one. A template
+    /// record replaces this template.
     pub fn write_signature(&mut self, record: &str, signature: &mut String) -> bool {
         let mut words = record.split(',');
         let mut is_graph = false;
@@ -57,15 +61,16 @@ impl Template {
     }
 
     fn adopt(&mut self, names: &[&str]) {
-        for (place, field) in self.0.iter_mut().zip(FIELDS) {
-            *place = names.iter().position(|name| name.trim() == field).unwrap_or(usize::MAX);
+        for (position, field) in self.0.iter_mut().zip(FIELDS) {
+            *position = names.iter().position(|name| name.trim() == field).unwrap_or(usize::MAX);
         }
     }
 
-    /// Nothing, if the record ends before its time. Only a name, if it is no product.
+    /// The signature is empty for a record that is cut off, and only a name for a primitive that is
+    /// not a product.
     fn write(&self, words: &[&str], signature: &mut String) {
         let [engine, primitive, _, kind, tensors, attributes, _, sizes, time] =
-            self.0.map(|place| words.get(place).copied().unwrap_or_default());
+            self.0.map(|position| words.get(position).copied().unwrap_or_default());
         match primitive {
             _ if time.is_empty() => {}
             _ if !engine.starts_with("cpu") => signature.extend([primitive, " on the ", engine]),
@@ -106,7 +111,7 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
     Ok(translation)
 }
 
-/// Its sizes are `MxK:KxN`, with any batch. Also returns their rank.
+/// `sizes` is `MxK:KxN`, with any batch dimensions. Also returns the rank of the result.
 fn matmul(sizes: &str, descriptors: [&Descriptor; 3]) -> Result<(Translation, usize), Skip> {
     let mut sizes = sizes.split(':').map_while(tensor::numbers);
     let (a, b) = sizes.next().zip(sizes.next()).ok_or_else(|| Skip::new(GARBLED))?;
@@ -133,7 +138,8 @@ fn inner_product(sizes: &str, weights: &Descriptor, kind: &str) -> Option<Proble
     Some(problem)
 }
 
-/// `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and no strides.
+/// A memory descriptor: `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and
+/// no strides.
 struct Descriptor<'a> {
     dtype: &'a str,
     tag: &'a str,
@@ -155,7 +161,8 @@ impl<'a> Descriptor<'a> {
         self.dtype.replace('s', "i").parse().ok()
     }
 
-    /// Capitals mark dimensions that are cut into blocks, which takes a reorder ahead of the call.
+    /// Whether the layout is blocked, which a capital in the tag marks. Such weights were reordered
+    /// ahead of the call, so they count as constant.
     fn is_reordered(&self) -> bool {
         self.tag.bytes().any(|letter| letter.is_ascii_uppercase())
     }

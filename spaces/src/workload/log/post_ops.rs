@@ -1,4 +1,7 @@
-//! Turns what oneDNN does after a product into an epilogue, and names what has no step.
+//! Translates oneDNN's scales, bias and post-ops into an epilogue.
+//!
+//! Whatever has no equivalent is named in a warning and left out, and the product is tuned without
+//! it.
 
 use tilewright_kernels::{ElementType, Problem, Scale, Step};
 
@@ -9,12 +12,13 @@ const HARMLESS: [&str; 2] = ["attr-scratchpad", "attr-deterministic"];
 
 pub(super) struct PostOps<'a> {
     pub translation: &'a mut Translation,
-    /// Of the result, whose dimensions the masks count.
+    /// The rank of the result. A mask has one bit for each of its dimensions.
     pub rank: usize,
 }
 
 impl PostOps<'_> {
-    /// In oneDNN's order: scales, the bias with its mask, the post-ops, the conversion to `result`.
+    /// Applies them in oneDNN's order: scales, the bias, the post-ops, and the conversion to the
+    /// type `result`. `bias` is `None` without one, and else its mask if the log has that.
     pub fn apply(&mut self, bias: Option<Option<u32>>, attributes: &str, result: &str) {
         let Problem { dtype, b_dtype, const_b, .. } = self.translation.problem;
         let dequantises = matches!(dtype, ElementType::I8 | ElementType::U8) && result != "s32";
@@ -24,7 +28,7 @@ impl PostOps<'_> {
         if let Some(mask) = bias {
             self.push(
                 "a bias that varies along M",
-                mask.map_or(Some(Step::Bias), |it| self.sum(it)),
+                mask.map_or(Some(Step::Bias), |it| self.add_step(it)),
             );
         }
         for attribute in attributes.split(' ').filter(|attribute| !attribute.is_empty()) {
@@ -66,31 +70,33 @@ impl PostOps<'_> {
             ["eltwise_clip" | "eltwise_clip_v2", low, high] => {
                 low.parse().ok().zip(high.parse().ok()).map(|(low, high)| Step::Clamp { low, high })
             }
-            ["binary_add", ..] => mask().and_then(|mask| self.sum(mask)),
-            ["binary_mul", ..] => (mask() == Some(self.columns())).then_some(Step::ScaleN),
+            ["binary_add", ..] => mask().and_then(|mask| self.add_step(mask)),
+            ["binary_mul", ..] => (mask() == Some(self.column_mask())).then_some(Step::ScaleN),
             _ => None,
         };
         self.push(&format!("the post-op {}", fields[0]), step);
     }
 
-    /// The step that adds an operand with this mask. One that varies along both M and N counts as
-    /// a matrix for each member.
-    fn sum(&self, mask: u32) -> Option<Step> {
-        let matrix = self.columns() | self.columns() >> 1;
+    /// The step that adds an operand with this mask. One that varies along both M and N is taken as
+    /// a matrix for each batch member.
+    fn add_step(&self, mask: u32) -> Option<Step> {
+        let matrix = self.column_mask() | self.column_mask() >> 1;
         match mask {
-            _ if mask == self.columns() => Some(Step::Bias),
+            _ if mask == self.column_mask() => Some(Step::Bias),
             _ => (mask & matrix == matrix).then_some(Step::Add),
         }
     }
 
-    fn columns(&self) -> u32 {
+    /// The mask of an operand that varies along N alone.
+    fn column_mask(&self) -> u32 {
         1 << (self.rank - 1)
     }
 
-    /// `wei:MASK`, perhaps with a type, but with no groups and no other operand.
+    /// Whether the scales are one for each column of the weights: `wei:MASK`, perhaps with a type,
+    /// but with no groups and no other operand.
     fn is_for_each_column(&self, scales: &str) -> bool {
         let fields: Vec<&str> = scales.split(':').collect();
-        matches!(fields[..], ["wei", mask] | ["wei", mask, "f32"] if mask.parse() == Ok(self.columns()))
+        matches!(fields[..], ["wei", mask] | ["wei", mask, "f32"] if mask.parse() == Ok(self.column_mask()))
     }
 
     fn push(&mut self, what: &str, step: Option<Step>) {
@@ -100,7 +106,7 @@ impl PostOps<'_> {
         }
     }
 
-    /// Makes the change, unless that gives a problem that no kernel has.
+    /// Changes the problem if it stays valid, and else notes `what` as left out.
     fn change(&mut self, what: &str, change: impl FnOnce(&mut Problem)) {
         let mut problem = self.translation.problem.clone();
         change(&mut problem);

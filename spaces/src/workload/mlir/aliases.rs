@@ -1,10 +1,12 @@
-//! The affine maps that have names, such as `#map1`.
+//! Inlines attribute aliases for affine maps, such as `#map1`, so that an operation can be read
+//! alone.
 
 use std::collections::HashMap;
 
 use super::statement::names;
 
-/// More than any operation that we read has. With [`LENGTH_LIMIT`], it bounds the growth of a text.
+/// The most aliases that are inlined in one operation; those that matter have fewer. With
+/// [`LENGTH_LIMIT`], it bounds the growth of the text.
 const USE_LIMIT: usize = 8;
 
 const LENGTH_LIMIT: usize = 512;
@@ -13,7 +15,8 @@ const LENGTH_LIMIT: usize = 512;
 pub(super) struct Aliases(HashMap<String, String>);
 
 impl Aliases {
-    pub fn note(&mut self, text: &str) {
+    /// Remembers the alias, if this statement defines one.
+    pub fn record(&mut self, text: &str) {
         let alias = text.trim_start().strip_prefix('#').and_then(|rest| rest.split_once('='));
         let is_map = |(_, map): &(_, &str)| map.contains("affine_map") && map.len() <= LENGTH_LIMIT;
         if let Some((name, map)) = alias.filter(is_map) {

@@ -1,4 +1,6 @@
-//! The named products of linalg, as problems.
+//! Turns linalg's named products into problems.
+//!
+//! An operand's dimensions are written as letters of `bmnk`, so `"nk"` is a transposed B.
 
 use tilewright_kernels::{ElementType, Problem, Size};
 
@@ -23,7 +25,7 @@ const PRODUCTS: [(&str, [&str; 3]); 11] = [
     ("dot", ["k", "k", ""]),
 ];
 
-/// The dimensions that each map of a list gives, as letters.
+/// The results of three affine maps, each as letters.
 fn letters(list: &str) -> Option<[String; 3]> {
     let list: String = list.split_whitespace().collect();
     let letters = |map: &str| {
@@ -98,7 +100,8 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// A static size tells more than a `?`. `None` if two of them differ.
+/// The size of a dimension among all operands: static if any of them knows it, and `None` if two
+/// disagree.
 fn size(operands: &[Operand], dim: char) -> Option<Size> {
     let mut sizes = operands.iter().filter_map(|it| it.sizes.get(it.dims.find(dim)?).copied());
     let first = sizes.next().unwrap_or(Size::Static(1));
@@ -141,7 +144,7 @@ fn problem(
     Ok(with_batch_as_rows(problem).into())
 }
 
-/// Members that share B are simply more rows.
+/// Folds a batch that shares B into M, which gives the same product with more reuse.
 fn with_batch_as_rows(mut problem: Problem) -> Problem {
     let can_join = problem.stride_b == Some(0) && problem.stride_a.is_none() && !problem.trans_a;
     if let Some((batch, m)) = problem.batch.fixed().zip(problem.m.fixed()).filter(|_| can_join) {

@@ -1,7 +1,8 @@
-//! Models in MLIR's linalg dialect, in the text that `iree-compile --compile-to=input` prints.
+//! Reads models in MLIR's linalg dialect, as `iree-compile --compile-to=input` prints them.
 //!
-//! This is no parser of all MLIR. [`statement`] finds the operations, [`values`] follows what is
-//! constant, and [`matmul`] turns the named products into problems.
+//! This is not a full parser of MLIR, and reads one line at a time. [`statement`] finds the
+//! operations, [`values`] propagates what is constant, zero or broadcast, and [`matmul`] turns
+//! linalg's named products into problems.
 
 mod aliases;
 mod matmul;
@@ -21,10 +22,11 @@ use super::{
     lines,
 };
 
-/// Parts of the names of operations that are as costly as a product, but that we cannot tune.
+/// Parts of the names of costly operations that cannot be tuned. A user is warned of those.
 const UNTUNABLE: [&str; 8] =
     ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
 
+/// Dialects that must be lowered to linalg first.
 const HIGHER_DIALECTS: [&str; 3] = ["torch", "stablehlo", "tosa"];
 
 const LOOPS: [&str; 4] = ["scf.for", "scf.forall", "scf.while", "affine.for"];
@@ -67,7 +69,7 @@ struct Model<'a> {
 
 impl Model<'_> {
     fn add(&mut self, statement: &Statement) -> Result<(), Cause> {
-        self.aliases.note(&statement.text);
+        self.aliases.record(&statement.text);
         let statement = &Statement { text: self.aliases.inlined(&statement.text), ..*statement };
         let (name, line) = (statement.operation(), statement.line);
         // The second region of a `while` starts on a line that closes the first.
@@ -92,7 +94,7 @@ impl Model<'_> {
         } else if let Some(skip) = untunable(statement) {
             self.findings.add("", Err(skip), line, 1)?;
         }
-        self.values.note(statement);
+        self.values.record(statement);
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
-//! Finds the operations among the lines. One of linalg comes whole, with its body; any other comes
-//! as its first line.
+//! Groups lines into statements.
+//!
+//! An operation of linalg may span lines, and comes whole, with its body. Any other comes as its
+//! first line, so the operations in its regions are statements of their own.
 
 use std::mem;
 
-/// An operation of linalg that is longer has lost its end.
+/// A longer operation of linalg is taken to be unterminated.
 const LENGTH_LIMIT: usize = 1 << 20;
 
 #[derive(Default)]
@@ -39,7 +41,7 @@ impl Statement {
         self.halves().1.get(self.operation().len()..).unwrap_or_default().trim_start()
     }
 
-    /// Those of `ins(%a, %b : A, B)`, or of `outs`.
+    /// The operands in `ins(%a, %b : A, B)`, or in `outs(...)`.
     pub fn operands(&self, keyword: &str) -> Option<Vec<Operand<'_>>> {
         let mut lists = self.text.split(keyword).skip(1);
         let list = lists.find_map(|rest| rest.trim_start().strip_prefix('('))?;
@@ -66,6 +68,7 @@ pub(super) fn names(text: &str, sigil: char) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Collects lines until they make a statement.
 #[derive(Default)]
 pub(super) struct Statements {
     pending: Statement,
@@ -77,7 +80,7 @@ pub(super) struct Statements {
 }
 
 impl Statements {
-    /// Takes a line, and gives the operation that it ends.
+    /// Takes a line, and returns the statement that it completes.
     pub fn push(&mut self, line: &str, number: usize) -> Option<Statement> {
         let code = line.split("//").next().unwrap_or_default();
         if self.pending.text.len() > LENGTH_LIMIT || code.trim().is_empty() {

@@ -1,24 +1,27 @@
-//! What is known of each value before the model runs.
+//! A forward dataflow analysis of SSA values: which are constant, zero, or broadcast.
+//!
+//! That decides a problem's `const_b`, `accumulate` and batch strides. A value of which nothing is
+//! known has none of these facts, which gives the most general problem.
 
 use std::collections::{HashMap, HashSet};
 
 use super::statement::{Statement, names};
 
-/// The dialects whose operations give constants for constants.
+/// The dialects whose operations have a constant result if their operands are constant.
 const PURE: [&str; 4] = ["linalg.", "tensor.", "arith.", "math."];
 
-/// They change a shape and no element. Their other operands are sizes.
+/// Operations that change the shape of their first operand, and none of its elements.
 const RESHAPES: [&str; 4] =
     ["tensor.expand_shape", "tensor.collapse_shape", "tensor.cast", "tensor.reshape"];
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
     pub is_constant: bool,
-    /// All zeros, or with no contents at all: nothing that a product must add to.
+    /// It is all zeros or uninitialised, so a product into it need not accumulate.
     pub is_blank: bool,
     /// The same for each index of its first dimension.
     pub is_broadcast: bool,
-    /// Copies of one matrix, which has its last two dimensions.
+    /// It is one matrix, broadcast along all but the last two dimensions.
     repeats_matrix: bool,
 }
 
@@ -34,7 +37,7 @@ impl ValueFacts {
         self.facts.get(name).copied().unwrap_or_default()
     }
 
-    pub fn note(&mut self, statement: &Statement) {
+    pub fn record(&mut self, statement: &Statement) {
         let rest = statement.rest();
         match statement.operation() {
             "func.func" | "util.func" => self.facts.clear(),
@@ -102,8 +105,8 @@ fn joins_batch_dimensions(statement: &Statement) -> bool {
         && matches!(groups[..], [_, rows, columns] if !rows.contains(',') && !columns.contains(','))
 }
 
-/// Of a `linalg.generic` with one input and no use for its indices: the dimensions of that input
-/// and of the result.
+/// For a `linalg.generic` with one input that does not use `linalg.index`: the results of the
+/// indexing maps of its input and of its output.
 fn unary_dimensions(statement: &Statement) -> Option<[Vec<String>; 2]> {
     let text: String = statement.text.split_whitespace().collect();
     let maps = text.split("->(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
@@ -112,7 +115,7 @@ fn unary_dimensions(statement: &Statement) -> Option<[Vec<String>; 2]> {
     maps.try_into().ok().filter(|_| is_plain)
 }
 
-/// Whether it ignores the first dimension of its result.
+/// Whether the operation broadcasts along the first dimension of its result.
 fn repeats_along_first(statement: &Statement) -> bool {
     let text: String = statement.text.split_whitespace().collect();
     (statement.operation() == "linalg.broadcast" && text.contains("dimensions=[0]"))

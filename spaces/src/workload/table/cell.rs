@@ -16,24 +16,24 @@ const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
     pub text: &'a str,
-    /// Where it is a comma, the file's decimal mark is a point.
+    /// That of the file. If it is a comma, the decimal mark must be a point.
     pub delimiter: u8,
 }
 
 impl Cell<'_> {
     pub fn size(self) -> Result<Size, Cause> {
-        Ok(match self.whole()? {
+        Ok(match self.integer()? {
             Some(size) => size.to_string().parse()?,
             None => self.text.replace('…', "..").parse()?,
         })
     }
 
     /// A leading dimension or a stride; `None` for the default.
-    pub fn distance(self) -> Result<Option<u64>, Cause> {
+    pub fn stride(self) -> Result<Option<u64>, Cause> {
         if self.text.eq_ignore_ascii_case("dense") {
             return Ok(None);
         }
-        self.whole()?.map(Some).ok_or_else(|| self.expected("a number of elements"))
+        self.integer()?.map(Some).ok_or_else(|| self.expected("a number of elements"))
     }
 
     pub fn positive(self) -> Result<f64, Cause> {
@@ -43,7 +43,7 @@ impl Cell<'_> {
 
     /// `N` and `T` are how BLAS spells a transposition.
     pub fn flag(self) -> Result<bool, Cause> {
-        match (self.text.to_lowercase().as_str(), self.whole()?) {
+        match (self.text.to_lowercase().as_str(), self.integer()?) {
             ("true" | "t" | "yes" | "y", _) | (_, Some(1)) => Ok(true),
             ("false" | "f" | "no" | "n", _) | (_, Some(0)) => Ok(false),
             _ => Err(self.expected("0, 1, true, false, yes or no")),
@@ -69,7 +69,7 @@ impl Cell<'_> {
         name.parse().map_err(|_| UnknownName::new(kind, self.text, T::VARIANTS).into())
     }
 
-    fn whole(self) -> Result<Option<u64>, Cause> {
+    fn integer(self) -> Result<Option<u64>, Cause> {
         let exact = 0.0..(1u64 << f64::MANTISSA_DIGITS) as f64;
         let number = self.number()?.filter(|n| n.fract() == 0.0 && exact.contains(n));
         Ok(number.map(|number| number as u64))
@@ -86,6 +86,7 @@ impl Cell<'_> {
         }
     }
 
+    /// The number under one convention. Thousands must come in groups of three.
     fn read_with(self, (decimal, thousands): (char, char)) -> Option<f64> {
         let (whole, fraction) = self.text.split_once(decimal).unwrap_or((self.text, ""));
         let groups: Vec<&str> = whole.split(|c| c == thousands || SPACERS.contains(&c)).collect();

@@ -1,4 +1,4 @@
-//! The columns of a workload, and the field that each stands for.
+//! The columns of a workload's CSV, and how each maps to a field of an item.
 
 use strum::{Display, IntoStaticStr, VariantArray};
 
@@ -59,12 +59,12 @@ impl Column {
             Self::K => problem.k = cell.size()?,
             Self::TransA => problem.trans_a = cell.flag()?,
             Self::TransB => problem.trans_b = cell.flag()?,
-            Self::Lda => problem.lda = cell.distance()?,
-            Self::Ldb => problem.ldb = cell.distance()?,
-            Self::Ldc => problem.ldc = cell.distance()?,
-            Self::StrideA => problem.stride_a = cell.distance()?,
-            Self::StrideB => problem.stride_b = cell.distance()?,
-            Self::StrideC => problem.stride_c = cell.distance()?,
+            Self::Lda => problem.lda = cell.stride()?,
+            Self::Ldb => problem.ldb = cell.stride()?,
+            Self::Ldc => problem.ldc = cell.stride()?,
+            Self::StrideA => problem.stride_a = cell.stride()?,
+            Self::StrideB => problem.stride_b = cell.stride()?,
+            Self::StrideC => problem.stride_c = cell.stride()?,
             Self::Dtype => {
                 problem.dtype = cell.element_type()?;
                 problem.b_dtype =
@@ -82,7 +82,7 @@ impl Column {
 
     pub fn write(self, item: &Item) -> String {
         let flag = |set: bool| u8::from(set).to_string();
-        let distance = |elements: Option<u64>| elements.map(|e| e.to_string()).unwrap_or_default();
+        let stride = |elements: Option<u64>| elements.map(|e| e.to_string()).unwrap_or_default();
         let problem = &item.problem;
         match self {
             Self::Name => item.name.clone(),
@@ -92,12 +92,12 @@ impl Column {
             Self::K => problem.k.to_string(),
             Self::TransA => flag(problem.trans_a),
             Self::TransB => flag(problem.trans_b),
-            Self::Lda => distance(problem.lda),
-            Self::Ldb => distance(problem.ldb),
-            Self::Ldc => distance(problem.ldc),
-            Self::StrideA => distance(problem.stride_a),
-            Self::StrideB => distance(problem.stride_b),
-            Self::StrideC => distance(problem.stride_c),
+            Self::Lda => stride(problem.lda),
+            Self::Ldb => stride(problem.ldb),
+            Self::Ldc => stride(problem.ldc),
+            Self::StrideA => stride(problem.stride_a),
+            Self::StrideB => stride(problem.stride_b),
+            Self::StrideC => stride(problem.stride_c),
             Self::Dtype => problem.dtype.to_string(),
             Self::BDtype => problem.b_dtype.to_string(),
             Self::ConstB => flag(problem.const_b),

@@ -1,4 +1,7 @@
 //! Finds the header of a table, and with it the delimiter.
+//!
+//! The header is the first line that names m, n and k with some delimiter. Titles and notes may
+//! stand above it.
 
 use strum::VariantArray;
 use tilewright_kernels::UnknownName;
@@ -7,7 +10,7 @@ use super::{Cause, Column, Item, Place, Record, WorkloadError, records};
 
 pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 
-/// How many lines that are not blank may stand above the header.
+/// The header must be among the first so many lines that are not blank.
 pub(super) const TITLE_LIMIT: usize = 200;
 
 /// The lines that may be a header, each with its number and the text below it.

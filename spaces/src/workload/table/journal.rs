@@ -1,4 +1,7 @@
-//! A workload file that grows by a row for each problem that it lacks.
+//! Appends problems to a CSV workload, as queries do with their misses.
+//!
+//! Several processes may append at once. Each takes a lock on the file, and reads it again if its
+//! length has changed. A row is written whole or not at all.
 
 use std::{
     collections::HashSet,
@@ -16,13 +19,14 @@ pub struct Journal {
     path: PathBuf,
     place: Place,
     /// What the file held when this process last saw it.
-    seen: Option<Seen>,
+    snapshot: Option<Snapshot>,
 }
 
-struct Seen {
+struct Snapshot {
     length: u64,
     /// The line of titles; empty in a new file.
     titles: String,
+    /// The file is empty or ends with a newline.
     ends_line: bool,
     rows: HashSet<(String, Problem)>,
 }
@@ -30,7 +34,7 @@ struct Seen {
 impl Journal {
     /// The file is created with its first row.
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), place: Place::whole(&path.to_string_lossy()), seen: None }
+        Self { path: path.to_owned(), place: Place::whole(&path.to_string_lossy()), snapshot: None }
     }
 
     /// Adds the item, unless a row has its name and problem. A file that is no workload, or
@@ -44,25 +48,25 @@ impl Journal {
             io::Result::Ok((file, length))
         };
         let (mut file, length) = open().map_err(|error| place.error(error))?;
-        let mut seen = match self.seen.take() {
-            Some(seen) if seen.length == length => seen,
-            _ => Seen::in_file(&file, length, place)?,
+        let mut snapshot = match self.snapshot.take() {
+            Some(snapshot) if snapshot.length == length => snapshot,
+            _ => Snapshot::in_file(&file, length, place)?,
         };
-        if seen.rows.insert((item.name.clone(), item.problem.clone())) {
-            let addition = seen.addition(item, place)?;
+        if snapshot.rows.insert((item.name.clone(), item.problem.clone())) {
+            let addition = snapshot.addition(item, place)?;
             file.write_all(addition.as_bytes()).map_err(|error| {
                 // Half a row would spoil the file. The first error is the one to report.
                 drop(file.set_len(length));
                 place.error(error)
             })?;
-            seen.length += addition.len() as u64;
+            snapshot.length += addition.len() as u64;
         }
-        self.seen = Some(seen);
+        self.snapshot = Some(snapshot);
         Ok(())
     }
 }
 
-impl Seen {
+impl Snapshot {
     fn in_file(mut file: &File, length: u64, place: &Place) -> Result<Self, WorkloadError> {
         let mut start = [0; 2];
         let mut load = || {
@@ -73,20 +77,22 @@ impl Seen {
         };
         let text = if length == 0 { String::new() } else { load().map_err(|c| place.error(c))? };
         let ends_line = text.is_empty() || text.ends_with('\n');
-        let mut seen = Self { length, titles: String::new(), ends_line, rows: HashSet::new() };
+        let mut snapshot = Self { length, titles: String::new(), ends_line, rows: HashSet::new() };
         if !text.trim().is_empty() {
             let (header, _) = Header::find(&text, place)?;
-            seen.titles = text.lines().nth(header.line - 1).unwrap_or_default().to_owned() + "\n";
+            snapshot.titles =
+                text.lines().nth(header.line - 1).unwrap_or_default().to_owned() + "\n";
             let items = match read(text.as_bytes(), place, &mut drop) {
                 Err(error) if matches!(*error.cause, Cause::Empty) => Vec::new(),
                 other => other?,
             };
-            seen.rows = items.into_iter().map(|item| (item.name, item.problem)).collect();
+            snapshot.rows = items.into_iter().map(|item| (item.name, item.problem)).collect();
         }
-        Ok(seen)
+        Ok(snapshot)
     }
 
-    /// The text that gives the file this row, in the file's own columns.
+    /// The text to append for this item, in the file's own columns. The row is read back first,
+    /// since those may be unable to express the problem.
     fn addition(&mut self, item: &Item, place: &Place) -> Result<String, WorkloadError> {
         let mut text = String::from(if self.ends_line { "" } else { "\n" });
         self.ends_line = true;

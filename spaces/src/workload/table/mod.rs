@@ -1,4 +1,7 @@
-//! CSV workloads, as people type them and spreadsheets save them.
+//! Reads and writes CSV workloads, as people type them and spreadsheets save them.
+//!
+//! The delimiter, the encoding, the decimal mark and the header's line are detected. A number that
+//! could be read in two ways is refused, never guessed.
 
 mod cell;
 mod column;

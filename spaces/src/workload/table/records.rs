@@ -1,4 +1,4 @@
-//! Splits text into rows of trimmed cells, and knows the line of each.
+//! Splits CSV text into records of trimmed cells, each with its line number.
 
 use std::iter;
 
@@ -37,7 +37,8 @@ impl Record {
     }
 }
 
-/// CSV takes a quote after a space for text, but whoever typed `, "a"` meant a quoted cell.
+/// Trims a cell. In strict CSV a quote after a space is text, but whoever typed `, "a"` meant a
+/// quoted cell.
 fn unpadded(cell: &str) -> &str {
     let trimmed = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));

@@ -1,4 +1,5 @@
-//! Turns the rows under a header into items, and passes over those that are none.
+//! Turns the rows under a header into items. Blank rows, comments, repeated headers and totals are
+//! skipped.
 
 use tilewright_kernels::Problem;
 
@@ -42,7 +43,8 @@ impl Rows {
         Ok(None)
     }
 
-    /// Whether the row says that it is a sum, and its k bears that out.
+    /// Whether the row is a spreadsheet's total: a cell says so, and its k is the sum of those
+    /// above.
     fn is_total(&self, record: &Record) -> bool {
         let says_so = |cell: &str| ["total", "sum"].iter().any(|it| cell.eq_ignore_ascii_case(it));
         let is_sum = |(column, text)| {

@@ -1,4 +1,7 @@
 //! A workload that arrives line by line, from a program that waits for each answer.
+//!
+//! So a line that looks like a request gets an item or an error at once, and a bad row does not end
+//! the stream.
 
 use std::io::Read;
 
@@ -23,7 +26,7 @@ pub struct Stream<'a> {
 }
 
 enum StreamFormat {
-    /// With the lines so far, of which none was a header or a shape.
+    /// No header or shape has come yet. It holds the lines so far.
     Unknown(String),
     Shapes,
     Table(Rows),
@@ -125,7 +128,7 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// Text in which no header was found is an error. No text at all is none.
+    /// The error if there was text but no header. Empty input is no error.
     fn finish(&mut self) -> Option<WorkloadError> {
         let StreamFormat::Unknown(titles) = &self.format else { return None };
         let error = Header::find(titles, &Place::whole(&self.place.source)).err();
@@ -140,7 +143,8 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// JSON or bare numbers are no title. Whoever sent them is waiting for a line in return.
+/// Whether a line before the header is a malformed request, not a title: JSON, or bare numbers. Its
+/// sender is waiting for a reply.
 fn expects_reply(line: &str) -> bool {
     let is_numbers =
         line.contains(|c: char| c.is_ascii_digit()) && !line.contains(char::is_alphabetic);

@@ -1,3 +1,5 @@
+//! CSV workloads: tidy, untidy and wrong.
+
 use super::*;
 
 fn read_bytes(bytes: &[u8]) -> (Result<Vec<Item>, WorkloadError>, Vec<String>) {

@@ -1,4 +1,6 @@
-//! Tables of timings that were taken outside Tilewright.
+//! Reads tables of timings that were taken outside Tilewright, for reports to compare with.
+//!
+//! The title of the column of times must name its unit.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -94,7 +96,7 @@ fn read(
 impl TimingColumns {
     fn parse(line: &str, delimiter: u8) -> Option<Self> {
         let titles = records::read(line, delimiter).next()?.1.ok()?;
-        let words = Vec::from_iter(titles.cells().map(bare));
+        let words = Vec::from_iter(titles.cells().map(normalized_title));
         let find = |names: &[&str]| names.iter().find_map(|n| words.iter().position(|w| w == n));
         let unit = |word: &str| UNITS.iter().find(|(names, _)| names.contains(&word));
         let times = words.iter().enumerate().filter_map(|(at, word)| Some((at, unit(word)?.1)));
@@ -129,8 +131,8 @@ impl TimingColumns {
     }
 }
 
-/// `ms`, `time_ms` and `Time (ms)` are one title.
-fn bare(title: &str) -> String {
+/// Normalises a title, so that `ms`, `time_ms` and `Time (ms)` are the same.
+fn normalized_title(title: &str) -> String {
     let letters: String = title.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
     letters.strip_prefix("time").filter(|_| letters != "times").unwrap_or(&letters).to_owned()
 }

@@ -1,3 +1,5 @@
+//! benchdnn's shape files.
+
 use super::*;
 
 pub const SAMPLE: &str = include_str!("samples/benchdnn.txt");

@@ -1,3 +1,5 @@
+//! The built-in workloads, checked against their models' published sizes.
+
 use super::*;
 
 fn total(name: &str, of: impl Fn(&Problem) -> f64) -> f64 {

@@ -1,3 +1,5 @@
+//! MKL's verbose logs.
+
 use super::*;
 
 pub const SAMPLE: &str = include_str!("samples/mkl.log");

@@ -1,3 +1,5 @@
+//! Models in linalg.
+
 use super::*;
 
 pub const SAMPLE: &str = include_str!("samples/model.mlir");

@@ -1,3 +1,5 @@
+//! oneDNN's verbose logs.
+
 use super::*;
 
 const PLAIN: &str = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0";

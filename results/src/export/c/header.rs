@@ -1,6 +1,6 @@
 //! The header of an export, in the common subset of C99 and C++.
 //!
-//! Nothing that a user wrote appears in it, except as a checked identifier.
+//! Its declarations and their comments come from each [`Entry`]'s parameters.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -11,7 +11,7 @@ use tilewright_kernels::{
 use tilewright_spaces::workload::internal::{CPU_CHECK, CPU_CHOICE};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Fleet;
+use crate::export::fleet::Fleet;
 
 /// What holds for every kernel.
 const CONTRACT: &str = include_str!("contract.txt");
@@ -44,12 +44,13 @@ impl Display for Header<'_> {
 }
 
 impl Header<'_> {
-    /// Differs between exports of different kernels, which one program may include together.
+    /// The include guard. It differs between exports of different kernels, which one program may
+    /// include together.
     fn guard(&self) -> String {
         format!("TILEWRIGHT_KERNELS_{:016X}_H", xxh3_64(self.0.symbols.join(" ").as_bytes()))
     }
 
-    /// The least that a CPU must have.
+    /// The least instruction set among the targets, which a CPU must have.
     fn isa(&self) -> Isa {
         let sets = self.0.members.iter().map(|member| member.platform.target.isa);
         sets.min().expect("a fleet has a member")
@@ -90,10 +91,8 @@ fn declaration(
     let parameters = entry.parameters(problem);
     let width = parameters.iter().map(|parameter| parameter.name.len()).max().unwrap_or(0);
     let describe = |p: &Parameter| format!("\n  {:width$}  {}", p.name, p.description);
-    comment(
-        f,
-        &(purpose(entry).to_owned() + &parameters.iter().map(describe).collect::<String>()),
-    )?;
+    let descriptions: String = parameters.iter().map(describe).collect();
+    comment(f, &format!("{}{descriptions}", entry.purpose()))?;
 
     let declare = |Parameter { c_type, name, .. }: &Parameter| {
         format!("{c_type}{}{name}", if c_type.ends_with('*') { "" } else { " " })
@@ -101,21 +100,6 @@ fn declaration(
     let list = parameters.iter().map(declare).collect::<Vec<_>>().join(", ");
     let list = if list.is_empty() { "void" } else { &list };
     writeln!(f, "{} {symbol}{}({list});\n", entry.c_return_type(), entry.suffix())
-}
-
-fn purpose(entry: Entry) -> &'static str {
-    match entry {
-        Entry::Run => "Computes C.",
-        Entry::ScratchBytes => "The bytes of scratch that one thread needs.",
-        Entry::Parts => "The number of parts.",
-        Entry::Part => "Computes one part of C. Run each part once, on any threads, in any order.",
-        Entry::PackedBBytes => "The bytes of packed B.",
-        Entry::PackB => {
-            "Packs B, once, for any number of calls. The result may be copied or mapped."
-        }
-        Entry::PackedBId => "A number that changes whenever the packed contents would.",
-        _ => "",
-    }
 }
 
 fn comment(f: &mut Formatter<'_>, text: &str) -> fmt::Result {
