@@ -28,8 +28,10 @@ COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]* | /\*.*?\*/ | \bb?r(\#*)".*?"\1 | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])'""",
     re.DOTALL | re.VERBOSE,
 )
-TEST_MODULE = re.compile(r"#\[cfg\(test\)\]\s*(?:pub\S* )?mod \w+(?:;| \{.*?^\})", re.S | re.M)
-INLINE_MODULE = re.compile(r"^(?:pub\S* )?mod (\w+) \{(.*?)^\}", re.S | re.M)
+TEST_MODULE = re.compile(
+    r"#\[cfg\(test\)\]\s*(?:pub\S* )?mod \w+(?:;| \{.*?^\})", re.DOTALL | re.MULTILINE
+)
+INLINE_MODULE = re.compile(r"^(?:pub\S* )?mod (\w+) \{(.*?)^\}", re.DOTALL | re.MULTILINE)
 FILE_MODULE = re.compile(r"\bmod (\w+);")
 USE = re.compile(r"\buse ([^;]+);")
 PATH = re.compile(r"(?<!::)\b\w+(?:::\w+)+")

@@ -52,7 +52,6 @@ pub use kernel::{
 pub use link::ObjectError;
 pub use plan::Illegal;
 pub use problem::{Epilogue, Problem, ProblemError, Scale, Size, Sizes, Step};
-
 pub use spelling::UnknownName;
 pub use target::{Architecture, Caches, Isa, Target};
 
