@@ -80,6 +80,12 @@ need_iree() {
     need_python iree-base-{compiler,runtime}==3.14.0 numpy
 }
 
+# Its build script renders the template that the export uses.
+need_iree_example() {
+    need_iree
+    need_python minijinja==3.1.0
+}
+
 # What runs the kernels of other CPUs: qemu-user for AArch64, and Bochs for x86-64.
 need_emulators() {
     need_package qemu-user command -v qemu-aarch64

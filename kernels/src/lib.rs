@@ -66,8 +66,8 @@ pub mod internal {
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
         operand::{Dimension, Operand, Role},
         run::{
-            Bandwidth, Conditions, LoadedKernel, LoadedKernel as Loaded, Mismatch, Peak, Placement,
-            RunError, TestValues, TestValues as Inputs, Testbed, Testbed as Case,
+            Bandwidth, Conditions, LoadedKernel, Mismatch, Peak, Placement, RunError, TestValues,
+            Testbed,
         },
     };
 }

@@ -1,6 +1,6 @@
 //! How a run generates and calls its kernels, and what follows from that for each problem.
 
-use tilewright_kernels::{Caches, Problem, Target, internal::Case};
+use tilewright_kernels::{Caches, Problem, Target, internal::Testbed};
 use tilewright_results::{CacheMode, Machine, internal::ProductKey};
 use tilewright_spaces::{kernel::Preset, workload::Item};
 
@@ -36,7 +36,7 @@ impl Settings {
     pub fn check_memory(&self, items: &[Item]) -> Result<(), TooLarge> {
         let bytes = |Item { problem, .. }: &Item| -> u64 {
             // Each size has one set of operands for timing, and one for verifying.
-            let bytes = |sizes| 2 * Case::memory_bytes(problem, sizes) + self.cold_bytes();
+            let bytes = |sizes| 2 * Testbed::memory_bytes(problem, sizes) + self.cold_bytes();
             buckets::all_sizes(problem).into_iter().map(bytes).sum()
         };
         let Some(largest) = items.iter().max_by_key(|item| bytes(item)) else { return Ok(()) };

@@ -8,7 +8,7 @@ use rand::{SeedableRng, rngs::StdRng};
 
 use tilewright_kernels::{
     Config, Illegal, Isa, Kernel, Problem, Sizes, generate,
-    internal::{Case, Conditions, Inputs, Mismatch, Placement, RunError},
+    internal::{Conditions, Mismatch, Placement, RunError, TestValues, Testbed},
 };
 
 use super::{
@@ -33,8 +33,8 @@ pub(super) enum BenchError {
 
 /// Operands, and the kernel that was last the rival on them.
 struct Operands {
-    key: (Problem, Sizes, Inputs),
-    case: Arc<Case>,
+    key: (Problem, Sizes, TestValues),
+    testbed: Arc<Testbed>,
     rival: Option<((Config, Isa), Sampler)>,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Bench<'a> {
     pub fn answer(&mut self, setup: &Setup, request: Request) -> Result<Verdict, BenchError> {
         match request {
             Request::Prepare { thorough } => {
-                let inputs = if thorough { Inputs::Real } else { Inputs::Exact };
+                let inputs = if thorough { TestValues::Real } else { TestValues::Exact };
                 setup
                     .sizes
                     .iter()
@@ -75,12 +75,12 @@ impl<'a> Bench<'a> {
             Request::Bandwidth { bytes } => Ok(Verdict::Right(limits::bandwidth(setup, bytes)?)),
             Request::Screen { candidate, rival } => self.screen(setup, &candidate, rival),
             Request::Verify(config) => {
-                let mut samplers = self.load(setup, &config, Inputs::Real)?;
+                let mut samplers = self.load(setup, &config, TestValues::Real)?;
                 Ok(check(&mut samplers).map_or_else(wrong, |()| Verdict::Right(Rounds::default())))
             }
             Request::Race { configs, length } => {
                 let start = Instant::now();
-                let load = |config| self.load(setup, config, Inputs::Exact);
+                let load = |config| self.load(setup, config, TestValues::Exact);
                 let mut field = configs.iter().map(load).collect::<Result<Vec<_>, _>>()?;
                 self.race(setup, &mut field, length, start).map(Verdict::Right)
             }
@@ -93,7 +93,7 @@ impl<'a> Bench<'a> {
         candidate: &Config,
         rival: Option<Config>,
     ) -> Result<Verdict, BenchError> {
-        let mut field = vec![self.load(setup, candidate, Inputs::Exact)?];
+        let mut field = vec![self.load(setup, candidate, TestValues::Exact)?];
         if let Err(mismatch) = check(&mut field[0]) {
             return Ok(wrong(mismatch));
         }
@@ -104,7 +104,8 @@ impl<'a> Bench<'a> {
         let rounds = self.race(setup, &mut field, SCREENING, Instant::now())?;
         if let (Some(rival), Some(samplers)) = (rival, field.pop()) {
             for (&sizes, sampler) in setup.sizes.iter().zip(samplers) {
-                self.operands(setup, sizes, Inputs::Exact)?.rival = Some((rival.clone(), sampler));
+                self.operands(setup, sizes, TestValues::Exact)?.rival =
+                    Some((rival.clone(), sampler));
             }
         }
         Ok(Verdict::Right(rounds))
@@ -117,13 +118,13 @@ impl<'a> Bench<'a> {
     ) -> Result<Vec<Sampler>, BenchError> {
         let mut kept = Vec::new();
         for &sizes in &setup.sizes {
-            let known = self.operands(setup, sizes, Inputs::Exact)?.rival.take();
+            let known = self.operands(setup, sizes, TestValues::Exact)?.rival.take();
             kept.extend(known.filter(|(known, _)| known == rival).map(|(_, sampler)| sampler));
         }
         if kept.len() == setup.sizes.len() {
             Ok(kept)
         } else {
-            self.load(setup, &rival.0, Inputs::Exact)
+            self.load(setup, &rival.0, TestValues::Exact)
         }
     }
 
@@ -148,11 +149,11 @@ impl<'a> Bench<'a> {
         &mut self,
         setup: &Setup,
         config: &Config,
-        inputs: Inputs,
+        inputs: TestValues,
     ) -> Result<Vec<Sampler>, BenchError> {
         let kernel = (self.adjust)(config, generate(&setup.problem, config, setup.isa)?);
         let load =
-            |&sizes| Ok(Sampler::new(self.operands(setup, sizes, inputs)?.case.load(&kernel)?));
+            |&sizes| Ok(Sampler::new(self.operands(setup, sizes, inputs)?.testbed.load(&kernel)?));
         setup.sizes.iter().map(load).collect()
     }
 
@@ -161,18 +162,18 @@ impl<'a> Bench<'a> {
         &mut self,
         setup: &Setup,
         sizes: Sizes,
-        inputs: Inputs,
+        inputs: TestValues,
     ) -> Result<&mut Operands, RunError> {
         let key = (setup.problem.clone(), sizes, inputs);
         let operands = match self.cached.iter().position(|operands| operands.key == key) {
             Some(index) => self.cached.remove(index),
             None => {
-                self.make_room(setup, Case::memory_bytes(&setup.problem, sizes));
+                self.make_room(setup, Testbed::memory_bytes(&setup.problem, sizes));
                 let placement =
-                    if inputs == Inputs::Exact { Placement::Start } else { Placement::End };
+                    if inputs == TestValues::Exact { Placement::Start } else { Placement::End };
                 Operands {
                     key,
-                    case: Case::new(&setup.problem, sizes, inputs, placement, 1)?.into(),
+                    testbed: Testbed::new(&setup.problem, sizes, inputs, placement, 1)?.into(),
                     rival: None,
                 }
             }
@@ -185,7 +186,7 @@ impl<'a> Bench<'a> {
     /// Forgets the other problems that were used longest ago.
     fn make_room(&mut self, setup: &Setup, bytes: u64) {
         let size = |operands: &Operands| {
-            Case::memory_bytes(&operands.key.0, operands.key.1) + setup.cold_bytes as u64
+            Testbed::memory_bytes(&operands.key.0, operands.key.1) + setup.cold_bytes as u64
         };
         let mut used = bytes + self.cached.iter().map(size).sum::<u64>();
         self.cached.retain(|operands| {

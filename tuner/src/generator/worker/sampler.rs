@@ -1,6 +1,6 @@
 //! Takes samples of one kernel's time.
 
-use tilewright_kernels::internal::{Conditions, Loaded, Mismatch, RunError};
+use tilewright_kernels::internal::{Conditions, LoadedKernel, Mismatch, RunError};
 
 /// Long enough for the clock, and short enough to fit between most interruptions.
 const SAMPLE_SECONDS: f64 = 1e-4;
@@ -10,7 +10,7 @@ const WARM_UP_LIMIT: f64 = 8e-3;
 
 /// A kernel, loaded with its operands.
 pub(super) struct Sampler {
-    loaded: Loaded,
+    loaded: LoadedKernel,
     /// Its last time for one call.
     seconds: Option<f64>,
     /// The time of the call that was checked, until a sample has had the chance to use it.
@@ -18,7 +18,7 @@ pub(super) struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(loaded: Loaded) -> Self {
+    pub fn new(loaded: LoadedKernel) -> Self {
         Self { loaded, seconds: None, checked_seconds: None }
     }
 
