@@ -58,6 +58,24 @@ fn pretend_to_submit(sandbox: &Sandbox, arguments: &str) {
 }
 
 #[test]
+#[cfg(feature = "report")]
+fn both_scripts_take_tuning_files() {
+    let sandbox = Sandbox::new();
+    let run = r#"run = ["echo", "seconds={{X}}"]"#;
+    sandbox.write("own.toml", format!("version = 1\n[commands]\n{run}\n[knobs]\nX = [2, 1]\n"));
+    Outcome::of(&mut script(&sandbox, "overnight", "own.toml --db night.db"), 0);
+    assert!(sandbox.read("night.txt").contains("2.00x"));
+
+    pretend_to_submit(&sandbox, "own.toml 8x8x8 --shards 2 --folder jobs");
+    let job = |role: &str| script(&sandbox, "slurm", &format!("--as-{role} jobs tilewright.db 2"));
+    for shard in ["0", "1"] {
+        Outcome::of(job("task").args(["--trials", "2"]).env("SLURM_ARRAY_TASK_ID", shard), 0);
+    }
+    Outcome::of(&mut job("merge"), 0);
+    sandbox.run("query own.toml 8x8x8 --exact");
+}
+
+#[test]
 fn a_time_of_day_is_fixed_at_submission() {
     let sandbox = Sandbox::new();
     pretend_to_submit(&sandbox, "8x8x8 --shards=1 --until 7:00");

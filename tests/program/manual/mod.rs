@@ -60,7 +60,7 @@ fn every_example_works() {
     let (start, tutorial) = (Sandbox::new(), Page::read(&root().join("docs/tutorial.md")));
     start.write("tilewright", HASTY_PROGRAM);
     fs::set_permissions(start.path("tilewright"), Permissions::from_mode(0o755)).unwrap();
-    for folder in ["scripts", "tests"] {
+    for folder in ["scripts", "tests", "tuner"] {
         symlink(root().join(folder), start.path(folder)).unwrap();
     }
     follow(&tutorial, &start);
