@@ -96,8 +96,10 @@ impl Machine {
 
 impl PartialEq for Machine {
     fn eq(&self, other: &Self) -> bool {
-        (&self.model, self.caches) == (&other.model, other.caches)
-            && self.identity() == other.identity()
+        // Equal lists of features are the usual case, and are quicker to compare.
+        (&self.model, &self.signature, self.caches)
+            == (&other.model, &other.signature, other.caches)
+            && (self.features == other.features || self.identity() == other.identity())
     }
 }
 

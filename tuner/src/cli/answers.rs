@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use tilewright_kernels::{Knob, PartialConfig, Value};
-use tilewright_results::{Member, NamedAnswer, Platform, Query, Source, Winners, internal::listed};
+use tilewright_results::{Member, NamedAnswer, Platform, Query, Source, Winners};
 use tilewright_spaces::workload::{Item, internal::Journal};
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     memory,
-    tuning_file::{FileAnswer, FileProblem},
+    tuning_file::{FileAnswer, FileProblem, shortcomings},
 };
 
 /// How many batches may warn. A compiler that never reads the warnings must not fill their pipe.
@@ -224,31 +224,6 @@ fn idle_knobs(given: &PartialConfig, answers: &[NamedAnswer]) -> Vec<String> {
         Some(format!("with the other knobs, {knob} {value} gives the same kernel as {used}"))
     };
     given.knobs.0.iter().filter_map(remark).collect()
-}
-
-/// A sentence for each way in which answers for tuning files fall short of exact.
-fn shortcomings(answers: &[FileAnswer], winners: &Winners) -> Vec<String> {
-    let mut names = IndexMap::<_, Vec<&str>>::new();
-    for FileAnswer { name, machine, source, origin, stale, .. } in answers {
-        let machine = machine.as_deref().unwrap_or("any one machine");
-        let reason = match winners.lock_file() {
-            _ if *stale => "the tuning file or its sources have changed".to_owned(),
-            Some(path) => format!("{} has no entry for {machine}", path.display()),
-            None => format!("not tuned for {machine}"),
-        };
-        let outcome = match (source, origin) {
-            (Source::Exact, _) if *stale => "a stale config".to_owned(),
-            (Source::Nearest, Some(origin)) => format!("the config of {}", origin.machine),
-            (Source::Default, _) => "the default config".to_owned(),
-            _ => continue,
-        };
-        names.entry((reason, outcome)).or_default().push(name);
-    }
-    let sentence = |((reason, outcome), names): ((String, String), Vec<&str>)| {
-        let verb = if names.len() == 1 { "gets" } else { "get" };
-        Some(format!("{reason}, so {} {verb} {outcome}", listed(&names)?))
-    };
-    names.into_iter().filter_map(sentence).collect()
 }
 
 /// The source of an answer, as tables and headings show it.

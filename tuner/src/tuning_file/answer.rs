@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 use tilewright_results::{
     Machine, Source, Winners,
-    internal::{Entry, UnknownName},
+    internal::{Entry, UnknownName, listed},
 };
 
 use super::{instance::Parameters, problem::FileProblem};
@@ -112,4 +112,29 @@ impl FileProblem {
             seconds: None,
         }
     }
+}
+
+/// A sentence for each way in which these answers fall short of exact.
+pub fn shortcomings(answers: &[FileAnswer], winners: &Winners) -> Vec<String> {
+    let mut names = IndexMap::<_, Vec<&str>>::new();
+    for FileAnswer { name, machine, source, origin, stale, .. } in answers {
+        let machine = machine.as_deref().unwrap_or("any one machine");
+        let reason = match winners.lock_file() {
+            _ if *stale => "the tuning file or its sources have changed".to_owned(),
+            Some(path) => format!("{} has no entry for {machine}", path.display()),
+            None => format!("not tuned for {machine}"),
+        };
+        let outcome = match (source, origin) {
+            (Source::Exact, _) if *stale => "a stale config".to_owned(),
+            (Source::Nearest, Some(origin)) => format!("the config of {}", origin.machine),
+            (Source::Default, _) => "the default config".to_owned(),
+            _ => continue,
+        };
+        names.entry((reason, outcome)).or_default().push(name);
+    }
+    let sentence = |((reason, outcome), names): ((String, String), Vec<&str>)| {
+        let verb = if names.len() == 1 { "gets" } else { "get" };
+        Some(format!("{reason}, so {} {verb} {outcome}", listed(&names)?))
+    };
+    names.into_iter().filter_map(sentence).collect()
 }

@@ -25,6 +25,10 @@ mod space;
 mod transcript;
 
 pub use self::{
-    answer::FileAnswer, document::is_tuning_file, janitor::serve as serve_as_janitor,
-    knob::Overrides, problem::FileProblem, provider::jobs,
+    answer::{FileAnswer, shortcomings},
+    document::is_tuning_file,
+    janitor::serve as serve_as_janitor,
+    knob::Overrides,
+    problem::FileProblem,
+    provider::jobs,
 };
