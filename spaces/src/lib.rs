@@ -4,5 +4,5 @@ pub mod kernel;
 pub mod space;
 pub mod workload;
 
-/// The version whose generators [`space`] takes.
+/// Re-exported, so that callers can pass [`space`] a random generator of the matching version.
 pub use rand;

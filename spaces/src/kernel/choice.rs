@@ -1,4 +1,7 @@
-//! What a user says about the values of one knob.
+//! A user's limits on the values of one knob: a [`Setting`] replaces those that the generator
+//! derives, and a [`Narrowing`] filters them.
+//!
+//! A narrowing always keeps the starting config's value, so it cannot empty a list.
 
 use std::{fmt, str::FromStr};
 
@@ -63,7 +66,7 @@ pub(super) struct Narrowing {
     pub only: Option<Vec<Value>>,
     pub min: Option<u32>,
     pub max: Option<u32>,
-    /// The most places between the value and the starting config's.
+    /// The greatest distance from the starting config's value, in positions of the sorted list.
     pub near: Option<usize>,
 }
 
@@ -72,10 +75,11 @@ impl Narrowing {
     pub fn apply(&self, knob: Knob, mut derived: Vec<Value>, start: Value) -> Vec<Value> {
         derived.push(start);
         let values = in_order(knob, derived);
-        let home = values.iter().take_while(|&&value| value != start).count();
-        let stays = |&(place, value): &(usize, Value)| {
-            place == home
-                || (self.admits(value) && self.near.is_none_or(|near| place.abs_diff(home) <= near))
+        let start_index = values.iter().take_while(|&&value| value != start).count();
+        let stays = |&(index, value): &(usize, Value)| {
+            index == start_index
+                || (self.admits(value)
+                    && self.near.is_none_or(|near| index.abs_diff(start_index) <= near))
         };
         values.into_iter().enumerate().filter(stays).map(|(_, value)| value).collect()
     }
@@ -87,7 +91,8 @@ impl Narrowing {
     }
 }
 
-/// Distinct values, with like ones adjacent. A cache block of 0 is the largest of all.
+/// Sorts and deduplicates, so that similar values are adjacent. A cache block of 0 means no
+/// blocking, and so sorts last.
 pub(super) fn in_order(knob: Knob, mut values: Vec<Value>) -> Vec<Value> {
     let is_block = knob.is_block();
     values.sort_by_key(|&value| match (knob.kind(), value) {

@@ -2,6 +2,8 @@
 //!
 //! The generator says which values are worth trying and which configs are legal. A [`Preset`]
 //! narrows or replaces those values.
+//!
+//! Every knob has at least one value, and a space that was built has a legal starting point.
 
 mod choice;
 mod preset;
@@ -21,7 +23,8 @@ pub use self::{
 };
 use crate::space::{self, Axis, Blame, Point, Space};
 
-/// Smaller parts even out the threads' loads, but each packs its own slices. More gain nothing.
+/// More parts balance the threads' loads better, but each part packs its own slices of the
+/// operands. Beyond this many there is no gain.
 const PARTS_PER_THREAD: u32 = 4;
 
 /// No legal config has the values that the user chose.
@@ -39,7 +42,8 @@ pub struct KernelSpace {
 }
 
 impl KernelSpace {
-    /// The space for a run on so many threads. One thread has no use for parts.
+    /// The space for a run on `threads` threads. With one thread, a call is split into parts only
+    /// if the preset sets them.
     pub fn new(
         problem: &Problem,
         target: &Target,
@@ -52,11 +56,11 @@ impl KernelSpace {
         let start = if has_set_parts || threads == 1 {
             start
         } else {
-            cut_start(&start, problem, target, threads)
+            split_among_threads(&start, problem, target, threads)
         };
-        let mut space = Self::around(&start, problem, target, preset, threads);
+        let mut space = Self::unchecked(&start, problem, target, preset, threads);
         space.start = space.canonical_point(&space.start).or_else(|illegal| {
-            // The generator's rules of adaptation may miss a legal config that a search finds.
+            // The generator's heuristics may miss a legal config that a random search finds.
             let rng = &mut StdRng::seed_from_u64(0);
             let found = space::repair(&space, &space.start, None, rng)
                 .or_else(|| space::sample(&space, rng));
@@ -66,7 +70,7 @@ impl KernelSpace {
     }
 
     /// The space, with a starting point that is yet to be checked.
-    fn around(
+    fn unchecked(
         start: &Config,
         problem: &Problem,
         target: &Target,
@@ -124,7 +128,7 @@ impl KernelSpace {
     pub fn nearest(&self, config: &Config) -> Option<Point> {
         let closest = |(knob, values): (Knob, &[Value])| {
             let wanted = knob.get(config);
-            // A block beyond every listed one means no block, whose value is 0.
+            // A cache block larger than every listed one amounts to no blocking, written as 0.
             let is_beyond = knob.is_block() && values.iter().all(|&value| value < wanted);
             let wanted = if is_beyond { Value::Number(0) } else { wanted };
             (0..values.len()).min_by_key(|&index| start::distance(values[index], wanted))
@@ -137,8 +141,8 @@ impl KernelSpace {
         Ok(self.locate(&self.config(point)?).unwrap_or_else(|| point.clone()))
     }
 
-    /// The point of a canonical config. In place of a value that is not in its knob's list, it has
-    /// the first one that means the same.
+    /// The point of a canonical config. Canonicalisation may have given a knob a value that is not
+    /// in its list. The point then takes the first listed value that is equivalent.
     fn locate(&self, config: &Config) -> Option<Point> {
         let mut spelling = config.clone();
         let index = |(knob, values): (Knob, &[Value])| {
@@ -166,8 +170,9 @@ impl Space for KernelSpace {
     }
 }
 
-/// Only the parts change: the start keeps the values that the user chose, with effect or without.
-fn cut_start(start: &Config, problem: &Problem, target: &Target, threads: u32) -> Config {
+/// Splits `start` among the threads. Only the parts are copied back, so that the values that the
+/// user chose survive even where they have no effect.
+fn split_among_threads(start: &Config, problem: &Problem, target: &Target, threads: u32) -> Config {
     let (cut, mut start) = (cut_for_threads(problem, start, target.isa, threads), start.clone());
     (start.parts_batch, start.parts_m, start.parts_n) = (cut.parts_batch, cut.parts_m, cut.parts_n);
     start

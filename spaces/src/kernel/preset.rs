@@ -84,9 +84,10 @@ struct Document {
     knobs: BTreeMap<Spanned<String>, Toml>,
 }
 
+/// A [`Narrowing`] as the file spells it, before validation.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Conditions {
+struct RawNarrowing {
     only: Option<Toml>,
     min: Option<u32>,
     max: Option<u32>,
@@ -172,8 +173,8 @@ impl Preset {
     }
 }
 
-fn narrowing(knob: Knob, conditions: Conditions) -> Result<Narrowing, Mistake> {
-    let Conditions { only, min, max, near } = conditions;
+fn narrowing(knob: Knob, raw: RawNarrowing) -> Result<Narrowing, Mistake> {
+    let RawNarrowing { only, min, max, near } = raw;
     if knob.kind() != KnobKind::Number && (min.or(max).is_some() || near.is_some()) {
         return Err(Mistake::NotOrdered(knob));
     } else if min.zip(max).is_some_and(|(min, max)| min > max) {

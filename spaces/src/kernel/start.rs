@@ -12,8 +12,9 @@ use super::set;
 /// How many combinations of the chosen values are tried.
 const ATTEMPTS: usize = 512;
 
-/// The first combination of `chosen` values that the other knobs can be adapted to, as a config
-/// that has those values. Otherwise, what is wrong with the first combination. No list is empty.
+/// Tries combinations of the `chosen` values, starting with those nearest the default, until the
+/// other knobs can be completed to a legal config. If none works, the error is the first one's. No
+/// list in `chosen` may be empty.
 pub(super) fn adapted_default(
     problem: &Problem,
     target: &Target,
@@ -34,6 +35,7 @@ pub(super) fn adapted_default(
     complete(0).or_else(|first| (1..count).find_map(|number| complete(number).ok()).ok_or(first))
 }
 
+/// Decodes `number` in mixed radix, with one digit for each knob.
 fn combination(lists: &BTreeMap<Knob, Vec<Value>>, mut number: usize) -> Overrides {
     let pick = |(&knob, values): (_, &Vec<Value>)| {
         let value = values[number % values.len()];

@@ -1,14 +1,16 @@
 //! Lazy enumeration.
 //!
-//! Counting through the combinations in order would stall for hours below one illegal value of a
-//! slow knob. So the count goes through a bijection that changes every knob at every step.
+//! In lexicographic order, one illegal value of a slowly changing knob would stall the enumeration
+//! for hours. So a mixed-radix counter is passed through a bijection that scrambles all the knobs
+//! at every step.
 
 use std::{collections::HashSet, ops::Deref};
 
 use super::{Axis, Point, Space, combinations};
 
-/// How many combinations in a row may give nothing new before a space counts as used up.
-pub(super) const PATIENCE: usize = 1 << 18;
+/// How many consecutive combinations may be illegal or duplicates before a space counts as
+/// exhausted. A space with no more combinations than this is scanned in full.
+pub(super) const SCAN_LIMIT: usize = 1 << 18;
 
 /// Each canonical point once, in a fixed but scattered order.
 ///
@@ -22,7 +24,7 @@ pub fn points<'a, S: Deref<Target = dyn Space + 'a>>(space: S) -> Points<S> {
 /// The iterator of [`points`].
 pub struct Points<S> {
     space: S,
-    /// One digit for each knob, the fastest first; `None` after the last combination.
+    /// One digit for each knob, the least significant first; `None` after the last combination.
     counter: Option<Vec<usize>>,
     seen: HashSet<Point>,
     next_listed: usize,
@@ -36,7 +38,7 @@ impl<'a, S: Deref<Target = dyn Space + 'a>> Iterator for Points<S> {
             self.next_listed += 1;
             return listed.get(self.next_listed - 1).cloned();
         }
-        for _ in 0..PATIENCE {
+        for _ in 0..SCAN_LIMIT {
             let counter = self.counter.take()?;
             let combination = scatter(&counter, self.space.axes());
             self.counter = successor(counter, self.space.axes());
@@ -58,7 +60,8 @@ fn successor(mut counter: Vec<usize>, axes: &[Axis]) -> Option<Vec<usize>> {
     Some(counter)
 }
 
-/// Shifts each digit by a hash of the faster ones, which can be undone digit by digit.
+/// Shifts each digit by a hash of the less significant ones. That can be undone digit by digit, so
+/// it is a bijection.
 fn scatter(counter: &[usize], axes: &[Axis]) -> Point {
     /// 2^64 over the golden ratio, the usual multiplier of a multiplicative hash.
     const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -1,6 +1,9 @@
-//! Search spaces in general: knobs as lists of values, and one test of legality.
+//! Discrete search spaces: a list of values for each knob, and one test of legality.
 //!
-//! Nothing here knows of matrices. Nothing lists a space either, so that one may have 10^20
+//! Several points may mean the same, as when one knob makes another irrelevant. One of them is
+//! *canonical*, and enumeration, sampling and moves return only canonical points.
+//!
+//! Nothing here knows of matrices, and no space has to be held in memory. So a space may have 10^20
 //! points, few of them legal.
 
 mod enumerate;
@@ -20,11 +23,12 @@ pub trait Space {
     /// The values of each knob.
     fn axes(&self) -> &[Axis];
 
-    /// The one point that stands for `point` and all that mean the same, if `point` is legal.
-    /// The canonical form of that point is itself.
+    /// The representative of all points that are equivalent to `point`, if it is legal. This must
+    /// be idempotent: a canonical point maps to itself.
     fn canonical(&self, point: &Point) -> Result<Point, Blame>;
 
-    /// Every canonical point, if the space is a table anyway. It spares the hunt for legal points.
+    /// Every canonical point, if the space already holds them in a table. Sampling and enumeration
+    /// then need not search for legal points.
     fn listed(&self) -> Option<&[Point]> {
         None
     }
@@ -36,7 +40,7 @@ pub trait Space {
 pub enum Axis {
     /// Numbers, in an order in which adjacent ones are likely to behave alike.
     Ordered(Vec<f64>),
-    /// So many choices, in no order.
+    /// This many unordered choices.
     Categorical(usize),
 }
 

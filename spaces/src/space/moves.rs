@@ -32,7 +32,7 @@ pub fn repair(
     rng: &mut impl Rng,
 ) -> Option<Point> {
     let mut legal = redraw_until_legal(space, point.clone(), kept, rng)?;
-    // The walk also changed knobs that turned out not to matter.
+    // Revert each redrawn knob whose original value is legal after all.
     for (knob, index) in point.indices().enumerate() {
         if legal.get(knob) != index {
             legal = space.canonical(&legal.with(knob, index)).unwrap_or(legal);
@@ -93,7 +93,7 @@ fn redraw_until_legal(
     None
 }
 
-/// A random knob that has a choice: a blamed one, or any if none is blamed.
+/// A random knob with several values, other than `kept`: a blamed one, or any if none is blamed.
 fn movable_knob(
     space: &dyn Space,
     Blame(blamed): &Blame,

@@ -1,14 +1,17 @@
-//! The number of canonical points in a space.
+//! Counts the canonical points of a small space, and estimates those of a large one by Monte Carlo.
+//!
+//! Each legal sample is weighted by one over the size of its equivalence class, so that a class
+//! counts once. The seed is fixed, so the estimate is repeatable.
 
 use std::{collections::HashSet, fmt};
 
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Axis, Point, Space, combinations, enumerate::PATIENCE, moves, points};
+use super::{Axis, Point, Space, combinations, enumerate::SCAN_LIMIT, moves, points};
 
-/// The legal combinations that an estimate rests on, if it finds so many.
+/// Sampling stops once it has found this many legal combinations.
 const HITS: usize = 500;
-/// The most values of one knob that are tested for meaning the same as a combination's.
+/// The most values of one knob that are tested for equivalence. Longer lists are subsampled.
 const TESTED_VALUES: usize = 32;
 
 /// How many distinct legal points a space has.
@@ -19,7 +22,7 @@ pub enum SpaceSize {
     Exactly(usize),
     /// Estimated from random combinations.
     About(f64),
-    /// No random combination was legal, but repairs found so many points.
+    /// No random combination was legal, but repairs found this many points.
     AtLeast(usize),
 }
 
@@ -45,17 +48,17 @@ impl fmt::Display for SpaceSize {
 
 /// Counts a space of up to 2^18 combinations, and estimates a larger one.
 pub fn size(space: &dyn Space) -> SpaceSize {
-    if space.listed().is_some() || combinations(space) <= PATIENCE as f64 {
+    if space.listed().is_some() || combinations(space) <= SCAN_LIMIT as f64 {
         return SpaceSize::Exactly(points(space).count());
     }
     let rng = &mut StdRng::seed_from_u64(0);
     let (mut draws, mut hits, mut distinct) = (0, 0, 0.0);
-    while draws < PATIENCE && hits < HITS {
+    while draws < SCAN_LIMIT && hits < HITS {
         draws += 1;
         let combination = moves::combination(space, rng);
         if let Ok(canonical) = space.canonical(&combination) {
             hits += 1;
-            distinct += 1.0 / spellings(space, &combination, &canonical);
+            distinct += 1.0 / class_size(space, &combination, &canonical);
         }
     }
     if hits == 0 {
@@ -65,15 +68,15 @@ pub fn size(space: &dyn Space) -> SpaceSize {
     SpaceSize::About(combinations(space) * distinct / draws as f64)
 }
 
-/// How many combinations mean the same as this one, taking each knob on its own.
-fn spellings(space: &dyn Space, combination: &Point, canonical: &Point) -> f64 {
+/// Estimates the size of this combination's equivalence class, assuming that knobs are independent.
+fn class_size(space: &dyn Space, combination: &Point, canonical: &Point) -> f64 {
     let same =
         |knob, index| space.canonical(&combination.with(knob, index)).as_ref() == Ok(canonical);
     let count = |(knob, axis): (usize, &Axis)| {
-        // The combination's own value stands for itself, and each that is tested for its stretch.
+        // The combination's own value counts once, and each tested value `stride` times.
         let others = (0..axis.count()).filter(|&index| index != combination.get(knob));
-        let stretch = axis.count().div_ceil(TESTED_VALUES);
-        1.0 + (stretch * others.step_by(stretch).filter(|&index| same(knob, index)).count()) as f64
+        let stride = axis.count().div_ceil(TESTED_VALUES);
+        1.0 + (stride * others.step_by(stride).filter(|&index| same(knob, index)).count()) as f64
     };
     space.axes().iter().enumerate().map(count).product()
 }
