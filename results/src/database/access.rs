@@ -1,8 +1,9 @@
-//! Opens the file so that processes can share it, and so that readers leave no trace.
+//! Opens a database for writing, and moves it into and out of write-ahead log (WAL) mode.
 //!
-//! While it has writers, the database uses a write-ahead log: a commit waits neither for the disk
-//! nor for readers, and a kill leaves nothing to roll back. But SQLite makes the log's two files
-//! even for a reader, so the last writer to leave turns the database back into one plain file.
+//! While it has writers, the database is in WAL mode: a commit waits neither for an fsync nor for
+//! readers, and a kill leaves no hot journal. But in that mode SQLite creates `FILE-wal` and
+//! `FILE-shm` even for a reader. So the last writer to close checkpoints the log and leaves WAL
+//! mode, and a database at rest is one plain file.
 
 use std::{
     fs::{self, File, Permissions},
@@ -16,21 +17,23 @@ use rusqlite::{Connection, OpenFlags};
 use tempfile::TempPath;
 
 use super::{
-    connection::{PATIENCE, connect, retry},
+    connection::{BUSY_TIMEOUT, connect, retry},
     error::Fault,
-    log::with_suffix,
     reader::Reader,
     schema,
+    wal::with_suffix,
 };
 
-/// The log moves into the database at this length. After a kill, each reader goes through it all.
-const LOG_PAGES: u32 = 256;
+/// The log is checkpointed at this many pages. It is kept short because, after a kill, every reader
+/// has to scan all of it.
+const CHECKPOINT_PAGES: u32 = 256;
 const PAGE_BYTES: u32 = 4096;
 
-/// Enough for the log's index and the first commits.
-const LEAST_ROOM: usize = 128 << 10;
+/// Enough for the WAL index and the first commits.
+const MIN_FREE_BYTES: usize = 128 << 10;
 
-/// A file is examined through a reader first, so that one that is refused stays as it was.
+/// Opens, creates or migrates the file. An existing file is first checked read-only, so that one
+/// that is refused stays unchanged.
 pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
     let path = path::absolute(path)?;
     match Reader::new(&path) {
@@ -38,21 +41,22 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
         Err(Fault::Missing) => _ = Draft::beside(&path)?.publish(&path)?,
         Err(fault) => return Err(fault),
     }
-    check_room(&path)?;
+    check_free_space(&path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(&path, "", flags)?;
-    // While SQLite itself waits for old readers, it keeps new ones out.
+    // Switching modes needs an exclusive lock. SQLite's busy handler would block new readers while
+    // it waits for the present ones, so poll instead.
     connection.busy_timeout(Duration::ZERO)?;
-    retry(PATIENCE, |fault| matches!(fault, Fault::Locked), || start_log(&connection))?;
-    connection.busy_timeout(PATIENCE)?;
+    retry(BUSY_TIMEOUT, |fault| matches!(fault, Fault::Locked), || enter_wal_mode(&connection))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
-    connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
-    connection.pragma_update(None, "journal_size_limit", 2 * LOG_PAGES * PAGE_BYTES)?;
+    connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
+    connection.pragma_update(None, "journal_size_limit", 2 * CHECKPOINT_PAGES * PAGE_BYTES)?;
     schema::migrate(&mut connection)?;
     Ok(connection)
 }
 
-/// A new database under a temporary name, so that nobody ever finds half of one.
+/// A new database under a temporary name, so that no process ever opens an incomplete one.
 pub(super) struct Draft {
     pub connection: Connection,
     file: TempPath,
@@ -60,7 +64,7 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn beside(path: &Path) -> Result<Self, Fault> {
-        check_room(path)?;
+        check_free_space(path)?;
         let file = tempfile::Builder::new()
             .prefix(".tilewright-")
             .permissions(Permissions::from_mode(0o666))
@@ -72,7 +76,7 @@ impl Draft {
         Ok(Self { connection, file })
     }
 
-    /// Gives it the name, unless another process was quicker; says whether it did.
+    /// Renames the draft to `path`. Returns false if another process created that file first.
     pub fn publish(self, path: &Path) -> Result<bool, Fault> {
         drop(self.connection);
         match self.file.persist_noclobber(path) {
@@ -89,39 +93,42 @@ fn folder(path: &Path) -> Result<PathBuf, Fault> {
     path.parent().filter(|folder| folder.is_dir()).map(Path::to_owned).ok_or(Fault::MissingFolder)
 }
 
-/// Tries, on a nameless file, whether the database and its log can grow. SQLite would find out
-/// only after changing the database.
-fn check_room(path: &Path) -> Result<(), Fault> {
+/// Probes, with an unnamed temporary file, whether the database and its log can grow. SQLite would
+/// find out only after changing the database.
+fn check_free_space(path: &Path) -> Result<(), Fault> {
     let length = |path| fs::metadata(path).map_or(0, |file| file.len());
     let end = length(path.to_owned()).max(length(with_suffix(path, "-wal")));
-    Ok(tempfile::tempfile_in(folder(path)?)?.write_all_at(&vec![1; LEAST_ROOM], end)?)
+    Ok(tempfile::tempfile_in(folder(path)?)?.write_all_at(&vec![1; MIN_FREE_BYTES], end)?)
 }
 
-/// SQLite says only "disk I/O error" for an exhausted quota, or a log's index that cannot grow.
-pub(super) fn explain(fault: Fault, path: &Path) -> Fault {
+/// Looks for a lack of space behind a generic error. SQLite reports only "disk I/O error" for an
+/// exhausted quota, or for a WAL index that cannot grow.
+pub(super) fn diagnose(fault: Fault, path: &Path) -> Fault {
     match fault {
-        Fault::Sqlite(_) => check_room(path).err().unwrap_or(fault),
+        Fault::Sqlite(_) => check_free_space(path).err().unwrap_or(fault),
         _ => fault,
     }
 }
 
-/// The switch changes one page. With its journal in memory, a kill cannot leave one behind.
-fn start_log(connection: &Connection) -> Result<(), Fault> {
-    // Only a read tells the mode for certain, and keeps a departing writer from changing it.
-    let is_logging = || -> Result<bool, Fault> {
+/// The switch rewrites one page. It goes through `journal_mode = MEMORY`, so that a kill cannot
+/// leave a hot rollback journal.
+fn enter_wal_mode(connection: &Connection) -> Result<(), Fault> {
+    // The pragma is reliable only after a read. In WAL mode, that read also takes a lock that keeps
+    // a closing writer from switching back.
+    let is_in_wal_mode = || -> Result<bool, Fault> {
         schema::identify(connection)?;
         Ok(connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))?
             == "wal")
     };
-    if !is_logging()? {
+    if !is_in_wal_mode()? {
         connection.pragma_update(None, "journal_mode", "MEMORY")?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
     }
-    if is_logging()? { Ok(()) } else { Err(Fault::Locked) }
+    if is_in_wal_mode()? { Ok(()) } else { Err(Fault::Locked) }
 }
 
-/// Moves the log into the database. Fails, harmlessly, while others have the file open.
-pub(super) fn end_log(connection: &Connection) -> rusqlite::Result<()> {
+/// Checkpoints the log and removes it. Fails, harmlessly, while others have the file open.
+pub(super) fn leave_wal_mode(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(Duration::ZERO)?;
     connection.pragma_update(None, "wal_checkpoint", "PASSIVE")?;
     connection.pragma_update(None, "journal_mode", "MEMORY")

@@ -1,7 +1,8 @@
 //! How a key gets its winner when runs overlap, or meet in a merge.
 //!
-//! Each run claims its best config, and retires the claims that it has raced against. The winner
-//! is the best claim that is left. So it depends on what the runs did, never on who wrote last.
+//! Each run records its best config as a *claim*, and retires the claims that it has raced against.
+//! The winner is the best claim that is not retired. So it depends on what the runs measured, never
+//! on the order of writes. Every transaction that changes a key's claims also updates its winner.
 
 use std::time::SystemTime;
 
@@ -13,8 +14,8 @@ use super::{
 };
 use crate::record::{Key, Winner};
 
-/// Claims that never met in a race can only be compared by their records: the newest generator,
-/// the sources that were tuned last, then the ratio. The order is total.
+/// Orders claims that never met in a race: the newest generator first, then the sources that were
+/// tuned last, then the lowest time ratio. Config and run token make the order total.
 const BEST_FIRST: &str =
     "generator DESC, max(made_ms) OVER (PARTITION BY sources_hash) DESC, ratio, config, token";
 
@@ -72,7 +73,7 @@ impl Writer {
                 connection.prepare_cached(retire)?.execute((case, run.0, milliseconds(*made)))?;
             }
             store(connection, case, run, winner)?;
-            elect(connection, case)
+            update_winner(connection, case)
         })
     }
 
@@ -82,16 +83,18 @@ impl Writer {
         self.commit(|connection| {
             let case = case_id(connection, key)?;
             connection.execute(sql, (case, code_hash.cast_signed()))?;
-            elect(connection, case)
+            update_winner(connection, case)
         })
     }
 }
 
-/// A claim's time rises even if the clock does not, since a merge tells the later one by it.
+/// A claim's timestamp strictly increases even if the clock does not, since a merge uses it to pick
+/// the later of two copies.
 fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rusqlite::Result<()> {
     let sql = format!(
         "REPLACE INTO claims (case_id, {})
-         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+         SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)),
+                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
          FROM claims WHERE case_id = ?1 AND run_id = ?2",
         rows::WINNER
     );
@@ -117,8 +120,8 @@ fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rus
     Ok(())
 }
 
-/// Copies the best claim to where queries look.
-pub(super) fn elect(connection: &Connection, case: i64) -> rusqlite::Result<()> {
+/// Copies the best claim that is not retired to the `winners` table, which queries read.
+pub(super) fn update_winner(connection: &Connection, case: i64) -> rusqlite::Result<()> {
     let sql = format!(
         "INSERT INTO winners (case_id, {0}) SELECT case_id, {0} FROM {CLAIMS}
          WHERE case_id = ? AND NOT retired ORDER BY {BEST_FIRST} LIMIT 1",

@@ -80,7 +80,7 @@ impl From<rusqlite::Error> for Fault {
         if let rusqlite::Error::FromSqlConversionFailure(.., cause) = &error {
             return Self::Unreadable(cause.to_string());
         }
-        // The statements are sound, so the tables must be at fault.
+        // Our statements are valid for our schema, so the file's schema must differ.
         if let rusqlite::Error::SqlInputError { msg, .. } = error {
             return Self::Altered(msg);
         }

@@ -55,7 +55,7 @@ impl Database {
                 started: rows::time(row, 1)?,
                 version: row.get(2)?,
                 strategy: row.get(3)?,
-                seed: rows::word(row, 4)?,
+                seed: rows::parsed(row, 4)?,
                 machine: row.get(5)?,
                 problems: row.get(6)?,
                 trials: row.get(7)?,

@@ -1,8 +1,9 @@
 //! Adds databases to another.
 //!
-//! Each table is merged as a set, by what identifies its rows in any database, and where two
-//! copies of a row differ, a fixed order picks one. So neither order nor repetition matters.
-//! Values are copied unread, which keeps those that only another version understands.
+//! Each table is merged as a set union on its natural key, since row ids differ between files.
+//! Where two copies of a row differ, a fixed order picks one. So merging is commutative and
+//! idempotent. Values are copied without being parsed, which keeps those that only another version
+//! understands.
 
 use std::{collections::HashMap, os::unix::fs::MetadataExt, path::Path};
 
@@ -51,7 +52,7 @@ pub fn merge(target: &Path, sources: &[impl AsRef<Path>]) -> Result<Merged, Data
 }
 
 fn add_all(into: &Connection, target: &Path, sources: &[&Path]) -> Result<Merged, DatabaseError> {
-    let blame_target = |error: rusqlite::Error| access::explain(error.into(), target).of(target);
+    let blame_target = |error: rusqlite::Error| access::diagnose(error.into(), target).of(target);
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let transaction =
         Transaction::new_unchecked(into, TransactionBehavior::Immediate).map_err(blame_target)?;
@@ -60,10 +61,10 @@ fn add_all(into: &Connection, target: &Path, sources: &[&Path]) -> Result<Merged
     for &source in sources.iter().filter(|source| identity(source) != identity(target)) {
         let copied = Database::open(source)?.reader.read_once(|from| {
             let _snapshot = from.unchecked_transaction()?;
-            match (Transfer { from, into }).everything(&mut merged) {
+            match (Transfer { from, into }).all_tables(&mut merged) {
                 Ok(()) => Ok(Ok(())),
-                Err(Blame::Target(error)) => Ok(Err(error)),
-                Err(Blame::Source(fault)) => Err(fault),
+                Err(MergeFailure::Target(error)) => Ok(Err(error)),
+                Err(MergeFailure::Source(fault)) => Err(fault),
             }
         });
         copied.map_err(|fault| fault.of(source))?.map_err(blame_target)?;
@@ -73,31 +74,31 @@ fn add_all(into: &Connection, target: &Path, sources: &[&Path]) -> Result<Merged
 }
 
 /// Which of the two files failed.
-enum Blame {
+enum MergeFailure {
     Source(Fault),
     Target(rusqlite::Error),
 }
 
-impl From<rusqlite::Error> for Blame {
+impl From<rusqlite::Error> for MergeFailure {
     fn from(error: rusqlite::Error) -> Self {
         Self::Target(error)
     }
 }
 
-/// For each id of a table in the source, that of the same row in the target.
+/// Maps the ids of one table in the source to those of the same rows in the target.
 #[derive(Default)]
-struct Ids(HashMap<i64, i64>);
+struct IdMap(HashMap<i64, i64>);
 
-impl Ids {
-    fn translate(&self, value: &mut Value) -> Result<(), Blame> {
+impl IdMap {
+    fn translate(&self, value: &mut Value) -> Result<(), MergeFailure> {
         *value = Value::Integer(*self.0.get(&integer(value)?).ok_or(CORRUPT)?);
         Ok(())
     }
 }
 
-const CORRUPT: Blame = Blame::Source(Fault::Corrupt);
+const CORRUPT: MergeFailure = MergeFailure::Source(Fault::Corrupt);
 
-fn integer(value: &Value) -> Result<i64, Blame> {
+fn integer(value: &Value) -> Result<i64, MergeFailure> {
     if let Value::Integer(integer) = *value { Ok(integer) } else { Err(CORRUPT) }
 }
 
@@ -107,7 +108,7 @@ struct Transfer<'a> {
 }
 
 impl Transfer<'_> {
-    fn everything(&self, merged: &mut Merged) -> Result<(), Blame> {
+    fn all_tables(&self, merged: &mut Merged) -> Result<(), MergeFailure> {
         let machines = self.table("machines", "name, definition", &[], KEEP_FULLER_DEFINITION)?;
         let problems = self.table(
             "problems",
@@ -135,21 +136,22 @@ impl Transfer<'_> {
         Ok(())
     }
 
-    /// Copies a table whose first columns refer to the `parents`. `update` settles a row that both
-    /// have; only one that is updated returns its id, so even an equal row needs that.
+    /// Upserts a table whose first columns are foreign keys into `parents`. `update` is the `SET`
+    /// clause for a row that both files have. `RETURNING` skips rows that are not updated, so a
+    /// table with nothing to update still needs a no-op there.
     fn table(
         &self,
         table: &str,
         columns: &str,
-        parents: &[&Ids],
+        parents: &[&IdMap],
         update: &str,
-    ) -> Result<Ids, Blame> {
+    ) -> Result<IdMap, MergeFailure> {
         let insert = format!(
             "INSERT INTO {table} ({columns}) VALUES ({}) ON CONFLICT DO UPDATE SET {update}
              RETURNING id",
             placeholders(columns)
         );
-        let (mut insert, mut ids) = (self.into.prepare(&insert)?, Ids::default());
+        let (mut insert, mut ids) = (self.into.prepare(&insert)?, IdMap::default());
         self.each_row(&format!("SELECT id, {columns} FROM {table} ORDER BY id"), (), |mut row| {
             let id = integer(&row.remove(0))?;
             parents.iter().zip(&mut row).try_for_each(|(ids, value)| ids.translate(value))?;
@@ -159,10 +161,15 @@ impl Transfer<'_> {
         Ok(ids)
     }
 
-    /// Within a case, a trial is known by its run, its time, its code, its config and its status.
-    fn trials(&self, (from, into): (i64, i64), runs: &Ids, sum: &mut Merged) -> Result<(), Blame> {
-        const MARK: &str = "concat_ws(' ', made_ms, code_hash, config, status)";
-        let known = format!("SELECT run_id, {MARK}, id FROM trials WHERE case_id = ?");
+    /// Within a case, a trial's natural key is its run, timestamp, code hash, config and status.
+    fn trials(
+        &self,
+        (from, into): (i64, i64),
+        runs: &IdMap,
+        sum: &mut Merged,
+    ) -> Result<(), MergeFailure> {
+        const NATURAL_KEY: &str = "concat_ws(' ', made_ms, code_hash, config, status)";
+        let known = format!("SELECT run_id, {NATURAL_KEY}, id FROM trials WHERE case_id = ?");
         let known: HashMap<(i64, String), i64> = (self.into.prepare_cached(&known)?)
             .query_map([into], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?
             .collect::<Result<_, _>>()?;
@@ -173,11 +180,12 @@ impl Transfer<'_> {
         ))?;
         let mut mark_stale =
             self.into.prepare_cached("UPDATE trials SET stale = 1 WHERE id = ?")?;
-        let select = format!("SELECT {columns}, {MARK} FROM trials WHERE case_id = ? ORDER BY id");
+        let select =
+            format!("SELECT {columns}, {NATURAL_KEY} FROM trials WHERE case_id = ? ORDER BY id");
         self.each_row(&select, [from], |mut row| {
-            let Some(Value::Text(mark)) = row.pop() else { return Err(CORRUPT) };
+            let Some(Value::Text(key)) = row.pop() else { return Err(CORRUPT) };
             runs.translate(&mut row[0])?;
-            if let Some(id) = known.get(&(integer(&row[0])?, mark)) {
+            if let Some(id) = known.get(&(integer(&row[0])?, key)) {
                 if row.last() == Some(&Value::Integer(1)) {
                     mark_stale.execute([id])?;
                 }
@@ -190,8 +198,8 @@ impl Transfer<'_> {
         })
     }
 
-    /// Of two copies of a run's claim the later counts, and of equal ones the retired.
-    fn claims(&self, (from, into): (i64, i64), runs: &Ids) -> Result<(), Blame> {
+    /// Of two copies of a run's claim, the later one is kept. On a tie, the retired one is.
+    fn claims(&self, (from, into): (i64, i64), runs: &IdMap) -> Result<(), MergeFailure> {
         let columns = format!("{}, retired", rows::WINNER);
         let mut insert = self.into.prepare_cached(&format!(
             "INSERT INTO claims ({columns}, case_id) VALUES ({}, ?)
@@ -209,16 +217,16 @@ impl Transfer<'_> {
                 Ok(())
             },
         )?;
-        Ok(claims::elect(self.into, into)?)
+        Ok(claims::update_winner(self.into, into)?)
     }
 
     fn each_row(
         &self,
         sql: &str,
         parameters: impl Params,
-        mut visit: impl FnMut(Vec<Value>) -> Result<(), Blame>,
-    ) -> Result<(), Blame> {
-        let blame = |error: rusqlite::Error| Blame::Source(error.into());
+        mut visit: impl FnMut(Vec<Value>) -> Result<(), MergeFailure>,
+    ) -> Result<(), MergeFailure> {
+        let blame = |error: rusqlite::Error| MergeFailure::Source(error.into());
         let mut select = self.from.prepare_cached(sql).map_err(blame)?;
         let width = select.column_count();
         let rows = select.query_map(parameters, |row| (0..width).map(|at| row.get(at)).collect());

@@ -1,6 +1,7 @@
 //! The SQLite database: a row for each trial, and a winner for each [`Key`].
 //!
-//! Rows hold problems and configs as text, so the database is the same for every provider.
+//! Rows hold problems and configs as text, so the schema is the same for every provider. A *case*
+//! is the row of `cases` that stands for one key; trials, claims and winners refer to it.
 //!
 //! Any number of [`Writer`]s and [`Database`]s, in any processes of one host, may share a file.
 
@@ -9,13 +10,13 @@ mod claims;
 mod connection;
 mod error;
 mod inventory;
-mod log;
 mod merge;
 mod reader;
 mod rows;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod wal;
 mod winners;
 mod writer;
 
@@ -42,7 +43,7 @@ use crate::{
 const CASES: &str =
     "cases JOIN problems ON problems.id = problem_id JOIN machines ON machines.id = machine_id";
 
-/// Selects from [`CASES`] by the parameters of [`key_parameters`].
+/// The condition that picks one key from [`CASES`], bound by [`key_parameters`].
 const HAS_KEY: &str =
     "summary = ?1 AND machines.name = ?2 AND isa = ?3 AND threads = ?4 AND cache = ?5";
 
@@ -68,7 +69,7 @@ pub struct RunId(pub u32);
 pub struct Recorded<T> {
     /// The run that made it.
     pub run: RunId,
-    /// When.
+    /// When it was made.
     pub made: SystemTime,
     /// A later run found that its config no longer gives the code that was measured.
     pub stale: bool,
@@ -148,7 +149,8 @@ impl Database {
         Ok(trials)
     }
 
-    /// Visits them one by one. A trial whose status only a later release knows is passed over.
+    /// Streams the trials of a key, oldest first. It skips any whose status only a later release
+    /// knows.
     #[doc(hidden)]
     pub fn for_each_trial(
         &self,

@@ -1,4 +1,7 @@
-//! Records out of rows.
+//! Decodes SQLite rows into records.
+//!
+//! Rows are read by position, which is faster than by name. So each decoder depends on the order of
+//! the columns in its list: [`TRIAL`], [`WINNER`] or [`KEY`].
 
 use std::{
     error::Error,
@@ -17,7 +20,7 @@ use serde::de::DeserializeOwned;
 use super::{Recorded, RunId, StoredKey};
 use crate::record::{Conditions, Key, Timing, Trial, Version, Winner};
 
-/// The columns that trials and winners share. Rows are read by position, which is faster.
+/// The leading columns that trials and winners share.
 macro_rules! shared_columns {
     () => {
         "run_id, made_ms, config, code_hash, generator, seconds, samples, ratio, reference_hash"
@@ -55,10 +58,10 @@ pub(super) fn winner(row: &Row) -> Result<Winner> {
         code_hash: hash(row, 3)?,
         version: Version { generator: row.get(4)?, sources: hash(row, 14)? },
         timing: timing(row)?,
-        interval: Option::zip(figure(row, 9)?, figure(row, 10)?),
-        default_seconds: figure(row, 11)?,
-        peak_flops: figure(row, 12)?,
-        read_seconds: figure(row, 13)?,
+        interval: Option::zip(measurement(row, 9)?, measurement(row, 10)?),
+        default_seconds: measurement(row, 11)?,
+        peak_flops: measurement(row, 12)?,
+        read_seconds: measurement(row, 13)?,
     })
 }
 
@@ -75,9 +78,9 @@ pub(super) fn conditions(row: &Row, index: usize) -> Result<Option<Conditions>> 
 
 fn timing(row: &Row) -> Result<Timing> {
     Ok(Timing {
-        seconds: figure(row, 5)?,
+        seconds: measurement(row, 5)?,
         samples: row.get(6)?,
-        ratio: figure(row, 7)?,
+        ratio: measurement(row, 7)?,
         reference_hash: hash(row, 8)?,
     })
 }
@@ -86,14 +89,14 @@ pub(super) fn time(row: &Row, index: usize) -> Result<SystemTime> {
     Ok(UNIX_EPOCH + Duration::from_millis(row.get(index)?))
 }
 
-/// SQLite's integers are signed.
+/// A hash is stored as the `i64` with the same bits, since SQLite's integers are signed.
 pub(super) fn hash(row: &Row, index: usize) -> Result<u64> {
     row.get(index).map(i64::cast_unsigned)
 }
 
-/// A time, a rate or a ratio, as an `f64` or an option of one. Sums and products of a few such
-/// values stay finite.
-pub(super) fn figure<T: FromSql>(row: &Row, index: usize) -> Result<T> {
+/// A time, a rate or a ratio, as `f64` or `Option<f64>`. The range is checked so that sums and
+/// products of a few such values stay finite.
+pub(super) fn measurement<T: FromSql>(row: &Row, index: usize) -> Result<T> {
     match row.get::<_, Option<f64>>(index)? {
         Some(value) if !(1e-30..1e30).contains(&value) => {
             Err(unreadable(index, format!("{value:e} is no measurement")))
@@ -102,7 +105,7 @@ pub(super) fn figure<T: FromSql>(row: &Row, index: usize) -> Result<T> {
     }
 }
 
-pub(super) fn word<T: FromStr<Err: Display>>(row: &Row, index: usize) -> Result<T> {
+pub(super) fn parsed<T: FromStr<Err: Display>>(row: &Row, index: usize) -> Result<T> {
     let text = row.get_ref(index)?.as_str()?;
     text.parse().map_err(|cause| unreadable(index, format!("{text:?}: {cause}")))
 }

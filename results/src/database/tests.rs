@@ -142,7 +142,7 @@ fn an_open_reader_survives_a_writer_that_dies_starting_its_log() {
 fn a_read_without_locks_notices_a_writer() {
     let (_folder, path) = scratch();
     drop(fill(&path, 3));
-    // It now wants a log and has none, as a copy of the file alone would.
+    // The header now says WAL mode but there is no log, as in a copy of the main file alone.
     let editor = rusqlite::Connection::open(&path).unwrap();
     editor.pragma_update(None, "journal_mode", "WAL").unwrap();
     drop(editor);

@@ -14,7 +14,8 @@ impl Database {
     /// The machines, and the winners that point into them.
     pub(crate) fn winners(&self) -> Result<(Vec<Machine>, Vec<Entry>), DatabaseError> {
         let winners = self.select(WINNERS, (), entry)?;
-        // In this order, a writer cannot add a winner whose machine is missed.
+        // Machines are read after winners, so that a concurrent writer cannot add a winner whose
+        // machine is missing here.
         let read = |row: &Row| Ok((row.get::<_, usize>(0)?, rows::json::<Machine>(row, 1)?));
         let machines = self.select("SELECT id, definition FROM machines", (), read)?;
         let (ids, machines): (Vec<usize>, _) = machines.into_iter().unzip();
@@ -31,6 +32,6 @@ fn entry(row: &Row) -> rusqlite::Result<Entry> {
         conditions: rows::conditions(row, 2)?,
         config: row.get(5)?,
         code_hash: rows::hash(row, 6)?,
-        seconds: rows::figure(row, 7)?,
+        seconds: rows::measurement(row, 7)?,
     })
 }

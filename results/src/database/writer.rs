@@ -14,14 +14,14 @@ use super::{
 };
 use crate::record::{Key, Trial};
 
-/// Settles a conflict between two descriptions of a machine or a problem. A later release may know
-/// more of it, and that must survive whoever writes last.
+/// The upsert clause for two definitions of one machine or problem. It keeps the longer, since a
+/// later release may record more fields, and those must survive whoever writes last.
 pub(super) const KEEP_FULLER_DEFINITION: &str = "definition = iif(
     (length(excluded.definition), excluded.definition) > (length(definition), definition),
     excluded.definition, definition)";
 
-/// Keeps a list of configs below the limit on the length of a value.
-const STALE_AT_ONCE: usize = 5000;
+/// Configs per statement, so that their JSON list stays below SQLite's limit on a value's length.
+const STALE_BATCH: usize = 5000;
 
 /// A database, open for writing. It reads as a [`Database`] does.
 #[derive(Debug)]
@@ -31,7 +31,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Opens the database, and creates or migrates it if need be. A file that is refused stays as it was.
+    /// Opens the database, and creates or migrates it if need be. A file that is refused stays as
+    /// it was.
     ///
     /// Drop any [`Database`] of this file in this process first: SQLite would share its read-only
     /// view of the log with the writer.
@@ -90,14 +91,15 @@ impl Writer {
                    (SELECT value ->> 0, value ->> 1 FROM json_each(?))";
         self.commit(|connection| {
             let case = case_id(connection, key)?;
-            trials.chunks(STALE_AT_ONCE).try_for_each(|some| {
+            trials.chunks(STALE_BATCH).try_for_each(|some| {
                 let pairs = some.iter().map(|it| json!([it.config, it.code_hash.cast_signed()]));
                 connection.execute(sql, (case, Json::from_iter(pairs).to_string())).map(drop)
             })
         })
     }
 
-    /// Takes the write lock first, since SQLite does not wait for one that a reader upgrades.
+    /// Runs `work` in a `BEGIN IMMEDIATE` transaction. The busy timeout would not apply to a read
+    /// transaction that upgrades to a write.
     pub(super) fn commit<T>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
@@ -107,7 +109,7 @@ impl Writer {
             let outcome = work(&transaction)?;
             transaction.commit().map(|()| outcome)
         });
-        committed.map_err(|error| access::explain(error.into(), &self.path).of(&self.path))
+        committed.map_err(|error| access::diagnose(error.into(), &self.path).of(&self.path))
     }
 }
 
@@ -122,8 +124,9 @@ impl Deref for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.reader.disconnect();
-        // Every commit is safe in the log, which a later writer will end if this one cannot.
-        let _ = access::end_log(&self.connection);
+        // Every commit is already in the write-ahead log. If this fails, a later writer checkpoints
+        // it.
+        let _ = access::leave_wal_mode(&self.connection);
     }
 }
 

@@ -1,10 +1,11 @@
-//! The tables that some migrations leave, found by running them on a database in memory.
+//! The expected schema of a version, found by running its migrations on an in-memory database.
 
 use std::collections::HashSet;
 
 use rusqlite::{Connection, Result};
 
-/// Tables and indices with their statements. Those of `ANALYZE` hold no expressions.
+/// Selects the tables and indices with their `CREATE` statements. The statistics tables of
+/// `ANALYZE` hold no expressions, so they are harmless and left out.
 const OBJECTS: &str = "SELECT name, sql FROM main.sqlite_schema
     WHERE lower(type) NOT IN ('view', 'trigger')
     AND sql != 'CREATE TABLE sqlite_stat1(tbl,idx,stat)'
@@ -19,8 +20,8 @@ impl Layout {
         Ok(Self(connection))
     }
 
-    /// The name of a table or index in the file that this layout does not have in that very form.
-    pub fn first_stranger(&self, file: &Connection) -> Result<Option<String>> {
+    /// The first table or index in the file that this layout lacks, or defines differently.
+    pub fn first_unexpected_object(&self, file: &Connection) -> Result<Option<String>> {
         let own = HashSet::<_>::from_iter(objects(&self.0)?);
         Ok(objects(file)?.into_iter().find(|object| !own.contains(object)).map(|(name, _)| name))
     }
@@ -33,7 +34,8 @@ impl Layout {
             let (wanted, present) = (self.columns(&table)?, old.columns(&table)?);
             let added = wanted.iter().filter(|column| !present.contains(column));
             let added = Vec::from_iter(added.map(|(name, value)| format!("{value} AS {name}")));
-            // If a writer migrates the file later, `*` has the real column, which then comes first.
+            // If a writer migrates the file later, `*` includes the real column, which comes first
+            // and so shadows the default.
             let select = match (present.is_empty(), added.join(", ")) {
                 (_, added) if added.is_empty() => continue,
                 (true, added) => format!("SELECT {added} WHERE false"),
@@ -44,15 +46,15 @@ impl Layout {
         Ok(statements)
     }
 
-    /// Each with its default value.
+    /// The name and the default value of each column.
     fn columns(&self, table: &str) -> Result<Vec<(String, String)>> {
         let sql = "SELECT name, coalesce(dflt_value, 'NULL') FROM pragma_table_info(?)";
         self.0.prepare(sql)?.query_map([table], |row| row.try_into())?.collect()
     }
 }
 
-/// Each with its statement, less comments and spacing: where `ALTER TABLE` puts a new column among
-/// those depends on the version of SQLite.
+/// The name and statement of each table and index. Comments and whitespace are stripped, since
+/// where `ALTER TABLE` puts a new column among them depends on the version of SQLite.
 fn objects(connection: &Connection) -> Result<Vec<(String, String)>> {
     let bare = |sql: String| {
         let lines = sql.lines().map(|line| line.split_once("--").map_or(line, |(code, _)| code));

@@ -40,14 +40,14 @@ pub(super) fn identify(connection: &Connection) -> Result<usize, Fault> {
     // Without a snapshot, another process could migrate the file between the two reads.
     let _snapshot = connection.is_autocommit().then(|| connection.unchecked_transaction());
     let version = version(connection)?;
-    match Layout::after(&MIGRATIONS[..version])?.first_stranger(connection)? {
+    match Layout::after(&MIGRATIONS[..version])?.first_unexpected_object(connection)? {
         Some(name) => Err(Fault::Altered(format!("{name} is not as Tilewright makes it"))),
         None => Ok(version),
     }
 }
 
-/// Reads every page, and compares the indices with their tables. So nothing is added to a foreign
-/// or damaged file, and no merge passes over a row.
+/// Checks the schema, and runs SQLite's integrity check. So nothing is added to a foreign or
+/// damaged file, and no merge misses a row because of a damaged index.
 pub(super) fn check(connection: &Connection) -> Result<(), Fault> {
     identify(connection)?;
     let verdict: String =
@@ -55,7 +55,7 @@ pub(super) fn check(connection: &Connection) -> Result<(), Fault> {
     if verdict == "ok" { Ok(()) } else { Err(Fault::Corrupt) }
 }
 
-/// The same, and that no row refers to one that is gone.
+/// Like [`check`], and also checks the foreign keys.
 pub(super) fn check_with_references(connection: &Connection) -> Result<(), Fault> {
     check(connection)?;
     let has_orphans = connection.prepare("PRAGMA foreign_key_check")?.exists([])?;
