@@ -14,7 +14,7 @@ use crate::{CacheMode, Machine, Platform};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Query {
-    /// Where.
+    /// The machine and instruction set.
     pub platform: Platform,
     /// On how many threads.
     pub threads: u32,
@@ -76,7 +76,7 @@ pub struct Answer {
     pub config: Config,
     /// The time of one whole call, if this code was measured.
     pub seconds: Option<f64>,
-    /// The code. In JSON, its encodings stand for it.
+    /// The code. JSON gives only its encodings, the packed layouts of its operands.
     #[serde(rename = "encodings", serialize_with = "encodings")]
     pub kernel: Kernel,
 }

@@ -204,8 +204,9 @@ impl Input {
             #[cfg(feature = "sqlite")]
             Self::Database(path) => {
                 watch(path);
-                // A tuner that is running, or was killed, has its latest winners in the log.
-                // Cargo would take a log that does not exist for a change, at every build.
+                // A running or killed tuner has its latest winners in the write-ahead log. Watch
+                // the log only if it exists, since Cargo reruns the script whenever a path is
+                // missing.
                 let mut log = path.canonicalize().unwrap_or_default().into_os_string();
                 log.push("-wal");
                 Some(log).filter(|log| Path::new(log).exists()).into_iter().for_each(watch);

@@ -1,7 +1,8 @@
 //! What a user's `--target` stands for.
 //!
-//! `host` or a machine's name means the best instruction set that the machine runs. That changes
-//! when a release adds one, so the winners for what the name meant before stay exact.
+//! `host` or a machine's name means the best instruction set that the machine runs. A release that
+//! adds a better one changes that meaning. So a platform also remembers what the name meant to
+//! earlier releases, and the winners for those instruction sets stay exact.
 
 use std::{fmt, iter};
 
@@ -78,8 +79,8 @@ impl Platform {
         Self { machine: None, target, stand_in: None, is_any_model: true, earlier_isas }
     }
 
-    /// The instruction sets whose winners are its own, the preferred one first. A CPU that runs
-    /// the first runs them all.
+    /// The instruction sets whose winners count as this platform's, the preferred one first. A CPU
+    /// that runs the first runs them all.
     pub(crate) fn isas(&self) -> impl Iterator<Item = Isa> {
         let best = self.target.isa;
         let is_subset = move |isa: &Isa| {
@@ -107,7 +108,8 @@ impl Platform {
     }
 }
 
-/// The machine's best instruction set in each edition before that of its `best`, the latest first.
+/// The instruction sets that were the machine's best before `best` was added, the latest first.
+/// `edition` numbers the releases that added instruction sets.
 fn earlier_bests(best: Isa, machine: &Machine, edition: impl Fn(Isa) -> u32) -> Vec<Isa> {
     let before = |&later: &Isa| machine.runnable().rfind(|&isa| edition(isa) < edition(later));
     iter::successors(Some(best), before).skip(1).collect()

@@ -1,6 +1,7 @@
 //! Stored keys as the generator reads them, and the distance between two matrix products.
 //!
-//! The distance picks both nearest answers and the seeds of a search.
+//! The distance is in doublings of a size. It picks the nearest winner for a problem that was never
+//! tuned, and the configs that warm-start a search.
 
 use tilewright_kernels::{Isa, Problem, ProblemError};
 
@@ -9,18 +10,18 @@ use crate::{
     record::{CacheMode, Conditions, Key},
 };
 
-/// A difference in a flag counts like this many doublings of a size.
-const FLAG: f64 = 3.0;
+/// The distance that each difference in a transpose, in `const_b` or in the conditions adds.
+const FLAG_DISTANCE: f64 = 3.0;
 
-/// Any other difference, as in the batch or the epilogue, counts like this many.
-const DETAIL: f64 = 0.25;
+/// The distance that all other differences add together, such as in the batch or the epilogue.
+const DETAIL_DISTANCE: f64 = 0.25;
 
 /// The [`Key`] of a matrix product.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ProductKey {
     /// What is computed.
     pub problem: Problem,
-    /// Where.
+    /// The machine that measures it.
     pub machine: Machine,
     /// With which instructions.
     pub isa: Isa,
@@ -61,8 +62,8 @@ pub(crate) fn read_conditions(conditions: &Conditions) -> Option<(Isa, u32, Cach
     Some((conditions.isa.parse().ok()?, conditions.threads, conditions.cache.parse().ok()?))
 }
 
-/// A problem that someone may have edited, as it is stored. One with an unknown word may be from a
-/// later release, and stays as it is. Only a broken shape is an error.
+/// The stored form of a problem's text, which someone may have edited. Text with an unknown word
+/// may come from a later release, and stays as it is. Only a malformed shape is an error.
 pub(crate) fn normalized_text(text: &str) -> Result<String, ProblemError> {
     let shape = text.split_whitespace().next().unwrap_or_default();
     if shape.starts_with(|c: char| c.is_ascii_digit()) {
@@ -78,14 +79,14 @@ pub(crate) fn size_order(text: &str) -> impl Ord + use<> {
 
 /// `conditions` says whether the machines differ, and whether the threads or cache modes do.
 pub(crate) fn distance(a: &Problem, b: &Problem, conditions: [bool; 2]) -> f64 {
-    // How a constant B is stored is of no account once it is packed.
+    // Whether a constant B is transposed no longer matters once it is packed.
     let flags = |p: &Problem| [p.trans_a, p.trans_b && !p.const_b, p.const_b];
     let flags = flags(a).into_iter().zip(flags(b)).map(|(a, b)| a != b);
     let differences = flags.chain(conditions).filter(|&differs| differs).count();
     let details = |p: &Problem| (p.batch, p.lda, p.ldb, p.ldc, p.b_scale, p.accumulate);
     let is_alike = details(a) == details(b) && a.epilogue == b.epilogue;
     let doublings: f64 = ratios(a, b).into_iter().map(f64::log2).sum();
-    doublings + FLAG * differences as f64 + if is_alike { 0.0 } else { DETAIL }
+    doublings + FLAG_DISTANCE * differences as f64 + if is_alike { 0.0 } else { DETAIL_DISTANCE }
 }
 
 /// For M, N and K, the larger size over the smaller.

@@ -1,5 +1,6 @@
 //! What is recorded of a measurement, by any provider.
 //!
+//! A *provider* builds and runs the configs of a problem: the generator, or a user's tuning file.
 //! Problems, configs and conditions are kept as the text that their provider gave. So a record
 //! outlives the knobs that it names, and one from a later release can be read, merged and locked.
 
@@ -39,9 +40,9 @@ pub enum CacheMode {
 pub struct Key {
     /// What is computed, as one line. Equal problems have equal text.
     pub problem: String,
-    /// Where.
+    /// The machine that measures it.
     pub machine: Machine,
-    /// `None` for a user's commands, which decide all that themselves.
+    /// `None` for a tuning file, whose commands choose their own instructions, threads and caching.
     pub conditions: Option<Conditions>,
 }
 
@@ -150,7 +151,7 @@ pub struct Winner {
     pub default_seconds: Option<f64>,
     /// The most operations a second that the machine reached, on as many threads.
     pub peak_flops: Option<f64>,
-    /// The least time in which the machine merely read as many bytes as the operands have.
+    /// The shortest time that the machine took just to read as many bytes as the operands have.
     pub read_seconds: Option<f64>,
 }
 

@@ -27,10 +27,10 @@ impl LockFile {
     /// Sets these winners, and keeps the file's others. If it does not parse, it stays as it is.
     pub fn update(path: &Path, winners: &[(&Machine, &Entry)]) -> Result<(), LockError> {
         let at = |fault| LockError { path: path.into(), line: None, fault };
-        let _turn = lock_folder(path).map_err(|error| at(error.into()))?;
+        let _guard = lock_folder(path).map_err(|error| at(error.into()))?;
         let mut file = match Self::read(path) {
             Err(LockError { fault: LockFault::Missing, .. }) => Self::default(),
-            // As `touch` or `mktemp` leaves it.
+            // An empty file, as `touch` or `mktemp` leaves it, counts as a new one.
             Err(_) if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) => {
                 Self::default()
             }
@@ -44,7 +44,7 @@ impl LockFile {
         let (name, definition) = (machine.name(), machine.clone());
         let line = MachineLine { machine: name.clone(), definition, unknown_fields: Map::new() };
         let key = (entry.problem.clone(), self.intern(line), entry.conditions.clone());
-        // Timing the same code again is no change worth a diff.
+        // If the code is unchanged, keep the old time, so that noise causes no diff.
         let same = self.winners.remove(&key).filter(|old| old.code_hash.0 == entry.code_hash);
         let (seconds, unknown_fields) =
             same.map_or((entry.seconds, Map::new()), |old| (old.seconds, old.unknown_fields));

@@ -25,7 +25,7 @@ pub(super) fn detect() -> Machine {
     }
 }
 
-/// `None` in a sandbox that hides them, and where the firmware does not tell them.
+/// The sizes of the data caches. `None` if a sandbox hides them or the firmware reports none.
 fn caches() -> Option<Caches> {
     let read = |index: u32, fact: &str| {
         let text = fs::read_to_string(format!("{CACHE_FOLDER}/index{index}/{fact}")).ok()?;

@@ -17,11 +17,11 @@ impl Winners {
             }
             None => format!("not tuned for {}", conditions(query)),
         };
-        let lenders: BTreeSet<String> = (answers.iter().map(|named| &named.answer))
+        let origins: BTreeSet<String> = (answers.iter().map(|named| &named.answer))
             .filter(|answer| answer.source == Source::Nearest)
-            .filter_map(|answer| Some(lender(answer.origin.as_ref()?, query)))
+            .filter_map(|answer| Some(describe_origin(answer.origin.as_ref()?, query)))
             .collect();
-        let nearest = format!("the nearest config, from {}", Vec::from_iter(lenders).join(" or "));
+        let nearest = format!("the nearest config, from {}", Vec::from_iter(origins).join(" or "));
         let illegal = "stale winners are no longer legal";
         let sentence = |reason: &str, source, stale, outcome: &str| {
             let fits = |answer: &Answer| (answer.source, answer.stale) == (source, stale);
@@ -46,7 +46,7 @@ impl Winners {
     }
 }
 
-fn lender(Origin { machine, threads, cache, .. }: &Origin, query: &Query) -> String {
+fn describe_origin(Origin { machine, threads, cache, .. }: &Origin, query: &Query) -> String {
     match (*threads, *cache) == (query.threads, query.cache) {
         true => machine.clone(),
         false => format!("{machine} with threads {threads}, cache {cache}"),

@@ -1,4 +1,7 @@
-//! Whose winners a target gets.
+//! Resolves a target's name to a [`Platform`], and picks the machine whose winners it gets.
+//!
+//! If the name identifies no machine, or a lock file lacks the host, a tuned machine *stands in*.
+//! Its configs are used, but the answers are never exact.
 
 use std::{cmp::Reverse, collections::HashMap};
 
@@ -51,10 +54,10 @@ impl Winners {
         let is_known = platform.machine.as_ref().is_some_and(|m| self.machines.contains(m));
         let chosen = if platform.is_any_model && (is_lock || platform.machine.is_none()) {
             platform.target = Target::typical(isa);
-            self.tuned().into_iter().find(|&(_, tuned)| tuned == isa)
+            self.tuned_targets().into_iter().find(|&(_, tuned)| tuned == isa)
         } else if is_lock && !is_known {
             let runnable =
-                self.tuned().into_iter().filter(|&(_, isa)| host.missing(isa).is_empty());
+                self.tuned_targets().into_iter().filter(|&(_, isa)| host.missing(isa).is_empty());
             runnable.min_by_key(|&(_, isa)| Reverse(isa))
         } else {
             None
@@ -71,7 +74,7 @@ impl Winners {
     /// winners for, those with the most first. If there is none, one for each instruction set.
     pub fn fleet(&self, architecture: Architecture) -> Vec<Platform> {
         let belongs = |isa: &Isa| isa.architecture() == architecture;
-        let tuned = self.tuned().into_iter().filter(|(_, isa)| belongs(isa));
+        let tuned = self.tuned_targets().into_iter().filter(|(_, isa)| belongs(isa));
         let fleet: Vec<Platform> = tuned.map(|(machine, isa)| Platform::of(machine, isa)).collect();
         if fleet.is_empty() {
             return Isa::VARIANTS.iter().copied().filter(belongs).map(Platform::any).collect();
@@ -79,8 +82,9 @@ impl Winners {
         fleet
     }
 
-    /// The pairs that have winners, by their number, then the better set, then the name.
-    fn tuned(&self) -> Vec<(&Machine, Isa)> {
+    /// Each machine and instruction set with winners, those with the most first. Ties go to the
+    /// better instruction set, and then by the machine's name.
+    fn tuned_targets(&self) -> Vec<(&Machine, Isa)> {
         let mut counts: HashMap<(usize, Isa), usize> = HashMap::new();
         self.products
             .iter()

@@ -50,7 +50,8 @@ impl Winners {
         let machine = self.machines.iter().position(|known| Some(known) == machine);
         let own = query.platform.isas().find_map(|isa| {
             let wanted = (machine, isa, query.threads, query.cache);
-            self.of(problem).find(|it| (Some(it.machine), it.isa, it.threads, it.cache) == wanted)
+            self.winners_for(problem)
+                .find(|it| (Some(it.machine), it.isa, it.threads, it.cache) == wanted)
         });
         if let Some(answer) = own.and_then(|winner| self.unadapted(winner, query)) {
             return Ok(answer);
@@ -62,7 +63,7 @@ impl Winners {
 
     /// Whether any machine has a winner for the problem.
     pub fn has(&self, problem: &Problem) -> bool {
-        self.of(problem).next().is_some()
+        self.winners_for(problem).next().is_some()
     }
 
     /// Writes every machine's winners for these problems to a lock file, and gives their number.
@@ -71,7 +72,7 @@ impl Winners {
         self.lock(path, &problems.iter().map(Problem::to_string).collect())
     }
 
-    fn of(&self, problem: &Problem) -> impl Iterator<Item = &ProductWinner> {
+    fn winners_for(&self, problem: &Problem) -> impl Iterator<Item = &ProductWinner> {
         let sizes = problem.dimensions();
         let first = self.products.partition_point(|it| it.problem.dimensions() < sizes);
         let alike =

@@ -12,34 +12,39 @@ use crate::{
     record::Entry,
 };
 
-/// Beyond this factor in any size, other caches and other tiles decide.
-const FARTHEST: f64 = 4.0;
+/// If M, N or K differs by more than this factor, other cache levels and tiles set the speed, so a
+/// winner does not carry over.
+const MAX_SIZE_RATIO: f64 = 4.0;
 
 /// How many of the nearest winners are considered.
 const ATTEMPTS: usize = 3;
 
 impl Winners {
-    /// `machine` is the one whose winners are preferred.
+    /// Adapts the config of the nearest comparable winner. Winners of `machine` count as nearer.
     pub(super) fn nearest(
         &self,
         problem: &Problem,
         query: &Query,
         machine: Option<usize>,
     ) -> Option<Answer> {
-        let distance = |best: &ProductWinner| {
-            let calls_differ = (best.threads, best.cache) != (query.threads, query.cache);
-            product::distance(problem, &best.problem, [Some(best.machine) != machine, calls_differ])
+        let distance = |tuned: &ProductWinner| {
+            let calls_differ = (tuned.threads, tuned.cache) != (query.threads, query.cache);
+            product::distance(
+                problem,
+                &tuned.problem,
+                [Some(tuned.machine) != machine, calls_differ],
+            )
         };
-        let near = self.products.iter().filter(|best| {
-            query.platform.isas().any(|isa| isa == best.isa)
-                && are_comparable(problem, &best.problem)
+        let near = self.products.iter().filter(|tuned| {
+            query.platform.isas().any(|isa| isa == tuned.isa)
+                && are_comparable(problem, &tuned.problem)
         });
         let mut near: Vec<(f64, &ProductWinner)> =
-            near.map(|best| (distance(best), best)).collect();
+            near.map(|tuned| (distance(tuned), tuned)).collect();
         // Ties must not depend on the order of the store.
-        let rank = |best: &ProductWinner| {
-            let Entry { problem, conditions, .. } = &self.entries[best.entry];
-            (best.problem.dimensions(), problem, self.machines[best.machine].name(), conditions)
+        let rank = |tuned: &ProductWinner| {
+            let Entry { problem, conditions, .. } = &self.entries[tuned.entry];
+            (tuned.problem.dimensions(), problem, self.machines[tuned.machine].name(), conditions)
         };
         let order = |a: &(f64, &ProductWinner), b: &(f64, &ProductWinner)| {
             a.0.total_cmp(&b.0).then_with(|| rank(a.1).cmp(&rank(b.1)))
@@ -49,10 +54,10 @@ impl Winners {
             near.truncate(ATTEMPTS);
         }
         near.sort_by(order);
-        near.into_iter().find_map(|(_, best)| {
-            let config = adapted(problem, query, best, &self.entries[best.entry].config)?;
-            let answer = query.generated(problem, config, best.isa, Source::Nearest).ok()?;
-            Some(Answer { origin: Some(self.origin(best)), ..answer })
+        near.into_iter().find_map(|(_, tuned)| {
+            let config = adapted(problem, query, tuned, &self.entries[tuned.entry].config)?;
+            let answer = query.generated(problem, config, tuned.isa, Source::Nearest).ok()?;
+            Some(Answer { origin: Some(self.origin(tuned)), ..answer })
         })
     }
 }
@@ -64,17 +69,22 @@ fn are_comparable(a: &Problem, b: &Problem) -> bool {
         (p.dtype, p.b_dtype, p.trans_a, p.trans_b, p.const_b, dynamic)
     };
     kind(a) == kind(b)
-        && product::ratios(a, b).iter().all(|&ratio| ratio <= FARTHEST)
+        && product::ratios(a, b).iter().all(|&ratio| ratio <= MAX_SIZE_RATIO)
         && a.c_dtype() == b.c_dtype()
 }
 
-fn adapted(problem: &Problem, query: &Query, best: &ProductWinner, config: &str) -> Option<Config> {
-    let target = &Target::new(best.isa, query.platform.target.caches);
+fn adapted(
+    problem: &Problem,
+    query: &Query,
+    tuned: &ProductWinner,
+    config: &str,
+) -> Option<Config> {
+    let target = &Target::new(tuned.isa, query.platform.target.caches);
     let mut winner: Config = config.parse().ok()?;
-    if best.threads != query.threads {
+    if tuned.threads != query.threads {
         (winner.parts_batch, winner.parts_m, winner.parts_n) = (1, 1, 1);
     }
-    let config = adapt_config(problem, target, &best.problem, &winner)?;
+    let config = adapt_config(problem, target, &tuned.problem, &winner)?;
     let is_whole = [config.parts_batch, config.parts_m, config.parts_n] == [1; 3];
     Some(if is_whole {
         cut_for_threads(problem, &config, target.isa, query.threads)
