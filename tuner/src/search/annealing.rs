@@ -1,8 +1,9 @@
 //! Simulated annealing on the logarithm of the cost, by argmin's solver.
 //!
-//! The solver wants a move's cost at once, but a strategy must return before the trial. So a move
-//! to an untried point fails the iteration, which leaves the solver as it was, and becomes the
-//! proposal. The next call runs the iteration again with the same move, whose cost is now known.
+//! The solver evaluates a move synchronously, but a strategy must return before the trial runs. So
+//! a move to an untried point aborts the iteration with an error, which leaves the solver as it
+//! was, and becomes the proposal. The next call repeats the iteration with the same move, whose
+//! cost is now known.
 
 use std::cell::RefCell;
 
@@ -24,7 +25,7 @@ const COOLING: f64 = 0.97;
 const REHEAT_AFTER: u64 = 150;
 
 /// After so many moves in a row to tried points, the walk jumps to a random one.
-const STALE_MOVES: usize = 200;
+const MAX_REVISITS: usize = 200;
 
 type Walk = IterState<Point, (), (), (), (), f64>;
 
@@ -51,7 +52,7 @@ impl Annealing {
         self.walk.get_param()?;
         let (ledger, repeat) = (RefCell::new(&mut self.ledger), RefCell::new(self.proposed.take()));
         let mut moves = Problem::new(Moves { ledger, repeat });
-        for _ in 0..STALE_MOVES {
+        for _ in 0..MAX_REVISITS {
             match self.solver.next_iter(&mut moves, self.walk.clone()) {
                 Ok((walk, _)) => self.walk = walk,
                 Err(error) => return error.downcast().ok().map(|Untried(point)| point),
@@ -83,7 +84,7 @@ impl Strategy for Annealing {
 /// The space as the solver sees it.
 struct Moves<'a> {
     ledger: RefCell<&'a mut Ledger>,
-    /// The move of the iteration that failed.
+    /// The move of the aborted iteration, which the next one must repeat.
     repeat: RefCell<Option<Point>>,
 }
 

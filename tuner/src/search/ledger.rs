@@ -7,13 +7,14 @@ use tilewright_spaces::space::{self, Point, Points, Space};
 
 use super::{Outcome, quick_hash};
 
-/// How many samples in a row may be old before the enumeration takes over.
-const STALE_SAMPLES: usize = 32;
+/// Rejection sampling gives way to enumeration after this many consecutive points that were tried.
+const MAX_REJECTIONS: usize = 32;
 
 pub(super) struct Ledger {
     pub space: Rc<dyn Space>,
     pub rng: StdRng,
-    /// By hash, since a night has millions. Infinite unless the point is known to work.
+    /// Keyed by the point's hash to save memory, since a long run tries millions. The cost is
+    /// infinite for a point that failed or has no outcome yet.
     costs: HashMap<u64, f64>,
     enumeration: Points<Rc<dyn Space>>,
 }
@@ -24,7 +25,8 @@ impl Ledger {
         Self { space, rng: StdRng::seed_from_u64(seed), costs: HashMap::new(), enumeration }
     }
 
-    /// Notes that `point` is being proposed.
+    /// Marks `point` as tried, so that it is not proposed again. It counts as failed until its
+    /// outcome is recorded.
     pub fn claim(&mut self, point: Point) -> Point {
         self.record(&point, Outcome::Failed);
         point
@@ -51,9 +53,9 @@ impl Ledger {
         self.enumeration.find(|point| !self.costs.contains_key(&quick_hash(point)))
     }
 
-    /// A random untried point, or any once they are rare.
+    /// A random untried point or, once those are rare, the next one of the enumeration.
     pub fn random_untried(&mut self) -> Option<Point> {
-        (0..STALE_SAMPLES)
+        (0..MAX_REJECTIONS)
             .map_while(|_| space::sample(&*self.space, &mut self.rng))
             .find(|point| !self.costs.contains_key(&quick_hash(point)))
             .or_else(|| self.next_untried())

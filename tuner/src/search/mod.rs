@@ -1,7 +1,8 @@
-//! Strategies, which choose what to try next.
+//! Search strategies, which choose the next point to try through an ask-and-tell interface.
 //!
 //! A strategy knows a [`Space`] and the outcomes of trials, nothing else. It advances one trial a
-//! call, so that its caller can interleave searches, resume one, or replay a recording.
+//! call, so that its caller can interleave searches, resume one, or replay a recording. It never
+//! proposes a point twice.
 
 mod annealing;
 mod exhaustive;
@@ -30,7 +31,7 @@ pub trait Strategy {
     /// used up.
     fn propose(&mut self) -> Option<Point>;
 
-    /// The same with less thought, for a caller whose trials are cheaper than choosing them well.
+    /// A cheaper [`Self::propose`], for when a trial takes less time than choosing it well would.
     fn propose_quickly(&mut self) -> Option<Point> {
         self.propose()
     }
@@ -67,7 +68,7 @@ impl Outcome {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum StrategyKind {
-    /// What a Gaussian process expects most of.
+    /// Bayesian optimisation, with a Gaussian process and expected improvement.
     #[default]
     Model,
     /// Simulated annealing.
@@ -91,7 +92,7 @@ impl StrategyKind {
     }
 }
 
-/// Stands for a value within this process.
+/// A hash for use in memory only: it may differ between builds, so it must never be stored.
 pub(crate) fn quick_hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

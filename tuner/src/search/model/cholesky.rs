@@ -17,7 +17,7 @@ impl Cholesky {
         Some(factor)
     }
 
-    /// `L⁻¹ vector`.
+    /// `L⁻¹ vector`, by forward substitution.
     pub fn whiten(&self, vector: Vec<f64>) -> Vec<f64> {
         self.whiten_from(0, vector)
     }
@@ -37,7 +37,7 @@ impl Cholesky {
     }
 }
 
-/// Keeps several sums, so that the compiler may use vectors.
+/// Uses four independent accumulators, so that the compiler may vectorise the loop.
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let mut sums = [0.0; 4];

@@ -1,4 +1,6 @@
-//! The respects in which two points can differ.
+//! Encodes the knobs of a point as the inputs of the Gaussian process.
+//!
+//! Each feature depends on one knob, and has a length scale of its own.
 
 use tilewright_spaces::space::{Axis, Point};
 
@@ -6,7 +8,7 @@ use tilewright_spaces::space::{Axis, Point};
 pub(super) struct Feature {
     knob: usize,
     numbers: Vec<f32>,
-    /// How much this feature is believed to matter, before any trial.
+    /// Scales the prior of the feature's weight: how much it is expected to matter.
     pub relevance: f64,
 }
 
@@ -17,8 +19,9 @@ impl Feature {
         knobs.flat_map(|(knob, axis)| Self::of_knob(knob, axis)).collect()
     }
 
-    /// Any two values differ by identity. Numbers also differ by rank and, since hardware favours
-    /// powers of two, by being one.
+    /// Every knob has a categorical feature, which tells only whether two values are equal. An
+    /// ordered knob with more than two values also has their rank and, since hardware favours
+    /// powers of two, whether a value is one.
     fn of_knob(knob: usize, axis: &Axis) -> Vec<Self> {
         let feature = |relevance, number: &dyn Fn(usize) -> f32| Self {
             knob,
@@ -44,7 +47,7 @@ impl Feature {
     }
 }
 
-/// The squared difference, capped so that all distinct identities are equally far apart.
+/// The squared difference, capped at 1. For a categorical feature that is the Hamming distance.
 pub(super) fn distance(a: f32, b: f32) -> f32 {
     let square = (a - b) * (a - b);
     if square < 1.0 { square } else { 1.0 }

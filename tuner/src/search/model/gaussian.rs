@@ -1,8 +1,9 @@
 //! A Gaussian process over the points of a space.
 //!
-//! Two points correlate by `exp(-Σ weight · distance)`, summed over the features. The weights are
-//! learnt, and so tell the knobs that matter from those that do not. The mean and the variance
-//! have closed forms.
+//! The covariance function is `exp(-Σ weight · distance)`, summed over the features. Each weight is
+//! an inverse squared length scale, fitted to the trials, so knobs that do not matter get small
+//! ones (automatic relevance determination). The weights and the noise are maximum a posteriori
+//! estimates. The constant mean and the signal variance have closed forms.
 
 use std::f64::consts::{SQRT_2, TAU};
 
@@ -17,13 +18,13 @@ use super::{
 /// points correlate about as much in a space of any dimension.
 const PRIOR_WEIGHT: f64 = 2.4;
 
-/// The variance of a measurement as a share of the signal's: its prior, and a floor that keeps the
-/// covariance matrix positive definite despite rounding.
+/// The noise variance relative to the signal variance: its prior median, and the jitter that keeps
+/// the covariance matrix positive definite despite rounding.
 const PRIOR_NOISE: f64 = 0.01;
-const LEAST_NOISE: f64 = 1e-4;
+const JITTER: f64 = 1e-4;
 
 /// The standard deviation of the prior of each hyperparameter's logarithm.
-const PRIOR_SPREAD: f64 = 1.5;
+const PRIOR_LOG_SIGMA: f64 = 1.5;
 
 /// The hyperparameters, which carry over from one fit to the next.
 pub(super) struct GaussianProcess {
@@ -42,23 +43,24 @@ impl GaussianProcess {
         Self { features, weights, noise: Hyperparameter::new(PRIOR_NOISE) }
     }
 
-    /// Takes one step towards the hyperparameters that explain the scores best.
-    pub fn learn(&mut self, points: &[Point], scores: &[f64]) {
-        let Some(posterior) = self.given(points, scores) else { return };
+    /// Takes one step of gradient ascent on the log marginal likelihood plus the log prior.
+    pub fn fit_step(&mut self, points: &[Point], scores: &[f64]) {
+        let Some(posterior) = self.posterior(points, scores) else { return };
         let (by_weight, by_noise) = posterior.likelihood_gradient(points);
-        self.weights.iter_mut().zip(by_weight).for_each(|(weight, slope)| weight.climb(slope));
-        self.noise.climb(by_noise);
+        self.weights.iter_mut().zip(by_weight).for_each(|(weight, slope)| weight.ascend(slope));
+        self.noise.ascend(by_noise);
     }
 
-    /// `None` if the scores are all alike, and so say nothing.
-    pub fn given(&self, points: &[Point], scores: &[f64]) -> Option<Posterior<'_>> {
+    /// Conditions the process on the scores. `None` if they have no variance, or the covariance
+    /// matrix is not positive definite.
+    pub fn posterior(&self, points: &[Point], scores: &[f64]) -> Option<Posterior<'_>> {
         let column = |(feature, weight): (_, &Hyperparameter)| Column {
             feature,
             weight: weight.value() as f32,
             numbers: points.iter().map(|point| feature.of(point)).collect(),
         };
         let columns: Vec<Column> = self.features.iter().zip(&self.weights).map(column).collect();
-        let diagonal = 1.0 + LEAST_NOISE + self.noise.value();
+        let diagonal = 1.0 + JITTER + self.noise.value();
         let row = |(i, point)| [correlations(&columns, point, i), vec![diagonal]].concat();
         let factor = Cholesky::new(points.iter().enumerate().map(row))?;
 
@@ -77,17 +79,17 @@ impl GaussianProcess {
     }
 }
 
-/// The process, given the scores of some points.
+/// The process, conditioned on a training set.
 pub(super) struct Posterior<'a> {
     columns: Vec<Column<'a>>,
     factor: Cholesky,
-    /// The scores less the mean, whitened.
+    /// `L⁻¹ (scores - mean)`, where `L` is `factor`.
     residuals: Vec<f64>,
     mean: f64,
     variance: f64,
 }
 
-/// One feature of all the given points.
+/// One feature's values at all the training points.
 struct Column<'a> {
     feature: &'a Feature,
     weight: f32,
@@ -95,20 +97,21 @@ struct Column<'a> {
 }
 
 impl Posterior<'_> {
-    /// How far the score of `point` is expected to exceed `target`, counting a shortfall as 0.
+    /// The acquisition function: the expectation of `max(score - target, 0)` at `point`.
     pub fn expected_improvement(&self, point: &Point, target: f64) -> f64 {
-        let known = self.factor.whiten(correlations(&self.columns, point, self.residuals.len()));
-        let mean = self.mean + dot(&known, &self.residuals);
-        let deviation = (self.variance * (1.0 - dot(&known, &known)).max(f64::EPSILON)).sqrt();
+        let whitened = self.factor.whiten(correlations(&self.columns, point, self.residuals.len()));
+        let mean = self.mean + dot(&whitened, &self.residuals);
+        let deviation =
+            (self.variance * (1.0 - dot(&whitened, &whitened)).max(f64::EPSILON)).sqrt();
         let z = (mean - target) / deviation;
         deviation * (z * 0.5 * libm::erfc(-z / SQRT_2) + (-0.5 * z * z).exp() / TAU.sqrt())
     }
 
-    /// The derivatives of the log likelihood by each weight, and by the noise.
+    /// The gradient of the log marginal likelihood with respect to the weights, and to the noise.
     fn likelihood_gradient(&self, points: &[Point]) -> (Vec<f64>, f64) {
         let inverse = self.factor.inverse_columns();
         let alpha: Vec<f64> = inverse.iter().map(|column| dot(column, &self.residuals)).collect();
-        // Twice the derivative by the covariance of points i and j, for j up to i.
+        // Twice the derivative with respect to entry (i, j) of the covariance matrix, for j ≤ i.
         let by_entry = |i: usize, j: usize| {
             alpha[i] * alpha[j] / self.variance - dot(&inverse[i][i..], &inverse[j][i..])
         };
@@ -125,7 +128,7 @@ impl Posterior<'_> {
     }
 }
 
-/// How `point` correlates with each of the first `count` given points.
+/// The correlation of `point` with each of the first `count` training points.
 fn correlations(columns: &[Column], point: &Point, count: usize) -> Vec<f64> {
     let mut sums = vec![0.0; count];
     for Column { feature, weight, numbers } in columns {
@@ -137,7 +140,7 @@ fn correlations(columns: &[Column], point: &Point, count: usize) -> Vec<f64> {
     sums.into_iter().map(|sum: f32| (-sum).exp().into()).collect()
 }
 
-/// A positive number with a log-normal prior. It climbs the posterior by Rprop: only the sign of
+/// A positive number with a log-normal prior, optimised by Rprop on its logarithm: only the sign of
 /// the gradient counts, and the step grows for as long as that stays the same.
 struct Hyperparameter {
     log: f64,
@@ -154,9 +157,9 @@ impl Hyperparameter {
         self.log.exp()
     }
 
-    /// `gradient` is that of the log likelihood by the value.
-    fn climb(&mut self, gradient: f64) {
-        let slope = gradient * self.value() - (self.log - self.prior) / PRIOR_SPREAD.powi(2);
+    /// `gradient` is the derivative of the log marginal likelihood with respect to the value.
+    fn ascend(&mut self, gradient: f64) {
+        let slope = gradient * self.value() - (self.log - self.prior) / PRIOR_LOG_SIGMA.powi(2);
         let growth = if slope * self.step > 0.0 { 1.3 } else { 0.5 };
         self.step = (self.step.abs() * growth).clamp(0.02, 0.5).copysign(slope);
         self.log += self.step;
@@ -172,10 +175,10 @@ mod tests {
         let mut process = GaussianProcess::new(&[Axis::Categorical(5), Axis::Categorical(5)]);
         let points: Vec<Point> = (0..20).map(|i| [i % 5, i / 5].into_iter().collect()).collect();
         let scores: Vec<f64> = points.iter().map(|p| [0.3, 0.9, 0.1, 0.5, 0.4][p.get(0)]).collect();
-        (0..40).for_each(|_| process.learn(&points, &scores));
+        (0..40).for_each(|_| process.fit_step(&points, &scores));
         assert!(process.weights[0].value() > 100.0 * process.weights[1].value());
 
-        let posterior = process.given(&points, &scores).unwrap();
+        let posterior = process.posterior(&points, &scores).unwrap();
         let gain = |value| posterior.expected_improvement(&[value, 4].into_iter().collect(), 0.6);
         assert!((gain(1) - 0.3).abs() < 0.01 && gain(2) < 1e-6);
     }

@@ -1,11 +1,13 @@
-//! The default strategy: a Gaussian process rates candidates by their expected improvement.
+//! The default strategy: Bayesian optimisation, with a Gaussian process as the surrogate and
+//! expected improvement as the acquisition function.
 //!
-//! Rounds alternate. A local one rates only the champion's neighbours, which pays where most of a
-//! space is far slower. A wide one adds random points, neighbours of the runners-up, and
-//! neighbours of the candidates that rate best.
+//! A space is too large to score in full, so each round ranks a set of candidates, and two kinds of
+//! round alternate. A local round ranks only the incumbent's neighbours, which pays where most of a
+//! space is far slower. A global round adds random points, neighbours of the runners-up, and
+//! neighbours of the candidates that rank highest.
 
+mod archive;
 mod cholesky;
-mod evidence;
 mod features;
 mod gaussian;
 
@@ -13,38 +15,40 @@ use indexmap::IndexMap;
 use tilewright_spaces::space::{self, Point};
 
 use self::{
-    evidence::{Archive, Evidence},
+    archive::{Archive, TrainingSet},
     gaussian::{GaussianProcess, Posterior},
 };
 use super::{Ledger, Outcome, Strategy};
 
-/// The first trials are random, unless as many were observed already.
-const RANDOM_TRIALS: usize = 10;
+/// The size of the random initial design. Trials observed from earlier runs count towards it.
+const INITIAL_DESIGN_SIZE: usize = 10;
 
-/// A round makes one more proposal for every so many trials: late ones teach the model little.
+/// The batch of proposals per fit grows by one for every this many trials, since a late trial
+/// changes the model little.
 const TRIALS_PER_EXTRA_PROPOSAL: usize = 150;
-const MOST_PROPOSALS: usize = 32;
+const MAX_BATCH: usize = 32;
 
-/// The candidates of a wide round: random points, and moves from each of a few good points.
+/// The candidates of a global round: random points, and moves from each of a few good points.
 const RANDOM_CANDIDATES: usize = 16;
 const GOOD_POINTS: usize = 8;
 const MOVES_EACH: usize = 6;
 
-/// The candidates that one wide round hands to the next, so that their ascent goes on.
+/// The best candidates carry over to the next global round, which so continues their hill climb on
+/// the acquisition function.
 const SHORTLIST: usize = 32;
 
 pub(super) struct ModelGuided {
     ledger: Ledger,
     archive: Archive,
     process: GaussianProcess,
-    /// The champion whose neighbours were last worked out, and those neighbours.
-    champion: Option<Point>,
+    /// The best point at the last round, and its neighbours, which are cached until it changes.
+    incumbent: Option<Point>,
     neighbours: Vec<Point>,
     shortlist: Vec<Point>,
     /// What is left of the last round's best candidates, the best last.
     queue: Vec<Point>,
-    /// How many of them are worth proposing before the next round.
-    due: usize,
+    /// How many more of them to propose before the model is refitted.
+    batch_left: usize,
     local_round: bool,
 }
 
@@ -54,29 +58,30 @@ impl ModelGuided {
             process: GaussianProcess::new(ledger.space.axes()),
             ledger,
             archive: Archive::default(),
-            champion: None,
+            incumbent: None,
             neighbours: Vec::new(),
             shortlist: Vec::new(),
             queue: Vec::new(),
-            due: 0,
+            batch_left: 0,
             local_round: false,
         }
     }
 
     /// Fits the model, and returns untried candidates, the most promising first.
     fn round(&mut self) -> Option<Vec<Point>> {
-        let Evidence { points, scores } = self.archive.evidence()?;
-        // Few points are quick to fit, and each new one changes much.
+        let TrainingSet { points, scores } = self.archive.training_set()?;
+        // Take more gradient steps early, when they are cheap and each new point moves the fit
+        // most.
         for _ in 0..(100 / points.len()).clamp(1, 4) {
-            self.process.learn(&points, &scores);
+            self.process.fit_step(&points, &scores);
         }
-        if self.champion.as_ref() != points.first() {
-            self.champion = points.first().cloned();
+        if self.incumbent.as_ref() != points.first() {
+            self.incumbent = points.first().cloned();
             self.neighbours =
                 space::neighbours(&*self.ledger.space, &points[0], &mut self.ledger.rng);
         }
-        let posterior = self.process.given(&points, &scores)?;
-        let mut ranking = Ranking { posterior, target: scores[0], rated: IndexMap::new() };
+        let posterior = self.process.posterior(&points, &scores)?;
+        let mut ranking = Ranking { posterior, incumbent_score: scores[0], rated: IndexMap::new() };
         ranking.add(self.neighbours.iter().cloned(), &self.ledger);
         self.local_round = !self.local_round && !ranking.rated.is_empty();
         if !self.local_round {
@@ -86,26 +91,26 @@ impl ModelGuided {
             ranking.add(moves_from(&ranking.best(GOOD_POINTS), &mut self.ledger), &self.ledger);
             self.shortlist = ranking.best(SHORTLIST);
         }
-        Some(ranking.best(MOST_PROPOSALS))
+        Some(ranking.best(MAX_BATCH))
     }
 }
 
 impl Strategy for ModelGuided {
     fn propose(&mut self) -> Option<Point> {
-        if self.due == 0 {
+        if self.batch_left == 0 {
             self.queue.clear();
         }
         self.propose_quickly()
     }
 
-    /// Goes on down the last round's ranking.
+    /// Takes the next candidate of the last ranking, and refits only when none is left.
     fn propose_quickly(&mut self) -> Option<Point> {
         self.queue.retain(|point| !self.ledger.is_tried(point));
-        if self.queue.is_empty() && self.ledger.count() >= RANDOM_TRIALS {
+        if self.queue.is_empty() && self.ledger.count() >= INITIAL_DESIGN_SIZE {
             self.queue = self.round().into_iter().flatten().rev().collect();
-            self.due = 1 + self.ledger.count() / TRIALS_PER_EXTRA_PROPOSAL;
+            self.batch_left = 1 + self.ledger.count() / TRIALS_PER_EXTRA_PROPOSAL;
         }
-        self.due = self.due.saturating_sub(1);
+        self.batch_left = self.batch_left.saturating_sub(1);
         let point = self.queue.pop().or_else(|| self.ledger.random_untried())?;
         Some(self.ledger.claim(point))
     }
@@ -119,13 +124,13 @@ impl Strategy for ModelGuided {
 /// Untried candidates, by falling expected improvement.
 struct Ranking<'a> {
     posterior: Posterior<'a>,
-    target: f64,
+    incumbent_score: f64,
     rated: IndexMap<Point, f64>,
 }
 
 impl Ranking<'_> {
     fn add(&mut self, candidates: impl IntoIterator<Item = Point>, ledger: &Ledger) {
-        let rate = |point: &Point| self.posterior.expected_improvement(point, self.target);
+        let rate = |point: &Point| self.posterior.expected_improvement(point, self.incumbent_score);
         for point in candidates.into_iter().filter(|point| !ledger.is_tried(point)) {
             self.rated.entry(point).or_insert_with_key(rate);
         }

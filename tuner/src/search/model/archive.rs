@@ -1,21 +1,23 @@
-//! The trials that the model learns from. Their number is bounded, and with it the model's time
-//! and memory.
+//! The trials that the Gaussian process is fitted to.
+//!
+//! A fit takes cubic time in their number, so the training set is a subset of bounded size. It
+//! always includes the best trial. Costs become scores in (0, 1], of which higher is better.
 
 use indexmap::IndexMap;
 use tilewright_spaces::space::Point;
 
 use crate::search::Outcome;
 
-/// Of many trials, the model sees the latest, the best, and some of every rank in between.
+/// The training set takes the latest trials, the best, and others spread evenly over the ranks.
 const LATEST: usize = 32;
 const BEST: usize = 48;
 const OTHERS: usize = 48;
 
-/// The archive is thinned in the same way, and keeps so many times as many trials.
-const RESERVE: usize = 4;
+/// The archive is thinned by the same rule, to this multiple of the training set's size.
+const ARCHIVE_SCALE: usize = 4;
 
 /// Points, the best first, and their scores.
-pub(super) struct Evidence {
+pub(super) struct TrainingSet {
     pub points: Vec<Point>,
     pub scores: Vec<f64>,
 }
@@ -27,14 +29,14 @@ pub(super) struct Archive(IndexMap<Point, f64>);
 impl Archive {
     pub fn add(&mut self, point: Point, outcome: Outcome) {
         self.0.insert(point, outcome.cost().unwrap_or(f64::INFINITY));
-        if self.0.len() > 2 * RESERVE * (LATEST + BEST + OTHERS) {
-            let kept = self.select(RESERVE).into_iter();
+        if self.0.len() > 2 * ARCHIVE_SCALE * (LATEST + BEST + OTHERS) {
+            let kept = self.select(ARCHIVE_SCALE).into_iter();
             self.0 = kept.map(|(point, cost)| (point.clone(), cost)).collect();
         }
     }
 
     /// `None` until a trial has worked. A failure scores as the worst trial that did.
-    pub fn evidence(&self) -> Option<Evidence> {
+    pub fn training_set(&self) -> Option<TrainingSet> {
         let mut trials = self.select(1);
         trials.sort_by(|a, b| a.1.total_cmp(&b.1));
         let (_, worst) = *trials.iter().rfind(|(_, cost)| cost.is_finite())?;
@@ -42,7 +44,7 @@ impl Archive {
         let scored =
             trials.into_iter().map(|(point, cost)| (point.clone(), score(cost.min(worst) / best)));
         let (points, scores) = scored.unzip();
-        Some(Evidence { points, scores })
+        Some(TrainingSet { points, scores })
     }
 
     fn select(&self, scale: usize) -> Vec<(&Point, f64)> {
@@ -58,8 +60,9 @@ impl Archive {
     }
 }
 
-/// Near the best this follows the logarithm of the cost, in which the effects of knobs add up.
-/// Far from it, it levels off, so that the model is not spent on how slow the slow points are.
+/// Warps a cost, given relative to the best one. Near the best, the score follows the logarithm of
+/// the cost, in which the effects of knobs add up. Far from it, the score levels off, so that
+/// differences among slow points do not dominate the fit.
 fn score(slowdown: f64) -> f64 {
     1.0 / slowdown.sqrt()
 }
@@ -75,7 +78,7 @@ mod tests {
             archive.add(Point::from_iter([trial]), Outcome::Cost(1.0 + trial.abs_diff(7) as f64));
         }
         assert!(archive.0.len() <= 1024);
-        let points = archive.evidence().unwrap().points;
+        let points = archive.training_set().unwrap().points;
         assert_eq!([&points[0], points.last().unwrap()].map(|point| point.get(0)), [7, 19_999]);
     }
 }
