@@ -14,7 +14,8 @@ pub struct Shortage {
     usable: u64,
 }
 
-/// The bytes that this process can count on, within its control group's limit and its own.
+/// The bytes that this process can count on: the available memory, capped by its cgroup's limit and
+/// its rlimits.
 pub fn usable() -> u64 {
     let mut system = System::new();
     system.refresh_memory();

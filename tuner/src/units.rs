@@ -1,4 +1,4 @@
-//! Figures as people read them.
+//! Formats durations, percentages and speed-ups for display.
 
 /// A duration with three digits, in the unit that suits it.
 pub fn seconds(seconds: f64) -> String {

@@ -60,13 +60,14 @@ impl Dtype {
     }
 }
 
-/// Also one written as `3.0`, `true` or `False`.
+/// Parses an integer, also when it is written as `3.0`, `true` or `False`.
 fn whole_number(text: &str) -> Option<i128> {
     let digits = text.strip_suffix(".0").unwrap_or(text);
     digits.parse().ok().or_else(|| text.to_lowercase().parse::<bool>().ok().map(i128::from))
 }
 
-/// Little-endian. The format of a long double depends on the machine, except for that of 0.
+/// Encodes a float, little-endian. A long double can only be 0, since the format of its other
+/// values depends on the machine.
 fn float(text: &str, bytes: usize) -> Option<Vec<u8>> {
     let value: f64 = text.parse().ok()?;
     let (half, single) = (f16::from_f64(value), value as f32);

@@ -1,4 +1,5 @@
-//! Reads the header of a file, after making sure that it is one for the parser to take on.
+//! Reads the header of a `.npy` file. Its length and nesting are bounded before it is parsed, so
+//! that a malformed file cannot exhaust memory or time.
 
 use std::io::{ErrorKind, Read};
 
@@ -8,7 +9,8 @@ use super::NpyError;
 
 /// NumPy's own limit.
 pub(super) const BYTE_LIMIT: u32 = 10_000;
-/// A plain array's header has two. The parser's time doubles with each that is open.
+/// The most opening brackets. A plain array's header has two, and the parser's time doubles with
+/// each level of nesting.
 const BRACKET_LIMIT: usize = 8;
 
 /// Leaves the file at the first element.

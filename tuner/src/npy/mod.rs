@@ -54,7 +54,7 @@ impl Array {
         let dtype = descriptor.as_string().and_then(|text| Dtype::parse(text));
         let dtype = dtype.ok_or_else(|| NpyError::Dtype(descriptor.to_string()))?;
         let size = header.shape.iter().fold(dtype.bytes, |size, &dim| size.saturating_mul(dim));
-        let bytes = elements(file, size)?;
+        let bytes = read_elements(file, size)?;
         Self { header, dtype, bytes }.into_row_major()
     }
 
@@ -72,7 +72,7 @@ impl Array {
             dtype: self.header.type_descriptor.to_string(),
         })?;
         memory::check((tiling.packed_len() as u64).saturating_mul(self.dtype.bytes as u64))?;
-        self.moved(&tiling, Direction::Pack(&padding), tiling.packed_shape())
+        self.relayout(&tiling, Direction::Pack(&padding), tiling.packed_shape())
     }
 
     /// Undoes an encoding, which was applied to an array of `shape`.
@@ -82,7 +82,7 @@ impl Array {
         if expected != found {
             return Err(NpyError::Shape { plain: shape.to_vec(), expected, found });
         }
-        self.moved(&tiling, Direction::Unpack, shape.to_vec())
+        self.relayout(&tiling, Direction::Unpack, shape.to_vec())
     }
 
     /// Fortran order is an encoding too: no tiles, and the dimensions reversed.
@@ -93,10 +93,10 @@ impl Array {
         let shape = self.header.shape.clone();
         let outer_dims_perm = (0..shape.len()).rev().collect();
         let tiling = Tiling::new(&Encoding { outer_dims_perm, ..Encoding::default() }, &shape)?;
-        self.moved(&tiling, Direction::Unpack, shape)
+        self.relayout(&tiling, Direction::Unpack, shape)
     }
 
-    fn moved(
+    fn relayout(
         self,
         tiling: &Tiling,
         direction: Direction,
@@ -117,7 +117,7 @@ impl Array {
 }
 
 /// The rest of a file, which must have this size.
-fn elements(mut file: impl Read, size: usize) -> Result<Vec<u8>, NpyError> {
+fn read_elements(mut file: impl Read, size: usize) -> Result<Vec<u8>, NpyError> {
     let mut bytes = Vec::new();
     let mut read_up_to = |bytes: &mut Vec<u8>, end: usize| {
         bytes.reserve_exact(end - bytes.len());

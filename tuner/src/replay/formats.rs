@@ -72,7 +72,7 @@ struct T4Measurement {
 }
 
 pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
-    let bytes = unpack(file, SIZE_LIMIT_MIB << 20)?;
+    let bytes = decompress(file, SIZE_LIMIT_MIB << 20)?;
     memory::check(bytes.iter().map(parsed_bytes).sum())?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let document = serde_json::from_str(&text).map_err(|error| match error.classify() {
@@ -91,7 +91,8 @@ pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
     }
 }
 
-/// About what a byte of JSON takes at most, with the map, list or value that it starts.
+/// A rough upper bound on the memory that one byte of JSON takes once parsed, including the map,
+/// list or value that it starts.
 fn parsed_bytes(byte: &u8) -> u64 {
     match byte {
         b'{' => 800,
@@ -101,7 +102,7 @@ fn parsed_bytes(byte: &u8) -> u64 {
     }
 }
 
-fn unpack(file: impl Read, limit: u64) -> Result<Vec<u8>, RecordingError> {
+fn decompress(file: impl Read, limit: u64) -> Result<Vec<u8>, RecordingError> {
     let mut file = BufReader::new(file);
     let mut bytes = Vec::new();
     let read = if file.fill_buf().map_err(RecordingError::Read)?.starts_with(&GZIP_MAGIC) {
@@ -164,8 +165,8 @@ mod tests {
     #[test]
     fn the_limit_is_on_the_unpacked_size() {
         let gzipped = |size| GzEncoder::new(io::repeat(b' ').take(size), Compression::fast());
-        assert_eq!(unpack(gzipped(5000), 5000).unwrap().len(), 5000);
-        assert!(matches!(unpack(gzipped(5001), 5000), Err(RecordingError::TooLarge)));
-        assert!(matches!(unpack(io::repeat(b' '), 5000), Err(RecordingError::TooLarge)));
+        assert_eq!(decompress(gzipped(5000), 5000).unwrap().len(), 5000);
+        assert!(matches!(decompress(gzipped(5001), 5000), Err(RecordingError::TooLarge)));
+        assert!(matches!(decompress(io::repeat(b' '), 5000), Err(RecordingError::TooLarge)));
     }
 }

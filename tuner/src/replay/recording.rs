@@ -16,7 +16,8 @@ use crate::search::Outcome;
 #[derive(Debug)]
 pub struct Recording {
     axes: Vec<Axis>,
-    /// Sorted, so that the order of the file, which may be that of the times, tells nothing.
+    /// Sorted, since the file may list configs by their times, and that must not leak to a
+    /// strategy.
     points: Vec<Point>,
     outcomes: HashMap<Point, Outcome>,
     optimum: f64,
@@ -34,7 +35,7 @@ impl Recording {
             let index = |(name, values): (&&str, &Vec<&Json>)| {
                 values.partition_point(|value| compare(value, &config[*name]).is_lt())
             };
-            // Of a config that was measured twice, the better time counts, as it does for `optimum`.
+            // If a config was measured twice, the better time counts, as it does for `optimum`.
             let known = outcomes.entry(knobs.iter().map(index).collect()).or_insert(*outcome);
             if outcome.cost().is_some_and(|cost| known.cost().is_none_or(|known| cost < known)) {
                 *known = *outcome;

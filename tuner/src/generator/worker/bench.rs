@@ -31,7 +31,8 @@ pub(super) enum BenchError {
     Illegal(#[from] Illegal),
 }
 
-/// Operands, and the kernel that was last the rival on them.
+/// Operands, with the last rival that ran on them. The same rival meets many candidates, so it is
+/// kept loaded.
 struct Operands {
     key: (Problem, Sizes, TestValues),
     testbed: Arc<Testbed>,
@@ -41,7 +42,7 @@ struct Operands {
 pub(super) struct Bench<'a> {
     adjust: &'a dyn Fn(&Config, Kernel) -> Kernel,
     pin: &'a (dyn Fn(usize) + Sync),
-    /// The one used last comes last.
+    /// An LRU cache, the most recently used last.
     cached: Vec<Operands>,
     memory_limit: u64,
     rng: StdRng,
@@ -81,8 +82,8 @@ impl<'a> Bench<'a> {
             Request::Race { configs, length } => {
                 let start = Instant::now();
                 let load = |config| self.load(setup, config, TestValues::Exact);
-                let mut field = configs.iter().map(load).collect::<Result<Vec<_>, _>>()?;
-                self.race(setup, &mut field, length, start).map(Verdict::Right)
+                let mut contenders = configs.iter().map(load).collect::<Result<Vec<_>, _>>()?;
+                self.race(setup, &mut contenders, length, start).map(Verdict::Right)
             }
         }
     }
@@ -93,16 +94,16 @@ impl<'a> Bench<'a> {
         candidate: &Config,
         rival: Option<Config>,
     ) -> Result<Verdict, BenchError> {
-        let mut field = vec![self.load(setup, candidate, TestValues::Exact)?];
-        if let Err(mismatch) = check(&mut field[0]) {
+        let mut contenders = vec![self.load(setup, candidate, TestValues::Exact)?];
+        if let Err(mismatch) = check(&mut contenders[0]) {
             return Ok(wrong(mismatch));
         }
         let rival = rival.map(|config| (config, setup.isa));
         if let Some(rival) = &rival {
-            field.push(self.take_rival(setup, rival)?);
+            contenders.push(self.take_rival(setup, rival)?);
         }
-        let rounds = self.race(setup, &mut field, SCREENING, Instant::now())?;
-        if let (Some(rival), Some(samplers)) = (rival, field.pop()) {
+        let rounds = self.race(setup, &mut contenders, SCREENING, Instant::now())?;
+        if let (Some(rival), Some(samplers)) = (rival, contenders.pop()) {
             for (&sizes, sampler) in setup.sizes.iter().zip(samplers) {
                 self.operands(setup, sizes, TestValues::Exact)?.rival =
                     Some((rival.clone(), sampler));
@@ -131,7 +132,7 @@ impl<'a> Bench<'a> {
     fn race(
         &mut self,
         setup: &Setup,
-        field: &mut [Vec<Sampler>],
+        contenders: &mut [Vec<Sampler>],
         length: RaceLength,
         start: Instant,
     ) -> Result<Rounds, BenchError> {
@@ -140,8 +141,9 @@ impl<'a> Bench<'a> {
             prepare_thread: self.pin,
             cold_bytes: setup.cold_bytes,
         };
-        let (shape, elapsed) = ([field.len(), setup.sizes.len()], || start.elapsed().as_secs_f64());
-        let sample = |contender: usize, size: usize| field[contender][size].sample(conditions);
+        let (shape, elapsed) =
+            ([contenders.len(), setup.sizes.len()], || start.elapsed().as_secs_f64());
+        let sample = |contender: usize, size: usize| contenders[contender][size].sample(conditions);
         Ok(race::run(length, shape, &mut self.rng, elapsed, sample)?)
     }
 
@@ -157,7 +159,8 @@ impl<'a> Bench<'a> {
         setup.sizes.iter().map(load).collect()
     }
 
-    /// Timed operands start on a page, as large allocations do. Those for verifying end on one.
+    /// Finds or creates the operands. Those for timing start at a page boundary, as large
+    /// allocations do. Those for verifying end at one, so that an overrun hits the guard page.
     fn operands(
         &mut self,
         setup: &Setup,
@@ -183,16 +186,16 @@ impl<'a> Bench<'a> {
         Ok(&mut self.cached[index])
     }
 
-    /// Forgets the other problems that were used longest ago.
+    /// Evicts the least recently used operands until `bytes` more fit, but none of this problem's.
     fn make_room(&mut self, setup: &Setup, bytes: u64) {
         let size = |operands: &Operands| {
             Testbed::memory_bytes(&operands.key.0, operands.key.1) + setup.cold_bytes as u64
         };
         let mut used = bytes + self.cached.iter().map(size).sum::<u64>();
         self.cached.retain(|operands| {
-            let goes = used > self.memory_limit && operands.key.0 != setup.problem;
-            used -= if goes { size(operands) } else { 0 };
-            !goes
+            let is_evicted = used > self.memory_limit && operands.key.0 != setup.problem;
+            used -= if is_evicted { size(operands) } else { 0 };
+            !is_evicted
         });
     }
 }

@@ -1,4 +1,8 @@
-//! The tuner's side: it starts the worker, waits for it no longer than is due, and replaces it.
+//! The tuner's side of the protocol: starts the worker, enforces timeouts, and replaces a worker
+//! that has crashed or hung.
+//!
+//! A worker that leaves a request unanswered is killed, so a late reply cannot be mistaken for the
+//! next one.
 
 use std::{
     io::{self, BufRead, BufReader, Write},
@@ -29,7 +33,7 @@ pub struct Client {
     command: HelperCommand,
     cores: Cores,
     process: Option<Process>,
-    /// Someone else killed the last worker.
+    /// The last worker was killed from outside, as by the out-of-memory killer.
     was_killed: bool,
 }
 
@@ -56,7 +60,7 @@ impl Process {
     }
 
     fn ask(&mut self, line: &str, timeout: f64, must_stop: MustStop) -> Result<String, Trouble> {
-        // A worker that has died shows below, with its cause.
+        // If the worker has died, the loop below reports that with its exit status.
         let _ = writeln!(self.input, "{line}");
         let start = Instant::now();
         loop {
@@ -99,7 +103,7 @@ impl Client {
         self.with_retry(|client| client.ask_without_kernel(setup, request, must_stop))
     }
 
-    /// For a request that does. Making the operands does not count against the timeout.
+    /// For a request that runs kernels. Preparing the operands does not count against the timeout.
     pub fn run_kernels(
         &mut self,
         setup: &Setup,
@@ -114,7 +118,8 @@ impl Client {
         })
     }
 
-    /// A single stall may be the machine's, and a single kill someone else's doing.
+    /// Retries once after a timeout or a kill from outside, since neither need be the kernel's
+    /// fault.
     fn with_retry(
         &mut self,
         attempt: impl Fn(&mut Self) -> Result<Rounds, Trouble>,

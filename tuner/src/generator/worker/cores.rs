@@ -20,18 +20,18 @@ pub(super) const VARIABLE: &str = "TILEWRIGHT_WORKER_CORES";
 /// Cores that are this tuner's until it is dropped.
 pub struct Cores {
     pub(super) numbers: Vec<usize>,
-    /// Too few were free.
+    /// Whether another tuner also holds one of them, because too few were free.
     pub are_shared: bool,
     _sockets: Vec<UnixDatagram>,
 }
 
 impl Cores {
-    /// Takes so many of the cores that this process may use.
+    /// Reserves `count` of the cores in this process's affinity mask, or all if it has fewer.
     pub fn claim(count: usize) -> io::Result<Self> {
         let allowed = sched_getaffinity(None)?;
-        // The last come first, since the first cores take most interrupts.
+        // Highest numbers first, since the lowest cores handle most interrupts.
         let mut cores = Vec::from_iter((0..CpuSet::MAX_CPU).rev().filter(|&it| allowed.is_set(it)));
-        cores.sort_by_cached_key(|&core| is_second_thread(core));
+        cores.sort_by_cached_key(|&core| has_higher_sibling(core));
         Ok(Self::among(&cores, count, "tilewright"))
     }
 
@@ -49,7 +49,7 @@ impl Cores {
             let name = SocketAddr::from_abstract_name(format!("{scope}/core/{core}/{slot}"));
             match name.and_then(|name| UnixDatagram::bind_addr(&name)) {
                 Err(error) if error.kind() == ErrorKind::AddrInUse => continue,
-                // Where sockets are forbidden, the core is used unannounced.
+                // Where sockets are forbidden, the core is used without a reservation.
                 socket => taken._sockets.extend(socket),
             }
             taken.numbers.push(core);
@@ -59,8 +59,9 @@ impl Cores {
     }
 }
 
-/// The hardware threads of one core share its multipliers, so the others come last.
-fn is_second_thread(core: usize) -> bool {
+/// Whether the core has an SMT sibling with a higher number. Siblings share their FMA units, so one
+/// thread of each physical core is taken before any second one.
+fn has_higher_sibling(core: usize) -> bool {
     let path = format!("/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list");
     let siblings = fs::read_to_string(path).unwrap_or_default();
     let last = siblings.trim().rsplit([',', '-']).next().and_then(|last| last.parse().ok());

@@ -1,4 +1,4 @@
-//! Times the loops that no kernel can beat: one that only computes, and one that only reads.
+//! Measures the two bounds of the roofline model: peak compute and read bandwidth.
 
 use std::time::Instant;
 
@@ -10,17 +10,17 @@ use crate::race::Rounds;
 const PEAK_TRIPS: u32 = 100_000;
 const PEAK_ROUNDS: usize = 200;
 
-/// A round of reading takes at least so many bytes, and all together about so many.
+/// The least that one round reads, and roughly what all rounds read together.
 const ROUND_BYTES: usize = 4 << 20;
 const TOTAL_BYTES: usize = 256 << 20;
 
-/// The times are for one operation.
+/// Seconds per arithmetic operation.
 pub(super) fn peak(setup: &Setup) -> Result<Rounds, RunError> {
     let peak = Peak::new(setup.isa, setup.problem.dtype)?;
     Ok(time(PEAK_ROUNDS, peak.flops_per_trip * f64::from(PEAK_TRIPS), || peak.run(PEAK_TRIPS)))
 }
 
-/// The times are for one byte of a buffer of this size.
+/// Seconds per byte, when reading a buffer of this size.
 pub(super) fn bandwidth(setup: &Setup, bytes: usize) -> Result<Rounds, RunError> {
     let bandwidth = Bandwidth::new(setup.isa, bytes)?;
     let passes = ROUND_BYTES.div_ceil(bandwidth.bytes());

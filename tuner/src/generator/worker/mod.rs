@@ -1,6 +1,7 @@
 //! Checks and times kernels in a pinned worker process, so that a crash or a hang costs one trial.
 //!
-//! Every request says all that the worker needs, so a new worker can take over at any time.
+//! Requests are self-contained: the worker keeps only caches, so a new one can take over at any
+//! time.
 
 mod bench;
 mod client;

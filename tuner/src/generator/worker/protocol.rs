@@ -13,7 +13,8 @@ pub struct Setup {
     /// Kernels run at each of these. A static problem has one.
     pub sizes: Vec<Sizes>,
     pub threads: usize,
-    /// The data that passes through the caches between two uses of an operand.
+    /// For cold caches, the bytes that pass through them between two uses of an operand. 0 means
+    /// hot.
     pub cold_bytes: usize,
 }
 
@@ -21,13 +22,13 @@ pub struct Setup {
 pub enum Request {
     /// Makes the operands and the reference result, which may take long.
     Prepare { thorough: bool },
-    /// Times the multiply-add loop.
+    /// Measures the peak rate of multiply-adds.
     Peak,
-    /// Times the loop that reads so many bytes.
+    /// Measures the read bandwidth over a buffer of this size.
     Bandwidth { bytes: usize },
     /// Checks a config, then times it beside a rival for as long as it might win.
     Screen { candidate: Config, rival: Option<Config> },
-    /// Checks a config again, on reals and against the guard pages at the other end.
+    /// Checks a config again, on real-valued inputs, with the operands ending at a guard page.
     Verify(Config),
     /// Times checked configs in shuffled rounds.
     Race { configs: Vec<Config>, length: RaceLength },

@@ -1,11 +1,15 @@
 //! Takes samples of one kernel's time.
+//!
+//! Samples of different kernels are interleaved, so each one first warms the caches, unless a call
+//! is too long for that to matter. A short call is repeated until the sample is long enough to
+//! time.
 
 use tilewright_kernels::internal::{Conditions, LoadedKernel, Mismatch, RunError};
 
-/// Long enough for the clock, and short enough to fit between most interruptions.
+/// Long enough for the clock's resolution, and short enough to fit between most interrupts.
 const SAMPLE_SECONDS: f64 = 1e-4;
 
-/// A longer call brings its operands into the caches itself, at no cost that would show.
+/// A call that takes more seconds than this needs no warm-up: its cold misses are negligible.
 const WARM_UP_LIMIT: f64 = 8e-3;
 
 /// A kernel, loaded with its operands.
@@ -13,7 +17,8 @@ pub(super) struct Sampler {
     loaded: LoadedKernel,
     /// Its last time for one call.
     seconds: Option<f64>,
-    /// The time of the call that was checked, until a sample has had the chance to use it.
+    /// The time of the call that checked the result. For a slow kernel it can serve as the first
+    /// sample, which saves a call.
     checked_seconds: Option<f64>,
 }
 
@@ -52,7 +57,7 @@ pub fn sample_seconds(call_seconds: f64) -> f64 {
     if call_seconds > WARM_UP_LIMIT { call_seconds } else { 2.0 * call_seconds }
 }
 
-/// The last-level cache takes more than one pass to give up another kernel's weights.
+/// The last-level cache takes more than one pass to evict another kernel's weights.
 fn warm_up_calls(seconds: f64) -> usize {
     let least = if seconds < WARM_UP_LIMIT / 8.0 { 3 } else { 1 };
     least.max((SAMPLE_SECONDS / 4.0 / seconds.max(1e-9)) as usize)

@@ -36,7 +36,7 @@ pub fn serve(adjust: impl Fn(&Config, Kernel) -> Kernel) -> io::Result<()> {
     Ok(())
 }
 
-/// Where that is forbidden, times are merely noisier.
+/// Best effort: where pinning is forbidden, times are merely noisier.
 fn pin_to(core: usize) {
     let mut cores = CpuSet::new();
     cores.set(core);
