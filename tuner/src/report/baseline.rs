@@ -1,4 +1,4 @@
-//! Timings from outside, matched to a report's problems.
+//! Matches other libraries' timings to a report's problems by name, and keeps the fastest for each.
 
 use std::collections::HashMap;
 
@@ -7,10 +7,10 @@ use tilewright_spaces::workload::OutsideTime;
 
 use super::{ReportError, Subject};
 
-/// Under this library's name, a file may have our own time from the same race.
+/// Rows with this library name hold our own time, measured in the same race as the others.
 const OURS: &str = "tilewright";
 
-/// For each subject, by its position.
+/// The fastest other library, by the index of the subject.
 #[derive(Default)]
 pub(super) struct Baseline(pub HashMap<usize, Rival>);
 
@@ -18,12 +18,12 @@ pub(super) struct Baseline(pub HashMap<usize, Rival>);
 pub(super) struct Rival {
     pub library: String,
     pub seconds: f64,
-    /// Our time beside it.
+    /// Our time from the same file, if it has one.
     pub our_seconds: Option<f64>,
 }
 
 impl Baseline {
-    /// With the names that fit no subject.
+    /// Also returns the names that match no subject.
     pub fn new(
         subjects: &[Subject],
         times: &[OutsideTime],
@@ -59,7 +59,8 @@ fn ambiguity<'a>(name: String, fitting: impl Iterator<Item = &'a Subject>) -> Re
     }
 }
 
-/// A problem goes by its labels and symbols, its description, and the shape that starts that.
+/// The indices of the subjects, by every lower-case name that a baseline may use: a label, a
+/// symbol, the problem's text, or the shape at its start.
 fn places_by_name(subjects: &[Subject]) -> HashMap<String, Vec<usize>> {
     let mut places = HashMap::<_, Vec<usize>>::new();
     for (at, Subject { key, names, .. }) in subjects.iter().enumerate() {

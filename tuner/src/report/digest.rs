@@ -1,4 +1,7 @@
-//! What one pass over a problem's trials keeps of them.
+//! Reduces a problem's trials, in one pass, to the statistics that a report needs.
+//!
+//! Speeds are compared as *ratios*: a trial's time over that of a reference kernel measured beside
+//! it, which cancels the machine's drift. Lower is faster.
 
 use std::{
     borrow::Cow,
@@ -16,10 +19,10 @@ use tilewright_results::{
 use super::subject::Subject;
 use crate::provider::{Description, Value};
 
-/// A smaller gain is no step of its own, which bounds their number.
+/// The least speed-up that adds a [`Step`] to the curve, which bounds their number.
 const LEAST_STEP: f64 = 1.002;
 
-/// How some trials did.
+/// The number of trials in a group, and the best of them.
 #[derive(Clone, Copy)]
 pub(super) struct Score {
     pub trials: u32,
@@ -27,18 +30,18 @@ pub(super) struct Score {
     pub ratio: f64,
 }
 
-/// The state of a search after a trial.
+/// A point on the curve of the best result so far.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub trial: u32,
-    /// Of the runs so far, from their first trial of this problem.
+    /// The tuning time so far. Each run counts from its first trial of this problem.
     pub seconds: f64,
     /// The lowest ratio so far.
     pub ratio: f64,
 }
 
-/// Only trials with the winner's reference and code that is still current can be compared. The
-/// others are merely counted.
+/// The statistics of one subject. Only trials that share the winner's reference kernel and are not
+/// stale can be compared. The others are merely counted.
 pub(super) struct Digest {
     /// The number of trials with each of [`Status::VARIANTS`].
     pub statuses: [u32; Status::VARIANTS.len()],
@@ -94,7 +97,7 @@ impl Digest {
             self.tiles.entry(tile).or_insert(Score::NONE).add(ratio);
         }
         for (place, (knob, value)) in knobs.values.into_iter().enumerate() {
-            // Knobs nearly always come in one order, which spares a million trials the hashing.
+            // Knobs nearly always come in the same order, so try the position before hashing.
             let scores = match self.values.get_index_mut(place).filter(|(own, _)| **own == knob) {
                 Some((_, scores)) => scores,
                 None => self.values.entry(knob).or_default(),
@@ -107,7 +110,7 @@ impl Digest {
         self.statuses.iter().sum()
     }
 
-    /// The share of speed that the second half of the trials added.
+    /// The relative gain in speed over the second half of the trials.
     pub fn late_gain(&self) -> Option<f64> {
         let last = self.steps.last()?;
         let halfway = self.steps.iter().rfind(|step| step.trial <= last.trial.div_ceil(2))?;
@@ -115,7 +118,8 @@ impl Digest {
     }
 }
 
-/// A trial that seems to beat the winner was lucky, since the winner's time comes from a race.
+/// The trial's ratio, clamped to the winner's. The winner's comes from a race with many samples, so
+/// a trial that seems faster was noise.
 fn comparable_ratio(trial: &Recorded<Trial>, winning: Option<Timing>) -> Option<f64> {
     let timing =
         trial.record.timing.filter(|_| trial.record.status == Status::Ok && !trial.stale)?;

@@ -27,7 +27,7 @@ pub(crate) mod tables;
 
 use std::{cell::OnceCell, io};
 
-/// The version whose frames a report gives.
+/// Re-exported, so that callers can use the frames with the matching version.
 pub use polars;
 use polars::prelude::{DataFrame, PolarsError};
 use tilewright_results::{Database, DatabaseError};
@@ -106,7 +106,7 @@ impl<'a> Report<'a> {
         &self.selected.untuned
     }
 
-    /// The names of those, and of such problems of tuning files.
+    /// The labels of the untuned problems, including those of tuning files.
     pub(crate) fn untuned_labels(&self) -> Vec<&str> {
         let products = self.untuned().iter().map(|item| &item.label);
         products.chain(&self.selected.untuned_in_files).map(String::as_str).collect()

@@ -42,7 +42,7 @@ pub(super) struct Selected {
     pub subjects: Vec<Subject>,
     /// The chosen products of the workload that have no results.
     pub untuned: Vec<Item>,
-    /// The names of such problems of tuning files.
+    /// The names of the chosen problems of tuning files that have no results.
     pub untuned_in_files: Vec<String>,
 }
 

@@ -22,7 +22,8 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    /// Times that were taken under other conditions belong in another table.
+    /// The machine and conditions as text. Tables are grouped by it, since only times taken under
+    /// the same conditions can be compared.
     pub fn conditions(&self) -> String {
         conditions(&self.key.machine.name(), self.key.conditions.as_ref())
     }

@@ -1,4 +1,5 @@
-//! The other side of a comparison, and the verdict for CI.
+//! The `--against` options, which choose the winners to compare with, and `--fail-slower`, which
+//! turns a regression into an exit status for CI.
 
 use std::{
     collections::HashSet,
@@ -48,7 +49,8 @@ impl Against {
         self.against.is_some() || self.against_machine.is_some() || self.against_run.is_some()
     }
 
-    /// The other side has the report's own database and filters, but for what the options name.
+    /// The other side uses the report's own database and filters, except where an option overrides
+    /// them.
     pub fn compare(
         &self,
         report: &Report,

@@ -43,7 +43,7 @@ impl Filters {
         problem.len() + machine.len() + isa.len() + threads.len() + cache.len() + run.len() == 0
     }
 
-    /// Refuses a run that the database lacks, which would otherwise pass beside one that it has.
+    /// Refuses an unknown run, which would go unnoticed if another `--run` had results.
     pub fn check_runs(&self, database: &Database) -> Result<(), Failure> {
         let known = if self.run.is_empty() { Vec::new() } else { database.runs()? };
         match self.run.iter().find(|&&run| known.iter().all(|it| it.id != RunId(run))) {

@@ -1,4 +1,5 @@
-//! `tilewright report`
+//! `tilewright report`: prints tables of a database's results, and writes them as HTML, CSV or
+//! Parquet. It only reads the database, and refuses to overwrite any of its inputs.
 
 mod against;
 mod files;
@@ -16,7 +17,7 @@ use crate::report::{
     tables::{self, Section},
 };
 
-/// A terminal scrolls.
+/// Unlike the HTML page, the terminal gets every row.
 const ALL_ROWS: usize = usize::MAX;
 
 /// Summarises the results in the database, for a workload or for every problem

@@ -8,13 +8,14 @@ use tilewright_results::internal::{Key, Winner};
 use super::{Subject, column, identity_columns};
 use crate::report::ReportError;
 
-/// How far two ratios to one reference differ by chance, beyond what their intervals show.
+/// The relative noise between two time ratios to the same reference kernel, beyond what their
+/// intervals show.
 const RATIO_NOISE: f64 = 0.03;
 
 /// The same for plain times, since a machine's speed drifts from one run to the next.
 const DRIFT: f64 = 0.10;
 
-/// Stands in for half the interval of a winner that never had its final race.
+/// The relative half-width assumed for a winner that has no interval, having had no final race.
 const UNRACED: f64 = 0.10;
 
 struct Pair<'a> {
@@ -24,7 +25,7 @@ struct Pair<'a> {
 }
 
 impl Pair<'_> {
-    /// What is compared, our time over theirs by that measure, and the least noise in it.
+    /// The name of the measure, our time over theirs by that measure, and its noise floor.
     fn basis(&self) -> (&'static str, f64, f64) {
         let [ours, theirs] = self.winners;
         let is_same_machine = self.subject.key.machine == self.other.key.machine;
@@ -92,8 +93,8 @@ pub(in crate::report) fn comparison(
     Ok(DataFrame::new(lines.len(), columns)?)
 }
 
-/// A counterpart has the same key. Failing that, it is the only winner of another machine or
-/// instruction set that has no such partner.
+/// Pairs each subject with the other side's winner for the same key. Failing that, it takes the one
+/// unpaired winner that differs only in machine or instruction set. Several are an error.
 fn lines<'a>(
     subjects: &'a [Subject],
     others: &'a [Subject],

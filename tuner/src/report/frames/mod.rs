@@ -23,7 +23,8 @@ pub(super) struct Studied<'a> {
     pub digest: &'a Digest,
 }
 
-/// The columns that say what was measured, and where. Each subject has so many rows in turn.
+/// The columns that say what was measured, and where. Each subject comes with the number of
+/// consecutive rows that it fills.
 fn identity_columns<'a>(subjects: impl IntoIterator<Item = (&'a Subject, usize)>) -> Vec<Column> {
     let subjects = Vec::from_iter(subjects);
     let texts = |name: &str, text: fn(&Subject) -> Option<String>| {

@@ -5,10 +5,10 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 use super::{Studied, column, identity_columns};
 use crate::report::digest::Score;
 
-/// A value that had fewer trials may just never have met the right values of the other knobs.
+/// With fewer trials, a value may look slow only because of the other knobs that it was tried with.
 const ENOUGH_TRIALS: u32 = 10;
 
-/// A value that came this close to the best has proved itself, however seldom it was tried.
+/// A value that reached this share of the best speed is never marked as seldom tried.
 const AS_GOOD: f64 = 0.98;
 
 /// A score, and the lowest ratio of any trial.

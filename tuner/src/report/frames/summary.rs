@@ -10,13 +10,13 @@ use tilewright_results::internal::{Status, Winner};
 use super::{Studied, Subject, column, identity_columns};
 use crate::report::Baseline;
 
-/// Beyond this share of its limit, a kernel has little left to gain.
+/// Beyond this share of its roofline limit, a kernel has little left to gain.
 const NEAR_LIMIT: f64 = 0.95;
 
 /// A search usually needs so many trials to come near its best.
 const ENOUGH_TRIALS: u32 = 200;
 
-/// A smaller gain in the second half of the trials may be luck in the timing.
+/// A smaller gain in the second half of the trials may be timing noise.
 const REAL_GAIN: f64 = 0.03;
 
 impl Studied<'_> {

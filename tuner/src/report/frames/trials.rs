@@ -12,7 +12,7 @@ use super::{
 };
 use crate::report::ReportError;
 
-/// Enough to hide the cost of a frame, and few enough to stay within some megabytes.
+/// Enough to amortise the overhead of a frame, and few enough to stay within some megabytes.
 const FRAME_ROWS: usize = 1 << 15;
 
 type Row<'a> = (&'a Subject, Recorded<Trial>);
@@ -29,7 +29,7 @@ impl<'a> TrialFrames<'a> {
         Ok(Self { database, subjects, kinds: knob_columns::kinds(database, subjects)? })
     }
 
-    /// The columns alone.
+    /// A frame with the schema and no rows.
     pub fn empty(&self) -> PolarsResult<DataFrame> {
         self.frame(&[])
     }

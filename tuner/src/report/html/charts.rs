@@ -6,7 +6,8 @@ use crate::{
     units,
 };
 
-/// The winners under a roof for each element type, and under the fastest and slowest reading of operands.
+/// Plots the winners under a compute roof for each element type, and under bandwidth roofs for the
+/// highest and lowest rates at which their operands were read.
 pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
     let all = |name: &'static str| summary.iter().filter_map(move |row| row.number(name));
     let peaks = peaks(summary);
@@ -48,7 +49,7 @@ pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
     Some(plot)
 }
 
-/// A problem's description has its type as the second word.
+/// The peak GFLOP/s for each element type, which is the second word of a problem's text.
 fn peaks<'a>(summary: &[Row<'a>]) -> Vec<(&'a str, f64)> {
     let types = grouped(summary, |row| row.text("problem").split(' ').nth(1).unwrap_or_default());
     let peak =

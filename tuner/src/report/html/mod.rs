@@ -17,7 +17,7 @@ use super::{
     tables::{self, Section},
 };
 
-/// For all tables of one kind. With [`DETAIL_BYTES`], it keeps a page under 5 MB.
+/// The rows that all tables of one kind share. With [`DETAIL_BYTES`], it keeps a page under 5 MB.
 const MOST_ROWS: usize = 1000;
 
 const DETAIL_BYTES: usize = 2_500_000;
@@ -57,7 +57,7 @@ pub(super) fn write(
     Ok(output.write_all(page.render().map_err(io::Error::other)?.as_bytes())?)
 }
 
-/// Of the problems that take the most time, as far as there is room.
+/// Renders the details of each problem, the most time-consuming first, up to [`DETAIL_BYTES`].
 fn details(report: &Report, summary: &DataFrame) -> Result<Vec<String>, ReportError> {
     let frames = [report.knobs()?, report.tiles()?, report.progress()?];
     let (studies, mut details, mut bytes) = (Studies::new(&frames), Vec::new(), 0);

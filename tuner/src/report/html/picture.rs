@@ -2,7 +2,7 @@
 
 use crate::provider::Layout;
 
-/// In units of one element.
+/// A corner of a packed matrix. Coordinates are in elements.
 pub(super) struct Picture {
     pub caption: String,
     pub rows: usize,

@@ -13,7 +13,7 @@ const INTERVALS: f64 = 6.0;
 pub(super) struct Axis {
     title: &'static str,
     is_logarithmic: bool,
-    /// Of the values, or of their logarithms.
+    /// The lowest tick. On a logarithmic axis, this and `step` are base-2 logarithms.
     low: f64,
     step: f64,
     steps: u32,

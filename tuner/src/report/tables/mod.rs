@@ -31,7 +31,7 @@ pub(crate) struct Cell {
     pub order: Option<f64>,
 }
 
-/// Of one knob, in a line of text.
+/// The most values of one knob that its line lists.
 const MOST_VALUES: usize = 8;
 
 /// A column: its title, and its cell in a row.
@@ -139,8 +139,8 @@ pub(crate) fn knobs(knobs: &DataFrame) -> Vec<Section> {
     grouped(&rows(knobs), Row::subject).into_values().map(section).collect()
 }
 
-/// One problem's rows of the frame of knobs, with the best value first. A knob comes early if a
-/// value that had its chance fell far behind.
+/// Groups one problem's rows by knob, with each knob's best value first. The knobs that matter most
+/// come first: those whose worst value, among those tried often enough, is slowest.
 pub(super) fn by_knob<'a>(rows: &[Row<'a>]) -> Vec<Vec<Row<'a>>> {
     let share = |row: &Row| row.number("share_of_best").unwrap_or_default();
     let worst = |values: &[Row]| {
@@ -154,7 +154,7 @@ pub(super) fn by_knob<'a>(rows: &[Row<'a>]) -> Vec<Vec<Row<'a>>> {
     knobs
 }
 
-/// One for each set of conditions, without the columns that are empty in it.
+/// A section for each set of conditions, without the columns that are empty in it.
 fn sections(
     topic: &str,
     frame: &DataFrame,

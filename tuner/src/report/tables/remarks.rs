@@ -8,7 +8,7 @@ use crate::{
 /// How many problems the sentence on the remaining time names.
 const LARGEST_SHARES: usize = 3;
 
-/// Searches that hold less of the workload's time are not worth a night.
+/// More tuning is advised if the unfinished searches hold this share of the workload's time.
 const WORTHWHILE_SHARE: f64 = 0.05;
 
 pub(super) fn gain_over_default(rows: &[Row]) -> String {
