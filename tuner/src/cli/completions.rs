@@ -1,4 +1,5 @@
-//! `tilewright completions`
+//! `tilewright completions`: prints a shell's completion script. It is generated from the argument
+//! parser, so it cannot fall out of step with the program.
 
 use clap::{Arg, Args, Command, CommandFactory, builder::PossibleValuesParser};
 use clap_complete::Shell;
@@ -27,9 +28,9 @@ impl Arguments {
         output::line(String::from_utf8_lossy(&script).trim_end())
     }
 
-    /// The commands, with the usual values of arguments that also take others.
+    /// The command tree, with suggested values for arguments that take free text.
     fn program(&self) -> Command {
-        // Only Bash goes on to files where none of those values fits.
+        // Only Bash falls back to file names when no suggested value matches.
         let may_name_files = self.shell == Shell::Bash;
         let with_values = |argument: Arg| {
             let values: Vec<String> = match argument.get_id().as_str() {

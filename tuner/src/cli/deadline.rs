@@ -1,4 +1,7 @@
-//! `--until`
+//! Parses the deadline of `--until`, which must lie in the future.
+//!
+//! A time of day means its next occurrence on the local clock. A date is local unless it has an
+//! offset.
 
 use std::time::Duration;
 

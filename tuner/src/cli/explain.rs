@@ -1,4 +1,5 @@
-//! `tilewright explain`
+//! `tilewright explain`: prints the layouts, loops and code of each problem's kernel, for the
+//! config that a query gives or for the user's own. It runs no kernel.
 
 use clap::Args;
 use serde::Serialize;

@@ -1,4 +1,5 @@
-//! `tilewright list`
+//! `tilewright list`: prints the machines, runs or problems in a database, which it only reads. A
+//! missing database is a warning, not a failure.
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
@@ -166,7 +167,7 @@ struct ProblemRow {
     trials: u64,
     failed: u64,
     stale_trials: u64,
-    /// Of the winner.
+    /// Whether the winner is stale.
     stale: bool,
     seconds: Option<f64>,
 }

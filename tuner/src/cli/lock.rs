@@ -1,4 +1,5 @@
-//! `tilewright lock`
+//! `tilewright lock`: copies every machine's winners for a workload from the database to a lock
+//! file. The file keeps its other entries, and is replaced atomically.
 
 use std::path::PathBuf;
 

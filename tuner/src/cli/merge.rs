@@ -1,4 +1,5 @@
-//! `tilewright merge`
+//! `tilewright merge`: adds other databases to one, in a single transaction. It only reads the
+//! sources, and merging one a second time adds nothing.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,6 @@
-//! `tilewright pack` and `tilewright unpack`
+//! `tilewright pack` and `tilewright unpack`: convert a `.npy` array to and from a tiled layout,
+//! bit for bit. Neither overwrites its input, nor creates the output before the conversion has
+//! succeeded.
 
 use std::{
     fmt::Display,
@@ -91,14 +93,15 @@ fn about(path: &Path, cause: impl Display) -> String {
     format!("{}: {cause}", path.display())
 }
 
-/// `query --json` adds the type of the elements, which here is the file's to say.
+/// Accepts an encoding as `query --json` prints it. Its `element_type` is ignored, since the file's
+/// dtype decides.
 fn parse_encoding(text: &str) -> serde_json::Result<Encoding> {
     let mut fields: Map<String, Json> = serde_json::from_str(text)?;
     fields.remove("element_type");
     serde_json::from_value(fields.into())
 }
 
-/// Also as NumPy prints a shape, or as `5x6`.
+/// Accepts `5,6`, `5x6`, `(5, 6)` and `[5, 6]`.
 fn parse_shape(text: &str) -> Result<Box<[usize]>, &'static str> {
     let sizes = text.trim_matches(['(', ')', '[', ']', ' ']).split_terminator([',', 'x']);
     let shape: Result<_, _> = sizes.map(|size| size.trim().parse()).collect();

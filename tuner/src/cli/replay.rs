@@ -1,4 +1,5 @@
-//! `tilewright replay`
+//! `tilewright replay`: runs a search strategy on recorded timings, and prints how close it came to
+//! the optimum. Nothing is measured, so the same seed gives the same result.
 
 use std::{fs::File, path::PathBuf, rc::Rc};
 
@@ -19,11 +20,13 @@ pub struct Arguments {
     search: SearchOptions,
 
     /// Distinct configs that a run may try
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
     trials: u32,
 
     /// Runs, each with the next seed
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
     repeat: u32,
 
     /// Print a line of JSON for each run

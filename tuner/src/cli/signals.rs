@@ -1,4 +1,7 @@
-//! The signals that end a run with everything saved.
+//! Handles SIGINT, SIGTERM and SIGHUP, so that an interrupted run keeps all its trials.
+//!
+//! A signal exits at once until [`Signals::defer`] is called. After that it asks the run to stop,
+//! and forces an exit only after a grace period.
 
 use std::{
     fs, io,
@@ -17,8 +20,8 @@ use signal_hook::{
 
 use super::failure::INTERRUPTED;
 
-/// A run that takes longer to end is stuck, as behind another process's lock or a full pipe. Its
-/// trials are saved all the same.
+/// A run that takes longer to stop is blocked, as on another process's lock or a full pipe. Its
+/// trials are already committed.
 const GRACE: Duration = Duration::from_millis(1600);
 const POLL: Duration = Duration::from_millis(200);
 
@@ -28,7 +31,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// For now, a signal ends the process at once.
+    /// Installs the handlers. Until [`Self::defer`], a signal ends the process at once.
     pub fn catch() -> io::Result<Self> {
         let signals = Self { has_nothing_to_save: Arc::new(true.into()), received: Arc::default() };
         for signal in [SIGINT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)) {
@@ -54,7 +57,7 @@ impl Signals {
     }
 }
 
-/// As under `nohup`, whose run must outlive the terminal.
+/// Whether SIGHUP is ignored already, as under `nohup`, whose run must outlive the terminal.
 fn ignores_hangup() -> bool {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));

@@ -1,4 +1,5 @@
-//! `tilewright workload`
+//! `tilewright workload`: reads workloads in any supported format, and prints their matrix products
+//! as one normalised CSV table.
 
 use clap::Args;
 

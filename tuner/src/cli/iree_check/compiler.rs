@@ -1,4 +1,4 @@
-//! Runs `iree-compile`.
+//! Runs `iree-compile`, for the host's CPU unless the user's flags name a target.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -12,7 +12,7 @@ use crate::cli::{Failure, output};
 /// The releases that the export is tested with, without their patch numbers.
 const TESTED: [&str; 1] = ["3.14"];
 
-/// Each for this machine, unless one of the user's flags starts with any of the texts beside it.
+/// Flags that target the host. Each is dropped if a user's flag has one of the prefixes beside it.
 const DEFAULT_FLAGS: [(&str, &[&str]); 3] = [
     ("--iree-hal-target-device=local", &["--iree-hal-target-"]),
     (
@@ -41,7 +41,7 @@ impl Compiler {
     pub fn new(program: PathBuf, mut flags: Vec<OsString>) -> Result<Self, Failure> {
         let is_given =
             |start: &&str| flags.iter().any(|it| it.to_string_lossy().starts_with(start));
-        let defaults = DEFAULT_FLAGS.iter().filter(|(_, rivals)| !rivals.iter().any(is_given));
+        let defaults = DEFAULT_FLAGS.iter().filter(|(_, prefixes)| !prefixes.iter().any(is_given));
         flags.extend(Vec::from_iter(defaults.map(|(flag, _)| OsString::from(flag))));
         let compiler = Self { program, flags };
         let banner = compiler.call(["--version"])?.stdout;
@@ -63,7 +63,7 @@ impl Compiler {
         self.flags.iter().any(|flag| flag == HOST_CPU)
     }
 
-    /// Passes on whatever IREE has to say.
+    /// Compiles the model, and forwards IREE's diagnostics to standard error.
     pub fn compile(&self, model: &Path, extra: &[OsString], to: &Path) -> Result<(), Failure> {
         let flags = self.flags.iter().map(OsString::as_os_str).chain(BRIEF_FLAGS.map(OsStr::new));
         let files = ["-o".as_ref(), to.as_os_str(), "--".as_ref(), model.as_os_str()];

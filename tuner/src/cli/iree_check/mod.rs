@@ -1,5 +1,7 @@
-//! `tilewright iree-check`. IREE accepts a spec that matches nothing, so this reads the model's
-//! matmuls before and after the spec, and compares them.
+//! `tilewright iree-check`: compiles a model with an export, and fails if no matmul was replaced.
+//!
+//! IREE silently accepts a transform spec that matches nothing. So this counts the model's matmuls
+//! in the IR before and after the spec is applied.
 
 mod calls;
 mod compiler;

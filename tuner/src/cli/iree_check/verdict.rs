@@ -1,4 +1,7 @@
-//! What became of a model's matmuls, from the model as IREE prints it after three of its phases.
+//! Works out which of a model's matmuls were replaced, from three of IREE's IR dumps.
+//!
+//! The `input` phase has all the matmuls, `preprocessing` has those that the spec left, and `flow`
+//! has the calls of our kernels.
 
 use std::{
     collections::HashMap,
@@ -14,7 +17,7 @@ use tilewright_spaces::workload::{Item, Warning, Workload, internal::Cause};
 use super::{export::Exported, iree_calls};
 use crate::cli::Failure;
 
-/// For the matmuls of one problem, or for products of one kind that are no problem of ours.
+/// The result for all matmuls of one problem, or for those that were skipped for one reason.
 #[derive(Default, Serialize)]
 pub struct Verdict {
     problem: Option<Problem>,
@@ -26,7 +29,8 @@ pub struct Verdict {
     source: Option<String>,
     /// Why some were left to IREE.
     reason: Option<String>,
-    /// The calls of that kernel whose constant weights IREE did not pack ahead.
+    /// The calls of that kernel that pack their constant weights at run time, because IREE did not
+    /// hoist the packing.
     packs_at_run_time: u64,
 }
 
