@@ -63,10 +63,12 @@ pub(crate) fn read_conditions(conditions: &Conditions) -> Option<(Isa, u32, Cach
 }
 
 /// The stored form of a problem's text, which someone may have edited. Text with an unknown word
-/// may come from a later release, and stays as it is. Only a malformed shape is an error.
+/// may come from a later release, and stays as it is. Only a malformed shape before known words is
+/// an error.
 pub(crate) fn normalized_text(text: &str) -> Result<String, ProblemError> {
     let shape = text.split_whitespace().next().unwrap_or_default();
-    if shape.starts_with(|c: char| c.is_ascii_digit()) {
+    let is_rest_known = text.replacen(shape, "1x1x1", 1).parse::<Problem>().is_ok();
+    if is_rest_known && shape.starts_with(|c: char| c.is_ascii_digit()) {
         shape.parse::<Problem>()?;
     }
     Ok(text.parse::<Problem>().map_or_else(|_| text.to_owned(), |problem| problem.to_string()))

@@ -56,11 +56,22 @@ fn unknown_lock_entries_hide_no_others_and_survive_a_lock() {
     let with_field = |line: &str| format!("{},\"new\":[1]}}", line.strip_suffix('}').unwrap());
     let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
     lines[1] = with_field(&lines[1]);
-    lines.extend(["9x9x9 f8 b_group=32", "conv 56x56x64"].map(|it| with_field(&other(it))));
+    lines.extend(
+        ["1x2x3x4x5 conv", "9x9x9 f8 b_group=32", "conv 56x56"].map(|it| with_field(&other(it))),
+    );
     let text = lines.join("\n") + "\n";
     sandbox.write("a.lock", &text);
     let expected = json!([[true, false], [false, false], [false, true]]);
     assert_eq!(sources(&sandbox, "--lock a.lock"), expected);
     sandbox.run(&format!("lock {WORKLOAD} --out a.lock"));
     assert_eq!(sandbox.read("a.lock"), text);
+}
+
+#[test]
+fn a_cache_mode_that_a_lock_file_cannot_hold_stays_in_the_database() {
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 8x8x8 9x9x9 --trials 1");
+    edit(&sandbox, "tilewright.db", "UPDATE cases SET cache = 'warm' WHERE id = 2");
+    assert!(sandbox.run("lock 8x8x8 9x9x9 --out a.lock").stdout.contains(" 1 winner "));
+    sandbox.run("query 8x8x8 --exact --lock a.lock");
 }

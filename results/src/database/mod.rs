@@ -21,6 +21,7 @@ mod winners;
 mod writer;
 
 use std::{
+    collections::HashMap,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -37,7 +38,7 @@ pub use self::{
 };
 use crate::{
     Machine,
-    record::{Conditions, Key, Trial, Winner},
+    record::{Conditions, Key, Trial, Version, Winner},
 };
 
 const CASES: &str =
@@ -129,6 +130,21 @@ impl Database {
             (),
             rows::stored_key,
         )
+    }
+
+    /// For each key that has a winner, when that was stored and what made its code.
+    #[doc(hidden)]
+    pub fn winner_dates(&self) -> Result<HashMap<Key, (SystemTime, Version)>, DatabaseError> {
+        let sql = format!(
+            "SELECT {}, made_ms, generator, sources_hash
+             FROM {CASES} JOIN winners ON case_id = cases.id",
+            rows::KEY
+        );
+        let read = |row: &Row| {
+            let version = Version { generator: row.get(8)?, sources: rows::hash(row, 9)? };
+            Ok((rows::stored_key(row)?.key, (rows::time(row, 7)?, version)))
+        };
+        Ok(self.select(&sql, (), read)?.into_iter().collect())
     }
 
     /// The best config so far.

@@ -19,7 +19,7 @@ pub use self::remarks::listed;
 use crate::{
     lock::{LockError, LockFile},
     machine::Machine,
-    record::Entry,
+    record::{CacheMode, Conditions, Entry},
 };
 
 /// Winners as they were when they were read. Nothing stays open, and threads may share them.
@@ -69,7 +69,10 @@ impl Winners {
     /// their number.
     #[doc(hidden)]
     pub fn lock(&self, path: &Path, problems: &HashSet<String>) -> Result<usize, LockError> {
-        let wanted = Vec::from_iter(problems.iter().flat_map(|it| self.entries_for(it)));
+        // The lock file's format has no other cache modes.
+        let fits = |it: &Conditions| it.cache.parse::<CacheMode>().is_ok();
+        let wanted = problems.iter().flat_map(|problem| self.entries_for(problem));
+        let wanted = Vec::from_iter(wanted.filter(|it| it.1.conditions.as_ref().is_none_or(fits)));
         LockFile::update(path, &wanted).map(|()| wanted.len())
     }
 

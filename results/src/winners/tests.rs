@@ -4,7 +4,7 @@ use tilewright_kernels::{Architecture, Isa, Problem, Target, default_config, gen
 use tilewright_spaces::workload::Item;
 
 use super::*;
-use crate::{Answer, Member, Platform, Query, Source, export_c, record::Conditions};
+use crate::{Answer, Member, Platform, Query, Source, export_c};
 
 fn machine(model: &str, l2: u64) -> Machine {
     let mut machine = Machine { model: model.into(), ..Machine::example() };

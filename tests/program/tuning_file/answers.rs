@@ -54,6 +54,8 @@ fn tuning_again_replaces_stale_results_also_through_a_merge() {
     let sandbox = tuned_bowl();
     edit_file(&sandbox, "time.sh", "$2 > 3 ? $2 - 3 : 3 - $2", "$2 == 2 ? 0 : 1");
     sandbox.fails("query bowl.toml --exact", 1, "its sources have changed");
+    let log = sandbox.run("lock bowl.toml --out a.lock").stderr;
+    assert!(log.contains("a stale winner for small, large"), "{log}");
     sandbox.run("tune bowl.toml --db new.db");
     sandbox.run("merge tilewright.db --db new.db");
     assert_eq!(verdict(&sandbox, "--db new.db"), json!(["exact", false, 2, 0.01]));

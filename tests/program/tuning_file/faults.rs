@@ -88,6 +88,7 @@ fn the_budget_ends_a_command_that_would_outlast_it() {
     let sandbox = scripted("1", "sleep 1000", "timeout = \"1h\"");
     let log = Outcome::of(tune(&sandbox).args(["--budget", "1s"]), 1).stderr;
     assert!(log.contains("the budget left no trial for t"), "{log}");
+    assert!(log.contains(r#"t: the run ended while trying {"X":1}"#), "{log}");
     wait_until("all is cleaned up", || is_clean(&sandbox));
 }
 
@@ -121,4 +122,54 @@ fn failures_are_tried_again_once_the_environment_or_the_timeout_is_mended() {
     assert_eq!(sandbox.run("tune t.toml").line("t "), "t 0 0 2.00 s 1.00x");
     edit_file(&sandbox, "t.toml", "1s", "1m");
     assert_eq!(sandbox.run("tune t.toml").line("t "), "t 1 0 1.00 s 2.00x");
+}
+
+/// `X` takes as many seconds, unless the file `broken` exists. `X` = 5 makes it if `trap` does.
+const FRAGILE: &str =
+    "[ $1 = 5 ] && [ -e trap ] && touch broken; [ ! -e broken ] && echo seconds=$1";
+
+#[test]
+fn a_run_in_a_broken_environment_costs_no_winner_and_no_config() {
+    let sandbox = scripted("[6, 1, 2, 3, 4, 5]", FRAGILE, "");
+    sandbox.run("tune t.toml --set X=6,3");
+    sandbox.write("broken", "");
+    assert_eq!(Outcome::of(&mut tune(&sandbox), 1).line("t "), "t 6 6 - -");
+    assert_eq!(fields(&sandbox, "t.toml --exact", &["config"]), json!([[{"X": 3}]]));
+    fs::remove_file(sandbox.path("broken")).unwrap();
+    assert_eq!(sandbox.run("tune t.toml").line("t "), "t 4 0 1.00 s 6.00x");
+}
+
+#[test]
+fn an_outage_during_a_run_ends_the_search_and_bans_no_config() {
+    let sandbox = scripted("[1, 2, 3, 4, 5, 6, 7]", FRAGILE, "");
+    sandbox.write("trap", "");
+    Outcome::of(tune(&sandbox).args(["--strategy", "exhaustive"]), 1);
+    assert!(trials(&sandbox).iter().all(|trial| trial.config != r#"{"X":7}"#));
+    ["broken", "trap"].iter().for_each(|file| fs::remove_file(sandbox.path(file)).unwrap());
+    assert_eq!(sandbox.run("tune t.toml").line("t "), "t 3 0 1.00 s 1.00x");
+}
+
+#[test]
+fn a_typo_in_a_source_that_is_undone_loses_nothing() {
+    let sandbox = super::tuned_bowl();
+    edit_file(&sandbox, "time.sh", "echo", "ehco");
+    Outcome::of(&mut sandbox.command("tune bowl.toml"), 1);
+    edit_file(&sandbox, "time.sh", "ehco", "echo");
+    sandbox.run("query bowl.toml --exact");
+    assert_eq!(sandbox.run("tune bowl.toml").line("small"), "small 0 0 3.00 ms 6.00x");
+}
+
+#[test]
+fn a_default_that_failed_is_not_run_again_and_gives_no_speed_up() {
+    let sandbox = scripted("[9, 2, 1]", "echo $1 >>log; [ $1 != 9 ] && echo seconds=$1", "");
+    for _ in 0..2 {
+        assert!(sandbox.run("tune t.toml").line("t ").ends_with(" 1.00 s -"));
+    }
+    assert_eq!(sandbox.read("log").matches('9').count(), 1);
+}
+
+#[test]
+fn wall_times_beside_reported_ones_get_a_warning() {
+    let sandbox = scripted("[1, 2]", "[ $1 = 2 ] || echo seconds=9", "");
+    assert!(sandbox.run("tune t.toml").stderr.contains("some runs print no seconds= line"));
 }

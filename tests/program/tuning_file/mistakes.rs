@@ -18,7 +18,12 @@ fn each_mistake_is_named_with_its_line() {
         ("X != 4", "x != 4", "4: for the problem small: unknown name \"x\"; did you mean X?"),
         ("X != 4", "dir != 4", "4: for the problem small: unknown name \"dir\""),
         ("X != 4", "X != 4 && FAST", "the operators are `and`, `or` and `not`"),
-        ("X != 4", "X is evn", "4: \"X is evn\": unknown test"),
+        ("X != 4", "X == 1 or X is not evn", "4: \"X == 1 or X is not evn\": unknown test"),
+        ("X != 4", "X == 1 or X|abss", "4: \"X == 1 or X|abss\": unknown filter"),
+        ("X != 4", "X == 1 or X.upper()", "4: \"X == 1 or X.upper()\": unknown method"),
+        ("{{X}}", "{{X if X < 3 else X|foo}}", "8: \"{{X if X < 3 else X|foo}}\": unknown filter"),
+        ("weight = 2", "wieght = 2", "19: unknown key \"wieght\"; did you mean weight?"),
+        ("weight = 2", "timeout = 2", "19: timeout belongs under [commands]"),
         (
             "X != 4\", ",
             "X > 3\",\n",
@@ -126,4 +131,16 @@ fn a_knob_that_cannot_change_the_time_gets_a_warning() {
     edit_file(&sandbox, "bowl.toml", "\"{{dir}}\"]", "\"{{FAST}}\"]");
     edit_file(&sandbox, "bowl.toml", "{{dir}}/", "");
     assert!(sandbox.run("space bowl.toml").stderr.contains("must be built into its own folder"));
+}
+
+#[test]
+fn an_unused_parameter_and_a_comparison_of_text_with_a_number_get_warnings() {
+    let sandbox = bowl();
+    edit_file(&sandbox, "bowl.toml", "X != 4", r"max(X, 2) != 4 and 'a|b' != 'it\\'s is od | x'");
+    assert_eq!(sandbox.run("space bowl.toml").stderr, "");
+    edit_file(&sandbox, "bowl.toml", "weight = 2", "height = 2");
+    edit_file(&sandbox, "bowl.toml", "[1, 2, 3, 4, 5]", r#"[1, "2.5"]"#);
+    let log = sandbox.run("space bowl.toml").stderr;
+    assert!(log.contains("no command or constraint uses the parameter height"), "{log}");
+    assert!(log.contains("line 4: the values of X are text"), "{log}");
 }

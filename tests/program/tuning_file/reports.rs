@@ -20,6 +20,8 @@ fn the_tables_have_the_files_weights_knobs_and_staleness() {
 
     edit_file(&sandbox, "time.sh", "factor=2", "factor=3");
     assert!(sandbox.run("report bowl.toml").line("large").ends_with(" stale"));
+    sandbox.run("tune bowl.toml --set X=-5,-4,-3,-2,-1");
+    assert!(!sandbox.run("report bowl.toml --progress").stdout.contains("all tried"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use clap::Args;
 use tilewright_results::{LockError, Winners};
 
 use super::{Failure, inputs::WorkloadOptions, options::DatabaseOptions, output};
+use crate::{provider::Description, tuning_file::FileProblem};
 
 /// Writes every machine's winners to a text file, from which a build needs no database
 #[derive(Args)]
@@ -40,6 +41,13 @@ impl Arguments {
         let untuned = named.iter().filter(|(text, _)| winners.entries_for(text).next().is_none());
         let names = Vec::from_iter(untuned.map(|(_, name)| name.as_str()));
         output::warn_of("the database has no winner for", &names);
+        let is_stale = |problem: &&FileProblem| {
+            let text = problem.text();
+            let mut entries = winners.entries_for(&text);
+            entries.any(|(_, entry)| problem.is_stale(&entry.config, entry.code_hash))
+        };
+        let stale = inputs.problems.iter().filter(is_stale).map(|problem| problem.name.as_str());
+        output::warn_of("the database has a stale winner for", &Vec::from_iter(stale));
         let noun = if count == 1 { "winner" } else { "winners" };
         output::line(format_args!("{}: {count} {noun} from the database", self.out.display()))
     }

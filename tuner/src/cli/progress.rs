@@ -29,6 +29,9 @@ const STEPS: u64 = 1000;
 /// A log gets the status this often, however long a trial or a race takes.
 const HEARTBEAT: Duration = Duration::from_secs(30);
 
+/// So many of the last lines that a failed command printed are shown.
+const FAILURE_LINES: usize = 10;
+
 pub struct Progress {
     bar: ProgressBar,
     gauge: Arc<Gauge>,
@@ -67,12 +70,15 @@ impl Progress {
             Event::Trial(standing, trial) => self.advance(standing, trial),
             Event::Improved(standing) => self.say(best_so_far(standing)),
             Event::Stale(Standing { label, .. }) => self.bar.suspend(|| {
-                log(format_args!("{label}: the winner is stale, so it is timed again"));
+                log(format_args!("{label}: the winner is stale, so it has to win again"));
             }),
             Event::Racing => self.say("racing the finalists".to_owned()),
             Event::Disturbed(Disturbance::SharedCores) => {
                 self.warn_once("other tuners have every core, so this one shares");
             }
+            Event::Disturbed(Disturbance::MixedClocks) => self.warn_once(
+                "some runs print no seconds= line, so their wall time competes with reported times",
+            ),
             Event::Disturbed(Disturbance::Busy) => {
                 self.warn_once("the machine is busy, so times will be less certain");
             }
@@ -159,7 +165,10 @@ fn log(text: impl Display) {
 
 fn show_failure(label: &str, Trial { config, status, detail, .. }: &Trial) {
     output::warn(format_args!("{label}: {status}: {config}"));
-    detail.lines().for_each(|line| output::note(format_args!("    {line}")));
+    let lines = Vec::from_iter(detail.lines());
+    let (cause, printed) = lines.split_at(lines.len().min(1));
+    let shown = cause.iter().chain(&printed[printed.len().saturating_sub(FAILURE_LINES)..]);
+    shown.for_each(|line| output::note(format_args!("    {line}")));
 }
 
 fn best_so_far(Standing { label, work, winner, trials, .. }: &Standing) -> String {

@@ -47,6 +47,12 @@ pub fn conclude(standings: &[Standing]) -> Result<(), Failure> {
     let idle = standings.iter().filter(|it| it.winner.is_some() && it.trials == 0);
     let idle = Vec::from_iter(idle.map(|standing| standing.label.as_str()));
     output::warn_of("there was no new trial for", &idle);
+    for Standing { label, unfinished, .. } in standings.iter().filter(|it| it.trials == 0) {
+        if let Some(config) = unfinished {
+            let advice = "allow more time or, if that hangs, a shorter timeout";
+            output::warn(format_args!("{label}: the run ended while trying {config}; {advice}"));
+        }
+    }
     let names = |had_trials: bool| {
         let lacking =
             standings.iter().filter(|it| it.winner.is_none() && (it.trials > 0) == had_trials);

@@ -3,7 +3,7 @@
 //! The defaults suit results whose provider is not at hand, such as those of a tuning file that
 //! was not named, or of a later release. Their configs are read as plain JSON.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use indexmap::IndexMap;
 use serde_json::Value as Json;
@@ -52,9 +52,9 @@ pub trait Description {
         None
     }
 
-    /// How many legal configs there are, if they are few enough to count.
-    fn config_count(&self) -> Option<usize> {
-        None
+    /// Whether every legal config is known to have one of these fingerprints.
+    fn has_tried_all(&self, _fingerprints: &HashSet<u64>) -> bool {
+        false
     }
 
     /// The operands that a config packs, if that is known.

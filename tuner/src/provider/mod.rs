@@ -70,9 +70,14 @@ pub trait Provider {
         None
     }
 
-    /// Whether a config that failed in an earlier run might pass with the same code now.
-    /// `has_any_passed` says whether any config had passed by the end of that run.
-    fn may_pass_now(&self, _failed: &Trial, _has_any_passed: bool) -> bool {
+    /// Whether the environment, such as a missing library, can make every config fail. A failure
+    /// then counts against its config only if another passed later in that run.
+    fn depends_on_environment(&self) -> bool {
+        false
+    }
+
+    /// Whether a config might pass now that the conditions of its failure have changed.
+    fn may_pass_now(&self, _failed: &Trial) -> bool {
         false
     }
 

@@ -74,6 +74,8 @@ pub enum Disturbance {
     Busy,
     /// Other tuners left too few cores free.
     SharedCores,
+    /// Some of a problem's configs report their own time, and others are timed from outside.
+    MixedClocks,
 }
 
 /// Why a runner gave no times.

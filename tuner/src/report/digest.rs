@@ -5,7 +5,7 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     time::SystemTime,
 };
 
@@ -51,8 +51,8 @@ pub(super) struct Digest {
     pub tiles: BTreeMap<(u32, u32), Score>,
     /// The lowest ratio among the scores.
     pub best_ratio: f64,
-    /// The trials that are not marked as stale.
-    pub current_trials: usize,
+    /// Whether every legal config has a trial.
+    pub has_tried_all: bool,
     pub steps: Vec<Step>,
 }
 
@@ -70,21 +70,22 @@ impl Digest {
             statuses: Default::default(),
             values: IndexMap::new(),
             best_ratio: f64::INFINITY,
-            current_trials: 0,
+            has_tried_all: false,
             tiles: BTreeMap::new(),
             steps: Vec::new(),
         };
         let winning = subject.winner.as_ref().map(|winner| winner.timing);
-        let mut timeline = Vec::new();
+        let (mut timeline, mut fingerprints) = (Vec::new(), HashSet::new());
         subject.for_each_trial(database, |trial| {
             digest.statuses[trial.record.status as usize] += 1;
-            digest.current_trials += usize::from(!trial.stale);
+            fingerprints.insert(trial.record.code_hash);
             let ratio = comparable_ratio(&trial, winning);
             timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
             ratio
                 .inspect(|&ratio| digest.score(&*subject.description, &trial.record.config, ratio));
         })?;
-        Ok(Self { steps: steps(timeline), ..digest })
+        let has_tried_all = subject.description.has_tried_all(&fingerprints);
+        Ok(Self { steps: steps(timeline), has_tried_all, ..digest })
     }
 
     fn score(&mut self, description: &dyn Description, config: &str, ratio: f64) {

@@ -46,6 +46,6 @@ pub(super) fn conditions(machine: &str, conditions: Option<&Conditions>) -> Stri
         Some(Conditions { isa, threads, cache }) => {
             format!("{machine} with {isa}, threads {threads}, cache {cache}")
         }
-        None => format!("{machine} with tuning files"),
+        None => format!("{machine}, from tuning files"),
     }
 }

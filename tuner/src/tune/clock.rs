@@ -17,6 +17,9 @@ const LONGEST_RACE: f64 = 8.0;
 const RECALL_SHARE: f64 = 0.1;
 const RECALL_SECONDS: f64 = 5.0;
 
+/// No further stored winner is timed again once this share of a budget would be gone.
+const RETIMING_SHARE: f64 = 0.4;
+
 /// How far work in flight may run past the budget.
 const OVERTIME_SECONDS: f64 = 1.0;
 
@@ -67,6 +70,11 @@ impl<'a> Clock<'a> {
     pub fn recall_seconds(&self, problems: usize) -> f64 {
         let share = RECALL_SHARE * self.budget() / problems.max(1) as f64;
         if self.limits.budget.is_some() { share } else { RECALL_SECONDS }
+    }
+
+    /// Whether there is time to spend so long on timing a stored winner again.
+    pub fn may_retime(&self, seconds: f64) -> bool {
+        self.now() + seconds < RETIMING_SHARE * self.budget()
     }
 
     /// The time to keep for races that need `least` in all.

@@ -8,7 +8,7 @@ use crate::provider::{Disturbance, Job, Work};
 pub enum Event<'a> {
     /// A trial was recorded.
     Trial(&'a Standing, &'a Trial),
-    /// A problem's winner is stale, and about to be timed again.
+    /// A problem's winner is stale, so its former winners are about to be timed again.
     Stale(&'a Standing),
     /// A problem has a new best config.
     Improved(&'a Standing),
@@ -33,11 +33,21 @@ pub struct Standing {
     pub choosing_seconds: f64,
     /// The best checked config.
     pub winner: Option<Winner>,
+    /// The config that was being measured when the run ended.
+    pub unfinished: Option<String>,
 }
 
 impl Standing {
     pub(super) fn new(job: &Job) -> Self {
         let (label, work) = (job.label.clone(), job.work);
-        Self { label, work, trials: 0, failures: 0, choosing_seconds: 0.0, winner: None }
+        Self {
+            label,
+            work,
+            trials: 0,
+            failures: 0,
+            choosing_seconds: 0.0,
+            winner: None,
+            unfinished: None,
+        }
     }
 }

@@ -3,11 +3,14 @@
 //! A record is about code, and the fingerprint tells whether a config still gives that code. So no
 //! record is distrusted for its age or origin, and a stale one simply matches nothing.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::SystemTime,
+};
 
 use tilewright_results::{
-    Database, DatabaseError,
-    internal::{Claim, Recorded, Status, Trial, Version, Winner, Writer},
+    Database, DatabaseError, RunId,
+    internal::{Claim, Recorded, Status, Trial, Version, Winner},
 };
 
 use crate::{provider::Job, search::quick_hash};
@@ -56,18 +59,17 @@ impl History {
     pub fn read(database: &Database, job: &Job) -> Result<Self, DatabaseError> {
         let mut trials = Vec::new();
         database.for_each_trial(&job.key, |it| trials.extend((!it.stale).then_some(it)))?;
-        // A run's first pass may come after its failures, so those are judged by the whole run.
-        let passed = trials.iter().filter(|it| it.record.timing.is_some());
-        let sound_runs = HashSet::<_>::from_iter(passed.map(|it| it.run));
-        let first = trials.iter().filter(|it| sound_runs.contains(&it.run)).map(|it| it.made).min();
-        trials.retain(|Recorded { made, record, .. }| {
-            let has_any_passed = first.is_some_and(|first| *made >= first);
-            record.timing.is_some() || !job.provider.may_pass_now(record, has_any_passed)
+        let claims = database.claims(&job.key)?;
+        let last_passes = last_passes(&trials, &claims);
+        trials.retain(|Recorded { run, made, record, .. }| {
+            let was_environment_sound = !job.provider.depends_on_environment()
+                || last_passes.get(run).is_some_and(|last| last >= made);
+            record.timing.is_some() || was_environment_sound && !job.provider.may_pass_now(record)
         });
         let winner = database.winner(&job.key)?;
         Ok(Self {
             trials: trials.into_iter().map(|trial| trial.record).collect(),
-            claims: database.claims(&job.key)?,
+            claims,
             is_outdated: winner.is_some_and(|it| is_stale(job, &it.config, it.code_hash)),
         })
     }
@@ -89,6 +91,13 @@ impl History {
         let mut timed = Vec::from_iter(timed);
         timed.sort_by(|a, b| a.0.total_cmp(&b.0));
         timed.into_iter().take(BEST_TRIALS).map(|(_, trial)| trial)
+    }
+
+    /// The config that the stored winner was timed against, unless it has failed since.
+    pub fn reference(&self) -> Option<&str> {
+        let code = self.claims.first()?.winner.timing.reference_hash;
+        let trial = self.trials.iter().find(|trial| trial.code_hash == code)?;
+        (!self.has_failed(code)).then_some(&trial.config)
     }
 
     pub fn has_tried(&self, code: u64) -> bool {
@@ -128,15 +137,15 @@ impl History {
         scales
     }
 
-    /// Passes on what the trials show while there is time, and marks those that prove stale.
+    /// Passes on what the trials show while there is time, and gives those that prove stale.
     /// Proving that may take generating the code, so it is done only where there is reason to doubt.
     pub fn recall(
         self,
-        (database, job): (&Writer, &Job),
+        job: &Job,
         costs: &Costs,
         has_time: impl Fn() -> bool,
         mut tell: impl FnMut(Recollection),
-    ) -> Result<(), DatabaseError> {
+    ) -> Vec<Trial> {
         let cost = |trial: &Trial| costs.get(&code_of(trial)).copied().flatten();
         let mut order = Vec::from_iter(0..self.trials.len());
         order.sort_by_cached_key(|&at| cost(&self.trials[at]).unwrap_or(f64::INFINITY).to_bits());
@@ -153,7 +162,7 @@ impl History {
                 tell(Recollection::Cost(&trial.config, cost(trial)));
             }
         }
-        if stale.is_empty() { Ok(()) } else { database.mark_stale(&job.key, &stale) }
+        stale
     }
 
     /// A trial records the generator's version, but not that of a user's sources.
@@ -162,6 +171,16 @@ impl History {
             || provider.version() != Version { generator: trial.generator, sources: 0 }
             || provider.canonical(&trial.config).is_none()
     }
+}
+
+/// For each run, the last moment at which some config is known to have passed.
+fn last_passes(trials: &[Recorded<Trial>], claims: &[Claim]) -> HashMap<RunId, SystemTime> {
+    let passed = trials.iter().filter(|it| it.record.timing.is_some()).map(|it| (it.run, it.made));
+    let mut last = HashMap::new();
+    for (run, made) in passed.chain(claims.iter().map(|claim| (claim.run, claim.made))) {
+        last.entry(run).and_modify(|last| *last = made.max(*last)).or_insert(made);
+    }
+    last
 }
 
 fn code_of(trial: &Trial) -> u64 {

@@ -82,47 +82,55 @@ fn tune_by(
 }
 
 fn work_through<'a>(jobs: &'a [Job], session: &'a Session) -> Result<Vec<Standing>, TuneError> {
-    let mut known: IndexSet<Key> = session.database.keys()?.into_iter().map(|it| it.key).collect();
-    let stored = known.len();
-    known.extend(jobs.iter().map(|job| job.key.clone()));
-    // One large problem must not use up a short budget before the small ones have a result.
+    let dates = session.database.winner_dates()?;
+    let last_win = |Job { key, provider, .. }: &Job| {
+        dates.get(key).filter(|(_, version)| *version == provider.version()).map(|(date, _)| *date)
+    };
+    // Problems without a winner come first, then those that have waited longest. Among equals, one
+    // large problem must not use up a short budget before the small ones have a result.
     let mut order = Vec::from_iter(0..jobs.len());
-    order.sort_by_key(|&at| jobs[at].work.map_or(u64::MAX, |work| work.flops as u64));
+    order.sort_by_cached_key(|&at| {
+        (last_win(&jobs[at]), jobs[at].work.map_or(u64::MAX, |work| work.flops as u64))
+    });
+    let mut known: IndexSet<Key> = session.database.keys()?.into_iter().map(|it| it.key).collect();
+    known.extend(jobs.iter().map(|job| job.key.clone()));
 
     let mut tasks = Vec::new();
-    let outcome = begin_all(order.iter().map(|&at| &jobs[at]), &known, &mut tasks, session)
+    let waiting = order.iter().map(|&at| (&jobs[at], last_win(&jobs[at]).is_some()));
+    let outcome = begin_all(waiting, &known, &mut tasks, session)
         .and_then(|()| search(&mut tasks, session))
         .and_then(|()| race(&mut tasks, session));
     if let Err(Halt::Failed(error)) = outcome {
         return Err(error);
     }
     let mut standings = Vec::from_iter(jobs.iter().map(Standing::new));
-    for &at in &order[tasks.len()..] {
-        let Job { key, provider, .. } = &jobs[at];
-        if known.get_index_of(key).is_some_and(|index| index < stored) {
-            let winner = session.database.winner(key)?;
-            standings[at].winner = winner.filter(|winner| winner.version == provider.version());
-        }
+    for &at in order[tasks.len()..].iter().filter(|&&at| last_win(&jobs[at]).is_some()) {
+        standings[at].winner = session.database.winner(&jobs[at].key)?;
     }
     order.into_iter().zip(tasks).for_each(|(at, task)| standings[at] = task.into_standing());
     Ok(standings)
 }
 
-/// Turns the jobs into tasks, as far as the time goes.
+/// Turns the jobs into tasks, as far as the time goes. Each comes with whether it has a winner.
+/// Timing those again finds nothing new, so it must leave time for the search.
 fn begin_all<'a>(
-    jobs: impl Iterator<Item = &'a Job>,
+    jobs: impl Iterator<Item = (&'a Job, bool)>,
     known: &IndexSet<Key>,
     tasks: &mut Vec<Task<'a>>,
     session: &'a Session,
 ) -> Result<(), Halt> {
-    for job in jobs {
-        if session.must_stop() || session.clock.seconds_left() <= 0.0 {
+    let (clock, mut last_seconds) = (session.clock, 0.0);
+    for (job, has_winner) in jobs {
+        if session.must_stop() || clock.seconds_left() <= 0.0 {
             return Err(Halt::Stopped);
+        } else if has_winner && !tasks.is_empty() && !clock.may_retime(last_seconds) {
+            break;
         }
-        let mut task = Task::new(job, known, session)?;
+        let (start, mut task) = (clock.now(), Task::new(job, known, session)?);
         let begun = task.begin();
         tasks.push(task);
         begun?;
+        last_seconds = clock.now() - start;
     }
     Ok(())
 }

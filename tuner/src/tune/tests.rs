@@ -160,3 +160,19 @@ fn a_stored_winner_that_fails_in_a_later_run_is_replaced() {
     let stored = night.database.winner(&night.database.keys().unwrap()[0].key).unwrap().unwrap();
     assert_eq!((standings[0].failures, x_of(&stored.config)), (1, 1));
 }
+
+#[test]
+fn short_runs_of_slow_problems_take_turns_and_each_makes_progress() {
+    let (night, problems) = (Night::new(), [(); 3].map(|()| valley(100, 0.1)));
+    let problems = problems.each_ref().map(|it| (it, 1.0));
+    night.tune(&problems, trials(10));
+    let mut totals = [0; 3];
+    for _ in 0..3 {
+        // Winners are dated by the real clock.
+        std::thread::sleep(Duration::from_millis(2));
+        let (standings, _) = night.tune(&problems, budget(12));
+        assert!(standings.iter().all(|standing| standing.winner.is_some()));
+        totals.iter_mut().zip(standings).for_each(|(total, it)| *total += it.trials);
+    }
+    assert!(totals.iter().all(|&total| total >= 2), "{totals:?}");
+}

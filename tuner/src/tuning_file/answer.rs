@@ -118,7 +118,7 @@ impl FileProblem {
 pub fn shortcomings(answers: &[FileAnswer], winners: &Winners) -> Vec<String> {
     let mut names = IndexMap::<_, Vec<&str>>::new();
     for FileAnswer { name, machine, source, origin, stale, .. } in answers {
-        let machine = machine.as_deref().unwrap_or("any one machine");
+        let machine = machine.as_deref().unwrap_or("this target");
         let reason = match winners.lock_file() {
             _ if *stale => "the tuning file or its sources have changed".to_owned(),
             Some(path) => format!("{} has no entry for {machine}", path.display()),

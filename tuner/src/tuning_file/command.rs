@@ -51,6 +51,10 @@ impl Word {
         let names =
             names.map_err(|it| Mistake::at(line, format!("{text:?}: {}", jinja::cause(&it))));
         let mut names = Vec::from_iter(names?);
+        let mut tags = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+        if let Some(cause) = tags.find_map(|tag| jinja::unknown_call(&ENVIRONMENT, tag)) {
+            return Err(Mistake::at(line, format!("{text:?}: {cause}")));
+        }
         names.sort();
         Ok(Self { line, text, names })
     }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use minijinja::{Environment, ErrorKind, Expression, Value};
+use minijinja::{Environment, Expression, Value};
 
 use super::error::Mistake;
 use crate::jinja::{self, TAG_LIMIT};
@@ -31,9 +31,16 @@ impl Constraint {
             let hint = if is_like_c { "; the operators are `and`, `or` and `not`" } else { "" };
             Mistake::at(line, format!("{text:?}: {}{hint}", jinja::cause(&error)))
         })?;
+        if let Some(cause) = jinja::unknown_call(&ENVIRONMENT, &text) {
+            return Err(Mistake::at(line, format!("{text:?}: {cause}")));
+        }
         let mut names = Vec::from_iter(expression.undeclared_variables(false));
         names.sort();
         Ok(Self { line, text, names, expression })
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own == name)
     }
 
     /// An error, such as a division by zero, rules the config out.
@@ -44,20 +51,6 @@ impl Constraint {
     /// Why it cannot be evaluated for a config, if it cannot.
     pub fn error(&self, context: &Value) -> Option<String> {
         self.expression.eval(context.clone()).err().map(|error| jinja::cause(&error))
-    }
-
-    /// Refuses a misspelt filter, test or function, which shows only when it is evaluated.
-    pub fn check_calls(&self, context: &Value) -> Result<(), Mistake> {
-        use ErrorKind::{UnknownFilter, UnknownFunction, UnknownMethod, UnknownTest};
-        match self.expression.eval(context.clone()) {
-            Err(error)
-                if [UnknownFilter, UnknownFunction, UnknownMethod, UnknownTest]
-                    .contains(&error.kind()) =>
-            {
-                Err(Mistake::at(self.line, format!("{:?}: {}", self.text, jinja::cause(&error))))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

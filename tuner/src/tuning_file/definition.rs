@@ -79,26 +79,6 @@ impl Definition {
         self.knobs.iter().find(|knob| knob.name == name)
     }
 
-    /// Remarks on knobs whose values cannot make a difference to the time.
-    pub fn idle_knobs(&self) -> impl Iterator<Item = Mistake> {
-        self.knobs.iter().filter(|knob| knob.values.len() > 1).filter_map(
-            |Knob { name, line, .. }| {
-                let is_built = self.build.as_ref().is_some_and(|build| build.mentions(name));
-                let remark = match (is_built, self.run.mentions(name)) {
-                    (false, false) => {
-                        format!("no command has {{{{{name}}}}}, so it changes nothing")
-                    }
-                    (true, false) if !self.run.mentions(FOLDER) => format!(
-                        "only build has {{{{{name}}}}}, and run does not use {{{{{FOLDER}}}}}; \
-                     candidates take turns, so each must be built into its own folder"
-                    ),
-                    _ => return None,
-                };
-                Some(Mistake::at(*line, remark))
-            },
-        )
-    }
-
     /// A candidate's folder starts out empty, so the first command cannot be a program in it.
     fn check_folder_is_built(&self) -> Result<(), Mistake> {
         let first = self.build.as_ref().unwrap_or(&self.run).program();

@@ -109,6 +109,7 @@ impl Document {
 fn parse<T: DeserializeOwned>(text: &str, lines: &Lines) -> Result<T, Mistake> {
     toml::from_str(text).map_err(|error| {
         let cause = error.message().replace(" field `", " key `").replace("a sequence", "a list");
+        let cause = cause.replace("u32", "an integer");
         Mistake::at(lines.at(error.span().unwrap_or_default().start), cause)
     })
 }

@@ -16,6 +16,7 @@ mod error;
 mod instance;
 mod janitor;
 mod knob;
+mod lint;
 mod problem;
 mod process;
 mod provider;

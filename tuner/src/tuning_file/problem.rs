@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::{Number, Value as Json};
-use tilewright_spaces::space::{self, SpaceSize};
+use tilewright_spaces::space::{self, Space};
 use toml::Value as Toml;
 
 use super::{
@@ -18,6 +18,7 @@ use super::{
     error::{Mistake, TuningFileError},
     instance::{Instance, Parameters},
     knob::Overrides,
+    lint::{self, WEIGHT},
     space::FileSpace,
 };
 use crate::provider::{ConfigSpace, Description, Value};
@@ -26,12 +27,6 @@ const PROBLEM_LIMIT: usize = 10_000;
 
 /// Keeps a problem within a line of a lock file.
 const TEXT_LIMIT: usize = 16 << 10;
-
-/// A report counts the legal configs among at most so many combinations.
-const COUNTED: usize = 1 << 14;
-
-/// The one key of a problem that is no parameter.
-const WEIGHT: &str = "weight";
 
 /// One problem of a tuning file. Its space is not empty.
 #[derive(Clone)]
@@ -58,7 +53,8 @@ impl FileProblem {
             Ok((Self::all(&file, tables, &lines)?, file))
         };
         let (problems, file) = read().map_err(|mistake: Mistake| mistake.of(path))?;
-        file.idle_knobs().for_each(|remark| warn(remark.of(path)));
+        let parameters = problems.iter().flat_map(|problem| problem.instance.parameters.keys());
+        lint::remarks(&file, parameters).into_iter().for_each(|remark| warn(remark.of(path)));
         Ok(problems)
     }
 
@@ -152,11 +148,11 @@ impl Description for FileProblem {
         !self.instance.parse(config).is_ok_and(|it| self.instance.fingerprint(&it) == code_hash)
     }
 
-    fn config_count(&self) -> Option<usize> {
-        let space = self.space(&Overrides::new()).ok()?;
-        let mut counts = space.knobs().map(|(_, values)| values.len());
-        counts.try_fold(1, |all, count| Some(all * count).filter(|&all| all <= COUNTED))?;
-        if let SpaceSize::Exactly(count) = space::size(&space) { Some(count) } else { None }
+    fn has_tried_all(&self, fingerprints: &HashSet<u64>) -> bool {
+        let Ok(space) = self.space(&Overrides::new()) else { return false };
+        let is_tried =
+            |point| fingerprints.contains(&self.instance.fingerprint(&space.values_at(&point)));
+        space::points(&space as &dyn Space).all(is_tried)
     }
 }
 
@@ -165,8 +161,6 @@ fn checked_default(instance: &Rc<Instance>, name: &str) -> Result<Vec<Value>, Mi
     instance.check_names(name)?;
     let file = &instance.file;
     let defaults = Vec::from_iter(file.knobs.iter().map(|knob| knob.default.clone()));
-    let context = instance.context(&defaults, None);
-    file.constraints.iter().try_for_each(|constraint| constraint.check_calls(&context))?;
     let default = instance.checked(defaults).or_else(|_| {
         let space = FileSpace::new(instance.clone(), &Overrides::new(), name)?;
         Ok(space.values_at(space.start()))
@@ -192,7 +186,7 @@ fn weight_and_parameters(
         } else if file.knob(&name).is_some() {
             return Err(wrong(format!("{name} is both a knob and a parameter")));
         } else {
-            check_name(&name).map_err(wrong)?;
+            check_name(&name).and_then(|()| lint::check_parameter(file, &name)).map_err(wrong)?;
             parameters.insert(name, value);
         }
     }

@@ -86,12 +86,15 @@ impl Provider for Commands {
         Some(parameters + if self.key.machine == other.machine { 0.0 } else { OTHER_KIND })
     }
 
-    /// While nothing passes, a missing library is a likelier cause than the configs. And a timeout
-    /// says nothing once the file has another.
-    fn may_pass_now(&self, failed: &Trial, has_any_passed: bool) -> bool {
+    fn depends_on_environment(&self) -> bool {
+        true
+    }
+
+    /// A timeout says nothing once the file has another.
+    fn may_pass_now(&self, failed: &Trial) -> bool {
         let cause = failed.detail.split(';').next().unwrap_or_default();
-        let is_same_timeout = cause.ends_with(&timeout_cause(&self.problem.instance));
-        !has_any_passed || failed.status == Status::TimedOut && !is_same_timeout
+        failed.status == Status::TimedOut
+            && !cause.ends_with(&timeout_cause(&self.problem.instance))
     }
 
     fn runner<'a>(&'a self, supervisor: Supervisor<'a>) -> Result<Box<dyn Runner + 'a>, Trouble> {

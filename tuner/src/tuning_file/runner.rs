@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     helper::was_killed_from_outside,
-    provider::{Failure, Runner, Supervisor, Trouble},
+    provider::{Disturbance, Failure, Runner, Supervisor, Trouble},
     race::{self, RaceLength, Rounds},
 };
 
@@ -40,6 +40,9 @@ pub(super) struct CommandRunner<'a> {
     /// By config.
     built: HashMap<String, Candidate>,
     rng: StdRng,
+    warn: &'a dyn Fn(Disturbance),
+    /// Whether the last run printed its time.
+    was_reported: Option<bool>,
 }
 
 struct Candidate {
@@ -53,7 +56,8 @@ impl<'a> CommandRunner<'a> {
     pub fn new(instance: &'a Instance, janitor: &'a Janitor, supervisor: Supervisor<'a>) -> Self {
         let (folder, timeout) = (&instance.file.folder, instance.file.timeout);
         let launcher = Launcher { folder, timeout, must_stop: supervisor.must_stop, janitor };
-        Self { instance, launcher, built: HashMap::new(), rng: StdRng::seed_from_u64(0) }
+        let (rng, warn) = (StdRng::seed_from_u64(0), supervisor.warn);
+        Self { instance, launcher, built: HashMap::new(), rng, warn, was_reported: None }
     }
 
     fn build(&self, config: &str) -> Result<Candidate, Trouble> {
@@ -77,6 +81,10 @@ impl<'a> CommandRunner<'a> {
         let mut finished = self.execute(&candidate.run, candidate.wall_seconds.is_some())?;
         self.judge("run", &mut finished, [Status::Wrong, Status::Crashed])?;
         let seconds = reported_seconds(&mut finished)?;
+        let is_reported = finished.transcript.seconds().is_some();
+        if self.was_reported.replace(is_reported) == Some(!is_reported) {
+            (self.warn)(Disturbance::MixedClocks);
+        }
         candidate.wall_seconds = Some(finished.seconds);
         self.built.insert(config.to_owned(), candidate);
         Ok(seconds)

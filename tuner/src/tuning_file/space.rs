@@ -89,8 +89,7 @@ impl Space for FileSpace {
     fn canonical(&self, point: &Point) -> Result<Point, Blame> {
         let broken = self.instance.broken_constraint(&self.values_at(point), self.constraints);
         let Some(constraint) = broken else { return Ok(point.clone()) };
-        let is_mentioned = |name: &str| constraint.names.iter().any(|it| it == name);
-        let blamed = self.knobs().enumerate().filter(|(_, (name, _))| is_mentioned(name));
+        let blamed = self.knobs().enumerate().filter(|(_, (name, _))| constraint.mentions(name));
         Err(Blame(blamed.map(|(index, _)| index).collect()))
     }
 }

@@ -53,16 +53,11 @@ impl Studied<'_> {
         self.winner().is_some_and(|it| self.subject.description.is_stale(&it.config, it.code_hash))
     }
 
-    fn has_tried_all(&self) -> bool {
-        let count = self.subject.description.config_count();
-        count.is_some_and(|count| self.digest.current_trials >= count) && !self.is_stale()
-    }
-
     /// Whether more tuning is likely to help, and why.
     fn outlook(&self) -> &'static str {
         match self.digest.late_gain() {
             _ if self.limit_share().is_some_and(|share| share >= NEAR_LIMIT) => "near its limit",
-            _ if self.has_tried_all() => "all tried",
+            _ if self.digest.has_tried_all => "all tried",
             _ if self.digest.trials() < ENOUGH_TRIALS => "too few trials",
             Some(gain) if gain < REAL_GAIN => "levelled off",
             _ => "still gaining",

@@ -45,6 +45,10 @@ pub(super) struct Task<'a> {
     /// The former winners, which have had their race once this run has a winner to publish.
     claims: Vec<Claim>,
     must_recall_buckets: bool,
+    /// Some config has passed in this run.
+    has_any_passed: bool,
+    /// All configs that passed in this run have since failed, so the task has ended.
+    is_environment_broken: bool,
     seconds: f64,
     /// The trial that gave the present winner.
     last_gain: u64,
@@ -63,6 +67,8 @@ impl<'a> Task<'a> {
             earlier: Costs::new(),
             claims: Vec::new(),
             must_recall_buckets: false,
+            has_any_passed: false,
+            is_environment_broken: false,
             standing: Standing::new(job),
             seconds: 0.0,
             last_gain: 0,
@@ -142,6 +148,7 @@ impl<'a> Task<'a> {
             self.tried.insert(code, cost);
             return Ok(cost);
         }
+        self.standing.unfinished = Some(config.to_owned());
         let outcome = match fingerprint {
             Ok(_) => self.contest.enter(&entrant, bucket),
             Err(cause) => Err(Failure::new(Status::NotGenerated, cause).into()),
@@ -153,6 +160,8 @@ impl<'a> Task<'a> {
         };
         let cost = outcome.as_ref().ok().map(|timing| timing.ratio);
         self.tried.insert(code, cost);
+        (self.standing.unfinished, self.has_any_passed) =
+            (None, self.has_any_passed || cost.is_some());
         if is_new || cost.is_none() {
             self.record(entrant, outcome)?;
         }

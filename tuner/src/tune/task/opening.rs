@@ -42,8 +42,11 @@ impl Task<'_> {
 
     /// The first of the openers that works is the champion, and the others challenge it.
     fn open(&mut self, history: &History) -> Result<(), Halt> {
-        let (openers, config) = (self.openers(history), self.job.provider.default_config());
-        if let Ok(hash) = self.job.provider.fingerprint(&config)
+        let (openers, default) = (self.openers(history), self.job.provider.default_config());
+        let has_default_failed = history.has_failed(self.code_of(&default));
+        let reference = if has_default_failed { history.reference() } else { Some(&*default) };
+        if let Some(config) = reference.map(str::to_owned)
+            && let Ok(hash) = self.job.provider.fingerprint(&config)
             && openers.first() != Some(&config)
         {
             match self.contest.set_reference(&Entrant { config, hash }) {
@@ -102,8 +105,12 @@ impl Task<'_> {
             Recollection::Cost(config, cost) => self.searches.recall(config, cost),
             Recollection::Promising(config) => self.searches.suggest(config),
         };
-        let place = (self.session.database, self.job);
-        Ok(history.recall(place, &self.earlier, self.session.recall_timer(), tell)?)
+        let stale = history.recall(self.job, &self.earlier, self.session.recall_timer(), tell);
+        // If nothing passes, the new code may be a typo that the user is about to undo.
+        if !stale.is_empty() && self.contest.champion.is_some() {
+            self.session.database.mark_stale(&self.job.key, &stale)?;
+        }
+        Ok(())
     }
 
     pub(super) fn recall_buckets(&mut self, champion: &str) -> Result<(), Halt> {

@@ -34,7 +34,12 @@ impl Task<'_> {
 
     /// Records a failed trial for each config that the contest has withdrawn.
     pub(super) fn record_withdrawals(&mut self) -> Result<(), Halt> {
-        for (entrant, failure) in mem::take(&mut self.contest.withdrawn) {
+        let withdrawn = mem::take(&mut self.contest.withdrawn);
+        // Going on would blame one config after another for an outage.
+        self.is_environment_broken |= self.job.provider.depends_on_environment()
+            && withdrawn.len() > 1
+            && self.contest.champion.is_none();
+        for (entrant, failure) in withdrawn {
             self.tried.insert(entrant.hash, None);
             self.record(entrant, Err(failure))?;
         }
@@ -42,8 +47,13 @@ impl Task<'_> {
     }
 
     /// No query may get a config that has failed, be it this run's winner or a stale former one.
+    /// But while nothing has passed, the environment may be at fault, so stored winners stay. The
+    /// first config that passes retires them.
     fn disqualify(&mut self, failed: &Trial) -> Result<(), Halt> {
         let own = self.standing.winner.take_if(|winner| winner.code_hash == failed.code_hash);
+        if self.job.provider.depends_on_environment() && !self.has_any_passed {
+            return Ok(());
+        }
         let former = self.claims.iter().map(|claim| &claim.winner);
         let former =
             former.filter(|it| it.config == failed.config || it.code_hash == failed.code_hash);

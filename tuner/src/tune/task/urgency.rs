@@ -11,7 +11,7 @@ const PATIENCE_TRIALS: f64 = 150.0;
 impl Task<'_> {
     pub fn is_open(&self) -> bool {
         match self.session.options.limits.trials {
-            _ if self.searches.are_used_up() => false,
+            _ if self.searches.are_used_up() || self.is_environment_broken => false,
             Some(limit) => self.standing.trials < limit,
             None => !self.is_at_limit(),
         }
