@@ -78,7 +78,8 @@ impl Digest {
         let (mut timeline, mut fingerprints) = (Vec::new(), HashSet::new());
         subject.for_each_trial(database, |trial| {
             digest.statuses[trial.record.status as usize] += 1;
-            fingerprints.insert(trial.record.code_hash);
+            // A product's space is never used up, and its trials may be millions.
+            fingerprints.extend(subject.work.is_none().then_some(trial.record.code_hash));
             let ratio = comparable_ratio(&trial, winning);
             timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
             ratio

@@ -115,7 +115,7 @@ fn work_through<'a>(jobs: &'a [Job], session: &'a Session) -> Result<Vec<Standin
 /// Timing those again finds nothing new, so it must leave time for the search.
 fn begin_all<'a>(
     jobs: impl Iterator<Item = (&'a Job, bool)>,
-    known: &IndexSet<Key>,
+    known: &'a IndexSet<Key>,
     tasks: &mut Vec<Task<'a>>,
     session: &'a Session,
 ) -> Result<(), Halt> {

@@ -35,7 +35,9 @@ pub(super) struct Task<'a> {
     job: &'a Job,
     session: &'a Session<'a>,
     standing: Standing,
-    similar: Vec<Key>,
+    /// Every key of the database and of this run, and those that are most like this one.
+    known: &'a IndexSet<Key>,
+    similar: Option<Vec<Key>>,
     searches: Searches<'a>,
     contest: Contest<'a>,
     /// The code that this run has come across.
@@ -56,11 +58,12 @@ pub(super) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(job: &'a Job, known: &IndexSet<Key>, session: &'a Session) -> Result<Self, Halt> {
+    pub fn new(job: &'a Job, known: &'a IndexSet<Key>, session: &'a Session) -> Result<Self, Halt> {
         let empty = |cause| Halt::Failed(TuneError::EmptySpace(job.label.clone(), cause));
         let provider = &*job.provider;
         Ok(Self {
-            similar: similar(job, known),
+            known,
+            similar: None,
             searches: Searches::new(provider.space().map_err(empty)?, provider.buckets(), session),
             contest: Contest::new(provider, provider.runner(session.supervisor)?),
             tried: Costs::new(),
@@ -117,7 +120,9 @@ impl<'a> Task<'a> {
     fn seed(&mut self) -> Result<(), Halt> {
         if self.standing.trials >= self.next_seeding {
             self.next_seeding = self.standing.trials + TRIALS_BETWEEN_SEEDS;
-            for key in self.similar.iter().rev() {
+            // Finding them takes a pass over all keys, which must not delay the first results.
+            let similar = self.similar.get_or_insert_with(|| similar(self.job, self.known));
+            for key in similar.iter().rev() {
                 let winner = self.session.database.winner(key)?;
                 winner.inspect(|winner| self.searches.suggest_first(&winner.config));
             }
