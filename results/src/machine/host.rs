@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use strum::VariantArray;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use tilewright_kernels::{
     Caches, Isa, Target,
@@ -16,7 +17,9 @@ const CACHE_FOLDER: &str = "/sys/devices/system/cpu/cpu0/cache";
 pub(super) fn detect() -> Machine {
     let system =
         System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-    let typical = Target::typical(Isa::best_on_host().unwrap_or(Isa::Avx2));
+    // The caches are part of the name, so an instruction set of a later edition must not count.
+    let is_usable = |isa: &&Isa| isa.edition() == 1 && isa.missing_on_host().is_empty();
+    let typical = Target::typical(*Isa::VARIANTS.iter().rfind(is_usable).unwrap_or(&Isa::Avx2));
     Machine {
         model: system.cpus().first().map_or("", |cpu| cpu.brand().trim()).to_owned(),
         signature: host_signature(),
