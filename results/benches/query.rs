@@ -31,16 +31,7 @@ fn fill(path: &Path) -> Outcome {
         let (config, status, detail) = (config.to_compact_json(), Status::Ok, String::new());
         let trial = Trial { config, code_hash, generator, status, detail, timing: Some(timing) };
         (0..TRIALS).try_for_each(|_| database.record(run, &key, &trial))?;
-        let winner = Winner {
-            config: trial.config,
-            code_hash,
-            version: Version { generator, sources: 0 },
-            timing,
-            interval: None,
-            default_seconds: None,
-            peak_flops: None,
-            read_seconds: None,
-        };
+        let winner = Winner::new(trial.config, code_hash, Version { generator, sources: 0 }, timing);
         database.claim(run, &key, &winner, &[])?;
     }
     Ok(())

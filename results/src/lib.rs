@@ -38,7 +38,7 @@ pub mod internal {
     pub use crate::{
         export::{IREE_FLAGS_FILE, IREE_SPEC_FILE},
         product::ProductKey,
-        record::{Conditions, Entry, Key, Status, Timing, Trial, Version, Winner},
+        record::{BucketTiming, Conditions, Entry, Key, Status, Timing, Trial, Version, Winner},
         replace::replace_file,
         winners::listed,
     };

@@ -142,17 +142,81 @@ pub struct Winner {
     pub code_hash: u64,
     /// What made that code.
     pub version: Version,
-    /// Its time.
+    /// Its time. For a range of sizes, the seconds are those of the largest, and the ratio is the
+    /// geometric mean over the buckets.
     pub timing: Timing,
-    /// The lower and upper bounds of its seconds. A provisional winner, which has not been
-    /// through a final race, has none.
+    /// The range of its seconds during the run. Only a winner that [was raced](Self::is_raced) has
+    /// one.
     pub interval: Option<(f64, f64)>,
+    /// The 95% interval of its ratio. The first release stored none.
+    pub ratio_interval: Option<(f64, f64)>,
+    /// Its ratio to the default config with operands that start 16 bytes past a page.
+    pub misaligned_ratio: Option<f64>,
+    /// For a range of sizes, the timing of each bucket, the smallest first.
+    pub buckets: Vec<BucketTiming>,
     /// The time of the default config, measured beside it.
     pub default_seconds: Option<f64>,
     /// The most operations a second that the machine reached, on as many threads.
     pub peak_flops: Option<f64>,
     /// The shortest time that the machine took just to read as many bytes as the operands have.
     pub read_seconds: Option<f64>,
+}
+
+impl Winner {
+    /// A winner that has not been raced, and has no figures but this timing.
+    pub fn new(config: String, code_hash: u64, version: Version, timing: Timing) -> Self {
+        Self {
+            config,
+            code_hash,
+            version,
+            timing,
+            interval: None,
+            ratio_interval: None,
+            misaligned_ratio: None,
+            buckets: Vec::new(),
+            default_seconds: None,
+            peak_flops: None,
+            read_seconds: None,
+        }
+    }
+
+    /// Whether it was timed against the reference in rounds that had no part in any choice. Only
+    /// then is its ratio unbiased.
+    pub fn is_raced(&self) -> bool {
+        self.interval.is_some()
+    }
+}
+
+/// A winner's time for one bucket of a dynamic size, taken at the bucket's last size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BucketTiming {
+    /// The name of the dynamic dimension.
+    pub dimension: String,
+    /// The bucket's smallest size.
+    pub first: u64,
+    /// Its largest size.
+    pub last: u64,
+    /// For one whole call.
+    pub seconds: f64,
+    /// That time over the reference kernel's.
+    pub ratio: f64,
+    /// The 95% interval of the ratio.
+    pub ratio_interval: Option<(f64, f64)>,
+}
+
+impl BucketTiming {
+    /// Takes the fields in their order.
+    pub fn new(
+        dimension: impl Into<String>,
+        first: u64,
+        last: u64,
+        seconds: f64,
+        ratio: f64,
+        ratio_interval: Option<(f64, f64)>,
+    ) -> Self {
+        Self { dimension: dimension.into(), first, last, seconds, ratio, ratio_interval }
+    }
 }
 
 /// A winner with its key, cut to what a query needs. It holds no code: that always comes from the

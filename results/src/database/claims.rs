@@ -7,6 +7,7 @@
 use std::time::SystemTime;
 
 use rusqlite::{Connection, params};
+use serde_json::json;
 
 use super::{
     CASES, Database, DatabaseError, HAS_KEY, RunId, Writer, key_parameters, rows,
@@ -89,16 +90,19 @@ impl Writer {
 }
 
 /// A claim's timestamp strictly increases even if the clock does not, since a merge uses it to pick
-/// the later of two copies.
+/// the later of two copies. Optional figures that a reader would refuse are left out.
 fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rusqlite::Result<()> {
     let sql = format!(
         "REPLACE INTO claims (case_id, {})
          SELECT ?1, ?2, max(?3, coalesce(max(made_ms) + 1, 0)),
-                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
          FROM claims WHERE case_id = ?1 AND run_id = ?2",
         rows::WINNER
     );
     let (low, high) = winner.interval.unzip();
+    let (ratio_low, ratio_high) = winner.ratio_interval.unzip();
+    let measured = |figure: Option<f64>| figure.filter(|&it| rows::is_measurement(it));
+    let buckets = Vec::from_iter(winner.buckets.iter().filter(|it| rows::is_measured(it)));
     connection.prepare_cached(&sql)?.execute(params![
         case,
         run.0,
@@ -116,6 +120,10 @@ fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rus
         winner.peak_flops,
         winner.read_seconds,
         winner.version.sources.cast_signed(),
+        measured(ratio_low),
+        measured(ratio_high),
+        measured(winner.misaligned_ratio),
+        json!(buckets).to_string(),
     ])?;
     Ok(())
 }

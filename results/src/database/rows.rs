@@ -18,7 +18,7 @@ use rusqlite::{
 use serde::de::DeserializeOwned;
 
 use super::{Recorded, RunId, StoredKey};
-use crate::record::{Conditions, Key, Timing, Trial, Version, Winner};
+use crate::record::{BucketTiming, Conditions, Key, Timing, Trial, Version, Winner};
 
 /// The leading columns that trials and winners share.
 macro_rules! shared_columns {
@@ -31,7 +31,8 @@ pub(super) const TRIAL: &str = concat!(shared_columns!(), ", status, detail");
 
 pub(super) const WINNER: &str = concat!(
     shared_columns!(),
-    ", seconds_low, seconds_high, default_seconds, peak_flops, read_seconds, sources_hash"
+    ", seconds_low, seconds_high, default_seconds, peak_flops, read_seconds, sources_hash",
+    ", ratio_low, ratio_high, misaligned_ratio, buckets"
 );
 
 pub(super) const KEY: &str =
@@ -59,10 +60,27 @@ pub(super) fn winner(row: &Row) -> Result<Winner> {
         version: Version { generator: row.get(4)?, sources: hash(row, 14)? },
         timing: timing(row)?,
         interval: Option::zip(measurement(row, 9)?, measurement(row, 10)?),
+        ratio_interval: Option::zip(measurement(row, 15)?, measurement(row, 16)?),
+        misaligned_ratio: measurement(row, 17)?,
+        buckets: buckets(row, 18)?,
         default_seconds: measurement(row, 11)?,
         peak_flops: measurement(row, 12)?,
         read_seconds: measurement(row, 13)?,
     })
+}
+
+fn buckets(row: &Row, index: usize) -> Result<Vec<BucketTiming>> {
+    let buckets: Vec<BucketTiming> = json(row, index)?;
+    match buckets.iter().all(is_measured) {
+        true => Ok(buckets),
+        false => Err(unreadable(index, "a bucket has a figure that is no measurement")),
+    }
+}
+
+/// Whether all its figures are [measurements](is_measurement).
+pub(super) fn is_measured(bucket: &BucketTiming) -> bool {
+    let bounds = bucket.ratio_interval.into_iter().flat_map(<[f64; 2]>::from);
+    bounds.chain([bucket.seconds, bucket.ratio]).all(is_measurement)
 }
 
 pub(super) fn stored_key(row: &Row) -> Result<StoredKey> {
@@ -94,11 +112,15 @@ pub(super) fn hash(row: &Row, index: usize) -> Result<u64> {
     row.get(index).map(i64::cast_unsigned)
 }
 
-/// A time, a rate or a ratio, as `f64` or `Option<f64>`. The range is checked so that sums and
-/// products of a few such values stay finite.
+/// Whether a time, a rate or a ratio is in the range where sums and products of a few stay finite.
+pub(super) fn is_measurement(value: f64) -> bool {
+    (1e-30..1e30).contains(&value)
+}
+
+/// A [measurement](is_measurement), as `f64` or `Option<f64>`.
 pub(super) fn measurement<T: FromSql>(row: &Row, index: usize) -> Result<T> {
     match row.get::<_, Option<f64>>(index)? {
-        Some(value) if !(1e-30..1e30).contains(&value) => {
+        Some(value) if !is_measurement(value) => {
             Err(unreadable(index, format!("{value:e} is no measurement")))
         }
         _ => row.get(index),

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use tempfile::TempDir;
 
 use super::*;
-use crate::record::{Status, Timing, Version};
+use crate::record::{BucketTiming, Status, Timing, Version};
 
 const TIMING: Timing = Timing { seconds: 2e-6, samples: 9, ratio: 0.5, reference_hash: u64::MAX };
 
@@ -35,6 +35,12 @@ fn winner(tile_m: u32) -> Winner {
         version: Version { generator: 1, sources: u64::MAX },
         timing: TIMING,
         interval: Some((1e-6, 3e-6)),
+        ratio_interval: Some((0.49, 0.52)),
+        misaligned_ratio: Some(0.6),
+        buckets: vec![
+            BucketTiming::new("m", 1, 1, 1e-6 / 3.0, 0.25, Some((0.2, 0.3))),
+            BucketTiming::new("m", 2, 3, 2e-6, 1.0, None),
+        ],
         default_seconds: Some(4e-6),
         peak_flops: None,
         read_seconds: None,
@@ -78,6 +84,22 @@ fn records_come_back_as_they_went_in() {
     assert_eq!(database.machines().unwrap(), [Machine::example()]);
     let (name, definition) = (Some("it's".into()), r#"{"m":3}"#.into());
     assert_eq!(database.keys().unwrap(), [StoredKey { key: key(), name, definition }]);
+}
+
+#[test]
+fn a_figure_that_is_no_measurement_is_neither_stored_nor_read() {
+    let (_folder, path) = scratch();
+    let (writer, mut odd) = (fill(&path, 0), winner(1));
+    (odd.ratio_interval, odd.misaligned_ratio) = (Some((0.0, f64::INFINITY)), Some(-1.0));
+    odd.buckets[0].seconds = f64::NAN;
+    writer.claim(RunId(1), &key(), &odd, &[]).unwrap();
+    let buckets = odd.buckets[1..].to_vec();
+    let kept = Winner { ratio_interval: None, misaligned_ratio: None, buckets, ..odd };
+    assert_eq!(writer.winner(&key()).unwrap(), Some(kept));
+
+    let sql = "UPDATE winners SET buckets = json_set(buckets, '$[0].ratio', 0)";
+    writer.connection.execute_batch(sql).unwrap();
+    assert!(writer.winner(&key()).is_err());
 }
 
 #[test]

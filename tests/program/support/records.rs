@@ -46,16 +46,9 @@ pub fn timing(seconds: f64) -> Timing {
 
 /// A provisional winner.
 pub fn winner(key: &ProductKey, config: Config, seconds: f64) -> Winner {
-    Winner {
-        code_hash: generate(&key.problem, &config, key.isa).unwrap().hash(),
-        config: config.to_compact_json(),
-        version: Version { generator: GENERATOR_VERSION, sources: 0 },
-        timing: timing(seconds),
-        interval: None,
-        default_seconds: None,
-        peak_flops: None,
-        read_seconds: None,
-    }
+    let code_hash = generate(&key.problem, &config, key.isa).unwrap().hash();
+    let version = Version { generator: GENERATOR_VERSION, sources: 0 };
+    Winner::new(config.to_compact_json(), code_hash, version, timing(seconds))
 }
 
 /// Makes this the key's winner, in place of any other.
