@@ -31,7 +31,8 @@ fn fill(path: &Path) -> Outcome {
         let (config, status, detail) = (config.to_compact_json(), Status::Ok, String::new());
         let trial = Trial { config, code_hash, generator, status, detail, timing: Some(timing) };
         (0..TRIALS).try_for_each(|_| database.record(run, &key, &trial))?;
-        let winner = Winner::new(trial.config, code_hash, Version { generator, sources: 0 }, timing);
+        let winner =
+            Winner::new(trial.config, code_hash, Version { generator, sources: 0 }, timing);
         database.claim(run, &key, &winner, &[])?;
     }
     Ok(())

@@ -307,6 +307,22 @@ fn the_best_claim_wins_whoever_wrote_last() {
 }
 
 #[test]
+fn an_unraced_claim_beats_a_raced_one_only_by_more_than_luck() {
+    for (unraced_ratio, expected) in [(0.7, 1), (0.5, 2)] {
+        let (folder, raced) = scratch();
+        let [unraced, a, b] = ["unraced", "a", "b"].map(|name| folder.path().join(name));
+        drop(claimed(&raced, 1, 0.9));
+        let timing = Timing { ratio: unraced_ratio, ..TIMING };
+        let lucky = Winner::new(trial(2).config, 2, winner(2).version, timing);
+        fill(&unraced, 0).claim(RunId(1), &key(), &lucky, &[]).unwrap();
+        for (target, sources) in [(&a, [&raced, &unraced]), (&b, [&unraced, &raced])] {
+            merge(target, &sources).unwrap();
+            assert_eq!(winning_tile(&Database::open(target).unwrap()), Some(expected));
+        }
+    }
+}
+
+#[test]
 fn a_claim_that_changed_since_it_was_raced_is_not_retired() {
     let (_folder, path) = scratch();
     let writer = claimed(&path, 1, 0.4);
