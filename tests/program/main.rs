@@ -5,6 +5,8 @@ mod consumers;
 mod export;
 mod far;
 mod faults;
+#[cfg(feature = "report")]
+mod figures;
 mod fleet;
 mod foreign;
 mod iree;

@@ -45,8 +45,13 @@ fn tuned() -> Sandbox {
     for (key, seconds, default_seconds, read_seconds) in
         [(small, 50e-6, 150e-6, 5e-6), (large, 200e-6, 220e-6, 120e-6)]
     {
+        let default = default_config(&key.problem, &Target::new(key.isa, key.machine.caches));
+        let (ratio, reference_hash) =
+            (seconds / default_seconds, winner(&key, default, 0.0).code_hash);
         let raced = Winner {
-            interval: Some((seconds * 0.99, seconds * 1.02)),
+            timing: Timing { ratio, reference_hash, ..timing(seconds) },
+            interval: Some((seconds * 0.5, seconds * 2.0)),
+            ratio_interval: Some((ratio * 0.99, ratio * 1.02)),
             default_seconds: Some(default_seconds),
             peak_flops: Some(80e9),
             read_seconds: Some(read_seconds),
@@ -67,9 +72,11 @@ fn searched(sandbox: &Sandbox, database: &str, trials: &[(u32, f64)]) {
         database.record(run, &key.stored(), &trial).unwrap();
     }
     let (tile_m, ratio) = trials[trials.len() - 1];
-    let interval = Some((ratio * 0.97e-5, ratio * 1.03e-5));
+    let interval = Some((ratio * 0.5e-5, ratio * 2e-5));
     let config = tile(tile_m, slow_config().tile_n);
-    let raced = Winner { timing: timed(ratio), interval, ..winner(&key, config, 0.0) };
+    let ratio_interval = Some((ratio * 0.97, ratio * 1.03));
+    let raced =
+        Winner { timing: timed(ratio), interval, ratio_interval, ..winner(&key, config, 0.0) };
     set_winner(&database, run, &key, &raced);
 }
 
@@ -78,11 +85,11 @@ fn the_summary_has_the_figures_of_each_winner() {
     let outcome = tuned().run("report");
     assert_eq!(
         outcome.line("small"),
-        "small 100x100x100 f32 1 50.0 µs -1.0% +2.0% 40.0 50% compute 3.00x 20% 4 2 wrong, 1 timed out"
+        "small 100x100x100 f32 1 50.0 µs 40.0 50% compute 3.00x 2.94-3.03x 20% 4 2 wrong, 1 timed out"
     );
     assert_eq!(
         outcome.line("mm_"),
-        "mm_200x100x100 200x100x100 f32 1 200 µs -1.0% +2.0% 20.0 60% memory 1.10x 80% 1"
+        "mm_200x100x100 200x100x100 f32 1 200 µs 20.0 60% memory 1.10x 1.08-1.11x 80% 1"
     );
     // 25 µs of computing and 120 µs of reading, out of 250 µs.
     assert!(
@@ -163,7 +170,7 @@ fn a_difference_is_real_only_beyond_the_noise() {
     assert_eq!(verdict("--db slow --against old --fail-slower 5", 1), "ratios +20.0% 7.2% slower");
     assert_eq!(verdict("--db slow --against old --fail-slower 25", 0), "ratios +20.0% 7.2% slower");
     assert_eq!(verdict("--db old --against slow --fail-slower 0", 0), "ratios -16.7% 7.2% faster");
-    assert_eq!(verdict("--db same --against old", 0), "same code +0.0% 4.2% within noise");
+    assert_eq!(verdict("--db same --against old", 0), "same code +0.0% 0.0% within noise");
     searched(&sandbox, "old", &[(2, 0.25)]);
     assert_eq!(verdict("--db old --run 2 --against-run 1", 0), "ratios -50.0% 7.2% faster");
 }

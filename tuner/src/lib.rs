@@ -15,6 +15,7 @@ mod replay;
 #[cfg(feature = "report")]
 pub mod report;
 pub mod search;
+mod speedup;
 mod stored;
 mod tune;
 mod tuning_file;

@@ -1,4 +1,4 @@
-//! Formats durations, percentages and speed-ups for display.
+//! Formats durations, percentages, speed-ups and sizes for display.
 
 /// A duration with three digits, in the unit that suits it.
 pub fn seconds(seconds: f64) -> String {
@@ -18,6 +18,19 @@ pub fn percent(share: f64) -> String {
 /// A speed-up.
 pub fn factor(factor: f64) -> String {
     format!("{factor:.2}x")
+}
+
+/// The interval of a speed-up. One without width, as of the default config itself, says nothing.
+pub fn factor_interval((low, high): (f64, f64)) -> Option<String> {
+    (high - low > 1e-9 * high).then(|| format!("{low:.2}-{high:.2}x"))
+}
+
+/// A bucket's sizes, with a range written as in a shape.
+pub fn sizes(dimension: &str, first: u64, last: u64) -> String {
+    match first == last {
+        true => format!("{dimension}={last}"),
+        false => format!("{dimension}={first}..{last}"),
+    }
 }
 
 #[cfg(test)]

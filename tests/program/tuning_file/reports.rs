@@ -10,7 +10,7 @@ use super::{edit_file, scripted, tuned_bowl};
 fn the_tables_have_the_files_weights_knobs_and_staleness() {
     let sandbox = tuned_bowl();
     let report = sandbox.run("report bowl.toml --knobs --progress");
-    assert_eq!(report.line("large"), "large bowl n=10 2 10.0 ms -0.0% +0.0% 6.00x 87% 8");
+    assert_eq!(report.line("large"), "large bowl n=10 2 10.0 ms 6.00x 87% 8");
     assert_eq!(report.line("FAST"), "FAST true* 100%, false 50%?");
     assert!(
         report.line("Weighted").ends_with("138 ms with default configs, 23.0 ms tuned (6.00x)")
@@ -22,6 +22,18 @@ fn the_tables_have_the_files_weights_knobs_and_staleness() {
     assert!(sandbox.run("report bowl.toml").line("large").ends_with(" stale"));
     sandbox.run("tune bowl.toml --set X=-5,-4,-3,-2,-1");
     assert!(!sandbox.run("report bowl.toml --progress").stdout.contains("all tried"));
+}
+
+#[test]
+fn a_changed_default_is_told_until_the_winner_has_raced_it() {
+    let sandbox = tuned_bowl();
+    edit_file(&sandbox, "bowl.toml", "[problems.small]", "[default]\nX = 3\n[problems.small]");
+    let report = sandbox.run("report bowl.toml");
+    assert!(report.line("large").ends_with("6.00x 87% 8 former default"), "{}", report.stdout);
+    assert!(report.line("The default config has changed").contains("small, large"));
+
+    assert!(sandbox.run("tune bowl.toml").line("large").ends_with(" 2.00x"));
+    assert!(sandbox.run("report bowl.toml").line("large").ends_with("2.00x 87% 8"));
 }
 
 #[test]

@@ -4,10 +4,16 @@
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::Value as Json;
-use tilewright_results::{Database, Machine, internal::StoredKey};
+use tilewright_results::{
+    Database, Machine,
+    internal::{BucketTiming, StoredKey, Winner},
+};
 
 use super::{Failure, options::DatabaseOptions, output};
-use crate::{stored, units};
+use crate::{
+    speedup::{NOT_RACED, Speedup},
+    stored, units,
+};
 
 /// Shows what the database holds
 #[derive(Args)]
@@ -170,12 +176,66 @@ struct ProblemRow {
     /// Whether the winner is stale.
     stale: bool,
     seconds: Option<f64>,
+    raced: bool,
+    #[serde(flatten)]
+    speedup: SpeedupFields,
+    misaligned_speedup: Option<f64>,
+    /// The speed-ups are over a config that is no longer the default.
+    former_default: bool,
+    buckets: Vec<BucketRow>,
+}
+
+#[derive(Serialize)]
+struct SpeedupFields {
+    speedup: Option<f64>,
+    speedup_low: Option<f64>,
+    speedup_high: Option<f64>,
+}
+
+impl From<Option<Speedup>> for SpeedupFields {
+    fn from(speedup: Option<Speedup>) -> Self {
+        let (speedup_low, speedup_high) = speedup.and_then(|it| it.interval).unzip();
+        Self { speedup: speedup.map(|it| it.factor), speedup_low, speedup_high }
+    }
+}
+
+#[derive(Serialize)]
+struct BucketRow {
+    dimension: String,
+    first: u64,
+    last: u64,
+    seconds: f64,
+    #[serde(flatten)]
+    speedup: SpeedupFields,
+}
+
+impl BucketRow {
+    fn all(winner: &Winner) -> Vec<Self> {
+        let row = |bucket: &BucketTiming| Self {
+            dimension: bucket.dimension.clone(),
+            first: bucket.first,
+            last: bucket.last,
+            seconds: bucket.seconds,
+            speedup: Speedup::of_bucket(winner, bucket).into(),
+        };
+        winner.buckets.iter().map(row).collect()
+    }
+}
+
+impl ProblemRow {
+    fn speedup_cell(&self) -> String {
+        match self.speedup.speedup.map(units::factor) {
+            Some(factor) if self.former_default => format!("{factor} over a former default"),
+            None if self.seconds.is_some() && !self.raced => NOT_RACED.to_owned(),
+            factor => or_dash(factor),
+        }
+    }
 }
 
 impl Row for ProblemRow {
     const TITLES: &[&str] = &[
         "name", "problem", "machine", "isa", "threads", "cache", "trials", "failed", "stale",
-        "time",
+        "time", "speed-up",
     ];
 
     fn all(database: &Database) -> Result<Vec<Self>, Failure> {
@@ -184,6 +244,7 @@ impl Row for ProblemRow {
             let description = stored::describe(&key, &Default::default());
             let stale =
                 winner.as_ref().is_some_and(|it| description.is_stale(&it.config, it.code_hash));
+            let winner = winner.as_ref().filter(|_| !stale);
             let [name, _] = description.label_and_symbol(&name.unwrap_or_default());
             let conditions = key.conditions.as_ref();
             Ok(Self {
@@ -198,7 +259,12 @@ impl Row for ProblemRow {
                 failed: counts.failed,
                 stale_trials: counts.stale,
                 stale,
-                seconds: winner.filter(|_| !stale).map(|winner| winner.timing.seconds),
+                seconds: winner.map(|winner| winner.timing.seconds),
+                raced: winner.is_some_and(Winner::is_raced),
+                speedup: winner.and_then(Speedup::of).into(),
+                misaligned_speedup: winner.and_then(Speedup::misaligned).map(|it| it.factor),
+                former_default: winner.is_some_and(|it| description.has_former_default(it)),
+                buckets: winner.map(BucketRow::all).unwrap_or_default(),
             })
         };
         let mut rows =
@@ -220,6 +286,7 @@ impl Row for ProblemRow {
             self.failed.to_string(),
             self.stale_trials.to_string(),
             if self.stale { "stale".to_owned() } else { or_dash(self.seconds.map(units::seconds)) },
+            self.speedup_cell(),
         ]
     }
 }

@@ -4,7 +4,10 @@ use serde_json::{Value as Json, json};
 use tilewright_kernels::{
     Config, Isa, Knob, KnobKind, Problem, Size, Value as KnobValue, generate,
 };
-use tilewright_results::internal::{Key, ProductKey};
+use tilewright_results::{
+    CacheMode, Machine, Platform, Query, Winners,
+    internal::{Key, ProductKey},
+};
 use tilewright_spaces::workload::Item;
 
 use super::layout;
@@ -12,8 +15,8 @@ use crate::provider::{Description, Kind, Knobs, Layout, Value, Work};
 
 /// `None` unless this release reads the key as a product.
 pub fn describe(key: &Key) -> Option<Box<dyn Description>> {
-    let ProductKey { problem, isa, .. } = ProductKey::read(key)?;
-    Some(Box::new(StoredProduct { problem, isa }))
+    let ProductKey { problem, machine, isa, threads, cache } = ProductKey::read(key)?;
+    Some(Box::new(StoredProduct { problem, machine, isa, threads, cache }))
 }
 
 /// Every knob of the generator, in order.
@@ -47,7 +50,10 @@ pub(super) fn work(problem: &Problem) -> Work {
 
 struct StoredProduct {
     problem: Problem,
+    machine: Machine,
     isa: Isa,
+    threads: u32,
+    cache: CacheMode,
 }
 
 impl Description for StoredProduct {
@@ -67,6 +73,18 @@ impl Description for StoredProduct {
     fn is_stale(&self, config: &str, code_hash: u64) -> bool {
         let kernel = config.parse().ok().and_then(|it| generate(&self.problem, &it, self.isa).ok());
         kernel.is_none_or(|kernel| kernel.hash() != code_hash)
+    }
+
+    /// The default is what a query gets if there are no winners.
+    fn default_hash(&self) -> Option<u64> {
+        let mut query =
+            Query::new(Platform::named(&self.isa.to_string(), &self.machine, &[]).ok()?);
+        (query.threads, query.cache) = (self.threads, self.cache);
+        Some(Winners::default().answer(&self.problem, &query).ok()?.kernel.hash())
+    }
+
+    fn parts(&self, config: &str) -> Option<u32> {
+        Some(generate(&self.problem, &config.parse().ok()?, self.isa).ok()?.parts())
     }
 
     fn knobs(&self, config: &str) -> Option<Knobs> {

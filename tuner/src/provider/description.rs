@@ -7,6 +7,7 @@ use std::{borrow::Cow, collections::HashSet};
 
 use indexmap::IndexMap;
 use serde_json::Value as Json;
+use tilewright_results::internal::Winner;
 
 use super::{
     value::{Kind, Value},
@@ -34,6 +35,24 @@ pub trait Description {
     /// Whether the config is known to give other code now than that which was measured.
     fn is_stale(&self, _config: &str, _code_hash: u64) -> bool {
         false
+    }
+
+    /// The fingerprint of the default config, if that is known.
+    fn default_hash(&self) -> Option<u64> {
+        None
+    }
+
+    /// Whether the winner was timed beside a default config that is known to be another now. That
+    /// is not asked of a stale winner, since the default's code has probably changed with its own.
+    fn has_former_default(&self, winner: &Winner) -> bool {
+        winner.default_seconds.is_some()
+            && self.default_hash().is_some_and(|hash| hash != winner.timing.reference_hash)
+            && !self.is_stale(&winner.config, winner.code_hash)
+    }
+
+    /// Into how many parts a config cuts a call, if that is known.
+    fn parts(&self, _config: &str) -> Option<u32> {
+        None
     }
 
     /// Every knob of a config, or `None` if it cannot be read.

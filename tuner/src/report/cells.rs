@@ -66,6 +66,11 @@ impl<'a> Row<'a> {
         (["problem", "machine", "isa", "cache"].map(|name| self.text(name)), self.count("threads"))
     }
 
+    /// Whether this row of a summary has a winner that was never raced.
+    pub fn is_unraced(self) -> bool {
+        self.number("seconds").is_some() && !self.flag("raced")
+    }
+
     pub fn position(self) -> usize {
         self.at
     }
@@ -82,6 +87,10 @@ impl<'a> Row<'a> {
     pub fn count(self, name: &str) -> u32 {
         let count = self.frame.column(name).and_then(Column::u32).map(|it| it.get(self.at));
         count.ok().flatten().unwrap_or_default()
+    }
+
+    pub fn size(self, name: &str) -> Option<u64> {
+        self.frame.column(name).and_then(Column::i64).ok()?.get(self.at)?.try_into().ok()
     }
 
     pub fn flag(self, name: &str) -> bool {

@@ -11,12 +11,9 @@ use std::{
 
 use indexmap::IndexMap;
 use strum::VariantArray;
-use tilewright_results::{
-    Database, DatabaseError, RunId,
-    internal::{Recorded, Status, Timing, Trial},
-};
+use tilewright_results::{Database, DatabaseError, RunId, internal::Status};
 
-use super::subject::Subject;
+use super::{ratios::Ratios, subject::Subject};
 use crate::provider::{Description, Value};
 
 /// The least speed-up that adds a [`Step`] to the curve, which bounds their number.
@@ -74,19 +71,21 @@ impl Digest {
             tiles: BTreeMap::new(),
             steps: Vec::new(),
         };
-        let winning = subject.winner.as_ref().map(|winner| winner.timing);
+        let (winner, claims) = (subject.winner.as_ref(), database.claims(&subject.key)?);
+        let mut ratios = winner.map(|winner| Ratios::new(winner, &claims));
         let (mut timeline, mut fingerprints) = (Vec::new(), HashSet::new());
         subject.for_each_trial(database, |trial| {
             digest.statuses[trial.record.status as usize] += 1;
             // A product's space is never used up, and its trials may be millions.
             fingerprints.extend(subject.work.is_none().then_some(trial.record.code_hash));
-            let ratio = comparable_ratio(&trial, winning);
+            let ratio = ratios.as_mut().and_then(|ratios| ratios.next(&trial));
             timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
             ratio
                 .inspect(|&ratio| digest.score(&*subject.description, &trial.record.config, ratio));
         })?;
         let has_tried_all = subject.description.has_tried_all(&fingerprints);
-        Ok(Self { steps: steps(timeline), has_tried_all, ..digest })
+        let steps = winner.map_or(Vec::new(), |winner| steps(timeline, winner.timing.ratio));
+        Ok(Self { steps, has_tried_all, ..digest })
     }
 
     fn score(&mut self, description: &dyn Description, config: &str, ratio: f64) {
@@ -120,20 +119,15 @@ impl Digest {
     }
 }
 
-/// The trial's ratio, clamped to the winner's. The winner's comes from a race with many samples, so
-/// a trial that seems faster was noise.
-fn comparable_ratio(trial: &Recorded<Trial>, winning: Option<Timing>) -> Option<f64> {
-    let timing =
-        trial.record.timing.filter(|_| trial.record.status == Status::Ok && !trial.stale)?;
-    let winning = winning.filter(|it| it.reference_hash == timing.reference_hash)?;
-    Some(timing.ratio.max(winning.ratio)).filter(|&ratio| ratio > 0.0)
-}
-
-fn steps(mut timeline: Vec<(SystemTime, RunId, f64)>) -> Vec<Step> {
+/// The curve ends at the winner's ratio. If no trial has that, the winner was found before them
+/// all, and the curve starts there too.
+fn steps(mut timeline: Vec<(SystemTime, RunId, f64)>, winning: f64) -> Vec<Step> {
+    let is_found_here = timeline.iter().any(|&(.., ratio)| ratio <= winning);
     // A merge appends trials in any order.
     timeline.sort_by_key(|&(made, ..)| made);
     let (mut steps, mut latest_of_run) = (Vec::<Step>::new(), HashMap::new());
-    let mut now = Step { trial: 0, seconds: 0.0, ratio: f64::INFINITY };
+    let mut now =
+        Step { trial: 0, seconds: 0.0, ratio: if is_found_here { f64::INFINITY } else { winning } };
     for &(made, run, ratio) in &timeline {
         let before = latest_of_run.insert(run, made).unwrap_or(made);
         now.seconds += made.duration_since(before).unwrap_or_default().as_secs_f64();

@@ -20,6 +20,7 @@ mod digest;
 mod frames;
 mod html;
 mod parquet;
+mod ratios;
 mod selection;
 mod spreadsheet;
 mod subject;
@@ -115,6 +116,11 @@ impl<'a> Report<'a> {
     /// A row for each problem and set of conditions: its winner, and what became of its trials.
     pub fn summary(&self) -> Result<DataFrame, ReportError> {
         Ok(frames::summary(&self.studied()?, &self.baseline)?)
+    }
+
+    /// A row for each bucket of each range of sizes: the winner's time and speed-up there.
+    pub fn buckets(&self) -> Result<DataFrame, ReportError> {
+        Ok(frames::buckets(self.subjects())?)
     }
 
     /// The winners' seconds, with a row for each problem and a column for each set of conditions.

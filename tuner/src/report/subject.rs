@@ -28,6 +28,11 @@ impl Subject {
         conditions(&self.key.machine.name(), self.key.conditions.as_ref())
     }
 
+    /// Whether it has a winner with an unbiased ratio.
+    pub fn is_raced(&self) -> bool {
+        self.winner.as_ref().is_some_and(Winner::is_raced)
+    }
+
     pub fn for_each_trial(
         &self,
         database: &Database,

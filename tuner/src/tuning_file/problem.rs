@@ -148,6 +148,10 @@ impl Description for FileProblem {
         !self.instance.parse(config).is_ok_and(|it| self.instance.fingerprint(&it) == code_hash)
     }
 
+    fn default_hash(&self) -> Option<u64> {
+        Some(self.instance.fingerprint(&self.default))
+    }
+
     fn has_tried_all(&self, fingerprints: &HashSet<u64>) -> bool {
         let Ok(space) = self.space(&Overrides::new()) else { return false };
         let is_tried =

@@ -13,6 +13,7 @@ use tilewright_results::{Database, RunId};
 use crate::{
     cli::{Failure, output},
     report::{Report, Selection, cells::rows},
+    speedup::NOT_RACED,
 };
 
 #[derive(Args)]
@@ -75,6 +76,9 @@ impl Against {
                 "nothing to compare: the other side has no other winner for any problem",
             ));
         }
+        let unraced = rows(&comparison).into_iter().filter(|row| row.text("verdict") == NOT_RACED);
+        let unraced = Vec::from_iter(unraced.map(|row| row.text("name")));
+        output::warn_of("until `tune` has raced both winners, there is no verdict on", &unraced);
         if !has_workload && selection.problems.is_empty() {
             warn_of_absentees(&report.machines()?, &other.machines()?);
         }

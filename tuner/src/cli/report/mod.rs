@@ -102,6 +102,7 @@ impl Arguments {
     fn sections(&self, report: &Report) -> Result<Vec<Section>, ReportError> {
         let summary = report.summary()?;
         let mut sections = tables::summary(&summary, ALL_ROWS);
+        sections.extend(tables::buckets(&report.buckets()?, ALL_ROWS));
         sections.extend(tables::machines(&report.machines()?, ALL_ROWS));
         if self.knobs {
             let knobs = tables::knobs(&report.knobs()?);

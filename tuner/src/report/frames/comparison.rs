@@ -3,72 +3,31 @@
 use std::collections::{HashMap, HashSet};
 
 use polars::prelude::DataFrame;
-use tilewright_results::internal::{Key, Winner};
+use tilewright_results::internal::Key;
 
-use super::{Subject, column, identity_columns};
-use crate::report::ReportError;
-
-/// The relative noise between two time ratios to the same reference kernel, beyond what their
-/// intervals show.
-const RATIO_NOISE: f64 = 0.03;
-
-/// The same for plain times, since a machine's speed drifts from one run to the next.
-const DRIFT: f64 = 0.10;
-
-/// The relative half-width assumed for a winner that has no interval, having had no final race.
-const UNRACED: f64 = 0.10;
-
-struct Pair<'a> {
-    subject: &'a Subject,
-    other: &'a Subject,
-    winners: [&'a Winner; 2],
-}
-
-impl Pair<'_> {
-    /// The name of the measure, our time over theirs by that measure, and its noise floor.
-    fn basis(&self) -> (&'static str, f64, f64) {
-        let [ours, theirs] = self.winners;
-        let is_same_machine = self.subject.key.machine == self.other.key.machine;
-        if is_same_machine && ours.code_hash == theirs.code_hash {
-            ("same code", 1.0, 0.0)
-        } else if is_same_machine && ours.timing.reference_hash == theirs.timing.reference_hash {
-            ("ratios", ours.timing.ratio / theirs.timing.ratio, RATIO_NOISE)
-        } else {
-            ("seconds", ours.timing.seconds / theirs.timing.seconds, DRIFT)
-        }
-    }
-
-    fn noise(&self) -> f64 {
-        let [ours, theirs] = self.winners.map(|winner| {
-            let half = |(low, high): (f64, f64)| (high - low) / 2.0 / winner.timing.seconds;
-            winner.interval.map_or(UNRACED, half)
-        });
-        self.basis().2 + ours.hypot(theirs)
-    }
-
-    fn verdict(&self) -> &'static str {
-        match (self.basis().1, 1.0 + self.noise()) {
-            (slowdown, margin) if slowdown > margin => "slower",
-            (slowdown, margin) if slowdown < 1.0 / margin => "faster",
-            _ => "within noise",
-        }
-    }
-}
+use super::{Subject, change::Change, column, identity_columns};
+use crate::{report::ReportError, speedup::NOT_RACED};
 
 struct Line<'a> {
     subject: &'a Subject,
     other: Option<&'a Subject>,
+    change: Option<Change>,
 }
 
-impl Line<'_> {
-    fn pair(&self) -> Option<Pair<'_>> {
-        let (subject, other) = (self.subject, self.other?);
-        Some(Pair { subject, other, winners: [subject.winner.as_ref()?, other.winner.as_ref()?] })
+impl<'a> Line<'a> {
+    fn new(subject: &'a Subject, other: Option<&'a Subject>) -> Self {
+        let side = |subject: &'a Subject| Some((subject, subject.winner.as_ref()?));
+        let sides = side(subject).zip(other.and_then(side));
+        Self { subject, other, change: sides.and_then(|sides| Change::between(sides.into())) }
     }
 
     fn verdict(&self) -> &'static str {
-        let without_pair = if self.other.is_some() { "no winner" } else { "not compared" };
-        self.pair().map_or(without_pair, |pair| pair.verdict())
+        match self.change {
+            Some(change) => change.verdict(),
+            None if self.other.is_none() => "not compared",
+            None if self.subject.winner.is_none() => "no winner",
+            None => NOT_RACED,
+        }
     }
 }
 
@@ -85,9 +44,9 @@ pub(in crate::report) fn comparison(
         column("other_isa", &lines, |line| Some(line.other?.key.conditions.as_ref()?.isa.as_str())),
         column("seconds", &lines, |line| seconds(line.subject)),
         column("other_seconds", &lines, |line| seconds(line.other?)),
-        column("basis", &lines, |line| Some(line.pair()?.basis().0)),
-        column("change", &lines, |line| Some(line.pair()?.basis().1 - 1.0)),
-        column("noise", &lines, |line| Some(line.pair()?.noise())),
+        column("basis", &lines, |line| Some(line.change?.basis)),
+        column("change", &lines, |line| Some(line.change?.slowdown - 1.0)),
+        column("noise", &lines, |line| Some(line.change?.noise)),
         column("verdict", &lines, Line::verdict),
     ]);
     Ok(DataFrame::new(lines.len(), columns)?)
@@ -116,8 +75,8 @@ fn lines<'a>(
     let line = |subject: &'a Subject| {
         let singles = single.get(&task(&subject.key)).map_or(&[][..], Vec::as_slice);
         match (by_key.get(&subject.key), singles) {
-            (Some(&other), _) | (None, &[other]) => Ok(Line { subject, other: Some(other) }),
-            (None, []) => Ok(Line { subject, other: None }),
+            (Some(&other), _) | (None, &[other]) => Ok(Line::new(subject, Some(other))),
+            (None, []) => Ok(Line::new(subject, None)),
             (None, _) => Err(ReportError::AmbiguousRival(subject.label.clone())),
         }
     };

@@ -1,5 +1,7 @@
 //! Builds each of a report's dataframes.
 
+mod buckets;
+mod change;
 mod comparison;
 mod knob_columns;
 mod search;
@@ -9,12 +11,14 @@ mod trials;
 use polars::prelude::{Column, NamedFrom, Series};
 
 pub(super) use self::{
+    buckets::buckets,
     comparison::comparison,
     search::{knobs, progress, tiles},
     summary::{machines, summary},
     trials::TrialFrames,
 };
 use super::{digest::Digest, subject::Subject};
+use crate::speedup::Speedup;
 
 /// A subject whose trials have been read.
 #[derive(Clone, Copy)]
@@ -41,6 +45,14 @@ fn identity_columns<'a>(subjects: impl IntoIterator<Item = (&'a Subject, usize)>
         texts("isa", |subject| Some(subject.key.conditions.as_ref()?.isa.clone())),
         Column::new("threads".into(), Vec::from_iter(threads)),
         texts("cache", |subject| Some(subject.key.conditions.as_ref()?.cache.clone())),
+    ]
+}
+
+fn speedup_columns<R>(rows: &[R], speedup: impl Fn(&R) -> Option<Speedup>) -> [Column; 3] {
+    [
+        column("speedup", rows, |row| Some(speedup(row)?.factor)),
+        column("speedup_low", rows, |row| Some(speedup(row)?.interval?.0)),
+        column("speedup_high", rows, |row| Some(speedup(row)?.interval?.1)),
     ]
 }
 

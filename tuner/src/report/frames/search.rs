@@ -21,7 +21,7 @@ pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
         let rows = varied.flat_map(|(knob, values)| {
             let winning = winner.as_ref().and_then(|knobs| knobs.get(knob));
             values.iter().map(move |(value, &score)| {
-                (&**knob, value, (score, digest.best_ratio), winning == Some(value))
+                (&**knob, value, (score, digest.best_ratio), winning == Some(value), subject)
             })
         });
         rows.collect()
@@ -30,6 +30,7 @@ pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
     columns.push(column("value", &rows, |row| row.1.to_string()));
     columns.push(column("won", &rows, |row| row.3));
     columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
+    columns.push(column("raced", &rows, |row| row.4.is_raced()));
     DataFrame::new(rows.len(), columns)
 }
 
@@ -44,11 +45,13 @@ pub(in crate::report) fn tiles(studied: &[Studied]) -> PolarsResult<DataFrame> {
 }
 
 pub(in crate::report) fn progress(studied: &[Studied]) -> PolarsResult<DataFrame> {
-    let (rows, mut columns) = flatten(studied, |row| row.digest.steps.clone());
+    let (rows, mut columns) = flatten(studied, |Studied { subject, digest }| {
+        digest.steps.iter().map(|step| (step, subject.is_raced())).collect()
+    });
     columns.extend([
-        column("trial", &rows, |step| step.trial),
-        column("tuning_seconds", &rows, |step| step.seconds),
-        column("speedup", &rows, |step| 1.0 / step.ratio),
+        column("trial", &rows, |(step, _)| step.trial),
+        column("tuning_seconds", &rows, |(step, _)| step.seconds),
+        column("speedup", &rows, |(step, is_raced)| is_raced.then(|| 1.0 / step.ratio)),
     ]);
     DataFrame::new(rows.len(), columns)
 }

@@ -7,8 +7,11 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 use strum::VariantArray;
 use tilewright_results::internal::{Status, Winner};
 
-use super::{Studied, Subject, column, identity_columns};
-use crate::report::Baseline;
+use super::{Studied, Subject, column, identity_columns, speedup_columns};
+use crate::{
+    report::Baseline,
+    speedup::{NOT_RACED, Speedup},
+};
 
 /// Beyond this share of its roofline limit, a kernel has little left to gain.
 const NEAR_LIMIT: f64 = 0.95;
@@ -53,12 +56,22 @@ impl Studied<'_> {
         self.winner().is_some_and(|it| self.subject.description.is_stale(&it.config, it.code_hash))
     }
 
+    fn has_former_default(&self) -> bool {
+        self.winner().is_some_and(|winner| self.subject.description.has_former_default(winner))
+    }
+
+    /// Only a race tells whether the gains of a search were real.
+    fn late_gain(&self) -> Option<f64> {
+        self.digest.late_gain().filter(|_| self.subject.is_raced())
+    }
+
     /// Whether more tuning is likely to help, and why.
     fn outlook(&self) -> &'static str {
-        match self.digest.late_gain() {
+        match self.late_gain() {
             _ if self.limit_share().is_some_and(|share| share >= NEAR_LIMIT) => "near its limit",
             _ if self.digest.has_tried_all => "all tried",
             _ if self.digest.trials() < ENOUGH_TRIALS => "too few trials",
+            _ if self.winner().is_some_and(|winner| !winner.is_raced()) => NOT_RACED,
             Some(gain) if gain < REAL_GAIN => "levelled off",
             _ => "still gaining",
         }
@@ -67,13 +80,14 @@ impl Studied<'_> {
 
 pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> PolarsResult<DataFrame> {
     let mut columns = identity_columns(rows.iter().map(|row| (row.subject, 1)));
-    columns.extend(time_columns(rows));
+    let [speedup, low, high] = speedup_columns(rows, |row| Speedup::of(row.winner()?));
+    columns.extend(time_columns(rows, speedup));
     columns.extend(limit_columns(rows));
     columns.extend(baseline_columns(rows, baseline));
     columns.extend([
         column("config", rows, |row| Some(row.winner()?.config.as_str())),
         column("stale", rows, Studied::is_stale),
-        column("late_gain", rows, |row| row.digest.late_gain()),
+        column("late_gain", rows, Studied::late_gain),
         column("outlook", rows, Studied::outlook),
         column("trials", rows, |row| row.digest.trials()),
     ]);
@@ -82,10 +96,20 @@ pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> Polar
             .iter()
             .map(|&status| column(status.into(), rows, |row| row.digest.statuses[status as usize])),
     );
+    columns.extend([low, high]);
+    columns.extend(race_columns(rows));
     DataFrame::new(rows.len(), columns)
 }
 
-fn time_columns(rows: &[Studied]) -> [Column; 8] {
+fn race_columns(rows: &[Studied]) -> [Column; 3] {
+    [
+        column("misaligned_speedup", rows, |row| Some(Speedup::misaligned(row.winner()?)?.factor)),
+        column("raced", rows, |row| row.subject.is_raced()),
+        column("former_default", rows, Studied::has_former_default),
+    ]
+}
+
+fn time_columns(rows: &[Studied], speedup: Column) -> [Column; 8] {
     let mut totals = HashMap::<String, f64>::new();
     for row in rows {
         *totals.entry(row.subject.conditions()).or_default() +=
@@ -96,9 +120,11 @@ fn time_columns(rows: &[Studied]) -> [Column; 8] {
         column("seconds", rows, Studied::seconds),
         column("seconds_low", rows, |row| Some(row.winner()?.interval?.0)),
         column("seconds_high", rows, |row| Some(row.winner()?.interval?.1)),
-        column("default_seconds", rows, |row| row.winner()?.default_seconds),
+        column("default_seconds", rows, |row| {
+            row.winner().filter(|it| it.is_raced())?.default_seconds
+        }),
         column("gflops", rows, |row| Some(row.subject.work?.gflops(row.seconds()?))),
-        column("speedup", rows, |row| Some(row.winner()?.default_seconds? / row.seconds()?)),
+        speedup,
         column("time_share", rows, |row| {
             Some(row.weighted_seconds()? / totals[&row.subject.conditions()])
         }),

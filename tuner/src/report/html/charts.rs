@@ -57,14 +57,14 @@ fn peaks<'a>(summary: &[Row<'a>]) -> Vec<(&'a str, f64)> {
     types.into_iter().filter_map(|(dtype, rows)| Some((dtype, peak(rows)?))).collect()
 }
 
-/// The best so far against trials, and against time.
-pub(super) fn progress(steps: &[Row]) -> Vec<Plot> {
+/// The best so far against trials, and against time. An unraced winner has no speed-up to plot.
+pub(super) fn progress(steps: &[Row], measure: &'static str) -> Vec<Plot> {
     let curve = |title, x_of: fn(Row) -> Option<f64>| {
         let points =
             Vec::from_iter(steps.iter().filter_map(|&it| x_of(it).zip(it.number("speedup"))));
         let &last = points.last()?;
         let x = Axis::linear(title, [0.0, last.0.max(1.0)]);
-        let y = Axis::linear("speed-up", points.iter().map(|point| point.1));
+        let y = Axis::linear(measure, points.iter().map(|point| point.1));
         let mut plot = Plot::new(format!("The best so far, against {title}."), x, y);
         let stairs = points.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1)]);
         plot.line("curve", String::new(), &Vec::from_iter(stairs.chain([last])));

@@ -31,6 +31,7 @@ pub(super) struct Detail<'a> {
     heat: Vec<(u32, Vec<Option<Score<'a>>>)>,
     /// Each knob with its values.
     knobs: Vec<(&'a str, Vec<Score<'a>>)>,
+    knob_legend: Vec<String>,
     layouts: Option<Vec<Picture>>,
 }
 
@@ -72,12 +73,17 @@ impl<'a> Studies<'a> {
             |rows: Vec<Row<'a>>| (rows[0].text("knob"), rows.iter().map(Score::of).collect());
         let winner = subject.winner.as_ref();
         let layouts = winner.and_then(|winner| subject.description.layouts(&winner.config));
+        let measure = match summary.number("speedup") {
+            Some(_) => "speed-up",
+            None => "speed-up over the reference",
+        };
         Detail {
             summary,
-            curves: charts::progress(steps),
+            curves: charts::progress(steps, measure),
             heat: heat.collect(),
             tile_ns,
             knobs: tables::by_knob(knobs).into_iter().map(scores).collect(),
+            knob_legend: tables::knob_legend(knobs),
             layouts: layouts.map(|layouts| layouts.into_iter().map(Picture::from).collect()),
         }
     }

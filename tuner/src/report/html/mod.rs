@@ -27,6 +27,7 @@ const DETAIL_BYTES: usize = 2_500_000;
 struct Page {
     /// Each with its roofline.
     summaries: Vec<(Section, Option<Plot>)>,
+    buckets: Vec<Section>,
     machines: Option<Section>,
     comparisons: Vec<Section>,
     progress: Vec<Section>,
@@ -48,6 +49,7 @@ pub(super) fn write(
     });
     let page = Page {
         summaries: tables::summary(&summary, most_rows).into_iter().zip(rooflines).collect(),
+        buckets: tables::buckets(&report.buckets()?, most_rows),
         machines: tables::machines(&report.machines()?, most_rows),
         comparisons: comparison.map_or(Vec::new(), |it| tables::comparison(it, most_rows)),
         progress: tables::progress(&summary, most_rows),

@@ -6,9 +6,11 @@ use polars::prelude::DataFrame;
 use strum::VariantArray;
 use tilewright_results::internal::Status;
 
-use self::remarks::{advice, gain_over_baseline, gain_over_default, remaining_time};
+use self::remarks::{
+    advice, former_defaults, gain_over_baseline, gain_over_default, remaining_time, unraced,
+};
 use super::cells::{Row, grouped, heaviest_first, rows};
-use crate::units;
+use crate::{speedup::NOT_RACED, units};
 
 /// A table under a heading, and what there is to say about it.
 pub(crate) struct Section {
@@ -40,19 +42,27 @@ type Field = (&'static str, fn(Row) -> Cell);
 const IDENTITY: [Field; 2] =
     [("name", |row| text(row.text("name"))), ("problem", |row| text(row.text("problem")))];
 
-const SUMMARY: [Field; 12] = [
+const SUMMARY: [Field; 13] = [
     ("weight", |row| figure(row.number("weight"), |weight| weight.to_string())),
     ("time", |row| figure(row.number("seconds"), units::seconds)),
-    ("interval", interval),
     ("GFLOP/s", |row| figure(row.number("gflops"), |gflops| format!("{gflops:.1}"))),
     ("of limit", |row| figure(row.number("limit_share"), units::percent)),
     ("limit", |row| text(row.text("bound"))),
-    ("speed-up", |row| figure(row.number("speedup"), units::factor)),
+    ("speed-up", |row| if row.is_unraced() { text(NOT_RACED) } else { speedup(row) }),
+    ("interval", interval),
+    ("misaligned", |row| figure(row.number("misaligned_speedup"), units::factor)),
     ("baseline", |row| text(row.text("baseline"))),
     ("over it", |row| figure(row.number("baseline_speedup"), units::factor)),
     ("of time", |row| figure(row.number("time_share"), units::percent)),
     ("trials", |row| count(row.count("trials"))),
     ("notes", notes),
+];
+
+const BUCKETS: [Field; 4] = [
+    ("sizes", sizes),
+    ("time", |row| figure(row.number("seconds"), units::seconds)),
+    ("speed-up", speedup),
+    ("interval", interval),
 ];
 
 const PROGRESS: [Field; 5] = [
@@ -78,7 +88,20 @@ const COMPARISON: [Field; 7] = [
 /// The winners, and what they mean for the workload. A section shows at most so many rows.
 pub(crate) fn summary(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
     sections("Winners", summary, &SUMMARY, most_rows, |rows| {
-        vec![Some(gain_over_default(rows)), gain_over_baseline(rows), remaining_time(rows)]
+        vec![
+            Some(gain_over_default(rows)),
+            gain_over_baseline(rows),
+            remaining_time(rows),
+            unraced(rows),
+            former_defaults(rows),
+        ]
+    })
+}
+
+/// The winners of ranges of sizes, bucket by bucket.
+pub(crate) fn buckets(buckets: &DataFrame, most_rows: usize) -> Vec<Section> {
+    sections("Ranges of sizes", buckets, &BUCKETS, most_rows, |_| {
+        vec![Some("Each bucket is timed at its last size.".to_owned())]
     })
 }
 
@@ -93,7 +116,7 @@ pub(crate) fn comparison(comparison: &DataFrame, most_rows: usize) -> Vec<Sectio
         counts.sort_keys();
         let counts = counts.iter().map(|(verdict, rows)| format!("{} {verdict}", rows.len()));
         let ignores_times =
-            rows.iter().any(|row| ["ratios", "same code"].contains(&row.text("basis")));
+            rows.iter().any(|row| ["ratios", "limits", "same code"].contains(&row.text("basis")));
         let why = "A machine drifts, so only a change that is compared by seconds follows from the two times.";
         vec![Some(Vec::from_iter(counts).join(", ")), ignores_times.then(|| why.to_owned())]
     })
@@ -131,12 +154,18 @@ pub(crate) fn knobs(knobs: &DataFrame) -> Vec<Section> {
     let section = |rows: Vec<Row>| Section {
         heading: format!("{} on {}", rows[0].text("name"), rows[0].conditions()),
         titles: ["knob", "best of each value, against the best of all"].map(String::from).into(),
-        remarks: vec![
-            "* marks the winner's value, and ? one that was tried too seldom to tell.".into(),
-        ],
+        remarks: knob_legend(&rows),
         rows: by_knob(&rows).into_iter().map(cells).collect(),
     };
     grouped(&rows(knobs), Row::subject).into_values().map(section).collect()
+}
+
+/// How to read one problem's rows of knobs.
+pub(super) fn knob_legend(rows: &[Row]) -> Vec<String> {
+    let marks = "* marks the winner's value, and ? one that was tried too seldom to tell.";
+    let doubt = "The winner was not raced, so values that were tried late may look too good.";
+    let doubt = rows.iter().any(|row| !row.flag("raced")).then_some(doubt);
+    [marks].into_iter().chain(doubt).map(String::from).collect()
 }
 
 /// Groups one problem's rows by knob, with each knob's best value first. The knobs that matter most
@@ -195,26 +224,35 @@ fn fine_percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+fn speedup(row: Row) -> Cell {
+    figure(row.number("speedup"), units::factor)
+}
+
+/// The speed-up's interval, which sorts by its relative width.
 fn interval(row: Row) -> Cell {
-    let offsets = || {
-        let seconds = row.number("seconds")?;
-        let offset = |name| Some(100.0 * (row.number(name)? - seconds).abs() / seconds);
-        offset("seconds_low").zip(offset("seconds_high"))
+    let cell = || {
+        let (low, high) = row.number("speedup_low").zip(row.number("speedup_high"))?;
+        Some(Cell { text: units::factor_interval((low, high))?, order: Some(high / low - 1.0) })
     };
-    offsets().map_or_else(Cell::default, |(below, above)| Cell {
-        text: format!("-{below:.1}% +{above:.1}%"),
-        order: Some(below + above),
+    cell().unwrap_or_default()
+}
+
+fn sizes(row: Row) -> Cell {
+    row.size("first").zip(row.size("last")).map_or_else(Cell::default, |(first, last)| Cell {
+        text: units::sizes(row.text("dimension"), first, last),
+        order: Some(last as f64),
     })
 }
 
-/// The failures by type, and whether the winner is stale.
+/// The failures by type, and what has changed since the winner was timed.
 fn notes(row: Row) -> Cell {
     let failures = Status::VARIANTS.iter().filter(|&&status| status != Status::Ok);
     let counts = failures.filter_map(|&status| {
         let (name, count) = (<&str>::from(status), row.count(status.into()));
         (count > 0).then(|| format!("{count} {}", name.replace('_', " ")))
     });
-    text(&Vec::from_iter(counts.chain(row.flag("stale").then(|| "stale".into()))).join(", "))
+    let changes = ["stale", "former_default"].into_iter().filter(|flag| row.flag(flag));
+    text(&Vec::from_iter(counts.chain(changes.map(|flag| flag.replace('_', " ")))).join(", "))
 }
 
 fn omission(rows: usize, most_rows: usize) -> Option<String> {

@@ -1,7 +1,10 @@
 //! What the rows of a summary mean for the workload, in sentences.
 
+use tilewright_results::internal::listed;
+
 use crate::{
     report::cells::{Row, heaviest_first},
+    speedup::NOT_RACED,
     units,
 };
 
@@ -13,9 +16,26 @@ const WORTHWHILE_SHARE: f64 = 0.05;
 
 pub(super) fn gain_over_default(rows: &[Row]) -> String {
     let times = weighted(rows, |row| row.number("default_seconds").zip(row.number("seconds")));
-    times.map_or("No winner has been timed beside its default config.".to_owned(), |times| {
+    times.map_or("No winner has been raced against its default config.".to_owned(), |times| {
         times.describe("with default configs")
     })
+}
+
+pub(super) fn unraced(rows: &[Row]) -> Option<String> {
+    let names = names(rows, |row| row.is_unraced())?;
+    Some(format!("No race has measured the speed-up of {names}. The next `tune` does."))
+}
+
+pub(super) fn former_defaults(rows: &[Row]) -> Option<String> {
+    let names = names(rows, |row| row.flag("former_default"))?;
+    Some(format!(
+        "The default config has changed for {names}. These figures are against the former one, \
+         and today's may be faster than the winner. The next `tune` races them."
+    ))
+}
+
+fn names(rows: &[Row], is_meant: fn(&&Row) -> bool) -> Option<String> {
+    listed(&Vec::from_iter(rows.iter().filter(is_meant).map(|row| row.text("name"))))
 }
 
 /// Our time is the one that the speed-up rests on, which may come from the baseline's own race.
@@ -44,7 +64,8 @@ pub(super) fn remaining_time(rows: &[Row]) -> Option<String> {
 }
 
 pub(super) fn advice(rows: &[Row]) -> String {
-    let is_open = |row: &&Row| ["still gaining", "too few trials"].contains(&row.text("outlook"));
+    let is_open =
+        |row: &&Row| ["still gaining", "too few trials", NOT_RACED].contains(&row.text("outlook"));
     let open = Vec::from_iter(rows.iter().filter(is_open));
     let share = open.iter().filter_map(|row| row.number("time_share")).fold(0.0, |a, b| a + b);
     let lacks_winner = open.iter().any(|row| row.number("seconds").is_none());

@@ -30,6 +30,12 @@ impl Task<'_> {
             (self.session.observe)(Event::Stale(&self.standing));
         } else {
             self.standing.winner = database.winner(&job.key)?;
+            // A gain over a former default is none over today's.
+            let default = self.code_of(&job.provider.default_config());
+            let former = self.standing.winner.as_mut();
+            if let Some(winner) = former.filter(|it| it.timing.reference_hash != default) {
+                winner.default_seconds = None;
+            }
         }
         self.open(&history)?;
         if self.claims.len() > 1 {

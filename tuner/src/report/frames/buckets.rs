@@ -1,0 +1,24 @@
+//! A row for each bucket of each winner that covers a range of sizes.
+
+use polars::prelude::{DataFrame, PolarsResult};
+use tilewright_results::internal::BucketTiming;
+
+use super::{Subject, column, identity_columns, speedup_columns};
+use crate::speedup::Speedup;
+
+pub(in crate::report) fn buckets(subjects: &[Subject]) -> PolarsResult<DataFrame> {
+    let winners = subjects.iter().filter_map(|subject| Some((subject, subject.winner.as_ref()?)));
+    let mut columns = identity_columns(winners.clone().map(|(it, won)| (it, won.buckets.len())));
+    let rows: Vec<(&BucketTiming, Option<Speedup>)> = winners
+        .flat_map(|(_, won)| won.buckets.iter().map(move |it| (it, Speedup::of_bucket(won, it))))
+        .collect();
+    let size = |size: u64| i64::try_from(size).ok();
+    columns.extend([
+        column("dimension", &rows, |(bucket, _)| bucket.dimension.as_str()),
+        column("first", &rows, |(bucket, _)| size(bucket.first)),
+        column("last", &rows, |(bucket, _)| size(bucket.last)),
+        column("seconds", &rows, |(bucket, _)| bucket.seconds),
+    ]);
+    columns.extend(speedup_columns(&rows, |&(_, speedup)| speedup));
+    DataFrame::new(rows.len(), columns)
+}
