@@ -3,10 +3,11 @@
 /// A duration with three digits, in the unit that suits it.
 pub fn seconds(seconds: f64) -> String {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let fitting = units.into_iter().find(|&(size, _)| seconds >= size);
+    // The thresholds are where rounding reaches the next power of ten.
+    let fitting = units.into_iter().find(|&(size, _)| seconds >= 0.9995 * size);
     let (size, unit) = fitting.unwrap_or((1e-9, "ns"));
     let value = seconds / size;
-    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
     format!("{value:.decimals$} {unit}")
 }
 
@@ -40,5 +41,6 @@ mod tests {
     #[test]
     fn durations_keep_three_digits() {
         assert_eq!([2.5, 0.01234, 4.567e-7].map(seconds), ["2.50 s", "12.3 ms", "457 ns"]);
+        assert_eq!([1e-7, 9.999e-6, 9.999e-4].map(seconds), ["100 ns", "10.0 µs", "1.00 ms"]);
     }
 }
