@@ -34,7 +34,7 @@ pub mod internal {
     pub use tilewright_kernels::UnknownName;
 
     #[cfg(feature = "sqlite")]
-    pub use crate::database::{Claim, Recorded, Run, StoredKey, TrialCounts, Writer};
+    pub use crate::database::{Claim, Patience, Recorded, Run, StoredKey, TrialCounts, Writer};
     pub use crate::{
         export::{IREE_FLAGS_FILE, IREE_SPEC_FILE},
         product::ProductKey,

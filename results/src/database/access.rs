@@ -17,11 +17,14 @@ use rusqlite::{Connection, OpenFlags};
 use tempfile::TempPath;
 
 use super::{
-    connection::{BUSY_TIMEOUT, connect, retry},
+    connection::connect,
     error::Fault,
+    file::{Header, ROLLBACK_FORMAT},
+    patience::{Wait, busy_handler},
+    place::Place,
     reader::Reader,
     schema,
-    wal::with_suffix,
+    wal::{remove_orphans, with_suffix},
 };
 
 /// The log is checkpointed at this many pages. It is kept short because, after a kill, every reader
@@ -34,26 +37,24 @@ const MIN_FREE_BYTES: usize = 128 << 10;
 
 /// Opens, creates or migrates the file. An existing file is first checked read-only, so that one
 /// that is refused stays unchanged.
-pub(super) fn for_writing(path: &Path) -> Result<Connection, Fault> {
+pub(super) fn for_writing(path: &Path) -> Result<(Connection, Place), Fault> {
     let path = path::absolute(path)?;
-    match Reader::new(&path) {
-        Ok(reader) => reader.read(schema::check)?,
-        Err(Fault::Missing) => _ = Draft::beside(&path)?.publish(&path)?,
-        Err(fault) => return Err(fault),
-    }
+    let reader = match Reader::new(&path) {
+        Err(Fault::Missing) => Draft::beside(&path)?.publish(&path).map(|_| None)?,
+        existing => Some(existing?),
+    };
+    let header = Header::open(&path)?;
+    remove_orphans(&path, || header.format() == Some(ROLLBACK_FORMAT));
+    reader.map(|reader| reader.read(schema::check)).transpose()?;
     check_free_space(&path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(&path, "", flags)?;
-    // Switching modes needs an exclusive lock. SQLite's busy handler would block new readers while
-    // it waits for the present ones, so poll instead.
-    connection.busy_timeout(Duration::ZERO)?;
-    retry(BUSY_TIMEOUT, |fault| matches!(fault, Fault::Locked), || enter_wal_mode(&connection))?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    wait_for_wal_mode(&mut connection, &path)?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
     connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
     connection.pragma_update(None, "journal_size_limit", 2 * CHECKPOINT_PAGES * PAGE_BYTES)?;
     schema::migrate(&mut connection)?;
-    Ok(connection)
+    Ok((connection, Place::of(&path, header)?))
 }
 
 /// A new database under a temporary name, so that no process ever opens an incomplete one.
@@ -79,6 +80,7 @@ impl Draft {
     /// Renames the draft to `path`. Returns false if another process created that file first.
     pub fn publish(self, path: &Path) -> Result<bool, Fault> {
         drop(self.connection);
+        remove_orphans(path, || !path.exists());
         match self.file.persist_noclobber(path) {
             Ok(()) => Ok(File::open(folder(path)?)?.sync_all().map(|()| true)?),
             Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
@@ -108,6 +110,19 @@ pub(super) fn diagnose(fault: Fault, path: &Path) -> Fault {
         Fault::Sqlite(_) => check_free_space(path).err().unwrap_or(fault),
         _ => fault,
     }
+}
+
+/// Switching modes needs an exclusive lock. SQLite's busy handler would block new readers while it
+/// waits for the present ones, so this polls instead.
+fn wait_for_wal_mode(connection: &mut Connection, path: &Path) -> Result<(), Fault> {
+    connection.busy_timeout(Duration::ZERO)?;
+    let mut wait = Wait::begin(path);
+    while let Err(fault) = enter_wal_mode(connection) {
+        if !matches!(fault, Fault::Locked) || !wait.pause() {
+            return Err(fault);
+        }
+    }
+    Ok(connection.busy_handler(Some(busy_handler(path)))?)
 }
 
 /// The switch rewrites one page. It goes through `journal_mode = MEMORY`, so that a kill cannot

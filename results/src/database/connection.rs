@@ -1,4 +1,4 @@
-//! Opens SQLite connections, each with a long busy timeout and hardened against untrusted files.
+//! Opens SQLite connections, each patient with locks and hardened against untrusted files.
 
 use std::{
     path::Path,
@@ -9,21 +9,22 @@ use std::{
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, config::DbConfig, limits::Limit};
 
-use super::error::Fault;
-
-/// How long to wait for another process's lock. A merge of millions of trials holds it for minutes.
-pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+use super::{error::Fault, patience::busy_handler};
 
 /// Far above the longest name or config.
 const LONGEST_VALUE: i32 = 32 << 20;
 
 pub(super) fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<Connection, Fault> {
-    let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = flags | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(format!("file:{path}?{parameter}"), flags)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    let mut connection = Connection::open_with_flags(uri(path, parameter), flags)?;
+    connection.busy_handler(Some(busy_handler(path)))?;
     harden(&connection)?;
     Ok(connection)
+}
+
+pub(super) fn uri(path: &Path, parameter: &str) -> String {
+    let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    format!("file:{path}?{parameter}")
 }
 
 /// The file may be someone else's, so its triggers and views, which are code, must never run.
@@ -41,7 +42,7 @@ fn harden(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "cell_size_check", true)
 }
 
-/// Polls until `limit` has passed, for transient faults that SQLite's busy timeout does not cover.
+/// Polls until `limit` has passed, for transient faults that SQLite's busy handler does not cover.
 pub(super) fn retry<T>(
     limit: Duration,
     is_transient: impl Fn(&Fault) -> bool,

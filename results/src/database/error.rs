@@ -55,6 +55,10 @@ pub enum Fault {
     Io(io::Error),
     #[error("{0}")]
     Sqlite(String),
+    #[error("{cause} while in use; the trials are saved in {}, which `merge` takes", copy.display())]
+    Rescued { cause: String, copy: PathBuf },
+    #[error("{0} while in use, and no copy of the trials could be written")]
+    Lost(String),
 }
 
 impl Fault {

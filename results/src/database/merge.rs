@@ -48,7 +48,9 @@ pub fn merge(target: &Path, sources: &[impl AsRef<Path>]) -> Result<Merged, Data
             return Ok(merged);
         }
     }
-    add_all(&Writer::open(target)?.connection, target, &sources)
+    let writer = Writer::open(target)?;
+    let merged = add_all(&writer.connection, target, &sources);
+    writer.check_in_place().and(merged)
 }
 
 fn add_all(into: &Connection, target: &Path, sources: &[&Path]) -> Result<Merged, DatabaseError> {

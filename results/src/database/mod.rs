@@ -9,11 +9,16 @@ mod access;
 mod claims;
 mod connection;
 mod error;
+mod file;
 mod inventory;
 mod merge;
+mod patience;
+mod place;
 mod reader;
+mod rescue;
 mod rows;
 mod schema;
+mod spare;
 #[cfg(test)]
 mod tests;
 mod wal;
@@ -34,6 +39,7 @@ pub use self::{
     error::{DatabaseError, Fault},
     inventory::{Run, TrialCounts},
     merge::{Merged, merge},
+    patience::Patience,
     writer::Writer,
 };
 use crate::{

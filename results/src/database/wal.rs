@@ -7,12 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const WAL_HEADER_BYTES: u64 = 32;
+use super::file::{FORMAT_OFFSET, FileId, WAL_FORMAT};
 
-/// The offset of the file format's write version in a database's header. It is [`WAL_FORMAT`] in
-/// WAL mode.
-const FORMAT_OFFSET: usize = 18;
-const WAL_FORMAT: u8 = 2;
+const WAL_HEADER_BYTES: u64 = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum WalState {
@@ -44,6 +41,25 @@ fn header_says_wal(database: &Path) -> io::Result<bool> {
     let mut header = Vec::new();
     File::open(database)?.take(FORMAT_OFFSET as u64 + 1).read_to_end(&mut header)?;
     Ok(header.get(FORMAT_OFFSET) == Some(&WAL_FORMAT))
+}
+
+/// Removes a log that has outlived its database, since SQLite would apply it to the next one.
+///
+/// `needs_no_log` looks at the database. A sound log exists only while that is false, so a file
+/// that is there both before and after it holds is an orphan.
+pub(super) fn remove_orphans(database: &Path, needs_no_log: impl Fn() -> bool) {
+    for path in log_files(&fs::canonicalize(database).unwrap_or_else(|_| database.to_owned())) {
+        let before = FileId::of(&path).ok();
+        if before.is_some() && needs_no_log() && FileId::of(&path).ok() == before {
+            // Another writer may have been quicker. A read-only folder is reported later.
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+/// The index and the log.
+pub(super) fn log_files(database: &Path) -> [PathBuf; 2] {
+    ["-shm", "-wal"].map(|suffix| with_suffix(database, suffix))
 }
 
 pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

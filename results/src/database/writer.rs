@@ -1,16 +1,26 @@
 //! Adds to a database. Each call is one transaction, so a kill loses only the call in flight.
+//!
+//! Once the database is deleted or replaced, a writer changes none of its files any more. It saves
+//! what it can in a new one, and every call fails.
 
 use std::{
+    cell::OnceCell,
     ops::Deref,
-    path::Path,
+    path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use rusqlite::{
+    Connection, OptionalExtension, Transaction, TransactionBehavior, config::DbConfig, params,
+};
 use serde_json::{Value as Json, json};
 
 use super::{
-    CASES, Database, DatabaseError, HAS_KEY, RunId, access, condition_columns, key_parameters, rows,
+    CASES, Database, DatabaseError, Fault, HAS_KEY, RunId, access, condition_columns,
+    key_parameters,
+    place::{Loss, Place},
+    rescue, rows,
+    spare::Spare,
 };
 use crate::record::{Key, Trial};
 
@@ -28,6 +38,12 @@ const STALE_BATCH: usize = 5000;
 pub struct Writer {
     database: Database,
     pub(super) connection: Connection,
+    /// It comes after the connections, so that it is dropped after them.
+    place: Place,
+    /// Made by the first run.
+    spare: OnceCell<Option<Spare>>,
+    /// How the database was lost, and where its trials went.
+    rescued: OnceCell<(Loss, Option<PathBuf>)>,
 }
 
 impl Writer {
@@ -38,16 +54,37 @@ impl Writer {
     /// view of the log with the writer.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DatabaseError> {
         let path = path.as_ref();
-        let connection = access::for_writing(path).map_err(|fault| fault.of(path))?;
-        Ok(Self { database: Database::unchecked(path)?, connection })
+        let (connection, place) = access::for_writing(path).map_err(|fault| fault.of(path))?;
+        let (spare, rescued) = Default::default();
+        Ok(Self { database: Database::unchecked(path)?, connection, place, spare, rescued })
+    }
+
+    /// Fails if the database has been deleted or replaced, after saving its trials elsewhere. Every
+    /// write starts with this check, so it is needed only after the last one, or a failed read.
+    pub fn check_in_place(&self) -> Result<(), DatabaseError> {
+        let Some(loss) = self.loss() else { return Ok(()) };
+        let fault = match self.rescued.get_or_init(|| (loss, self.rescue(loss))) {
+            (loss, Some(copy)) => Fault::Rescued { cause: loss.to_string(), copy: copy.clone() },
+            (loss, None) => Fault::Lost(loss.to_string()),
+        };
+        Err(fault.of(&self.path))
     }
 
     /// Notes that a search starts now.
     pub fn begin_run(&self, strategy: &str, seed: u64) -> Result<RunId, DatabaseError> {
         let sql = "INSERT INTO runs (started_ms, version, strategy, seed) VALUES (?, ?, ?, ?)
-                   RETURNING id";
-        let values = (now_ms(), env!("CARGO_PKG_VERSION"), strategy, seed.to_string());
-        self.commit(|connection| connection.query_row(sql, values, |row| row.get(0)).map(RunId))
+                   RETURNING id, token";
+        let (started, version, seed) = (now_ms(), env!("CARGO_PKG_VERSION"), seed.to_string());
+        let (id, token): (u32, String) = self.transact(|connection| {
+            connection.query_row(sql, (started, version, strategy, &seed), |row| row.try_into())
+        })?;
+        // The spare needs the same id and token, which repeating the statement would not give.
+        if let Some(spare) = self.spare.get_or_init(|| Spare::new().ok()) {
+            let sql = "INSERT INTO runs (id, token, started_ms, version, strategy, seed)
+                       VALUES (?, ?, ?, ?, ?, ?)";
+            spare.repeat(|spare| spare.execute(sql, (id, token, started, version, strategy, seed)));
+        }
+        Ok(RunId(id))
     }
 
     /// Stores a problem as JSON, and the name by which reports show it when they have no workload.
@@ -66,11 +103,12 @@ impl Writer {
             rows::TRIAL
         );
         let timing = trial.timing.filter(|t| t.seconds.is_finite() && t.ratio.is_finite());
+        let made = now_ms();
         self.commit(|connection| {
             connection.prepare_cached(&sql)?.execute(params![
                 case_id(connection, key)?,
                 run.0,
-                now_ms(),
+                made,
                 trial.config,
                 trial.code_hash.cast_signed(),
                 trial.generator,
@@ -98,18 +136,61 @@ impl Writer {
         })
     }
 
-    /// Runs `work` in a `BEGIN IMMEDIATE` transaction. The busy timeout would not apply to a read
-    /// transaction that upgrades to a write.
+    /// Runs `work` as one transaction on the database, and then again on the spare.
     pub(super) fn commit<T>(
+        &self,
+        work: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, DatabaseError> {
+        let outcome = self.transact(&work)?;
+        self.spare().inspect(|spare| spare.repeat(work));
+        Ok(outcome)
+    }
+
+    /// Runs `work` in a `BEGIN IMMEDIATE` transaction. The busy handler would not apply to a read
+    /// transaction that upgrades to a write.
+    fn transact<T>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, DatabaseError> {
         let begun = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
-        let committed = begun.and_then(|transaction| {
+        let committed = begun.map_err(Fault::from).and_then(|transaction| {
+            // The lock may have taken long, so the time to look is now.
+            if let Some(loss) = self.loss() {
+                return Err(Fault::Lost(loss.to_string()));
+            }
             let outcome = work(&transaction)?;
-            transaction.commit().map(|()| outcome)
+            Ok(transaction.commit().map(|()| outcome)?)
         });
-        committed.map_err(|error| access::diagnose(error.into(), &self.path).of(&self.path))
+        committed.or_else(|fault| {
+            self.check_in_place()?;
+            Err(access::diagnose(fault, &self.path).of(&self.path))
+        })
+    }
+
+    fn spare(&self) -> Option<&Spare> {
+        self.spare.get()?.as_ref()
+    }
+
+    /// A loss stays one, even if the file comes back.
+    fn loss(&self) -> Option<Loss> {
+        self.rescued.get().map(|&(loss, _)| loss).or_else(|| self.place.loss())
+    }
+
+    /// The connection can still read a file that has lost its name, but not one that has lost its
+    /// contents.
+    fn rescue(&self, loss: Loss) -> Option<PathBuf> {
+        self.let_go(loss);
+        let whole = (loss != Loss::Overwritten).then_some(&self.connection);
+        let sources = Vec::from_iter(whole.into_iter().chain(self.spare().map(|spare| &spare.0)));
+        rescue::save(&sources, self.place.path())
+    }
+
+    /// Keeps this writer's log out of whatever file has the database's name now, or gets it later.
+    fn let_go(&self, loss: Loss) {
+        let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        if loss != Loss::LogDeleted {
+            self.place.remove_log();
+        }
     }
 }
 
@@ -124,9 +205,11 @@ impl Deref for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.reader.disconnect();
-        // Every commit is already in the write-ahead log. If this fails, a later writer checkpoints
-        // it.
-        let _ = access::leave_wal_mode(&self.connection);
+        match self.loss() {
+            Some(loss) => self.let_go(loss),
+            // Every commit is already in the log. If this fails, a later writer checkpoints it.
+            None => drop(access::leave_wal_mode(&self.connection)),
+        }
     }
 }
 
