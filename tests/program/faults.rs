@@ -99,10 +99,10 @@ fn a_read_only_folder_can_be_queried_after_a_kill_but_not_written() {
     assert!(sandbox.files() == before);
 }
 
-/// A limit on the size of files, in blocks of 512 bytes, stands in for a disk that is full.
+/// A limit on the size of files, in blocks of 512 bytes, must act like a disk that is full.
 fn limited(sandbox: &Sandbox, blocks: u32, arguments: &str) -> Command {
     let mut command = sandbox.tool("sh", "-c");
-    command.arg(format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments}"));
+    command.arg(format!("ulimit -f {blocks}; exec \"$0\" {arguments}"));
     command.arg(env!("CARGO_BIN_EXE_tilewright"));
     command
 }
@@ -124,6 +124,13 @@ fn without_room_nothing_is_written() {
         }
     }
     assert!(sandbox.files() == before);
+}
+
+#[test]
+fn an_export_without_room_fails_with_its_cause() {
+    let sandbox = Sandbox::new();
+    let log = Outcome::of(&mut limited(&sandbox, 1, "export 64x64x64 --out out"), 1).stderr;
+    assert!(log.contains("File too large"), "{log}");
 }
 
 #[test]

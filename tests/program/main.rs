@@ -9,10 +9,12 @@ mod faults;
 mod figures;
 mod fleet;
 mod foreign;
+mod interference;
 mod iree;
 mod later;
 mod limits;
 mod lock;
+mod lost_database;
 #[cfg(feature = "report")]
 mod manual;
 mod merge;

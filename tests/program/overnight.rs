@@ -141,7 +141,7 @@ fn two_tuners_take_different_cores_or_say_that_none_is_free() {
     assert!(cores.len() == 2 && cores.iter().all(|cores| cores.count() == 1));
     // The tuners of other tests hold cores too.
     let logs = sandbox.read("first") + &sandbox.read("second");
-    assert!(cores[0] != cores[1] || logs.contains("other tuners have every core"), "{logs}");
+    assert!(cores[0] != cores[1] || logs.contains("too few physical cores are free"), "{logs}");
 }
 
 #[test]

@@ -2,21 +2,16 @@
 
 use std::{
     ffi::OsString,
-    os::unix::process::{CommandExt, ExitStatusExt},
+    os::unix::process::CommandExt,
     path::PathBuf,
-    process::{Command, ExitStatus, Stdio},
+    process::{Command, Stdio},
 };
-
-use rustix::process::Signal;
 
 /// With this as its only argument, the program checks and times kernels for `tune`.
 pub const AS_WORKER: &str = "--as-worker";
 
 /// With this, it cleans up after the commands of tuning files.
 pub const AS_JANITOR: &str = "--as-janitor";
-
-/// No fault in a program raises these. A scheduler or a shutdown sends them to a whole job.
-const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::TERM, Signal::KILL, Signal::INT, Signal::HUP];
 
 /// How a helper is started.
 #[derive(Clone, Debug)]
@@ -39,9 +34,4 @@ impl HelperCommand {
         command.args(&self.arguments).process_group(0).stdin(Stdio::piped()).stderr(Stdio::null());
         command
     }
-}
-
-/// Whether a process ended by a signal that someone else is likely to have sent.
-pub fn was_killed_from_outside(status: ExitStatus) -> bool {
-    OUTSIDE_SIGNALS.iter().any(|signal| status.signal() == Some(signal.as_raw()))
 }

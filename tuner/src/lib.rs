@@ -3,9 +3,11 @@
 //!
 //! A compiler or a build script that wants kernels needs only `tilewright-results`.
 
+mod cgroup;
 mod cli;
 mod generator;
 mod helper;
+mod interference;
 mod jinja;
 mod memory;
 mod npy;
@@ -17,6 +19,7 @@ pub mod report;
 pub mod search;
 mod speedup;
 mod stored;
+mod topology;
 mod tune;
 mod tuning_file;
 mod units;

@@ -3,6 +3,8 @@
 use rustix::process::{Resource, getrlimit};
 use sysinfo::System;
 
+use crate::cgroup;
+
 /// The address space that a process takes before any work: its code, stacks and heaps.
 const OWN_BYTES: u64 = 192 << 20;
 
@@ -14,15 +16,14 @@ pub struct Shortage {
     usable: u64,
 }
 
-/// The bytes that this process can count on: the available memory, capped by its cgroup's limit and
-/// its rlimits.
+/// The bytes that this process can count on: the available memory, capped by its control groups
+/// and its rlimits.
 pub fn usable() -> u64 {
     let mut system = System::new();
     system.refresh_memory();
     let own = [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current);
     let limits = own.map(|limit| limit.saturating_sub(OWN_BYTES));
-    let group = system.cgroup_limits().map(|it| it.total_memory.saturating_sub(it.rss));
-    limits.chain(group).fold(system.available_memory(), u64::min)
+    limits.chain(cgroup::free_bytes("/".as_ref())).fold(system.available_memory(), u64::min)
 }
 
 pub fn check(needed: u64) -> Result<(), Shortage> {

@@ -3,6 +3,7 @@
 mod answers;
 mod examples;
 mod faults;
+mod interference;
 mod mistakes;
 #[cfg(feature = "report")]
 mod reports;

@@ -152,7 +152,8 @@ impl Arguments {
 
 impl From<ExportError> for Failure {
     fn from(error: ExportError) -> Self {
-        let is_full = |kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+        use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let is_full = |kind| matches!(kind, StorageFull | QuotaExceeded | FileTooLarge);
         match &error {
             ExportError::Write { cause, .. } if is_full(cause.kind()) => Self::failed(error),
             ExportError::Object(ObjectError::Write(_)) | ExportError::Json(_) => {

@@ -52,7 +52,12 @@ impl From<WorkloadError> for Failure {
 impl From<DatabaseError> for Failure {
     fn from(error: DatabaseError) -> Self {
         match error.fault {
-            Fault::Full | Fault::Locked | Fault::Changed | Fault::Sqlite(_) => Self::failed(error),
+            Fault::Full
+            | Fault::Locked
+            | Fault::Changed
+            | Fault::Sqlite(_)
+            | Fault::Rescued { .. }
+            | Fault::Lost(_) => Self::failed(error),
             _ => Self::bad_input(error),
         }
     }

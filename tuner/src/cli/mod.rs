@@ -10,6 +10,7 @@ mod inputs;
 mod iree_check;
 mod list;
 mod lock;
+mod locks;
 mod merge;
 mod options;
 mod output;
@@ -101,6 +102,8 @@ impl Command {
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
+    signals::survive_file_size_limit();
+    locks::wait_until(None);
     let has_role = |role| env::args_os().skip(1).eq([role]);
     let outcome = if has_role(AS_WORKER) {
         generator::serve(|_, kernel| kernel).map_err(Failure::failed)

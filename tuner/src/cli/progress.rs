@@ -74,7 +74,7 @@ impl Progress {
             }),
             Event::Racing => self.say("racing the finalists".to_owned()),
             Event::Disturbed(Disturbance::SharedCores) => {
-                self.warn_once("other tuners have every core, so this one shares");
+                self.warn_once("too few physical cores are free, so threads or tuners share them");
             }
             Event::Disturbed(Disturbance::MixedClocks) => self.warn_once(
                 "some runs print no seconds= line, so their wall time competes with reported times",

@@ -1,4 +1,5 @@
-//! Handles SIGINT, SIGTERM and SIGHUP, so that an interrupted run keeps all its trials.
+//! Handles SIGINT, SIGTERM and SIGHUP, so that an interrupted run keeps all its trials, and
+//! SIGXFSZ.
 //!
 //! A signal exits at once until [`Signals::defer`] is called. After that it asks the run to stop,
 //! and forces an exit only after a grace period.
@@ -14,7 +15,7 @@ use std::{
 };
 
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM},
+    consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ},
     flag, low_level,
 };
 
@@ -55,6 +56,13 @@ impl Signals {
         self.has_nothing_to_save.store(false, Ordering::SeqCst);
         &self.received
     }
+}
+
+/// Makes a write beyond `ulimit -f` fail, as on a full disk, instead of killing the process. Unlike
+/// an ignored signal, a handler is not passed on to the user's commands.
+pub fn survive_file_size_limit() {
+    // Without the handler, the command can still do its work.
+    let _ = flag::register(SIGXFSZ, Arc::default());
 }
 
 /// Whether SIGHUP is ignored already, as under `nohup`, whose run must outlive the terminal.

@@ -16,6 +16,7 @@ use tilewright_spaces::{kernel::Setting, workload::Item};
 use super::{
     Failure, deadline,
     inputs::WorkloadOptions,
+    locks,
     options::{CallOptions, DatabaseOptions, TargetOptions},
     output,
     progress::Progress,
@@ -28,6 +29,7 @@ use crate::{
     generator::{Generator, Settings},
     helper::{AS_JANITOR, AS_WORKER, HelperCommand},
     provider::Job,
+    topology,
     tune::{self, Limits, Options, TuneError},
     tuning_file::{self, FileProblem, Overrides},
 };
@@ -94,6 +96,7 @@ impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let start = Instant::now();
         let signals = Signals::catch().map_err(Failure::failed)?;
+        locks::wait_until(self.time_left(start).and_then(|left| Instant::now().checked_add(left)));
         let plan = self.plan()?;
         if self.list {
             return self.list(plan);
@@ -111,6 +114,7 @@ impl Arguments {
         let progress = Progress::new(limits, jobs.len(), self.verbose);
         let outcome = tune::tune(&jobs, options, &database, interrupt, |it| progress.show(it));
         progress.end(outcome.as_deref().unwrap_or_default());
+        database.check_in_place()?;
         let outcome = outcome.map_err(|error| match error {
             TuneError::Database(error) => error.into(),
             TuneError::EmptySpace(..) => Failure::bad_input(error),
@@ -188,6 +192,7 @@ impl Arguments {
             )));
         }
         let preset = self.space.preset(&plan.settings, &plan.items, (&target, threads))?;
+        warn_of_other_cores(threads as usize);
         let (cache, worker) = (self.call.cache, HelperCommand::this_program(AS_WORKER));
         let settings = Settings { machine, target, threads, cache, preset, worker };
         if cache == CacheMode::Hot {
@@ -232,6 +237,18 @@ impl Plan {
 
     fn keep(&mut self, shard: Option<Shard>) {
         shard.inspect(|shard| shard.select(&mut self.items, &mut self.problems));
+    }
+}
+
+fn warn_of_other_cores(threads: usize) {
+    let Ok(cpus) = topology::allowed() else { return };
+    let named = cpus.iter().filter(|cpu| cpu.is_named_kind).count();
+    if named < threads.min(cpus.len()) {
+        output::warn(format_args!(
+            "{} of {threads} threads will run on another kind of core than CPU 0, which gives the \
+             machine its name",
+            threads - named
+        ));
     }
 }
 

@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::helper::HelperCommand;
@@ -43,6 +43,8 @@ impl Janitor {
 
     /// Names the process group that is running, if any.
     pub fn watch(&self, group: Option<Pid>) {
+        // If someone has stopped the janitor, its pipe would fill up.
+        let _ = kill_process(Pid::from_child(&self.process), Signal::CONT);
         // If someone has killed the janitor, the tuner still cleans up after itself.
         let line = format!("{}\n", Pid::as_raw(group));
         let _ = self.process.stdin.as_ref().map(|mut input| input.write_all(line.as_bytes()));
@@ -52,8 +54,8 @@ impl Janitor {
 impl Drop for Janitor {
     fn drop(&mut self) {
         remove(&self.folder);
-        // Waiting closes its input.
-        let _ = self.process.wait();
+        // It has nothing left to do, and would never exit if someone had stopped it.
+        let _ = (self.process.kill(), self.process.wait());
     }
 }
 

@@ -23,10 +23,18 @@ use rustix::{
 };
 
 use super::{command::program_path, janitor::Janitor, transcript::Transcript};
+use crate::interference::is_group_stopped;
 
 /// How soon a wait notices a timeout, or that the run is over.
 const POLL: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 const AT_ONCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 0 };
+
+/// When the command is first checked for having been stopped. That reads all of `/proc`, so the
+/// checks grow rarer as it runs.
+const FIRST_CHECK: Duration = Duration::from_secs(1);
+
+/// More time between two polls means that the tuner was suspended, and probably its command too.
+const LONGEST_GAP: Duration = Duration::from_secs(1);
 
 /// A pipe's usual capacity.
 const READ_BYTES: usize = 64 << 10;
@@ -37,6 +45,8 @@ const LAST_READS: usize = 16;
 pub(super) enum End {
     Exited(ExitStatus),
     TimedOut,
+    /// A signal stopped it or the tuner, so its time would mean nothing.
+    Suspended,
     /// The run ended first.
     Stopped,
 }
@@ -77,7 +87,7 @@ impl Launcher<'_> {
             let (seconds, _closed) = (start.elapsed().as_secs_f64(), exit_notifier);
             seconds
         });
-        let cut_short = self.follow(&mut output, &exit_signal, start);
+        let cut_short = self.follow(&mut output, &exit_signal, group, start);
         let _ = (kill_process_group(group, Signal::KILL), kill_process(group, Signal::KILL));
         self.janitor.watch(None);
         let seconds = waiter.map(|waiter| waiter.join().unwrap_or_default());
@@ -91,16 +101,29 @@ impl Launcher<'_> {
         &self,
         output: &mut Output,
         exit_signal: &impl AsFd,
+        group: Pid,
         start: Instant,
     ) -> io::Result<Option<End>> {
-        while !output.wait(Some(exit_signal), &POLL)?.has_exited {
-            if (self.must_stop)() {
+        let (mut last_poll, mut last_check) = (start, start);
+        loop {
+            let has_exited = output.wait(Some(exit_signal), &POLL)?.has_exited;
+            let is_late = start.elapsed() > self.timeout;
+            if last_poll.elapsed() > LONGEST_GAP {
+                return Ok(Some(End::Suspended));
+            } else if has_exited {
+                return Ok(None);
+            } else if (self.must_stop)() {
                 return Ok(Some(End::Stopped));
-            } else if start.elapsed() > self.timeout {
-                return Ok(Some(End::TimedOut));
+            } else if is_late || last_check.elapsed() > FIRST_CHECK.max(start.elapsed() / 4) {
+                if is_group_stopped(group) {
+                    return Ok(Some(End::Suspended));
+                } else if is_late {
+                    return Ok(Some(End::TimedOut));
+                }
+                last_check = Instant::now();
             }
+            last_poll = Instant::now();
         }
-        Ok(None)
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     janitor::Janitor,
     knob::Overrides,
     problem::FileProblem,
-    runner::{CommandRunner, timeout_cause},
+    runner::{CommandRunner, KILLED_ALONE, timeout_cause},
 };
 use crate::{
     helper::HelperCommand,
@@ -90,11 +90,11 @@ impl Provider for Commands {
         true
     }
 
-    /// A timeout says nothing once the file has another.
+    /// A timeout says nothing once the file has another, and the next run may have more memory.
     fn may_pass_now(&self, failed: &Trial) -> bool {
         let cause = failed.detail.split(';').next().unwrap_or_default();
-        failed.status == Status::TimedOut
-            && !cause.ends_with(&timeout_cause(&self.problem.instance))
+        let has_other_timeout = !cause.ends_with(&timeout_cause(&self.problem.instance));
+        failed.status == Status::TimedOut && has_other_timeout || cause.ends_with(KILLED_ALONE)
     }
 
     fn runner<'a>(&'a self, supervisor: Supervisor<'a>) -> Result<Box<dyn Runner + 'a>, Trouble> {

@@ -22,7 +22,7 @@ use super::{
     process::{End, Finished, Launcher},
 };
 use crate::{
-    helper::was_killed_from_outside,
+    interference::{Interference, Setback, persist},
     provider::{Disturbance, Failure, Runner, Supervisor, Trouble},
     race::{self, RaceLength, Rounds},
 };
@@ -30,6 +30,13 @@ use crate::{
 /// A run is a whole benchmark, so a duel has few rounds. Winning all four by luck is as unlikely as
 /// winning six of a kernel's seven.
 const DUEL_ROUNDS: usize = 4;
+
+/// A new config that is killed this often, while a sound one survives each time in between, brings
+/// that on itself, as by taking all memory.
+const LONE_KILLS: u32 = 5;
+
+/// How the detail of its trial says so.
+pub(super) const KILLED_ALONE: &str = "in every attempt, unlike other configs";
 
 /// The times that a run may report.
 const PLAUSIBLE_SECONDS: RangeInclusive<f64> = 1e-14..=1e14;
@@ -61,6 +68,14 @@ impl<'a> CommandRunner<'a> {
     }
 
     fn build(&self, config: &str) -> Result<Candidate, Trouble> {
+        self.build_by(config, |words| self.execute(words, self.control()))
+    }
+
+    fn build_by(
+        &self,
+        config: &str,
+        execute: impl Fn(&[String]) -> Result<Finished, Trouble>,
+    ) -> Result<Candidate, Trouble> {
         let unbuilt = |cause| Failure::new(Status::NotGenerated, cause);
         let folder = tempfile::Builder::new().prefix("c").tempdir_in(&self.launcher.janitor.folder);
         let folder = folder.map_err(|it| Trouble::Broken(format!("a candidate's folder: {it}")))?;
@@ -68,7 +83,7 @@ impl<'a> CommandRunner<'a> {
         let context = self.instance.context(&values, folder.path().to_str());
         if let Some(build) = &self.instance.file.build {
             let words = build.render(&context).map_err(unbuilt)?;
-            let mut finished = self.execute(&words, false)?;
+            let mut finished = execute(&words)?;
             self.judge("build", &mut finished, [Status::NotGenerated; 2])?;
         }
         let run = self.instance.file.run.render(&context).map_err(unbuilt)?;
@@ -78,7 +93,13 @@ impl<'a> CommandRunner<'a> {
     /// The time of one run, after the build if that is still to do.
     fn sample(&mut self, config: &str) -> Result<f64, Trouble> {
         let mut candidate = self.built.remove(config).map_or_else(|| self.build(config), Ok)?;
-        let mut finished = self.execute(&candidate.run, candidate.wall_seconds.is_some())?;
+        let has_passed = candidate.wall_seconds.is_some();
+        let control = self.control().filter(|_| !has_passed);
+        let mut finished = self.execute(&candidate.run, control)?;
+        // A command that has passed before may have met a passing stall.
+        if has_passed && matches!(finished.end, End::TimedOut) {
+            finished = self.execute(&candidate.run, None)?;
+        }
         self.judge("run", &mut finished, [Status::Wrong, Status::Crashed])?;
         let seconds = reported_seconds(&mut finished)?;
         let is_reported = finished.transcript.seconds().is_some();
@@ -90,14 +111,36 @@ impl<'a> CommandRunner<'a> {
         Ok(seconds)
     }
 
-    /// A single kill may be someone else's doing. So may a stall, if the command `has_passed` before.
-    fn execute(&self, words: &[String], has_passed: bool) -> Result<Finished, Trouble> {
-        let finished = self.execute_once(words)?;
-        match finished.end {
-            End::Exited(status) if was_killed_from_outside(status) => self.execute_once(words),
-            End::TimedOut if has_passed => self.execute_once(words),
-            _ => Ok(finished),
-        }
+    /// Repeats the command while others interfere with it. With a `control`, kills that spare that
+    /// config are the command's own result.
+    fn execute(&self, words: &[String], control: Option<&str>) -> Result<Finished, Trouble> {
+        let mut lone_kills = 0;
+        persist(&format!("the command {}", words[0]), self.launcher.must_stop, || {
+            let finished = self.execute_once(words)?;
+            let kill = match finished.end {
+                End::Exited(status) => Interference::ending_command(status),
+                End::Suspended => return Err(Interference::Stopped.into()),
+                End::TimedOut | End::Stopped => None,
+            };
+            let Some(kill) = kill else { return Ok(finished) };
+            lone_kills =
+                if control.is_some_and(|it| self.survives(it)) { lone_kills + 1 } else { 0 };
+            if lone_kills == LONE_KILLS { Ok(finished) } else { Err(Setback::from(kill)) }
+        })
+    }
+
+    /// The config with the longest run of those that have passed, since that is the likeliest to
+    /// meet a killer.
+    fn control(&self) -> Option<&str> {
+        let passed = self.built.iter().filter_map(|(config, it)| Some((config, it.wall_seconds?)));
+        passed.max_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(config, _)| config.as_str())
+    }
+
+    /// Whether the config builds and passes at the first attempt.
+    fn survives(&self, config: &str) -> bool {
+        let built = self.build_by(config, |words| self.execute_once(words));
+        let finished = built.and_then(|candidate| self.execute_once(&candidate.run));
+        finished.is_ok_and(|it| matches!(it.end, End::Exited(status) if status.success()))
     }
 
     fn execute_once(&self, words: &[String]) -> Result<Finished, Trouble> {
@@ -125,9 +168,12 @@ impl<'a> CommandRunner<'a> {
             End::Stopped => return Err(Trouble::Stopped),
             // A signal that ends the run may have reached the command too.
             _ if (self.launcher.must_stop)() => return Err(Trouble::Stopped),
+            End::Exited(status) if Interference::ending_command(status).is_some() => {
+                (signalled, format!("{status} {KILLED_ALONE}"))
+            }
             End::Exited(status) if status.signal().is_some() => (signalled, status.to_string()),
             End::Exited(status) => (exited, status.to_string()),
-            End::TimedOut => (Status::TimedOut, timeout_cause(self.instance)),
+            End::TimedOut | End::Suspended => (Status::TimedOut, timeout_cause(self.instance)),
         };
         let tail = finished.transcript.tail();
         let printed = if tail.is_empty() { "" } else { "; its output ends: " };

@@ -1,13 +1,13 @@
 //! The tuner's side of the protocol: starts the worker, enforces timeouts, and replaces a worker
-//! that has crashed or hung.
+//! that has crashed or hung, or that someone else has killed or stopped.
 //!
 //! A worker that leaves a request unanswered is killed, so a late reply cannot be mistaken for the
-//! next one.
+//! next one. Only a fault or a timeout in a request that runs kernels is a config's failure.
 
 use std::{
     io::{self, BufRead, BufReader, Write},
-    process::{Child, ChildStdin, Stdio},
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    process::{Child, ChildStdin, ChildStdout, Stdio},
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
     thread,
     time::{Duration, Instant},
 };
@@ -19,7 +19,8 @@ use super::{
     protocol::{Reply, Request, Setup, Verdict},
 };
 use crate::{
-    helper::{HelperCommand, was_killed_from_outside},
+    helper::HelperCommand,
+    interference::{Interference, Setback, Watchdog, persist},
     provider::{Failure, Trouble},
     race::Rounds,
 };
@@ -27,19 +28,20 @@ use crate::{
 /// How soon a wait notices that the run is over.
 const POLL: Duration = Duration::from_millis(50);
 
+/// How long a killed worker gets to free its memory. A frozen one dies only when it is thawed.
+const DYING: Duration = Duration::from_secs(5);
+
 type MustStop<'a> = &'a dyn Fn() -> bool;
 
 pub struct Client {
     command: HelperCommand,
     cores: Cores,
     process: Option<Process>,
-    /// The last worker was killed from outside, as by the out-of-memory killer.
-    was_killed: bool,
 }
 
 struct Process {
     child: Child,
-    input: ChildStdin,
+    requests: Sender<String>,
     replies: Receiver<String>,
 }
 
@@ -49,48 +51,68 @@ impl Process {
         let mut child =
             command.command().env(cores::VARIABLE, cores).stdout(Stdio::piped()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        let (sender, replies) = mpsc::channel();
-        thread::spawn(move || {
-            BufReader::new(output)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        });
-        Ok(Self { child, input, replies })
+        let ((requests, inbox), (outbox, replies)) = (mpsc::channel(), mpsc::channel());
+        let process = Self { child, requests, replies };
+        thread::Builder::new().spawn(move || relay(inbox, input, output, outbox))?;
+        Ok(process)
     }
 
-    fn ask(&mut self, line: &str, timeout: f64, must_stop: MustStop) -> Result<String, Trouble> {
+    /// The timeout counts only the time in which the worker could work.
+    fn ask(&mut self, line: String, timeout: f64, must_stop: MustStop) -> Result<String, Setback> {
         // If the worker has died, the loop below reports that with its exit status.
-        let _ = writeln!(self.input, "{line}");
-        let start = Instant::now();
+        let _ = self.requests.send(line);
+        let mut watchdog = Watchdog::new(self.child.id());
         loop {
             match self.replies.recv_timeout(POLL) {
                 Ok(reply) => return Ok(reply),
-                Err(RecvTimeoutError::Disconnected) => {
-                    let status = self.child.wait().map_err(broken)?;
-                    return Err(Failure::new(Status::Crashed, status.to_string()).into());
-                }
-                Err(_) if must_stop() => return Err(Trouble::Stopped),
-                Err(_) if start.elapsed().as_secs_f64() > timeout => {
-                    let detail = format!("no answer in {timeout:.1} s");
-                    return Err(Failure::new(Status::TimedOut, detail).into());
+                Err(RecvTimeoutError::Disconnected) => return Err(self.cause_of_death()),
+                Err(_) if must_stop() => return Err(Trouble::Stopped.into()),
+                Err(_) if watchdog.look()?.as_secs_f64() > timeout => {
+                    return Err(failed(Status::TimedOut, format!("no answer in {timeout:.1} s")));
                 }
                 Err(_) => {}
             }
         }
     }
+
+    fn cause_of_death(&mut self) -> Setback {
+        match self.child.wait() {
+            Ok(status) => Interference::ending_worker(status)
+                .map_or_else(|| failed(Status::Crashed, status.to_string()), Setback::from),
+            Err(error) => broken(error).into(),
+        }
+    }
+}
+
+/// Passes requests in and whole replies out, until either side has gone. It has its own thread,
+/// since even a write blocks if the worker is stopped.
+fn relay(
+    requests: Receiver<String>,
+    mut input: ChildStdin,
+    output: ChildStdout,
+    replies: Sender<String>,
+) -> Option<()> {
+    let mut output = BufReader::new(output);
+    requests.into_iter().try_for_each(|request| {
+        input.write_all((request + "\n").as_bytes()).ok()?;
+        let mut reply = Vec::new();
+        output.read_until(b'\n', &mut reply).ok()?;
+        replies.send(String::from_utf8_lossy(reply.strip_suffix(b"\n")?).into_owned()).ok()
+    })
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        let (_, start) = (self.child.kill(), Instant::now());
+        while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < DYING {
+            thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
 impl Client {
     pub fn new(command: HelperCommand, cores: Cores) -> Self {
-        Self { command, cores, process: None, was_killed: false }
+        Self { command, cores, process: None }
     }
 
     /// For a request that runs no kernel, so that any failure is the worker's own.
@@ -100,7 +122,7 @@ impl Client {
         request: &Request,
         must_stop: MustStop,
     ) -> Result<Rounds, Trouble> {
-        self.with_retry(|client| client.ask_without_kernel(setup, request, must_stop))
+        self.with_retry(must_stop, |client| client.ask_without_kernel(setup, request, must_stop))
     }
 
     /// For a request that runs kernels. Preparing the operands does not count against the timeout.
@@ -112,21 +134,22 @@ impl Client {
         must_stop: MustStop,
     ) -> Result<Rounds, Trouble> {
         let prepare = Request::Prepare { thorough: matches!(request, Request::Verify(_)) };
-        self.with_retry(|client| {
+        self.with_retry(must_stop, |client| {
             client.ask_without_kernel(setup, &prepare, must_stop)?;
             client.ask(setup, request, timeout, must_stop)
         })
     }
 
-    /// Retries once after a timeout or a kill from outside, since neither need be the kernel's
-    /// fault.
+    /// Retries once after a timeout, which need not be the kernel's fault, and persists through
+    /// interference, which never is.
     fn with_retry(
         &mut self,
-        attempt: impl Fn(&mut Self) -> Result<Rounds, Trouble>,
+        must_stop: MustStop,
+        attempt: impl Fn(&mut Self) -> Result<Rounds, Setback>,
     ) -> Result<Rounds, Trouble> {
-        match attempt(self) {
-            Err(Trouble::Failed(Failure { status: Status::TimedOut, .. })) => attempt(self),
-            Err(_) if self.was_killed => attempt(self),
+        let mut undisturbed = || persist("the worker process", must_stop, || attempt(self));
+        match undisturbed() {
+            Err(Trouble::Failed(Failure { status: Status::TimedOut, .. })) => undisturbed(),
             outcome => outcome,
         }
     }
@@ -136,9 +159,9 @@ impl Client {
         setup: &Setup,
         request: &Request,
         must_stop: MustStop,
-    ) -> Result<Rounds, Trouble> {
-        self.ask(setup, request, f64::INFINITY, must_stop).map_err(|trouble| match trouble {
-            Trouble::Failed(failure) => broken(failure.detail),
+    ) -> Result<Rounds, Setback> {
+        self.ask(setup, request, f64::INFINITY, must_stop).map_err(|setback| match setback {
+            Setback::Trouble(Trouble::Failed(failure)) => broken(failure.detail).into(),
             other => other,
         })
     }
@@ -149,23 +172,24 @@ impl Client {
         request: &Request,
         timeout: f64,
         must_stop: MustStop,
-    ) -> Result<Rounds, Trouble> {
+    ) -> Result<Rounds, Setback> {
         if must_stop() {
-            return Err(Trouble::Stopped);
+            return Err(Trouble::Stopped.into());
         }
         let start = || Process::start(&self.command, &self.cores).map_err(broken);
         let mut process = self.process.take().map_or_else(start, Ok)?;
         let line = serde_json::to_string(&(setup, request)).map_err(broken)?;
-        let reply = process.ask(&line, timeout, must_stop);
-        self.was_killed = reply.is_err()
-            && process.child.try_wait().map_err(broken)?.is_some_and(was_killed_from_outside);
-        let reply = reply?;
+        let reply = process.ask(line, timeout, must_stop)?;
         self.process = Some(process);
         match serde_json::from_str::<Reply>(&reply).map_err(broken)?.map_err(broken)? {
             Verdict::Right(rounds) => Ok(rounds),
-            Verdict::Wrong(detail) => Err(Failure::new(Status::Wrong, detail).into()),
+            Verdict::Wrong(detail) => Err(failed(Status::Wrong, detail)),
         }
     }
+}
+
+fn failed(status: Status, detail: String) -> Setback {
+    Trouble::from(Failure::new(status, detail)).into()
 }
 
 pub fn broken(cause: impl std::fmt::Display) -> Trouble {
