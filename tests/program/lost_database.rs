@@ -125,6 +125,22 @@ fn a_lock_at_the_start_is_announced_and_waited_for() {
 }
 
 #[test]
+fn a_replacement_during_the_wait_for_a_lock_stays_as_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 8x8x8 --trials 2");
+    sandbox.run("tune 7x7x7 --trials 2 --db other.db");
+    let replacement = fs::read(sandbox.path("other.db")).unwrap();
+    let other = lock(&sandbox, LOCKS[0]);
+    let mut tuner = sandbox.start(&mut sandbox.command("tune 9x9x9 --trials 2"), "log");
+    sandbox.wait_for("log", "to unlock", 1);
+    fs::rename(sandbox.path("other.db"), sandbox.path(DATABASE)).unwrap();
+    drop(other);
+    assert_eq!(tuner.status(), Some(1), "{}", sandbox.read("log"));
+    assert!(sandbox.read("log").contains("the database was replaced"));
+    assert!(fs::read(sandbox.path(DATABASE)).unwrap() == replacement && !has_log(&sandbox));
+}
+
+#[test]
 fn the_budget_ends_a_wait_for_a_lock() {
     let sandbox = Sandbox::new();
     sandbox.run("tune 8x8x8 --trials 2");

@@ -43,12 +43,14 @@ pub(super) fn for_writing(path: &Path) -> Result<(Connection, Place), Fault> {
         Err(Fault::Missing) => Draft::beside(&path)?.publish(&path).map(|_| None)?,
         existing => Some(existing?),
     };
-    let header = Header::open(&path)?;
+    let mut header = Header::open(&path)?;
     remove_orphans(&path, || header.format() == Some(ROLLBACK_FORMAT));
     reader.map(|reader| reader.read(schema::check)).transpose()?;
     check_free_space(&path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(&path, "", flags)?;
+    // The file may be replaced during any wait for a lock. This is the one that the connection has.
+    header = Header::open(&path)?;
     wait_for_wal_mode(&mut connection, &path)?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
     connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;

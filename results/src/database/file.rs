@@ -31,7 +31,11 @@ impl FileId {
 
 /// Reads a database's header. It must outlive its owner's connections.
 #[derive(Debug)]
-pub(super) struct Header(Option<Arc<File>>);
+pub(super) struct Header {
+    pub id: FileId,
+    /// `None` only while it is dropped.
+    file: Option<Arc<File>>,
+}
 
 impl Header {
     pub fn open(path: &Path) -> io::Result<Self> {
@@ -39,20 +43,20 @@ impl Header {
             (FileId::of(path)?, OPEN.lock().unwrap_or_else(PoisonError::into_inner));
         let file = open.get(&id).cloned().map_or_else(|| File::open(path).map(Arc::new), Ok)?;
         open.insert(id, file.clone());
-        Ok(Self(Some(file)))
+        Ok(Self { id, file: Some(file) })
     }
 
     /// The write version, which is 0 if the file is too short for one. `None` if it cannot be read.
     pub fn format(&self) -> Option<u8> {
         let mut format = [0];
-        self.0.as_ref()?.read_at(&mut format, FORMAT_OFFSET as u64).ok().map(|_| format[0])
+        self.file.as_ref()?.read_at(&mut format, FORMAT_OFFSET as u64).ok().map(|_| format[0])
     }
 }
 
 impl Drop for Header {
     fn drop(&mut self) {
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        self.0 = None;
+        self.file = None;
         open.retain(|_, file| Arc::strong_count(file) > 1);
     }
 }

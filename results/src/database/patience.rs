@@ -18,7 +18,9 @@ const SILENT_WAIT: Duration = Duration::from_millis(500);
 /// The wait that is allowed even past the deadline, so that a run's last commits get their turn.
 const LEAST_WAIT: Duration = Duration::from_secs(2);
 
-const PAUSE: Duration = Duration::from_millis(2);
+/// Pauses grow with the wait, so that a long one does not disturb other tuners.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 static CURRENT: Mutex<Patience> = Mutex::new(Patience { deadline: None, announce: |_| {} });
 
@@ -59,7 +61,7 @@ impl Wait {
             self.is_announced = true;
             announce(&self.path);
         }
-        thread::sleep(PAUSE);
+        thread::sleep((waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
         let is_late = deadline.is_some_and(|deadline| Instant::now() > deadline);
         waited < if is_late { LEAST_WAIT } else { LONGEST_WAIT }
     }

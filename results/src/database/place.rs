@@ -50,7 +50,7 @@ impl Place {
     pub fn of(path: &Path, header: Header) -> io::Result<Self> {
         let path = fs::canonicalize(path)?;
         let [index, log] = log_files(&path).map(Entry::new);
-        Ok(Self { database: Entry::new(path)?, log: [index?, log?], header })
+        Ok(Self { database: Entry { path, id: header.id }, log: [index?, log?], header })
     }
 
     /// With symbolic links resolved.
