@@ -5,22 +5,23 @@
 //! Each file holds the output of `tilewright query --json`. The n-th lines of all files meet in one
 //! race, and a file with one line enters every race. A dynamic problem runs at the first file's
 //! sizes, and the caches are cold if they are for the first file. The figures are speeds relative
-//! to the first file.
+//! to the first file. The operands move to other pages and cache lines several times in a race.
 
 use std::{env, error::Error, fs, sync::Arc, time::Instant};
 
 use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use serde::Deserialize;
 use tilewright_kernels::{
-    Config, Isa, Problem, generate,
-    internal::{Conditions, LoadedKernel, Placement, TestValues, Testbed},
+    Config, Isa, Problem, Sizes, generate,
+    internal::{Alignment, Arena, Calls, Conditions, Placement, TestValues, Testbed, TimedKernel},
 };
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const RACE_SECONDS: f64 = 3.0;
-const LEAST_ROUNDS: usize = 25;
+const LEAST_ROUNDS: usize = 30;
 const SAMPLE_SECONDS: f64 = 1e-3;
+const PLACEMENTS: usize = 6;
 
 /// Several times the last-level cache that one core has.
 const COLD_BYTES: usize = 384 << 20;
@@ -58,21 +59,29 @@ fn read(path: &str) -> Outcome<Vec<Answer>> {
 
 /// The first's median time, and each one's median speed over the first's in the same round.
 fn race(field: &[&Answer]) -> Outcome<(f64, Vec<f64>)> {
-    let mut kernels = load(field)?;
+    let (sizes, arena) = (field[0].problem.largest_sizes(), &mut Arena::default());
+    let kernels = field.iter().map(|answer| load(answer, sizes)).collect::<Outcome<Vec<_>>>()?;
     let cold_bytes = if field[0].cache == "cold" { COLD_BYTES } else { 0 };
     let conditions = Conditions { threads: 1, prepare_thread: &|_| {}, cold_bytes };
-    kernels[0].time(1, conditions)?;
-    let calls = (SAMPLE_SECONDS / kernels[0].time(1, conditions)?.as_secs_f64()).ceil() as usize;
+    let time = |place: usize, timed: usize, arena: &mut Arena| -> Outcome<f64> {
+        let calls = Calls { warm_up: timed.max(2), timed };
+        Ok(kernels[place].time(sizes, calls, arena, conditions)?.as_secs_f64() / timed as f64)
+    };
+    let calls = (SAMPLE_SECONDS / time(0, 1, arena)?).ceil() as usize;
     let (mut order, mut rng) = (Vec::from_iter(0..field.len()), SmallRng::seed_from_u64(0));
     let (mut rounds, start) = (Vec::new(), Instant::now());
-    while rounds.len() < LEAST_ROUNDS || start.elapsed().as_secs_f64() < RACE_SECONDS {
-        order.shuffle(&mut rng);
-        let mut round = vec![0.0; field.len()];
-        for &place in &order {
-            kernels[place].time(calls.max(2), conditions)?;
-            round[place] = kernels[place].time(calls, conditions)?.as_secs_f64() / calls as f64;
+    for placement in 1..=PLACEMENTS {
+        arena.relocate(Some([Alignment::Page, Alignment::Line][placement % 2]));
+        let seconds = RACE_SECONDS * placement as f64 / PLACEMENTS as f64;
+        let least_rounds = rounds.len() + LEAST_ROUNDS / PLACEMENTS;
+        while rounds.len() < least_rounds || start.elapsed().as_secs_f64() < seconds {
+            order.shuffle(&mut rng);
+            let mut round = vec![0.0; field.len()];
+            for &place in &order {
+                round[place] = time(place, calls, arena)?;
+            }
+            rounds.push(round);
         }
-        rounds.push(round);
     }
     let speed = |place: usize| median(rounds.iter().map(|round| round[0] / round[place]).collect());
     Ok((
@@ -81,22 +90,12 @@ fn race(field: &[&Answer]) -> Outcome<(f64, Vec<f64>)> {
     ))
 }
 
-/// Kernels for one problem share their operands.
-fn load(field: &[&Answer]) -> Outcome<Vec<LoadedKernel>> {
-    let sizes = field[0].problem.largest_sizes();
-    let mut testbeds = std::collections::HashMap::new();
-    let mut load = |Answer { problem, config, isa, .. }: &Answer| -> Outcome<LoadedKernel> {
-        if !testbeds.contains_key(problem) {
-            testbeds.insert(
-                problem.clone(),
-                Arc::new(Testbed::new(problem, sizes, TestValues::Exact, Placement::Start, 0)?),
-            );
-        }
-        let mut loaded = testbeds[problem].load(&generate(problem, config, *isa)?)?;
-        loaded.check()?;
-        Ok(loaded)
-    };
-    field.iter().map(|answer| load(answer)).collect()
+/// Checks a kernel, and readies it for timing.
+fn load(Answer { problem, config, isa, .. }: &Answer, sizes: Sizes) -> Outcome<TimedKernel> {
+    let kernel = generate(problem, config, *isa)?;
+    let testbed = Testbed::new(problem, sizes, TestValues::Exact, Placement::Start, 0)?;
+    Arc::new(testbed).load(&kernel)?.check()?;
+    Ok(TimedKernel::new(&kernel)?)
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -66,8 +66,8 @@ pub mod internal {
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
         operand::{Dimension, Operand, Role},
         run::{
-            Bandwidth, Conditions, LoadedKernel, Mismatch, Peak, Placement, RunError, TestValues,
-            Testbed,
+            Alignment, Arena, Bandwidth, Calls, Conditions, LoadedKernel, Mismatch, Peak,
+            Placement, RunError, TestValues, Testbed, TimedKernel,
         },
     };
 }

@@ -127,12 +127,14 @@ pub struct Target {
     pub isa: Isa,
     /// The cache sizes.
     pub caches: Caches,
+    /// Other work evicts the operands between two calls: a constant B, or without one all three.
+    pub is_cold: bool,
 }
 
 impl Target {
-    /// A machine with these caches.
+    /// A machine with these caches, which keep what a call leaves in them.
     pub fn new(isa: Isa, caches: Caches) -> Self {
-        Self { isa, caches }
+        Self { isa, caches, is_cold: false }
     }
 
     /// A machine of which only the instruction set is known. Its caches are those of a modest
@@ -144,6 +146,6 @@ impl Target {
             Isa::Neon => (512 << 10, 0),
             Isa::NeonDotprod => (512 << 10, 2 << 20),
         };
-        Self { isa, caches: Caches { l1: 32 << 10, l2, l3 } }
+        Self::new(isa, Caches { l1: 32 << 10, l2, l3 })
     }
 }

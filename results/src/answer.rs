@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use strum::Display;
 use tilewright_kernels::{
-    Config, Illegal, Isa, Kernel, PartialConfig, Problem, complete_config, default_config,
+    Config, Illegal, Isa, Kernel, PartialConfig, Problem, Target, complete_config, default_config,
     generate, internal::cut_for_threads,
 };
 use tilewright_spaces::workload::Item;
@@ -118,12 +118,16 @@ impl Query {
 
     /// The answer with these knobs, and defaults for the others.
     pub fn answer_with(&self, problem: &Problem, knobs: &PartialConfig) -> Result<Answer, Illegal> {
-        let config = complete_config(problem, &self.platform.target, knobs)?;
+        let config = complete_config(problem, &self.target(), knobs)?;
         self.generated(problem, config, self.platform.target.isa, Source::Given)
     }
 
+    pub(crate) fn target(&self) -> Target {
+        self.cache.apply_to(self.platform.target)
+    }
+
     pub(crate) fn default_answer(&self, problem: &Problem) -> Result<Answer, Illegal> {
-        let target = &self.platform.target;
+        let target = &self.target();
         let config =
             cut_for_threads(problem, &default_config(problem, target), target.isa, self.threads);
         self.generated(problem, config, target.isa, Source::Default)

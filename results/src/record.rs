@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
+use tilewright_kernels::Target;
 
 use crate::Machine;
 
@@ -33,6 +34,15 @@ pub enum CacheMode {
     Hot,
     /// In memory, as the weights of a large model are.
     Cold,
+}
+
+impl CacheMode {
+    /// The same target, for calls in this mode.
+    #[doc(hidden)]
+    pub fn apply_to(self, mut target: Target) -> Target {
+        target.is_cold = self == Self::Cold;
+        target
+    }
 }
 
 /// Everything that changes which config is best.
@@ -143,7 +153,7 @@ pub struct Winner {
     /// What made that code.
     pub version: Version,
     /// Its time. For a range of sizes, the seconds are those of the largest, and the ratio is the
-    /// geometric mean over the buckets.
+    /// geometric mean over all timed sizes.
     pub timing: Timing,
     /// The range of its seconds during the run. Only a winner that [was raced](Self::is_raced) has
     /// one.
@@ -187,7 +197,7 @@ impl Winner {
     }
 }
 
-/// A winner's time for one bucket of a dynamic size, taken at the bucket's last size.
+/// A winner's time for one bucket of a dynamic size.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct BucketTiming {
@@ -197,9 +207,9 @@ pub struct BucketTiming {
     pub first: u64,
     /// Its largest size.
     pub last: u64,
-    /// For one whole call.
+    /// For one whole call, at the largest size.
     pub seconds: f64,
-    /// That time over the reference kernel's.
+    /// The time over the reference kernel's, as a geometric mean over the sizes that were timed.
     pub ratio: f64,
     /// The 95% interval of the ratio.
     pub ratio_interval: Option<(f64, f64)>,

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use serde_json::{Value, json};
 use tilewright_results::internal::{Status, Trial};
 
 use crate::support::{
@@ -18,11 +19,11 @@ fn every_strategy_starts_from_the_default_and_leaves_an_exact_answer() {
         assert!(table.line("mm_19x17x17").starts_with("mm_19x17x17 14 0 "), "{}", table.stdout);
 
         let trials = trials(&sandbox);
-        assert_eq!(serde_json::json!(config(&trials[0])), default["config"]);
+        assert_eq!(json!(config(&trials[0])), default["config"]);
         assert!(trials.iter().all(|trial| trial.status == Status::Ok) && trials.len() == 14);
         let answer = sandbox.run("query 19x17x17 --json --exact").json().remove(0);
         assert!(answer["seconds"].as_f64().unwrap() > 0.0);
-        assert!(trials.iter().any(|trial| serde_json::json!(config(trial)) == answer["config"]));
+        assert!(trials.iter().any(|trial| json!(config(trial)) == answer["config"]));
     }
 }
 
@@ -41,10 +42,13 @@ fn random_configs_of_the_wide_space_all_pass() {
 }
 
 #[test]
-fn the_bands_of_a_range_get_variants_over_one_packed_b() {
+fn the_buckets_of_a_range_get_variants_over_one_packed_b() {
     let sandbox = Sandbox::new();
     sandbox.write("w.csv", "m,n,k,const_b\n1..40,96,32,1\n");
-    sandbox.run("tune w.csv --trials 50");
+    let table = sandbox.run("tune w.csv --trials 50");
+    for bucket in ["m=1 ", "m=2..4 ", "m=5..16 ", "m=17..40 "] {
+        assert!(table.line(&format!("  {bucket}")).contains('x'), "{}", table.stdout);
+    }
     let ends = trials(&sandbox)
         .into_iter()
         .flat_map(|trial| config(&trial).variants)
@@ -79,6 +83,26 @@ fn cache_modes_have_their_own_results() {
     sandbox.run("tune 16x16x16 --trials 2 --cache cold");
     sandbox.run("query 16x16x16 --exact --cache cold");
     Outcome::of(&mut sandbox.command("query 16x16x16 --exact"), 1);
+}
+
+#[test]
+fn cold_weights_stay_narrow_and_are_prefetched_by_default() {
+    let sandbox = Sandbox::new();
+    sandbox.write("w.csv", "m,n,k,const_b,b_dtype\n1..256,128,128,1,bf16\n");
+    let knobs = |config: &Value| json!([config["hoist"], config["prefetch_next"]]);
+    let json = |command: &str| sandbox.run(&format!("{command} w.csv --json")).json().remove(0);
+    for (cache, expected) in [("hot", json!(["widen", 0])), ("cold", json!(["layout", 1]))] {
+        assert_eq!(knobs(&json(&format!("query --cache {cache}"))["config"]), expected);
+        assert_eq!(knobs(&json(&format!("space --cache {cache}"))["start"]), expected);
+    }
+    sandbox.run("tune w.csv --trials 1");
+    let nearest = json("query --cache cold");
+    assert_eq!(
+        json!([nearest["source"], nearest["config"]["hoist"]]),
+        json!(["nearest", "layout"])
+    );
+    sandbox.run("tune w.csv --cache cold --trials 1");
+    assert_eq!(knobs(&json("query --cache cold --exact")["config"]), json!(["layout", 1]));
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod memory;
 mod npy;
 mod provider;
 mod race;
+mod ratios;
 mod replay;
 #[cfg(feature = "report")]
 pub mod report;

@@ -36,6 +36,11 @@ const NARROW_ROW_BYTES: u64 = 256;
 /// depth.
 const FUSED_DEPTH: u64 = 256;
 
+/// Widening the weights beforehand pays if more rows of tiles than this read them: while they are
+/// cached, and where each call must fetch the wider ones from memory.
+const WIDENING_READERS: u64 = 4;
+const COLD_WIDENING_READERS: u64 = 16;
+
 /// One register tile, with the config that suits it.
 pub(super) struct TileModel<'a> {
     pub(super) problem: &'a Problem,
@@ -60,7 +65,7 @@ impl<'a> TileModel<'a> {
                 Some(steps @ ..=STRAIGHT_STEPS) => steps as u32,
                 _ => (4 / lanes.per_sum).max(2),
             };
-        if model.tiles(Side::A) > 4 {
+        if model.hoisting_pays() {
             model.config.hoist = Hoist::All;
         }
         if packing[Side::A] == Packing::None
@@ -74,7 +79,7 @@ impl<'a> TileModel<'a> {
             None if model.bytes(Side::A) + model.bytes(Side::B) > target.caches.l1 => model.block(),
             None => {}
         }
-        if problem.const_b && model.bytes(Side::B) > target.caches.l2 {
+        if problem.const_b && (target.is_cold || model.bytes(Side::B) > target.caches.l2) {
             model.stream_weights();
         }
         model
@@ -101,9 +106,19 @@ impl<'a> TileModel<'a> {
         self.lanes.input(side).bytes().into()
     }
 
-    /// Whether the operand, over the whole batch, is too large for the second-level cache.
-    fn exceeds_l2(&self, side: Side) -> bool {
-        self.bytes(side).saturating_mul(self.problem.batch.largest()) > self.target.caches.l2
+    /// Whether the operand is cold or, over the whole batch, too large for the second-level cache.
+    fn is_uncached(&self, side: Side) -> bool {
+        let is_cold = self.target.is_cold && (side == Side::B || !self.problem.const_b);
+        let bytes = self.bytes(side).saturating_mul(self.problem.batch.largest());
+        is_cold || bytes > self.target.caches.l2
+    }
+
+    /// With cold weights, the fewest rows of a range decide, since their time is that of reading.
+    fn hoisting_pays(&self) -> bool {
+        match self.target.is_cold {
+            true => self.problem.m.smallest().div_ceil(self.tile(Side::A)) > COLD_WIDENING_READERS,
+            false => self.tiles(Side::A) > WIDENING_READERS,
+        }
     }
 
     fn is_prepacked(&self, side: Side) -> bool {
@@ -146,7 +161,7 @@ impl<'a> TileModel<'a> {
     pub(super) fn has_one_weight_stream(&self) -> bool {
         let is_wide = self.config.tile_n > MOST_STREAMS * self.lanes.per_vector(Side::B);
         self.problem.const_b
-            && self.exceeds_l2(Side::B)
+            && self.is_uncached(Side::B)
             && self.tiles(Side::A) == 1
             && is_wide
             && self.config.panel_n == 0
@@ -185,7 +200,7 @@ impl<'a> TileModel<'a> {
     /// place or to pack it on the way.
     fn streamed_side(&self) -> Option<Side> {
         let streams = |&side: &Side| match side.settings(&self.config).pack {
-            Packing::None => self.is_strided(side) && self.exceeds_l2(side),
+            Packing::None => self.is_strided(side) && self.is_uncached(side),
             pack => pack == Packing::Fused,
         };
         Side::BOTH.into_iter().filter(streams).max_by_key(|&side| self.bytes(side))
@@ -230,7 +245,7 @@ impl<'a> TileModel<'a> {
         let is_packed =
             self.is_prepacked(outer) || outer.settings(&self.config).pack != Packing::None;
         let defeats_prefetcher = if is_packed { has_reuse } else { k * element <= SHORT_ROW_BYTES };
-        self.config.prefetch_next = (self.exceeds_l2(outer) && defeats_prefetcher).into();
+        self.config.prefetch_next = (self.is_uncached(outer) && defeats_prefetcher).into();
     }
 
     /// Sets KC to about this depth, if C's type can hold partial sums. Returns the depth in effect.

@@ -45,6 +45,13 @@ impl Size {
         }
     }
 
+    /// The static size, or the lower end of the range.
+    pub(crate) fn smallest(self) -> u64 {
+        match self {
+            Self::Static(min) | Self::Dynamic { min, .. } => min,
+        }
+    }
+
     pub(super) fn is_valid(self) -> bool {
         let ordered = !matches!(self, Self::Dynamic { min, max } if min > max);
         ordered && (1..=Self::LIMIT).contains(&self.largest())

@@ -61,12 +61,7 @@ impl Executable {
     }
 
     pub fn call(&self, entry: Entry, values: impl IntoIterator<Item = usize>) -> Call<'_> {
-        let mut call = Call { code: self.code(entry), arguments: [0; MOST_ARGUMENTS], count: 0 };
-        for value in values {
-            call.arguments[call.count] = value;
-            call.count += 1;
-        }
-        call
+        Call::new(self.code(entry), values)
     }
 }
 
@@ -82,7 +77,17 @@ fn flush_instructions(code: &[u8]) {
     unsafe { __clear_cache(range.start, range.end) }
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// Of the function that starts at this code.
+    pub fn new(code: &'a [u8], values: impl IntoIterator<Item = usize>) -> Self {
+        let mut call = Self { code, arguments: [0; MOST_ARGUMENTS], count: 0 };
+        for value in values {
+            call.arguments[call.count] = value;
+            call.count += 1;
+        }
+        call
+    }
+
     /// The same call, with another value for one argument.
     pub fn with(mut self, position: usize, value: usize) -> Self {
         self.arguments[position] = value;

@@ -1,13 +1,21 @@
 //! Random contents for each [`Operand`] of a problem, laid out as a caller would store them.
 //!
 //! An array has exactly the bytes from its first element to its last, so that a guard page can
-//! touch either end. The gaps between rows hold values that spoil any result that reads them.
+//! touch either end. The gaps between rows hold values that spoil any result that reads them, as
+//! far as its [`Footprint`] goes.
 
-use std::ops::{Index, IndexMut};
+use std::{
+    io,
+    ops::{Index, IndexMut},
+};
 
+use memmap2::MmapMut;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
-use super::memory::POISON;
+use super::{
+    footprint::Footprint,
+    memory::{POISON, map_lazily},
+};
 use crate::{
     ElementType, Problem, Sizes,
     operand::{Meaning, Operand, Role},
@@ -15,7 +23,7 @@ use crate::{
 
 /// Fills C before a call, as an absurd number. It differs from [`POISON`], since a NaN that was
 /// computed from poison has the same bits, and would pass for an element that nothing wrote.
-pub(super) const UNWRITTEN: u8 = 0xee;
+const UNWRITTEN: u8 = 0xee;
 
 /// An index along each [`Dimension`](crate::operand::Dimension). An operand ignores those along
 /// which it is broadcast.
@@ -52,18 +60,14 @@ impl Layout {
         position.iter().zip(self.strides).map(|(position, stride)| position * stride).sum()
     }
 
-    /// From the first element to the last, gaps included.
-    pub fn span(&self) -> usize {
-        let reach = |&(count, stride): &(usize, usize)| Some(count.checked_sub(1)? * stride);
-        self.stored.iter().map(reach).sum::<Option<usize>>().map_or(0, |last| last + 1)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.span() * self.operand.element.bytes() as usize
+    pub fn footprint(&self) -> Footprint {
+        let element = self.operand.element.bytes() as usize;
+        let [members, rows, _] = self.stored.map(|(count, stride)| (count, stride * element));
+        Footprint::of_rows(members, rows, self.stored[2].0 * element)
     }
 
     /// The index of each element, in the order of storage.
-    fn indices(&self) -> impl Iterator<Item = usize> + use<> {
+    pub fn indices(&self) -> impl Iterator<Item = usize> + use<> {
         let from = |start, (count, stride)| (0..count).map(move |at: usize| start + at * stride);
         let [members, rows, columns] = self.stored;
         from(0, members).flat_map(move |at| from(at, rows)).flat_map(move |at| from(at, columns))
@@ -73,14 +77,21 @@ impl Layout {
 /// The contents of an operand.
 pub(super) struct Array {
     pub layout: Layout,
-    pub bytes: Vec<u8>,
+    pub bytes: MmapMut,
 }
 
 impl Array {
     /// Holds [`UNWRITTEN`] if it is the output, and else [`POISON`].
-    pub fn blank(layout: Layout) -> Self {
+    pub fn blank(layout: Layout) -> io::Result<Self> {
         let byte = if layout.operand.is_output() { UNWRITTEN } else { POISON };
-        Self { layout, bytes: vec![byte; layout.bytes()] }
+        Self::filled(layout, byte)
+    }
+
+    pub fn filled(layout: Layout, byte: u8) -> io::Result<Self> {
+        let footprint = layout.footprint();
+        let mut bytes = map_lazily(footprint.span(), footprint)?;
+        footprint.runs().for_each(|run| bytes[run].fill(byte));
+        Ok(Self { layout, bytes })
     }
 
     pub fn get(&self, position: Position) -> f64 {
@@ -101,21 +112,30 @@ impl Array {
 pub(super) struct TestOperands(Vec<Array>);
 
 impl TestOperands {
-    pub fn random(problem: &Problem, sizes: Sizes, values: TestValues, seed: u64) -> Self {
+    pub fn random(
+        problem: &Problem,
+        sizes: Sizes,
+        values: TestValues,
+        seed: u64,
+    ) -> io::Result<Self> {
         let mut sampler = Sampler::new(problem, sizes, values, seed);
         let array = |operand: Operand| {
-            let mut array = Array::blank(Layout::new(operand, sizes));
+            let mut array = Array::blank(Layout::new(operand, sizes))?;
             if !operand.is_output() || problem.accumulate {
                 array.fill(|| sampler.sample(&operand));
             }
-            array
+            Ok(array)
         };
-        Self(problem.operands().into_iter().map(array).collect())
+        problem.operands().into_iter().map(array).collect::<io::Result<_>>().map(Self)
     }
 
     /// All but C.
     pub fn inputs(&self) -> impl Iterator<Item = &Array> {
         self.0.iter().filter(|array| !array.layout.operand.is_output())
+    }
+
+    pub fn into_array(mut self, role: Role) -> Array {
+        self.0.swap_remove(self.position(role))
     }
 
     fn position(&self, role: Role) -> usize {

@@ -2,11 +2,16 @@
 //!
 //! Each element has its own tolerance, from the reference. The gaps between rows must be untouched.
 
+use std::io;
+
 use super::{
-    data::{Array, TestOperands, TestValues, UNWRITTEN},
+    data::{Array, Layout, TestOperands, TestValues},
     reference::Reference,
 };
-use crate::{Problem, Sizes, operand::Role};
+use crate::{
+    ElementType, Problem, Sizes,
+    operand::{Operand, Role},
+};
 
 /// How a kernel failed its check.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -23,8 +28,8 @@ pub enum Mismatch {
 /// What C must be afterwards.
 pub(super) struct Expected {
     pub c: Array,
-    /// The error allowed in each element. Negative in the gaps, which must keep their bits.
-    pub tolerances: Vec<f32>,
+    /// The error allowed in each element, at the same indices. There is none in the gaps.
+    tolerances: Array,
 }
 
 impl Expected {
@@ -33,34 +38,36 @@ impl Expected {
         sizes: Sizes,
         operands: &TestOperands,
         values: TestValues,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let layout = operands[Role::C].layout;
-        let tolerances = vec![-1.0; layout.span()];
-        let mut expected = Self { c: Array::blank(layout), tolerances };
+        let in_f32 = Layout::new(Operand { element: ElementType::F32, ..layout.operand }, sizes);
+        let (mut c, mut tolerances) = (Array::blank(layout)?, Array::filled(in_f32, 0)?);
         Reference::new(problem, sizes, operands, values).compute(|position, result| {
-            expected.c.set(position, result.value);
-            expected.tolerances[layout.index(position)] = result.error as f32;
+            c.set(position, result.value);
+            tolerances.set(position, result.error);
         });
-        expected
+        Ok(Self { c, tolerances })
     }
 
     pub fn compare(&self, c: &[u8]) -> Result<(), Mismatch> {
-        if c == self.c.bytes {
-            return Ok(());
-        }
+        let size = self.c.layout.operand.element.bytes() as usize;
+        let runs = self.c.layout.footprint().runs();
+        let mut differing = runs.filter(|run| c[run.clone()] != self.c.bytes[run.clone()]);
+        differing.try_for_each(|run| {
+            (run.start / size..run.end / size).try_for_each(|index| self.compare_element(c, index))
+        })
+    }
+
+    fn compare_element(&self, c: &[u8], index: usize) -> Result<(), Mismatch> {
         let element = self.c.layout.operand.element;
-        let elements = c.chunks(element.bytes() as usize).zip(&self.tolerances);
-        for (index, (bytes, &tolerance)) in elements.enumerate() {
-            let (found, expected) = (element.read(c, index), element.read(&self.c.bytes, index));
-            let is_gap = tolerance < 0.0;
-            if is_gap && bytes.iter().any(|&byte| byte != UNWRITTEN) {
-                return Err(Mismatch::Stray("the rows of C"));
-            }
-            if !is_gap && !is_close(found, expected, tolerance.into()) {
-                return Err(Mismatch::Element { index, found, expected });
-            }
+        let (found, expected) = (element.read(c, index), element.read(&self.c.bytes, index));
+        if is_close(found, expected, ElementType::F32.read(&self.tolerances.bytes, index)) {
+            Ok(())
+        } else if self.c.layout.indices().any(|stored| stored == index) {
+            Err(Mismatch::Element { index, found, expected })
+        } else {
+            Err(Mismatch::Stray("the rows of C"))
         }
-        Ok(())
     }
 }
 

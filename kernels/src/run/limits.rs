@@ -3,10 +3,13 @@
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
+use std::time::{Duration, Instant};
+
 use super::{
-    RunError,
+    Arena, RunError,
+    arena::{Request, Use},
     call::Executable,
-    memory::{Buffer, Placement},
+    footprint::Footprint,
 };
 use crate::{
     ElementType, Entry, Isa,
@@ -53,17 +56,20 @@ impl Peak {
         })
     }
 
-    /// Runs the loop.
-    pub fn run(&self, trips: u32) {
+    /// The time of so many trips.
+    pub fn time(&self, trips: usize) -> Duration {
+        let (call, start) = (self.executable.call(Entry::Run, [trips]), Instant::now());
         // SAFETY: the code only counts, and touches no memory but its constants.
-        unsafe { self.executable.call(Entry::Run, [trips as usize]).repeat(1) };
+        unsafe { call.repeat(1) };
+        start.elapsed()
     }
 }
 
 /// Reads a stretch of memory as fast as this host can, from whichever cache holds it.
 pub struct Bandwidth {
     executable: Executable,
-    buffer: Buffer,
+    /// What one pass reads.
+    pub bytes: usize,
 }
 
 impl Bandwidth {
@@ -71,9 +77,6 @@ impl Bandwidth {
     pub fn new(isa: Isa, bytes: usize) -> Result<Self, RunError> {
         // With an odd number of lines each, the streams fall into different cache sets.
         let lines = (bytes / STREAMS / LINE_BYTES) | 1;
-        let mut buffer =
-            Buffer::poisoned(STREAMS * lines * LINE_BYTES, LINE_BYTES, Placement::Start)?;
-        buffer.bytes_mut().fill(1);
         let ty = Type { element: ElementType::I32, bytes: isa.capabilities().vector_bytes };
         let int = |value: usize| Int::from(value as i64);
         let mut b = Builder::new();
@@ -90,18 +93,29 @@ impl Bandwidth {
                 }
             });
         });
-        Ok(Self { executable: Executable::of_function(isa, &b.finish(None))?, buffer })
+        let executable = Executable::of_function(isa, &b.finish(None))?;
+        Ok(Self { executable, bytes: STREAMS * lines * LINE_BYTES })
     }
 
-    /// What one pass reads.
-    pub fn bytes(&self) -> usize {
-        self.buffer.bytes().len()
-    }
-
-    /// Runs the loop.
-    pub fn run(&self, passes: usize) {
-        // SAFETY: the code reads the buffer's bytes, and writes nothing.
-        unsafe { self.executable.call(Entry::Run, [self.buffer.address(), passes]).repeat(1) };
+    /// The time of so many passes, over data that is as cold as
+    /// [`Conditions::cold_bytes`](super::Conditions::cold_bytes) says.
+    pub fn time(
+        &self,
+        passes: usize,
+        arena: &mut Arena,
+        cold_bytes: usize,
+    ) -> Result<Duration, RunError> {
+        let footprint = Footprint::dense(self.bytes);
+        // It shares the memory of B.
+        let request = Request { purpose: Use::Input(1), footprint, is_aligned: true };
+        let (turns, each) = if cold_bytes > 0 { (passes, 1) } else { (1, passes) };
+        let call =
+            |_| Ok(self.executable.call(Entry::Run, [arena.address(request, cold_bytes)?, each]));
+        let calls = (0..turns).map(call).collect::<Result<Vec<_>, RunError>>()?;
+        let start = Instant::now();
+        // SAFETY: the code reads the bytes that the arena has mapped for it, and writes nothing.
+        calls.iter().for_each(|call| _ = unsafe { call.repeat(1) });
+        Ok(start.elapsed())
     }
 }
 
@@ -116,8 +130,9 @@ mod tests {
     #[test]
     fn every_instruction_set_has_valid_loops() {
         for &isa in Isa::VARIANTS {
-            let peaks = TYPE_PAIRS.map(|(dtype, _)| Peak::new(isa, dtype).map(|peak| peak.run(2)));
-            let bandwidth = Bandwidth::new(isa, 4096).map(|bandwidth| bandwidth.run(2));
+            let peaks = TYPE_PAIRS.map(|(dtype, _)| Peak::new(isa, dtype).map(|it| it.time(2)));
+            let bandwidth =
+                Bandwidth::new(isa, 4096).and_then(|it| it.time(2, &mut Arena::default(), 0));
             for outcome in peaks.into_iter().chain([bandwidth]) {
                 assert_eq!(outcome.is_ok(), isa.missing_on_host().is_empty(), "{isa}: {outcome:?}");
             }

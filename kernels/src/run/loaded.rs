@@ -53,7 +53,7 @@ impl Testbed {
         Ok(loaded)
     }
 
-    pub(super) fn buffer(&self, bytes: usize) -> Result<Buffer, RunError> {
+    fn buffer(&self, bytes: usize) -> Result<Buffer, RunError> {
         Ok(Buffer::poisoned(bytes, ALIGNMENT, self.placement)?)
     }
 
@@ -69,16 +69,16 @@ impl LoadedKernel {
     pub fn check(&mut self) -> Result<Duration, Mismatch> {
         let testbed = self.testbed.clone();
         let mut c = testbed.lock_c();
-        c.bytes_mut().copy_from_slice(&testbed.old_c);
+        c.copy_from(&testbed.old_c.bytes);
         let time = self.run_afresh(Entry::Run, &mut c, 0);
         testbed.expected.compare(c.bytes())?;
         if !std::ptr::eq(self.executable.code(Entry::Run), self.executable.code(Entry::Part)) {
-            let whole = c.bytes().to_vec();
-            c.bytes_mut().copy_from_slice(&testbed.old_c);
+            let whole = Vec::from_iter(c.runs().map(<[u8]>::to_vec));
+            c.copy_from(&testbed.old_c.bytes);
             for part in (0..self.parts()).rev() {
                 self.run_afresh(Entry::Part, &mut c, part);
             }
-            if c.bytes() != whole {
+            if c.runs().ne(&whole) {
                 return Err(Mismatch::Parts);
             }
         }
@@ -144,7 +144,7 @@ impl LoadedKernel {
     }
 
     /// An entry with the testbed's arguments, except for those given.
-    pub(super) fn call(&self, entry: Entry, given: &[(ArgumentKind, usize)]) -> Call<'_> {
+    fn call(&self, entry: Entry, given: &[(ArgumentKind, usize)]) -> Call<'_> {
         let value = |kind| {
             let found = given.iter().find(|&&(known, _)| known == kind);
             found.map(|&(_, value)| value).or_else(|| self.own_argument(kind)).unwrap_or(0)

@@ -7,7 +7,9 @@
 
 use std::io;
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{Advice, MmapMut, MmapOptions};
+
+use super::footprint::Footprint;
 
 /// Fills whatever a kernel must not rely on. As a float of any width it is a NaN.
 pub(super) const POISON: u8 = 0xff;
@@ -21,36 +23,66 @@ pub enum Placement {
     End,
 }
 
+/// Zeroed memory for a footprint, of which only the pages that are touched count.
+pub(super) fn map_lazily(len: usize, footprint: Footprint) -> io::Result<MmapMut> {
+    let mut options = MmapOptions::new();
+    if footprint.is_dense() && footprint.span() >= len {
+        options.populate();
+    }
+    let map = options.len(len).no_reserve_swap().map_anon()?;
+    if !footprint.is_dense() {
+        // A huge page for each row would fill the gaps. A kernel without them refuses the advice.
+        let _ = map.advise(Advice::NoHugePage);
+    }
+    Ok(map)
+}
+
 pub(super) struct Buffer {
     map: MmapMut,
     page: usize,
     start: usize,
-    len: usize,
+    footprint: Footprint,
 }
 
 impl Buffer {
     pub fn poisoned(len: usize, alignment: usize, placement: Placement) -> io::Result<Self> {
+        let mut buffer = Self::guarded(Footprint::dense(len), alignment, placement)?;
+        buffer.bytes_mut().fill(POISON);
+        Ok(buffer)
+    }
+
+    /// With a copy of the footprint of these bytes.
+    pub fn holding(bytes: &[u8], footprint: Footprint, placement: Placement) -> io::Result<Self> {
+        let mut buffer = Self::guarded(footprint, 1, placement)?;
+        buffer.copy_from(bytes);
+        Ok(buffer)
+    }
+
+    fn guarded(footprint: Footprint, alignment: usize, placement: Placement) -> io::Result<Self> {
         // SAFETY: asking for the page size has no preconditions.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let inner = len.next_multiple_of(page);
+        let (len, inner) = (footprint.span(), footprint.span().next_multiple_of(page));
         let lead =
             if placement == Placement::End { (inner - len) / alignment * alignment } else { 0 };
-        let mut buffer = Self {
-            map: MmapOptions::new().len(inner + 2 * page).populate().map_anon()?,
-            page,
-            start: page + lead,
-            len,
-        };
-        buffer.map[page..page + inner].fill(POISON);
+        let map = map_lazily(inner + 2 * page, footprint.widened(inner - len + 2 * page))?;
+        let mut buffer = Self { map, page, start: page + lead, footprint };
+        buffer.map[page..page + lead].fill(POISON);
+        buffer.map[page + lead + len..page + inner].fill(POISON);
         buffer.protect(0, page, libc::PROT_NONE)?;
         buffer.protect(page + inner, page, libc::PROT_NONE)?;
         Ok(buffer)
     }
 
-    pub fn holding(bytes: &[u8], placement: Placement) -> io::Result<Self> {
-        let mut buffer = Self::poisoned(bytes.len(), 1, placement)?;
-        buffer.bytes_mut().copy_from_slice(bytes);
-        Ok(buffer)
+    /// Takes its footprint from bytes of the same span.
+    pub fn copy_from(&mut self, bytes: &[u8]) {
+        for run in self.footprint.runs() {
+            self.bytes_mut()[run.clone()].copy_from_slice(&bytes[run]);
+        }
+    }
+
+    /// The bytes of its footprint, run by run.
+    pub fn runs(&self) -> impl Iterator<Item = &[u8]> {
+        self.footprint.runs().map(|run| &self.bytes()[run])
     }
 
     /// From here on, a write is a fault. Only the address may be used.
@@ -64,17 +96,17 @@ impl Buffer {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.map[self.start..self.start + self.len]
+        &self.map[self.start..self.start + self.footprint.span()]
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.map[self.start..self.start + self.len]
+        &mut self.map[self.start..self.start + self.footprint.span()]
     }
 
     /// Whether the bytes between the buffer and its guard pages are as they were.
     pub fn has_intact_margins(&self) -> bool {
         let before = &self.map[self.page..self.start];
-        let after = &self.map[self.start + self.len..self.map.len() - self.page];
+        let after = &self.map[self.start + self.footprint.span()..self.map.len() - self.page];
         before.iter().chain(after).all(|&byte| byte == POISON)
     }
 

@@ -4,31 +4,36 @@
 //! give. [`Testbed::load`] readies a kernel to run on them. A kernel that strays from its buffers
 //! takes the process down, so untested kernels belong in a process of their own.
 //!
+//! Timing needs no right values, so a [`TimedKernel`] runs in an [`Arena`], which is quick to map
+//! again at another alignment.
+//!
 //! All of the crate's `unsafe` is in this module.
 
+mod arena;
 mod call;
-mod cold;
 mod data;
 mod expected;
+mod filler;
+mod footprint;
 mod limits;
 mod loaded;
 mod memory;
-
-mod testbed;
-
 mod reference;
+mod team;
+mod testbed;
 #[cfg(test)]
 mod tests;
 mod timed;
 
 pub use self::{
+    arena::{Alignment, Arena},
     data::TestValues,
     expected::Mismatch,
     limits::{Bandwidth, Peak},
     loaded::LoadedKernel,
     memory::Placement,
     testbed::Testbed,
-    timed::Conditions,
+    timed::{Calls, Conditions, TimedKernel},
 };
 
 /// Why a kernel cannot run.

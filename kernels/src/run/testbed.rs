@@ -1,16 +1,13 @@
 //! A problem's operands in guarded memory. They are made once, and shared by every kernel for that
 //! problem, since the reference takes far longer than a kernel does.
 
-use std::{
-    mem,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use super::{
     RunError,
-    cold::ColdPool,
-    data::{Layout, TestOperands, TestValues},
+    data::{Array, Layout, TestOperands, TestValues},
     expected::Expected,
+    footprint::Footprint,
     memory::{Buffer, Placement, ReadOnly},
 };
 use crate::{
@@ -27,10 +24,8 @@ pub struct Testbed {
     pub(super) inputs: Vec<(Operand, ReadOnly)>,
     pub(super) c: Mutex<Buffer>,
     /// What C holds before each checked call.
-    pub(super) old_c: Vec<u8>,
+    pub(super) old_c: Array,
     pub(super) expected: Expected,
-    /// Made for the first timing with cold caches.
-    pub(super) cold_pool: Mutex<Option<ColdPool>>,
     /// Recent results of `pack_b`, each with the code that wrote it. Many configs share that code.
     pub(super) packed: Mutex<Vec<(Vec<u8>, Arc<ReadOnly>)>>,
 }
@@ -51,7 +46,7 @@ impl Testbed {
         Self::holding(
             problem,
             sizes,
-            TestOperands::random(problem, sizes, values, seed),
+            TestOperands::random(problem, sizes, values, seed)?,
             values,
             placement,
         )
@@ -60,28 +55,35 @@ impl Testbed {
     pub(super) fn holding(
         problem: &Problem,
         sizes: Sizes,
-        mut operands: TestOperands,
+        operands: TestOperands,
         values: TestValues,
         placement: Placement,
     ) -> Result<Self, RunError> {
-        let guarded = operands.inputs().map(|array| {
-            Ok((array.layout.operand, Buffer::holding(&array.bytes, placement)?.read_only()?))
-        });
+        let copy = |it: &Array| Buffer::holding(&it.bytes, it.layout.footprint(), placement);
+        let guarded = operands.inputs().map(|it| Ok((it.layout.operand, copy(it)?.read_only()?)));
         Ok(Self {
             inputs: guarded.collect::<Result<_, RunError>>()?,
-            c: Mutex::new(Buffer::holding(&operands[Role::C].bytes, placement)?),
-            expected: Expected::new(problem, sizes, &operands, values),
-            old_c: mem::take(&mut operands[Role::C].bytes),
+            c: Mutex::new(copy(&operands[Role::C])?),
+            expected: Expected::new(problem, sizes, &operands, values)?,
+            old_c: operands.into_array(Role::C),
             packed: Mutex::default(),
-            cold_pool: Mutex::default(),
             problem: problem.clone(),
             sizes,
             placement,
         })
     }
 
-    /// About the most memory that a testbed takes, with two kernels loaded.
+    /// About the most memory that a testbed takes, with a kernel loaded and timed.
     pub fn memory_bytes(problem: &Problem, sizes: Sizes) -> u64 {
+        Self::total(problem, sizes, Footprint::bytes)
+    }
+
+    /// The same for its address space, which also has the gaps that are never touched.
+    pub fn mapped_bytes(problem: &Problem, sizes: Sizes) -> u64 {
+        Self::total(problem, sizes, Footprint::span)
+    }
+
+    fn total(problem: &Problem, sizes: Sizes, measure: fn(&Footprint) -> usize) -> u64 {
         let bytes = |operand: Operand| {
             // Beside the array and its guarded copy, there are packed copies and expected results.
             let copies = match operand.role {
@@ -89,7 +91,7 @@ impl Testbed {
                 Role::B | Role::C => 7,
                 _ => 2,
             };
-            copies * Layout::new(operand, sizes).bytes() as u64
+            copies * measure(&Layout::new(operand, sizes).footprint()) as u64
         };
         let decoded_a = 8 * sizes.m * sizes.k;
         problem.operands().into_iter().map(bytes).sum::<u64>() + decoded_a

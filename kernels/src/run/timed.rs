@@ -1,26 +1,21 @@
-//! Times a loaded kernel: on one thread or several, with hot or cold caches.
+//! Times a kernel in an [`Arena`]: on one thread or several, with hot or cold caches.
 //!
-//! All allocation and preparation happens before the clock starts.
+//! All allocation and preparation happens before the clock starts. Nothing here checks a result, so
+//! a kernel should have passed on a [`Testbed`](super::Testbed) first.
 
 #![allow(unsafe_code, reason = "calling generated code")]
 
-use std::{
-    hint,
-    sync::{
-        PoisonError,
-        atomic::{
-            AtomicUsize,
-            Ordering::{AcqRel, Acquire},
-        },
-    },
-    thread,
-    time::{Duration, Instant},
+use std::time::{Duration, Instant};
+
+use super::{
+    Arena, RunError,
+    arena::{Request, Use},
+    call::{Call, Executable},
+    data::Layout,
+    footprint::Footprint,
+    team,
 };
-
-use super::{LoadedKernel, RunError, call::Call, cold::ColdPool};
-use crate::{Entry, entry::ArgumentKind, operand::Role};
-
-const SPINS_BETWEEN_YIELDS: u64 = 1000;
+use crate::{Entry, Kernel, Problem, Sizes, entry::ArgumentKind, operand::Role};
 
 /// How the calls of a timing are made.
 #[derive(Clone, Copy)]
@@ -34,127 +29,130 @@ pub struct Conditions<'a> {
     pub cold_bytes: usize,
 }
 
-/// The arguments that a call takes in place of the testbed's own.
-type Substitutes = Vec<(ArgumentKind, usize)>;
+/// How many calls warm the caches and the threads, and how many are then timed.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the type's comment says it")]
+pub struct Calls {
+    pub warm_up: usize,
+    pub timed: usize,
+}
 
-impl LoadedKernel {
-    /// The time of so many calls, one after another.
-    pub fn time(&mut self, calls: usize, conditions: Conditions) -> Result<Duration, RunError> {
-        let testbed = self.testbed.clone();
-        let c = testbed.lock_c();
-        let mut cold_pool = testbed.cold_pool.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut turns = self.cold_turns(&mut cold_pool, calls, conditions.cold_bytes)?;
-        turns.iter_mut().for_each(|turn| turn.push((self.testbed.output(), c.address())));
-        // A caller has no reason to hand a single part to another thread.
-        if conditions.threads > 1 && self.parts() > 1 {
-            return self.time_in_parts(&turns, calls, conditions);
-        }
-        let prepared: Vec<Call> = turns.iter().map(|turn| self.call(Entry::Run, turn)).collect();
-        let start = Instant::now();
-        for call in &prepared {
-            // SAFETY: the buffers have the sizes that the kernel asked for, and we hold the locks
-            // on all that it writes.
-            unsafe { call.repeat(calls / prepared.len()) };
-        }
-        Ok(start.elapsed())
+/// A kernel that is ready to be timed at any sizes of its problem.
+pub struct TimedKernel {
+    problem: Problem,
+    executable: Executable,
+}
+
+/// Where the value of an argument comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    Value(usize),
+    Hot(Request),
+    /// Hot too, unless the conditions say otherwise.
+    Cold(Request),
+}
+
+impl TimedKernel {
+    /// Maps its code.
+    pub fn new(kernel: &Kernel) -> Result<Self, RunError> {
+        Ok(Self { problem: kernel.problem.clone(), executable: Executable::new(kernel)? })
     }
 
-    /// For cold caches, each call's stretches of the pool. For hot ones, one empty set for all
-    /// calls.
-    fn cold_turns(
+    /// The time of the timed calls, one after another.
+    pub fn time(
         &self,
-        cold_pool: &mut Option<ColdPool>,
-        calls: usize,
-        cold_bytes: usize,
-    ) -> Result<Vec<Substitutes>, RunError> {
-        if cold_bytes == 0 {
-            return Ok(vec![Vec::new()]);
-        }
-        let cold = match self.packed_b() {
-            Some(packed) => vec![(ArgumentKind::PackedB, packed.len())],
-            None => {
-                let inputs = self.testbed.inputs.iter();
-                let inputs =
-                    inputs.filter(|(operand, _)| matches!(operand.role, Role::A | Role::B));
-                let sizes = inputs
-                    .map(|(operand, data)| (ArgumentKind::Operand(*operand), data.bytes().len()));
-                sizes.chain([(self.testbed.output(), self.testbed.old_c.len())]).collect()
-            }
-        };
-        let needed = cold_bytes + 2 * cold.iter().map(|(_, bytes)| bytes + 64).sum::<usize>();
-        let cold_pool = match cold_pool.take().filter(|cold_pool| cold_pool.len() >= needed) {
-            Some(known) => cold_pool.insert(known),
-            None => cold_pool.insert(ColdPool::new(needed)?),
-        };
-        let mut turn = || cold.iter().map(|&(kind, bytes)| (kind, cold_pool.take(bytes))).collect();
-        Ok((0..calls).map(|_| turn()).collect())
-    }
-
-    /// Threads take parts as they come free, as a work-sharing pool does, and spin between calls.
-    fn time_in_parts(
-        &self,
-        turns: &[Substitutes],
-        calls: usize,
+        sizes: Sizes,
+        calls: Calls,
+        arena: &mut Arena,
         conditions: Conditions,
     ) -> Result<Duration, RunError> {
-        let scratches = (0..conditions.threads).map(|_| self.testbed.buffer(self.scratch_bytes()));
-        let scratches = scratches.collect::<Result<Vec<_>, _>>()?;
-        let (parts, threads) = (self.parts(), conditions.threads);
-        let arguments = Entry::Part.arguments(&self.testbed.problem);
-        let part_position =
-            arguments.iter().take_while(|&&kind| kind != ArgumentKind::Part).count();
-        let [ready, taken, done] = [0; 3].map(AtomicUsize::new);
-
-        let work = |thread: usize| {
-            let with_scratch = |turn: &Substitutes| {
-                [&turn[..], &[(ArgumentKind::Scratch, scratches[thread].address())]].concat()
-            };
-            let prepared: Vec<Call> =
-                turns.iter().map(|turn| self.call(Entry::Part, &with_scratch(turn))).collect();
-            ready.fetch_add(1, AcqRel);
-            wait_for(&ready, threads);
-            let start = Instant::now();
-            for ticket in std::iter::repeat_with(|| taken.fetch_add(1, AcqRel))
-                .take_while(|&ticket| ticket < calls * parts)
-            {
-                let call = ticket / parts;
-                let part = prepared[call % prepared.len()].with(part_position, ticket % parts);
-                wait_for(&done, call * parts);
-                // SAFETY: as in `time`. Each thread has its own scratch, the parts of one call
-                // write disjoint elements, and the call before has ended.
-                unsafe { part.repeat(1) };
-                done.fetch_add(1, AcqRel);
-            }
-            wait_for(&done, calls * parts);
+        if !self.problem.admits(sizes) {
+            return Err(RunError::OtherProblem);
+        }
+        // A caller has no reason to hand a single part to another thread.
+        let parts = if conditions.threads > 1 { self.parts(sizes) } else { 1 };
+        let entry = if parts > 1 { Entry::Part } else { Entry::Run };
+        let mut prepare = |count| self.prepare(entry, sizes, count, arena, conditions.cold_bytes);
+        let (warm_up, timed) = (prepare(calls.warm_up)?, prepare(calls.timed)?);
+        let phases = [(warm_up.as_slice(), calls.warm_up), (timed.as_slice(), calls.timed)];
+        if parts > 1 {
+            let scratch = |thread| arena.address(self.scratch(sizes, thread), 0);
+            let scratches = (0..conditions.threads).map(scratch).collect::<Result<Vec<_>, _>>()?;
+            // SAFETY: the arena has mapped what the kernel asks for, and is ours until we return.
+            // Each thread has its own scratch.
+            return Ok(unsafe { team::time(phases, parts, &scratches, conditions.prepare_thread) });
+        }
+        let [_, time] = phases.map(|(turns, count)| {
+            let (each, start) = (count / turns.len().max(1), Instant::now());
+            // SAFETY: as above.
+            turns.iter().for_each(|call| _ = unsafe { call.repeat(each) });
             start.elapsed()
-        };
-        Ok(longest_time(conditions, work))
+        });
+        Ok(time)
     }
-}
 
-/// Runs the work on each thread, and returns the longest time. A thread may start its clock late,
-/// even after the others have done all the work, so only the first to start has the true time.
-fn longest_time(
-    conditions: Conditions,
-    work: impl Fn(usize) -> Duration + Copy + Send,
-) -> Duration {
-    thread::scope(|scope| {
-        let spawn = |thread| {
-            scope.spawn(move || {
-                (conditions.prepare_thread)(thread);
-                work(thread)
-            })
+    /// The number of its parts.
+    pub fn parts(&self, sizes: Sizes) -> usize {
+        self.query_size(Entry::Parts, sizes)
+    }
+
+    /// For cold caches, each of so many calls. For hot ones, a single call to repeat.
+    fn prepare(
+        &self,
+        entry: Entry,
+        sizes: Sizes,
+        count: usize,
+        arena: &mut Arena,
+        cold_bytes: usize,
+    ) -> Result<Vec<Call<'_>>, RunError> {
+        let arguments = entry.arguments(&self.problem).into_iter().enumerate();
+        let sources = Vec::from_iter(arguments.map(|(at, kind)| self.source(at, kind, sizes)));
+        let mut value = |source: &Source| match *source {
+            Source::Value(value) => Ok(value),
+            Source::Hot(request) => arena.address(request, 0),
+            Source::Cold(request) => arena.address(request, cold_bytes),
         };
-        let others: Vec<_> = (1..conditions.threads).map(spawn).collect();
-        let own = work(0);
-        others.into_iter().filter_map(|other| other.join().ok()).fold(own, Duration::max)
-    })
-}
+        let call = |_| {
+            let values = sources.iter().map(&mut value).collect::<Result<Vec<_>, _>>()?;
+            Ok(self.executable.call(entry, values))
+        };
+        (0..if cold_bytes > 0 { count } else { 1 }).map(call).collect()
+    }
 
-fn wait_for(counter: &AtomicUsize, count: usize) {
-    // The thread that is waited for may share this core: a new one starts on its parent's, and
-    // pinning may put two on one. So the spinning yields now and then.
-    for spins in (1..).take_while(|_| counter.load(Acquire) < count) {
-        if spins % SPINS_BETWEEN_YIELDS == 0 { thread::yield_now() } else { hint::spin_loop() }
+    fn source(&self, position: usize, kind: ArgumentKind, sizes: Sizes) -> Source {
+        match kind {
+            ArgumentKind::Operand(operand) => {
+                let purpose = if operand.is_output() { Use::Output } else { Use::Input(position) };
+                let footprint = Layout::new(operand, sizes).footprint();
+                let request = Request { purpose, footprint, is_aligned: false };
+                let is_matrix = matches!(operand.role, Role::A | Role::B | Role::C);
+                let is_cold = is_matrix && !self.problem.const_b;
+                if is_cold { Source::Cold(request) } else { Source::Hot(request) }
+            }
+            ArgumentKind::PackedB => {
+                let footprint = Footprint::dense(self.query_size(Entry::PackedBBytes, sizes));
+                Source::Cold(Request { purpose: Use::Input(position), footprint, is_aligned: true })
+            }
+            ArgumentKind::Scratch => Source::Hot(self.scratch(sizes, 0)),
+            ArgumentKind::Part => Source::Value(0),
+            ArgumentKind::Size(dimension) => Source::Value(sizes.to_array()[dimension] as usize),
+        }
+    }
+
+    fn scratch(&self, sizes: Sizes, thread: usize) -> Request {
+        let footprint = Footprint::dense(self.query_size(Entry::ScratchBytes, sizes));
+        Request { purpose: Use::Scratch(thread), footprint, is_aligned: true }
+    }
+
+    /// Calls an entry that takes only sizes.
+    fn query_size(&self, entry: Entry, sizes: Sizes) -> usize {
+        let size = |kind| match kind {
+            ArgumentKind::Size(dimension) => sizes.to_array()[dimension] as usize,
+            _ => 0,
+        };
+        let call =
+            self.executable.call(entry, entry.arguments(&self.problem).into_iter().map(size));
+        // SAFETY: it only computes with sizes.
+        unsafe { call.repeat(1) }
     }
 }

@@ -101,7 +101,7 @@ fn what_a_command_leaves_in_the_background_is_ended_and_not_waited_for() {
 
 #[test]
 fn a_winner_that_is_wrong_only_now_and_then_is_withdrawn() {
-    let script = "echo seconds=$1; [ $1 != 1 ] || { echo >>count; [ $(wc -l <count) != 14 ]; }";
+    let script = "echo seconds=$1; [ $1 != 1 ] || { echo >>count; [ $(wc -l <count) != 20 ]; }";
     let sandbox = scripted("[3, 1, 2]", script, "");
     let log = sandbox.run("tune t.toml").stderr;
     assert!(log.contains("best so far 1.00 s") && log.contains("wrong: {\"X\":1}"), "{log}");

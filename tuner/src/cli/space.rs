@@ -14,7 +14,7 @@ use tilewright_spaces::{
 use super::{
     Failure,
     inputs::WorkloadOptions,
-    options::{DatabaseOptions, TargetOptions},
+    options::{CallOptions, DatabaseOptions, TargetOptions},
     output,
     search_options::SpaceOptions,
 };
@@ -47,9 +47,8 @@ pub struct Arguments {
     #[command(flatten)]
     database: DatabaseOptions,
 
-    /// Threads that share a call; with more than one, the space has parts
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=4096))]
-    threads: u32,
+    #[command(flatten)]
+    call: CallOptions,
 
     /// Print so many random legal configs for each problem instead
     #[arg(long, value_name = "N")]
@@ -85,10 +84,10 @@ impl Arguments {
     }
 
     fn print_products(&self, items: &[Item], settings: &[Setting]) -> Result<(), Failure> {
-        let target = self.target.resolve(&self.database)?.target;
-        let preset = self.space.preset(settings, items, (&target, self.threads))?;
+        let target = self.call.cache.apply_to(self.target.resolve(&self.database)?.target);
+        let preset = self.space.preset(settings, items, (&target, self.call.threads))?;
         for (index, item) in items.iter().enumerate() {
-            let space = KernelSpace::new(&item.problem, &target, &preset, self.threads);
+            let space = KernelSpace::new(&item.problem, &target, &preset, self.call.threads);
             let subject = format!("{} on {}", item.problem, target.isa);
             self.print(
                 &Shown::of_product(item, subject, space.map_err(Failure::bad_input)?),

@@ -139,7 +139,7 @@ impl Arguments {
     /// This may run on a login node, so the target, the threads and the programs need not fit it.
     fn list(&self, mut plan: Plan) -> Result<(), Failure> {
         if !plan.items.is_empty() {
-            let target = self.target.resolve(&self.database)?.target;
+            let target = self.call.cache.apply_to(self.target.resolve(&self.database)?.target);
             self.space.preset(&plan.settings, &plan.items, (&target, self.call.threads))?;
         }
         plan.check_files(false)?;
@@ -184,6 +184,7 @@ impl Arguments {
             return Ok(None);
         }
         let (machine, target) = self.target.resolve_on_host(&self.database)?;
+        let target = self.call.cache.apply_to(target);
         let (threads, cores) =
             (self.call.threads, thread::available_parallelism().map_or(1, NonZero::get));
         if threads as usize > cores {

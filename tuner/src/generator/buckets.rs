@@ -2,16 +2,15 @@
 //!
 //! The buckets cover the range of one dimension without gaps. All variants read one packed B.
 
-use tilewright_kernels::{Config, Knob, Overrides, Problem, Size, Sizes, Variant};
-use tilewright_spaces::kernel::Setting;
+use tilewright_kernels::{
+    Config, Knob, Overrides, Problem, Size, Sizes, Variant, internal::Dimension,
+};
+
+use crate::provider::SizeRange;
 
 /// Upper ends of the buckets of M. At M = 1 memory bandwidth sets the speed, up to 16 the loads of
 /// B do, and beyond that the FMA units. So each bucket gets its own tile.
 const BUCKET_ENDS: [u64; 3] = [1, 4, 16];
-
-/// With `panel_n`, these decide the layout of a constant B.
-const LAYOUT_KNOBS: [Knob; 5] =
-    [Knob::TileK, Knob::Vectorize, Knob::SwizzleB, Knob::OuterB, Knob::Hoist];
 
 /// A range of the dimension by which a kernel chooses among its variants.
 #[derive(Clone, Debug)]
@@ -61,11 +60,15 @@ impl SizeBucket {
         Self { problem, up_to, sizes }
     }
 
-    /// The settings that keep this bucket on the config's packed B.
-    pub fn shared_layout(&self, config: &Config) -> Vec<Setting> {
-        let layout = LAYOUT_KNOBS.map(|knob| (knob, knob.get(config)));
-        let layout = layout.into_iter().chain([(Knob::PanelN, panel_width(config).into())]);
-        layout.filter(|_| self.problem.const_b).map(Setting::from).collect()
+    /// `None` for a static problem.
+    pub fn range(&self) -> Option<SizeRange> {
+        let dimension = self.problem.variant_dimension()?;
+        let Size::Dynamic { min, max } = self.problem.dimensions()[dimension] else { return None };
+        Some(SizeRange {
+            dimension: Dimension::ALL[dimension].to_string(),
+            sizes: min..=max,
+            timed: self.sizes.len(),
+        })
     }
 
     /// The knobs that a config has for this bucket.
@@ -81,7 +84,8 @@ impl SizeBucket {
     }
 }
 
-fn panel_width(config: &Config) -> u32 {
+/// A `panel_n` of 0 stands for the tile's width, which differs among buckets.
+pub(super) fn panel_width(config: &Config) -> u32 {
     if config.panel_n > 0 { config.panel_n } else { config.tile_n }
 }
 

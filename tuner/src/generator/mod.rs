@@ -9,15 +9,17 @@ mod layout;
 mod limits;
 mod runner;
 mod settings;
+mod slice;
 mod space;
+mod weight_layouts;
 mod worker;
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use serde_json::{Value as Json, json};
 use tilewright_kernels::{
-    Config, GENERATOR_VERSION, Problem, canonical, default_config, generate,
-    internal::cut_for_threads,
+    Config, GENERATOR_VERSION, Overrides, Problem, canonical, complete_config, default_config,
+    generate, internal::cut_for_threads,
 };
 use tilewright_results::internal::{Key, ProductKey, Version};
 use tilewright_spaces::workload::Item;
@@ -35,7 +37,9 @@ pub use self::{
     settings::Settings,
     worker::serve,
 };
-use crate::provider::{Buckets, ConfigSpace, Job, Provider, Runner, Supervisor, Trouble};
+use crate::provider::{
+    Buckets, ConfigSpace, Job, Provider, Runner, SizeRange, Supervisor, Trouble,
+};
 
 /// What the products of a run share.
 pub struct Generator {
@@ -128,15 +132,30 @@ impl Provider for Product {
 }
 
 impl Buckets for Product {
-    fn shares(&self) -> Vec<f64> {
-        let all: usize = self.buckets.iter().map(|bucket| bucket.sizes.len()).sum();
-        self.buckets.iter().map(|bucket| bucket.sizes.len() as f64 / all as f64).collect()
+    fn ranges(&self) -> Vec<SizeRange> {
+        self.buckets.iter().filter_map(SizeBucket::range).collect()
     }
 
-    fn space(&self, bucket: usize, champion: &str) -> Option<Rc<dyn ConfigSpace>> {
-        let bucket = &self.buckets[bucket];
-        let shared = bucket.shared_layout(&champion.parse().ok()?);
-        Some(Rc::new(ProductSpace::new(&bucket.problem, &self.generator.settings, &shared).ok()?))
+    fn layout(&self, config: &str) -> String {
+        let config = config.parse().ok().filter(|_| self.problem().const_b);
+        format!("{:?}", config.as_ref().map(weight_layouts::of))
+    }
+
+    fn layouts(&self) -> Box<dyn Iterator<Item = Option<String>> + '_> {
+        let (problem, settings) = (self.problem(), &self.generator.settings);
+        let space = problem.const_b.then(|| ProductSpace::new(problem, settings, &[]).ok());
+        let layouts = space.flatten().iter().flat_map(weight_layouts::all).collect::<Vec<_>>();
+        Box::new(layouts.into_iter().map(|layout| {
+            let knobs = Overrides(weight_layouts::KNOBS.into_iter().zip(layout).collect());
+            let config = complete_config(problem, &settings.target, &knobs.into()).ok()?;
+            Some(config.to_compact_json())
+        }))
+    }
+
+    fn space(&self, bucket: usize, config: &str) -> Option<Rc<dyn ConfigSpace>> {
+        let (problem, config) = (&self.buckets[bucket].problem, config.parse().ok()?);
+        let shared = if problem.const_b { weight_layouts::settings_for(&config) } else { vec![] };
+        Some(Rc::new(ProductSpace::new(problem, &self.generator.settings, &shared).ok()?))
     }
 
     fn parts(&self, config: &str) -> Option<Vec<String>> {

@@ -2,18 +2,19 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use tilewright_kernels::{Config, Problem, Sizes};
+use tilewright_kernels::{Config, Problem, Sizes, validate};
 use tilewright_results::internal::Status;
 
 use super::{
     buckets,
     limits::Measurer,
     settings::Settings,
+    slice,
     worker::{Client, Cores, Request, Setup, broken, sample_seconds},
 };
 use crate::{
-    provider::{Disturbance, Failure, Roofline, Runner, Supervisor, Trouble},
-    race::{RaceLength, Rounds},
+    provider::{Disturbance, Failure, Runner, Supervisor, Trouble},
+    race::{Heat, Rounds},
 };
 
 /// The least time that a request may take before the kernel counts as hung.
@@ -28,8 +29,14 @@ const UNIT_SECONDS: f64 = 1e-10;
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 
-/// Beyond this share of a limit, the limit is measured again.
-const RECHECK_SHARE: f64 = 0.97;
+/// A rough time for mapping and filling one byte of the rings from which cold operands come.
+const RING_BYTE_SECONDS: f64 = 5e-9;
+
+/// The same for a byte of the operands that each heat gets, as a fair guess and not as a limit.
+const FRESH_BYTE_SECONDS: f64 = 6e-10;
+
+/// No candidate that is so much slower on a slice wins on the whole problem.
+const HOPELESS_RATIO: f64 = 1.4;
 
 /// Samples are short and single ones noisy, so a duel has many, and one may be lost.
 const DUEL_ROUNDS: usize = 7;
@@ -41,10 +48,11 @@ pub(super) type SharedWorker = OnceCell<RefCell<Measurer>>;
 pub(super) struct KernelRunner<'a> {
     /// With all of the problem's sizes.
     setup: Setup,
-    settings: &'a Settings,
+    /// For a huge problem, the same for a slice of it.
+    slice: Option<Setup>,
     measurer: &'a RefCell<Measurer>,
     supervisor: Supervisor<'a>,
-    /// The champion's time.
+    /// The best time in the last race that had the largest sizes.
     best_seconds: Option<f64>,
 }
 
@@ -67,7 +75,8 @@ impl<'a> KernelRunner<'a> {
             }
         };
         let setup = settings.setup(problem);
-        Ok(Self { setup, settings, measurer, supervisor, best_seconds: None })
+        let slice = slice::of(problem).map(|slice| settings.slice_setup(problem, &slice));
+        Ok(Self { setup, slice, measurer, supervisor, best_seconds: None })
     }
 
     /// A fair time for one call with its check, which touches every operand.
@@ -78,14 +87,14 @@ impl<'a> KernelRunner<'a> {
         checking + self.best_seconds.unwrap_or(batch * m * n * k * UNIT_SECONDS)
     }
 
-    fn setup_for(&self, bucket: Option<usize>) -> Setup {
-        let sizes = bucket.map(|bucket| buckets::of(&self.setup.problem).swap_remove(bucket).sizes);
-        Setup { sizes: sizes.unwrap_or_else(|| self.setup.sizes.clone()), ..self.setup.clone() }
-    }
-
     /// How long one kernel may take at all of the setup's sizes before it counts as hung.
     fn timeout(&self, setup: &Setup) -> f64 {
-        GRACE_SECONDS + SLOWDOWN_LIMIT * self.expected_seconds() * setup.sizes.len() as f64
+        let share =
+            setup.problem.largest_sizes().flops() / self.setup.problem.largest_sizes().flops();
+        let calls = SLOWDOWN_LIMIT * share * setup.sizes.len() as f64;
+        GRACE_SECONDS
+            + calls * self.expected_seconds()
+            + RING_BYTE_SECONDS * setup.cold_bytes as f64
     }
 
     fn ask(&self, setup: &Setup, request: &Request, timeout: f64) -> Result<Rounds, Trouble> {
@@ -97,9 +106,10 @@ impl<'a> KernelRunner<'a> {
         self.measurer.borrow_mut().peak(&self.setup, measure_again, self.supervisor)
     }
 
-    fn read_seconds(&self, measure_again: bool) -> Result<f64, Trouble> {
-        let place = (&self.setup, self.settings);
-        self.measurer.borrow_mut().read_seconds(place, measure_again, self.supervisor)
+    fn note_best(&mut self, setup: &Setup, rounds: &Rounds, contenders: usize) {
+        if setup.sizes.last() == self.setup.sizes.last() {
+            self.best_seconds = (0..contenders).map(|it| rounds.seconds(it)).reduce(f64::min);
+        }
     }
 
     /// Refuses a time that cannot be true, even by a peak that is measured anew.
@@ -115,11 +125,37 @@ impl<'a> KernelRunner<'a> {
     }
 }
 
+/// With the sizes of one bucket, or with all.
+fn within(setup: &Setup, bucket: Option<usize>) -> Setup {
+    let sizes = bucket.map(|bucket| buckets::of(&setup.problem).swap_remove(bucket).sizes);
+    Setup { sizes: sizes.unwrap_or_else(|| setup.sizes.clone()), ..setup.clone() }
+}
+
 fn parse(config: &str) -> Result<Config, Failure> {
     config.parse().map_err(|error| Failure::new(Status::NotGenerated, format!("{error}")))
 }
 
 impl Runner for KernelRunner<'_> {
+    fn rule_out(
+        &mut self,
+        candidate: &str,
+        rival: &str,
+        bucket: Option<usize>,
+    ) -> Result<Option<f64>, Trouble> {
+        let Some(setup) = self.slice.as_ref().map(|it| within(it, bucket)) else { return Ok(None) };
+        let (candidate, rival) = (parse(candidate)?, parse(rival)?);
+        if [&candidate, &rival].iter().any(|it| validate(&setup.problem, it, setup.isa).is_err()) {
+            return Ok(None);
+        }
+        let request = Request::Screen { candidate, rival: Some(rival) };
+        match self.ask(&setup, &request, self.timeout(&setup)) {
+            Ok(rounds) => Ok(Some(rounds.ratio(0, 1)).filter(|&ratio| ratio > HOPELESS_RATIO)),
+            // The slice has other code, so only the whole problem can show a fault.
+            Err(Trouble::Failed(_)) => Ok(None),
+            Err(trouble) => Err(trouble),
+        }
+    }
+
     fn screen(
         &mut self,
         candidate: &str,
@@ -127,10 +163,11 @@ impl Runner for KernelRunner<'_> {
         bucket: Option<usize>,
     ) -> Result<Rounds, Trouble> {
         let (candidate, rival) = (parse(candidate)?, rival.map(parse).transpose()?);
-        let setup = self.setup_for(bucket);
+        let (setup, contenders) = (within(&self.setup, bucket), 1 + usize::from(rival.is_some()));
         let rounds =
             self.ask(&setup, &Request::Screen { candidate, rival }, self.timeout(&setup))?;
         self.check_plausible(&setup, rounds.seconds(0))?;
+        self.note_best(&setup, &rounds, contenders);
         Ok(rounds)
     }
 
@@ -142,29 +179,32 @@ impl Runner for KernelRunner<'_> {
         &mut self,
         field: &[&str],
         bucket: Option<usize>,
-        length: RaceLength,
+        heat: Heat,
     ) -> Result<Rounds, Trouble> {
         let configs = field.iter().copied().map(parse).collect::<Result<_, _>>()?;
-        let setup = self.setup_for(bucket);
-        let timeout = length.least_seconds() + self.timeout(&setup) * field.len() as f64;
-        self.ask(&setup, &Request::Race { configs, length }, timeout)
+        let setup = within(&self.setup, bucket);
+        let timeout = heat.length.least_seconds() + self.timeout(&setup) * field.len() as f64;
+        let rounds = self.ask(&setup, &Request::Race { configs, heat }, timeout)?;
+        self.note_best(&setup, &rounds, field.len());
+        Ok(rounds)
     }
 
     fn sample_seconds(&self) -> f64 {
-        sample_seconds(self.expected_seconds())
+        let (seconds, largest) = (self.expected_seconds(), self.setup.problem.largest_sizes());
+        let at = |sizes: &Sizes| sample_seconds(seconds * sizes.flops() / largest.flops());
+        self.setup.sizes.iter().map(at).sum()
+    }
+
+    fn heat_seconds(&self) -> f64 {
+        FRESH_BYTE_SECONDS * self.setup.problem.operand_bytes().iter().sum::<u64>() as f64
     }
 
     fn duel_length(&self) -> (usize, f64) {
         (DUEL_ROUNDS, DUEL_SECONDS)
     }
 
-    fn roofline(&mut self, seconds: f64) -> Result<Option<Roofline>, Trouble> {
-        self.best_seconds = Some(seconds);
-        let flops = self.setup.problem.largest_sizes().flops() / seconds;
-        let peak_flops = self.peak(flops > RECHECK_SHARE * self.peak(false)?)?;
-        let read_seconds =
-            self.read_seconds(self.read_seconds(false)? > RECHECK_SHARE * seconds)?;
-        Ok(Some(Roofline { peak_flops, read_seconds }))
+    fn owns_operands(&self) -> bool {
+        true
     }
 
     /// Measuring the peak again also shows whether the machine is busy.

@@ -1,6 +1,6 @@
 //! How a run generates and calls its kernels, and what follows from that for each problem.
 
-use tilewright_kernels::{Caches, Problem, Target, internal::Testbed};
+use tilewright_kernels::{Caches, Problem, Sizes, Target, internal::Testbed};
 use tilewright_results::{CacheMode, Machine, internal::ProductKey};
 use tilewright_spaces::{kernel::Preset, workload::Item};
 
@@ -34,13 +34,24 @@ pub struct TooLarge(String, Shortage);
 impl Settings {
     /// Refuses the workload if the operands of one of its problems would not fit in memory.
     pub fn check_memory(&self, items: &[Item]) -> Result<(), TooLarge> {
+        self.check_largest(items, Testbed::memory_bytes, memory::check)?;
+        self.check_largest(items, Testbed::mapped_bytes, memory::check_mappable)
+    }
+
+    fn check_largest(
+        &self,
+        items: &[Item],
+        testbed_bytes: fn(&Problem, Sizes) -> u64,
+        check: fn(u64) -> Result<(), Shortage>,
+    ) -> Result<(), TooLarge> {
         let bytes = |Item { problem, .. }: &Item| -> u64 {
-            // Each size has one set of operands for timing, and one for verifying.
-            let bytes = |sizes| 2 * Testbed::memory_bytes(problem, sizes) + self.cold_bytes();
-            buckets::all_sizes(problem).into_iter().map(bytes).sum()
+            // Each size has two sets of operands for checking. A, B and C may each have a ring.
+            let bytes = |sizes| 2 * testbed_bytes(problem, sizes);
+            let rings = self.cold_bytes() * if problem.const_b { 1 } else { 3 };
+            rings + buckets::all_sizes(problem).into_iter().map(bytes).sum::<u64>()
         };
         let Some(largest) = items.iter().max_by_key(|item| bytes(item)) else { return Ok(()) };
-        memory::check(bytes(largest)).map_err(|it| TooLarge(largest.label.clone(), it))
+        check(bytes(largest)).map_err(|it| TooLarge(largest.label.clone(), it))
     }
 
     pub(super) fn setup(&self, problem: &Problem) -> Setup {
@@ -53,13 +64,20 @@ impl Settings {
         }
     }
 
+    /// If the whole problem's operands come from memory, so do those of its slice.
+    pub(super) fn slice_setup(&self, whole: &Problem, slice: &Problem) -> Setup {
+        let is_uncached = whole.operand_bytes().iter().sum::<u64>() > self.beyond_cache_bytes();
+        let cold_bytes = if is_uncached { self.beyond_cache_bytes() } else { self.cold_bytes() };
+        Setup { cold_bytes: cold_bytes as usize, ..self.setup(slice) }
+    }
+
     /// What passes through the caches between two uses of a cold operand.
     fn cold_bytes(&self) -> u64 {
         if self.cache == CacheMode::Cold { self.beyond_cache_bytes() } else { 0 }
     }
 
     /// So much that no cache holds a useful share of it.
-    pub(super) fn beyond_cache_bytes(&self) -> u64 {
+    fn beyond_cache_bytes(&self) -> u64 {
         let Caches { l2, l3, .. } = self.target.caches;
         3 * l3.max(l2)
     }

@@ -1,7 +1,7 @@
 //! A product's [`KernelSpace`], with its configs as text.
 
 use tilewright_kernels::{
-    Config, Problem, Target,
+    Config, Knob, Problem, Target, Value,
     internal::{cut_for_threads, likely_configs},
 };
 use tilewright_spaces::{
@@ -14,6 +14,9 @@ use crate::provider::ConfigSpace;
 
 /// How many of the generator's own guesses are tried first.
 const GUESSES: usize = 12;
+
+/// With another value of one of these, the best tile and blocks are others too.
+const STRUCTURAL_KNOBS: [Knob; 4] = [Knob::Hoist, Knob::Vectorize, Knob::PackA, Knob::PackB];
 
 pub(super) struct ProductSpace {
     space: KernelSpace,
@@ -33,6 +36,11 @@ impl ProductSpace {
         let preset = settings.preset.clone().with(pinned);
         let space = KernelSpace::new(problem, &target, &preset, threads)?;
         Ok(Self { space, problem: problem.clone(), target, threads })
+    }
+
+    /// The values that a knob may take.
+    pub fn values(&self, knob: Knob) -> &[Value] {
+        self.space.knobs().find(|&(known, _)| known == knob).map_or(&[], |(_, values)| values)
     }
 }
 
@@ -67,5 +75,9 @@ impl ConfigSpace for ProductSpace {
         let Self { problem, target, threads, .. } = self;
         let cut = |config| cut_for_threads(problem, config, target.isa, *threads).to_compact_json();
         likely_configs(problem, target, GUESSES).iter().map(cut).collect()
+    }
+
+    fn structural_axes(&self) -> Vec<usize> {
+        STRUCTURAL_KNOBS.iter().filter_map(|&knob| Knob::all().position(|it| it == knob)).collect()
     }
 }

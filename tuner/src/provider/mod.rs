@@ -14,7 +14,7 @@ pub mod simulated;
 mod value;
 mod work;
 
-use std::rc::Rc;
+use std::{ops::RangeInclusive, rc::Rc};
 
 use serde_json::Value as Json;
 use tilewright_results::internal::{Key, Trial, Version};
@@ -22,7 +22,7 @@ use tilewright_spaces::space::{Point, Space};
 
 pub use self::{
     description::{Description, Knobs, Layout},
-    runner::{Disturbance, Failure, Roofline, Runner, Supervisor, Trouble},
+    runner::{Disturbance, Failure, Runner, Supervisor, Trouble},
     value::{Kind, Value},
     work::Work,
 };
@@ -103,16 +103,39 @@ pub trait ConfigSpace: Space {
     fn guesses(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// The axes whose values each call for other values of many further knobs. A local search does
+    /// not cross from one of them to another.
+    fn structural_axes(&self) -> Vec<usize> {
+        Vec::new()
+    }
+}
+
+/// A bucket of sizes.
+#[derive(Clone)]
+pub struct SizeRange {
+    /// The name of the dimension by which a kernel chooses its variant.
+    pub dimension: String,
+    pub sizes: RangeInclusive<u64>,
+    /// How many of a race's sizes are its own. They follow those of the buckets before it.
+    pub timed: usize,
 }
 
 /// The buckets of a problem with a dynamic size, from small sizes to large. A config has a part for
-/// each: the knobs that apply there, as a config of their own.
+/// each: the knobs that apply there, as a config of their own. All parts share one *layout*, such
+/// as that of packed weights.
 pub trait Buckets {
-    /// For each bucket, its share of the sizes that are timed.
-    fn shares(&self) -> Vec<f64>;
+    fn ranges(&self) -> Vec<SizeRange>;
 
-    /// The parts for one bucket that can go with the champion's others. `None` if there are none.
-    fn space(&self, bucket: usize, champion: &str) -> Option<Rc<dyn ConfigSpace>>;
+    /// Equal for configs whose parts can be mixed.
+    fn layout(&self, config: &str) -> String;
+
+    /// A config for each layout in the space, the likeliest first. `None` stands for one that
+    /// proved illegal, so that no step takes long.
+    fn layouts(&self) -> Box<dyn Iterator<Item = Option<String>> + '_>;
+
+    /// The parts for one bucket that have this config's layout. `None` if there are none.
+    fn space(&self, bucket: usize, config: &str) -> Option<Rc<dyn ConfigSpace>>;
 
     /// A config's part for each bucket.
     fn parts(&self, config: &str) -> Option<Vec<String>>;

@@ -5,11 +5,22 @@
 
 use tilewright_results::internal::Status;
 
-use crate::race::{RaceLength, Rounds};
+use crate::race::{Heat, Rounds};
 
 /// Measures the configs of one problem. With a `bucket`, it times only that bucket's sizes.
 pub trait Runner {
-    /// Builds and checks a candidate, then times it in a [`RaceLength::Screening`]. It is contender
+    /// A candidate's time over its rival's, if a small slice of the problem shows that it is far
+    /// slower. It then needs no screening.
+    fn rule_out(
+        &mut self,
+        _candidate: &str,
+        _rival: &str,
+        _bucket: Option<usize>,
+    ) -> Result<Option<f64>, Trouble> {
+        Ok(None)
+    }
+
+    /// Builds and checks a candidate, then times it for as long as it might win. It is contender
     /// 0, and the rival, which has been screened before, is contender 1.
     fn screen(
         &mut self,
@@ -26,18 +37,23 @@ pub trait Runner {
         &mut self,
         field: &[&str],
         bucket: Option<usize>,
-        length: RaceLength,
+        heat: Heat,
     ) -> Result<Rounds, Trouble>;
 
     /// About how much wall time one contender's turn in a round takes.
     fn sample_seconds(&self) -> f64;
 
+    /// About how long it takes to move the operands for a heat.
+    fn heat_seconds(&self) -> f64 {
+        0.0
+    }
+
     /// The least rounds and seconds that settle a duel.
     fn duel_length(&self) -> (usize, f64);
 
-    /// The machine's limits for the problem, now that a config has reached this time.
-    fn roofline(&mut self, _seconds: f64) -> Result<Option<Roofline>, Trouble> {
-        Ok(None)
+    /// Whether it owns the operands, and so honours a heat's alignment and limits.
+    fn owns_operands(&self) -> bool {
+        false
     }
 
     /// Looks at the machine's state. It is called every few seconds.
@@ -47,15 +63,6 @@ pub trait Runner {
 
     /// Only these configs will be raced again, so what was built for others may go.
     fn keep_only(&mut self, _configs: &[&str]) {}
-}
-
-/// The two limits on a problem's speed.
-#[derive(Clone, Copy)]
-pub struct Roofline {
-    /// The most operations a second.
-    pub peak_flops: f64,
-    /// The time of merely reading the operands.
-    pub read_seconds: f64,
 }
 
 /// The run, as a runner sees it.

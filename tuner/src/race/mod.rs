@@ -4,6 +4,7 @@
 //! Every provider times through [`run`], so the rules for ending a race are the same for all.
 
 mod rounds;
+pub mod statistics;
 
 use rand::{Rng, seq::SliceRandom};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,36 @@ const SCREENING_ROUNDS: std::ops::RangeInclusive<usize> = 2..=9;
 /// Long rounds are less noisy and cost more, so they leave none.
 const FIRST_MARGIN: f64 = 0.25;
 const LAST_MARGIN: f64 = 0.02;
+
+/// One race under one set of conditions. A verdict that must hold in the user's process rests on
+/// several heats.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Heat {
+    pub length: RaceLength,
+    /// With one, the operands move to newly mapped pages. Without, they stay where candidates are
+    /// screened.
+    pub alignment: Option<Alignment>,
+    /// Two more contenders follow the others, each with one time: that of an operation at the
+    /// machine's peak, and that of merely reading the operands of the last size.
+    pub has_limits: bool,
+}
+
+impl From<RaceLength> for Heat {
+    fn from(length: RaceLength) -> Self {
+        Self { length, alignment: None, has_limits: false }
+    }
+}
+
+/// Where operands start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Alignment {
+    /// On a page boundary.
+    Page,
+    /// On some cache line.
+    Line,
+    /// 16 bytes past a page boundary.
+    Malloc,
+}
 
 /// When a race ends. It always has at least one round.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::statistics::{Sample, geometric_mean};
+
 /// The mean of a quiet machine's times is within this factor of their lower quartile.
 const QUIET_SPREAD: f64 = 1.3;
 
@@ -22,15 +24,23 @@ impl Rounds {
         self.0.len()
     }
 
-    /// One contender's time over another's: the median over the rounds, in each of which both
-    /// met the same machine, and the geometric mean over the sizes.
-    pub fn ratio(&self, contender: usize, other: usize) -> f64 {
-        let sizes = self.0.first().map_or(0, |round| round[contender].len());
+    pub fn sizes(&self) -> usize {
+        self.0.first().map_or(0, |round| round[0].len())
+    }
+
+    /// At each size, one contender's time over another's: the median over the rounds, in each of
+    /// which both met the same machine.
+    pub fn ratios(&self, contender: usize, other: usize) -> Vec<f64> {
         let at_size = |size: usize| {
             let ratios = self.0.iter().map(|round| round[contender][size] / round[other][size]);
-            median(&sorted(ratios)).ln()
+            Sample::from_iter(ratios).median()
         };
-        ((0..sizes).map(at_size).sum::<f64>() / sizes as f64).exp()
+        (0..self.sizes()).map(at_size).collect()
+    }
+
+    /// The geometric mean of those.
+    pub fn ratio(&self, contender: usize, other: usize) -> f64 {
+        geometric_mean(self.ratios(contender, other))
     }
 
     /// The number of rounds in which a contender was faster than another.
@@ -48,40 +58,23 @@ impl Rounds {
 
     /// A contender's median time at the last size.
     pub fn seconds(&self, contender: usize) -> f64 {
-        median(&self.times(contender))
-    }
-
-    /// The order statistics between which that median lies with about 95% confidence.
-    pub fn interval(&self, contender: usize) -> (f64, f64) {
-        let (times, count) = (self.times(contender), self.count() as f64);
-        let outside = (count / 2.0 - 0.98 * count.sqrt()).max(0.0) as usize;
-        (times[outside], times[times.len() - 1 - outside])
+        self.times(contender).median()
     }
 
     /// A contender's shortest time at the last size.
     pub fn least(&self, contender: usize) -> f64 {
-        self.times(contender)[0]
+        self.times(contender).quantile(0.0)
     }
 
     /// Whether something else seems to have had the core for much of the time.
     pub fn is_disturbed(&self) -> bool {
         let times = self.times(0);
-        times.iter().sum::<f64>() / times.len() as f64 > QUIET_SPREAD * times[times.len() / 4]
+        times.mean() > QUIET_SPREAD * times.quantile(0.25)
     }
 
-    fn times(&self, contender: usize) -> Vec<f64> {
-        sorted(self.0.iter().filter_map(|round| round[contender].last().copied()))
+    fn times(&self, contender: usize) -> Sample {
+        self.0.iter().filter_map(|round| round[contender].last().copied()).collect()
     }
-}
-
-fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values
-}
-
-fn median(sorted: &[f64]) -> f64 {
-    sorted[sorted.len() / 2].midpoint(sorted[(sorted.len() - 1) / 2])
 }
 
 #[cfg(test)]
@@ -96,12 +89,6 @@ mod tests {
     fn drift_and_one_outlier_leave_the_ratio_alone() {
         let drifting = rounds([[1.0, 2.0], [2.0, 4.0], [9.0, 3.0], [4.0, 8.0], [1.5, 3.0]]);
         assert_eq!((drifting.ratio(0, 1), drifting.won(0, 1)), (0.5, 4));
-    }
-
-    #[test]
-    fn the_interval_of_a_hundred_times_is_the_textbook_one() {
-        let times = rounds((1..=100).map(|time| [f64::from(time), 1.0]));
-        assert_eq!((times.seconds(0), times.interval(0)), (50.5, (41.0, 60.0)));
     }
 
     #[test]

@@ -13,8 +13,9 @@ use indexmap::IndexMap;
 use strum::VariantArray;
 use tilewright_results::{Database, DatabaseError, RunId, internal::Status};
 
-use super::{ratios::Ratios, subject::Subject};
+use super::subject::Subject;
 use crate::provider::{Description, Value};
+use crate::ratios::Ratios;
 
 /// The least speed-up that adds a [`Step`] to the curve, which bounds their number.
 const LEAST_STEP: f64 = 1.002;

@@ -20,7 +20,6 @@ mod digest;
 mod frames;
 mod html;
 mod parquet;
-mod ratios;
 mod selection;
 mod spreadsheet;
 mod subject;

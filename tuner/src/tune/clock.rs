@@ -1,17 +1,21 @@
-//! When a run ends, and how much of it the final races get.
+//! When a run ends, and how much of it the final playoffs get.
 //!
 //! Scheduling reads the time only from a [`Clock`], so that tests can run a night in a moment.
 
 use std::time::Duration;
 
-/// The share of a budget that the final races get, unless they need more.
-const RACE_SHARE: f64 = 0.1;
+/// The share of a budget that the final playoffs get, unless they need more.
+const PLAYOFF_SHARE: f64 = 0.1;
 
 /// However much they need, the search keeps the rest.
-const MOST_RACE_SHARE: f64 = 0.3;
+const MOST_PLAYOFF_SHARE: f64 = 0.3;
 
-/// A race learns little more after this many times its least length.
-const LONGEST_RACE: f64 = 8.0;
+/// A playoff learns little more after this many times its least length.
+pub(super) const LONGEST_PLAYOFF: f64 = 500.0;
+
+/// The same multiple for a search that was quickly over, with a budget and without one.
+const SHORT_PLAYOFF: f64 = 8.0;
+const UNBUDGETED_PLAYOFF: f64 = 1.5;
 
 /// The most of a budget that goes into recalling earlier trials, and the time for that without one.
 const RECALL_SHARE: f64 = 0.1;
@@ -26,7 +30,7 @@ const OVERTIME_SECONDS: f64 = 1.0;
 /// A run ends at the first of these. With neither, it ends when every space is used up.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
-    /// Wall time for all of it, the final races included.
+    /// Wall time for all of it, the final playoffs included.
     pub budget: Option<Duration>,
     /// New trials for each problem.
     pub trials: Option<u64>,
@@ -77,15 +81,24 @@ impl<'a> Clock<'a> {
         self.now() + seconds < RETIMING_SHARE * self.budget()
     }
 
-    /// The time to keep for races that need `least` in all.
-    pub fn race_reserve(&self, least: f64) -> f64 {
-        let wanted = (RACE_SHARE * self.budget()).clamp(least, LONGEST_RACE * least);
-        wanted.min(MOST_RACE_SHARE * self.budget())
+    /// The time to keep for final playoffs that need `least` in all.
+    pub fn playoff_reserve(&self, least: f64) -> f64 {
+        let wanted = (PLAYOFF_SHARE * self.budget()).clamp(least, LONGEST_PLAYOFF * least);
+        wanted.min(MOST_PLAYOFF_SHARE * self.budget())
     }
 
-    /// The time for a race that needs `least`, when it and those after it need `least_of_all`.
-    pub fn race_seconds(&self, least: f64, least_of_all: f64) -> f64 {
-        let most = if self.limits.budget.is_some() { LONGEST_RACE } else { 2.0 };
-        least * (self.seconds_left() / least_of_all).clamp(0.0, most)
+    /// Whether a playoff of this length would end well before the final ones begin.
+    pub fn has_time_for_playoff(&self, seconds: f64) -> bool {
+        self.now() + seconds < (1.0 - MOST_PLAYOFF_SHARE) * self.budget()
+    }
+
+    /// The most multiples of their least length that the final playoffs should take, if they begin
+    /// now and need `least` in all.
+    pub fn playoff_stretch(&self, least: f64) -> f64 {
+        let earned = self.now() * PLAYOFF_SHARE / (1.0 - PLAYOFF_SHARE) / least;
+        match self.limits.budget {
+            Some(_) => earned.clamp(SHORT_PLAYOFF, LONGEST_PLAYOFF),
+            None => UNBUDGETED_PLAYOFF,
+        }
     }
 }

@@ -12,7 +12,7 @@ pub enum Event<'a> {
     Stale(&'a Standing),
     /// A problem has a new best config.
     Improved(&'a Standing),
-    /// The final races begin.
+    /// The final playoffs begin.
     Racing,
     /// Times will be less certain.
     Disturbed(Disturbance),

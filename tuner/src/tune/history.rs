@@ -13,7 +13,7 @@ use tilewright_results::{
     internal::{Claim, Recorded, Status, Trial, Version, Winner},
 };
 
-use crate::{provider::Job, search::quick_hash};
+use crate::{provider::Job, ratios::Ratios, search::quick_hash};
 
 /// The most former winners that are timed again.
 const FORMER_WINNERS: usize = 8;
@@ -60,13 +60,14 @@ impl History {
         let mut trials = Vec::new();
         database.for_each_trial(&job.key, |it| trials.extend((!it.stale).then_some(it)))?;
         let claims = database.claims(&job.key)?;
+        let winner = database.winner(&job.key)?;
+        winner.iter().for_each(|winner| rescale(&mut trials, winner, &claims));
         let last_passes = last_passes(&trials, &claims);
         trials.retain(|Recorded { run, made, record, .. }| {
             let was_environment_sound = !job.provider.depends_on_environment()
                 || last_passes.get(run).is_some_and(|last| last >= made);
             record.timing.is_some() || was_environment_sound && !job.provider.may_pass_now(record)
         });
-        let winner = database.winner(&job.key)?;
         Ok(Self {
             trials: trials.into_iter().map(|trial| trial.record).collect(),
             claims,
@@ -170,6 +171,18 @@ impl History {
         self.is_outdated
             || provider.version() != Version { generator: trial.generator, sources: 0 }
             || provider.canonical(&trial.config).is_none()
+    }
+}
+
+/// Removes the luck from stored ratios, or this run's trials would all seem slow beside them.
+fn rescale(trials: &mut [Recorded<Trial>], winner: &Winner, claims: &[Claim]) {
+    let mut ratios = Ratios::new(winner, claims);
+    for trial in trials {
+        if let (Some(ratio), Some(timing)) = (ratios.next(trial), &mut trial.record.timing)
+            && timing.reference_hash == winner.timing.reference_hash
+        {
+            timing.ratio = ratio;
+        }
     }
 }
 

@@ -1,17 +1,17 @@
 //! A tuning run: one budget, shared among problems of any providers.
 //!
 //! Every problem gets its default config measured first. Then time goes, a slice at a time, to the
-//! problem that is furthest behind its share. The run ends with a race among each problem's best.
+//! problem that is furthest behind its share. The run ends with a playoff among each problem's best.
 //!
-//! Each trial is committed before anyone hears of it, and each new champion is stored at once. So
+//! Each trial is committed before anyone hears of it, and each new champion is stored at once, with
+//! figures from races that did not choose it. So
 //! a run may be killed at any moment.
 
-mod bucket_costs;
 mod clock;
 mod contest;
 mod events;
 mod history;
-mod search;
+mod rating;
 mod searches;
 mod session;
 mod task;
@@ -99,7 +99,7 @@ fn work_through<'a>(jobs: &'a [Job], session: &'a Session) -> Result<Vec<Standin
     let waiting = order.iter().map(|&at| (&jobs[at], last_win(&jobs[at]).is_some()));
     let outcome = begin_all(waiting, &known, &mut tasks, session)
         .and_then(|()| search(&mut tasks, session))
-        .and_then(|()| race(&mut tasks, session));
+        .and_then(|()| finish(&mut tasks, session));
     if let Err(Halt::Failed(error)) = outcome {
         return Err(error);
     }
@@ -135,12 +135,12 @@ fn begin_all<'a>(
     Ok(())
 }
 
-/// Gives slices of time to the most urgent task, until only the time for the races is left.
+/// Gives slices of time to the most urgent task, until only the time for the playoffs is left.
 fn search(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     let clock = session.clock;
     let mut next_probe = clock.now() + PROBE_SECONDS;
     loop {
-        let reserve = clock.race_reserve(tasks.iter().map(Task::least_race_seconds).sum());
+        let reserve = clock.playoff_reserve(tasks.iter().map(Task::least_playoff_seconds).sum());
         let has_time = clock.seconds_left() > reserve && !session.must_stop();
         let open = tasks.iter_mut().filter(|task| has_time && task.is_open());
         let Some(task) = open.max_by(|a, b| a.urgency().total_cmp(&b.urgency())) else {
@@ -157,16 +157,18 @@ fn search(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     }
 }
 
-/// Shares the time that is left among the tasks' final races.
-fn race(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
+/// Shares the time that is left among the tasks' final playoffs.
+fn finish(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     (session.observe)(Event::Racing);
-    let mut least_of_all: f64 = tasks.iter().map(Task::least_race_seconds).sum();
+    let mut least_of_all: f64 = tasks.iter().map(Task::least_playoff_seconds).sum();
+    let most = session.clock.playoff_stretch(least_of_all);
     for task in tasks {
-        if session.must_stop() {
+        let (least, left) = (task.least_playoff_seconds(), session.clock.seconds_left());
+        // Each winner has its figures already.
+        if session.must_stop() || left <= 0.0 {
             return Err(Halt::Stopped);
         }
-        let least = task.least_race_seconds();
-        task.finish(session.clock.race_seconds(least, least_of_all.max(least)))?;
+        task.finish(least * (left / least_of_all.max(least)).min(most))?;
         least_of_all -= least;
     }
     Ok(())

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     interference::{Interference, Setback, persist},
     provider::{Disturbance, Failure, Runner, Supervisor, Trouble},
-    race::{self, RaceLength, Rounds},
+    race::{self, Heat, RaceLength, Rounds},
 };
 
 /// A run is a whole benchmark, so a duel has few rounds. Winning all four by luck is as unlikely as
@@ -218,7 +218,7 @@ impl Runner for CommandRunner<'_> {
             self.built.insert(candidate.to_owned(), self.build(candidate)?);
         }
         let field = Vec::from_iter([candidate].into_iter().chain(rival));
-        self.race(&field, bucket, RaceLength::Screening { seconds: 0.0 })
+        self.race(&field, bucket, RaceLength::Screening { seconds: 0.0 }.into())
     }
 
     /// Each run has made the only check that there is.
@@ -230,7 +230,7 @@ impl Runner for CommandRunner<'_> {
         &mut self,
         field: &[&str],
         _: Option<usize>,
-        length: RaceLength,
+        Heat { length, .. }: Heat,
     ) -> Result<Rounds, Trouble> {
         let (start, mut rng) = (Instant::now(), StdRng::from_rng(&mut self.rng));
         let sample = |contender: usize, _| {

@@ -51,11 +51,39 @@ fn a_testbed_takes_only_kernels_and_sizes_of_its_problem() {
     ));
 }
 
+/// B spans 2.4 GB and C 2.8 GB, nearly all of it gaps.
+fn with_huge_strides(n: u64) -> Problem {
+    format!("140x{n}x120 f64 ldb=2500000 ldc=2500000").parse().unwrap()
+}
+
 #[test]
-fn timing_on_several_threads_computes_all_of_c() {
-    let problem = Problem::new(48, 48, 20);
-    let kernel = kernel(&problem, r#"{"parts_m":3,"parts_n":2,"pack_b":"whole"}"#);
-    let mut loaded = load(&kernel, problem.largest_sizes(), TestValues::Exact, Placement::End);
-    loaded.time(3, Conditions { threads: 2, prepare_thread: &|_| {}, cold_bytes: 0 }).unwrap();
-    assert_eq!(loaded.testbed.expected.compare(loaded.testbed.lock_c().bytes()), Ok(()));
+fn only_the_touched_pages_of_huge_strides_count() {
+    let problem = with_huge_strides(48);
+    let (kernel, sizes) = (kernel(&problem, r#"{"parts_m":2}"#), problem.largest_sizes());
+    assert!(Testbed::memory_bytes(&problem, sizes) < 50 << 20);
+    assert_eq!(check(&kernel, sizes), Ok(()));
+}
+
+#[test]
+fn a_write_past_a_row_is_found_within_huge_strides() {
+    let kernel = impostor(&with_huge_strides(47), &with_huge_strides(48), Entry::Run);
+    assert_eq!(verdict(&kernel), Err(Mismatch::Stray("the rows of C")));
+}
+
+#[test]
+fn every_kind_of_problem_can_be_timed_in_one_arena() {
+    let mut arena = Arena::default();
+    let others = ["1..48x48x20 f32 b_dtype=bf16 const_b bias+add", "3x48x48x20 i8 accumulate"];
+    for problem in others.map(|it| it.parse().unwrap()).into_iter().chain([with_huge_strides(48)]) {
+        let kernel = TimedKernel::new(&kernel(&problem, r#"{"parts_m":3}"#)).unwrap();
+        for alignment in [None, Some(Alignment::Line), Some(Alignment::Malloc)] {
+            arena.relocate(alignment);
+            for (threads, cold_bytes) in [(1, 0), (2, 0), (1, 1 << 16), (2, 1 << 16)] {
+                let conditions = Conditions { threads, prepare_thread: &|_| {}, cold_bytes };
+                let calls = Calls { warm_up: 1, timed: 9 };
+                let time = kernel.time(problem.largest_sizes(), calls, &mut arena, conditions);
+                assert!(!time.unwrap().is_zero());
+            }
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::{
 /// Checks likely configs of each family on operands that `fill` has changed.
 fn check_on(problem: &Problem, fill: impl Fn(&mut TestOperands)) -> f64 {
     let sizes = problem.largest_sizes();
-    let mut operands = TestOperands::random(problem, sizes, TestValues::Exact, 3);
+    let mut operands = TestOperands::random(problem, sizes, TestValues::Exact, 3).unwrap();
     fill(&mut operands);
     let testbed = Arc::new(
         Testbed::holding(problem, sizes, operands, TestValues::Exact, Placement::End).unwrap(),

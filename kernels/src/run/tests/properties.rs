@@ -77,7 +77,7 @@ fn pack_b_writes_the_reported_encoding() {
         let sizes = sizes[0];
         let TypedEncoding { encoding, element_type } = kernel.encodings().b.clone().unwrap();
         let is_scaled = Plans::new(&problem, &config, host()).unwrap().main.hoisting.hoists_scale();
-        let operands = TestOperands::random(&problem, sizes, TestValues::Exact, 7);
+        let operands = TestOperands::random(&problem, sizes, TestValues::Exact, 7).unwrap();
         let (n, k) = (sizes.n as usize, sizes.k as usize);
         let tiling = Tiling::new(&encoding, &[k, n]).unwrap();
 

@@ -1,7 +1,7 @@
 //! Answers for problems that were never tuned, from the winners of similar ones.
 
 use tilewright_kernels::{
-    Config, Problem, Size, Target,
+    Config, Problem, Size, Target, default_config,
     internal::{adapt_config, cut_for_threads},
 };
 
@@ -79,10 +79,14 @@ fn adapted(
     tuned: &ProductWinner,
     config: &str,
 ) -> Option<Config> {
-    let target = &Target::new(tuned.isa, query.platform.target.caches);
+    let target = &query.cache.apply_to(Target::new(tuned.isa, query.platform.target.caches));
     let mut winner: Config = config.parse().ok()?;
     if tuned.threads != query.threads {
         (winner.parts_batch, winner.parts_m, winner.parts_n) = (1, 1, 1);
+    }
+    // Weights that were widened for the caches would double the reads from memory.
+    if target.is_cold && tuned.cache != query.cache {
+        winner.hoist = default_config(problem, target).hoist;
     }
     let config = adapt_config(problem, target, &tuned.problem, &winner)?;
     let is_whole = [config.parts_batch, config.parts_m, config.parts_n] == [1; 3];

@@ -1,27 +1,25 @@
-//! Inside the worker: operands that are made once, and kernels that are checked and timed on them.
-//!
-//! The cache of operands stays within half of the free memory, unless one problem needs more.
+//! Inside the worker: checks kernels on testbeds, and races them in one arena.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::VecDeque, time::Instant};
 
 use rand::{SeedableRng, rngs::StdRng};
-
 use tilewright_kernels::{
-    Config, Illegal, Isa, Kernel, Problem, Sizes, generate,
-    internal::{Conditions, Mismatch, Placement, RunError, TestValues, Testbed},
+    Config, Illegal, Kernel, generate,
+    internal::{self, Arena, Conditions, Mismatch, RunError, TestValues, TimedKernel},
 };
 
 use super::{
-    limits,
+    limits::{self, LimitLoops},
     protocol::{Request, Setup, Verdict},
     sampler::Sampler,
+    testbeds::Testbeds,
 };
-use crate::{
-    memory,
-    race::{self, RaceLength, Rounds},
-};
+use crate::race::{self, Alignment, Heat, RaceLength, Rounds};
 
 const SCREENING: RaceLength = RaceLength::Screening { seconds: 0.015 };
+
+/// The same rivals meet many candidates, so this many stay loaded.
+const CONTENDERS_KEPT: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum BenchError {
@@ -31,20 +29,19 @@ pub(super) enum BenchError {
     Illegal(#[from] Illegal),
 }
 
-/// Operands, with the last rival that ran on them. The same rival meets many candidates, so it is
-/// kept loaded.
-struct Operands {
-    key: (Problem, Sizes, TestValues),
-    testbed: Arc<Testbed>,
-    rival: Option<((Config, Isa), Sampler)>,
+/// A kernel, with a sampler for each of a setup's sizes.
+struct Contender {
+    kernel: TimedKernel,
+    samplers: Vec<Sampler>,
 }
 
 pub(super) struct Bench<'a> {
     adjust: &'a dyn Fn(&Config, Kernel) -> Kernel,
     pin: &'a (dyn Fn(usize) + Sync),
-    /// An LRU cache, the most recently used last.
-    cached: Vec<Operands>,
-    memory_limit: u64,
+    testbeds: Testbeds,
+    arena: Arena,
+    /// The most recently raced first.
+    kept: VecDeque<(Config, Setup, Contender)>,
     rng: StdRng,
 }
 
@@ -53,39 +50,49 @@ impl<'a> Bench<'a> {
         adjust: &'a dyn Fn(&Config, Kernel) -> Kernel,
         pin: &'a (dyn Fn(usize) + Sync),
     ) -> Self {
-        Self {
-            adjust,
-            pin,
-            cached: Vec::new(),
-            memory_limit: memory::usable() / 2,
-            rng: StdRng::seed_from_u64(0),
-        }
+        let (testbeds, rng) = (Testbeds::new(), StdRng::seed_from_u64(0));
+        Self { adjust, pin, testbeds, arena: Arena::default(), kept: VecDeque::new(), rng }
     }
 
     pub fn answer(&mut self, setup: &Setup, request: Request) -> Result<Verdict, BenchError> {
-        match request {
+        let rounds = match request {
             Request::Prepare { thorough } => {
-                let inputs = if thorough { TestValues::Real } else { TestValues::Exact };
-                setup
-                    .sizes
-                    .iter()
-                    .try_for_each(|&sizes| self.operands(setup, sizes, inputs).map(drop))?;
-                Ok(Verdict::Right(Rounds::default()))
+                let values = if thorough { TestValues::Real } else { TestValues::Exact };
+                for &sizes in &setup.sizes {
+                    self.testbeds.get(&setup.problem, sizes, values)?;
+                }
+                Ok(Rounds::default())
             }
-            Request::Peak => Ok(Verdict::Right(limits::peak(setup)?)),
-            Request::Bandwidth { bytes } => Ok(Verdict::Right(limits::bandwidth(setup, bytes)?)),
-            Request::Screen { candidate, rival } => self.screen(setup, &candidate, rival),
+            Request::Peak => Ok(limits::peak(setup)?),
+            Request::Screen { candidate, rival } => self.screen(setup, &candidate, rival)?,
             Request::Verify(config) => {
-                let mut samplers = self.load(setup, &config, TestValues::Real)?;
-                Ok(check(&mut samplers).map_or_else(wrong, |()| Verdict::Right(Rounds::default())))
+                let kernel = self.generate(setup, &config)?;
+                self.check(setup, &kernel, TestValues::Real)?.map(|_| Rounds::default())
             }
-            Request::Race { configs, length } => {
-                let start = Instant::now();
-                let load = |config| self.load(setup, config, TestValues::Exact);
-                let mut contenders = configs.iter().map(load).collect::<Result<Vec<_>, _>>()?;
-                self.race(setup, &mut contenders, length, start).map(Verdict::Right)
+            Request::Race { configs, heat } => Ok(self.race(setup, None, configs, heat)?),
+        };
+        Ok(rounds.map_or_else(|mismatch| Verdict::Wrong(mismatch.to_string()), Verdict::Right))
+    }
+
+    fn generate(&self, setup: &Setup, config: &Config) -> Result<Kernel, Illegal> {
+        Ok((self.adjust)(config, generate(&setup.problem, config, setup.isa)?))
+    }
+
+    /// The seconds of the checked call at each size, unless one was wrong.
+    fn check(
+        &mut self,
+        setup: &Setup,
+        kernel: &Kernel,
+        values: TestValues,
+    ) -> Result<Result<Vec<f64>, Mismatch>, RunError> {
+        let mut times = Vec::new();
+        for &sizes in &setup.sizes {
+            match self.testbeds.get(&setup.problem, sizes, values)?.load(kernel)?.check() {
+                Ok(time) => times.push(time.as_secs_f64()),
+                Err(mismatch) => return Ok(Err(mismatch)),
             }
         }
+        Ok(Ok(times))
     }
 
     fn screen(
@@ -93,117 +100,85 @@ impl<'a> Bench<'a> {
         setup: &Setup,
         candidate: &Config,
         rival: Option<Config>,
-    ) -> Result<Verdict, BenchError> {
-        let mut contenders = vec![self.load(setup, candidate, TestValues::Exact)?];
-        if let Err(mismatch) = check(&mut contenders[0]) {
-            return Ok(wrong(mismatch));
-        }
-        let rival = rival.map(|config| (config, setup.isa));
-        if let Some(rival) = &rival {
-            contenders.push(self.take_rival(setup, rival)?);
-        }
-        let rounds = self.race(setup, &mut contenders, SCREENING, Instant::now())?;
-        if let (Some(rival), Some(samplers)) = (rival, contenders.pop()) {
-            for (&sizes, sampler) in setup.sizes.iter().zip(samplers) {
-                self.operands(setup, sizes, TestValues::Exact)?.rival =
-                    Some((rival.clone(), sampler));
-            }
-        }
-        Ok(Verdict::Right(rounds))
+    ) -> Result<Result<Rounds, Mismatch>, BenchError> {
+        let kernel = self.generate(setup, candidate)?;
+        let times = match self.check(setup, &kernel, TestValues::Exact)? {
+            Ok(times) => times,
+            Err(mismatch) => return Ok(Err(mismatch)),
+        };
+        let is_like_a_check = setup.threads == 1 && setup.cold_bytes == 0;
+        let sampler =
+            |it| if is_like_a_check { Sampler::after_check(it) } else { Sampler::default() };
+        let samplers = times.into_iter().map(sampler).collect();
+        let candidate = Contender { kernel: TimedKernel::new(&kernel)?, samplers };
+        self.race(setup, Some(candidate), Vec::from_iter(rival), SCREENING.into()).map(Ok)
     }
 
-    fn take_rival(
-        &mut self,
-        setup: &Setup,
-        rival: &(Config, Isa),
-    ) -> Result<Vec<Sampler>, BenchError> {
-        let mut kept = Vec::new();
-        for &sizes in &setup.sizes {
-            let known = self.operands(setup, sizes, TestValues::Exact)?.rival.take();
-            kept.extend(known.filter(|(known, _)| known == rival).map(|(_, sampler)| sampler));
-        }
-        if kept.len() == setup.sizes.len() {
-            Ok(kept)
-        } else {
-            self.load(setup, &rival.0, TestValues::Exact)
-        }
-    }
-
+    /// Races a newcomer, if there is one, and then these configs.
     fn race(
         &mut self,
         setup: &Setup,
-        contenders: &mut [Vec<Sampler>],
-        length: RaceLength,
-        start: Instant,
+        newcomer: Option<Contender>,
+        configs: Vec<Config>,
+        heat: Heat,
     ) -> Result<Rounds, BenchError> {
-        let conditions = Conditions {
-            threads: setup.threads,
-            prepare_thread: self.pin,
-            cold_bytes: setup.cold_bytes,
-        };
-        let (shape, elapsed) =
-            ([contenders.len(), setup.sizes.len()], || start.elapsed().as_secs_f64());
-        let sample = |contender: usize, size: usize| contenders[contender][size].sample(conditions);
-        Ok(race::run(length, shape, &mut self.rng, elapsed, sample)?)
+        let known = configs.iter().map(|config| self.take(setup, config));
+        let mut field = newcomer.map(Ok).into_iter().chain(known).collect::<Result<Vec<_>, _>>()?;
+        let rounds = self.run(setup, &mut field, heat)?;
+        for (config, contender) in configs.into_iter().rev().zip(field.into_iter().rev()) {
+            self.kept.push_front((config, setup.clone(), contender));
+        }
+        self.kept.truncate(CONTENDERS_KEPT);
+        Ok(rounds)
     }
 
-    fn load(
-        &mut self,
-        setup: &Setup,
-        config: &Config,
-        inputs: TestValues,
-    ) -> Result<Vec<Sampler>, BenchError> {
-        let kernel = (self.adjust)(config, generate(&setup.problem, config, setup.isa)?);
-        let load =
-            |&sizes| Ok(Sampler::new(self.operands(setup, sizes, inputs)?.testbed.load(&kernel)?));
-        setup.sizes.iter().map(load).collect()
+    fn take(&mut self, setup: &Setup, config: &Config) -> Result<Contender, BenchError> {
+        let index = self.kept.iter().position(|kept| (&kept.0, &kept.1) == (config, setup));
+        if let Some((.., contender)) = index.and_then(|index| self.kept.remove(index)) {
+            return Ok(contender);
+        }
+        let kernel = TimedKernel::new(&self.generate(setup, config)?)?;
+        Ok(Contender { kernel, samplers: vec![Sampler::default(); setup.sizes.len()] })
     }
 
-    /// Finds or creates the operands. Those for timing start at a page boundary, as large
-    /// allocations do. Those for verifying end at one, so that an overrun hits the guard page.
-    fn operands(
+    fn run(
         &mut self,
         setup: &Setup,
-        sizes: Sizes,
-        inputs: TestValues,
-    ) -> Result<&mut Operands, RunError> {
-        let key = (setup.problem.clone(), sizes, inputs);
-        let operands = match self.cached.iter().position(|operands| operands.key == key) {
-            Some(index) => self.cached.remove(index),
-            None => {
-                self.make_room(setup, Testbed::memory_bytes(&setup.problem, sizes));
-                let placement =
-                    if inputs == TestValues::Exact { Placement::Start } else { Placement::End };
-                Operands {
-                    key,
-                    testbed: Testbed::new(&setup.problem, sizes, inputs, placement, 1)?.into(),
-                    rival: None,
-                }
+        field: &mut [Contender],
+        heat: Heat,
+    ) -> Result<Rounds, RunError> {
+        let (&Setup { threads, cold_bytes, .. }, arena) = (setup, &mut self.arena);
+        let conditions = Conditions { threads, prepare_thread: self.pin, cold_bytes };
+        arena.relocate(heat.alignment.map(in_arena));
+        let parts = field[0].kernel.parts(setup.problem.largest_sizes());
+        let mut loops = heat.has_limits.then(|| LimitLoops::new(setup, parts)).transpose()?;
+        let (shape, start) = ([field.len(), setup.sizes.len()], Instant::now());
+        let (mut taken, mut limits) = (0_usize, Vec::new());
+        let sample = |contender: usize, size: usize| {
+            let Contender { kernel, samplers } = &mut field[contender];
+            let time = |calls| kernel.time(setup.sizes[size], calls, arena, conditions);
+            let seconds = samplers[size].sample(time)?;
+            taken += 1;
+            if let Some(loops) =
+                loops.as_mut().filter(|_| taken.is_multiple_of(shape[0] * shape[1]))
+            {
+                limits.push(loops.sample(arena)?);
             }
+            Ok::<_, RunError>(seconds)
         };
-        let index = self.cached.len();
-        self.cached.push(operands);
-        Ok(&mut self.cached[index])
-    }
-
-    /// Evicts the least recently used operands until `bytes` more fit, but none of this problem's.
-    fn make_room(&mut self, setup: &Setup, bytes: u64) {
-        let size = |operands: &Operands| {
-            Testbed::memory_bytes(&operands.key.0, operands.key.1) + setup.cold_bytes as u64
-        };
-        let mut used = bytes + self.cached.iter().map(size).sum::<u64>();
-        self.cached.retain(|operands| {
-            let is_evicted = used > self.memory_limit && operands.key.0 != setup.problem;
-            used -= if is_evicted { size(operands) } else { 0 };
-            !is_evicted
-        });
+        let elapsed = || start.elapsed().as_secs_f64();
+        let mut rounds = race::run(heat.length, shape, &mut self.rng, elapsed, sample)?;
+        for (round, limits) in rounds.0.iter_mut().zip(limits) {
+            round.extend(limits.map(|seconds| vec![seconds]));
+        }
+        Ok(rounds)
     }
 }
 
-fn check(samplers: &mut [Sampler]) -> Result<(), Mismatch> {
-    samplers.iter_mut().try_for_each(Sampler::check)
-}
-
-fn wrong(mismatch: Mismatch) -> Verdict {
-    Verdict::Wrong(mismatch.to_string())
+fn in_arena(alignment: Alignment) -> internal::Alignment {
+    match alignment {
+        Alignment::Page => internal::Alignment::Page,
+        Alignment::Line => internal::Alignment::Line,
+        Alignment::Malloc => internal::Alignment::Malloc,
+    }
 }

@@ -10,6 +10,7 @@ mod limits;
 mod protocol;
 mod sampler;
 mod server;
+mod testbeds;
 
 pub use self::server::serve;
 pub(super) use self::{

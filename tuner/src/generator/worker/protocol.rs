@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use tilewright_kernels::{Config, Isa, Problem, Sizes};
 
-use crate::race::{RaceLength, Rounds};
+use crate::race::{Heat, Rounds};
 
 /// What is measured, and how.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub problem: Problem,
     pub isa: Isa,
@@ -24,14 +24,12 @@ pub enum Request {
     Prepare { thorough: bool },
     /// Measures the peak rate of multiply-adds.
     Peak,
-    /// Measures the read bandwidth over a buffer of this size.
-    Bandwidth { bytes: usize },
     /// Checks a config, then times it beside a rival for as long as it might win.
     Screen { candidate: Config, rival: Option<Config> },
     /// Checks a config again, on real-valued inputs, with the operands ending at a guard page.
     Verify(Config),
     /// Times checked configs in shuffled rounds.
-    Race { configs: Vec<Config>, length: RaceLength },
+    Race { configs: Vec<Config>, heat: Heat },
 }
 
 /// How a kernel did.

@@ -1,10 +1,12 @@
-//! Takes samples of one kernel's time.
+//! Takes samples of the time of a kernel, or of any other loop.
 //!
 //! Samples of different kernels are interleaved, so each one first warms the caches, unless a call
 //! is too long for that to matter. A short call is repeated until the sample is long enough to
 //! time.
 
-use tilewright_kernels::internal::{Conditions, LoadedKernel, Mismatch, RunError};
+use std::time::Duration;
+
+use tilewright_kernels::internal::{Calls, RunError};
 
 /// Long enough for the clock's resolution, and short enough to fit between most interrupts.
 const SAMPLE_SECONDS: f64 = 1e-4;
@@ -12,53 +14,72 @@ const SAMPLE_SECONDS: f64 = 1e-4;
 /// A call that takes more seconds than this needs no warm-up: its cold misses are negligible.
 const WARM_UP_LIMIT: f64 = 8e-3;
 
-/// A kernel, loaded with its operands.
+/// Remembers how long a call takes, and so how many make a sample.
+#[derive(Clone, Default)]
 pub(super) struct Sampler {
-    loaded: LoadedKernel,
-    /// Its last time for one call.
     seconds: Option<f64>,
-    /// The time of the call that checked the result. For a slow kernel it can serve as the first
-    /// sample, which saves a call.
-    checked_seconds: Option<f64>,
+    /// The next sample, if it is already known.
+    ready: Option<f64>,
 }
 
 impl Sampler {
-    pub fn new(loaded: LoadedKernel) -> Self {
-        Self { loaded, seconds: None, checked_seconds: None }
-    }
-
-    pub fn check(&mut self) -> Result<(), Mismatch> {
-        self.checked_seconds = Some(self.loaded.check()?.as_secs_f64());
-        Ok(())
+    /// After a call that checked the result, under the conditions of the samples. If that was slow,
+    /// it serves as the first sample, which saves a call.
+    pub fn after_check(seconds: f64) -> Self {
+        Self { seconds: Some(seconds), ready: Some(seconds).filter(|&it| it > WARM_UP_LIMIT) }
     }
 
     /// The time of one call, from enough calls to fill a sample.
-    pub fn sample(&mut self, conditions: Conditions) -> Result<f64, RunError> {
-        let is_like_a_check = conditions.threads == 1 && conditions.cold_bytes == 0;
-        let checked = self.checked_seconds.take().filter(|_| is_like_a_check);
-        let mut time =
-            |calls: usize| Ok(self.loaded.time(calls, conditions)?.as_secs_f64() / calls as f64);
-        let calls = |seconds: f64| (SAMPLE_SECONDS / seconds.max(1e-9)).ceil() as usize;
-        let estimate = match self.seconds {
-            Some(seconds) => seconds,
-            None => match checked.filter(|&it| it > WARM_UP_LIMIT).map_or_else(|| time(1), Ok)? {
-                long if long > WARM_UP_LIMIT => return Ok(*self.seconds.insert(long)),
-                first => first,
-            },
-        };
-        let warm = if estimate < WARM_UP_LIMIT { time(warm_up_calls(estimate))? } else { estimate };
-        let seconds: Result<f64, RunError> = time(calls(warm.min(estimate)));
-        Ok(*self.seconds.insert(seconds?))
+    pub fn sample(
+        &mut self,
+        mut time: impl FnMut(Calls) -> Result<Duration, RunError>,
+    ) -> Result<f64, RunError> {
+        if let Some(seconds) = self.ready.take() {
+            return Ok(seconds);
+        }
+        loop {
+            let calls = calls_for(self.seconds.unwrap_or(f64::INFINITY));
+            let seconds = (time(calls)?.as_secs_f64() / calls.timed as f64).max(1e-10);
+            // A first call or an interrupted one overstates the time, and the next sample is short.
+            let due = calls_for(*self.seconds.insert(seconds));
+            if 3 * calls.timed >= due.timed && (calls.warm_up > 0 || due.warm_up == 0) {
+                return Ok(seconds);
+            }
+        }
     }
 }
 
 /// About how long a sample of a kernel takes, with its warm-up.
 pub fn sample_seconds(call_seconds: f64) -> f64 {
-    if call_seconds > WARM_UP_LIMIT { call_seconds } else { 2.0 * call_seconds }
+    let Calls { warm_up, timed } = calls_for(call_seconds);
+    (warm_up + timed) as f64 * call_seconds
 }
 
-/// The last-level cache takes more than one pass to evict another kernel's weights.
-fn warm_up_calls(seconds: f64) -> usize {
-    let least = if seconds < WARM_UP_LIMIT / 8.0 { 3 } else { 1 };
-    least.max((SAMPLE_SECONDS / 4.0 / seconds.max(1e-9)) as usize)
+fn calls_for(seconds: f64) -> Calls {
+    let filling = SAMPLE_SECONDS / seconds.max(1e-9);
+    let least_warm_up = match seconds {
+        WARM_UP_LIMIT.. => 0,
+        // The last-level cache takes more than one pass to evict another problem's operands.
+        _ if seconds < WARM_UP_LIMIT / 8.0 => 3,
+        _ => 1,
+    };
+    Calls {
+        warm_up: least_warm_up.max(filling as usize / 4),
+        timed: (filling.ceil() as usize).max(1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_counts_only_once_it_is_warm_and_long_enough() {
+        let cold_then_quick = |calls: Calls| {
+            let first = if calls.warm_up == 0 { 50_000 } else { 0 };
+            Ok(Duration::from_nanos(first + 20 * calls.timed as u64))
+        };
+        let seconds = Sampler::default().sample(cold_then_quick).unwrap();
+        assert!((seconds - 20e-9).abs() < 1e-12, "{seconds}");
+    }
 }

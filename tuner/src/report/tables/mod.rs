@@ -101,7 +101,7 @@ pub(crate) fn summary(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
 /// The winners of ranges of sizes, bucket by bucket.
 pub(crate) fn buckets(buckets: &DataFrame, most_rows: usize) -> Vec<Section> {
     sections("Ranges of sizes", buckets, &BUCKETS, most_rows, |_| {
-        vec![Some("Each bucket is timed at its last size.".to_owned())]
+        vec![Some("A bucket's time is that at its last size.".to_owned())]
     })
 }
 

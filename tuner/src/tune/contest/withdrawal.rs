@@ -1,25 +1,28 @@
 //! Configs that pass at first and fail later, as one with a data race may.
 
 use super::{Contest, Entrant};
-use crate::provider::{Failure, Trouble};
+use crate::{
+    provider::{Failure, Trouble},
+    tune::rating::Scope,
+};
 
 impl Contest<'_> {
     /// Takes a config out of the contest. Without the reference, no ratio holds any more, so the
     /// champion must then stand again too.
     pub(super) fn withdraw(&mut self, entrant: Entrant, failure: Failure) {
-        self.finalists.retain(|(_, finalist)| finalist.hash != entrant.hash);
-        self.champion.take_if(|champion| champion.code_hash == entrant.hash);
+        self.finalists.remove(&entrant);
+        self.champion.take_if(|champion| champion.entrant.hash == entrant.hash);
         if self.reference.take_if(|reference| reference.entrant.hash == entrant.hash).is_some()
             && let Some(champion) = self.champion.take()
         {
-            self.finalists.insert(0, (champion.timing.ratio, Entrant::from(&champion)));
+            self.finalists.note(&champion.entrant, 0.0);
         }
         self.withdrawn.push((entrant, failure));
     }
 
     /// The contender that a failure names.
     pub(super) fn culprit(&self, failure: &Failure) -> Option<Entrant> {
-        self.contenders().into_iter().find(|it| Some(&it.config) == failure.culprit.as_ref())
+        self.contenders().find(|it| Some(&it.config) == failure.culprit.as_ref()).cloned()
     }
 
     /// Withdraws the culprit if that is not the entrant, and says whether it did.
@@ -30,13 +33,13 @@ impl Contest<'_> {
 
     /// If there is no champion, the best of those that are left takes its place.
     pub(super) fn replace_champion(&mut self) -> Result<(), Trouble> {
-        let mut line = Vec::from_iter(self.finalists.iter().map(|(_, it)| it.clone()));
+        let mut line = Vec::from_iter(self.finalists.all().cloned());
         line.extend(self.reference.iter().filter(|it| it.may_win).map(|it| it.entrant.clone()));
         for entrant in line {
             if self.champion.is_some() || self.is_withdrawn(&entrant) {
                 continue;
             }
-            match self.enter(&entrant, None) {
+            match self.enter(&entrant, &Scope::Whole) {
                 Err(Trouble::Failed(failure)) => self.withdraw(entrant, failure),
                 outcome => drop(outcome?),
             }
@@ -44,7 +47,7 @@ impl Contest<'_> {
         Ok(())
     }
 
-    pub(super) fn is_withdrawn(&self, entrant: &Entrant) -> bool {
+    fn is_withdrawn(&self, entrant: &Entrant) -> bool {
         self.withdrawn.iter().any(|(withdrawn, _)| withdrawn.hash == entrant.hash)
     }
 }

@@ -7,29 +7,41 @@ mod opening;
 mod records;
 mod urgency;
 
-use std::mem;
-
 use indexmap::IndexSet;
 use tilewright_results::internal::{Claim, Key, Status};
 
 use super::{
+    clock::LONGEST_PLAYOFF,
     contest::{Contest, Entrant},
     events::Standing,
     history::{Costs, identity},
+    rating::{Rating, Scope},
     searches::{Feedback, Proposal, Searches},
     session::{Halt, Session, TuneError},
 };
 use crate::provider::{Failure, Job, Trouble};
-
-/// A problem with buckets looks for one config for all sizes for this share of its time. Then each
-/// bucket gets a search of its own.
-const COMMON_SHARE: f64 = 0.4;
 
 /// The winners of so many similar problems are tried early.
 const SIMILAR_PROBLEMS: usize = 4;
 
 /// They are looked up again after so many trials.
 const TRIALS_BETWEEN_SEEDS: u64 = 100;
+
+/// Each time that a problem's search has grown by this factor, a playoff gets this share of the
+/// time since the last. So a run that is stopped has had one not long before.
+const PLAYOFF_GROWTH: f64 = 1.5;
+const PLAYOFF_SHARE: f64 = 0.03;
+
+/// Why a config is measured.
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    /// It is a trial, unless its code is known.
+    Trial,
+    /// It is timed even if its code is known, and a trial only if that is new.
+    Challenge,
+    /// An earlier run has recorded it, so only a failure is news.
+    Return,
+}
 
 pub(super) struct Task<'a> {
     job: &'a Job,
@@ -46,12 +58,13 @@ pub(super) struct Task<'a> {
     earlier: Costs,
     /// The former winners, which have had their race once this run has a winner to publish.
     claims: Vec<Claim>,
-    must_recall_buckets: bool,
     /// Some config has passed in this run.
     has_any_passed: bool,
     /// All configs that passed in this run have since failed, so the task has ended.
     is_environment_broken: bool,
+    /// The time that its search has had, and what it had by the last playoff.
     seconds: f64,
+    last_playoff: f64,
     /// The trial that gave the present winner.
     last_gain: u64,
     next_seeding: u64,
@@ -64,16 +77,16 @@ impl<'a> Task<'a> {
         Ok(Self {
             known,
             similar: None,
-            searches: Searches::new(provider.space().map_err(empty)?, provider.buckets(), session),
+            searches: Searches::new(provider, provider.space().map_err(empty)?, session),
             contest: Contest::new(provider, provider.runner(session.supervisor)?),
             tried: Costs::new(),
             earlier: Costs::new(),
             claims: Vec::new(),
-            must_recall_buckets: false,
             has_any_passed: false,
             is_environment_broken: false,
             standing: Standing::new(job),
             seconds: 0.0,
+            last_playoff: 0.0,
             last_gain: 0,
             next_seeding: 1,
             job,
@@ -89,31 +102,32 @@ impl<'a> Task<'a> {
     pub fn step(&mut self) -> Result<(), Halt> {
         let clock = self.session.clock;
         let (start, codes) = (clock.now(), self.tried.len());
-        let proposal = self.propose()?;
+        self.seed()?;
+        let proposal = self.searches.propose(self.standing.trials);
         self.standing.choosing_seconds += clock.now() - start;
-        let Some(proposal) = proposal else { return Ok(()) };
-
-        let ratio = self.cost_of(&proposal)?;
-        let has_won = self.publish(false)?;
-        let (is_repeat, seconds) = (self.tried.len() == codes, clock.now() - start);
-        self.searches.observe(proposal, Feedback { ratio, has_won, is_repeat, seconds });
-        self.seconds += seconds;
+        if let Some(proposal) = proposal {
+            let rating = self.rate(&proposal)?;
+            self.publish()?;
+            let (is_repeat, seconds) = (self.tried.len() == codes, clock.now() - start);
+            self.searches.observe(proposal, Feedback { rating, is_repeat, seconds });
+        }
+        self.seconds += clock.now() - start;
+        self.play_off_if_due()?;
+        self.searches.follow(self.contest.leader());
         Ok(())
     }
 
-    fn propose(&mut self) -> Result<Option<Proposal>, Halt> {
-        self.seed()?;
-        let champion = self.contest.champion.as_ref().map(|champion| champion.config.clone());
-        if self.session.clock.progress(self.standing.trials) > COMMON_SHARE {
-            self.searches.split(champion.as_deref());
-        }
-        if let Some(champion) = &champion
-            && self.searches.are_split()
-            && mem::take(&mut self.must_recall_buckets)
+    fn play_off_if_due(&mut self) -> Result<(), Halt> {
+        let (clock, least) = (self.session.clock, self.least_playoff_seconds());
+        let allowed = PLAYOFF_SHARE * (self.seconds - self.last_playoff);
+        if self.seconds > PLAYOFF_GROWTH * self.last_playoff
+            && allowed > least
+            && clock.has_time_for_playoff(allowed)
         {
-            self.recall_buckets(champion)?;
+            self.last_playoff = self.seconds;
+            self.play_off(allowed.min(LONGEST_PLAYOFF * least))?;
         }
-        Ok(self.searches.propose(champion.as_deref()))
+        Ok(())
     }
 
     /// Suggests the winners of similar problems, when that is due.
@@ -130,32 +144,30 @@ impl<'a> Task<'a> {
         Ok(())
     }
 
-    /// Its ratio to the reference or, in a bucket, to the champion within that bucket.
-    fn cost_of(&mut self, proposal: &Proposal) -> Result<Option<f64>, Halt> {
+    fn rate(&mut self, proposal: &Proposal) -> Result<Option<Rating>, Halt> {
         let Some(config) = &proposal.config else { return Ok(None) };
-        let champion = self.contest.champion.as_ref().filter(|_| proposal.bucket.is_some());
-        let base = champion.map_or(1.0, |champion| champion.timing.ratio);
-        let overall = self.measure(config, proposal.bucket, true)?;
-        Ok(overall.map(|overall| (overall / base).powf(1.0 / self.contest.share(proposal.bucket))))
+        let occasion = if proposal.must_be_timed() { Occasion::Challenge } else { Occasion::Trial };
+        self.measure(config, &proposal.scope, occasion)
     }
 
-    /// The config's ratio to the reference, unless it fails. A failure is always recorded.
+    /// `None` if it fails. A failure is always recorded.
     fn measure(
         &mut self,
         config: &str,
-        bucket: Option<usize>,
-        is_new: bool,
-    ) -> Result<Option<f64>, Halt> {
+        scope: &Scope,
+        occasion: Occasion,
+    ) -> Result<Option<Rating>, Halt> {
         let fingerprint = self.job.provider.fingerprint(config);
         let entrant = Entrant { config: config.into(), hash: fingerprint.clone().unwrap_or(0) };
         let code = identity(entrant.hash, config);
-        if let Some(cost) = self.tried.get(&code).copied().or_else(|| self.earlier.remove(&code)) {
+        let known = self.tried.get(&code).copied().or_else(|| self.earlier.remove(&code));
+        if let Some(cost) = known.filter(|it| it.is_none() || occasion != Occasion::Challenge) {
             self.tried.insert(code, cost);
-            return Ok(cost);
+            return Ok(cost.map(|cost| self.contest.rating_of_known(scope, cost)));
         }
         self.standing.unfinished = Some(config.to_owned());
         let outcome = match fingerprint {
-            Ok(_) => self.contest.enter(&entrant, bucket),
+            Ok(_) => self.contest.enter(&entrant, scope),
             Err(cause) => Err(Failure::new(Status::NotGenerated, cause).into()),
         };
         self.record_withdrawals()?;
@@ -163,30 +175,37 @@ impl<'a> Task<'a> {
             Err(Trouble::Failed(failure)) => Err(failure),
             other => Ok(other?),
         };
-        let cost = outcome.as_ref().ok().map(|timing| timing.ratio);
-        self.tried.insert(code, cost);
-        (self.standing.unfinished, self.has_any_passed) =
-            (None, self.has_any_passed || cost.is_some());
-        if is_new || cost.is_none() {
+        let rating = outcome.clone().ok();
+        self.tried.insert(code, rating.as_ref().map(|it| self.contest.partition.overall(it)));
+        self.standing.unfinished = None;
+        self.has_any_passed |= rating.is_some();
+        if (known.is_none() && occasion != Occasion::Return) || rating.is_none() {
             self.record(entrant, outcome)?;
         }
-        Ok(cost)
+        Ok(rating)
     }
 
     pub fn probe(&mut self) -> Result<(), Halt> {
         Ok(self.contest.runner.probe()?)
     }
 
-    pub fn least_race_seconds(&self) -> f64 {
-        self.contest.least_race_seconds()
+    pub fn least_playoff_seconds(&self) -> f64 {
+        self.contest.least_playoff_seconds()
     }
 
-    /// Runs the final races in about this time, and stores their winner.
-    pub fn finish(&mut self, seconds: f64) -> Result<(), Halt> {
-        let outcome = self.contest.finish(seconds);
+    /// Tells the best configs apart in about this time, and stores the winner.
+    fn play_off(&mut self, seconds: f64) -> Result<(), Halt> {
+        let outcome = self.contest.play_off(seconds);
         self.record_withdrawals()?;
-        outcome?;
-        self.publish(true).map(drop)
+        self.publish()?;
+        Ok(outcome?)
+    }
+
+    /// The same for the last time.
+    pub fn finish(&mut self, seconds: f64) -> Result<(), Halt> {
+        self.play_off(seconds)?;
+        self.contest.close();
+        Ok(())
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::Task;
+use super::{Occasion, Task};
 use crate::{
     provider::Trouble,
     tune::{
         contest::Entrant,
         events::Event,
         history::{History, Recollection, identity, is_stale},
+        rating::Scope,
         session::Halt,
     },
 };
@@ -38,11 +39,8 @@ impl Task<'_> {
             }
         }
         self.open(&history)?;
-        if self.claims.len() > 1 {
-            // Even if the winner stays, the database must learn that its rivals have lost.
-            self.standing.winner.take_if(|_| self.contest.champion.is_some());
-        }
-        self.publish(false)?;
+        self.publish()?;
+        self.searches.follow(self.contest.leader());
         self.recall(history)
     }
 
@@ -61,8 +59,10 @@ impl Task<'_> {
             }
         }
         for config in openers {
-            let cost = self.measure(&config, None, !history.has_tried(self.code_of(&config)))?;
-            self.searches.recall(&config, cost);
+            let has_tried = history.has_tried(self.code_of(&config));
+            let occasion = if has_tried { Occasion::Return } else { Occasion::Trial };
+            let rating = self.measure(&config, &Scope::Whole, occasion)?;
+            self.searches.recall(&config, rating.map(|it| self.contest.partition.overall(&it)));
         }
         let has_passed = |hash| self.tried.get(hash).is_some_and(Option::is_some);
         if !self.claims.iter().any(|claim| has_passed(&claim.winner.code_hash)) {
@@ -80,7 +80,8 @@ impl Task<'_> {
                 && !is_stale(job, &trial.config, trial.code_hash)
         });
         let usable = Vec::from_iter(usable.take(RUNNERS_UP));
-        usable.into_iter().try_for_each(|trial| self.measure(&trial.config, None, false).map(drop))
+        let mut enter = |config| self.measure(config, &Scope::Whole, Occasion::Return).map(drop);
+        usable.into_iter().try_for_each(|trial| enter(&trial.config))
     }
 
     /// The former winners that are still legal, then the space's starting config.
@@ -94,7 +95,8 @@ impl Task<'_> {
                 None => self.searches.suggest(&former.config),
             }
         }
-        openers.extend(self.searches.start().filter(|it| !history.has_failed(self.code_of(it))));
+        openers
+            .extend(Some(self.searches.start()).filter(|it| !history.has_failed(self.code_of(it))));
         openers
     }
 
@@ -105,7 +107,9 @@ impl Task<'_> {
     /// What the strategy is not told for lack of time, it learns when it proposes that code.
     fn recall(&mut self, history: History) -> Result<(), Halt> {
         self.earlier = history.costs(self.contest.reference_hash(), &self.tried);
-        self.must_recall_buckets = !self.earlier.is_empty();
+        if self.searches.has_buckets() && !self.earlier.is_empty() {
+            self.recall_buckets()?;
+        }
         self.earlier.extend(&self.tried);
         let tell = |recollection: Recollection| match recollection {
             Recollection::Cost(config, cost) => self.searches.recall(config, cost),
@@ -113,13 +117,16 @@ impl Task<'_> {
         };
         let stale = history.recall(self.job, &self.earlier, self.session.recall_timer(), tell);
         // If nothing passes, the new code may be a typo that the user is about to undo.
-        if !stale.is_empty() && self.contest.champion.is_some() {
+        if !stale.is_empty() && self.contest.winner().is_some() {
             self.session.database.mark_stale(&self.job.key, &stale)?;
         }
+        // An earlier trial may have been luckier than the champion's race.
+        self.searches.follow(None);
+        self.searches.follow(self.contest.leader());
         Ok(())
     }
 
-    pub(super) fn recall_buckets(&mut self, champion: &str) -> Result<(), Halt> {
+    fn recall_buckets(&mut self) -> Result<(), Halt> {
         let (generator, mut latest) = (self.job.provider.version().generator, VecDeque::new());
         self.session.database.for_each_trial(&self.job.key, |trial| {
             if !trial.stale && trial.record.generator == generator {
@@ -127,7 +134,7 @@ impl Task<'_> {
                 latest.drain(..latest.len().saturating_sub(BUCKET_TRIALS));
             }
         })?;
-        self.searches.recall_buckets(latest.make_contiguous(), champion);
+        self.searches.recall_buckets(latest.make_contiguous());
         Ok(())
     }
 }

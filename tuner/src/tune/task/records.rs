@@ -2,24 +2,31 @@
 
 use std::mem;
 
-use tilewright_results::internal::{Status, Timing, Trial, Winner};
+use tilewright_results::internal::{Status, Trial};
 
 use super::Task;
 use crate::{
     provider::Failure,
-    tune::{contest::Entrant, events::Event, session::Halt},
+    tune::{contest::Entrant, events::Event, rating::Rating, session::Halt},
 };
+
+/// The detail of a trial whose time is an estimate.
+const ESTIMATED: &str = "far slower on a slice of the problem, so not run on the whole";
 
 impl Task<'_> {
     pub(super) fn record(
         &mut self,
-        Entrant { config, hash: code_hash }: Entrant,
-        outcome: Result<Timing, Failure>,
+        entrant: Entrant,
+        outcome: Result<Rating, Failure>,
     ) -> Result<(), Halt> {
         let (status, detail, timing) = match outcome {
-            Ok(timing) => (Status::Ok, String::new(), Some(timing)),
+            Ok(rating) => {
+                let detail = if rating.rounds == 0 { ESTIMATED } else { "" };
+                (Status::Ok, detail.into(), Some(self.contest.timing(&entrant, &rating)))
+            }
             Err(Failure { status, detail, .. }) => (status, detail, None),
         };
+        let Entrant { config, hash: code_hash } = entrant;
         let generator = self.job.provider.version().generator;
         let trial = Trial { config, code_hash, generator, status, detail, timing };
         self.session.database.record(self.session.run, &self.job.key, &trial)?;
@@ -38,7 +45,7 @@ impl Task<'_> {
         // Going on would blame one config after another for an outage.
         self.is_environment_broken |= self.job.provider.depends_on_environment()
             && withdrawn.len() > 1
-            && self.contest.champion.is_none();
+            && self.contest.winner().is_none();
         for (entrant, failure) in withdrawn {
             self.tried.insert(entrant.hash, None);
             self.record(entrant, Err(failure))?;
@@ -63,22 +70,23 @@ impl Task<'_> {
         Ok(())
     }
 
-    /// Stores the champion if it is new, so that a query has it whenever the run ends, and says
-    /// whether it was.
-    pub(super) fn publish(&mut self, is_final: bool) -> Result<bool, Halt> {
-        let Some(champion) = &self.contest.champion else { return Ok(false) };
+    /// Stores the champion if it is new or has new figures, so that a query has it whenever the run
+    /// ends.
+    pub(super) fn publish(&mut self) -> Result<(), Halt> {
         let stored = self.standing.winner.as_ref();
-        let is_new = stored.is_none_or(|winner| winner.code_hash != champion.code_hash);
-        if is_new || is_final {
-            let winner =
-                Winner { interval: champion.interval.filter(|_| is_final), ..champion.clone() };
-            let raced = mem::take(&mut self.claims);
-            self.session.database.claim(self.session.run, &self.job.key, &winner, &raced)?;
-            (self.standing.winner, self.last_gain) = (Some(winner), self.standing.trials);
-        }
-        if is_new && !is_final {
+        let Some(winner) =
+            self.contest.winner().filter(|&it| Some(it) != stored || !self.claims.is_empty())
+        else {
+            return Ok(());
+        };
+        let is_new = stored.is_none_or(|stored| stored.code_hash != winner.code_hash);
+        let raced = mem::take(&mut self.claims);
+        self.session.database.claim(self.session.run, &self.job.key, winner, &raced)?;
+        self.standing.winner = Some(winner.clone());
+        if is_new {
+            self.last_gain = self.standing.trials;
             (self.session.observe)(Event::Improved(&self.standing));
         }
-        Ok(is_new)
+        Ok(())
     }
 }

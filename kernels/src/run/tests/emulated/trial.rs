@@ -38,11 +38,11 @@ impl Trial {
         inputs: TestValues,
         at: Placement,
     ) -> Self {
-        let operands = TestOperands::random(&kernel.problem, sizes, inputs, 7);
+        let operands = TestOperands::random(&kernel.problem, sizes, inputs, 7).unwrap();
         Self {
             name: format!("{name} at {sizes:?}, {inputs:?} inputs, guards at the {at:?}"),
             request: Request::of(kernel, sizes, &operands, at).0,
-            expected: Expected::new(&kernel.problem, sizes, &operands, inputs),
+            expected: Expected::new(&kernel.problem, sizes, &operands, inputs).unwrap(),
         }
     }
 

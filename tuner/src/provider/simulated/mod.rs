@@ -1,7 +1,9 @@
 //! A provider whose true times are known, on a machine and a clock that are made up.
 //!
-//! Its one knob, `x`, counts from 0, which is the default. Nothing really runs, so a test can tune
+//! A config is a number, `x`, and 0 is the default. Nothing really runs, so a test can tune
 //! for an hour in a moment, and gets the same result every time.
+
+mod range;
 
 use std::{
     cell::{Cell, RefCell},
@@ -16,8 +18,9 @@ use tilewright_results::{
 };
 use tilewright_spaces::space::{Axis, Blame, Point, Space};
 
+pub use self::range::SimulatedRange;
 use super::{ConfigSpace, Failure, Job, Provider, Runner, Supervisor, Trouble};
-use crate::race::{self, RaceLength, Rounds};
+use crate::race::{self, Alignment, Heat, RaceLength, Rounds};
 
 /// The time of config `x` in its `n`th sample, from 0, on a quiet machine. `None` is a wrong result.
 type Times = Rc<dyn Fn(usize, usize) -> Option<f64>>;
@@ -27,7 +30,8 @@ pub type Time = Rc<Cell<f64>>;
 
 #[derive(Clone)]
 pub struct Simulated {
-    axes: [Axis; 1],
+    /// The structure, and then the tiles. `x` counts through all, the last one fastest.
+    axes: Vec<Axis>,
     start: Point,
     times: Times,
     pub time: Time,
@@ -36,6 +40,10 @@ pub struct Simulated {
     pub noise: f64,
     /// The machine's slowdown at each moment.
     pub drift: fn(f64) -> f64,
+    /// The chance that a burst of other work begins with a sample. It slows the next few down.
+    pub bursts: f64,
+    /// With this, the runner owns its operands, and config `x` slows down so much at an alignment.
+    pub misalignment: Option<fn(usize, Alignment) -> f64>,
     pub seed: u64,
     /// The samples that each config has had.
     pub samples: Rc<RefCell<Vec<usize>>>,
@@ -51,6 +59,20 @@ pub fn x_of(config: &str) -> usize {
     config.parse::<Json>().unwrap()["x"].as_u64().unwrap() as usize
 }
 
+fn axes(structures: usize, tiles: &[usize]) -> Vec<Axis> {
+    let tiles = tiles.iter().map(|&count| Axis::Ordered((0..count).map(|x| x as f64).collect()));
+    [Axis::Categorical(structures)].into_iter().chain(tiles).collect()
+}
+
+/// The value of `x` on each axis.
+fn digits(axes: &[Axis], mut x: usize) -> Vec<usize> {
+    let mut digits = vec![0; axes.len()];
+    for (digit, axis) in digits.iter_mut().zip(axes).rev() {
+        (*digit, x) = (x % axis.count(), x / axis.count());
+    }
+    digits
+}
+
 impl Simulated {
     /// So many configs, each with one true time.
     pub fn new(count: usize, time: impl Fn(usize) -> f64 + 'static) -> Self {
@@ -60,17 +82,28 @@ impl Simulated {
     /// So many configs, whose times may depend on how often they have run.
     pub fn scripted(count: usize, times: impl Fn(usize, usize) -> Option<f64> + 'static) -> Self {
         Self {
-            axes: [Axis::Ordered((0..count).map(|x| x as f64).collect())],
-            start: Point::from_iter([0]),
+            axes: axes(1, &[count]),
+            start: Point::from_iter([0, 0]),
             times: Rc::new(times),
             time: Time::default(),
             build_seconds: 0.0,
             noise: 0.0,
             drift: |_| 1.0,
+            bursts: 0.0,
+            misalignment: None,
             seed: 0,
             samples: Rc::new(vec![0; count].into()),
             kept: Rc::default(),
         }
+    }
+
+    /// A structural knob and several tiles, with so many values each. The time depends on the
+    /// value of each, in that order.
+    pub fn grid(structures: usize, tiles: &[usize], time: fn(&[usize]) -> f64) -> Self {
+        let axes = axes(structures, tiles);
+        let (count, grid) = (axes.iter().map(Axis::count).product(), axes.clone());
+        let start = axes.iter().map(|_| 0).collect();
+        Self { axes, start, ..Self::new(count, move |x| time(&digits(&grid, x))) }
     }
 
     /// A job on a clock that others may share.
@@ -97,15 +130,21 @@ impl ConfigSpace for Simulated {
     }
 
     fn config(&self, point: &Point) -> String {
-        config(point.get(0))
+        config(
+            self.axes.iter().enumerate().fold(0, |x, (at, axis)| x * axis.count() + point.get(at)),
+        )
     }
 
     fn point(&self, config: &str) -> Option<Point> {
-        Some(Point::from_iter([x_of(config)]))
+        Some(Point::from_iter(digits(&self.axes, x_of(config))))
     }
 
     fn nearest(&self, config: &str) -> Option<Point> {
         self.point(config)
+    }
+
+    fn structural_axes(&self) -> Vec<usize> {
+        vec![0]
     }
 }
 
@@ -140,7 +179,13 @@ impl Provider for Simulated {
 
     fn runner<'a>(&'a self, supervisor: Supervisor<'a>) -> Result<Box<dyn Runner + 'a>, Trouble> {
         let rng = StdRng::seed_from_u64(self.seed);
-        Ok(Box::new(SimulatedRunner { provider: self, supervisor, rng, last_sample: 0.0 }))
+        Ok(Box::new(SimulatedRunner {
+            provider: self,
+            supervisor,
+            rng,
+            last_sample: 0.0,
+            burst_left: 0,
+        }))
     }
 }
 
@@ -149,10 +194,12 @@ struct SimulatedRunner<'a> {
     supervisor: Supervisor<'a>,
     rng: StdRng,
     last_sample: f64,
+    /// The samples that the present burst will still slow down.
+    burst_left: u32,
 }
 
 impl SimulatedRunner<'_> {
-    fn sample(&mut self, config: &str) -> Result<f64, Trouble> {
+    fn sample(&mut self, config: &str, alignment: Option<Alignment>) -> Result<f64, Trouble> {
         if (self.supervisor.must_stop)() {
             return Err(Trouble::Stopped);
         }
@@ -161,9 +208,21 @@ impl SimulatedRunner<'_> {
         samples.borrow_mut()[x] += 1;
         let wrong = || Trouble::from(Failure::new(Status::Wrong, String::new())).blaming(config);
         let quiet = times(x, samples.borrow()[x] - 1).ok_or_else(wrong)?;
-        self.last_sample = quiet * drift(time.get()) * (1.0 + noise * self.rng.random::<f64>());
+        let placed =
+            self.provider.misalignment.zip(alignment).map_or(1.0, |(slow, at)| slow(x, at));
+        let noise = 1.0 + noise * self.rng.random::<f64>();
+        self.last_sample = quiet * placed * drift(time.get()) * noise * self.burst();
         time.set(time.get() + self.last_sample);
         Ok(self.last_sample)
+    }
+
+    fn burst(&mut self) -> f64 {
+        if self.provider.bursts > 0.0 && self.rng.random_bool(self.provider.bursts) {
+            self.burst_left = self.rng.random_range(1..=5);
+        }
+        let is_slowed = self.burst_left > 0;
+        self.burst_left = self.burst_left.saturating_sub(1);
+        if is_slowed { self.rng.random_range(1.2..4.0) } else { 1.0 }
     }
 }
 
@@ -176,7 +235,7 @@ impl Runner for SimulatedRunner<'_> {
     ) -> Result<Rounds, Trouble> {
         self.provider.time.update(|time| time + self.provider.build_seconds);
         let field = Vec::from_iter([candidate].into_iter().chain(rival));
-        self.race(&field, bucket, RaceLength::Screening { seconds: 0.0 })
+        self.race(&field, bucket, RaceLength::Screening { seconds: 0.0 }.into())
     }
 
     fn verify(&mut self, _: &str) -> Result<(), Trouble> {
@@ -187,7 +246,7 @@ impl Runner for SimulatedRunner<'_> {
         &mut self,
         field: &[&str],
         _: Option<usize>,
-        length: RaceLength,
+        Heat { length, alignment, .. }: Heat,
     ) -> Result<Rounds, Trouble> {
         let (time, mut rng) = (&self.provider.time, StdRng::from_rng(&mut self.rng));
         let start = time.get();
@@ -196,7 +255,7 @@ impl Runner for SimulatedRunner<'_> {
             [field.len(), 1],
             &mut rng,
             || time.get() - start,
-            |contender, _| self.sample(field[contender]),
+            |contender, _| self.sample(field[contender], alignment),
         )
     }
 
@@ -206,6 +265,10 @@ impl Runner for SimulatedRunner<'_> {
 
     fn duel_length(&self) -> (usize, f64) {
         (7, 0.0)
+    }
+
+    fn owns_operands(&self) -> bool {
+        self.provider.misalignment.is_some()
     }
 
     fn keep_only(&mut self, configs: &[&str]) {

@@ -13,7 +13,7 @@ use tilewright_results::{
     internal::{Claim, Recorded, Status, Trial, Winner},
 };
 
-pub(super) struct Ratios<'a> {
+pub(crate) struct Ratios<'a> {
     winner: &'a Winner,
     /// `None` for a run whose ratios are anchored in races, and so stand as they are.
     chains: HashMap<RunId, Option<Chain>>,

@@ -1,83 +1,9 @@
-//! Scheduling, against simulated providers on a made-up clock.
-
-use std::{cell::Cell, time::Duration};
-
-use tempfile::TempDir;
+//! How a budget is shared, and how runs go on from earlier ones.
 
 use super::*;
-use crate::{
-    provider::simulated::{Simulated, Time, x_of},
-    search::StrategyKind,
-};
-
-/// A database, and the runs made on it.
-struct Night {
-    database: Writer,
-    _folder: TempDir,
-    strategy: StrategyKind,
-    /// The run is interrupted once it has made so many trials.
-    interrupt_after: u64,
-}
-
-impl Night {
-    fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        let database = Writer::open(folder.path().join("test.db")).unwrap();
-        Self {
-            database,
-            _folder: folder,
-            strategy: StrategyKind::Random,
-            interrupt_after: u64::MAX,
-        }
-    }
-
-    /// Tunes weighted problems. Gives their standings, and the seconds that the run took.
-    fn tune(&self, problems: &[(&Simulated, f64)], limits: Limits) -> (Vec<Standing>, f64) {
-        let (time, interrupt, trials) = (Time::default(), AtomicBool::new(false), Cell::new(0));
-        let job = |(name, (it, weight)): (usize, &(&Simulated, f64))| {
-            it.job(&format!("p{name}"), *weight, &time)
-        };
-        let jobs = Vec::from_iter(problems.iter().enumerate().map(job));
-        let observe = |event: Event| {
-            trials.update(|trials| trials + u64::from(matches!(event, Event::Trial(..))));
-            interrupt.store(trials.get() >= self.interrupt_after, Ordering::Relaxed);
-        };
-        let options = Options { strategy: self.strategy, seed: 0, limits };
-        let standings =
-            tune_by(&|| time.get(), &jobs, options, &self.database, &interrupt, &observe);
-        (standings.unwrap(), time.get())
-    }
-
-    /// The configs of the first problem's trials.
-    fn tried(&self) -> Vec<usize> {
-        let trials = self.database.trials(&self.database.keys().unwrap()[0].key).unwrap();
-        trials.iter().map(|trial| x_of(&trial.config)).collect()
-    }
-}
-
-fn budget(seconds: u64) -> Limits {
-    Limits { budget: Some(Duration::from_secs(seconds)), trials: None }
-}
-
-fn trials(count: u64) -> Limits {
-    Limits { budget: None, trials: Some(count) }
-}
-
-/// A build takes a second. The best config, at 70% of the range, takes `seconds`, and the default
-/// about twice that.
-fn valley(count: usize, seconds: f64) -> Simulated {
-    let time = move |x| seconds * (1.0 + (x as f64 / count as f64 - 0.7).abs() / 0.7);
-    let mut provider = Simulated::new(count, time);
-    provider.build_seconds = 1.0;
-    provider
-}
-
-fn winner(standing: &Standing) -> usize {
-    x_of(&standing.winner.as_ref().unwrap().config)
-}
 
 #[test]
-fn a_run_keeps_its_budget_and_every_winner_gets_its_final_race() {
+fn a_run_keeps_its_budget_and_every_winner_has_its_race() {
     let problems = [1e-3, 1e-2, 0.3].map(|seconds| valley(10_000, seconds));
     let (standings, seconds) =
         Night::new().tune(&problems.each_ref().map(|it| (it, 1.0)), budget(600));
@@ -106,7 +32,7 @@ fn a_space_that_is_used_up_leaves_its_time_to_the_others() {
     let problems = [(&valley(10, 1e-3), 1000.0), (&valley(10_000, 1e-3), 1.0)];
     let (standings, _) = Night::new().tune(&problems, budget(100));
     assert_eq!((standings[0].trials, winner(&standings[0])), (10, 7));
-    assert!(standings[1].trials > 80, "{}", standings[1].trials);
+    assert!(standings[1].trials > 75, "{}", standings[1].trials);
 }
 
 #[test]
@@ -148,7 +74,7 @@ fn an_interrupt_ends_the_run_at_once_with_the_best_so_far_stored() {
         (night.tried().len(), winner(&standings[0]), x_of(&stored.config)),
         (15, best, best)
     );
-    assert!(seconds < 16.0 && stored.interval.is_none(), "{seconds}");
+    assert!(seconds < 16.0 && stored.is_raced(), "{seconds}");
 }
 
 #[test]

@@ -1,0 +1,149 @@
+//! The best config so far, and the heats that give it its figures.
+//!
+//! A config becomes the champion only once those heats have ended. So a champion has unbiased
+//! figures whenever the run stops.
+
+use tilewright_results::internal::{BucketTiming, Timing, Winner};
+
+use super::{
+    Contest, Entrant,
+    figures::{Evidence, Figures},
+};
+use crate::{
+    provider::Trouble,
+    race::{Alignment, Heat, Rounds},
+    tune::rating::Rating,
+};
+
+/// Fewer rounds would give no 95% interval.
+pub(super) const FIGURE_ROUNDS: usize = 6;
+
+/// The time for a new champion's heats, if its rounds are quick.
+const FIRST_FIGURE_SECONDS: f64 = 0.006;
+
+/// A speed-up is given for operands that start on a cache line, as a tensor library's do.
+const ALIGNED: [Alignment; 2] = [Alignment::Page, Alignment::Line];
+
+pub(super) struct Champion {
+    pub entrant: Entrant,
+    figures: Figures,
+    /// These follow from the figures.
+    pub winner: Winner,
+    pub rating: Rating,
+    /// The least that its share of the limit may be, over the share that is reported.
+    pub limit_margin: f64,
+}
+
+impl Contest<'_> {
+    /// The first config that works. It is the reference too, so its ratio needs no race.
+    pub(super) fn first_champion(
+        &mut self,
+        entrant: &Entrant,
+        screening: &Rounds,
+    ) -> Result<Champion, Trouble> {
+        let mut figures = Figures::default();
+        if self.runner.owns_operands() {
+            let heats = self.heats(&ALIGNED[..1], 1, FIRST_FIGURE_SECONDS);
+            self.add_heats(entrant, None, heats, &mut figures)?;
+        } else {
+            let rounds = screening;
+            figures.add(Evidence { rounds, reference: 0, first_size: 0, is_misaligned: false });
+        }
+        self.champion_with(entrant, figures)
+    }
+
+    /// Checks a config again, and races it against the reference. With a `bucket`, it runs the
+    /// champion's code at all other sizes, so it inherits the figures for those.
+    pub(super) fn next_champion(
+        &mut self,
+        entrant: &Entrant,
+        bucket: Option<usize>,
+    ) -> Result<Champion, Trouble> {
+        self.runner.verify(&entrant.config)?;
+        let inherited = bucket.zip(self.champion.as_ref());
+        let inherited = inherited.map(|(at, it)| it.figures.without(self.partition.sizes(at)));
+        let mut figures = inherited.unwrap_or_default();
+        let heats = self.heats(&ALIGNED, FIGURE_ROUNDS, FIRST_FIGURE_SECONDS);
+        self.add_heats(entrant, bucket, heats, &mut figures)?;
+        self.champion_with(entrant, figures)
+    }
+
+    /// Checks the champion again, and adds heats at each alignment to its figures.
+    pub(super) fn retime_champion(&mut self, seconds: f64) -> Result<(), Trouble> {
+        let Some(Champion { entrant, figures, .. }) = &self.champion else { return Ok(()) };
+        let (entrant, mut figures) = (entrant.clone(), figures.clone());
+        self.runner.verify(&entrant.config)?;
+        let alignments = [ALIGNED[0], ALIGNED[1], Alignment::Malloc, ALIGNED[1]];
+        let heats = self.heats(&alignments, FIGURE_ROUNDS, seconds);
+        self.add_heats(&entrant, None, heats, &mut figures)?;
+        self.champion = Some(self.champion_with(&entrant, figures)?);
+        Ok(())
+    }
+
+    fn add_heats(
+        &mut self,
+        entrant: &Entrant,
+        bucket: Option<usize>,
+        heats: Vec<Heat>,
+        figures: &mut Figures,
+    ) -> Result<(), Trouble> {
+        let mut field = vec![entrant.config.clone()];
+        let reference = self.add_reference(&mut field);
+        let first_size = bucket.map_or(0, |bucket| self.partition.sizes(bucket).start);
+        for heat in heats {
+            let is_misaligned = heat.alignment == Some(Alignment::Malloc);
+            let has_limits = !is_misaligned && self.partition.has_largest(bucket);
+            let rounds = &self.race(&field, bucket, Heat { has_limits, ..heat })?;
+            figures.add(Evidence { rounds, reference, first_size, is_misaligned });
+        }
+        Ok(())
+    }
+
+    fn champion_with(&self, entrant: &Entrant, figures: Figures) -> Result<Champion, Trouble> {
+        let winner = self.winner_with(entrant, &figures);
+        let winner = winner.ok_or_else(|| Trouble::Broken("a race left a size untimed".into()))?;
+        let ratios = match &winner.buckets[..] {
+            [] => vec![winner.timing.ratio],
+            buckets => buckets.iter().map(|bucket| bucket.ratio).collect(),
+        };
+        let rating = Rating { ratios, seconds: winner.timing.seconds, rounds: figures.rounds() };
+        let margins = figures.limits().into_iter().flatten().map(|it| it.interval.0 / it.value);
+        let limit_margin =
+            if rating.rounds < FIGURE_ROUNDS { 0.0 } else { margins.fold(1.0, f64::min) };
+        Ok(Champion { entrant: entrant.clone(), figures, winner, rating, limit_margin })
+    }
+
+    fn winner_with(&self, entrant: &Entrant, figures: &Figures) -> Option<Winner> {
+        let (all, limits) = (figures.sizes(), figures.limits());
+        let (seconds, ratio) = (figures.seconds(all.clone())?, figures.ratio(all.clone())?);
+        let reference_hash = self.reference_hash().unwrap_or(entrant.hash);
+        let samples = figures.rounds() as u32;
+        let timing = Timing { seconds: seconds.value, samples, ratio: ratio.value, reference_hash };
+        let is_beside_default = Some(reference_hash) == self.default_hash;
+        let largest_ratio = figures.ratio(all.end - 1..all.end)?.value;
+        Some(Winner {
+            interval: Some(seconds.interval),
+            ratio_interval: Some(ratio.interval),
+            misaligned_ratio: figures
+                .misaligned_ratio()
+                .map(|it| it.value)
+                .filter(|_| is_beside_default),
+            buckets: self.bucket_timings(figures)?,
+            default_seconds: is_beside_default.then(|| seconds.value / largest_ratio),
+            peak_flops: limits.map(|[peak, _]| 1.0 / (peak.value * seconds.value)),
+            read_seconds: limits.map(|[_, reading]| reading.value * seconds.value),
+            ..Winner::new(entrant.config.clone(), entrant.hash, self.version, timing)
+        })
+    }
+
+    fn bucket_timings(&self, figures: &Figures) -> Option<Vec<BucketTiming>> {
+        let timings = self.partition.0.iter().enumerate().map(|(bucket, range)| {
+            let (sizes, (first, last)) =
+                (self.partition.sizes(bucket), range.sizes.clone().into_inner());
+            let (seconds, ratio) = (figures.seconds(sizes.clone())?.value, figures.ratio(sizes)?);
+            let interval = Some(ratio.interval);
+            Some(BucketTiming::new(&range.dimension, first, last, seconds, ratio.value, interval))
+        });
+        timings.collect()
+    }
+}

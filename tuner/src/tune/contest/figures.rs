@@ -1,0 +1,160 @@
+//! The figures that are reported for a champion, pooled over heats against the reference.
+//!
+//! Those heats have no part in choosing among candidates, so the figures carry no winner's luck.
+//! They are spread over the run, and over pages and alignments. A ratio's interval covers the
+//! differences between heats as well as the noise within each.
+
+use std::{collections::VecDeque, ops::Range};
+
+use crate::race::{
+    Rounds,
+    statistics::{Sample, geometric_mean},
+};
+
+/// So many of the latest heats count.
+const HEATS_KEPT: usize = 48;
+
+/// An estimate with its 95% interval.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Estimate {
+    pub value: f64,
+    pub interval: (f64, f64),
+}
+
+/// One quantity: its value in each round of each heat.
+#[derive(Clone, Default)]
+struct Series(VecDeque<Vec<f64>>);
+
+impl Series {
+    fn add(&mut self, rounds: &Rounds, value: impl Fn(&[Vec<f64>]) -> f64) {
+        self.0.push_front(rounds.0.iter().map(|round| value(round)).collect());
+        self.0.truncate(HEATS_KEPT);
+    }
+
+    fn estimate(&self) -> Option<Estimate> {
+        self.0.front()?;
+        let rounds = Sample::from_iter(self.0.iter().flatten().copied());
+        let medians = self.0.iter().map(|heat| Sample::from_iter(heat.iter().copied()).median());
+        let (within, between) = (rounds.interval(), Sample::from_iter(medians).interval());
+        let interval = (within.0.min(between.0), within.1.max(between.1));
+        Some(Estimate { value: rounds.median(), interval })
+    }
+}
+
+/// What is known of one timed size.
+#[derive(Clone, Default)]
+struct AtSize {
+    seconds: Series,
+    ratio: Series,
+    misaligned_ratio: Series,
+    /// The time of an operation at the peak, and that of reading the operands, each over the
+    /// champion's time in the same round. Only the last size has them.
+    limits: [Series; 2],
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Figures(Vec<AtSize>);
+
+/// A heat in which the champion is contender 0.
+pub(super) struct Evidence<'a> {
+    pub rounds: &'a Rounds,
+    /// The reference's place, which is the last but for any limits.
+    pub reference: usize,
+    /// The place of its first size among all.
+    pub first_size: usize,
+    pub is_misaligned: bool,
+}
+
+impl Figures {
+    /// For a config that runs the same code at all sizes but these.
+    pub fn without(&self, sizes: Range<usize>) -> Self {
+        let mut figures = self.clone();
+        figures.0[sizes].fill(AtSize::default());
+        figures
+    }
+
+    pub fn add(&mut self, Evidence { rounds, reference, first_size, is_misaligned }: Evidence) {
+        let end = first_size + rounds.sizes();
+        self.0.resize(self.0.len().max(end), AtSize::default());
+        for (size, series) in self.0[first_size..end].iter_mut().enumerate() {
+            let ratio = |round: &[Vec<f64>]| round[0][size] / round[reference][size];
+            if is_misaligned {
+                series.misaligned_ratio.add(rounds, ratio);
+                continue;
+            }
+            series.ratio.add(rounds, ratio);
+            series.seconds.add(rounds, |round| round[0][size]);
+            if first_size + size + 1 == end {
+                for (limit, place) in series.limits.iter_mut().zip(reference + 1..rounds.0[0].len())
+                {
+                    limit.add(rounds, |round| round[place][0] / round[0][size]);
+                }
+            }
+        }
+    }
+
+    pub fn sizes(&self) -> Range<usize> {
+        0..self.0.len()
+    }
+
+    /// The fewest rounds that any size has had.
+    pub fn rounds(&self) -> usize {
+        self.0.iter().map(|it| it.ratio.0.iter().map(Vec::len).sum()).min().unwrap_or(0)
+    }
+
+    /// The time of a call at the last of these sizes.
+    pub fn seconds(&self, sizes: Range<usize>) -> Option<Estimate> {
+        self.0[sizes].last()?.seconds.estimate()
+    }
+
+    /// The time over the reference's, as a geometric mean over these sizes.
+    pub fn ratio(&self, sizes: Range<usize>) -> Option<Estimate> {
+        mean(self.0[sizes].iter().map(|it| &it.ratio))
+    }
+
+    pub fn misaligned_ratio(&self) -> Option<Estimate> {
+        mean(self.0.iter().map(|it| &it.misaligned_ratio))
+    }
+
+    /// See [`AtSize::limits`].
+    pub fn limits(&self) -> Option<[Estimate; 2]> {
+        let [peak, reading] = &self.0.last()?.limits;
+        Some([peak.estimate()?, reading.estimate()?])
+    }
+}
+
+/// The sizes of a heat meet the same machine, so their errors are taken to add up.
+fn mean<'a>(series: impl Iterator<Item = &'a Series>) -> Option<Estimate> {
+    let estimates = series.map(Series::estimate).collect::<Option<Vec<_>>>()?;
+    let of = |part: fn(&Estimate) -> f64| geometric_mean(estimates.iter().map(part));
+    let interval = (of(|it| it.interval.0), of(|it| it.interval.1));
+    Some(Estimate { value: of(|it| it.value), interval })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn figures(heats: &[[f64; 4]]) -> Figures {
+        let mut figures = Figures::default();
+        for times in heats {
+            let rounds = &Rounds(vec![times.map(|time| vec![time]).into(); 100]);
+            figures.add(Evidence { rounds, reference: 1, first_size: 0, is_misaligned: false });
+        }
+        figures
+    }
+
+    #[test]
+    fn heats_that_disagree_widen_the_interval_however_steady_each_is() {
+        let ratio = figures(&[0.5, 0.5, 0.5, 0.6].map(|own| [own, 1.0, 1.0, 1.0])).ratio(0..1);
+        assert_eq!(ratio.map(|it| (it.value, it.interval)), Some((0.5, (0.5, 0.6))));
+    }
+
+    #[test]
+    fn the_share_of_the_limit_survives_drift() {
+        let figures =
+            figures(&[1.0, 2.0, 2.0].map(|slow| [4.0, 8.0, 3.0, 1.0].map(|it| it * slow)));
+        assert_eq!(figures.limits().unwrap().map(|it| it.interval), [(0.75, 0.75), (0.25, 0.25)]);
+        assert_eq!(figures.seconds(0..1).unwrap().interval, (4.0, 8.0));
+    }
+}

@@ -1,0 +1,95 @@
+//! A strategy at work in a space, with suggestions that go before its own ideas.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    rc::Rc,
+};
+
+use tilewright_spaces::space::{Point, Space};
+
+use crate::{
+    search::{Outcome, Strategy, StrategyKind, quick_hash},
+    tune::clock::Clock,
+};
+
+/// Beyond this share of a search's time, the strategy is asked to think less.
+const THINKING_SHARE: f64 = 0.15;
+
+/// After so many configs in a row whose code was known, a space counts as used up.
+const REPEAT_LIMIT: u32 = 500;
+
+/// A new best cost counts as a gain if it is below this share of the last.
+const GAIN: f64 = 0.995;
+
+pub(super) struct Search {
+    strategy: Box<dyn Strategy>,
+    pub suggestions: VecDeque<Point>,
+    /// The hashes of points, since a night has millions.
+    observed: HashSet<u64>,
+    pub best: Option<(f64, Point)>,
+    /// Its own proposals, and how many of them came before its last gain.
+    pub trials: u64,
+    pub last_gain: u64,
+    repeats: u32,
+    seconds: f64,
+    thinking_seconds: f64,
+}
+
+impl Search {
+    pub fn new(space: Rc<dyn Space>, strategy: StrategyKind, seed: u64) -> Self {
+        Self {
+            strategy: strategy.start(space, seed),
+            suggestions: VecDeque::new(),
+            observed: HashSet::new(),
+            best: None,
+            trials: 0,
+            last_gain: 0,
+            repeats: 0,
+            seconds: 0.0,
+            thinking_seconds: 0.0,
+        }
+    }
+
+    /// The number of points whose outcome it knows.
+    pub fn known(&self) -> usize {
+        self.observed.len()
+    }
+
+    /// Its trials since the last gain.
+    pub fn fruitless_trials(&self) -> u64 {
+        self.trials - self.last_gain
+    }
+
+    /// The next point to try, unless the space is used up.
+    pub fn propose(&mut self, clock: &Clock) -> Option<Point> {
+        self.suggestions.retain(|point| !self.observed.contains(&quick_hash(point)));
+        let start = clock.now();
+        let point = match self.suggestions.pop_front() {
+            _ if self.repeats >= REPEAT_LIMIT => return None,
+            Some(point) => point,
+            None if self.thinking_seconds > THINKING_SHARE * self.seconds => {
+                self.strategy.propose_quickly()?
+            }
+            None => self.strategy.propose()?,
+        };
+        self.thinking_seconds += clock.now() - start;
+        Some(point)
+    }
+
+    /// Counts a trial that it proposed. A repeat is one whose code had been tried before.
+    pub fn charge(&mut self, seconds: f64, is_repeat: bool) {
+        (self.trials, self.seconds) = (self.trials + 1, self.seconds + seconds);
+        self.repeats = if is_repeat { self.repeats + 1 } else { 0 };
+    }
+
+    /// Of any point of its space. `None` is a failure.
+    pub fn observe(&mut self, point: &Point, cost: Option<f64>) {
+        self.observed.insert(quick_hash(point));
+        self.strategy.observe(point.clone(), cost.map_or(Outcome::Failed, Outcome::Cost));
+        let least = self.best.as_ref().map_or(f64::INFINITY, |(least, _)| *least);
+        if let Some(cost) = cost.filter(|&cost| cost < least) {
+            self.best = Some((cost, point.clone()));
+            self.last_gain = if cost < GAIN * least { self.trials } else { self.last_gain };
+        }
+    }
+}
