@@ -44,6 +44,10 @@ const SLICE_SECONDS: f64 = 0.06;
 /// How often a runner looks at the machine's state.
 const PROBE_SECONDS: f64 = 7.3;
 
+/// After the final playoffs, each winner gets up to so many heats, in up to this share of the time.
+const FINAL_PASSES: usize = 16;
+const FIGURE_SHARE: f64 = 0.3;
+
 /// Tunes jobs with distinct keys, and gives their standings in the same order. Setting `interrupt`
 /// ends the run at once, with all that was measured saved.
 pub fn tune(
@@ -157,19 +161,34 @@ fn search(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     }
 }
 
-/// Shares the time that is left among the tasks' final playoffs.
+/// Shares the time that is left among the tasks' final playoffs, and then among their figures.
 fn finish(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     (session.observe)(Event::Racing);
+    let (clock, start) = (session.clock, session.clock.now());
     let mut least_of_all: f64 = tasks.iter().map(Task::least_playoff_seconds).sum();
-    let most = session.clock.playoff_stretch(least_of_all);
-    for task in tasks {
-        let (least, left) = (task.least_playoff_seconds(), session.clock.seconds_left());
+    let most = clock.playoff_stretch(least_of_all);
+    let all_refreshes = FINAL_PASSES as f64 * tasks.iter().map(Task::refresh_seconds).sum::<f64>();
+    let kept = all_refreshes.min(FIGURE_SHARE * clock.seconds_left());
+    for task in &mut *tasks {
+        let (least, left) = (task.least_playoff_seconds(), clock.seconds_left());
         // Each winner has its figures already.
         if session.must_stop() || left <= 0.0 {
             return Err(Halt::Stopped);
         }
-        task.finish(least * (left / least_of_all.max(least)).min(most))?;
+        task.play_off(least * ((left - kept) / least_of_all.max(least)).min(most))?;
         least_of_all -= least;
+    }
+    let end = clock.now() + FIGURE_SHARE / (1.0 - FIGURE_SHARE) * (clock.now() - start);
+    refresh_until(end, tasks, session)
+}
+
+/// The tasks take turns, so that each one's heats meet the machine at different moments.
+fn refresh_until(end: f64, tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
+    for at in (0..tasks.len()).cycle().take(FINAL_PASSES * tasks.len()) {
+        let left = session.clock.seconds_left().min(end - session.clock.now());
+        if !session.must_stop() && tasks[at].refresh_seconds() < left {
+            tasks[at].refresh()?;
+        }
     }
     Ok(())
 }

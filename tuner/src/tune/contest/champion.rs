@@ -7,7 +7,7 @@ use tilewright_results::internal::{BucketTiming, Timing, Winner};
 
 use super::{
     Contest, Entrant,
-    figures::{Evidence, Figures},
+    figures::{Evidence, FIGURE_ROUNDS, Figures},
 };
 use crate::{
     provider::Trouble,
@@ -15,18 +15,25 @@ use crate::{
     tune::rating::Rating,
 };
 
-/// Fewer rounds would give no 95% interval.
-pub(super) const FIGURE_ROUNDS: usize = 6;
-
 /// The time for a new champion's heats, if its rounds are quick.
 const FIRST_FIGURE_SECONDS: f64 = 0.006;
 
 /// A speed-up is given for operands that start on a cache line, as a tensor library's do.
 const ALIGNED: [Alignment; 2] = [Alignment::Page, Alignment::Line];
 
+/// A champion's later heats take these in turn.
+const ROTATION: [Alignment; 4] =
+    [Alignment::Malloc, Alignment::Line, Alignment::Page, Alignment::Line];
+
+/// The least length of such a heat.
+const REFRESH_ROUNDS: usize = 3;
+const REFRESH_SECONDS: f64 = 0.002;
+
 pub(super) struct Champion {
     pub entrant: Entrant,
     figures: Figures,
+    /// The heats that it has had since its promotion.
+    refreshes: usize,
     /// These follow from the figures.
     pub winner: Winner,
     pub rating: Rating,
@@ -68,15 +75,26 @@ impl Contest<'_> {
         self.champion_with(entrant, figures)
     }
 
-    /// Checks the champion again, and adds heats at each alignment to its figures.
-    pub(super) fn retime_champion(&mut self, seconds: f64) -> Result<(), Trouble> {
-        let Some(Champion { entrant, figures, .. }) = &self.champion else { return Ok(()) };
-        let (entrant, mut figures) = (entrant.clone(), figures.clone());
-        self.runner.verify(&entrant.config)?;
-        let alignments = [ALIGNED[0], ALIGNED[1], Alignment::Malloc, ALIGNED[1]];
-        let heats = self.heats(&alignments, FIGURE_ROUNDS, seconds);
+    /// About what [`Self::refresh`] takes. The limits' loops count as a third contender.
+    pub fn refresh_seconds(&self) -> f64 {
+        let rounds = (3 * REFRESH_ROUNDS) as f64 * self.runner.sample_seconds();
+        self.runner.heat_seconds() + rounds.max(REFRESH_SECONDS)
+    }
+
+    /// Adds one short heat to the champion's figures.
+    pub fn refresh(&mut self) -> Result<(), Trouble> {
+        self.with_sound_champion(|contest, _| contest.add_next_heat())
+    }
+
+    pub(super) fn add_next_heat(&mut self) -> Result<(), Trouble> {
+        let Some(champion) = &self.champion else { return Ok(()) };
+        let (entrant, mut figures) = (champion.entrant.clone(), champion.figures.clone());
+        let (alignment, refreshes) =
+            (ROTATION[champion.refreshes % ROTATION.len()], champion.refreshes + 1);
+        let alignment = if self.runner.owns_operands() { alignment } else { Alignment::Page };
+        let heats = self.heats(&[alignment], REFRESH_ROUNDS, REFRESH_SECONDS);
         self.add_heats(&entrant, None, heats, &mut figures)?;
-        self.champion = Some(self.champion_with(&entrant, figures)?);
+        self.champion = Some(Champion { refreshes, ..self.champion_with(&entrant, figures)? });
         Ok(())
     }
 
@@ -110,7 +128,14 @@ impl Contest<'_> {
         let margins = figures.limits().into_iter().flatten().map(|it| it.interval.0 / it.value);
         let limit_margin =
             if rating.rounds < FIGURE_ROUNDS { 0.0 } else { margins.fold(1.0, f64::min) };
-        Ok(Champion { entrant: entrant.clone(), figures, winner, rating, limit_margin })
+        Ok(Champion {
+            entrant: entrant.clone(),
+            figures,
+            refreshes: 0,
+            winner,
+            rating,
+            limit_margin,
+        })
     }
 
     fn winner_with(&self, entrant: &Entrant, figures: &Figures) -> Option<Winner> {

@@ -1,7 +1,8 @@
 //! The figures that are reported for a champion, pooled over heats against the reference.
 //!
 //! Those heats have no part in choosing among candidates, so the figures carry no winner's luck.
-//! They are spread over the run, and over pages and alignments. A ratio's interval covers the
+//! They are spread over the run, and over pages and alignments. Even a ratio depends on what else
+//! the machine does, so each heat counts the same, however long it is. An interval covers the
 //! differences between heats as well as the noise within each.
 
 use std::{collections::VecDeque, ops::Range};
@@ -10,6 +11,9 @@ use crate::race::{
     Rounds,
     statistics::{Sample, geometric_mean},
 };
+
+/// Fewer rounds would give no 95% interval.
+pub(super) const FIGURE_ROUNDS: usize = 6;
 
 /// So many of the latest heats count.
 const HEATS_KEPT: usize = 48;
@@ -31,13 +35,18 @@ impl Series {
         self.0.truncate(HEATS_KEPT);
     }
 
+    fn rounds(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+
     fn estimate(&self) -> Option<Estimate> {
         self.0.front()?;
         let rounds = Sample::from_iter(self.0.iter().flatten().copied());
         let medians = self.0.iter().map(|heat| Sample::from_iter(heat.iter().copied()).median());
-        let (within, between) = (rounds.interval(), Sample::from_iter(medians).interval());
+        let medians = Sample::from_iter(medians);
+        let (within, between) = (rounds.interval(), medians.interval());
         let interval = (within.0.min(between.0), within.1.max(between.1));
-        Some(Estimate { value: rounds.median(), interval })
+        Some(Estimate { value: medians.median(), interval })
     }
 }
 
@@ -99,7 +108,7 @@ impl Figures {
 
     /// The fewest rounds that any size has had.
     pub fn rounds(&self) -> usize {
-        self.0.iter().map(|it| it.ratio.0.iter().map(Vec::len).sum()).min().unwrap_or(0)
+        self.0.iter().map(|it| it.ratio.rounds()).min().unwrap_or(0)
     }
 
     /// The time of a call at the last of these sizes.
@@ -112,8 +121,10 @@ impl Figures {
         mean(self.0[sizes].iter().map(|it| &it.ratio))
     }
 
+    /// `None` until it has had enough rounds, since it is shown without an interval.
     pub fn misaligned_ratio(&self) -> Option<Estimate> {
-        mean(self.0.iter().map(|it| &it.misaligned_ratio))
+        let series = self.0.iter().map(|it| &it.misaligned_ratio);
+        mean(series.clone()).filter(|_| series.clone().all(|it| it.rounds() >= FIGURE_ROUNDS))
     }
 
     /// See [`AtSize::limits`].

@@ -2,9 +2,9 @@
 //!
 //! Screening cannot resolve a gain of 1%, so the runners-up race the champion again. Each stage has
 //! the same time, and drops the slower half. The last one left must then beat the champion once
-//! more. The champion's figures come from heats after all of that.
+//! more.
 
-use super::{Contest, Entrant, champion::FIGURE_ROUNDS};
+use super::{Contest, Entrant, figures::FIGURE_ROUNDS};
 use crate::provider::Trouble;
 
 /// So many runners-up are kept, if their gap to the champion is below this.
@@ -17,15 +17,14 @@ const LEAST_FINALISTS: usize = 4;
 /// The least rounds of a stage.
 const STAGE_ROUNDS: usize = 3;
 
-/// One for each alignment. Figures and checks count as stages too.
+/// One for each alignment. A check and a promotion count as stages too.
 const HEATS_IN_A_STAGE: usize = 3;
 
 /// A smaller gain is not worth changing a user's config for.
 const LEAST_GAIN: f64 = 0.002;
 
-/// The share of a playoff's spare time that the champion's figures get, and the most time that they get.
-const FIGURE_SHARE: f64 = 0.3;
-const MOST_FIGURE_SECONDS: f64 = 2.0;
+/// The champion's figures get so many more heats, before it is compared with the reference.
+const CLOSING_HEATS: usize = 2;
 
 /// What a playoff takes however quick its rounds.
 const OVERHEAD_SECONDS: f64 = 0.02;
@@ -78,14 +77,14 @@ impl Contest<'_> {
     fn playoff_seconds(&self, finalists: usize) -> f64 {
         let halving: usize = stages(finalists).map(|count| STAGE_ROUNDS * (count + 2)).sum();
         let promoting = finalists.min(1) * (3 * self.runner.duel_length().0 + 2 * FIGURE_ROUNDS);
-        let samples = halving + promoting + 3 * FIGURE_ROUNDS;
-        let heats = HEATS_IN_A_STAGE * (stages(finalists).count() + 2 + 2 * finalists.min(1));
+        let heats = HEATS_IN_A_STAGE * (stages(finalists).count() + 1 + 2 * finalists.min(1));
         OVERHEAD_SECONDS
-            + samples as f64 * self.runner.sample_seconds()
+            + (halving + promoting) as f64 * self.runner.sample_seconds()
+            + CLOSING_HEATS as f64 * self.refresh_seconds()
             + heats as f64 * self.runner.heat_seconds()
     }
 
-    /// Chooses among the best and improves the champion's figures, in about this time. If every
+    /// Chooses among the best and checks the champion again, in about this time. If every
     /// contender fails, there is no champion.
     pub fn play_off(&mut self, seconds: f64) -> Result<(), Trouble> {
         let count =
@@ -93,8 +92,7 @@ impl Contest<'_> {
         let field = self.finalists.close().take(count).filter(|_| self.champion.is_some());
         let field = Vec::from_iter(field.cloned());
         let spare = (seconds - self.playoff_seconds(field.len())).max(0.0);
-        let figure_seconds = (FIGURE_SHARE * spare).min(MOST_FIGURE_SECONDS);
-        match self.choose(field, spare - figure_seconds) {
+        match self.choose(field, spare) {
             // A culprit that the runner cannot name shows when it is checked alone.
             Err(Trouble::Failed(failure)) => {
                 self.culprit(&failure)
@@ -103,7 +101,7 @@ impl Contest<'_> {
             }
             outcome => outcome?,
         }
-        self.reaffirm(figure_seconds)?;
+        self.with_sound_champion(Self::reaffirm)?;
         self.release_losers();
         Ok(())
     }
@@ -143,21 +141,11 @@ impl Contest<'_> {
         Ok(field.into_iter().next().filter(|(gap, _)| *gap < 0.0).map(|(_, best)| best))
     }
 
-    /// Checks and times the champion again. One that fails is replaced, and so is one that proves
-    /// slower than the reference.
-    fn reaffirm(&mut self, seconds: f64) -> Result<(), Trouble> {
-        loop {
-            self.replace_champion()?;
-            let Some(champion) = self.champion.as_ref().map(|it| it.entrant.clone()) else {
-                return Ok(());
-            };
-            match self.retime_champion(seconds).and_then(|()| self.yield_to_reference()) {
-                Err(Trouble::Failed(failure)) => {
-                    self.withdraw(self.culprit(&failure).unwrap_or(champion), failure)
-                }
-                outcome => return outcome,
-            }
-        }
+    /// Checks and times the champion again. One that proves slower than the reference gives way.
+    fn reaffirm(&mut self, champion: &Entrant) -> Result<(), Trouble> {
+        self.runner.verify(&champion.config)?;
+        (0..CLOSING_HEATS).try_for_each(|_| self.add_next_heat())?;
+        self.yield_to_reference()
     }
 
     fn yield_to_reference(&mut self) -> Result<(), Trouble> {
@@ -166,10 +154,5 @@ impl Contest<'_> {
         let Some(reference) = faster.map(|it| it.entrant.clone()) else { return Ok(()) };
         let outcome = self.promote(&reference, None, -ratio.ln());
         outcome.map(drop).map_err(|trouble| trouble.blaming(&reference.config))
-    }
-
-    /// No config will be raced again.
-    pub fn close(&mut self) {
-        self.runner.keep_only(&[]);
     }
 }

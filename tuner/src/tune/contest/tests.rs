@@ -167,6 +167,7 @@ fn a_config_that_is_fast_only_at_the_start_of_a_page_does_not_win() {
     });
     let mut contest = contest_of(&provider, 0..3);
     contest.play_off(1000.0).unwrap();
+    (0..4).for_each(|_| contest.refresh().unwrap());
     let winner = contest.winner().unwrap();
     assert_eq!((x_of(&winner.config), winner.timing.ratio), (2, 0.9));
     assert_eq!(winner.misaligned_ratio, Some(0.9 * 1.05));

@@ -50,4 +50,23 @@ impl Contest<'_> {
     fn is_withdrawn(&self, entrant: &Entrant) -> bool {
         self.withdrawn.iter().any(|(withdrawn, _)| withdrawn.hash == entrant.hash)
     }
+
+    /// Does something with the champion. One that fails in that is replaced, and it starts again.
+    pub(super) fn with_sound_champion(
+        &mut self,
+        action: fn(&mut Self, &Entrant) -> Result<(), Trouble>,
+    ) -> Result<(), Trouble> {
+        loop {
+            self.replace_champion()?;
+            let Some(champion) = self.champion.as_ref().map(|it| it.entrant.clone()) else {
+                return Ok(());
+            };
+            match action(self, &champion) {
+                Err(Trouble::Failed(failure)) => {
+                    self.withdraw(self.culprit(&failure).unwrap_or(champion), failure)
+                }
+                outcome => return outcome,
+            }
+        }
+    }
 }

@@ -4,6 +4,7 @@
 //! the cost that is known.
 
 mod opening;
+mod races;
 mod records;
 mod urgency;
 
@@ -11,7 +12,6 @@ use indexmap::IndexSet;
 use tilewright_results::internal::{Claim, Key, Status};
 
 use super::{
-    clock::LONGEST_PLAYOFF,
     contest::{Contest, Entrant},
     events::Standing,
     history::{Costs, identity},
@@ -26,11 +26,6 @@ const SIMILAR_PROBLEMS: usize = 4;
 
 /// They are looked up again after so many trials.
 const TRIALS_BETWEEN_SEEDS: u64 = 100;
-
-/// Each time that a problem's search has grown by this factor, a playoff gets this share of the
-/// time since the last. So a run that is stopped has had one not long before.
-const PLAYOFF_GROWTH: f64 = 1.5;
-const PLAYOFF_SHARE: f64 = 0.03;
 
 /// Why a config is measured.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,9 +57,10 @@ pub(super) struct Task<'a> {
     has_any_passed: bool,
     /// All configs that passed in this run have since failed, so the task has ended.
     is_environment_broken: bool,
-    /// The time that its search has had, and what it had by the last playoff.
+    /// The time that its search has had, and what it had by the last playoff and the last refresh.
     seconds: f64,
     last_playoff: f64,
+    last_refresh: f64,
     /// The trial that gave the present winner.
     last_gain: u64,
     next_seeding: u64,
@@ -87,6 +83,7 @@ impl<'a> Task<'a> {
             standing: Standing::new(job),
             seconds: 0.0,
             last_playoff: 0.0,
+            last_refresh: 0.0,
             last_gain: 0,
             next_seeding: 1,
             job,
@@ -112,21 +109,8 @@ impl<'a> Task<'a> {
             self.searches.observe(proposal, Feedback { rating, is_repeat, seconds });
         }
         self.seconds += clock.now() - start;
-        self.play_off_if_due()?;
+        self.race_if_due()?;
         self.searches.follow(self.contest.leader());
-        Ok(())
-    }
-
-    fn play_off_if_due(&mut self) -> Result<(), Halt> {
-        let (clock, least) = (self.session.clock, self.least_playoff_seconds());
-        let allowed = PLAYOFF_SHARE * (self.seconds - self.last_playoff);
-        if self.seconds > PLAYOFF_GROWTH * self.last_playoff
-            && allowed > least
-            && clock.has_time_for_playoff(allowed)
-        {
-            self.last_playoff = self.seconds;
-            self.play_off(allowed.min(LONGEST_PLAYOFF * least))?;
-        }
         Ok(())
     }
 
@@ -187,25 +171,6 @@ impl<'a> Task<'a> {
 
     pub fn probe(&mut self) -> Result<(), Halt> {
         Ok(self.contest.runner.probe()?)
-    }
-
-    pub fn least_playoff_seconds(&self) -> f64 {
-        self.contest.least_playoff_seconds()
-    }
-
-    /// Tells the best configs apart in about this time, and stores the winner.
-    fn play_off(&mut self, seconds: f64) -> Result<(), Halt> {
-        let outcome = self.contest.play_off(seconds);
-        self.record_withdrawals()?;
-        self.publish()?;
-        Ok(outcome?)
-    }
-
-    /// The same for the last time.
-    pub fn finish(&mut self, seconds: f64) -> Result<(), Halt> {
-        self.play_off(seconds)?;
-        self.contest.close();
-        Ok(())
     }
 }
 
