@@ -15,7 +15,7 @@ pub(super) const LONGEST_PLAYOFF: f64 = 500.0;
 
 /// The same multiple for a search that was quickly over, with a budget and without one.
 const SHORT_PLAYOFF: f64 = 8.0;
-const UNBUDGETED_PLAYOFF: f64 = 1.5;
+const UNBUDGETED_PLAYOFF: f64 = 1.1;
 
 /// The most of a budget that goes into recalling earlier trials, and the time for that without one.
 const RECALL_SHARE: f64 = 0.1;

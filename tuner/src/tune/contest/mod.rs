@@ -26,8 +26,10 @@ use crate::{
     race::RaceLength,
 };
 
-/// A candidate below this ratio to the champion gets a duel.
-const CHALLENGE_RATIO: f64 = 0.993;
+/// A candidate gets a duel if it leads the champion by this share, and by a further one that shrinks
+/// with its rounds. Most smaller leads are noise, and a playoff finds the others more cheaply.
+const LEAST_LEAD: f64 = 0.005;
+const FIRST_ROUND_LEAD: f64 = 0.03;
 
 /// A config with the fingerprint of its code.
 #[derive(Clone)]
@@ -155,7 +157,7 @@ impl<'a> Contest<'a> {
         }
         let (share, length) =
             (bucket.map_or(1.0, |it| self.partition.share(it)), self.runner.duel_length());
-        if rounds.ratio(0, 1) < CHALLENGE_RATIO {
+        if rounds.ratio(0, 1) < 1.0 - LEAST_LEAD - FIRST_ROUND_LEAD / rounds.count() as f64 {
             let duel = RaceLength::Duel { rounds: length.0, seconds: length.1 };
             rounds = self.runner.race(&[config, champion], bucket, duel.into())?;
             if rounds.clearly_beats(0, 1) {
