@@ -58,6 +58,16 @@ fn the_buckets_of_a_range_get_variants_over_one_packed_b() {
 }
 
 #[test]
+fn a_former_winners_layout_is_not_searched_against_a_setting() {
+    let sandbox = Sandbox::new();
+    sandbox.write("w.csv", "m,n,k,b_dtype,const_b\n1..16,32,16,bf16,1\n");
+    sandbox.run("tune w.csv --set hoist=all --trials 5");
+    sandbox.run("tune w.csv --set hoist=layout --trials 20");
+    let hoists = Vec::from_iter(trials(&sandbox).iter().map(|it| config(it).hoist.to_string()));
+    assert_eq!(hoists, [vec!["widen"; 5], vec!["layout"; 20]].concat());
+}
+
+#[test]
 fn set_knobs_bind_the_winner_but_not_the_reference() {
     let sandbox = Sandbox::new();
     sandbox.run("tune 48x48x48 --trials 1 --set tile_m=1 --set tile_n=8");

@@ -53,8 +53,7 @@ impl<'a> Ratios<'a> {
     /// The ratio of the next trial, in the order in which its run made them. `None` if it failed,
     /// is stale or has another reference.
     ///
-    /// The winner's ratio rests on many more samples. So it holds for the winner's own trial, and
-    /// a trial that seems faster was lucky.
+    /// The winner's ratio rests on many more samples, so it holds for the winner's own trial.
     pub fn next(&mut self, Recorded { run, stale, record, .. }: &Recorded<Trial>) -> Option<f64> {
         let winning = self.winner.timing;
         let timing = record.timing.filter(|_| record.status == Status::Ok && !stale)?;
@@ -63,7 +62,7 @@ impl<'a> Ratios<'a> {
             .then(|| chain.as_mut().map_or(timing.ratio, |chain| chain.rescale(timing.ratio)));
         match record.code_hash == self.winner.code_hash {
             true => Some(winning.ratio),
-            false => Some(ratio?.max(winning.ratio)),
+            false => ratio,
         }
     }
 }

@@ -154,8 +154,13 @@ impl Buckets for Product {
 
     fn space(&self, bucket: usize, config: &str) -> Option<Rc<dyn ConfigSpace>> {
         let (problem, config) = (&self.buckets[bucket].problem, config.parse().ok()?);
+        let space =
+            |problem, pinned| ProductSpace::new(problem, &self.generator.settings, pinned).ok();
+        if problem.const_b && !weight_layouts::is_in(&space(self.problem(), &[])?, &config) {
+            return None;
+        }
         let shared = if problem.const_b { weight_layouts::settings_for(&config) } else { vec![] };
-        Some(Rc::new(ProductSpace::new(problem, &self.generator.settings, &shared).ok()?))
+        Some(Rc::new(space(problem, &shared)?))
     }
 
     fn parts(&self, config: &str) -> Option<Vec<String>> {

@@ -33,6 +33,18 @@ pub(super) fn settings_for(config: &Config) -> Vec<Setting> {
     KNOBS.into_iter().zip(of(config)).map(Setting::from).collect()
 }
 
+/// Whether the space has this config's layout, which a former winner's need not be.
+pub(super) fn is_in(space: &ProductSpace, config: &Config) -> bool {
+    // A value that the user has set may be spelt otherwise in a config, as it is in the start.
+    let start = space.config(space.start()).parse::<Config>().ok();
+    let has = |knob: Knob, value| {
+        space.values(knob).contains(&value) || start.iter().any(|it| knob.get(it) == value)
+    };
+    KNOBS.into_iter().zip(of(config)).all(|(knob, value)| {
+        has(knob, value) || knob == Knob::PanelN && has(knob, 0.into()) && has(Knob::TileN, value)
+    })
+}
+
 /// Every combination of the space's values, legal or not, the likeliest first.
 pub(super) fn all(space: &ProductSpace) -> Vec<WeightLayout> {
     let likely = [space.config(space.start())].into_iter().chain(space.guesses());

@@ -6,6 +6,9 @@ const TAIL: f64 = 0.025;
 /// Up to this count the binomial distribution is summed, and beyond it taken as normal.
 const EXACT_COUNT: usize = 100;
 
+/// For one to five normal values, the half-width of the 95% interval over their range (Lord, 1947).
+const RANGE_FACTORS: [f64; 5] = [0.0, 6.353, 1.304, 0.717, 0.507];
+
 /// Some values, in rising order. There is at least one.
 pub struct Sample(Vec<f64>);
 
@@ -37,6 +40,19 @@ impl Sample {
         let outside = outside(self.0.len());
         (self.0[outside], self.0[self.0.len() - 1 - outside])
     }
+
+    /// The same for positive values. Two to five are taken to be log-normal, so they too give 95%.
+    pub fn wide_interval(&self) -> (f64, f64) {
+        let (least, most) = self.interval();
+        let Some(&factor) = RANGE_FACTORS.get(self.0.len() - 1) else { return (least, most) };
+        let centre = geometric_mean(self.0.iter().copied());
+        let spread = (most / least).powf(factor);
+        (least.min(centre / spread), most.max(centre * spread))
+    }
+
+    pub fn range(&self) -> (f64, f64) {
+        (self.0[0], self.0[self.0.len() - 1])
+    }
 }
 
 /// How many values may lie beyond each end of the interval.
@@ -63,6 +79,18 @@ pub fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wide_interval_holds_the_truth_however_few_the_values() {
+        use rand::{RngExt, SeedableRng, rngs::StdRng};
+        let mut rng = StdRng::seed_from_u64(0);
+        let mut value = || (0..6).map(|_| rng.random_range(-0.1..0.1)).sum::<f64>().exp();
+        for count in 2..8 {
+            let mut interval = || Sample::from_iter((0..count).map(|_| value())).wide_interval();
+            let held = (0..2000).map(|_| interval()).filter(|it| it.0 < 1.0 && it.1 > 1.0).count();
+            assert!(held >= 1870, "{count}: {held}");
+        }
+    }
 
     #[test]
     fn the_intervals_are_those_of_the_sign_test() {

@@ -80,6 +80,8 @@ impl Digest {
             // A product's space is never used up, and its trials may be millions.
             fingerprints.extend(subject.work.is_none().then_some(trial.record.code_hash));
             let ratio = ratios.as_mut().and_then(|ratios| ratios.next(&trial));
+            // A trial that seems faster than the winner was lucky.
+            let ratio = ratio.zip(winner).map(|(ratio, winner)| ratio.max(winner.timing.ratio));
             timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
             ratio
                 .inspect(|&ratio| digest.score(&*subject.description, &trial.record.config, ratio));

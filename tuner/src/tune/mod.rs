@@ -4,8 +4,7 @@
 //! problem that is furthest behind its share. The run ends with a playoff among each problem's best.
 //!
 //! Each trial is committed before anyone hears of it, and each new champion is stored at once, with
-//! figures from races that did not choose it. So
-//! a run may be killed at any moment.
+//! figures from races that did not choose it. So a run may be killed at any moment.
 
 mod clock;
 mod contest;

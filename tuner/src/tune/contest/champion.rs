@@ -1,7 +1,7 @@
 //! The best config so far, and the heats that give it its figures.
 //!
 //! A config becomes the champion only once those heats have ended. So a champion has unbiased
-//! figures whenever the run stops.
+//! figures whenever the run stops. The one exception, a wide lead at the very end, has none.
 
 use tilewright_results::internal::{BucketTiming, Timing, Winner};
 
@@ -19,7 +19,7 @@ use crate::{
 const FIRST_FIGURE_SECONDS: f64 = 0.006;
 
 /// A speed-up is given for operands that start on a cache line, as a tensor library's do.
-const ALIGNED: [Alignment; 2] = [Alignment::Page, Alignment::Line];
+const ALIGNED: [Alignment; 3] = [Alignment::Page, Alignment::Line, Alignment::Line];
 
 /// A champion's later heats take these in turn.
 const ROTATION: [Alignment; 4] =
@@ -59,14 +59,13 @@ impl Contest<'_> {
         self.champion_with(entrant, figures)
     }
 
-    /// Checks a config again, and races it against the reference. With a `bucket`, it runs the
+    /// Races a config against the reference. With a `bucket`, it runs the
     /// champion's code at all other sizes, so it inherits the figures for those.
     pub(super) fn next_champion(
         &mut self,
         entrant: &Entrant,
         bucket: Option<usize>,
     ) -> Result<Champion, Trouble> {
-        self.runner.verify(&entrant.config)?;
         let inherited = bucket.zip(self.champion.as_ref());
         let inherited = inherited.map(|(at, it)| it.figures.without(self.partition.sizes(at)));
         let mut figures = inherited.unwrap_or_default();
@@ -75,18 +74,37 @@ impl Contest<'_> {
         self.champion_with(entrant, figures)
     }
 
+    /// A champion that says that it has no figures.
+    pub(super) fn unraced_champion(&self, entrant: &Entrant, rating: Rating) -> Champion {
+        let timing = self.timing(entrant, &rating);
+        let winner = Winner::new(entrant.config.clone(), entrant.hash, self.version, timing);
+        let (entrant, figures) = (entrant.clone(), Figures::default());
+        Champion { entrant, figures, refreshes: 0, winner, rating, limit_margin: 0.0 }
+    }
+
     /// About what [`Self::refresh`] takes. The limits' loops count as a third contender.
     pub fn refresh_seconds(&self) -> f64 {
         let rounds = (3 * REFRESH_ROUNDS) as f64 * self.runner.sample_seconds();
         self.runner.heat_seconds() + rounds.max(REFRESH_SECONDS)
     }
 
-    /// Adds one short heat to the champion's figures.
+    /// Adds one short heat to the champion's figures. One that proves slower than the reference
+    /// gives way.
     pub fn refresh(&mut self) -> Result<(), Trouble> {
-        self.with_sound_champion(|contest, _| contest.add_next_heat())
+        self.with_sound_champion(|contest, _| {
+            contest.add_next_heat()?;
+            contest.yield_to_reference()
+        })
     }
 
-    pub(super) fn add_next_heat(&mut self) -> Result<(), Trouble> {
+    fn yield_to_reference(&mut self) -> Result<(), Trouble> {
+        let Some(champion) = &self.champion else { return Ok(()) };
+        let Some(reference) = self.faster_reference(champion) else { return Ok(()) };
+        let outcome = self.promote(&reference, -champion.winner.timing.ratio.ln());
+        outcome.map(drop).map_err(|trouble| trouble.blaming(&reference.config))
+    }
+
+    fn add_next_heat(&mut self) -> Result<(), Trouble> {
         let Some(champion) = &self.champion else { return Ok(()) };
         let (entrant, mut figures) = (champion.entrant.clone(), champion.figures.clone());
         let (alignment, refreshes) =
@@ -147,7 +165,7 @@ impl Contest<'_> {
         let is_beside_default = Some(reference_hash) == self.default_hash;
         let largest_ratio = figures.ratio(all.end - 1..all.end)?.value;
         Some(Winner {
-            interval: Some(seconds.interval),
+            interval: figures.range_of_seconds(),
             ratio_interval: Some(ratio.interval),
             misaligned_ratio: figures
                 .misaligned_ratio()

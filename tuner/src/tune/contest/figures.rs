@@ -39,15 +39,20 @@ impl Series {
         self.0.iter().map(Vec::len).sum()
     }
 
-    fn estimate(&self) -> Option<Estimate> {
-        self.0.front()?;
-        let rounds = Sample::from_iter(self.0.iter().flatten().copied());
+    fn medians(&self) -> Option<Sample> {
         let medians = self.0.iter().map(|heat| Sample::from_iter(heat.iter().copied()).median());
-        let medians = Sample::from_iter(medians);
-        let (within, between) = (rounds.interval(), medians.interval());
-        let interval = (within.0.min(between.0), within.1.max(between.1));
-        Some(Estimate { value: medians.median(), interval })
+        (!self.0.is_empty()).then(|| medians.collect())
     }
+
+    fn estimate(&self) -> Option<Estimate> {
+        let medians = self.medians()?;
+        let within = Sample::from_iter(self.0.iter().flatten().copied()).interval();
+        Some(Estimate { value: medians.median(), interval: hull(within, medians.wide_interval()) })
+    }
+}
+
+fn hull(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
+    (a.0.min(b.0), a.1.max(b.1))
 }
 
 /// What is known of one timed size.
@@ -116,6 +121,12 @@ impl Figures {
         self.0[sizes].last()?.seconds.estimate()
     }
 
+    /// How that time has varied among the heats, at the largest size.
+    pub fn range_of_seconds(&self) -> Option<(f64, f64)> {
+        let seconds = &self.0.last()?.seconds;
+        Some(hull(seconds.medians()?.range(), seconds.estimate()?.interval))
+    }
+
     /// The time over the reference's, as a geometric mean over these sizes.
     pub fn ratio(&self, sizes: Range<usize>) -> Option<Estimate> {
         mean(self.0[sizes].iter().map(|it| &it.ratio))
@@ -157,15 +168,18 @@ mod tests {
 
     #[test]
     fn heats_that_disagree_widen_the_interval_however_steady_each_is() {
-        let ratio = figures(&[0.5, 0.5, 0.5, 0.6].map(|own| [own, 1.0, 1.0, 1.0])).ratio(0..1);
+        let ratio =
+            figures(&[0.5, 0.5, 0.5, 0.5, 0.5, 0.6].map(|own| [own, 1.0, 1.0, 1.0])).ratio(0..1);
         assert_eq!(ratio.map(|it| (it.value, it.interval)), Some((0.5, (0.5, 0.6))));
     }
 
     #[test]
     fn the_share_of_the_limit_survives_drift() {
-        let figures =
-            figures(&[1.0, 2.0, 2.0].map(|slow| [4.0, 8.0, 3.0, 1.0].map(|it| it * slow)));
+        let figures = figures(
+            &[1.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0]
+                .map(|slow| [4.0, 8.0, 3.0, 1.0].map(|it| it * slow)),
+        );
         assert_eq!(figures.limits().unwrap().map(|it| it.interval), [(0.75, 0.75), (0.25, 0.25)]);
-        assert_eq!(figures.seconds(0..1).unwrap().interval, (4.0, 8.0));
+        assert_eq!(figures.range_of_seconds(), Some((4.0, 8.0)));
     }
 }

@@ -31,6 +31,9 @@ use crate::{
 const LEAST_LEAD: f64 = 0.005;
 const FIRST_ROUND_LEAD: f64 = 0.03;
 
+/// A lead that is worth more than a raced figure.
+const WIDE_LEAD: f64 = 0.05;
+
 /// A config with the fingerprint of its code.
 #[derive(Clone)]
 pub(super) struct Entrant {
@@ -133,7 +136,7 @@ impl<'a> Contest<'a> {
     fn stand_alone(&mut self, entrant: &Entrant) -> Result<Rating, Trouble> {
         let screening = self.runner.screen(&entrant.config, None, None)?;
         if self.reference.is_some() {
-            return self.promote(entrant, None, 0.0);
+            return self.promote(entrant, 0.0);
         }
         self.runner.verify(&entrant.config)?;
         let champion = self.first_champion(entrant, &screening)?;
@@ -163,20 +166,47 @@ impl<'a> Contest<'a> {
             if rounds.clearly_beats(0, 1) {
                 let comparison = self.compare(vec![config.into()], bucket, length)?;
                 let gap = share * comparison.gaps[0];
+                let rating = self.rating_from(scope, &comparison.rounds);
                 if gap < 0.0 {
-                    return self.promote(entrant, bucket, gap);
+                    return self.crown(entrant, bucket, gap, rating);
                 }
                 self.finalists.note(entrant, gap);
-                return Ok(self.rating_from(scope, &comparison.rounds));
+                return Ok(rating);
             }
         }
         self.finalists.note(entrant, share * rounds.ratio(0, 1).ln());
         Ok(self.rating_from(scope, &rounds))
     }
 
-    /// Makes a config with this gap to the champion the new one, unless its own heats show that the
-    /// reference is faster.
-    fn promote(
+    /// Promotes a challenger. If the run ends meanwhile, its trial still counts with the `rating`
+    /// that chose it, and with a wide lead it wins without figures.
+    fn crown(
+        &mut self,
+        entrant: &Entrant,
+        bucket: Option<usize>,
+        gap: f64,
+        rating: Rating,
+    ) -> Result<Rating, Trouble> {
+        self.runner.verify(&entrant.config)?;
+        match self.install(entrant, bucket, gap) {
+            Err(Trouble::Stopped) => {
+                if gap < -WIDE_LEAD {
+                    self.champion = Some(self.unraced_champion(entrant, rating.clone()));
+                }
+                Ok(rating)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Checks a config with this gap to the champion again, and installs it.
+    fn promote(&mut self, entrant: &Entrant, gap: f64) -> Result<Rating, Trouble> {
+        self.runner.verify(&entrant.config)?;
+        self.install(entrant, None, gap)
+    }
+
+    /// Makes it the champion, unless its own heats show that the reference is faster.
+    fn install(
         &mut self,
         entrant: &Entrant,
         bucket: Option<usize>,
@@ -184,12 +214,17 @@ impl<'a> Contest<'a> {
     ) -> Result<Rating, Trouble> {
         let next = self.next_champion(entrant, bucket)?;
         let rating = next.rating.clone();
-        let is_slower = next.winner.ratio_interval.is_some_and(|(least, _)| least > 1.0);
-        if !(is_slower && self.reference.as_ref().is_some_and(|reference| reference.may_win)) {
+        if self.faster_reference(&next).is_none() {
             let former = self.champion.replace(next);
             self.finalists.follow(entrant, gap, former.map(|it| it.entrant));
         }
         Ok(rating)
+    }
+
+    /// The reference, if it may win and the figures leave no doubt. Acting on less would bias them.
+    fn faster_reference(&self, champion: &Champion) -> Option<Entrant> {
+        let is_slower = champion.winner.ratio_interval.is_some_and(|(least, _)| least > 1.0);
+        self.reference.as_ref().filter(|it| is_slower && it.may_win).map(|it| it.entrant.clone())
     }
 
     /// The champion, the runners-up and the reference: all that may be raced again.

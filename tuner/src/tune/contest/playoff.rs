@@ -4,6 +4,8 @@
 //! the same time, and drops the slower half. The last one left must then beat the champion once
 //! more.
 
+use itertools::Itertools;
+
 use super::{Contest, Entrant, figures::FIGURE_ROUNDS};
 use crate::provider::Trouble;
 
@@ -23,7 +25,7 @@ const HEATS_IN_A_STAGE: usize = 3;
 /// A smaller gain is not worth changing a user's config for.
 const LEAST_GAIN: f64 = 0.002;
 
-/// The champion's figures get so many more heats, before it is compared with the reference.
+/// The champion's figures get so many more heats after a playoff.
 const CLOSING_HEATS: usize = 2;
 
 /// What a playoff takes however quick its rounds.
@@ -70,7 +72,17 @@ fn stages(finalists: usize) -> impl Iterator<Item = usize> {
 impl Contest<'_> {
     /// What the shortest playoff takes.
     pub fn least_playoff_seconds(&self) -> f64 {
-        self.playoff_seconds(self.finalists.close().count().min(LEAST_FINALISTS))
+        self.playoff_seconds(self.field().take(LEAST_FINALISTS).count())
+    }
+
+    /// Those that may race the champion, the likeliest first. The reference runs in all heats at
+    /// other alignments anyway, so there it always has its chance.
+    fn field(&self) -> impl Iterator<Item = &Entrant> {
+        let reference =
+            self.reference.iter().filter(|it| it.may_win && self.runner.owns_operands());
+        let all = reference.map(|it| &it.entrant).chain(self.finalists.close());
+        let champion = self.champion.as_ref().map(|it| it.entrant.hash);
+        all.filter(move |it| champion.is_some_and(|hash| hash != it.hash)).unique_by(|it| it.hash)
     }
 
     /// With the least rounds. The champion and the reference run beside the finalists.
@@ -89,8 +101,7 @@ impl Contest<'_> {
     pub fn play_off(&mut self, seconds: f64) -> Result<(), Trouble> {
         let count =
             (1..=FINALISTS).take_while(|&count| self.playoff_seconds(count) <= seconds).count();
-        let field = self.finalists.close().take(count).filter(|_| self.champion.is_some());
-        let field = Vec::from_iter(field.cloned());
+        let field = Vec::from_iter(self.field().take(count).cloned());
         let spare = (seconds - self.playoff_seconds(field.len())).max(0.0);
         match self.choose(field, spare) {
             // A culprit that the runner cannot name shows when it is checked alone.
@@ -101,7 +112,8 @@ impl Contest<'_> {
             }
             outcome => outcome?,
         }
-        self.with_sound_champion(Self::reaffirm)?;
+        self.with_sound_champion(|contest, champion| contest.runner.verify(&champion.config))?;
+        (0..CLOSING_HEATS).try_for_each(|_| self.refresh())?;
         self.release_losers();
         Ok(())
     }
@@ -113,7 +125,7 @@ impl Contest<'_> {
         let gap = self.compare(vec![best.config.clone()], None, length)?.gaps[0];
         self.finalists.note(&best, gap);
         if gap < -LEAST_GAIN {
-            match self.promote(&best, None, gap) {
+            match self.promote(&best, gap) {
                 Err(Trouble::Failed(failure)) if failure.culprit.is_none() => {
                     self.withdraw(best, failure)
                 }
@@ -139,20 +151,5 @@ impl Contest<'_> {
             field.sort_by(|a, b| a.0.total_cmp(&b.0));
         }
         Ok(field.into_iter().next().filter(|(gap, _)| *gap < 0.0).map(|(_, best)| best))
-    }
-
-    /// Checks and times the champion again. One that proves slower than the reference gives way.
-    fn reaffirm(&mut self, champion: &Entrant) -> Result<(), Trouble> {
-        self.runner.verify(&champion.config)?;
-        (0..CLOSING_HEATS).try_for_each(|_| self.add_next_heat())?;
-        self.yield_to_reference()
-    }
-
-    fn yield_to_reference(&mut self) -> Result<(), Trouble> {
-        let ratio = self.winner().map_or(1.0, |winner| winner.timing.ratio);
-        let faster = self.reference.as_ref().filter(|it| it.may_win && ratio > 1.0);
-        let Some(reference) = faster.map(|it| it.entrant.clone()) else { return Ok(()) };
-        let outcome = self.promote(&reference, None, -ratio.ln());
-        outcome.map(drop).map_err(|trouble| trouble.blaming(&reference.config))
     }
 }

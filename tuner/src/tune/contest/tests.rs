@@ -99,7 +99,7 @@ fn the_default_wins_after_all_if_later_heats_show_it_to_be_faster() {
     let provider = Simulated::scripted(2, time);
     let mut contest = contest_of(&provider, 0..2);
     assert_eq!(champion(&contest), Some(1));
-    (0..2).for_each(|_| contest.play_off(contest.least_playoff_seconds()).unwrap());
+    (0..8).for_each(|_| contest.refresh().unwrap());
     assert_eq!(champion(&contest), Some(0));
 }
 
@@ -171,6 +171,19 @@ fn a_config_that_is_fast_only_at_the_start_of_a_page_does_not_win() {
     let winner = contest.winner().unwrap();
     assert_eq!((x_of(&winner.config), winner.timing.ratio), (2, 0.9));
     assert_eq!(winner.misaligned_ratio, Some(0.9 * 1.05));
+}
+
+#[test]
+fn a_champion_that_turns_out_slow_when_misaligned_loses_to_the_default() {
+    let mut provider = Simulated::new(2, |x| [1.0, 0.85][x]);
+    let mut contest = contest_of(&provider, 0..2);
+    assert_eq!(champion(&contest), Some(1));
+    let (reference, champion_then) = (contest.reference.take(), contest.champion.take());
+    drop(contest);
+    provider.misalignment = Some(|x, at| if (x, at) == (1, Alignment::Malloc) { 1.4 } else { 1.0 });
+    let mut contest = Contest { reference, champion: champion_then, ..contest_of(&provider, []) };
+    contest.play_off(contest.least_playoff_seconds()).unwrap();
+    assert_eq!(champion(&contest), Some(0));
 }
 
 #[test]

@@ -105,7 +105,8 @@ impl<'a> Layouts<'a> {
         self.open.iter_mut().take(1).for_each(|leader| leader.recall(trials, partition, &timer));
     }
 
-    /// The next step, with its config and scope. With `None`, some search has ended.
+    /// The next step, with its config and scope. `None` only passes the turn: see
+    /// [`Self::is_used_up`].
     pub fn propose(&mut self, may_explore: bool) -> Option<(Step, Option<String>, Scope)> {
         let leader = self.open.first()?;
         let (least, is_idle) = (self.partition.overall(&leader.rating), leader.is_used_up());
@@ -149,18 +150,18 @@ impl<'a> Layouts<'a> {
     }
 
     fn open_next(&mut self) -> Option<(Step, Option<String>, Scope)> {
-        let config = match self.suggested.pop_front() {
-            Some(config) => config,
-            None => {
-                let layout = self.unopened.next()??;
-                self.find(&layout).map_or_else(|| self.compose(&layout, None), |_| None)?
-            }
-        };
+        let config = self.suggested.pop_front().or_else(|| self.next_unopened())?;
         if let Some(index) = self.find(&config) {
             self.open[index].suggest(&config);
             return None;
         }
         Some((Step::Opening(config.clone()), Some(config), Scope::Whole))
+    }
+
+    /// A config for the provider's next layout, unless that is illegal or open already.
+    fn next_unopened(&mut self) -> Option<String> {
+        let layout = self.unopened.next().flatten().filter(|it| self.find(it).is_none())?;
+        self.compose(&layout, None)
     }
 
     /// A config with this one's layout. Each part is like that of the `model`, or else the
@@ -177,7 +178,7 @@ impl<'a> Layouts<'a> {
 
     pub fn observe(&mut self, step: Step, feedback: Feedback) {
         let activity = if matches!(step, Step::Part(0, _)) { LEADER } else { RIVALS };
-        self.turns.charge(activity, feedback.seconds.max(1e-4));
+        self.turns.charge(activity, feedback.seconds);
         self.trials += 1;
         match (step, &feedback.rating) {
             (Step::Opening(config), Some(rating)) => {

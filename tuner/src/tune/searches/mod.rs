@@ -90,6 +90,10 @@ impl<'a> Searches<'a> {
         self.whole.start()
     }
 
+    pub fn has_in_space(&self, config: &str) -> bool {
+        self.whole.space.point(config).is_some()
+    }
+
     /// Goes on from the champion, as it is now.
     pub fn follow(&mut self, champion: Option<(&str, &Rating)>) {
         let former = std::mem::replace(&mut self.champion, champion.map(|it| it.0.into()));
@@ -102,7 +106,7 @@ impl<'a> Searches<'a> {
         }
     }
 
-    /// With `None`, some search has ended. The problem has had so many trials.
+    /// After so many trials. `None` only passes the turn, unless it [is used up](Self::is_used_up).
     pub fn propose(&mut self, trials: u64) -> Option<Proposal> {
         let clock = self.session.clock;
         let may_explore = clock.progress(trials) < EXPLORING_SHARE;

@@ -41,7 +41,7 @@ const RESTART_TRIALS: u64 = 150;
 const CHAMPION_LEAD: f64 = 0.999;
 
 pub(super) struct Portfolio {
-    space: Rc<dyn ConfigSpace>,
+    pub space: Rc<dyn ConfigSpace>,
     options: Options,
     main: Search,
     branches: Vec<Branch>,
@@ -122,6 +122,9 @@ impl Portfolio {
             RESTART => self.propose_afresh(clock),
             _ => self.main.propose(clock),
         };
+        if point.is_none() {
+            self.turns.charge(activity, 0.0);
+        }
         self.is_used_up |= activity == MAIN && point.is_none();
         let config = self.space.config(point.as_ref()?);
         Some((Pick { activity, branch, point: point? }, config))
@@ -169,8 +172,7 @@ impl Portfolio {
             }
             _ => self.main.charge(seconds, is_repeat),
         }
-        // A clock may not have moved during a repeat, and still the turn must pass.
-        self.turns.charge(pick.activity, seconds.max(1e-4));
+        self.turns.charge(pick.activity, seconds);
         self.seconds += seconds;
         self.tell(&pick.point, cost);
     }

@@ -2,6 +2,9 @@
 //!
 //! One that has nothing to do saves up no claim, so it does not crowd the others out later.
 
+/// A turn must pass even if the clock has not moved.
+const LEAST_SECONDS: f64 = 1e-4;
+
 pub(super) struct Turns<const N: usize> {
     shares: [f64; N],
     /// The time that each has had, over its share.
@@ -22,7 +25,7 @@ impl<const N: usize> Turns<N> {
     }
 
     pub fn charge(&mut self, activity: usize, seconds: f64) {
-        self.passes[activity] += seconds / self.shares[activity];
+        self.passes[activity] += seconds.max(LEAST_SECONDS) / self.shares[activity];
     }
 }
 

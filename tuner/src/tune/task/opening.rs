@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use tilewright_results::internal::Trial;
+
 use super::{Occasion, Task};
 use crate::{
     provider::Trouble,
@@ -17,7 +19,7 @@ use crate::{
 /// The searches of the buckets learn from at most so many of the latest trials.
 const BUCKET_TRIALS: usize = 20_000;
 
-/// So many of the best earlier trials compete for the place of a winner that is gone.
+/// So many of the best earlier trials may be timed again.
 const RUNNERS_UP: usize = 4;
 
 impl Task<'_> {
@@ -65,23 +67,31 @@ impl Task<'_> {
             self.searches.recall(&config, rating.map(|it| self.contest.partition.overall(&it)));
         }
         let has_passed = |hash| self.tried.get(hash).is_some_and(Option::is_some);
-        if !self.claims.iter().any(|claim| has_passed(&claim.winner.code_hash)) {
-            self.enter_runners_up(history)?;
-        }
-        Ok(())
+        let has_winner = self.claims.iter().any(|claim| has_passed(&claim.winner.code_hash));
+        self.enter_runners_up(history, has_winner)
     }
 
-    /// The stored winner has failed or is ruled out. The search repeats no code, so those that it
-    /// beat would otherwise never get another chance.
-    fn enter_runners_up(&mut self, history: &History) -> Result<(), Halt> {
+    /// The search repeats no code, so earlier trials get no other chance. They need one if the
+    /// stored winner has failed or is ruled out, or if they led it and no playoff followed.
+    fn enter_runners_up(&mut self, history: &History, has_winner: bool) -> Result<(), Halt> {
         let (job, has_time) = (self.job, self.session.recall_timer());
         let usable = history.runners_up().take_while(|_| has_time()).filter(|trial| {
-            job.provider.canonical(&trial.config).is_some()
+            (!has_winner || self.has_led(trial))
+                && !self.tried.contains_key(&trial.code_hash)
+                && job.provider.canonical(&trial.config).is_some()
                 && !is_stale(job, &trial.config, trial.code_hash)
         });
         let usable = Vec::from_iter(usable.take(RUNNERS_UP));
         let mut enter = |config| self.measure(config, &Scope::Whole, Occasion::Return).map(drop);
         usable.into_iter().try_for_each(|trial| enter(&trial.config))
+    }
+
+    /// Whether a trial of this run's space seemed faster than the champion is.
+    fn has_led(&self, trial: &Trial) -> bool {
+        let timings = trial.timing.zip(self.contest.winner().map(|winner| winner.timing));
+        timings.is_some_and(|(own, best)| {
+            own.reference_hash == best.reference_hash && own.ratio < best.ratio
+        }) && self.searches.has_in_space(&trial.config)
     }
 
     /// The former winners that are still legal, then the space's starting config.

@@ -51,3 +51,17 @@ fn so_is_that_of_a_run_that_was_interrupted() {
     assert!(winners.abs() < 0.01, "{winners}");
     assert!(20 * held >= 19 * RUNS, "{held}");
 }
+
+#[test]
+fn a_winner_among_equals_is_not_called_faster() {
+    let ratio = |seed| {
+        let mut provider = Simulated::new(20, |_| 0.01);
+        (provider.noise, provider.seed) = (0.2, seed);
+        let (standings, _) = Night { seed, ..Night::new() }.tune(&[(&provider, 1.0)], trials(20));
+        let winner = standings[0].winner.as_ref().unwrap();
+        (x_of(&winner.config) > 0).then_some(winner.timing.ratio)
+    };
+    let ratios = Vec::from_iter((0..RUNS).filter_map(ratio));
+    let mean = Sample::from_iter(ratios.iter().copied()).mean();
+    assert!(ratios.len() > 10 && (mean - 1.0).abs() < 0.01, "{ratios:?}");
+}

@@ -78,6 +78,26 @@ fn an_interrupt_ends_the_run_at_once_with_the_best_so_far_stored() {
 }
 
 #[test]
+fn a_small_lead_that_no_playoff_followed_gets_one_in_the_next_run() {
+    let provider = Simulated::new(3, |x| [1.0, 0.99, 2.0][x]);
+    let mut night = Night { interrupt_after: 3, ..Night::new() };
+    assert_eq!(winner(&night.tune(&[(&provider, 1.0)], trials(3)).0[0]), 0);
+    night.interrupt_after = u64::MAX;
+    assert_eq!(winner(&night.tune(&[(&provider, 1.0)], trials(3)).0[0]), 1);
+}
+
+#[test]
+fn a_wide_lead_wins_without_figures_if_the_run_ends_before_them() {
+    // Choosing takes 16 rounds, and the figures 6 more.
+    let provider = Simulated::new(2, |x| [1.0, 0.1][x]);
+    let outcomes = [10, 20, 40].map(|seconds| {
+        let winner = Night::new().tune(&[(&provider, 1.0)], budget(seconds)).0.remove(0).winner;
+        winner.map(|winner| (x_of(&winner.config), winner.is_raced()))
+    });
+    assert_eq!(outcomes, [(0, true), (1, false), (1, true)].map(Some));
+}
+
+#[test]
 fn a_stored_winner_that_fails_in_a_later_run_is_replaced() {
     let night = Night::new();
     night.tune(&[(&Simulated::new(3, |x| [3.0, 2.0, 1.0][x]), 1.0)], trials(3));
