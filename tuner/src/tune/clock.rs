@@ -92,12 +92,16 @@ impl<'a> Clock<'a> {
         self.now() + seconds < (1.0 - MOST_PLAYOFF_SHARE) * self.budget()
     }
 
+    /// The final playoffs' share of a budgeted run whose search ends now.
+    pub fn earned_seconds(&self) -> f64 {
+        self.limits.budget.map_or(0.0, |_| self.now() * PLAYOFF_SHARE / (1.0 - PLAYOFF_SHARE))
+    }
+
     /// The most multiples of their least length that the final playoffs should take, if they begin
     /// now and need `least` in all.
     pub fn playoff_stretch(&self, least: f64) -> f64 {
-        let earned = self.now() * PLAYOFF_SHARE / (1.0 - PLAYOFF_SHARE) / least;
         match self.limits.budget {
-            Some(_) => earned.clamp(SHORT_PLAYOFF, LONGEST_PLAYOFF),
+            Some(_) => (self.earned_seconds() / least).clamp(SHORT_PLAYOFF, LONGEST_PLAYOFF),
             None => UNBUDGETED_PLAYOFF,
         }
     }

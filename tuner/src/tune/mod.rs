@@ -43,8 +43,7 @@ const SLICE_SECONDS: f64 = 0.06;
 /// How often a runner looks at the machine's state.
 const PROBE_SECONDS: f64 = 7.3;
 
-/// After the final playoffs, each winner gets up to so many heats, in up to this share of the time.
-const FINAL_PASSES: usize = 16;
+/// The share of the final playoffs' time that may go into the winners' figures.
 const FIGURE_SHARE: f64 = 0.3;
 
 /// Tunes jobs with distinct keys, and gives their standings in the same order. Setting `interrupt`
@@ -166,8 +165,8 @@ fn finish(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
     let (clock, start) = (session.clock, session.clock.now());
     let mut least_of_all: f64 = tasks.iter().map(Task::least_playoff_seconds).sum();
     let most = clock.playoff_stretch(least_of_all);
-    let all_refreshes = FINAL_PASSES as f64 * tasks.iter().map(Task::refresh_seconds).sum::<f64>();
-    let kept = all_refreshes.min(FIGURE_SHARE * clock.seconds_left());
+    let refreshes = tasks.iter().map(|it| it.final_refreshes() as f64 * it.refresh_seconds());
+    let kept = refreshes.sum::<f64>().min(FIGURE_SHARE * clock.seconds_left());
     for task in &mut *tasks {
         let (least, left) = (task.least_playoff_seconds(), clock.seconds_left());
         // Each winner has its figures already.
@@ -177,16 +176,20 @@ fn finish(tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
         task.play_off(least * ((left - kept) / least_of_all.max(least)).min(most))?;
         least_of_all -= least;
     }
-    let end = clock.now() + FIGURE_SHARE / (1.0 - FIGURE_SHARE) * (clock.now() - start);
+    // Playoffs among few finalists end early, which must not cut the figures short.
+    let beside_playoffs = FIGURE_SHARE / (1.0 - FIGURE_SHARE) * (clock.now() - start);
+    let end = clock.now() + beside_playoffs.max(FIGURE_SHARE * clock.earned_seconds());
     refresh_until(end, tasks, session)
 }
 
 /// The tasks take turns, so that each one's heats meet the machine at different moments.
 fn refresh_until(end: f64, tasks: &mut [Task], session: &Session) -> Result<(), Halt> {
-    for at in (0..tasks.len()).cycle().take(FINAL_PASSES * tasks.len()) {
-        let left = session.clock.seconds_left().min(end - session.clock.now());
-        if !session.must_stop() && tasks[at].refresh_seconds() < left {
-            tasks[at].refresh()?;
+    for pass in 0..tasks.iter().map(Task::final_refreshes).max().unwrap_or(0) {
+        for task in tasks.iter_mut().filter(|task| pass < task.final_refreshes()) {
+            let left = session.clock.seconds_left().min(end - session.clock.now());
+            if !session.must_stop() && task.refresh_seconds() < left {
+                task.refresh()?;
+            }
         }
     }
     Ok(())

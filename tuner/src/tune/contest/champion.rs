@@ -88,6 +88,11 @@ impl Contest<'_> {
         self.runner.heat_seconds() + rounds.max(REFRESH_SECONDS)
     }
 
+    /// See [`Figures::want_heats`].
+    pub fn wants_heats(&self) -> bool {
+        self.champion.as_ref().is_some_and(|champion| champion.figures.want_heats())
+    }
+
     /// Adds one short heat to the champion's figures. One that proves slower than the reference
     /// gives way.
     pub fn refresh(&mut self) -> Result<(), Trouble> {

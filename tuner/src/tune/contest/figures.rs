@@ -18,6 +18,9 @@ pub(super) const FIGURE_ROUNDS: usize = 6;
 /// So many of the latest heats count.
 const HEATS_KEPT: usize = 48;
 
+/// A ratio is vague while the ends of its interval differ by more than this factor.
+const VAGUE_SPREAD: f64 = 1.04;
+
 /// An estimate with its 95% interval.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Estimate {
@@ -114,6 +117,13 @@ impl Figures {
     /// The fewest rounds that any size has had.
     pub fn rounds(&self) -> usize {
         self.0.iter().map(|it| it.ratio.rounds()).min().unwrap_or(0)
+    }
+
+    /// Whether the ratio is vague, and further heats would not merely displace older ones.
+    pub fn want_heats(&self) -> bool {
+        let is_vague = |it: Estimate| it.interval.1 > VAGUE_SPREAD * it.interval.0;
+        self.ratio(self.sizes()).is_some_and(is_vague)
+            && self.0.iter().all(|it| it.ratio.0.len() < HEATS_KEPT)
     }
 
     /// The time of a call at the last of these sizes.

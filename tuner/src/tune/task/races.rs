@@ -16,6 +16,10 @@ const PLAYOFF_SHARE: f64 = 0.03;
 const REFRESH_GROWTH: f64 = 1.03;
 const REFRESH_SHARE: f64 = 0.02;
 
+/// The refreshes at the end of a run, and the most for a winner whose figure is still vague.
+const FINAL_REFRESHES: usize = 16;
+const MOST_FINAL_REFRESHES: usize = 64;
+
 impl Task<'_> {
     pub(super) fn race_if_due(&mut self) -> Result<(), Halt> {
         let (clock, least) = (self.session.clock, self.least_playoff_seconds());
@@ -41,6 +45,10 @@ impl Task<'_> {
 
     pub fn refresh_seconds(&self) -> f64 {
         self.contest.refresh_seconds()
+    }
+
+    pub fn final_refreshes(&self) -> usize {
+        if self.contest.wants_heats() { MOST_FINAL_REFRESHES } else { FINAL_REFRESHES }
     }
 
     /// Tells the best configs apart in about this time.

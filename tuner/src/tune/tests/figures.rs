@@ -65,3 +65,14 @@ fn a_winner_among_equals_is_not_called_faster() {
     let mean = Sample::from_iter(ratios.iter().copied()).mean();
     assert!(ratios.len() > 10 && (mean - 1.0).abs() < 0.01, "{ratios:?}");
 }
+
+#[test]
+fn a_vague_speed_up_gets_more_rounds_than_a_clear_one() {
+    let [clear, vague] = [0.001, 0.2].map(|noise| {
+        let mut provider = Simulated::new(2, |x| [0.01, 0.005][x]);
+        (provider.noise, provider.build_seconds) = (noise, 100.0);
+        let (standings, _) = Night::new().tune(&[(&provider, 1.0)], budget(1000));
+        standings[0].winner.as_ref().unwrap().timing.samples
+    });
+    assert!(vague > 2 * clear, "{clear} and {vague}");
+}
