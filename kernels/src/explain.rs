@@ -68,6 +68,9 @@ fn layouts(plan: &Plan) -> Vec<String> {
         PackingMode::Panel => "packed panel by panel",
         PackingMode::Block => "packed block by block",
         PackingMode::Whole => "packed whole, before the loops",
+        PackingMode::Prepacked if plan.inputs[side].widens_panels => {
+            "packed ahead, by pack_b, and widened panel by panel"
+        }
         PackingMode::Prepacked => "packed ahead, by pack_b",
     };
     let results =

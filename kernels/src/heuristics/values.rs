@@ -39,7 +39,10 @@ pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value>
 fn applies(problem: &Problem, lanes: &LaneLayout, knob: Knob, value: Value) -> bool {
     let can_balance = |size: Size| value != Remainder::Balance.into() || !size.is_dynamic();
     match knob {
-        Knob::PackB => !problem.const_b || value == Packing::Whole.into(),
+        Knob::PackB if problem.const_b => {
+            value == Packing::Whole.into()
+                || (value == Packing::Panel.into() && problem.b_dtype != lanes.mac.b)
+        }
         Knob::RemainderM => can_balance(problem.m),
         Knob::RemainderN => can_balance(problem.n),
         Knob::RemainderK => can_balance(problem.k),

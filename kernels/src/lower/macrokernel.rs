@@ -15,6 +15,7 @@ use super::{
     partition::{IndexRange, Partition, Subtile, Tile},
     scratch::Scratch,
     view::View,
+    widen::widen_panels,
 };
 use crate::{
     Remainder,
@@ -141,6 +142,11 @@ impl<'a> Macrokernel<'a> {
         if let (PackingMode::Fused, Some(buffer)) = (plan.inputs[side].mode, scratch.inputs[side]) {
             let fused_pack = self.fused_pack(b, side, tile, view, buffer);
             return Micropanel { fused_pack: Some(fused_pack), ..plain(fused_pack.to) };
+        }
+        if let Some(buffer) = scratch.inputs[side].filter(|_| plan.inputs[side].widens_panels) {
+            b.comment(format!("widen a panel of {name}"));
+            widen_panels(b, plan, tile.extent.valid, k_block, [view, buffer]);
+            return plain(buffer);
         }
         let pads = plan.axes[side].remainder == Remainder::Pad && !tile.extent.is_exact();
         let comment = match plan.inputs[side].mode {

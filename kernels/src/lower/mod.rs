@@ -7,7 +7,7 @@
 //! ```text
 //! for each part and batch member                      block_loops
 //!   for each MC, NC and KC block, in any order        block_loops, partition, k_block
-//!     pack blocks of A and B                          pack, copy
+//!     pack blocks of A and B                          pack, widen, copy
 //!     for each MR x NR tile of the block              macrokernel
 //!       for each step along K                         microkernel, interleaved
 //!         multiply and add, in registers              accumulators
@@ -40,6 +40,7 @@ mod prepack;
 mod result_tile;
 mod scratch;
 mod view;
+mod widen;
 
 pub(crate) use self::copy::EMPTY_SLICE_GUARD;
 use self::{arguments::Arguments, block_loops::BlockLoops, scratch::Scratch};

@@ -89,10 +89,11 @@ impl Allocator<'_> {
     /// A buffer of so many packed tiles along the side's own dimension and along K.
     fn panels(&mut self, b: &mut Builder, side: Side, [own, k]: [Int; 2]) -> View {
         let (input, tile) = (&self.plan.inputs[side], self.plan.axes[side].tile);
-        let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, input.element);
+        let element = self.plan.lanes.input(side);
+        let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, element);
         View::packed(
             base,
-            input.element,
+            element,
             &input.encoding,
             side.logical_dims(),
             [own * (tile / input.panel), k],

@@ -39,6 +39,7 @@ impl Plan<'_> {
         let works_by_tile = [PackingMode::Fused, PackingMode::Panel, PackingMode::PaddedEdges]
             .into_iter()
             .any(has_mode)
+            || self.inputs[Side::B].widens_panels
             || self.packed_c.is_some();
         of_sides.into_iter().flatten().chain([
             (Knob::TileOrder, self.axes.iter().any(AxisPlan::is_one_tile) && !works_by_tile),

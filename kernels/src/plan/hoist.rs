@@ -91,6 +91,10 @@ impl HoistPlan {
         self.level() != Hoist::Layout
     }
 
+    pub fn widens_in_call(&self) -> bool {
+        self.producers[self.hoisted..].iter().any(|it| matches!(it, Producer::Widen(..)))
+    }
+
     pub fn hoists_scale(&self) -> bool {
         self.level() == Hoist::All
     }

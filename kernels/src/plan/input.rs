@@ -44,10 +44,13 @@ pub(crate) struct OperandPlan {
     pub panel: u32,
     /// `KInner` wherever the choice makes no difference.
     pub outer: OuterOrder,
+    /// Each micropanel of a narrow, prepacked B is widened into scratch before the tiles that read
+    /// it. Otherwise each tile widens what it loads.
+    pub widens_panels: bool,
 }
 
 impl OperandPlan {
-    /// The remainders of `config` must be canonical.
+    /// The remainders of `config` must be canonical, and so must `pack_b` for a constant B.
     pub(super) fn new(
         problem: &Problem,
         config: &Config,
@@ -77,7 +80,8 @@ impl OperandPlan {
                 && panel == settings.tile);
         let outer = if has_one_panel { OuterOrder::KInner } else { settings.outer };
         let encoding = encoding(config, lanes, side, panel, outer);
-        let input = Self { side, mode, encoding, element, panel, outer };
+        let widens_panels = stays_narrow && settings.pack == Packing::Panel;
+        let input = Self { side, mode, encoding, element, panel, outer, widens_panels };
         let moves_nothing = input.is_packed_in_scratch() && input.matches_storage(problem);
         Self { mode: if moves_nothing { PackingMode::Identity } else { mode }, ..input }
     }

@@ -89,11 +89,11 @@ impl<'a> Plan<'a> {
         [config.remainder_m, config.remainder_n] = axes.map(|axis| axis.remainder);
         let block_k = reduction::block(problem, &config);
         config.remainder_k = reduction::remainder(problem, &config, &lanes, block_k.is_some())?;
-        if problem.const_b {
+        let hoisting = HoistPlan::new(problem, lanes.mac.b, config.hoist);
+        if problem.const_b && !(config.pack_b == Packing::Panel && hoisting.widens_in_call()) {
             config.pack_b = Packing::Whole;
         }
 
-        let hoisting = HoistPlan::new(problem, lanes.mac.b, config.hoist);
         let inputs =
             Side::BOTH.map(|side| OperandPlan::new(problem, &config, &lanes, &hoisting, side));
         for (input, axis) in inputs.iter().zip(&axes) {
@@ -199,8 +199,10 @@ impl<'a> Plan<'a> {
 
     /// Whether a side's buffer holds only the micropanel that is being read.
     pub fn keeps_one_panel(&self, side: Side) -> bool {
-        let mode = self.inputs[side].mode;
-        mode == PackingMode::Panel || (mode == PackingMode::Fused && side == self.tile_loops()[0])
+        let OperandPlan { mode, widens_panels, .. } = self.inputs[side];
+        mode == PackingMode::Panel
+            || widens_panels
+            || (mode == PackingMode::Fused && side == self.tile_loops()[0])
     }
 
     /// The side whose later micropanels are prefetched: that of the outermost tile loop with

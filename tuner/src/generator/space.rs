@@ -1,7 +1,7 @@
 //! A product's [`KernelSpace`], with its configs as text.
 
 use tilewright_kernels::{
-    Config, Knob, Problem, Target, Value,
+    Config, Knob, Packing, Problem, Target, TileOrder, Value, canonical,
     internal::{cut_for_threads, likely_configs},
 };
 use tilewright_spaces::{
@@ -42,6 +42,15 @@ impl ProductSpace {
     pub fn values(&self, knob: Knob) -> &[Value] {
         self.space.knobs().find(|&(known, _)| known == knob).map_or(&[], |(_, values)| values)
     }
+
+    /// If the start keeps the weights narrow. Whether their conversions compete with the
+    /// multiply-adds depends on the core, so no estimate chooses this, but one trial tells.
+    fn start_widened_by_panel(&self) -> Option<Config> {
+        let mut config = self.space.config(self.space.start()).ok()?;
+        (config.pack_b, config.tile_order) = (Packing::Panel, TileOrder::Nm);
+        let config = canonical(&self.problem, &config, self.target.isa).ok()?;
+        (self.problem.const_b && config.pack_b == Packing::Panel).then_some(config)
+    }
 }
 
 impl Space for ProductSpace {
@@ -74,7 +83,9 @@ impl ConfigSpace for ProductSpace {
     fn guesses(&self) -> Vec<String> {
         let Self { problem, target, threads, .. } = self;
         let cut = |config| cut_for_threads(problem, config, target.isa, *threads).to_compact_json();
-        likely_configs(problem, target, GUESSES).iter().map(cut).collect()
+        let likely = likely_configs(problem, target, GUESSES);
+        let by_panel = self.start_widened_by_panel().map(|config| config.to_compact_json());
+        by_panel.into_iter().chain(likely.iter().map(cut)).collect()
     }
 
     fn structural_axes(&self) -> Vec<usize> {

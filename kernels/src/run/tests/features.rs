@@ -121,6 +121,23 @@ fn run_time_scales_stay_in_the_call() {
 }
 
 #[test]
+fn narrow_weights_can_be_widened_once_for_a_panel_and_keep_their_layout() {
+    let problem = quantised_weights(Scale::Const);
+    let knobs = |hoist: &str, pack_b: &str| {
+        format!(
+            r#"{{"tile_m":4,"tile_n":16,"pack_a":"none","hoist":"{hoist}","pack_b":"{pack_b}"}}"#
+        )
+    };
+    let [by_load, by_panel] = ["whole", "panel"].map(|it| kernel(&problem, &knobs("layout", it)));
+    assert_eq!(by_load.encodings(), by_panel.encodings());
+    assert_eq!([&by_load, &by_panel].map(scratch_bytes), [0, 4 * 16 * 24]);
+    assert_eq!(check(&by_panel, [1, 13, 40, 24].into()), Ok(()));
+    assert!(explained(&problem, &knobs("layout", "panel")).contains("widen a panel of B"));
+    let [whole, panel] = ["whole", "panel"].map(|it| kernel(&problem, &knobs("widen", it)));
+    assert_eq!(whole.hash(), panel.hash());
+}
+
+#[test]
 fn an_identity_layout_moves_no_data() {
     let kernel =
         kernel(&Problem::new(20, 16, 30), r#"{"tile_n":16,"vectorize":"n","pack_b":"whole"}"#);

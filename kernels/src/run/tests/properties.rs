@@ -43,6 +43,23 @@ fn random_configs_match_the_reference() {
     }
 }
 
+/// This takes three particular choices at once, which few random configs have.
+#[test]
+fn weights_that_are_widened_by_panel_match_the_reference() {
+    let mut widened = 0;
+    for seed in seeds(600) {
+        let Sample { problem, config, sizes } = sample(&mut SmallRng::seed_from_u64(seed), host());
+        let problem = Problem { const_b: true, ..problem };
+        let config = Config { hoist: Hoist::Layout, pack_b: Packing::Panel, ..config };
+        if canonical(&problem, &config, host()).is_ok_and(|it| it.pack_b == Packing::Panel) {
+            let kernel = generate(&problem, &config, host()).unwrap();
+            sizes.iter().for_each(|&it| assert_eq!(check(&kernel, it), Ok(()), "case {seed}"));
+            widened += 1;
+        }
+    }
+    assert!(widened > seeds(600).count() / 10, "{widened}");
+}
+
 #[test]
 fn the_random_configs_cover_every_knob_and_value() {
     let mut seen = BTreeSet::new();

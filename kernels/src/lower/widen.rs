@@ -1,0 +1,42 @@
+//! Widens micropanels of a narrow, prepacked B into scratch.
+//!
+//! A conversion in the microkernel may take the place of a multiply-add, in every tile. Here it is
+//! done once for all the tiles that read a micropanel, and the weights stay narrow in memory.
+//!
+//! Both sides have the same encoding and hold whole tiles, so a tile is copied as one flat row.
+
+use super::{
+    copy::{Transfer, copy_tile},
+    extent::Extent,
+    k_block::{K, KBlock},
+    view::{PointerLoop, View},
+};
+use crate::{
+    ir::{Builder, Int},
+    plan::{Plan, Side},
+};
+
+/// Copies the micropanels that cover so many columns from the first view to the second.
+pub(super) fn widen_panels(
+    b: &mut Builder,
+    plan: &Plan,
+    columns: Int,
+    k_block: KBlock,
+    views: [View; 2],
+) {
+    let (width, depth) = (plan.inputs[Side::B].panel, plan.config.tile_k);
+    let copy_tiles = |b: &mut Builder, views: &[View], along_k: Extent| {
+        for k in (0..along_k.size).step_by(depth as usize) {
+            let [from, to] = [views[0], views[1]].map(|view| {
+                View::plain(view.moved(b, K, k.into()).base, view.element, [Int::ONE, Int::ZERO])
+            });
+            let transfer = Transfer::new(from, to, plan.capabilities.vector_bytes);
+            copy_tile(b, transfer, [width * depth, 1].map(Extent::exact));
+        }
+    };
+    let panels =
+        PointerLoop { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) };
+    panels.emit(b, &views, |b, views| {
+        k_block.walk(b, [plan.trip_k(), depth], views, copy_tiles);
+    });
+}
