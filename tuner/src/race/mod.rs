@@ -55,7 +55,8 @@ pub enum RaceLength {
     /// As soon as contender 0 is unlikely to beat the last one, and at the latest after two rounds
     /// and this time.
     Screening { seconds: f64 },
-    /// As [`Self::Full`], but once the time is up, contender 0 concedes if it cannot win any more.
+    /// As [`Self::Full`], but contender 0 concedes if it is behind after twice the rounds or, once
+    /// the time is up, if it cannot win any more.
     Duel { rounds: usize, seconds: f64 },
     /// When it has had both its rounds and its time.
     Full { rounds: usize, seconds: f64 },
@@ -80,8 +81,10 @@ impl RaceLength {
                     && so_far.ratio(0, contenders - 1) < if has_time { 1.0 + margin } else { 1.0 }
             }
             Self::Duel { rounds, seconds } => {
-                let can_win = so_far.won(1, 0) + rounds_to_win(rounds) <= rounds;
-                (count < rounds && can_win) || elapsed < seconds
+                let lost = so_far.won(1, 0);
+                let can_win = lost + rounds_to_win(rounds) <= rounds;
+                let is_behind = count >= 2 * rounds && 2 * lost > count;
+                (count < rounds && can_win) || (elapsed < seconds && !is_behind)
             }
             Self::Full { rounds, seconds } => count < rounds || elapsed < seconds,
         }
@@ -109,4 +112,28 @@ pub fn run<E>(
         rounds.0.push(round);
     }
     Ok(rounds)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use rand::{SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    /// The rounds of a duel of 100 seconds, in which each sample takes one.
+    fn duel_rounds(times: [f64; 2]) -> usize {
+        let (length, now) = (RaceLength::Duel { rounds: 7, seconds: 100.0 }, Cell::new(0.0));
+        let sample = |contender: usize, _| {
+            now.set(now.get() + 1.0);
+            Ok::<_, ()>(times[contender])
+        };
+        run(length, [2, 1], &mut StdRng::seed_from_u64(0), || now.get(), sample).unwrap().count()
+    }
+
+    #[test]
+    fn only_a_challenger_that_is_ahead_gets_the_whole_duel() {
+        assert_eq!([[0.99, 1.0], [1.01, 1.0]].map(duel_rounds), [50, 14]);
+    }
 }
