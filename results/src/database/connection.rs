@@ -18,6 +18,7 @@ pub(super) fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<
     let flags = flags | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(uri(path, parameter), flags)?;
     connection.busy_handler(Some(busy_handler(path)))?;
+    keep_query_plans(&connection)?;
     harden(&connection)?;
     Ok(connection)
 }
@@ -25,6 +26,11 @@ pub(super) fn connect(path: &Path, parameter: &str, flags: OpenFlags) -> Result<
 pub(super) fn uri(path: &Path, parameter: &str) -> String {
     let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     format!("file:{path}?{parameter}")
+}
+
+/// Otherwise SQLite plans a cached statement again whenever it is given new values.
+pub(super) fn keep_query_plans(connection: &Connection) -> rusqlite::Result<()> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map(drop)
 }
 
 /// The file may be someone else's, so its triggers and views, which are code, must never run.

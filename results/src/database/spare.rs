@@ -5,7 +5,7 @@
 
 use rusqlite::Connection;
 
-use super::{error::Fault, schema};
+use super::{connection::keep_query_plans, error::Fault, schema};
 
 /// Older trials are dropped, but no claim is.
 const KEPT_TRIALS: u32 = 200_000;
@@ -17,6 +17,7 @@ impl Spare {
     pub fn new() -> Result<Self, Fault> {
         let mut connection = Connection::open("")?;
         connection.pragma_update(None, "journal_mode", "MEMORY")?;
+        keep_query_plans(&connection)?;
         schema::migrate(&mut connection)?;
         Ok(Self(connection))
     }

@@ -3,10 +3,10 @@
 //! Callers give a mnemonic and operands, and get the shortest form that takes them. The pool
 //! follows the code, and is addressed relative to `rip`, so nothing needs a relocation.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
 
 use iced_x86::{
-    Code as Opcode, Encoder, EncodingKind, Instruction, MemoryOperand, Mnemonic,
+    Code as Opcode, Encoder, EncodingKind, Instruction, MemoryOperand, Mnemonic, OpCodeInfo,
     OpCodeOperandKind as Kind, OpKind, Register,
 };
 
@@ -24,21 +24,21 @@ const NOPS: [&[u8]; 8] = [
     &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
 ];
 
-/// The forms of each mnemonic, shortest first.
-static FORMS: LazyLock<HashMap<Mnemonic, Vec<Opcode>>> = LazyLock::new(|| {
+/// The forms of each mnemonic, by its number, shortest first.
+static FORMS: LazyLock<Vec<Vec<&OpCodeInfo>>> = LazyLock::new(|| {
     let usable = |opcode: &Opcode| {
         let (info, encoding) = (opcode.op_code(), opcode.encoding());
         let known =
             matches!(encoding, EncodingKind::Legacy | EncodingKind::VEX | EncodingKind::EVEX);
-        known && info.is_instruction() && info.mode64()
+        known && info.is_instruction() && info.mode64() && !is_beyond_avx512(*opcode)
     };
     let mut opcodes: Vec<Opcode> = Opcode::values().filter(usable).collect();
     opcodes.sort_by_key(|opcode| {
         let kinds = opcode.op_code().op_kinds();
         (opcode.encoding(), kinds.contains(&Kind::imm64), kinds.contains(&Kind::imm32sex64))
     });
-    let mut forms = HashMap::<_, Vec<_>>::new();
-    opcodes.into_iter().for_each(|opcode| forms.entry(opcode.mnemonic()).or_default().push(opcode));
+    let mut forms = vec![Vec::new(); Mnemonic::values().len()];
+    opcodes.iter().for_each(|opcode| forms[opcode.mnemonic() as usize].push(opcode.op_code()));
     forms
 });
 
@@ -216,19 +216,18 @@ impl Assembler {
 /// The shortest form of a mnemonic that takes these operands.
 fn select(mnemonic: Mnemonic, args: &[Arg], masked: bool) -> Instruction {
     let broadcasts = args.iter().any(|arg| matches!(arg, Arg::Mem(memory) if memory.is_broadcast));
-    let takes_them = |opcode: &&Opcode| {
-        let (kinds, encoding) = (opcode.op_code().op_kinds(), opcode.encoding());
+    let takes_them = |form: &&&OpCodeInfo| {
+        let (kinds, encoding) = (form.op_kinds(), form.encoding());
         (encoding == EncodingKind::EVEX || !(masked || broadcasts))
             && kinds.len() == args.len()
             && args.iter().zip(kinds).all(|(arg, &kind)| arg.fits(kind, encoding))
-            && !is_beyond_avx512(**opcode)
     };
-    let Some(&opcode) = FORMS[&mnemonic].iter().find(takes_them) else {
+    let Some(form) = FORMS[mnemonic as usize].iter().find(takes_them) else {
         unreachable!("{mnemonic:?} has no form for {args:?}");
     };
     let mut instruction = Instruction::with(Opcode::Nopd);
-    instruction.set_code(opcode);
-    for (position, (arg, &kind)) in (0..).zip(args.iter().zip(opcode.op_code().op_kinds())) {
+    instruction.set_code(form.code());
+    for (position, (arg, &kind)) in (0..).zip(args.iter().zip(form.op_kinds())) {
         arg.write(&mut instruction, position, kind);
     }
     if is_misread_by_bochs(&instruction) {
