@@ -1,56 +1,70 @@
-//! Races exported kernels against other libraries, in one process and on one thread.
+//! Races exported kernels against other libraries, and prints a table for each offset.
 //!
-//!     comparison EXPORT LIBRARIES
-//!
-//! EXPORT has `kernels.json` and `kernels.so`, and gets `times.csv` and `chart.svg`. LIBRARIES is
-//! the folder of the others' shared objects. The table goes to standard output.
+//! scripts/compare installs the libraries, exports the kernels and gives the settings.
 
 mod chart;
 mod contenders;
+mod dtype;
+mod figures;
+mod machine;
 mod operands;
 mod race;
+mod reference;
+mod run;
+mod settings;
 mod shape;
+mod shared;
 mod table;
+mod team;
 
-use std::{env, path::PathBuf};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+use clap::Parser;
 
-use self::{
-    contenders::{Libraries, OURS},
-    operands::{Operands, Real},
-    shape::Shape,
-    table::Row,
-};
+use self::{figures::Row, settings::Settings, shape::Shape};
 
-fn main() -> Result<()> {
-    let paths: Vec<PathBuf> = env::args_os().skip(1).map(PathBuf::from).collect();
-    let [export, others] = &paths[..] else { bail!("usage: comparison EXPORT LIBRARIES") };
-    let shapes = shape::read(&export.join("kernels.json"))?;
-    let libraries = Libraries::open(&export.join("kernels.so"), others)?;
-    let row = |shape: Shape| {
-        eprintln!("racing {}", shape.name);
-        let race = if shape.is_double { race_on::<f64> } else { race_on::<f32> };
-        let times = race(&shape, &libraries).with_context(|| shape.name.clone())?;
-        Row::new(shape, times)
-    };
-    let rows = shapes.into_iter().map(row).collect::<Result<Vec<_>>>()?;
-    print!("{}", table::markdown(&rows));
-    table::write_csv(&rows, &export.join("times.csv"))?;
-    chart::draw(&rows, &export.join("chart.svg"))
+fn main() -> ExitCode {
+    let Err(error) = obey(&Settings::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
 }
 
-/// The seconds for one call of each contender whose result is right. Ours must be.
-fn race_on<T: Real>(shape: &Shape, libraries: &Libraries) -> Result<Vec<(&'static str, f64)>> {
-    let operands = Operands::<T>::random(shape)?;
-    let mut field = Vec::new();
-    for mut contender in libraries.contenders(&operands)? {
-        match operands.is_product_of(|| contender.call(1)) {
-            true => field.push(contender),
-            false if contender.library == OURS => bail!("the exported kernel is wrong"),
-            false => eprintln!("{} is wrong here, and is left out", contender.library),
+fn obey(settings: &Settings) -> Result<()> {
+    let (shapes, skipped) = shape::read(&settings.export)?;
+    settings.validate(&shapes)?;
+    if settings.check {
+        for name in skipped {
+            eprintln!("skipping {name:?}, which is not a plain static product");
         }
+        return Ok(());
     }
-    let times = race::run(&mut field);
-    Ok(field.iter().map(|contender| contender.library).zip(times).collect())
+    match settings.one_run {
+        Some(offset) => run::here(settings, &shapes, offset),
+        None => compare(settings, &shapes),
+    }
+}
+
+fn compare(settings: &Settings, shapes: &[Shape]) -> Result<()> {
+    for (place, &offset) in settings.offsets.iter().enumerate() {
+        let rows = measure(settings, shapes, offset)?;
+        if place == 0 {
+            table::write_csv(&rows, &settings.export.join("times.csv"))?;
+            chart::draw(&rows, &settings.export.join("chart.svg"))?;
+        } else {
+            println!();
+        }
+        print!("{}\n{}", table::heading(settings, shapes, offset)?, table::markdown(&rows));
+    }
+    Ok(())
+}
+
+fn measure<'a>(settings: &Settings, shapes: &'a [Shape], offset: usize) -> Result<Vec<Row<'a>>> {
+    let mut runs = Vec::new();
+    for number in 1..=settings.runs {
+        eprintln!("run {number} of {} at offset {offset}", settings.runs);
+        runs.push(run::in_new_process(settings, offset)?);
+    }
+    let times_of = |place: usize| runs.iter().map(|run| &run[place]).collect::<Vec<_>>();
+    Ok(shapes.iter().enumerate().map(|(place, shape)| Row::new(shape, &times_of(place))).collect())
 }

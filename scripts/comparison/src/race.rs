@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
+use anyhow::Result;
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 
-use crate::contenders::Contender;
+use crate::{contenders::Contender, team::Team};
 
-const RACE_SECONDS: f64 = 4.0;
 const LEAST_ROUNDS: usize = 15;
 const SAMPLE_SECONDS: f64 = 1e-3;
 
@@ -14,13 +14,16 @@ const SAMPLE_SECONDS: f64 = 1e-3;
 const WARM_UP_SECONDS: f64 = 4e-3;
 
 /// The lower quartile of each contender's times for one call. Interruptions only ever add time.
-pub fn run(field: &mut [Contender]) -> Vec<f64> {
-    let calls: Vec<usize> = field.iter_mut().map(calls_in_a_sample).collect();
+pub fn run(field: &mut [Contender], team: Team, least_seconds: f64) -> Result<Vec<f64>> {
+    let calls =
+        field.iter_mut().map(|contender| team.rest().map(|()| calls_in_a_sample(contender)));
+    let calls = calls.collect::<Result<Vec<usize>>>()?;
     let (mut order, mut rng) = (Vec::from_iter(0..field.len()), StdRng::seed_from_u64(0));
     let (mut times, start) = (vec![Vec::new(); field.len()], Instant::now());
-    while times[0].len() < LEAST_ROUNDS || start.elapsed().as_secs_f64() < RACE_SECONDS {
+    while times[0].len() < LEAST_ROUNDS || start.elapsed().as_secs_f64() < least_seconds {
         order.shuffle(&mut rng);
         for &place in &order {
+            team.rest()?;
             times[place].push(warm_sample(&mut field[place], calls[place]));
         }
     }
@@ -28,10 +31,12 @@ pub fn run(field: &mut [Contender]) -> Vec<f64> {
         times.sort_by(f64::total_cmp);
         times[times.len() / 4]
     };
-    times.into_iter().map(lower_quartile).collect()
+    Ok(times.into_iter().map(lower_quartile).collect())
 }
 
 fn calls_in_a_sample(contender: &mut Contender) -> usize {
+    // Waking the workers is no part of a call.
+    contender.call(1);
     let mut calls = 1;
     while seconds(contender, calls) < SAMPLE_SECONDS {
         calls *= 2;

@@ -6,10 +6,14 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-/// A dense, static product of floats, with no epilogue.
+use crate::dtype::Dtype;
+
+/// A static product with no epilogue, whose batch members follow one another.
 pub struct Shape {
     pub name: String,
     pub symbol: String,
+    /// Where the config is from, such as `exact` or `nearest`.
+    pub source: String,
     pub batch: usize,
     pub m: usize,
     pub n: usize,
@@ -17,13 +21,33 @@ pub struct Shape {
     pub trans_a: bool,
     pub trans_b: bool,
     pub const_b: bool,
-    pub is_double: bool,
+    /// Of A.
+    pub dtype: Dtype,
+    /// `lda`, `ldb` and `ldc`, where the problem states them.
+    padded: [Option<i32>; 3],
+}
+
+/// How one batch member of an operand is stored, in elements.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    pub dtype: Dtype,
+    pub rows: usize,
+    pub columns: usize,
+    pub leading: usize,
+}
+
+impl Storage {
+    /// From one batch member to the next.
+    pub fn member_bytes(self) -> usize {
+        self.rows * self.leading * self.dtype.bytes()
+    }
 }
 
 #[derive(Deserialize)]
 struct Answer {
     name: String,
     symbol: String,
+    source: String,
     problem: Value,
 }
 
@@ -36,39 +60,43 @@ struct Problem {
     k: i32,
     trans_a: bool,
     trans_b: bool,
+    lda: Option<i32>,
+    ldb: Option<i32>,
+    ldc: Option<i32>,
     const_b: bool,
-    dtype: String,
-    b_dtype: String,
+    dtype: Dtype,
+    b_dtype: Dtype,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
 
-/// Reads `kernels.json`, and names what it skips.
-pub fn read(path: &Path) -> Result<Vec<Shape>> {
-    let text = fs::read_to_string(path).with_context(|| path.display().to_string())?;
-    let mut shapes = Vec::new();
+/// The shapes of an export, and the names of its other problems.
+pub fn read(export: &Path) -> Result<(Vec<Shape>, Vec<String>)> {
+    let path = export.join("kernels.json");
+    let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+    let (mut shapes, mut skipped) = (Vec::new(), Vec::new());
     for answer in serde_json::from_str::<Vec<Answer>>(&text)? {
         match Shape::of(&answer) {
             Some(shape) => shapes.push(shape),
-            None => eprintln!("skipping {:?}, which is not a plain static product", answer.name),
+            None => skipped.push(answer.name),
         }
     }
-    ensure!(!shapes.is_empty(), "only dense, static f32 and f64 products can be compared");
-    Ok(shapes)
+    ensure!(!shapes.is_empty(), "only plain static products of f32, f64, i8 or u8 can be compared");
+    Ok((shapes, skipped))
 }
 
 impl Shape {
-    fn of(Answer { name, symbol, problem }: &Answer) -> Option<Self> {
+    fn of(Answer { name, symbol, source, problem }: &Answer) -> Option<Self> {
         let problem = Problem::deserialize(problem).ok()?;
         let is_neutral = |value: &Value| {
             value.is_null() || *value == false || ["", "none"].iter().any(|word| value == word)
         };
         let is_plain = problem.others.values().all(is_neutral)
-            && problem.dtype == problem.b_dtype
-            && problem.dtype.starts_with('f');
-        is_plain.then(|| Self {
+            && problem.b_dtype == problem.dtype.of_operands()[1];
+        let shape = Self {
             name: name.clone(),
             symbol: symbol.clone(),
+            source: source.clone(),
             batch: problem.batch as usize,
             m: problem.m as usize,
             n: problem.n as usize,
@@ -76,8 +104,10 @@ impl Shape {
             trans_a: problem.trans_a,
             trans_b: problem.trans_b,
             const_b: problem.const_b,
-            is_double: problem.dtype == "f64",
-        })
+            dtype: problem.dtype,
+            padded: [problem.lda, problem.ldb, problem.ldc],
+        };
+        (is_plain && shape.flops() > 0.0).then_some(shape)
     }
 
     pub fn flops(&self) -> f64 {
@@ -89,10 +119,23 @@ impl Shape {
         [[self.m, self.k], [self.k, self.n], [self.m, self.n]]
     }
 
+    /// Of A, B and C.
+    pub fn storage(&self) -> [Storage; 3] {
+        [0, 1, 2].map(|i| {
+            let [rows, columns] = self.in_stored_order(i, self.extents()[i]);
+            let leading = self.padded[i].map_or(columns, |leading| leading as usize);
+            Storage { dtype: self.dtype.of_operands()[i], rows, columns, leading }
+        })
+    }
+
     /// For A, B and C, the elements from one row to the next, and from one column to the next.
     pub fn strides(&self) -> [[usize; 2]; 3] {
-        let (extents, transposed) = (self.extents(), [self.trans_a, self.trans_b, false]);
-        [0, 1, 2].map(|i| if transposed[i] { [1, extents[i][0]] } else { [extents[i][1], 1] })
+        [0, 1, 2].map(|i| self.in_stored_order(i, [self.storage()[i].leading, 1]))
+    }
+
+    fn in_stored_order(&self, operand: usize, [first, second]: [usize; 2]) -> [usize; 2] {
+        let is_transposed = [self.trans_a, self.trans_b, false][operand];
+        if is_transposed { [second, first] } else { [first, second] }
     }
 
     /// M, N and K, as BLAS takes them.
@@ -102,7 +145,19 @@ impl Shape {
 
     /// `lda`, `ldb` and `ldc`.
     pub fn leading(&self) -> [i32; 3] {
-        self.strides().map(|[rows, columns]| rows.max(columns) as i32)
+        self.storage().map(|storage| storage.leading as i32)
+    }
+
+    /// Two products of 30x20x10 with a transposed B, in which every operand has padded rows.
+    #[cfg(test)]
+    pub fn example(dtype: Dtype) -> Self {
+        let problem = serde_json::json!({
+            "batch": 2, "m": 30, "n": 20, "k": 10, "trans_a": false, "trans_b": true,
+            "lda": 11, "ldb": 13, "ldc": 24, "const_b": false,
+            "dtype": dtype.to_string(), "b_dtype": dtype.of_operands()[1].to_string(),
+        });
+        let [name, symbol, source] = ["example", "example", "exact"].map(String::from);
+        Self::of(&Answer { name, symbol, source, problem }).unwrap()
     }
 }
 
@@ -113,11 +168,15 @@ impl fmt::Display for Shape {
         }
         write!(f, "{}x{}x{}", self.m, self.n, self.k)?;
         let flags = [
-            (self.is_double, "f64"),
+            (self.dtype != Dtype::F32, &*self.dtype.to_string()),
             (self.trans_a, "trans_a"),
             (self.trans_b, "trans_b"),
             (self.const_b, "const_b"),
         ];
-        flags.iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, flag)| write!(f, " {flag}"))
+        for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
+            write!(f, " {flag}")?;
+        }
+        let mut padded = ["lda", "ldb", "ldc"].into_iter().zip(self.padded);
+        padded.try_for_each(|(name, value)| value.map_or(Ok(()), |ld| write!(f, " {name}={ld}")))
     }
 }

@@ -2,12 +2,17 @@
 
 use anyhow::Result;
 
-use super::{Contender, Shared};
-use crate::operands::{Memory, Operands, Real};
+use super::Contender;
+use crate::{
+    dtype::Real,
+    operands::{Memory, Operands},
+    shared::Shared,
+    team::Team,
+};
 
-const ROW_MAJOR: i32 = 101;
-const PACKED: i32 = 151;
-const B_MATRIX: i32 = 162;
+pub const ROW_MAJOR: i32 = 101;
+pub const PACKED: i32 = 151;
+pub const B_MATRIX: i32 = 162;
 
 /// The layout, then how to read A and B, then M, N and K.
 #[rustfmt::skip]
@@ -16,10 +21,10 @@ type Gemm<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, T, *const T, i
 type Compute<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, *const T, i32, *const T, i32, T, *mut T, i32);
 #[rustfmt::skip]
 type Gemv<T> = unsafe extern "C" fn(i32, i32, i32, i32, T, *const T, i32, *const T, i32, T, *mut T, i32);
-type PackedBytes = unsafe extern "C" fn(i32, i32, i32, i32) -> usize;
+pub type PackedBytes = unsafe extern "C" fn(i32, i32, i32, i32) -> usize;
 type Pack<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, T, *const T, i32, *mut T);
 
-fn transposition(is_transposed: bool) -> i32 {
+pub fn transposition(is_transposed: bool) -> i32 {
     if is_transposed { 112 } else { 111 }
 }
 
@@ -27,55 +32,78 @@ fn routine<T: Real>(name: &str) -> String {
     format!("cblas_{}{name}", T::LETTER)
 }
 
-pub fn gemm<'a, T: Real>(
+/// The ways to run a routine on a batch. Inside a parallel region a library keeps to one thread.
+///
+/// # Safety
+///
+/// `product` may run on several members at once.
+pub unsafe fn forms<'a, T: 'static>(
+    name: &'static str,
+    on: &'a Operands,
+    team: Team,
+    product: impl Fn([*mut T; 3]) + Copy + 'static,
+) -> Vec<Contender<'a>> {
+    // SAFETY: the caller vouches for `product`.
+    let spreading = unsafe { Contender::spreading(name, on, team, product) };
+    spreading.into_iter().chain([Contender::looping(name, on, product)]).collect()
+}
+
+pub fn gemms<'a, T: Real>(
     name: &'static str,
     library: Shared,
-    on: &'a Operands<T>,
-) -> Result<Contender<'a>> {
+    on: &'a Operands,
+    team: Team,
+) -> Result<Vec<Contender<'a>>> {
     let ([m, n, k], [lda, ldb, ldc]) = (on.shape.sizes(), on.shape.leading());
     let [of_a, of_b] = [on.shape.trans_a, on.shape.trans_b].map(transposition);
     let [zero, one] = [0.0, 1.0].map(T::from);
-    // SAFETY: this is the signature in cblas.h, and the sizes are those of the operands.
+    // SAFETY: this is the signature in cblas.h, the sizes are those of the operands, and BLAS
+    // routines are reentrant.
     unsafe {
         let gemm: Gemm<T> = library.function(&routine::<T>("gemm"))?;
         let product = move |[a, b, c]: [*mut T; 3]| {
             gemm(ROW_MAJOR, of_a, of_b, m, n, k, one, a, lda, b, ldb, zero, c, ldc);
         };
-        Ok(Contender::new(name, on.for_each_member(product)))
+        Ok(forms(name, on, team, product))
     }
 }
 
 /// For a C of one row or one column.
-pub fn gemv<'a, T: Real>(
+pub fn gemvs<'a, T: Real>(
     name: &'static str,
     library: Shared,
-    on: &'a Operands<T>,
-) -> Result<Option<Contender<'a>>> {
+    on: &'a Operands,
+    team: Team,
+) -> Result<Vec<Contender<'a>>> {
     let [m, n, k] = on.shape.sizes();
     let (matrix, results, has_rows_along_k) = match (m, n) {
         (1, _) => (1, n, on.shape.trans_b),
         (_, 1) => (0, m, !on.shape.trans_a),
-        _ => return Ok(None),
+        _ => return Ok(Vec::new()),
     };
+    let ([of_a, of_b, of_c], leading) = (on.shape.strides(), on.shape.leading()[matrix]);
+    let steps = if matrix == 1 { [of_a[1], of_c[1]] } else { [of_b[0], of_c[0]] };
+    let [step_x, step_y] = steps.map(|step| step as i32);
     let (rows, columns) = if has_rows_along_k { (results, k) } else { (k, results) };
     let (how, [zero, one]) = (transposition(!has_rows_along_k), [0.0, 1.0].map(T::from));
-    // SAFETY: as for `gemm`.
+    // SAFETY: as for `gemms`.
     unsafe {
         let gemv: Gemv<T> = library.function(&routine::<T>("gemv"))?;
         let product = move |all: [*mut T; 3]| {
-            let (matrix, vector) = (all[matrix], all[1 - matrix]);
-            gemv(ROW_MAJOR, how, rows, columns, one, matrix, columns, vector, 1, zero, all[2], 1);
+            let (a, x, y) = (all[matrix], all[1 - matrix], all[2]);
+            gemv(ROW_MAJOR, how, rows, columns, one, a, leading, x, step_x, zero, y, step_y);
         };
-        Ok(Some(Contender::new(name, on.for_each_member(product))))
+        Ok(forms(name, on, team, product))
     }
 }
 
 /// For a single constant B.
-pub fn packed_gemm<'a, T: Real>(mkl: Shared, on: &'a Operands<T>) -> Result<Option<Contender<'a>>> {
+pub fn packed_gemm<'a, T: Real>(mkl: Shared, on: &'a Operands) -> Result<Option<Contender<'a>>> {
     if !on.shape.const_b || on.shape.batch > 1 {
         return Ok(None);
     }
-    let ([m, n, k], [lda, ldb, ldc], [a, b, c]) = (on.shape.sizes(), on.shape.leading(), on.starts);
+    let ([m, n, k], [lda, ldb, ldc], [a, b, c]) =
+        (on.shape.sizes(), on.shape.leading(), on.starts());
     let [of_a, of_b] = [on.shape.trans_a, on.shape.trans_b].map(transposition);
     let [zero, one] = [0.0, 1.0].map(T::from);
     // SAFETY: these are the signatures in mkl_cblas.h, and the memory has the size that MKL asks for.

@@ -3,12 +3,26 @@
 use faer::{Accum, MatMut, MatRef, Par, linalg::matmul};
 
 use super::Contender;
-use crate::operands::{Operands, Real};
+use crate::{dtype::Real, operands::Operands, shape::Shape, team::Team};
 
-pub fn matmul<'a, T: Real>(on: &'a Operands<T>) -> Contender<'a> {
-    let (m, n, k) = (on.shape.m, on.shape.n, on.shape.k);
-    let [of_a, of_b, of_c] = on.shape.strides().map(|pair| pair.map(usize::cast_signed));
-    let product = move |[a, b, c]: [*mut T; 3]| {
+const NAME: &str = "faer";
+
+/// The caller chooses faer's threads, so with several it races on one too.
+pub fn matmuls<'a, T: Real>(on: &'a Operands, team: Team) -> Vec<Contender<'a>> {
+    let sequential = product::<T>(on.shape, Par::Seq);
+    let mut field = vec![Contender::looping(NAME, on, sequential)];
+    if team.threads > 1 {
+        field.push(Contender::looping(NAME, on, product::<T>(on.shape, Par::rayon(team.threads))));
+    }
+    // SAFETY: a call writes only its own member of C.
+    field.extend(unsafe { Contender::spreading(NAME, on, team, sequential) });
+    field
+}
+
+fn product<T: Real>(shape: &Shape, threads: Par) -> impl Fn([*mut T; 3]) + Copy + use<T> {
+    let (m, n, k) = (shape.m, shape.n, shape.k);
+    let [of_a, of_b, of_c] = shape.strides().map(|pair| pair.map(usize::cast_signed));
+    move |[a, b, c]| {
         // SAFETY: the three are distinct matrices with these sizes and strides.
         let (a, b, c) = unsafe {
             (
@@ -17,7 +31,6 @@ pub fn matmul<'a, T: Real>(on: &'a Operands<T>) -> Contender<'a> {
                 MatMut::from_raw_parts_mut(c, m, n, of_c[0], of_c[1]),
             )
         };
-        matmul::matmul(c, Accum::Replace, a, b, T::from(1.0), Par::Seq);
-    };
-    Contender::new("faer", on.for_each_member(product))
+        matmul::matmul(c, Accum::Replace, a, b, T::from(1.0), threads);
+    }
 }

@@ -4,13 +4,16 @@ use std::{ffi::c_void, ptr::null_mut};
 
 use anyhow::{Result, ensure};
 
-use super::{Contender, Shared};
-use crate::operands::{Memory, Operands, Real};
+use super::Contender;
+use crate::{
+    dtype::Dtype,
+    operands::{Memory, Operands},
+    shared::Shared,
+};
 
 // From dnnl_types.h and dnnl_common_types.h.
 const CPU: i32 = 1;
 const IN_ORDER: u32 = 1;
-const F32: i32 = 3;
 const ANY_LAYOUT: i32 = 1;
 const WEIGHTS_DESCRIPTOR: i32 = 131;
 const SOURCE: i32 = 1;
@@ -36,15 +39,30 @@ macro_rules! create {
 }
 
 /// On B as it is stored and, if B is constant, in the layout of oneDNN's choice. It has no `f64`.
-pub fn matmuls<'a, T: Real>(library: Shared, on: &'a Operands<T>) -> Result<Vec<Contender<'a>>> {
-    let forms = [(false, !on.shape.is_double), (true, !on.shape.is_double && on.shape.const_b)];
-    // SAFETY: the operands are `f32`, and every signature is that of dnnl.h.
+pub fn matmuls<'a>(library: Shared, on: &'a Operands) -> Result<Vec<Contender<'a>>> {
+    let has_type = on.shape.dtype != Dtype::F64;
+    let forms = [(false, has_type), (true, has_type && on.shape.const_b)];
+    // SAFETY: the descriptors match the operands, and every signature is that of dnnl.h.
     unsafe {
         let engine = create!(library, "dnnl_engine_create", CPU => i32, 0 => usize);
         let stream = create!(library, "dnnl_stream_create", engine => Handle, IN_ORDER => u32);
         let onednn = OneDnn { library, engine, stream };
         let possible = forms.into_iter().filter(|&(_, is_possible)| is_possible);
-        possible.map(|(packs, _)| onednn.matmul(on, packs)).collect()
+        let note = |error: &_| eprintln!("a form of oneDNN is left out: {error}");
+        Ok(possible
+            .filter_map(|(packs, _)| onednn.matmul(on, packs).inspect_err(note).ok())
+            .collect())
+    }
+}
+
+/// A `dnnl_data_type_t`.
+fn data_type(dtype: Dtype) -> i32 {
+    match dtype {
+        Dtype::F32 => 3,
+        Dtype::I32 => 4,
+        Dtype::I8 => 5,
+        Dtype::U8 => 6,
+        Dtype::F64 => 7,
     }
 }
 
@@ -56,22 +74,18 @@ struct OneDnn {
 
 #[allow(unsafe_op_in_unsafe_fn, reason = "each line is a call that `matmuls` vouches for")]
 impl OneDnn {
-    unsafe fn matmul<'a, T: Real>(
-        &self,
-        on: &'a Operands<T>,
-        packs: bool,
-    ) -> Result<Contender<'a>> {
+    unsafe fn matmul<'a>(&self, on: &'a Operands, packs: bool) -> Result<Contender<'a>> {
         let [a, b, c] = [0, 1, 2].map(|operand| self.describe(on, operand, false));
         let (a, b, c) = (a?, b?, c?);
         let wanted = if packs { self.describe(on, 1, true)? } else { b };
         let plan = create!(self.library, "dnnl_matmul_primitive_desc_create", self.engine => Handle,
             a => Handle, wanted => Handle, null_mut() => Handle, c => Handle, null_mut() => Handle);
-        let stored = self.memory(b, on.starts[1].cast())?;
+        let stored = self.memory(b, on.starts()[1])?;
         let packed = packs.then(|| self.pack(plan, b, stored)).transpose()?;
         let arguments = [
-            Argument(SOURCE, self.memory(a, on.starts[0].cast())?),
+            Argument(SOURCE, self.memory(a, on.starts()[0])?),
             Argument(WEIGHTS, packed.as_ref().map_or(stored, |(_, handle)| *handle)),
-            Argument(DESTINATION, self.memory(c, on.starts[2].cast())?),
+            Argument(DESTINATION, self.memory(c, on.starts()[2])?),
         ];
         let run = self.primitive(plan, arguments)?;
         Ok(Contender::new("oneDNN", move || {
@@ -81,24 +95,21 @@ impl OneDnn {
     }
 
     /// A batch of one is described as a plain matrix, for which oneDNN has more kernels.
-    unsafe fn describe<T: Real>(
-        &self,
-        on: &Operands<T>,
-        operand: usize,
-        any: bool,
-    ) -> Result<Handle> {
+    unsafe fn describe(&self, on: &Operands, operand: usize, any: bool) -> Result<Handle> {
         let ([rows, columns], [down, across]) =
             (on.shape.extents()[operand], on.shape.strides()[operand]);
+        let storage = on.shape.storage()[operand];
+        let (member, dtype) = (storage.rows * storage.leading, data_type(storage.dtype));
         let skipped = usize::from(on.shape.batch == 1);
-        let [sizes, strides] = [[on.shape.batch, rows, columns], [rows * columns, down, across]]
+        let [sizes, strides] = [[on.shape.batch, rows, columns], [member, down, across]]
             .map(|numbers| numbers.map(|number| number as i64));
         let (rank, sizes) = (3 - skipped as i32, sizes[skipped..].as_ptr());
         Ok(if any {
             create!(self.library, "dnnl_memory_desc_create_with_tag",
-                rank => i32, sizes => *const i64, F32 => i32, ANY_LAYOUT => i32)
+                rank => i32, sizes => *const i64, dtype => i32, ANY_LAYOUT => i32)
         } else {
             create!(self.library, "dnnl_memory_desc_create_with_strides",
-                rank => i32, sizes => *const i64, F32 => i32, strides[skipped..].as_ptr() => *const i64)
+                rank => i32, sizes => *const i64, dtype => i32, strides[skipped..].as_ptr() => *const i64)
         })
     }
 

@@ -1,9 +1,9 @@
-//! LIBXSMM's generated kernels, for the small products that it is made for.
+//! LIBXSMM's generated kernels, for the small products that it is made for. They run on one thread.
 
 use anyhow::Result;
 
-use super::{Contender, Shared};
-use crate::operands::{Operands, Real};
+use super::Contender;
+use crate::{dtype::Real, operands::Operands, shared::Shared};
 
 /// Its kernels have no cache blocks, so beyond this they only lengthen the race.
 const MOST_FLOPS: f64 = 3e8;
@@ -16,7 +16,7 @@ type Dispatch<T> =
     unsafe extern "C" fn(i32, i32, i32, &i32, &i32, &i32, &T, &T, &i32, &i32) -> Option<Kernel<T>>;
 
 /// It is column-major, so B comes first. A transposed first operand is beyond it.
-pub fn kernel<'a, T: Real>(library: Shared, on: &'a Operands<T>) -> Result<Option<Contender<'a>>> {
+pub fn kernel<'a, T: Real>(library: Shared, on: &'a Operands) -> Result<Option<Contender<'a>>> {
     let shape = on.shape;
     if shape.trans_b || shape.flops() / shape.batch as f64 > MOST_FLOPS {
         return Ok(None);
@@ -30,6 +30,6 @@ pub fn kernel<'a, T: Real>(library: Shared, on: &'a Operands<T>) -> Result<Optio
             library.function(&format!("libxsmm_{}mmdispatch", T::LETTER))?;
         let kernel = dispatch(n, m, k, &ldb, &lda, &ldc, &one, &zero, &flags, &NO_PREFETCH);
         let product = kernel.map(|kernel| move |[a, b, c]: [*mut T; 3]| kernel(b, a, c));
-        Ok(product.map(|product| Contender::new("LIBXSMM", on.for_each_member(product))))
+        Ok(product.map(|product| Contender::looping("LIBXSMM", on, product)))
     }
 }

@@ -1,0 +1,95 @@
+//! Each shape's medians over the runs, and their summary.
+
+use std::collections::BTreeMap;
+
+use crate::{run::Times, shape::Shape};
+
+/// Ratios are taken within a run before their median, since the machine drifts between runs.
+pub struct Row<'a> {
+    pub shape: &'a Shape,
+    /// In seconds.
+    pub ours: f64,
+    pub others: BTreeMap<String, f64>,
+    /// Our speed over that of the best other library, if any is left.
+    pub speed_up: Option<f64>,
+    pub share_of_limit: f64,
+}
+
+impl<'a> Row<'a> {
+    pub fn new(shape: &'a Shape, runs: &[&Times]) -> Self {
+        let over_runs = |figure: &dyn Fn(&Times) -> Option<f64>| {
+            median(runs.iter().filter_map(|run| figure(run)))
+        };
+        let best_other = |run: &Times| run.others.values().copied().reduce(f64::min);
+        let others = runs.iter().flat_map(|run| run.others.keys()).filter_map(|library| {
+            Some((library.clone(), over_runs(&|run| run.others.get(library).copied())?))
+        });
+        Self {
+            shape,
+            ours: over_runs(&|run| Some(run.ours)).expect("there is a run"),
+            others: others.collect(),
+            speed_up: over_runs(&|run| Some(best_other(run)? / run.ours)),
+            share_of_limit: over_runs(&|run| Some(run.limit / run.ours)).expect("there is a run"),
+        }
+    }
+}
+
+/// Of the shapes that have a speed-up.
+pub struct Summary {
+    pub shapes: usize,
+    pub geometric_mean: f64,
+    pub worst: f64,
+}
+
+impl Summary {
+    pub fn of(rows: &[Row]) -> Option<Self> {
+        let ratios = || rows.iter().filter_map(|row| row.speed_up);
+        let (shapes, worst) = (ratios().count(), ratios().reduce(f64::min)?);
+        let geometric_mean = (ratios().map(f64::ln).sum::<f64>() / shapes as f64).exp();
+        Some(Self { shapes, geometric_mean, worst })
+    }
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    Some(upper.midpoint(values[(values.len() - 1) / 2]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dtype::Dtype;
+
+    fn run(ours: f64, others: &[f64]) -> Times {
+        let others = ["BLIS", "MKL"].map(String::from).into_iter().zip(others.iter().copied());
+        Times { ours, limit: 1.0, others: others.collect() }
+    }
+
+    #[test]
+    fn medians_of_odd_even_and_no_counts() {
+        assert_eq!(median([9.0, 1.0, 2.0]), Some(2.0));
+        assert_eq!(median([9.0, 1.0, 2.0, 4.0]), Some(3.0));
+        assert_eq!(median([]), None);
+    }
+
+    #[test]
+    fn ratios_are_taken_within_a_run() {
+        let shape = Shape::example(Dtype::F32);
+        let runs = [run(1.0, &[3.0, 9.0]), run(2.0, &[9.0, 2.0]), run(4.0, &[16.0, 20.0])];
+        let row = Row::new(&shape, &runs.each_ref());
+        assert_eq!((row.ours, row.others["BLIS"], row.others["MKL"]), (2.0, 9.0, 9.0));
+        assert_eq!((row.speed_up, row.share_of_limit), (Some(3.0), 0.5));
+    }
+
+    #[test]
+    fn a_shape_without_a_rival_is_left_out_of_the_summary() {
+        let shape = Shape::example(Dtype::I8);
+        let rows = [&[][..], &[0.5], &[8.0]].map(|others| Row::new(&shape, &[&run(1.0, others)]));
+        let summary = Summary::of(&rows).unwrap();
+        assert_eq!((summary.shapes, summary.worst), (2, 0.5));
+        assert!((summary.geometric_mean - 2.0).abs() < 1e-12);
+        assert!(Summary::of(&rows[..1]).is_none());
+    }
+}
