@@ -8,7 +8,7 @@ use crate::{
     ir::Function,
     kernel::{Encodings, encode},
     lower::{EMPTY_SLICE_GUARD, lower},
-    plan::{HoistPlan, PackingMode, Plan, Plans, Side, has_remainder},
+    plan::{AlignmentPlan, HoistPlan, PackingMode, Plan, Plans, Side, has_remainder},
 };
 
 /// The layouts, remainders, hoisting, loop nest and disassembly of a kernel.
@@ -55,7 +55,24 @@ fn tile(plan: &Plan) -> Vec<String> {
     if lanes.per_sum > 1 {
         lines.push(format!("{} lanes make one result", lanes.per_sum));
     }
+    for side in Side::BOTH.into_iter().filter(|&side| plan.axes[side].is_cyclic) {
+        let what = ["rows", "columns"][side];
+        lines.push(format!("{what} are dealt to the tiles in turn, so each tile's lie far apart"));
+    }
+    lines.extend(alignment(plan));
     lines
+}
+
+fn alignment(plan: &Plan) -> Option<String> {
+    let (side, remedy) = match &plan.alignment {
+        AlignmentPlan::Ignore => return None,
+        AlignmentPlan::PeelN => {
+            (Side::B, "the tiles shift along N, and the last vector wraps around")
+        }
+        AlignmentPlan::PeelK(side) => (*side, "the first and the last step along K are partial"),
+        AlignmentPlan::Pack(_) => (plan.lanes.side, "it is packed"),
+    };
+    Some(format!("if {} is not aligned to {} bytes, {remedy}", side.name(), plan.lanes.bytes()))
 }
 
 fn layouts(plan: &Plan) -> Vec<String> {
@@ -94,14 +111,16 @@ fn remainders(plan: &Plan) -> Vec<String> {
         None => format!("{name}: {remainder}, for what steps of {tile} leave at run time"),
     };
     let dims = [
-        ('M', problem.m, config.tile_m, config.remainder_m),
-        ('N', problem.n, config.tile_n, config.remainder_n),
+        ('M', plan.axes[Side::A].size, config.tile_m, config.remainder_m),
+        ('N', plan.axes[Side::B].size, config.tile_n, config.remainder_n),
         ('K', problem.k, plan.unit_k(), config.remainder_k),
     ];
     let mut lines = dims.map(line);
-    for (line, runs) in lines.iter_mut().zip(plan.axes.map(|axis| axis.balanced_runs())) {
-        let runs = runs.into_iter().flatten().filter(|&(count, _)| count > 0);
+    for (line, axis) in lines.iter_mut().zip(plan.axes) {
+        let runs = axis.balanced_runs().into_iter().flatten().filter(|&(count, _)| count > 0);
         line.extend(runs.map(|(count, size)| format!("; {count} of {size}")));
+        let fringe = (axis.fringe > 0).then_some(axis.fringe);
+        line.extend(fringe.map(|width| format!("; then a fringe of {width}, vectorised along K")));
     }
     lines.into()
 }

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Rises with each change that gives some config other bytes.
-pub const GENERATOR_VERSION: u32 = 1;
+pub const GENERATOR_VERSION: u32 = 2;
 
 /// Position-independent machine code for one problem. It calls nothing outside itself.
 #[derive(Clone, Debug)]
@@ -28,6 +28,8 @@ pub struct Kernel {
     pub(crate) isa: Isa,
     pub(crate) bytes: Vec<u8>,
     pub(crate) spans: Vec<FunctionSpan>,
+    /// Operands this many bytes apart take the same path through its code.
+    pub(crate) address_period: u32,
     encodings: Encodings,
     parts: u32,
     scratch_bytes: Option<u64>,
@@ -157,6 +159,7 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
         isa,
         bytes: Vec::new(),
         spans: Vec::new(),
+        address_period: plans.all().map(Plan::address_period).fold(1, u32::max),
         encodings: Encodings::of(&plans.main),
         parts: plans.parts(),
         scratch_bytes: None,

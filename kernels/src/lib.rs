@@ -38,8 +38,8 @@ mod spelling;
 mod target;
 
 pub use config::{
-    Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, OuterOrder, Overrides, Packing,
-    PartialConfig, Remainder, ResultSwizzle, Swizzle, TileOrder, Value, Variant,
+    Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, Misaligned, OuterOrder, Overrides,
+    Packing, PartialConfig, Remainder, ResultSwizzle, Swizzle, TileOrder, Value, Variant,
 };
 pub use element::ElementType;
 pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};

@@ -127,6 +127,17 @@ choices! {
         /// Every step that can move.
         All,
     }
+
+    /// What a call does about an operand that it reads in place, if that does not start on a
+    /// multiple of the vector's size.
+    Misaligned {
+        /// Nothing, so its loads may straddle cache lines.
+        Ignore,
+        /// It shifts its vectors along the rows until they are aligned.
+        Peel,
+        /// It packs the operand.
+        Pack,
+    }
 }
 
 impl LoopOrder {

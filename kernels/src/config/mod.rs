@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use self::knob::{Field, KnobType};
 pub use self::{
     choices::{
-        Dim, Hoist, LoopOrder, OuterOrder, Packing, Remainder, ResultSwizzle, Swizzle, TileOrder,
+        Dim, Hoist, LoopOrder, Misaligned, OuterOrder, Packing, Remainder, ResultSwizzle, Swizzle,
+        TileOrder,
     },
     json::{Overrides, PartialConfig},
     knob::{KnobKind, Value},
@@ -122,6 +123,16 @@ knobs! {
     PartsM parts_m: u32 = 1,
     /// Parts along N.
     PartsN parts_n: u32 = 1,
+    /// Most bits in a vector; 0 for the widest that the instruction set has.
+    VectorBits vector_bits: u32 = 0,
+    /// What a call does if its operands are not aligned to a vector.
+    Misaligned misaligned: Misaligned = Misaligned::Ignore,
+    /// Whether the rows are dealt to the tiles in turn, so that those of one tile lie far apart.
+    CyclicM cyclic_m: bool = false,
+    /// Whether the columns are dealt to the tiles in turn.
+    CyclicN cyclic_n: bool = false,
+    /// Whether the few rows or columns beyond the last whole vector are vectorised along K.
+    DotFringe dot_fringe: bool = false,
 }
 
 /// What a kernel does differently when its dynamic size is small.

@@ -75,12 +75,14 @@ fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -
             up_to(k.largest(), &[1, 2, 4, 8, 16]).into_iter().chain(whole).collect()
         }
         Knob::Accumulators => up_to(k.largest(), &[1, 2, 4]),
-        Knob::PanelN => below(n, &[0, lanes.count, 2 * lanes.count]),
+        Knob::PanelN => below(n, &[0, 2, lanes.count, 2 * lanes.count]),
         Knob::PrefetchA | Knob::PrefetchB if k.largest() < FULL_UNROLL_LIMIT => vec![0],
-        Knob::PrefetchA | Knob::PrefetchB => vec![0, 8, 16, 32, 64, 128],
+        Knob::PrefetchA | Knob::PrefetchB => vec![0, 8, 16, 32, 64, 128, 256],
         Knob::PrefetchNext => vec![0, 1, 2, 4],
         Knob::PartsBatch => parts(batch),
         Knob::PartsM => parts(m),
+        Knob::VectorBits if target.isa.capabilities().vector_bytes > 32 => vec![0, 256],
+        Knob::VectorBits => vec![0],
         _ => parts(n),
     }
 }

@@ -180,8 +180,8 @@ pub(crate) enum Op {
 /// Which bytes of a vector a store writes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Portion {
-    /// The `index`-th piece of a power of two of `bytes`. Any but the first lies within the first
-    /// segment.
+    /// The `index`-th piece of a power of two of `bytes`. Any but the first is a whole segment, or
+    /// lies within the first one.
     Piece { bytes: u32, index: u32 },
     /// The lanes that the mask selects.
     Masked { ty: Type, mask: Vreg },

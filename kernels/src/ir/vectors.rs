@@ -12,9 +12,15 @@ fn raw(bytes: u32) -> Type {
 }
 
 impl Address {
-    fn plus(self, bytes: u32) -> Self {
+    pub fn plus(self, bytes: u32) -> Self {
         Self { offset: self.offset + bytes.cast_signed(), ..self }
     }
+}
+
+/// How many of the first segments one access can move: a power of two of adjacent ones.
+fn adjacent_segments(addresses: &[Address]) -> u32 {
+    let are_adjacent = |pair: &&[Address]| pair[0].plus(SEGMENT) == pair[1];
+    1 << (1 + addresses.windows(2).take_while(are_adjacent).count()).ilog2()
 }
 
 /// The binary digits of `total` as pieces, largest first: each one's length, and its start.
@@ -90,6 +96,28 @@ impl Builder {
             let op = Op::Insert { into, from: from.plus(start), bytes, index: start / bytes };
             self.vector(raw(SEGMENT), op)
         })
+    }
+
+    /// Loads the segments from the `first` on, each from its own address, and clears the others.
+    /// It takes a single register.
+    pub fn load_segments(&mut self, ty: Type, first: u32, from: &[Address]) -> Vreg {
+        let at_once = if first == 0 { adjacent_segments(from) } else { 0 };
+        let start = match at_once * SEGMENT {
+            0 => self.vector(ty, Op::Zero),
+            bytes => self.vector(raw(bytes), Op::Load { from: from[0], bytes }),
+        };
+        (first..).zip(from).skip(at_once as usize).fold(start, |into, (index, &from)| {
+            self.vector(ty, Op::Insert { into, from, bytes: SEGMENT, index })
+        })
+    }
+
+    /// Writes each segment of a vector to its own address.
+    pub fn store_segments(&mut self, value: Vreg, to: &[Address]) {
+        let at_once = adjacent_segments(to);
+        self.store_bytes(value, to[0], at_once * SEGMENT);
+        for (index, &to) in (0..).zip(to).skip(at_once as usize) {
+            self.push(Stmt::Store { value, to, portion: Portion::Piece { bytes: SEGMENT, index } });
+        }
     }
 
     /// Writes exactly the first bytes of a vector.

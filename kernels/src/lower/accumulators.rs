@@ -9,12 +9,13 @@
 use super::{
     extent::Chunk,
     k_block::K,
+    lane_sums::sum_lanes,
     microtile::{LaneRange, Microtile},
     view::View,
 };
 use crate::{
     ElementType,
-    ir::{Address, BinaryOp, Builder, Op, Source, Type, Vreg},
+    ir::{Address, BinaryOp, Builder, Op, SEGMENT, Source, Type, Vreg},
     plan::{Plan, Side},
 };
 
@@ -27,6 +28,8 @@ pub(super) enum ValidK {
     First(u32),
     /// Those that this mask selects.
     Masked(Vreg),
+    /// Those of so many segments, which go to the segments of a dot product from `first` on.
+    Segments { first: u32, count: u32 },
 }
 
 pub(super) struct Accumulators<'a> {
@@ -206,6 +209,10 @@ impl<'a> Accumulators<'a> {
         let ty = Type::holding(width, lanes.input(side));
         let from = view.address(b, [range.map_or(index as u32, |range| range.start), k]);
         let source = match (range.filter(|_| !lanes.is_dot), valid_k) {
+            (Some(LaneRange { start, wrap: Some(wrap), .. }), _) => {
+                let segments = wrap.segments(b, view, [start, k], ty.bytes);
+                Source::Reg(b.load_segments(ty, 0, &segments))
+            }
             (Some(range), _) => match self.mask.filter(|_| range.is_masked) {
                 Some(mask) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
                 None => {
@@ -216,6 +223,10 @@ impl<'a> Accumulators<'a> {
             },
             (None, ValidK::Masked(mask)) => {
                 Source::Reg(b.vector(ty, Op::LoadMasked { from, mask }))
+            }
+            (None, ValidK::Segments { first, count }) => {
+                let segments = Vec::from_iter((0..count).map(|index| from.plus(index * SEGMENT)));
+                Source::Reg(b.load_segments(ty, first, &segments))
             }
             (None, ValidK::First(count)) if lanes.is_dot => b.read(from, view.element, count, ty),
             (None, ValidK::Whole { .. }) if lanes.is_dot => {
@@ -262,23 +273,8 @@ impl<'a> Accumulators<'a> {
                 sum.map(|sum| (sum, self.ranges[range].len * self.plan.lanes.per_sum))
             };
             let totals = (0..self.ranges.len()).filter_map(total).collect();
-            self.sum_adjacent_lanes(b, totals)
+            sum_lanes(b, &self.plan.lanes, totals)
         };
         (0..self.microtile.result_rows() as usize).map(row).collect()
-    }
-
-    /// Sums pairs of lanes until one is left for each element of C. Each vector comes with the
-    /// number of its lanes that are in use.
-    fn sum_adjacent_lanes(&self, b: &mut Builder, mut vectors: Vec<(Vreg, u32)>) -> Vec<Vreg> {
-        for _ in 0..self.plan.lanes.per_sum.ilog2() {
-            let halve = |pair: &[(Vreg, u32)]| {
-                let ((left, used), (right, _)) = (pair[0], pair[pair.len() - 1]);
-                let sums = b
-                    .vector(Type::holding(used, self.plan.lanes.mac.sum), Op::PairSum(left, right));
-                (sums, pair.iter().map(|(_, used)| used / 2).sum())
-            };
-            vectors = vectors.chunks(2).map(halve).collect();
-        }
-        vectors.into_iter().map(|(vector, _)| vector).collect()
     }
 }

@@ -5,7 +5,9 @@
 //! at which the loops over both of its dimensions are, so the loops further in reuse it.
 
 use super::{
+    alignment::segments_to_go,
     arguments::Arguments,
+    fringe::emit_with_fringe,
     k_block::{K, KBlock},
     macrokernel::Macrokernel,
     output::OutputOperands,
@@ -16,7 +18,7 @@ use super::{
 };
 use crate::{
     ir::{Builder, Int},
-    plan::{PackingMode, Plan, Side},
+    plan::{AlignmentPlan, PackingMode, Plan, Side},
 };
 
 /// Emits the loop nest of one plan.
@@ -32,7 +34,7 @@ impl<'a> BlockLoops<'a> {
         let partitions = Side::BOTH.map(|side| Partition {
             side,
             axis: plan.axes[side],
-            size: arguments.size(side),
+            size: arguments.size(side) - plan.axes[side].fringe,
         });
         Self { plan, arguments, partitions, scratch: Scratch::new(b, plan, arguments) }
     }
@@ -60,11 +62,8 @@ impl<'a> BlockLoops<'a> {
     fn batch(&self, b: &mut Builder, members: IndexRange, ranges: [IndexRange; 2]) {
         let (plan, k_block) = (self.plan, KBlock::whole(self.arguments.k()));
         let input = |b: &mut Builder, side: Side, member: Int| {
-            if plan.inputs[side].mode == PackingMode::Prepacked {
-                return self.arguments.packed_b(b, plan, member);
-            }
-            let stored = self.arguments.input(b, side, member);
-            self.pack_at(b, 0, side, stored, ranges[side], k_block)
+            let given = self.given(b, side, member);
+            self.pack_at(b, 0, side, given, ranges[side], k_block)
         };
         let shared = Side::BOTH
             .map(|side| side.operand(plan.problem).is_shared().then(|| input(b, side, Int::ZERO)));
@@ -73,7 +72,8 @@ impl<'a> BlockLoops<'a> {
                 Side::BOTH.map(|side| shared[side].unwrap_or_else(|| input(b, side, member)));
             let outputs = &OutputOperands::new(b, plan, self.arguments, member);
             let Self { partitions, scratch, .. } = self;
-            let packed_c = None;
+            let (packed_c, head) = (None, self.head(b, inputs[Side::B]));
+            let unpacked = plan.fringe.as_ref().map(|_| self.given(b, plan.lanes.side, member));
             let whole = Macrokernel {
                 plan,
                 partitions,
@@ -81,11 +81,30 @@ impl<'a> BlockLoops<'a> {
                 ranges,
                 k_block,
                 inputs,
+                unpacked,
+                head,
                 packed_c,
                 outputs,
             };
             self.level(b, 0, whole);
         });
+    }
+
+    /// One member of an operand as the call receives it.
+    fn given(&self, b: &mut Builder, side: Side, member: Int) -> View {
+        let member = if side.operand(self.plan.problem).is_shared() { Int::ZERO } else { member };
+        match self.plan.inputs[side].mode {
+            PackingMode::Prepacked => self.arguments.packed_b(b, self.plan, member),
+            _ => self.arguments.input(b, side, member),
+        }
+    }
+
+    /// The segments at the start of B's rows that the tiles skip, to be aligned.
+    fn head(&self, b: &mut Builder, input: View) -> Int {
+        match self.plan.alignment {
+            AlignmentPlan::PeelN => segments_to_go(b, self.plan, input),
+            _ => Int::ZERO,
+        }
     }
 
     /// Packs the input if the plan says to at this level, and returns the view that the inner loops
@@ -147,7 +166,7 @@ impl<'a> BlockLoops<'a> {
                 let inputs = block.inputs.map(|view| view.moved(b, K, k_block.start()));
                 enter(b, Macrokernel { k_block, inputs, ..block });
             }),
-            _ => block.emit(b),
+            _ => emit_with_fringe(b, &block),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! the microkernel's size is always static.
 
 use super::{
+    alignment::for_each_wrap,
     extent::Extent,
     interleaved::{FusedPack, InterleavedWork, PrefetchSlice},
     k_block::{K, KBlock},
@@ -19,7 +20,7 @@ use super::{
 };
 use crate::{
     Remainder,
-    ir::{Builder, Int},
+    ir::{Builder, Int, SEGMENT},
     plan::{PackingMode, Plan, Side},
 };
 
@@ -34,6 +35,10 @@ pub(super) struct Macrokernel<'a> {
     pub k_block: KBlock,
     /// A and B. Along K they start at this block, but along M and N at index 0 of the whole matrix.
     pub inputs: [View; 2],
+    /// For a fringe: the lane side as the call receives it, from the start of K.
+    pub unpacked: Option<View>,
+    /// The segments by which the tiles along N are shifted, to be aligned.
+    pub head: Int,
     /// The buffer that takes the results in place of C, if C is packed.
     pub packed_c: Option<View>,
     pub outputs: &'a OutputOperands,
@@ -124,12 +129,15 @@ impl<'a> Macrokernel<'a> {
     ) {
         let partition = &self.partitions[side];
         partition.for_each_tile(b, self.ranges[side], |b, tile| {
+            let head = if side == Side::B { self.head } else { Int::ZERO };
+            let shift = head * (SEGMENT / self.plan.lanes.mac.sum.bytes());
+            let tile = Tile { start: b.add(tile.start, shift), ..tile };
             let panel = self.panel(b, side, tile);
             partition.for_each_subtile(b, tile, |b, subtile| {
                 let mut moved = |view: View| view.moved(b, 0, subtile.offset);
                 let panel =
                     Micropanel { view: moved(panel.view), tail: panel.tail.map(moved), ..panel };
-                body(b, subtile, panel);
+                for_each_wrap(b, partition, subtile, head, |b, subtile| body(b, subtile, panel));
             });
         });
     }
@@ -137,7 +145,7 @@ impl<'a> Macrokernel<'a> {
     /// The micropanel that a tile reads, after any packing or padding that is done panel by panel.
     fn panel(&self, b: &mut Builder, side: Side, tile: Tile) -> Micropanel {
         let Self { plan, scratch, k_block, .. } = *self;
-        let (view, name) = (self.inputs[side].moved(b, 0, tile.start), side.name());
+        let (view, name) = (tile.select(b, self.inputs[side], 0), side.name());
         let plain = |view| Micropanel { view, tail: None, fused_pack: None };
         if let (PackingMode::Fused, Some(buffer)) = (plan.inputs[side].mode, scratch.inputs[side]) {
             let fused_pack = self.fused_pack(b, side, tile, view, buffer);
@@ -201,8 +209,10 @@ impl<'a> Macrokernel<'a> {
         subtiles: [Subtile; 2],
     ) -> Option<InterleavedWork> {
         let (plan, side) = (self.plan, self.plan.next_panel()?);
-        let start = subtiles[side].tile.start + plan.axes[side].tile * plan.config.prefetch_next;
-        let panel = self.inputs[side].moved(b, 0, start);
+        let tile = subtiles[side].tile;
+        let step = if tile.pitch > 1 { 1 } else { plan.axes[side].tile };
+        let later = Tile { start: tile.start + step * plan.config.prefetch_next, ..tile };
+        let panel = later.select(b, self.inputs[side], 0);
         let position = self.tile_position(b, side.other(), subtiles[side.other()].tile);
         let slice = PrefetchSlice::of(b, plan, side, panel, position, self.k_block);
         Some(InterleavedWork::Prefetch(slice))

@@ -6,6 +6,7 @@
 
 use super::{
     accumulators::{Accumulators, ValidK},
+    alignment::segments_past,
     extent::{Extent, for_pieces, with_remainder},
     interleaved::{FusedPack, InterleavedWork},
     k_block::{K, KBlock},
@@ -14,8 +15,8 @@ use super::{
 };
 use crate::{
     Remainder,
-    ir::{Address, Builder, CACHE_LINE, Int, Op, Type, Vreg},
-    plan::{Plan, Side},
+    ir::{Address, Builder, CACHE_LINE, Int, Op, SEGMENT, Type, Vreg},
+    plan::{AlignmentPlan, Plan, Side},
 };
 
 /// What one microkernel call reads of A or B.
@@ -47,13 +48,60 @@ impl<'a> Microkernel<'a> {
         interleaved: &[InterleavedWork],
         k_block: KBlock,
     ) -> Vec<Vec<Vreg>> {
-        let (plan, trip) = (self.plan, self.plan.trip_k());
+        let plan = self.plan;
         // At most one trip and a static remainder make straight-line code.
         let is_straight = plan.block_k.is_none()
             && plan.config.remainder_k != Remainder::Scalarize
-            && plan.problem.k.fixed().is_some_and(|k| k < 2 * u64::from(trip));
-        self.accumulators.begin(b, is_straight, panels[plan.lanes.side].view.is_padded);
+            && plan.problem.k.fixed().is_some_and(|k| k < 2 * u64::from(plan.trip_k()));
+        let is_padded = panels[plan.lanes.side].view.is_padded;
+        if let AlignmentPlan::PeelK(side) = plan.alignment {
+            self.accumulators.begin(b, false, is_padded);
+            self.walk_aligned(b, side, panels, interleaved, k_block);
+        } else {
+            self.accumulators.begin(b, is_straight, is_padded);
+            self.walk(b, panels, interleaved, k_block);
+        }
+        self.accumulators.reduce(b)
+    }
 
+    /// The steps of a dot product, shifted so that one side's loads are aligned. The first step
+    /// fills the last lanes and the last step the first, so each lane sums what another would have.
+    fn walk_aligned(
+        &mut self,
+        b: &mut Builder,
+        side: Side,
+        panels: [Micropanel; 2],
+        interleaved: &[InterleavedWork],
+        k_block: KBlock,
+    ) {
+        let (lanes, inputs) = (self.plan.lanes, panels.map(|panel| panel.view));
+        let (past, segments) = (segments_past(b, self.plan, inputs[side]), lanes.bytes() / SEGMENT);
+        b.switch("segments past alignment", past, |b, first| {
+            let head = ValidK::Segments { first, count: segments - first };
+            self.accumulators.update(b, inputs, 0, head);
+        });
+        let inputs = moved(b, inputs, (past * -1 + segments) * (lanes.count / segments));
+        let steps = k_block.steps(b, lanes.count);
+        let whole = b.max(steps - 1, Int::ZERO) * lanes.count;
+        let panels = Side::BOTH.map(|side| Micropanel { view: inputs[side], ..panels[side] });
+        self.walk(b, panels, interleaved, KBlock::whole(whole));
+        let inputs = moved(b, inputs, whole);
+        b.switch("segments past alignment", past, |b, count| {
+            if count > 0 {
+                self.accumulators.update(b, inputs, 0, ValidK::Segments { first: 0, count });
+            }
+        });
+    }
+
+    /// The loop over trips, and what they leave.
+    fn walk(
+        &mut self,
+        b: &mut Builder,
+        panels: [Micropanel; 2],
+        interleaved: &[InterleavedWork],
+        k_block: KBlock,
+    ) {
+        let (plan, trip) = (self.plan, self.plan.trip_k());
         let views: Vec<View> = panels
             .iter()
             .map(|panel| panel.view)
@@ -68,7 +116,6 @@ impl<'a> Microkernel<'a> {
             interleaved.iter().for_each(|work| work.emit(b, plan, &mut own_views));
             self.trip(b, inputs);
         });
-        self.accumulators.reduce(b)
     }
 
     /// The body of the loop: `unroll_k` tiles along K.

@@ -7,13 +7,14 @@
 use std::fmt;
 
 use super::{
+    alignment::Wrap,
     extent::{Chunk, Extent},
     partition::Subtile,
     view::View,
 };
 use crate::{
     ElementType,
-    ir::{Builder, Op, Type, Vreg},
+    ir::{Builder, Op, SEGMENT, Type, Vreg},
     plan::{Plan, Side},
 };
 
@@ -23,6 +24,7 @@ pub(super) struct LaneRange {
     pub start: u32,
     pub len: u32,
     pub is_masked: bool,
+    pub wrap: Option<Wrap>,
 }
 
 /// At most MR x NR elements of C. Its size is static, though padding or a mask may hide some of it.
@@ -54,7 +56,7 @@ impl Microtile {
     /// Turns a view by M and N into one by lanes and rows that starts at this microtile.
     pub fn localize(&self, b: &mut Builder, view: View) -> View {
         let view = self.subtiles.iter().enumerate().fold(view, |view, (dim, subtile)| {
-            view.moved(b, dim, subtile.tile.start).moved(b, dim, subtile.offset)
+            subtile.tile.select(b, view, dim).moved(b, dim, subtile.offset)
         });
         if self.lane_side == Side::B { view.transposed() } else { view }
     }
@@ -68,7 +70,8 @@ impl Microtile {
                 chunk.len
             };
             let end = chunk.indices().end;
-            LaneRange { start: end - len, len, is_masked: self.is_masked && end == total }
+            let wrap = self.subtiles[self.lane_side].wrap.filter(|_| end == total);
+            LaneRange { start: end - len, len, is_masked: self.is_masked && end == total, wrap }
         };
         Chunk::first(total).split(per_vector).map(range).collect()
     }
@@ -108,6 +111,8 @@ impl fmt::Display for Microtile {
         write!(f, "{}x{}", rows.size, columns.size)?;
         if self.is_masked {
             f.write_str(", masked")
+        } else if let Some(wrap) = self.subtiles[self.lane_side].wrap {
+            write!(f, ", wrapping around to the first {} bytes", wrap.head * SEGMENT)
         } else if rows.is_exact() && columns.is_exact() {
             Ok(())
         } else {

@@ -8,9 +8,9 @@
 //! for each part and batch member                      block_loops
 //!   for each MC, NC and KC block, in any order        block_loops, partition, k_block
 //!     pack blocks of A and B                          pack, widen, copy
-//!     for each MR x NR tile of the block              macrokernel
+//!     for each MR x NR tile of the block              macrokernel, fringe, alignment
 //!       for each step along K                         microkernel, interleaved
-//!         multiply and add, in registers              accumulators
+//!         multiply and add, in registers              accumulators, lane_sums
 //!       add earlier sums, run the epilogue, store     output, result_tile, epilogue
 //! ```
 //!
@@ -22,14 +22,16 @@
 //! on the builder changes the generated code, even if they are independent.
 
 mod accumulators;
+mod alignment;
 mod arguments;
-
 mod block_loops;
 mod copy;
 mod epilogue;
 mod extent;
+mod fringe;
 mod interleaved;
 mod k_block;
+mod lane_sums;
 mod macrokernel;
 mod microkernel;
 mod microtile;
@@ -107,7 +109,7 @@ fn select_variant(
 ) {
     let dim = plans.main.problem.variant_dimension();
     let (Some((up_to, plan)), Some(dim)) = (plans.variants.get(variant), dim) else {
-        return emit_parts(b, plans, &plans.main, arguments, part);
+        return select_packing(b, plans, &plans.main, arguments, part);
     };
     let up_to = up_to.cast_signed();
     b.branch("variant", arguments.sizes[dim] - up_to, |b, is_larger| {
@@ -117,7 +119,24 @@ fn select_variant(
         b.comment(format!("the variant up to {up_to}"));
         let mut arguments = arguments.clone();
         arguments.sizes[dim] = b.assume(arguments.sizes[dim], 0..=up_to);
-        emit_parts(b, plans, plan, &arguments, part);
+        select_packing(b, plans, plan, &arguments, part);
+    });
+}
+
+/// Branches on the operands' addresses, if the plan has another one for misaligned operands.
+fn select_packing(
+    b: &mut Builder,
+    plans: &Plans,
+    plan: &Plan,
+    arguments: &Arguments,
+    part: Option<Int>,
+) {
+    let Some(packing) = plan.for_misaligned() else {
+        return emit_parts(b, plans, plan, arguments, part);
+    };
+    let is_misaligned = alignment::is_misaligned(b, plan, arguments);
+    b.branch("whether the operand is misaligned", is_misaligned, |b, is_misaligned| {
+        emit_parts(b, plans, if is_misaligned { packing } else { plan }, arguments, part);
     });
 }
 
@@ -145,12 +164,12 @@ fn emit_parts(
 /// The most that any variant needs, each at the largest size up to the given one that it handles.
 /// So scratch for some sizes is enough for all smaller ones.
 fn scratch_bytes(b: &mut Builder, plans: &Plans, arguments: &Arguments) -> Int {
-    let main = Scratch::new(b, &plans.main, arguments).bytes;
+    let main = Scratch::most_bytes(b, &plans.main, arguments);
     let Some(dim) = plans.main.problem.variant_dimension() else { return main };
     plans.variants.iter().fold(main, |most, (up_to, plan)| {
         let mut arguments = arguments.clone();
         arguments.sizes[dim] = b.min(arguments.sizes[dim], (*up_to).into());
-        let bytes = Scratch::new(b, plan, &arguments).bytes;
+        let bytes = Scratch::most_bytes(b, plan, &arguments);
         b.max(most, bytes)
     })
 }

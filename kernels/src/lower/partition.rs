@@ -3,7 +3,11 @@
 //! Parts and blocks are ranges of tile indices, not of elements. So a tile's size never depends on
 //! them, and only the last tile of the whole dimension can be partial.
 
-use super::extent::{Extent, for_pieces, with_remainder};
+use super::{
+    alignment::Wrap,
+    extent::{Extent, for_pieces, with_remainder},
+    view::View,
+};
 use crate::{
     Remainder,
     ir::{Builder, Int},
@@ -37,7 +41,16 @@ impl IndexRange {
 pub(super) struct Tile {
     pub index: Int,
     pub start: Int,
+    /// The distance between its rows or columns, which is 1 unless they are dealt cyclically.
+    pub pitch: u32,
     pub extent: Extent,
+}
+
+impl Tile {
+    /// A view whose dimension `dim` goes over this tile's rows or columns.
+    pub fn select(self, b: &mut Builder, view: View, dim: usize) -> View {
+        view.moved(b, dim, self.start).strided(dim, self.pitch)
+    }
 }
 
 /// The stretch of a tile that one microkernel body computes. A whole tile is one subtile, and a
@@ -49,6 +62,8 @@ pub(super) struct Subtile {
     pub offset: Int,
     pub extent: Extent,
     pub is_masked: bool,
+    /// How its last vector wraps around, if it ends a row that is peeled to alignment.
+    pub wrap: Option<Wrap>,
 }
 
 /// The plan for M or N, with the dimension's size as a value of the IR.
@@ -90,9 +105,11 @@ impl Partition {
         let tile = self.axis.tile;
         let mut for_each_in_run = |b: &mut Builder, run: IndexRange, start: u32, size: u32| {
             let (first, end) = (b.max(range.first, run.first), b.min(range.end, run.end));
+            let count = if self.axis.is_cyclic { run.len(b).constant() } else { None };
+            let (step, pitch) = count.map_or((size, 1), |count| (1, count as u32));
             b.for_range(["tiles of M", "tiles of N"][self.side], first, end, |b, index| {
-                let start = b.sub(index, run.first) * size + start;
-                body(b, Tile { index, start, extent: Extent::exact(size) });
+                let start = b.sub(index, run.first) * step + start;
+                body(b, Tile { index, start, pitch, extent: Extent::exact(size) });
             });
         };
         if let Some(runs) = self.axis.balanced_runs() {
@@ -110,7 +127,7 @@ impl Partition {
         b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
             with_remainder(b, self.size, tile, |b, valid| {
                 let extent = Extent { valid, size: tile };
-                body(b, Tile { index: whole, start: whole * tile, extent });
+                body(b, Tile { index: whole, start: whole * tile, pitch: 1, extent });
             });
         });
     }
@@ -122,7 +139,8 @@ impl Partition {
         tile: Tile,
         mut body: impl FnMut(&mut Builder, Subtile),
     ) {
-        let whole = Subtile { tile, offset: Int::ZERO, extent: tile.extent, is_masked: false };
+        let extent = tile.extent;
+        let whole = Subtile { tile, offset: Int::ZERO, extent, is_masked: false, wrap: None };
         let exact = |offset, size| Subtile { offset, extent: Extent::exact(size), ..whole };
         let (valid, per_vector) = (tile.extent.valid, self.axis.per_vector);
         match (self.axis.remainder, tile.extent.fixed()) {

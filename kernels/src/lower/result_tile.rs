@@ -103,7 +103,13 @@ impl ResultTile {
     /// Stores the results. If the view holds bytes, they saturate.
     pub fn store(&self, b: &mut Builder, view: View) {
         for (value, range, row) in self.cells() {
-            let (ty, to) = (self.type_of(range), view.address(b, [range.start, row]));
+            let ty = self.type_of(range);
+            if let Some(wrap) = range.wrap {
+                let segments = wrap.segments(b, view, [range.start, row], ty.bytes);
+                b.store_segments(value, &segments);
+                continue;
+            }
+            let to = view.address(b, [range.start, row]);
             let value =
                 if view.element.bytes() == 1 { b.vector(ty, Op::Narrow(value)) } else { value };
             match self.mask_for(view, range) {
@@ -123,7 +129,12 @@ impl ResultTile {
     /// Reads values of the tile's current type, whatever the view's: C may hold partial sums, whose
     /// type differs from that of its results.
     fn read(&self, b: &mut Builder, view: View, range: &LaneRange, row: u32) -> Source {
-        let (ty, from) = (self.type_of(range), view.address(b, [range.start, row]));
+        let ty = self.type_of(range);
+        if let Some(wrap) = range.wrap {
+            let segments = wrap.segments(b, view, [range.start, row], ty.bytes);
+            return Source::Reg(b.load_segments(ty, 0, &segments));
+        }
+        let from = view.address(b, [range.start, row]);
         match self.mask_for(view, range) {
             Some(mask) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
             None => b.read(from, self.element, range.len, ty),

@@ -23,7 +23,9 @@ pub(super) struct Scratch {
     /// One tile each, by lanes and rows: for C, for B's scales, and for each operand of the
     /// epilogue.
     pub staging: Vec<View>,
-    pub bytes: Int,
+    /// For the packed columns of the fringe.
+    pub fringe: Option<View>,
+    bytes: Int,
 }
 
 /// A bump allocator, whose sizes are values of the IR.
@@ -43,8 +45,17 @@ impl Scratch {
             tails: Side::BOTH.map(|side| allocator.tail(b, side)),
             inputs: Side::BOTH.map(|side| allocator.input(b, side)),
             results: allocator.results(b),
+            fringe: allocator.fringe(b),
             bytes: allocator.used,
         }
+    }
+
+    /// What a plan needs, wherever its operands lie.
+    pub fn most_bytes(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Int {
+        let own = Self::new(b, plan, arguments).bytes;
+        let Some(other) = plan.for_misaligned() else { return own };
+        let other = Self::new(b, other, arguments).bytes;
+        b.max(own, other)
     }
 }
 
@@ -84,6 +95,15 @@ impl Allocator<'_> {
             None => return None,
         };
         Some(self.panels(b, side, tiles))
+    }
+
+    fn fringe(&mut self, b: &mut Builder) -> Option<View> {
+        let plan = self.plan.fringe.as_deref()?;
+        let mut allocator = Allocator { plan, ..*self };
+        let tiles = [Int::ONE, allocator.tiles(b, Dim::K, plan.loops.len())];
+        let buffer = allocator.panels(b, plan.lanes.side, tiles);
+        self.used = allocator.used;
+        Some(buffer)
     }
 
     /// A buffer of so many packed tiles along the side's own dimension and along K.

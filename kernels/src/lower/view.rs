@@ -106,6 +106,12 @@ impl View {
         Self { base: b.add(self.base, offset), ..self }
     }
 
+    /// The view of every `pitch`-th position along a dimension, which is plain unless that is 1.
+    pub fn strided(mut self, dim: usize, pitch: u32) -> Self {
+        self.dims[dim].outer = self.dims[dim].outer * pitch;
+        self
+    }
+
     /// The view in which this one's first element has the coordinate `start`. It lets a buffer for
     /// one block be indexed like the whole matrix.
     pub fn with_origin(self, b: &mut Builder, dim: usize, start: Int) -> Self {

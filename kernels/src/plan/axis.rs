@@ -10,7 +10,10 @@ use crate::{Config, Problem, Remainder, Size};
 /// How one of M and N is cut.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AxisPlan {
+    /// Without the fringe.
     pub size: Size,
+    /// The elements after the last whole vector, if they have a plan of their own.
+    pub fringe: u32,
     /// MR or NR, in elements.
     pub tile: u32,
     /// How many of its elements share a vector: 1 unless it runs along the lanes.
@@ -20,6 +23,9 @@ pub(crate) struct AxisPlan {
     /// MC or NC in tiles, if there can be several blocks.
     pub block: Option<u32>,
     pub parts: u32,
+    /// Each run of equal tiles deals its rows to them in turn. A tile's rows then continue those of
+    /// the tile before, so a dense operand is read as a few long streams, not many short ones.
+    pub is_cyclic: bool,
 }
 
 impl AxisPlan {
@@ -28,8 +34,11 @@ impl AxisPlan {
         config: &Config,
         lanes: &LaneLayout,
         side: Side,
+        fringe: u32,
     ) -> Result<Self, Illegal> {
         let (size, settings) = (side.size(problem), side.settings(config));
+        let fringe = if side == lanes.side { fringe } else { 0 };
+        let size = size.fixed().map_or(size, |size| (size - u64::from(fringe)).into());
         let tile = settings.tile;
         let tiles = size.fixed().map(|size| size.div_ceil(tile.into()) as u32);
         let parts = tiles.map_or(settings.parts, |tiles| settings.parts.min(tiles));
@@ -55,7 +64,30 @@ impl AxisPlan {
             _ => true,
         };
         let remainder = if matters { settings.remainder } else { Remainder::Peel };
-        Ok(Self { size, tile, per_vector: lanes.per_vector(side), remainder, block, parts })
+        let per_vector = lanes.per_vector(side);
+        Ok(Self { size, fringe, tile, per_vector, remainder, block, parts, is_cyclic: false })
+    }
+
+    /// One block of tiles that are a single vector wide.
+    pub(super) fn of_single_vectors(size: Size, tile: u32) -> Self {
+        let (per_vector, remainder) = (tile, Remainder::Peel);
+        Self {
+            size,
+            fringe: 0,
+            tile,
+            per_vector,
+            remainder,
+            block: None,
+            parts: 1,
+            is_cyclic: false,
+        }
+    }
+
+    /// Whether the size is static, and several tiles of several rows are equal.
+    pub(super) fn has_run_of_tiles(&self) -> bool {
+        let whole = self.size.fixed().map_or(0, |size| size as u32 / self.tile);
+        let runs = self.balanced_runs().unwrap_or([(whole, self.tile); 3]);
+        runs.into_iter().any(|(count, size)| count > 1 && size > 1)
     }
 
     pub fn has_remainder(&self) -> bool {

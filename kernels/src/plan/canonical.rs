@@ -4,12 +4,12 @@
 //! config gives the same code as the original, and is its own canonical form.
 
 use super::{AxisPlan, PackingMode, Plan, Side};
-use crate::{Config, Dim, Knob, LoopOrder, OuterOrder, Packing, Remainder};
+use crate::{Config, Dim, Isa, Knob, LoopOrder, OuterOrder, Packing, Remainder};
 
 impl Plan<'_> {
-    pub(super) fn canonical_config(&self) -> Config {
+    pub(super) fn canonical_config(&self, isa: Isa) -> Config {
         let (neutral, mut config) = (Config::default(), self.config.clone());
-        for (knob, _) in self.ineffective_knobs().filter(|&(_, is_ineffective)| is_ineffective) {
+        for (knob, _) in self.ineffective_knobs(isa).filter(|&(_, is_ineffective)| is_ineffective) {
             knob.copy(&neutral, &mut config);
         }
         [config.pack_a, config.pack_b] = Side::BOTH.map(|side| self.canonical_packing(side));
@@ -25,7 +25,7 @@ impl Plan<'_> {
     }
 
     /// The knobs that can be without effect, each with whether it is in this plan.
-    fn ineffective_knobs(&self) -> impl Iterator<Item = (Knob, bool)> {
+    fn ineffective_knobs(&self, isa: Isa) -> impl Iterator<Item = (Knob, bool)> {
         let has_no_trip = self.problem.k.fixed().is_some_and(|k| k < self.trip_k().into());
         let of_sides = Side::BOTH.map(|side| {
             let (knobs, axis, input) = (side.knobs(), &self.axes[side], &self.inputs[side]);
@@ -33,6 +33,7 @@ impl Plan<'_> {
                 (knobs.block, axis.block.is_none()),
                 (knobs.outer, !input.is_encoded() || input.outer == OuterOrder::KInner),
                 (knobs.prefetch, has_no_trip),
+                (knobs.cyclic, !axis.is_cyclic),
             ]
         });
         let has_mode = |mode| self.inputs.iter().any(|input| input.mode == mode);
@@ -43,6 +44,8 @@ impl Plan<'_> {
             || self.packed_c.is_some();
         of_sides.into_iter().flatten().chain([
             (Knob::TileOrder, self.axes.iter().any(AxisPlan::is_one_tile) && !works_by_tile),
+            (Knob::VectorBits, self.lanes.bytes() == isa.capabilities().vector_bytes),
+            (Knob::DotFringe, self.axes[self.lanes.side].fringe == 0),
             (Knob::BlockK, self.block_k.is_none()),
             (Knob::FusePad, !has_mode(PackingMode::PaddedEdges)),
             (Knob::PanelN, self.inputs[Side::B].panel == self.config.tile_n),

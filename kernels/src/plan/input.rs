@@ -86,6 +86,23 @@ impl OperandPlan {
         Self { mode: if moves_nothing { PackingMode::Identity } else { mode }, ..input }
     }
 
+    /// The lane side of a fringe: one panel in scratch, with the values of K of each step adjacent.
+    pub(super) fn of_fringe(config: &Config, lanes: &LaneLayout, panel: u32) -> Self {
+        let (side, outer, swizzle) = (lanes.side, OuterOrder::KInner, Swizzle::KInterleave);
+        let swizzled = Config { swizzle_a: swizzle, swizzle_b: swizzle, ..config.clone() };
+        let (encoding, element) =
+            (encoding(&swizzled, lanes, side, panel, outer), lanes.input(side));
+        Self {
+            side,
+            mode: PackingMode::Block,
+            encoding,
+            element,
+            panel,
+            outer,
+            widens_panels: false,
+        }
+    }
+
     fn is_packed_in_scratch(&self) -> bool {
         matches!(
             self.mode,

@@ -16,7 +16,10 @@
 //! [`MacShape::depth`].
 
 use super::{Illegal, Side, illegal::require};
-use crate::{Config, Dim, ElementType, Isa, Knob, Problem, Swizzle, ir::MacShape};
+use crate::{
+    Config, Dim, ElementType, Isa, Knob, Problem, Swizzle,
+    ir::{MacShape, SEGMENT},
+};
 
 /// How the product is vectorised.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +39,9 @@ impl LaneLayout {
     /// The lanes that a config asks for, whether or not its tiles suit them.
     pub fn of(problem: &Problem, config: &Config, isa: Isa) -> Self {
         let mac = isa.mac(problem.dtype);
-        let count = isa.capabilities().vector_bytes / mac.sum.bytes();
+        let widest = isa.capabilities().vector_bytes;
+        let asked = Some(config.vector_bits / 8).filter(|&bytes| bytes >= SEGMENT);
+        let count = asked.map_or(widest, |bytes| bytes.min(widest)) / mac.sum.bytes();
         let (side, is_dot) = (Side::along_lanes(config.vectorize), config.vectorize == Dim::K);
         let per_sum = match side.settings(config).swizzle {
             _ if is_dot => count,
@@ -75,6 +80,11 @@ impl LaneLayout {
             "accumulators must divide {steps}, the steps that tile_k and unroll_k give each trip"
         );
         Ok(())
+    }
+
+    /// The bytes of a whole vector.
+    pub fn bytes(&self) -> u32 {
+        self.count * self.mac.sum.bytes()
     }
 
     /// The values of K that one step takes.

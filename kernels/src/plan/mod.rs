@@ -10,12 +10,16 @@
 //! - [`lanes`] decides what the lanes of a vector hold.
 //! - [`axis`] cuts M and N, and [`reduction`] cuts K.
 //! - [`input`] decides how A and B are packed, and [`hoist`] what is done to B ahead of the call.
+//! - [`fringe`] plans the columns beyond the last whole vector, and [`alignment`] what becomes of
+//!   misaligned operands. Either may hold a second plan.
 //! - [`budget`] counts registers and instructions.
 //! - [`canonical`] resets the knobs that have no effect.
 
+mod alignment;
 mod axis;
 mod budget;
 mod canonical;
+mod fringe;
 mod hoist;
 mod illegal;
 mod input;
@@ -27,6 +31,7 @@ mod variants;
 pub use self::illegal::Illegal;
 use self::illegal::require;
 pub(crate) use self::{
+    alignment::AlignmentPlan,
     axis::{AxisPlan, has_remainder},
     hoist::HoistPlan,
     input::{OperandPlan, PackingMode},
@@ -35,9 +40,9 @@ pub(crate) use self::{
     variants::Plans,
 };
 use crate::{
-    Config, Dim, ElementType, Encoding, Isa, Knob, OuterOrder, Packing, Problem, Remainder,
-    ResultSwizzle, TileSwizzle, Value,
-    ir::Capabilities,
+    Config, Dim, ElementType, Encoding, Isa, Knob, Misaligned, OuterOrder, Packing, Problem,
+    Remainder, ResultSwizzle, TileSwizzle, Value,
+    ir::{Capabilities, SEGMENT},
     operand::{Dimension, Operand},
 };
 
@@ -58,6 +63,7 @@ const RANGES: [(Knob, u32, u32); 12] = [
 ];
 
 /// How one config computes a problem.
+#[derive(Clone)]
 pub(crate) struct Plan<'a> {
     pub problem: &'a Problem,
     /// Canonical, and without variants.
@@ -76,6 +82,9 @@ pub(crate) struct Plan<'a> {
     /// The dimensions that have a loop over cache blocks, outermost first.
     pub loops: Vec<Dim>,
     pub parts_batch: u32,
+    /// For the columns that [`AxisPlan::fringe`] counts.
+    pub fringe: Option<Box<Plan<'a>>>,
+    pub alignment: AlignmentPlan<'a>,
 }
 
 impl<'a> Plan<'a> {
@@ -84,10 +93,11 @@ impl<'a> Plan<'a> {
         check_masks(&config, isa)?;
         let lanes = LaneLayout::of(problem, &config, isa);
         lanes.check(&config)?;
-        let axis = |side| AxisPlan::new(problem, &config, &lanes, side);
+        let fringe = fringe::width(problem, &config, &lanes);
+        let axis = |side| AxisPlan::new(problem, &config, &lanes, side, fringe);
         let axes = [axis(Side::A)?, axis(Side::B)?];
         [config.remainder_m, config.remainder_n] = axes.map(|axis| axis.remainder);
-        let block_k = reduction::block(problem, &config);
+        let block_k = reduction::block(problem, &config, fringe::trip(fringe, &lanes));
         config.remainder_k = reduction::remainder(problem, &config, &lanes, block_k.is_some())?;
         let hoisting = HoistPlan::new(problem, lanes.mac.b, config.hoist);
         if problem.const_b && !(config.pack_b == Packing::Panel && hoisting.widens_in_call()) {
@@ -106,7 +116,9 @@ impl<'a> Plan<'a> {
             loops: config.loop_order.dims().into_iter().filter(has_blocks).collect(),
             packed_c: config.pack_c.then(|| result_encoding(&config, &lanes)),
             parts_batch: batch.min(config.parts_batch.into()) as u32,
-            capabilities: isa.capabilities(),
+            capabilities: Capabilities { vector_bytes: lanes.bytes(), ..isa.capabilities() },
+            fringe: None,
+            alignment: AlignmentPlan::Ignore,
             problem,
             config,
             lanes,
@@ -115,10 +127,34 @@ impl<'a> Plan<'a> {
             hoisting,
             block_k,
         };
+        for side in Side::BOTH {
+            plan.axes[side].is_cyclic = plan.deals_cyclically(side);
+        }
         plan.check_results()?;
         plan.check_budgets()?;
-        plan.config = plan.canonical_config();
-        Ok(plan)
+        plan.config = plan.canonical_config(isa);
+        plan.with_second_plans(isa)
+    }
+
+    /// These derive from the canonical config, so that equal configs give equal code.
+    fn with_second_plans(mut self, isa: Isa) -> Result<Self, Illegal> {
+        self.fringe = self.fringe_plan()?;
+        self.alignment = self.alignment_plan(isa)?;
+        if matches!(self.alignment, AlignmentPlan::Ignore) {
+            self.config.misaligned = Misaligned::Ignore;
+        }
+        Ok(self)
+    }
+
+    /// Only stored rows that are read in place and run along K can be streams of their own.
+    fn deals_cyclically(&self, side: Side) -> bool {
+        let axis = &self.axes[side];
+        side.settings(&self.config).is_cyclic
+            && self.inputs[side].mode == PackingMode::InPlace
+            && !self.lanes.fills_lanes(side)
+            && side.has_rows_along_k(self.problem)
+            && self.packed_c.is_none()
+            && axis.has_run_of_tiles()
     }
 
     /// Checks the knobs that concern C.
@@ -222,6 +258,7 @@ impl<'a> Plan<'a> {
         let pads_dynamically =
             |axis: &AxisPlan| axis.size.is_dynamic() && axis.remainder == Remainder::Pad;
         self.lanes.side == Side::A
+            || self.axes[self.lanes.side].is_cyclic
             || self.problem.epilogue_operands().iter().any(is_transposed)
             || self.axes.iter().any(pads_dynamically)
             || (is_masked && self.problem.c_dtype().bytes() < 4)
@@ -239,6 +276,12 @@ fn check_ranges(config: &Config) -> Result<(), Illegal> {
     }
     let depth = config.tile_k;
     require!(depth.is_power_of_two(), [Knob::TileK], "tile_k is {depth}, not a power of two");
+    let (bits, least) = (config.vector_bits, 8 * SEGMENT);
+    require!(
+        bits == 0 || (bits.is_power_of_two() && bits >= least),
+        [Knob::VectorBits],
+        "vector_bits is {bits}, but must be 0 or a power of two from {least} on"
+    );
     Ok(())
 }
 

@@ -10,12 +10,13 @@ use crate::{Config, Knob, Problem, Remainder};
 /// The bytes along K that one trip of a packing loop copies from each row.
 pub(super) const PACKING_STRIDE: u32 = 32;
 
-/// KC, if there can be several blocks. It is a multiple of the trips of both the microkernel and
-/// the packing loops, so that only the last block has a remainder.
-pub(super) fn block(problem: &Problem, config: &Config) -> Option<u32> {
+/// KC, if there can be several blocks. It is a multiple of the trips of the microkernel, the fringe
+/// and the packing loops, so that only the last block has a remainder.
+pub(super) fn block(problem: &Problem, config: &Config, fringe_trip: u32) -> Option<u32> {
     let trip = config.tile_k * config.unroll_k;
     let suits_packing = |k: &u32| (k * problem.dtype.bytes()).is_multiple_of(PACKING_STRIDE);
-    let least = (trip..).step_by(trip as usize).find(suits_packing)?;
+    let least =
+        (trip..).step_by(trip as usize).filter(suits_packing).find(|k| k % fringe_trip == 0)?;
     let most = (config.block_k > 0).then(|| (config.block_k / least).max(1))?;
     let units = match problem.k.fixed().map(|k| (k as u32).div_ceil(least)) {
         Some(total) if config.remainder_k == Remainder::Balance => even_block(total, most)?,

@@ -39,6 +39,7 @@ pub(crate) struct SideKnobs {
     pub outer: Knob,
     pub swizzle: Knob,
     pub prefetch: Knob,
+    pub cyclic: Knob,
 }
 
 /// The values of one side's knobs.
@@ -51,6 +52,7 @@ pub(crate) struct SideConfig {
     pub outer: OuterOrder,
     pub swizzle: Swizzle,
     pub prefetch: u32,
+    pub is_cyclic: bool,
 }
 
 impl Side {
@@ -118,6 +120,7 @@ impl Side {
             outer: [Knob::OuterA, Knob::OuterB][self],
             swizzle: [Knob::SwizzleA, Knob::SwizzleB][self],
             prefetch: [Knob::PrefetchA, Knob::PrefetchB][self],
+            cyclic: [Knob::CyclicM, Knob::CyclicN][self],
         }
     }
 
@@ -131,6 +134,7 @@ impl Side {
             outer: [config.outer_a, config.outer_b][self],
             swizzle: [config.swizzle_a, config.swizzle_b][self],
             prefetch: [config.prefetch_a, config.prefetch_b][self],
+            is_cyclic: [config.cyclic_m, config.cyclic_n][self],
         }
     }
 }

@@ -78,10 +78,16 @@ impl Default for Arena {
 
 impl Arena {
     /// Moves hot operands to newly mapped pages, as another process would have. `None` moves them
-    /// back to the pages of the first timings, where they start on page boundaries.
+    /// back to the pages of the first timings.
     pub fn relocate(&mut self, alignment: Option<Alignment>) {
         self.fresh.values_mut().for_each(|slot| slot.is_placed = false);
         self.alignment = alignment;
+    }
+
+    /// The offsets that calls add to the operands' addresses, in turn. On the lasting pages half of
+    /// the calls are misaligned, so that a search sees what that costs.
+    pub(super) fn shifts(&self) -> &'static [usize] {
+        if self.alignment.is_none() { &[0, MALLOC_OFFSET] } else { &[0] }
     }
 
     /// The address for a call. With a `ring_bytes` of 0 it is that of the call before. Otherwise it

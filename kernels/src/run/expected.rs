@@ -23,6 +23,8 @@ pub enum Mismatch {
     Stray(&'static str),
     #[error("its parts give other bits than the whole")]
     Parts,
+    #[error("it gives other bits when its inputs start {0} bytes past a page")]
+    Misaligned(usize),
 }
 
 /// What C must be afterwards.

@@ -14,6 +14,7 @@ use super::{
     Mismatch, RunError, Testbed,
     call::{Call, Executable},
     memory::{Buffer, POISON, ReadOnly},
+    testbed::Inputs,
 };
 use crate::{Entry, Kernel, entry::ArgumentKind};
 
@@ -26,6 +27,10 @@ const PACKED_KEPT: usize = 4;
 pub struct LoadedKernel {
     pub(super) testbed: Arc<Testbed>,
     executable: Executable,
+    /// The inputs of the next call.
+    inputs: Inputs,
+    /// For a kernel whose path depends on addresses: the same inputs at other offsets.
+    misaligned: Vec<(usize, Inputs)>,
     scratch: Buffer,
     packed: Option<Arc<ReadOnly>>,
     /// `pack_b` wrote nothing outside its buffer.
@@ -42,6 +47,8 @@ impl Testbed {
         let mut loaded = LoadedKernel {
             testbed: self.clone(),
             executable,
+            inputs: self.inputs.clone(),
+            misaligned: self.misaligned(kernel.address_period)?,
             scratch,
             packed: None,
             has_packed_cleanly: true,
@@ -64,24 +71,15 @@ impl Testbed {
 }
 
 impl LoadedKernel {
-    /// Runs the whole kernel, then its parts from last to first, and compares the results.
-    /// Returns the time of the whole kernel's call.
+    /// Runs the whole kernel and compares its result. Its parts, from last to first, and calls on
+    /// misaligned inputs must then give the same bits. Returns the time of the first call.
     pub fn check(&mut self) -> Result<Duration, Mismatch> {
         let testbed = self.testbed.clone();
         let mut c = testbed.lock_c();
         c.copy_from(&testbed.old_c.bytes);
         let time = self.run_afresh(Entry::Run, &mut c, 0);
         testbed.expected.compare(c.bytes())?;
-        if !std::ptr::eq(self.executable.code(Entry::Run), self.executable.code(Entry::Part)) {
-            let whole = Vec::from_iter(c.runs().map(<[u8]>::to_vec));
-            c.copy_from(&testbed.old_c.bytes);
-            for part in (0..self.parts()).rev() {
-                self.run_afresh(Entry::Part, &mut c, part);
-            }
-            if c.runs().ne(&whole) {
-                return Err(Mismatch::Parts);
-            }
-        }
+        self.check_other_paths(&mut c)?;
         let margins = [
             ("C", c.has_intact_margins()),
             ("scratch", self.scratch.has_intact_margins()),
@@ -89,6 +87,33 @@ impl LoadedKernel {
         ];
         let stray = margins.into_iter().find(|(_, is_intact)| !is_intact);
         stray.map_or(Ok(time), |(name, _)| Err(Mismatch::Stray(name)))
+    }
+
+    /// `c` holds the checked result.
+    fn check_other_paths(&mut self, c: &mut Buffer) -> Result<(), Mismatch> {
+        let [run, part] = [Entry::Run, Entry::Part].map(|entry| self.executable.code(entry));
+        let own_parts = if std::ptr::eq(run, part) { 0 } else { self.parts() };
+        if own_parts == 0 && self.misaligned.is_empty() {
+            return Ok(());
+        }
+        let whole = Vec::from_iter(c.runs().map(<[u8]>::to_vec));
+        let mut agrees = |kernel: &mut Self, entry: Entry, calls: usize| {
+            c.copy_from(&kernel.testbed.old_c.bytes);
+            (0..calls).rev().for_each(|part| _ = kernel.run_afresh(entry, c, part));
+            c.runs().eq(&whole)
+        };
+        if own_parts > 0 && !agrees(self, Entry::Part, own_parts) {
+            return Err(Mismatch::Parts);
+        }
+        let misaligned = self.misaligned.clone();
+        let differs = |(_, inputs): &(usize, Inputs)| {
+            self.inputs = inputs.clone();
+            !(agrees(self, Entry::Run, 1)
+                && (own_parts == 0 || agrees(self, Entry::Part, own_parts)))
+        };
+        let culprit = misaligned.into_iter().find(differs);
+        self.inputs = self.testbed.inputs.clone();
+        culprit.map_or(Ok(()), |(offset, _)| Err(Mismatch::Misaligned(offset)))
     }
 
     /// The number of its parts.
@@ -156,7 +181,7 @@ impl LoadedKernel {
     fn own_argument(&self, kind: ArgumentKind) -> Option<usize> {
         match kind {
             ArgumentKind::Operand(operand) => {
-                let input = self.testbed.inputs.iter().find(|(known, _)| *known == operand);
+                let input = self.inputs.iter().find(|(known, _)| *known == operand);
                 input.map(|(_, buffer)| buffer.address())
             }
             ArgumentKind::PackedB => self.packed.as_deref().map(ReadOnly::address),

@@ -14,13 +14,15 @@ use super::footprint::Footprint;
 /// Fills whatever a kernel must not rely on. As a float of any width it is a NaN.
 pub(super) const POISON: u8 = 0xff;
 
-/// Which end of a buffer touches its guard page.
+/// Where a buffer lies between its guard pages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
     /// It starts on a page boundary, as large allocations do.
     Start,
     /// It ends on one, as nearly as its alignment allows.
     End,
+    /// It starts so many bytes past one, if its alignment allows.
+    Shifted(usize),
 }
 
 /// Zeroed memory for a footprint, of which only the pages that are touched count.
@@ -61,9 +63,14 @@ impl Buffer {
     fn guarded(footprint: Footprint, alignment: usize, placement: Placement) -> io::Result<Self> {
         // SAFETY: asking for the page size has no preconditions.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let (len, inner) = (footprint.span(), footprint.span().next_multiple_of(page));
-        let lead =
-            if placement == Placement::End { (inner - len) / alignment * alignment } else { 0 };
+        let len = footprint.span();
+        let room = match placement {
+            Placement::Start => 0,
+            Placement::End => len.next_multiple_of(page) - len,
+            Placement::Shifted(bytes) => bytes,
+        };
+        let lead = room / alignment * alignment;
+        let inner = (lead + len).next_multiple_of(page);
         let map = map_lazily(inner + 2 * page, footprint.widened(inner - len + 2 * page))?;
         let mut buffer = Self { map, page, start: page + lead, footprint };
         buffer.map[page..page + lead].fill(POISON);
@@ -125,6 +132,11 @@ impl Buffer {
 pub(super) struct ReadOnly(Buffer);
 
 impl ReadOnly {
+    /// A copy in another place.
+    pub fn moved(&self, placement: Placement) -> io::Result<Self> {
+        Buffer::holding(self.bytes(), self.0.footprint, placement)?.read_only()
+    }
+
     pub fn address(&self) -> usize {
         self.0.address()
     }

@@ -1,7 +1,7 @@
 //! A problem's operands in guarded memory. They are made once, and shared by every kernel for that
 //! problem, since the reference takes far longer than a kernel does.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{
     RunError,
@@ -13,15 +13,21 @@ use super::{
 use crate::{
     Problem, Sizes,
     entry::ArgumentKind,
+    ir::SEGMENT,
     operand::{Operand, Role},
 };
+
+pub(super) type Inputs = Arc<[(Operand, ReadOnly)]>;
 
 /// Operands at some sizes, and the result that they must give.
 pub struct Testbed {
     pub(super) problem: Problem,
     pub(super) sizes: Sizes,
     pub(super) placement: Placement,
-    pub(super) inputs: Vec<(Operand, ReadOnly)>,
+    pub(super) inputs: Inputs,
+    /// The inputs one segment past a page, once a kernel has needed them.
+    misaligned: OnceLock<Inputs>,
+    values: TestValues,
     pub(super) c: Mutex<Buffer>,
     /// What C holds before each checked call.
     pub(super) old_c: Array,
@@ -67,10 +73,32 @@ impl Testbed {
             expected: Expected::new(problem, sizes, &operands, values)?,
             old_c: operands.into_array(Role::C),
             packed: Mutex::default(),
+            misaligned: OnceLock::new(),
+            values,
             problem: problem.clone(),
             sizes,
             placement,
         })
+    }
+
+    /// Copies of the inputs at other offsets from a page, for a kernel that tells offsets below
+    /// `period` apart. Exact values get the offset at which kernels are timed, and reals get all.
+    pub(super) fn misaligned(&self, period: u32) -> Result<Vec<(usize, Inputs)>, RunError> {
+        let most = if self.values == TestValues::Exact { 1 } else { usize::MAX };
+        let offsets = (SEGMENT as usize..period as usize).step_by(SEGMENT as usize).take(most);
+        offsets.map(|offset| Ok((offset, self.shifted(offset)?))).collect()
+    }
+
+    fn shifted(&self, offset: usize) -> Result<Inputs, RunError> {
+        let kept = Some(&self.misaligned).filter(|_| self.values == TestValues::Exact);
+        if let Some(inputs) = kept.and_then(OnceLock::get) {
+            return Ok(inputs.clone());
+        }
+        let copy = |(operand, buffer): &(Operand, ReadOnly)| {
+            Ok((*operand, buffer.moved(Placement::Shifted(offset))?))
+        };
+        let inputs = self.inputs.iter().map(copy).collect::<Result<Inputs, RunError>>()?;
+        Ok(kept.map_or(&inputs, |kept| kept.get_or_init(|| inputs.clone())).clone())
     }
 
     /// About the most memory that a testbed takes, with a kernel loaded and timed.
@@ -85,9 +113,9 @@ impl Testbed {
 
     fn total(problem: &Problem, sizes: Sizes, measure: fn(&Footprint) -> usize) -> u64 {
         let bytes = |operand: Operand| {
-            // Beside the array and its guarded copy, there are packed copies and expected results.
+            // Beside the array and its guarded copy, there are other copies and expected results.
             let copies = match operand.role {
-                Role::A => 4,
+                Role::A => 5,
                 Role::B | Role::C => 7,
                 _ => 2,
             };

@@ -83,9 +83,11 @@ impl TimedKernel {
             return Ok(unsafe { team::time(phases, parts, &scratches, conditions.prepare_thread) });
         }
         let [_, time] = phases.map(|(turns, count)| {
-            let (each, start) = (count / turns.len().max(1), Instant::now());
-            // SAFETY: as above.
-            turns.iter().for_each(|call| _ = unsafe { call.repeat(each) });
+            let start = Instant::now();
+            for (turn, call) in turns.iter().enumerate() {
+                // SAFETY: as above.
+                unsafe { call.repeat((count - turn).div_ceil(turns.len())) };
+            }
             start.elapsed()
         });
         Ok(time)
@@ -96,7 +98,7 @@ impl TimedKernel {
         self.query_size(Entry::Parts, sizes)
     }
 
-    /// For cold caches, each of so many calls. For hot ones, a single call to repeat.
+    /// For cold caches, each of so many calls. For hot ones, a call to repeat at each shift.
     fn prepare(
         &self,
         entry: Entry,
@@ -107,16 +109,22 @@ impl TimedKernel {
     ) -> Result<Vec<Call<'_>>, RunError> {
         let arguments = entry.arguments(&self.problem).into_iter().enumerate();
         let sources = Vec::from_iter(arguments.map(|(at, kind)| self.source(at, kind, sizes)));
-        let mut value = |source: &Source| match *source {
-            Source::Value(value) => Ok(value),
-            Source::Hot(request) => arena.address(request, 0),
-            Source::Cold(request) => arena.address(request, cold_bytes),
+        let shifts = arena.shifts();
+        let mut value = |source: &Source, shift: usize| {
+            let (request, ring_bytes) = match *source {
+                Source::Value(value) => return Ok(value),
+                Source::Hot(request) => (request, 0),
+                Source::Cold(request) => (request, cold_bytes),
+            };
+            let shift = if request.is_aligned { 0 } else { shift };
+            arena.address(request, ring_bytes).map(|address| address + shift)
         };
-        let call = |_| {
-            let values = sources.iter().map(&mut value).collect::<Result<Vec<_>, _>>()?;
-            Ok(self.executable.call(entry, values))
+        let call = |&shift: &usize| {
+            let values = sources.iter().map(|source| value(source, shift));
+            Ok(self.executable.call(entry, values.collect::<Result<Vec<_>, _>>()?))
         };
-        (0..if cold_bytes > 0 { count } else { 1 }).map(call).collect()
+        let turns = if cold_bytes > 0 { count } else { count.min(shifts.len()) };
+        shifts.iter().cycle().take(turns).map(call).collect()
     }
 
     fn source(&self, position: usize, kind: ArgumentKind, sizes: Sizes) -> Source {

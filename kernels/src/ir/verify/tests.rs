@@ -166,8 +166,8 @@ fn malformed_operations_are_refused() {
     ] {
         assert_eq!(fault([load(U, U8), vector(V, element, op)]), Some(expected), "{op:?}");
     }
-    let store = Stmt::Store { value: U, to: AT, portion: Portion::Piece { bytes: 16, index: 1 } };
-    assert_eq!(fault([load(U, U8), store]), Some(piece(16, 1)));
+    let store = Stmt::Store { value: U, to: AT, portion: Portion::Piece { bytes: 8, index: 2 } };
+    assert_eq!(fault([load(U, U8), store]), Some(piece(8, 2)));
 }
 
 #[test]

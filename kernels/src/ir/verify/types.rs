@@ -47,7 +47,8 @@ pub(super) fn store(
     let mut rule = Rule { capabilities, inputs: Vec::new() };
     match portion {
         Portion::Piece { bytes, index } => {
-            piece(bytes, index, if index == 0 { capabilities.vector_bytes } else { SEGMENT })?;
+            let is_anywhere = index == 0 || bytes == SEGMENT;
+            piece(bytes, index, if is_anywhere { capabilities.vector_bytes } else { SEGMENT })?;
             rule.take([value], Contents::Bits)?;
         }
         Portion::Masked { ty, mask } => {

@@ -74,9 +74,8 @@ impl Emitter {
                 self.asm.op(self.insert(ty.bytes / 2), &[to, low, high, Arg::Imm(1)]);
             }
             Op::UpperHalf(value) => {
-                let mnemonic =
-                    self.by_segments(ty.bytes, [Vextractf128, Vextractf32x4, Vextractf32x8]);
-                self.asm.op(mnemonic, &[to, self.physical(value, 2 * ty.bytes), Arg::Imm(1)]);
+                let value = self.physical(value, 2 * ty.bytes);
+                self.asm.op(self.extract(ty.bytes), &[to, value, Arg::Imm(1)]);
             }
             Op::Zip { left, right, unit, high } => {
                 self.binary(zip(unit, high), to, ty, left, Source::Reg(right));
@@ -104,11 +103,14 @@ impl Emitter {
             }
             Portion::Piece { bytes, index } => (bytes, index),
         };
-        let (value, lane) = (self.physical(value, bytes), Arg::Imm(index.into()));
+        // A later segment is extracted from the narrowest register that has it.
+        let reach = ((index + 1) * bytes).next_power_of_two();
+        let (value, lane) = (self.physical(value, reach), Arg::Imm(index.into()));
         match (bytes, index) {
             (1, _) => self.asm.op(Vpextrb, &[to, value, lane]),
             (2, _) => self.asm.op(Vpextrw, &[to, value, lane]),
             (4, 1..) => self.asm.op(Vextractps, &[to, value, lane]),
+            (SEGMENT, 1..) => self.asm.op(self.extract(SEGMENT), &[to, value, lane]),
             _ => self.asm.op(plain_move(bytes), &[to, value]),
         }
     }
@@ -235,6 +237,10 @@ impl Emitter {
             8 => Vpinsrq,
             _ => self.by_segments(bytes, [Vinsertf128, Vinsertf32x4, Vinsertf32x8]),
         }
+    }
+
+    fn extract(&self, bytes: u32) -> Mnemonic {
+        self.by_segments(bytes, [Vextractf128, Vextractf32x4, Vextractf32x8])
     }
 
     /// Picks the mnemonic that moves one segment on AVX2, one on AVX-512, or two on AVX-512.

@@ -21,6 +21,8 @@ pub(super) struct FixedCopy {
     size: [u32; 2],
     /// The elements in a unit.
     unit: u32,
+    /// The source is contiguous along neither dimension, so elements move one by one.
+    is_scattered: bool,
 }
 
 impl FixedCopy {
@@ -36,15 +38,17 @@ impl FixedCopy {
             valid.reverse();
             size.reverse();
         }
-        Self { transfer, valid, size, unit: transfer.to.contiguous_len(0).min(size[0]) }
+        let is_scattered = valid != [0, 0] && transfer.from.contiguous_len(0) == 1;
+        let unit = if is_scattered { 1 } else { transfer.to.contiguous_len(0).min(size[0]) };
+        Self { transfer, valid, size, unit, is_scattered }
     }
 
     pub fn emit(&self, b: &mut Builder) {
         let [columns, rows] = self.size.map(Chunk::first);
         let adjacent_rows = self.transfer.to.dims[1].uniform_len(self.unit_bytes());
         let is_one_unit = self.unit == columns.len;
-        if self.unit_bytes() >= SEGMENT || is_one_unit || adjacent_rows == 1 || self.valid == [0, 0]
-        {
+        let cannot_shuffle = self.is_scattered || adjacent_rows == 1 || self.valid == [0, 0];
+        if self.unit_bytes() >= SEGMENT || is_one_unit || cannot_shuffle {
             return self.copy_straight(b, columns, rows);
         }
         let per_segment = SEGMENT / self.unit_bytes();

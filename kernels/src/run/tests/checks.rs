@@ -38,6 +38,24 @@ fn parts_that_differ_from_the_whole_are_found() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code, reason = "planting a wrong kernel")]
+fn a_fault_that_only_misaligned_inputs_reach_is_found() {
+    let problem: Problem = "4x16x8 f32".parse().unwrap();
+    let peeling =
+        kernel(&problem, r#"{"misaligned":"peel","tile_m":4,"tile_n":16,"vector_bits":256}"#);
+    assert_eq!(verdict(&peeling), Ok(()));
+
+    let run = peeling.spans.iter().find(|known| known.entry == Entry::Run).unwrap();
+    // `test sil, 16`, `jz` over the next instruction, and `ret`.
+    let early_return = [0x40, 0xf6, 0xc6, 0x10, 0x74, 0x01, 0xc3];
+    let code = [&early_return, &peeling.bytes[run.span.clone()]].concat();
+    // SAFETY: it is the kernel's own code, or none of it.
+    let faulty = unsafe { peeling.with_code(Entry::Run, &code) };
+    assert_eq!(verdict(&faulty), Err(Mismatch::Misaligned(16)));
+}
+
+#[test]
 fn a_testbed_takes_only_kernels_and_sizes_of_its_problem() {
     let problem = Problem::new(4, 4, 4);
     let testbed = |sizes: [u64; 4]| {

@@ -173,7 +173,12 @@ fn every_knob_changes_the_code() {
         b_dtype: ElementType::F32,
         ..problem.clone()
     };
+    let (regular, transposed) = (Problem::new(64, 64, 64), "64x64x64 trans_b".parse().unwrap());
+    let fringed = Problem::new(64, 17, 64);
     let bases = [
+        (&regular, r#"{"tile_m":2,"tile_n":16}"#),
+        (&fringed, r#"{"tile_m":2,"tile_n":16}"#),
+        (&transposed, r#"{"tile_m":2,"tile_n":2,"tile_k":8,"vectorize":"k"}"#),
         (
             &problem,
             r#"{"tile_m":2,"tile_n":16,"tile_k":2,"unroll_k":2,"block_m":48,"block_k":64,"pack_a":"block","pack_c":true}"#,
@@ -183,13 +188,12 @@ fn every_knob_changes_the_code() {
     for knob in Knob::all() {
         let changes_code = |&(problem, base): &(&Problem, &str)| {
             let base: Config = base.parse().unwrap();
-            let hash = |config: &Config| {
-                generate(problem, config, Isa::Avx2).ok().map(|kernel| kernel.hash())
-            };
-            knob_values(problem, &Target::typical(Isa::Avx2), knob).into_iter().any(|value| {
+            let isa = if knob == Knob::VectorBits { Isa::Avx512 } else { Isa::Avx2 };
+            let hash = |config: &Config| generate(problem, config, isa).ok().map(|it| it.hash());
+            knob_values(problem, &Target::typical(isa), knob).into_iter().any(|value| {
                 let mut config = base.clone();
                 knob.set(&mut config, value).unwrap();
-                hash(&config).is_some_and(|changed| changed != hash(&base).unwrap())
+                hash(&config).zip(hash(&base)).is_some_and(|(changed, old)| changed != old)
             })
         };
         // Lanes along M need a tile that suits both.

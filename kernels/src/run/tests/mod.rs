@@ -7,6 +7,7 @@ mod instructions;
 mod numerics;
 mod properties;
 mod random;
+mod schedules;
 
 use std::sync::Arc;
 

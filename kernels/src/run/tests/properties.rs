@@ -63,9 +63,11 @@ fn weights_that_are_widened_by_panel_match_the_reference() {
 #[test]
 fn the_random_configs_cover_every_knob_and_value() {
     let mut seen = BTreeSet::new();
-    for seed in 0..1500 {
-        let Sample { problem, config, .. } = sample(&mut SmallRng::seed_from_u64(seed), host());
-        let config = canonical(&problem, &config, host()).unwrap();
+    let random = (0..1500).map(|seed| sample(&mut SmallRng::seed_from_u64(seed), host()));
+    let particular =
+        super::schedules::samples(Isa::Avx2, 1).map(|(sample, ..)| (sample, Isa::Avx2));
+    for (Sample { problem, config, .. }, isa) in random.map(|it| (it, host())).chain(particular) {
+        let config = canonical(&problem, &config, isa).unwrap();
         seen.extend(Knob::all().map(|knob| (knob, knob.get(&config))));
     }
     for knob in Knob::all() {

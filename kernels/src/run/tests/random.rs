@@ -36,7 +36,12 @@ fn epilogue(rng: &mut SmallRng) -> Epilogue {
     Epilogue((0..pick(rng, &[0, 0, 1, 2, 3])).map(|_| pick(rng, &steps)).collect())
 }
 
-fn problem(rng: &mut SmallRng) -> Problem {
+/// Often whole vectors, so that all rows of an operand are aligned alike.
+fn regular_size(rng: &mut SmallRng) -> u64 {
+    16 * rng.random_range(1..=5) + pick(rng, &[0, 0, 0, 0, 1, 2, 3, 4, 7])
+}
+
+fn problem(rng: &mut SmallRng, size: fn(&mut SmallRng) -> u64) -> Problem {
     let [m, n, k] = [(); 3].map(|()| size(rng)).map(|size| dimension(rng, size));
     let batch = pick(rng, &[1, 1, 1, 2, 3]);
     // Plain floats have the most configs, so they come up more often.
@@ -63,7 +68,7 @@ fn problem(rng: &mut SmallRng) -> Problem {
         };
         let [a, b, c] = problem.matrices().map(|operand| {
             let [_, rows, columns] = operand.shape(problem.largest_sizes().to_array());
-            let ld = rng.random_bool(0.3).then(|| columns + rng.random_range(0..9));
+            let ld = rng.random_bool(0.3).then(|| columns + rng.random_range(0..=16));
             let dense = rows * ld.unwrap_or(columns);
             (ld, pick(rng, &[None, None, Some(0), Some(dense + 5)]))
         });
@@ -91,6 +96,7 @@ fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
         Knob::PanelN => pick(rng, &[0, 0, 1, lanes / 2, lanes, lanes, 2 * lanes]),
         Knob::PrefetchA | Knob::PrefetchB => pick(rng, &[0, 0, 0, 16]),
         Knob::PrefetchNext => pick(rng, &[0, 0, 1, 2]),
+        Knob::VectorBits => pick(rng, &[0, 0, 0, 0, 128, 256]),
         Knob::PartsBatch | Knob::PartsM | Knob::PartsN => pick(rng, &[1, 1, 1, 2, 3]),
         Knob::PackA | Knob::PackB | Knob::SwizzleA | Knob::SwizzleB if rng.random() => {
             return Value::Name("none");
@@ -102,7 +108,22 @@ fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
     })
 }
 
-fn config(rng: &mut SmallRng, problem: &Problem, isa: Isa) -> Config {
+/// Mostly the values that leave the operands where they are.
+fn in_place_value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
+    match knob {
+        _ if rng.random_bool(0.25) => value(rng, isa, knob),
+        Knob::PackA | Knob::PackB | Knob::SwizzleA | Knob::SwizzleB => Value::Name("none"),
+        Knob::RemainderM | Knob::RemainderN | Knob::RemainderK => Remainder::Peel.into(),
+        Knob::CyclicM | Knob::CyclicN | Knob::DotFringe => true.into(),
+        Knob::TileK | Knob::Accumulators => 1.into(),
+        Knob::PackC => false.into(),
+        _ => value(rng, isa, knob),
+    }
+}
+
+type Draw = fn(&mut SmallRng, Isa, Knob) -> Value;
+
+fn config(rng: &mut SmallRng, problem: &Problem, isa: Isa, value: Draw) -> Config {
     let mut config = Config::default();
     let mut redrawn: Vec<Knob> = Knob::all().collect();
     loop {
@@ -141,8 +162,18 @@ fn sizes(rng: &mut SmallRng, problem: &Problem) -> Sizes {
 }
 
 pub fn sample(rng: &mut SmallRng, isa: Isa) -> Sample {
-    let problem = problem(rng);
-    let mut config = config(rng, &problem, isa);
+    let problem = problem(rng, size);
+    complete(rng, isa, problem, value)
+}
+
+/// One that is likelier to have whole vectors, and to read them in place.
+pub fn regular_sample(rng: &mut SmallRng, isa: Isa) -> Sample {
+    let problem = problem(rng, regular_size);
+    complete(rng, isa, problem, in_place_value)
+}
+
+fn complete(rng: &mut SmallRng, isa: Isa, problem: Problem, value: Draw) -> Sample {
+    let mut config = config(rng, &problem, isa, value);
     let is_dynamic = problem.variant_dimension().is_some();
     if is_dynamic && rng.random_bool(0.4) {
         add_variants(rng, &problem, &mut config, isa);

@@ -57,15 +57,16 @@ pub fn sample_seconds(call_seconds: f64) -> f64 {
 
 fn calls_for(seconds: f64) -> Calls {
     let filling = SAMPLE_SECONDS / seconds.max(1e-9);
-    let least_warm_up = match seconds {
-        WARM_UP_LIMIT.. => 0,
-        // The last-level cache takes more than one pass to evict another problem's operands.
-        _ if seconds < WARM_UP_LIMIT / 8.0 => 3,
-        _ => 1,
+    let (least_warm_up, multiple) = match seconds {
+        WARM_UP_LIMIT.. => (0, 1),
+        // The last-level cache takes more than one pass to evict another problem's operands. A
+        // screening times half of an even number of calls on misaligned operands.
+        _ if seconds < WARM_UP_LIMIT / 8.0 => (3, 2),
+        _ => (1, 1),
     };
     Calls {
         warm_up: least_warm_up.max(filling as usize / 4),
-        timed: (filling.ceil() as usize).max(1),
+        timed: (filling.ceil() as usize).max(1).next_multiple_of(multiple),
     }
 }
 

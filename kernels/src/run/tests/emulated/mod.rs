@@ -19,7 +19,7 @@ use self::{
     qemu::Qemu,
     trial::{Fault, Trial},
 };
-use super::properties::samples;
+use super::{properties::samples, schedules};
 use crate::{
     Isa,
     run::{Placement, TestValues},
@@ -71,11 +71,15 @@ fn first_failure(emulator: &dyn Emulator, trials: &[Trial]) -> Option<Failure> {
 }
 
 fn random_trials(isa: Isa) -> impl Iterator<Item = Trial> {
-    samples(isa, 150).flat_map(|(sample, kernel, name)| {
-        sample.sizes.into_iter().flat_map(move |sizes| {
+    samples(isa, 150).chain(schedules::samples(isa, 4)).flat_map(|(sample, kernel, name)| {
+        let offsets = (16..kernel.address_period as usize).step_by(16);
+        let placements =
             [(TestValues::Exact, Placement::End), (TestValues::Real, Placement::Start)]
-                .map(|(inputs, placement)| Trial::new(&name, &kernel, sizes, inputs, placement))
-        })
+                .into_iter()
+                .chain(offsets.map(|offset| (TestValues::Exact, Placement::Shifted(offset))));
+        let trial = |sizes, (values, at)| Trial::new(&name, &kernel, sizes, values, at);
+        let all = sample.sizes.iter().flat_map(|&it| placements.clone().map(move |at| (it, at)));
+        Vec::from_iter(all.map(|(sizes, at)| trial(sizes, at)))
     })
 }
 

@@ -40,7 +40,7 @@ impl Trial {
     ) -> Self {
         let operands = TestOperands::random(&kernel.problem, sizes, inputs, 7).unwrap();
         Self {
-            name: format!("{name} at {sizes:?}, {inputs:?} inputs, guards at the {at:?}"),
+            name: format!("{name} at {sizes:?}, {inputs:?} inputs, placed as {at:?}"),
             request: Request::of(kernel, sizes, &operands, at).0,
             expected: Expected::new(&kernel.problem, sizes, &operands, inputs).unwrap(),
         }
@@ -93,6 +93,7 @@ impl Request {
     fn of(kernel: &Kernel, sizes: Sizes, operands: &TestOperands, placement: Placement) -> Self {
         let mut request = Self::default();
         request.word((placement == Placement::End).into());
+        request.word(if let Placement::Shifted(bytes) = placement { bytes } else { 0 });
         request.bytes(&kernel.bytes);
         request.slots(&kernel.problem, sizes, operands);
         request.bytes(&operands[Role::C].bytes);

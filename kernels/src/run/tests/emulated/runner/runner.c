@@ -34,7 +34,7 @@ struct outcome call_checked(const void *code, const uint64_t arguments[MOST_ARGU
 
 static const uint64_t *input;
 static uint8_t *next_page, *code;
-static uint64_t slots[SLOTS], is_at_end, status;
+static uint64_t slots[SLOTS], is_at_end, shift, status;
 
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -54,8 +54,9 @@ static struct call read_call(void) {
 }
 
 static struct buffer poisoned(size_t size, size_t alignment) {
-    size_t page_bytes = round_up(size, PAGE);
-    size_t lead = is_at_end ? (page_bytes - size) / alignment * alignment : 0;
+    size_t room = is_at_end ? round_up(size, PAGE) - size : shift;
+    size_t lead = room / alignment * alignment;
+    size_t page_bytes = round_up(lead + size, PAGE);
     uint8_t *pages = next_page + PAGE;
     next_page = pages + page_bytes;
     protect(pages, page_bytes, WRITE);
@@ -128,6 +129,7 @@ static void multiply(struct call call, size_t parts, struct bytes old_c, size_t 
 static void run_trial(void) {
     status = FINISHED;
     is_at_end = read_word();
+    shift = read_word();
     code = holding(read_bytes(), ALIGNMENT, EXECUTE);
     fill_slots();
     struct bytes old_c = read_bytes();
