@@ -66,13 +66,11 @@ fn tile(plan: &Plan) -> Vec<String> {
 fn alignment(plan: &Plan) -> Option<String> {
     let (side, remedy) = match &plan.alignment {
         AlignmentPlan::Ignore => return None,
-        AlignmentPlan::PeelN => {
-            (Side::B, "the tiles shift along N, and the last vector wraps around")
-        }
+        AlignmentPlan::PeelN(_) => (Side::B, "the tiles shift along N, and the last wraps around"),
         AlignmentPlan::PeelK(side) => (*side, "the first and the last step along K are partial"),
         AlignmentPlan::Pack(_) => (plan.lanes.side, "it is packed"),
     };
-    Some(format!("if {} is not aligned to {} bytes, {remedy}", side.name(), plan.lanes.bytes()))
+    Some(format!("if {} is not aligned to {} bytes, {remedy}", side.name(), plan.address_period()))
 }
 
 fn layouts(plan: &Plan) -> Vec<String> {

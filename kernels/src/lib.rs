@@ -18,6 +18,7 @@
 //! `docs/architecture.md` has a glossary, and follows one product through these stages.
 
 mod config;
+mod core_model;
 mod element;
 mod encoding;
 mod entry;
@@ -60,7 +61,9 @@ pub use target::{Architecture, Caches, Isa, Target};
 pub mod internal {
     pub use crate::{
         entry::{ArgumentKind, Parameter},
-        heuristics::{adapt_config, cut_for_threads, knob_values, likely_configs},
+        heuristics::{
+            adapt_config, cut_for_threads, knob_values, likely_configs, worthwhile_parts,
+        },
         host::{features as host_features, signature as host_signature},
         isa::FeatureCheck,
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},

@@ -1,4 +1,4 @@
-//! The machine that a kernel is made for: an instruction set and cache sizes.
+//! The machine that a kernel is made for: an instruction set, a core and cache sizes.
 //!
 //! An instruction set is a list of CPU features. Its name and its list never change, since stored
 //! results refer to them.
@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
-use crate::host;
+use crate::{core_model::Core, host};
 
 /// A family of instruction sets, which share an encoding and a calling convention.
 /// As text, it is Rust's `target_arch`.
@@ -118,7 +118,7 @@ impl Caches {
     }
 }
 
-/// An instruction set and cache sizes. The caches shape the default config and the space;
+/// An instruction set, a core and cache sizes. The last two shape the default config and the space;
 /// the code for a given config depends on the instruction set alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -129,12 +129,19 @@ pub struct Target {
     pub caches: Caches,
     /// Other work evicts the operands between two calls: a constant B, or without one all three.
     pub is_cold: bool,
+    pub(crate) core: Core,
 }
 
 impl Target {
     /// A machine with these caches, which keep what a call leaves in them.
     pub fn new(isa: Isa, caches: Caches) -> Self {
-        Self { isa, caches, is_cold: false }
+        Self { isa, caches, is_cold: false, core: Core::typical(isa) }
+    }
+
+    /// The same on the core with this signature, if that is a known one.
+    #[doc(hidden)]
+    pub fn on_core(self, signature: &str) -> Self {
+        Self { core: Core::of(self.isa.architecture(), signature).unwrap_or(self.core), ..self }
     }
 
     /// A machine of which only the instruction set is known. Its caches are those of a modest

@@ -118,8 +118,11 @@ impl Query {
 
     /// The answer with these knobs, and defaults for the others.
     pub fn answer_with(&self, problem: &Problem, knobs: &PartialConfig) -> Result<Answer, Illegal> {
-        let config = complete_config(problem, &self.target(), knobs)?;
-        self.generated(problem, config, self.platform.target.isa, Source::Given)
+        let (config, isa) =
+            (complete_config(problem, &self.target(), knobs)?, self.platform.target.isa);
+        let threads =
+            if knobs.knobs.0.keys().any(|knob| knob.is_parts()) { 1 } else { self.threads };
+        self.generated(problem, cut_for_threads(problem, &config, isa, threads), isa, Source::Given)
     }
 
     pub(crate) fn target(&self) -> Target {

@@ -70,7 +70,7 @@ impl Platform {
     }
 
     pub(crate) fn of(machine: &Machine, isa: Isa) -> Self {
-        let target = Target::new(isa, machine.caches);
+        let target = machine.target(isa);
         Self { machine: Some(machine.clone()), target, is_any_model: false, ..Self::any(isa) }
     }
 

@@ -5,8 +5,8 @@
 
 use std::cell::LazyCell;
 
-use super::{blocking::TileModel, default_config};
-use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical, plan::LaneLayout};
+use super::{default_config, schedule::Scheduler};
+use crate::{Config, Isa, Knob, Packing, Problem, Target, canonical};
 
 /// The most that the estimate may rise, as a ratio.
 const TOLERANCE: f64 = 1.03;
@@ -43,8 +43,8 @@ pub fn adapt_config(
 }
 
 fn cycles(problem: &Problem, target: &Target, config: &Config) -> f64 {
-    TileModel::new(problem, target, LaneLayout::of(problem, config, target.isa), config.clone())
-        .cycles()
+    let scheduled = Scheduler { problem, target }.estimate(config.without_variants());
+    scheduled.map_or(f64::INFINITY, |it| it.cycles)
 }
 
 /// The winner, without the choices that hold only for its own sizes.

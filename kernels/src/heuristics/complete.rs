@@ -5,8 +5,8 @@
 
 use super::{default::ranked, default_config, knob_values};
 use crate::{
-    Config, Illegal, Knob, OuterOrder, Packing, PartialConfig, Problem, Remainder, Target, Value,
-    canonical,
+    Config, Illegal, Knob, Misaligned, OuterOrder, Packing, PartialConfig, Problem, Remainder,
+    Target, Value, canonical,
 };
 
 /// The most knobs that a repair changes, and the most configs that it tries from one start.
@@ -24,6 +24,7 @@ pub fn complete_config(
     if *given == PartialConfig::default() {
         return Ok(default_config(problem, target));
     }
+    let given = &with_later_knobs(given);
     // The starting points: the best config for each vectorised dimension, and then the neutral one.
     let mut bases: Vec<Config> = Vec::new();
     for config in ranked(problem, target) {
@@ -48,9 +49,27 @@ pub fn complete_config(
     })
 }
 
+/// A config with every knob of the first release is one that a user stored. It keeps its meaning,
+/// so later knobs take their neutral values, not the default config's.
+fn with_later_knobs(given: &PartialConfig) -> PartialConfig {
+    let (mut given, neutral) = (given.clone(), Config::default());
+    let knobs = &mut given.knobs.0;
+    if Knob::all().take_while(|&knob| knob <= Knob::PartsN).all(|knob| knobs.contains_key(&knob)) {
+        Knob::all().for_each(|knob| _ = knobs.entry(knob).or_insert(knob.get(&neutral)));
+    }
+    given
+}
+
 /// `base` with the given knobs, and with the other values that those need to have any effect.
 fn with_prerequisites(given: &PartialConfig, base: &Config) -> Result<Config, Illegal> {
     let (wanted, mut base) = (given.over(&Config::default())?, base.clone());
+    let tiling = [Knob::TileM, Knob::TileN, Knob::RemainderM, Knob::RemainderN];
+    base.dot_fringe &= !tiling.iter().any(|knob| given.knobs.0.contains_key(knob));
+    let reads_in_place =
+        wanted.misaligned != Misaligned::Ignore || wanted.cyclic_m || wanted.cyclic_n;
+    if reads_in_place {
+        (base.pack_a, base.pack_b, base.pack_c) = (Packing::None, Packing::None, false);
+    }
     if wanted.fuse_pad {
         [base.remainder_m, base.remainder_n, base.remainder_k] = [Remainder::Pad; 3];
         [base.pack_a, base.pack_b] = [Packing::None; 2];

@@ -272,9 +272,9 @@ impl<'a> Accumulators<'a> {
                 });
                 sum.map(|sum| (sum, self.ranges[range].len * self.plan.lanes.per_sum))
             };
-            let totals = (0..self.ranges.len()).filter_map(total).collect();
-            sum_lanes(b, &self.plan.lanes, totals)
+            (0..self.ranges.len()).filter_map(total).collect()
         };
-        (0..self.microtile.result_rows() as usize).map(row).collect()
+        let rows = (0..self.microtile.result_rows() as usize).map(row).collect();
+        sum_lanes(b, &self.plan.lanes, rows)
     }
 }

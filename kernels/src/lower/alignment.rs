@@ -6,7 +6,7 @@
 
 use super::{
     arguments::Arguments,
-    partition::{Partition, Subtile},
+    partition::{IndexRange, Partition, Tile},
     view::View,
 };
 use crate::{
@@ -14,15 +14,15 @@ use crate::{
     plan::Plan,
 };
 
-/// How many whole segments past a vector's boundary a view starts.
+/// How many whole segments past the plan's alignment a view starts.
 pub(super) fn segments_past(b: &mut Builder, plan: &Plan, view: View) -> Int {
-    let bytes = b.rem(view.base, plan.capabilities.vector_bytes);
+    let bytes = b.rem(view.base, plan.address_period());
     b.div(bytes, SEGMENT)
 }
 
-/// How many segments lie between the start of a view and the next vector's boundary.
+/// How many segments lie between the start of a view and the next aligned address.
 pub(super) fn segments_to_go(b: &mut Builder, plan: &Plan, view: View) -> Int {
-    let segments = plan.capabilities.vector_bytes / SEGMENT;
+    let segments = plan.address_period() / SEGMENT;
     let past = segments_past(b, plan, view);
     b.rem(past * -1 + segments, segments)
 }
@@ -40,40 +40,51 @@ pub(super) fn is_misaligned(b: &mut Builder, plan: &Plan, arguments: &Arguments)
     })
 }
 
-/// Emits `body` for each way in which a subtile may wrap, if the tiles skip `head` segments. Only
-/// the last tile of the row does.
-pub(super) fn for_each_wrap(
+/// The loop over a range of tiles that are shifted by `head` segments. The last tile of the row
+/// wraps around, and has a body for each shift.
+pub(super) fn for_each_shifted_tile(
     b: &mut Builder,
+    plan: &Plan,
     partition: &Partition,
-    subtile: Subtile,
-    head: Int,
-    mut body: impl FnMut(&mut Builder, Subtile),
+    (range, head): (IndexRange, Int),
+    mut body: impl FnMut(&mut Builder, Tile),
 ) {
-    let Some(row_len) = partition.size.constant().filter(|_| head != Int::ZERO) else {
-        return body(b, subtile);
-    };
-    let tiles = partition.tile_count(b);
-    let is_last = b.sub(subtile.tile.index, tiles) + 2;
-    let is_last = b.max(is_last, Int::ZERO);
-    let wrapped = b.mul(head, is_last);
-    b.switch("segments that wrap around", wrapped, |b, head| {
-        let wrap = (head > 0).then_some(Wrap { head, row_len: row_len as u32 });
-        body(b, Subtile { wrap, ..subtile });
+    let per_segment = SEGMENT / plan.lanes.mac.sum.bytes();
+    let (last, row_len) = (partition.tile_count(b) - 1, partition.axis.size.largest() as u32);
+    let others = IndexRange { end: b.min(range.end, last), ..range };
+    partition.for_each_tile(b, others, |b, tile| {
+        let start = b.add(tile.start, head * per_segment);
+        body(b, Tile { start, ..tile });
+    });
+    let reaches_last = b.sub(range.end, last);
+    b.when("last tile of N", reaches_last, |b| {
+        b.switch("segments that wrap around", head, |b, head| {
+            partition.for_each_tile(b, IndexRange { first: last, end: last + 1 }, |b, tile| {
+                let wrap = (head > 0).then_some(Wrap { head, row_len });
+                body(b, Tile { start: tile.start + head * per_segment, wrap, ..tile });
+            });
+        });
     });
 }
 
-/// The last vector of a peeled row. Its first segments hold the start of the row, which the tiles
-/// have skipped, and its other segments the end.
+/// How a tile or a vector runs past the end of its row, into the start that the tiles skipped.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Wrap {
-    /// The segments that were skipped, at least one.
+    /// The segments that lie past the end, at least one.
     pub head: u32,
     /// The elements in the row.
     pub row_len: u32,
 }
 
 impl Wrap {
-    /// The address of each segment of the vector of `bytes` that would start at `position`.
+    /// For a vector of the tile that so many bytes follow, if it wraps at all.
+    pub fn before(self, bytes: u32) -> Option<Self> {
+        let head = self.head.checked_sub(bytes / SEGMENT).filter(|&head| head > 0)?;
+        Some(Self { head, ..self })
+    }
+
+    /// The address of each segment of the vector of `bytes` that would start at `position`. Those
+    /// from the row's start come first, since after `malloc` they are the longer run.
     pub fn segments(
         self,
         b: &mut Builder,
@@ -81,11 +92,12 @@ impl Wrap {
         position: [u32; 2],
         bytes: u32,
     ) -> Vec<Address> {
-        let (offset, tail) = (view.offset(b, position), bytes / SEGMENT - self.head);
+        let (offset, head) = (view.offset(b, position), self.head.min(bytes / SEGMENT));
+        let tail = bytes / SEGMENT - head;
         let row_bytes = i64::from(self.row_len) * i64::from(view.element.bytes());
         let row_start = offset + tail * SEGMENT - row_bytes;
         let run = |start: Int, count: u32| (0..count).map(move |index| start + index * SEGMENT);
-        let offsets = run(row_start, self.head).chain(run(offset, tail));
+        let offsets = run(row_start, head).chain(run(offset, tail));
         offsets.map(|offset| b.address(view.base, offset)).collect()
     }
 }

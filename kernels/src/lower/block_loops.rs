@@ -100,11 +100,9 @@ impl<'a> BlockLoops<'a> {
     }
 
     /// The segments at the start of B's rows that the tiles skip, to be aligned.
-    fn head(&self, b: &mut Builder, input: View) -> Int {
-        match self.plan.alignment {
-            AlignmentPlan::PeelN => segments_to_go(b, self.plan, input),
-            _ => Int::ZERO,
-        }
+    fn head(&self, b: &mut Builder, input: View) -> Option<Int> {
+        let peels = matches!(self.plan.alignment, AlignmentPlan::PeelN(_));
+        peels.then(|| segments_to_go(b, self.plan, input))
     }
 
     /// Packs the input if the plan says to at this level, and returns the view that the inner loops

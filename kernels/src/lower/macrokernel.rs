@@ -5,7 +5,7 @@
 //! the microkernel's size is always static.
 
 use super::{
-    alignment::for_each_wrap,
+    alignment::for_each_shifted_tile,
     extent::Extent,
     interleaved::{FusedPack, InterleavedWork, PrefetchSlice},
     k_block::{K, KBlock},
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     Remainder,
-    ir::{Builder, Int, SEGMENT},
+    ir::{Builder, Int},
     plan::{PackingMode, Plan, Side},
 };
 
@@ -37,8 +37,8 @@ pub(super) struct Macrokernel<'a> {
     pub inputs: [View; 2],
     /// For a fringe: the lane side as the call receives it, from the start of K.
     pub unpacked: Option<View>,
-    /// The segments by which the tiles along N are shifted, to be aligned.
-    pub head: Int,
+    /// The segments by which the tiles along N are shifted, if the plan peels N.
+    pub head: Option<Int>,
     /// The buffer that takes the results in place of C, if C is packed.
     pub packed_c: Option<View>,
     pub outputs: &'a OutputOperands,
@@ -128,18 +128,20 @@ impl<'a> Macrokernel<'a> {
         mut body: impl FnMut(&mut Builder, Subtile, Micropanel),
     ) {
         let partition = &self.partitions[side];
-        partition.for_each_tile(b, self.ranges[side], |b, tile| {
-            let head = if side == Side::B { self.head } else { Int::ZERO };
-            let shift = head * (SEGMENT / self.plan.lanes.mac.sum.bytes());
-            let tile = Tile { start: b.add(tile.start, shift), ..tile };
+        let with_panel = |b: &mut Builder, tile: Tile| {
             let panel = self.panel(b, side, tile);
             partition.for_each_subtile(b, tile, |b, subtile| {
                 let mut moved = |view: View| view.moved(b, 0, subtile.offset);
                 let panel =
                     Micropanel { view: moved(panel.view), tail: panel.tail.map(moved), ..panel };
-                for_each_wrap(b, partition, subtile, head, |b, subtile| body(b, subtile, panel));
+                body(b, subtile, panel);
             });
-        });
+        };
+        let range = self.ranges[side];
+        match self.head.filter(|_| side == Side::B) {
+            Some(head) => for_each_shifted_tile(b, self.plan, partition, (range, head), with_panel),
+            None => partition.for_each_tile(b, range, with_panel),
+        }
     }
 
     /// The micropanel that a tile reads, after any packing or padding that is done panel by panel.

@@ -30,6 +30,7 @@ pub(super) struct LaneRange {
 /// At most MR x NR elements of C. Its size is static, though padding or a mask may hide some of it.
 pub(super) struct Microtile {
     lane_side: Side,
+    lane_bytes: u32,
     /// Along M and N.
     subtiles: [Subtile; 2],
     pub lanes: Extent,
@@ -45,6 +46,7 @@ impl Microtile {
         let lane_side = plan.lanes.side;
         Self {
             lane_side,
+            lane_bytes: plan.lanes.mac.sum.bytes(),
             subtiles,
             lanes: subtiles[lane_side].extent,
             rows: subtiles[lane_side.other()].extent,
@@ -61,6 +63,10 @@ impl Microtile {
         if self.lane_side == Side::B { view.transposed() } else { view }
     }
 
+    fn wrap(&self) -> Option<Wrap> {
+        self.subtiles[self.lane_side].tile.wrap
+    }
+
     /// Cuts `total` lanes into vectors.
     pub fn ranges(&self, total: u32, per_vector: u32) -> Vec<LaneRange> {
         let range = |chunk: Chunk| {
@@ -70,7 +76,7 @@ impl Microtile {
                 chunk.len
             };
             let end = chunk.indices().end;
-            let wrap = self.subtiles[self.lane_side].wrap.filter(|_| end == total);
+            let wrap = self.wrap().and_then(|wrap| wrap.before((total - end) * self.lane_bytes));
             LaneRange { start: end - len, len, is_masked: self.is_masked && end == total, wrap }
         };
         Chunk::first(total).split(per_vector).map(range).collect()
@@ -111,7 +117,7 @@ impl fmt::Display for Microtile {
         write!(f, "{}x{}", rows.size, columns.size)?;
         if self.is_masked {
             f.write_str(", masked")
-        } else if let Some(wrap) = self.subtiles[self.lane_side].wrap {
+        } else if let Some(wrap) = self.wrap() {
             write!(f, ", wrapping around to the first {} bytes", wrap.head * SEGMENT)
         } else if rows.is_exact() && columns.is_exact() {
             Ok(())

@@ -43,6 +43,8 @@ pub(super) struct Tile {
     pub start: Int,
     /// The distance between its rows or columns, which is 1 unless they are dealt cyclically.
     pub pitch: u32,
+    /// If it ends a row that is peeled to alignment.
+    pub wrap: Option<Wrap>,
     pub extent: Extent,
 }
 
@@ -62,8 +64,6 @@ pub(super) struct Subtile {
     pub offset: Int,
     pub extent: Extent,
     pub is_masked: bool,
-    /// How its last vector wraps around, if it ends a row that is peeled to alignment.
-    pub wrap: Option<Wrap>,
 }
 
 /// The plan for M or N, with the dimension's size as a value of the IR.
@@ -95,7 +95,7 @@ impl Partition {
         });
     }
 
-    /// Emits a loop for each size of tile in the range, which is not empty.
+    /// Emits a loop for each size of tile in the range, which starts within the dimension.
     pub fn for_each_tile(
         &self,
         b: &mut Builder,
@@ -109,7 +109,7 @@ impl Partition {
             let (step, pitch) = count.map_or((size, 1), |count| (1, count as u32));
             b.for_range(["tiles of M", "tiles of N"][self.side], first, end, |b, index| {
                 let start = b.sub(index, run.first) * step + start;
-                body(b, Tile { index, start, pitch, extent: Extent::exact(size) });
+                body(b, Tile { index, start, pitch, wrap: None, extent: Extent::exact(size) });
             });
         };
         if let Some(runs) = self.axis.balanced_runs() {
@@ -127,7 +127,7 @@ impl Partition {
         b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
             with_remainder(b, self.size, tile, |b, valid| {
                 let extent = Extent { valid, size: tile };
-                body(b, Tile { index: whole, start: whole * tile, pitch: 1, extent });
+                body(b, Tile { index: whole, start: whole * tile, pitch: 1, wrap: None, extent });
             });
         });
     }
@@ -139,8 +139,7 @@ impl Partition {
         tile: Tile,
         mut body: impl FnMut(&mut Builder, Subtile),
     ) {
-        let extent = tile.extent;
-        let whole = Subtile { tile, offset: Int::ZERO, extent, is_masked: false, wrap: None };
+        let whole = Subtile { tile, offset: Int::ZERO, extent: tile.extent, is_masked: false };
         let exact = |offset, size| Subtile { offset, extent: Extent::exact(size), ..whole };
         let (valid, per_vector) = (tile.extent.valid, self.axis.per_vector);
         match (self.axis.remainder, tile.extent.fixed()) {

@@ -7,15 +7,18 @@
 //! Neither changes the order of any sum, so a result's bits do not depend on addresses.
 
 use super::{Illegal, PackingMode, Plan, Side};
-use crate::{Dim, Isa, Misaligned, Packing, Remainder, ir::SEGMENT};
+use crate::{
+    Dim, Isa, Misaligned, Packing, Remainder,
+    ir::{CACHE_LINE, SEGMENT},
+};
 
 /// What comes of the `misaligned` knob.
 #[derive(Clone)]
 pub(crate) enum AlignmentPlan<'a> {
     Ignore,
-    /// The tiles along N start at the first aligned column of B. The last vector wraps around to
-    /// the columns before that, so there are no more vectors than without peeling.
-    PeelN,
+    /// The tiles along N start at the first column of B that is aligned to so many bytes. The last
+    /// tile wraps around to the columns before that, so there are no more vectors than otherwise.
+    PeelN(u32),
     /// A dot product starts and ends with a partial step, so that the others are aligned for this
     /// operand.
     PeelK(Side),
@@ -29,7 +32,7 @@ impl<'a> Plan<'a> {
         let larger = if self.config.tile_m > self.config.tile_n { Side::A } else { Side::B };
         Ok(match self.config.misaligned {
             _ if self.capabilities.vector_bytes == SEGMENT => AlignmentPlan::Ignore,
-            Misaligned::Peel if self.can_peel_n() => AlignmentPlan::PeelN,
+            Misaligned::Peel if self.can_peel_n() => AlignmentPlan::PeelN(self.peeled_bytes()),
             Misaligned::Peel if self.can_peel_k() => AlignmentPlan::PeelK(larger),
             Misaligned::Pack if self.can_choose_packing() => self.packing_plan(isa)?,
             _ => AlignmentPlan::Ignore,
@@ -43,7 +46,22 @@ impl<'a> Plan<'a> {
 
     /// Operands this many bytes apart take the same path through its code.
     pub fn address_period(&self) -> u32 {
-        if matches!(self.alignment, AlignmentPlan::Ignore) { 1 } else { self.lanes.bytes() }
+        match self.alignment {
+            AlignmentPlan::Ignore => 1,
+            AlignmentPlan::PeelN(bytes) => bytes,
+            _ => self.lanes.bytes(),
+        }
+    }
+
+    /// A cache line if the rows and the last tile allow, so that tiles share no line. Else a vector.
+    fn peeled_bytes(&self) -> u32 {
+        let (axis, per_line) = (&self.axes[Side::B], CACHE_LINE / self.lanes.mac.sum.bytes());
+        let lengths = [Some(axis.size.largest()), self.problem.ldb];
+        let has_whole_lines = lengths.into_iter().flatten().all(|it| it % u64::from(per_line) == 0);
+        let runs = axis.balanced_runs().into_iter().flatten().filter(|&(count, _)| count > 0);
+        let peeled = (axis.size.largest() as u32 - 1) % axis.tile + 1;
+        let last = runs.last().map_or(peeled, |(_, size)| size);
+        if has_whole_lines && last >= per_line { CACHE_LINE } else { self.lanes.bytes() }
     }
 
     fn can_peel_n(&self) -> bool {

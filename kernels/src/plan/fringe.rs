@@ -17,7 +17,7 @@ const STEPS_FOR_TWO_SETS: u64 = 8;
 
 /// The columns of the fringe; 0 if there is none. It must fit half a vector, and the other operand
 /// must lie along K where it is stored.
-pub(super) fn width(problem: &Problem, config: &Config, lanes: &LaneLayout) -> u32 {
+pub(crate) fn width(problem: &Problem, config: &Config, lanes: &LaneLayout) -> u32 {
     let other = lanes.side.other();
     let remainders = [config.remainder_m, config.remainder_n, config.remainder_k];
     let is_in_place = other.settings(config).pack == Packing::None

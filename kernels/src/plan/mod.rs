@@ -33,6 +33,7 @@ use self::illegal::require;
 pub(crate) use self::{
     alignment::AlignmentPlan,
     axis::{AxisPlan, has_remainder},
+    fringe::width as fringe_width,
     hoist::HoistPlan,
     input::{OperandPlan, PackingMode},
     lanes::LaneLayout,
@@ -88,7 +89,8 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
+    /// The problem must be valid, and the config without variants.
+    pub fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
         check_ranges(&config)?;
         check_masks(&config, isa)?;
         let lanes = LaneLayout::of(problem, &config, isa);

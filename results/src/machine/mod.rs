@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
-use tilewright_kernels::{Caches, Isa};
+use tilewright_kernels::{Caches, Isa, Target};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Words of a model's name that say nothing about it.
@@ -80,6 +80,11 @@ impl Machine {
     /// The best instruction set that it can run.
     pub fn best_isa(&self) -> Option<Isa> {
         self.runnable().next_back()
+    }
+
+    /// What default configs are made for, with this instruction set.
+    pub(crate) fn target(&self, isa: Isa) -> Target {
+        Target::new(isa, self.caches).on_core(&self.signature)
     }
 
     /// The instruction sets that it can run, the best last.

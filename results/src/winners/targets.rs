@@ -63,7 +63,7 @@ impl Winners {
             None
         };
         if let Some((machine, isa)) = chosen {
-            platform.target = Target::new(isa, machine.caches);
+            platform.target = machine.target(isa);
             platform.stand_in =
                 Some(machine).filter(|&m| Some(m) != platform.machine.as_ref()).cloned();
         }

@@ -14,7 +14,7 @@ mod tests;
 use rand::{SeedableRng, rngs::StdRng};
 use tilewright_kernels::{
     Config, Illegal, Isa, Knob, KnobKind, Problem, Target, Value, canonical, default_config,
-    internal::{cut_for_threads, knob_values},
+    internal::{cut_for_threads, knob_values, worthwhile_parts},
 };
 
 pub use self::{
@@ -39,6 +39,8 @@ pub struct KernelSpace {
     values: Vec<Vec<Value>>,
     axes: Vec<Axis>,
     start: Point,
+    /// The most parts of a call, over all dimensions.
+    most_parts: u32,
 }
 
 impl KernelSpace {
@@ -52,8 +54,7 @@ impl KernelSpace {
     ) -> Result<Self, EmptySpace> {
         let adapted = start::adapted_default(problem, target, &preset.replaced);
         let start = adapted.clone().unwrap_or_else(|_| default_config(problem, target));
-        let has_set_parts = preset.replaced.keys().any(|knob| knob.is_parts());
-        let start = if has_set_parts || threads == 1 {
+        let start = if preset.sets_parts() || threads == 1 {
             start
         } else {
             split_among_threads(&start, problem, target, threads)
@@ -78,6 +79,7 @@ impl KernelSpace {
         threads: u32,
     ) -> Self {
         let most_parts = if threads == 1 { 1 } else { threads.saturating_mul(PARTS_PER_THREAD) };
+        let most_parts = most_parts.min(worthwhile_parts(problem));
         let values_of = |knob: Knob| match preset.replaced.get(&knob) {
             Some(chosen) => choice::in_order(knob, chosen.clone()),
             None => {
@@ -92,7 +94,8 @@ impl KernelSpace {
         let listed =
             Knob::all().zip(&values).map(|(knob, values)| position(values, knob.get(start)));
         let start = listed.map(Option::unwrap_or_default).collect();
-        Self { problem: problem.clone(), isa: target.isa, values, axes, start }
+        let most_parts = if preset.sets_parts() { u32::MAX } else { most_parts };
+        Self { problem: problem.clone(), isa: target.isa, values, axes, start, most_parts }
     }
 
     /// The default config, adapted to the values that the user chose.
@@ -121,7 +124,8 @@ impl KernelSpace {
 
     /// The canonical point of a config, if it is legal and in the space. Its variants are ignored.
     pub fn point(&self, config: &Config) -> Option<Point> {
-        self.locate(&canonical(&self.problem, &config.without_variants(), self.isa).ok()?)
+        let config = canonical(&self.problem, &config.without_variants(), self.isa).ok()?;
+        self.locate(&config).filter(|_| self.allows_parts(&config))
     }
 
     /// The canonical point that is most like a config, which may be one for another problem.
@@ -139,6 +143,11 @@ impl KernelSpace {
 
     fn canonical_point(&self, point: &Point) -> Result<Point, Illegal> {
         Ok(self.locate(&self.config(point)?).unwrap_or_else(|| point.clone()))
+    }
+
+    fn allows_parts(&self, config: &Config) -> bool {
+        let parts = [config.parts_batch, config.parts_m, config.parts_n];
+        parts.into_iter().fold(1, u32::saturating_mul) <= self.most_parts
     }
 
     /// The point of a canonical config. Canonicalisation may have given a knob a value that is not
@@ -163,11 +172,17 @@ impl Space for KernelSpace {
     }
 
     fn canonical(&self, point: &Point) -> Result<Point, Blame> {
-        self.canonical_point(point).map_err(|illegal| {
-            let blamed = Knob::all().enumerate().filter(|(_, knob)| illegal.knobs().contains(knob));
-            Blame(blamed.map(|(index, _)| index).collect())
-        })
+        let config =
+            self.config(point).map_err(|illegal| blame(|knob| illegal.knobs().contains(&knob)))?;
+        if !self.allows_parts(&config) {
+            return Err(blame(Knob::is_parts));
+        }
+        Ok(self.locate(&config).unwrap_or_else(|| point.clone()))
     }
+}
+
+fn blame(is_blamed: impl Fn(Knob) -> bool) -> Blame {
+    Blame(Knob::all().enumerate().filter(|&(_, knob)| is_blamed(knob)).map(|(at, _)| at).collect())
 }
 
 /// Splits `start` among the threads. Only the parts are copied back, so that the values that the

@@ -105,6 +105,10 @@ impl Preset {
         BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
     }
 
+    pub(super) fn sets_parts(&self) -> bool {
+        self.replaced.keys().any(|knob| knob.is_parts())
+    }
+
     /// The built-in preset of this name, or else the file.
     pub fn load(source: &Path) -> Result<Self, PresetError> {
         let file = source.display().to_string();

@@ -79,6 +79,17 @@ fn parts_need_threads_or_a_setting() {
 }
 
 #[test]
+fn the_cap_on_parts_is_for_their_product() {
+    let most_parts = |space: &KernelSpace| {
+        let rng = &mut StdRng::seed_from_u64(0);
+        let configs = (0..300).map(|_| space.config(&space::sample(space, rng).unwrap()).unwrap());
+        configs.map(|it| it.parts_batch * it.parts_m * it.parts_n).max().unwrap()
+    };
+    assert_eq!(most_parts(&space_of(&Preset::default(), 2)), 8);
+    assert_eq!(most_parts(&space_of(&preset("parts_m = [8]\nparts_n = [8]").unwrap(), 2)), 64);
+}
+
+#[test]
 fn mistakes_in_a_file_are_named_with_their_line() {
     for (knobs, cause) in [
         ("tilem = 4", "line 3: unknown knob \"tilem\"; did you mean tile_m?"),

@@ -16,7 +16,8 @@ use crate::provider::ConfigSpace;
 const GUESSES: usize = 12;
 
 /// With another value of one of these, the best tile and blocks are others too.
-const STRUCTURAL_KNOBS: [Knob; 4] = [Knob::Hoist, Knob::Vectorize, Knob::PackA, Knob::PackB];
+const STRUCTURAL_KNOBS: [Knob; 5] =
+    [Knob::Hoist, Knob::Vectorize, Knob::PackA, Knob::PackB, Knob::VectorBits];
 
 pub(super) struct ProductSpace {
     space: KernelSpace,

@@ -23,7 +23,8 @@ fn quantised_weights(b_scale: Scale) -> Problem {
 fn scalarized_dynamic_sizes_leave_the_static_one_vectorised() {
     let problem = Problem::new(Size::UNKNOWN, 2000, Size::UNKNOWN);
     let knobs = r#"{"tile_m":1,"tile_n":16,"unroll_k":4,"remainder_k":"scalarize",
-        "pack_b":"none","block_m":0,"tile_order":"mn","prefetch_b":0,"prefetch_next":0}"#;
+        "pack_b":"none","block_m":0,"block_n":1024,"block_k":0,"tile_order":"mn","prefetch_b":0,
+        "prefetch_c":false,"prefetch_next":0,"misaligned":"ignore"}"#;
     insta::assert_snapshot!(loop_nest(&explained(&problem, knobs)));
     let kernel = kernel(&problem, knobs);
     for (m, k) in (0..=40).flat_map(|m| (0..=40).map(move |k| (m, k))) {
@@ -41,6 +42,24 @@ fn a_single_row_is_not_packed_while_the_registers_are_full() {
     let refusal =
         crate::validate(&Problem::new(1, 768, 3072), &knobs.parse().unwrap(), Isa::Avx512);
     assert!(refusal.unwrap_err().to_string().starts_with("pack_a is fused"));
+}
+
+#[test]
+fn a_config_that_the_first_release_stored_gains_no_later_knob() {
+    let (problem, target) = (Problem::new(64, 256, 512), Target::typical(Isa::Avx2));
+    let old = Config { tile_m: 6, tile_n: 16, ..Config::default() };
+    let knobs = Knob::all().filter(|&it| it <= Knob::PartsN).map(|it| (it, it.get(&old)));
+    let stored = PartialConfig::from(Overrides(knobs.collect()));
+    for problem in [problem, Problem::new(56, 17, 256), Problem::new(9000, 16, 1000)] {
+        let completed = complete_config(&problem, &target, &stored);
+        assert_eq!(completed, canonical(&problem, &old, Isa::Avx2));
+    }
+}
+
+#[test]
+fn a_given_remedy_for_misalignment_gets_an_operand_that_it_applies_to() {
+    let config = configured(&Problem::new(512, 512, 512), r#"{"misaligned":"peel"}"#, Isa::Avx512);
+    assert_eq!((config.misaligned, config.pack_b), (Misaligned::Peel, Packing::None));
 }
 
 #[test]

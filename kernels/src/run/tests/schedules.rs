@@ -12,7 +12,7 @@ use crate::plan::{AlignmentPlan, Plan, Plans, Side};
 
 /// Each with its name, and the test for it.
 const SCHEDULES: [(&str, fn(&Plan) -> bool); 7] = [
-    ("peeling N", |plan| matches!(plan.alignment, AlignmentPlan::PeelN)),
+    ("peeling N", |plan| matches!(plan.alignment, AlignmentPlan::PeelN(_))),
     ("peeling K", |plan| matches!(plan.alignment, AlignmentPlan::PeelK(_))),
     ("packing by the pointer", |plan| plan.for_misaligned().is_some()),
     ("cyclic rows", |plan| plan.axes[Side::A].is_cyclic),

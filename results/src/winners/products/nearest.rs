@@ -1,7 +1,7 @@
 //! Answers for problems that were never tuned, from the winners of similar ones.
 
 use tilewright_kernels::{
-    Config, Problem, Size, Target, default_config,
+    Config, Problem, Size, default_config,
     internal::{adapt_config, cut_for_threads},
 };
 
@@ -79,7 +79,9 @@ fn adapted(
     tuned: &ProductWinner,
     config: &str,
 ) -> Option<Config> {
-    let target = &query.cache.apply_to(Target::new(tuned.isa, query.platform.target.caches));
+    let mut target = query.platform.target;
+    target.isa = tuned.isa;
+    let target = &query.cache.apply_to(target);
     let mut winner: Config = config.parse().ok()?;
     if tuned.threads != query.threads {
         (winner.parts_batch, winner.parts_m, winner.parts_n) = (1, 1, 1);
