@@ -58,9 +58,9 @@ impl<'a> Plan<'a> {
         let (axis, per_line) = (&self.axes[Side::B], CACHE_LINE / self.lanes.mac.sum.bytes());
         let lengths = [Some(axis.size.largest()), self.problem.ldb];
         let has_whole_lines = lengths.into_iter().flatten().all(|it| it % u64::from(per_line) == 0);
-        let runs = axis.balanced_runs().into_iter().flatten().filter(|&(count, _)| count > 0);
+        let mut runs = axis.balanced_runs().into_iter().flatten().filter(|&(count, _)| count > 0);
         let peeled = (axis.size.largest() as u32 - 1) % axis.tile + 1;
-        let last = runs.last().map_or(peeled, |(_, size)| size);
+        let last = runs.next_back().map_or(peeled, |(_, size)| size);
         if has_whole_lines && last >= per_line { CACHE_LINE } else { self.lanes.bytes() }
     }
 

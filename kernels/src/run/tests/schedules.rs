@@ -10,8 +10,11 @@ use super::{
 };
 use crate::plan::{AlignmentPlan, Plan, Plans, Side};
 
-/// Each with its name, and the test for it.
-const SCHEDULES: [(&str, fn(&Plan) -> bool); 7] = [
+/// A name, and whether a plan has that schedule.
+type Schedule = (&'static str, fn(&Plan) -> bool);
+
+/// The first three are for misaligned operands.
+const SCHEDULES: [Schedule; 7] = [
     ("peeling N", |plan| matches!(plan.alignment, AlignmentPlan::PeelN(_))),
     ("peeling K", |plan| matches!(plan.alignment, AlignmentPlan::PeelK(_))),
     ("packing by the pointer", |plan| plan.for_misaligned().is_some()),
