@@ -6,11 +6,11 @@
 
 use super::{
     cost::{Cache, Nest, cycles},
-    prefetch::refinements,
+    prefetch::{panels_ahead, refinements},
 };
 use crate::{
     Config, Hoist, LoopOrder, Misaligned, Packing, Problem, Remainder, Target, TileOrder,
-    plan::{Plan, Side},
+    plan::{PackingMode, Plan, Side},
 };
 
 /// Widening the weights beforehand pays if more rows of tiles than this read them: while they are
@@ -25,6 +25,9 @@ const DOT_PEELING_FACTOR: u64 = 8;
 
 /// Packing a misaligned operand pays if so many tiles read it.
 const LEAST_PACKING_READERS: f64 = 8.0;
+
+/// Operands that miss the first-level cache less often than this need no blocks and no remedies.
+const NEGLIGIBLE_MISSES: f64 = 0.25;
 
 /// The values of KC to try. The shallow ones make tiles sweep along a few stored rows at a time.
 const SHALLOW_DEPTHS: [u32; 4] = [8, 16, 32, 64];
@@ -79,7 +82,7 @@ impl<'a> Scheduler<'a> {
         Plan::new(self.problem, config, self.target.isa).ok()
     }
 
-    pub fn candidates(&self, tile: &Config) -> Vec<Config> {
+    fn candidates(&self, tile: &Config) -> Vec<Config> {
         let hoist = if self.hoisting_pays(tile) { Hoist::All } else { Hoist::Layout };
         let Some(plain) = self.plan(Config { hoist, ..tile.clone() }) else { return Vec::new() };
         let nest = Nest::new(&plain, self.target);
@@ -101,7 +104,8 @@ impl<'a> Scheduler<'a> {
 }
 
 fn fits_first_level(nest: &Nest) -> bool {
-    !nest.target.is_cold && nest.evicted_between_calls(Cache::first(nest.target)) < 0.25
+    !nest.target.is_cold
+        && nest.evicted_between_calls(Cache::first(nest.target)) < NEGLIGIBLE_MISSES
 }
 
 /// Whether a tile reads a few bytes from each of many stored rows.
@@ -116,7 +120,10 @@ fn packings(nest: &Nest, side: Side) -> &'static [Packing] {
     let is_widened = side.operand(plan.problem).element != plan.lanes.input(side);
     let conflicts = cache.miss_rate(&[nest.given(side, [nest.tile[side], 1])]) > 0.0;
     match side.settings(&plan.config).pack {
-        Packing::None if is_widened && nest.readers(side) > 3.0 => &[Packing::Block],
+        _ if nest.mode(side) == PackingMode::Prepacked => &[Packing::None],
+        Packing::None if is_widened && nest.readers(side) >= WIDENING_READERS as f64 => {
+            &[Packing::Block]
+        }
         Packing::None if nest.readers(side) < 2.0 || fits_first_level(nest) => &[Packing::None],
         Packing::None if is_strided(nest, side) => &[Packing::None, Packing::Fused, Packing::Block],
         Packing::None if conflicts => &[Packing::None, Packing::Block],
@@ -142,29 +149,9 @@ fn depths(nest: &Nest) -> impl Iterator<Item = u32> + use<> {
 
 /// The config of `nest`, which has no blocks yet, with these choices and the blocks that suit them.
 fn blocked(nest: &Nest, outer: Side, block_k: u32, mut packing: [Packing; 2]) -> Config {
-    let (plan, inner) = (nest.plan, outer.other());
+    let plan = nest.plan;
     let depth = if block_k == 0 { nest.k() } else { block_k.into() };
-    let fitting = |side: Side, bytes: u64| {
-        let row = depth * u64::from(plan.lanes.input(side).bytes());
-        (bytes / row).clamp(nest.tile[side], 1 << 20) as u32
-    };
-    let (second, last) = (Cache::second(nest.target).bytes, Cache::last(nest.target).bytes);
-    let mut blocks = [0; 2];
-    blocks[inner] = fitting(inner, second / 2);
-    let has_inner_blocks = u64::from(blocks[inner]) < nest.size[inner];
-    if packing[outer] == Packing::Block && nest.has_rows_along_k(outer) && !has_inner_blocks {
-        packing[outer] = Packing::Panel;
-    }
-    let is_copied =
-        |side: Side| packing[side] != Packing::None && !(side == Side::B && plan.problem.const_b);
-    if has_inner_blocks || (is_copied(outer) && packing[outer] == Packing::Block) {
-        let is_reused = has_inner_blocks || is_copied(inner);
-        blocks[outer] =
-            fitting(outer, if is_reused { second.max(last / 4) / 2 } else { second / 4 });
-    }
-    if plan.problem.const_b {
-        packing[Side::B] = Packing::Whole;
-    }
+    let blocks = block_sizes(nest, outer, depth, &mut packing);
     let remainder = |side: Side| match packing[side] {
         Packing::Block => Remainder::Peel,
         _ => side.settings(&plan.config).remainder,
@@ -173,7 +160,7 @@ fn blocked(nest: &Nest, outer: Side, block_k: u32, mut packing: [Packing; 2]) ->
         nest.target.is_cold || nest.evicted_between_calls(Cache::second(nest.target)) > 0.0;
     Config {
         pack_a: packing[Side::A],
-        pack_b: packing[Side::B],
+        pack_b: if plan.problem.const_b { Packing::Whole } else { packing[Side::B] },
         remainder_m: remainder(Side::A),
         remainder_n: remainder(Side::B),
         block_m: blocks[Side::A],
@@ -184,7 +171,29 @@ fn blocked(nest: &Nest, outer: Side, block_k: u32, mut packing: [Packing; 2]) ->
         tile_order: [TileOrder::Mn, TileOrder::Nm][outer],
         // Results along M must be transposed into C. In a packed C that happens only once.
         pack_c: block_k > 0 && plan.lanes.side == Side::A,
-        prefetch_next: if is_far { super::prefetch::panels_ahead(nest, outer) } else { 0 },
+        prefetch_next: if is_far { panels_ahead(nest, outer) } else { 0 },
         ..plan.config.clone()
     }
+}
+
+/// MC and NC. An outer side whose micropanels are each read in a single sweep needs no block, and
+/// is packed panel by panel if its stored rows allow.
+fn block_sizes(nest: &Nest, outer: Side, depth: u64, packing: &mut [Packing; 2]) -> [u32; 2] {
+    let fitting = |side: Side, bytes: u64| {
+        let row = depth * u64::from(nest.plan.lanes.input(side).bytes());
+        (bytes / row).clamp(nest.tile[side], 1 << 20) as u32
+    };
+    let (second, last) = (Cache::second(nest.target).bytes, Cache::last(nest.target).bytes);
+    let (inner, mut blocks) = (outer.other(), [0; 2]);
+    blocks[inner] = fitting(inner, second / 2);
+    let has_inner_blocks = u64::from(blocks[inner]) < nest.size[inner];
+    if packing[outer] == Packing::Block && nest.has_rows_along_k(outer) && !has_inner_blocks {
+        packing[outer] = Packing::Panel;
+    }
+    if has_inner_blocks || packing[outer] == Packing::Block {
+        // Each further outer block fetches or packs the inner side again.
+        let is_dear = has_inner_blocks || packing[inner] != Packing::None;
+        blocks[outer] = fitting(outer, if is_dear { second.max(last / 4) / 2 } else { second / 4 });
+    }
+    blocks
 }

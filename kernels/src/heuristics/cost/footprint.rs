@@ -24,11 +24,19 @@ pub(in crate::heuristics) struct Cache {
 
 impl Cache {
     pub fn first(target: &Target) -> Self {
-        Self { bytes: target.caches.l1, period: target.core.way_bytes, blur: FIRST_LEVEL_BLUR }
+        Self {
+            bytes: target.caches.l1.max(LINE),
+            period: target.core.way_bytes,
+            blur: FIRST_LEVEL_BLUR,
+        }
     }
 
     pub fn second(target: &Target) -> Self {
-        Self { bytes: target.caches.l2.max(target.caches.l1), period: PAGE, blur: OUTER_LEVEL_BLUR }
+        Self {
+            bytes: target.caches.l2.max(Self::first(target).bytes),
+            period: PAGE,
+            blur: OUTER_LEVEL_BLUR,
+        }
     }
 
     pub fn last(target: &Target) -> Self {
@@ -54,7 +62,7 @@ impl Cache {
 
     /// Replacement is not exactly by age, so misses begin before the cache is full.
     pub fn miss_rate_for(self, room: f64) -> f64 {
-        let load = room / self.bytes.max(1) as f64;
+        let load = room / self.bytes as f64;
         ((load * self.blur - 1.0) / (self.blur * self.blur - 1.0)).clamp(0.0, 1.0)
     }
 }

@@ -81,8 +81,7 @@ impl<'a> Estimate<'a> {
 
     fn tiles(&self) -> f64 {
         let nest = &self.nest;
-        let computing = self.tiles.cycles();
-        let busy = overlap(computing, self.near_lines() * self.near_line, NEAR_FRICTION);
+        let busy = overlap(self.tiles.cycles(), self.near_lines() * self.near_line, NEAR_FRICTION);
         let fetches =
             Side::BOTH.map(|it| if nest.has_packing_loop(it) { 0.0 } else { self.far_fetch(it) });
         // Without a prefetch, the first of a micropanel's readers waits while the others do not.
@@ -111,7 +110,9 @@ impl<'a> Estimate<'a> {
     /// A packed C is read once more, in a loop that waits for C's own lines too.
     fn unpacking(&self) -> f64 {
         let nest = &self.nest;
-        let Some(_) = nest.plan.packed_c else { return 0.0 };
+        if nest.plan.packed_c.is_none() {
+            return 0.0;
+        }
         let spilled = nest.evicted_between_calls(Cache::second(nest.target));
         UNPACKING_WEIGHT
             * nest.results(nest.size).lines()
