@@ -135,7 +135,10 @@ fn four_tuners_and_a_reader_share_a_database_for_a_minute() {
 #[test]
 fn two_tuners_take_different_cores_or_say_that_none_is_free() {
     let sandbox = Sandbox::new();
-    let _tuners = [started(&sandbox, "first"), started(&sandbox, "second")];
+    // The second goes on from the first one's winner, which it may never beat.
+    let _tuners =
+        [started(&sandbox, "first"), sandbox.start(&mut sandbox.command(ENDLESS), "second")];
+    sandbox.wait_for("second", ": trial ", 1);
     let cores = |worker: &Pid| sched_getaffinity(Some(*worker)).unwrap();
     let cores = Vec::from_iter(sandbox.workers().iter().map(cores));
     assert!(cores.len() == 2 && cores.iter().all(|cores| cores.count() == 1));

@@ -64,7 +64,10 @@ fn with_later_knobs(given: &PartialConfig) -> PartialConfig {
 fn with_prerequisites(given: &PartialConfig, base: &Config) -> Result<Config, Illegal> {
     let (wanted, mut base) = (given.over(&Config::default())?, base.clone());
     let tiling = [Knob::TileM, Knob::TileN, Knob::RemainderM, Knob::RemainderN];
-    base.dot_fringe &= !tiling.iter().any(|knob| given.knobs.0.contains_key(knob));
+    if tiling.iter().any(|knob| given.knobs.0.contains_key(knob)) {
+        // These were chosen for the default's own tile.
+        (base.dot_fringe, base.accumulators, base.panel_n) = (false, 1, 0);
+    }
     let reads_in_place =
         wanted.misaligned != Misaligned::Ignore || wanted.cyclic_m || wanted.cyclic_n;
     if reads_in_place {
