@@ -3,8 +3,6 @@
 //! Ports and ways are as in the vendors' optimisation manuals. A core is found by its family and model
 //! numbers, not by asking the host, so a machine has the same defaults wherever it is queried.
 
-use crate::{Architecture, Isa};
-
 /// Execution ports of one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ports {
@@ -41,7 +39,7 @@ const fn ports(count: u32, bytes: u32) -> Ports {
     Ports { count, bytes }
 }
 
-const SKYLAKE: Core = Core {
+pub(crate) const SKYLAKE: Core = Core {
     multiply_adds: ports(2, 64),
     latency: 4,
     loads: ports(2, 64),
@@ -53,7 +51,7 @@ const HASWELL: Core = Core { latency: 5, cache_bandwidths: [25, 14], ..SKYLAKE }
 const ICE_LAKE: Core = Core { loads: ports(2, 128), cache_bandwidths: [48, 21], ..SKYLAKE };
 const ALDER_LAKE: Core = Core { loads: ports(3, 96), ..ICE_LAKE };
 /// Ice Lake's servers too. Their mesh makes the last level slow for a single core.
-const SKYLAKE_SERVER: Core =
+pub(crate) const SKYLAKE_SERVER: Core =
     Core { multiply_adds: ports(2, 128), cache_bandwidths: [48, 8], ..ICE_LAKE };
 const SAPPHIRE_RAPIDS: Core = Core { loads: ports(3, 128), ..SKYLAKE_SERVER };
 
@@ -68,7 +66,7 @@ const ZEN_5: Core = Core {
     ..ZEN_3
 };
 
-const NEOVERSE_N1: Core = Core {
+pub(crate) const NEOVERSE_N1: Core = Core {
     multiply_adds: ports(2, 32),
     latency: 4,
     loads: ports(2, 32),
@@ -85,27 +83,9 @@ const NEOVERSE_V1: Core = Core {
 };
 
 impl Core {
-    /// The commonest core with this instruction set.
-    pub fn typical(isa: Isa) -> Self {
-        match isa {
-            Isa::Avx2 => SKYLAKE,
-            Isa::Avx512 | Isa::Avx512Vnni => SKYLAKE_SERVER,
-            Isa::Neon | Isa::NeonDotprod => NEOVERSE_N1,
-        }
-    }
-
-    /// The core with this signature, as `host::signature` writes it, if it is a known one.
-    pub fn of(architecture: Architecture, signature: &str) -> Option<Self> {
-        let (first, second) = signature.split_once('-')?;
-        let numbers = (first.parse().ok()?, second.parse().ok()?);
-        match architecture {
-            Architecture::X86_64 => Self::of_x86(numbers),
-            Architecture::Aarch64 => Self::of_arm(numbers),
-        }
-    }
-
-    fn of_x86(family_and_model: (u32, u32)) -> Option<Self> {
-        Some(match family_and_model {
+    /// By its family and model, as `host::signature` writes them.
+    pub fn of_x86(signature: &str) -> Option<Self> {
+        Some(match numbers(signature)? {
             (6, 0x3c | 0x3d | 0x3f | 0x45 | 0x46 | 0x47 | 0x4f | 0x56) => HASWELL,
             (6, 0x4e | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6) => SKYLAKE,
             (6, 0x55 | 0x6a | 0x6c) => SKYLAKE_SERVER,
@@ -120,13 +100,19 @@ impl Core {
         })
     }
 
-    fn of_arm(implementer_and_part: (u32, u32)) -> Option<Self> {
-        Some(match implementer_and_part {
+    /// By its implementer and part.
+    pub fn of_arm(signature: &str) -> Option<Self> {
+        Some(match numbers(signature)? {
             (0x41, 0xd0b | 0xd0c | 0xd49) => NEOVERSE_N1,
             (0x41, 0xd40 | 0xd4f) | (0x61, _) => NEOVERSE_V1,
             _ => return None,
         })
     }
+}
+
+fn numbers(signature: &str) -> Option<(u32, u32)> {
+    let (first, second) = signature.split_once('-')?;
+    Some((first.parse().ok()?, second.parse().ok()?))
 }
 
 #[cfg(test)]
@@ -136,7 +122,7 @@ mod tests {
     #[test]
     fn wide_vectors_halve_the_rate_only_where_the_units_are_narrow() {
         let rates = |signature| {
-            let core = Core::of(Architecture::X86_64, signature).unwrap();
+            let core = Core::of_x86(signature).unwrap();
             [32, 64].map(|bytes| core.multiply_adds.rate(bytes))
         };
         assert_eq!([rates("25-17"), rates("6-85")], [[2.0, 1.0], [2.0, 2.0]]);
@@ -145,7 +131,7 @@ mod tests {
     #[test]
     fn a_hidden_or_foreign_signature_is_no_core() {
         for signature in ["", "6", "6-x", "65-3340", "99-1"] {
-            assert_eq!(Core::of(Architecture::X86_64, signature), None);
+            assert_eq!(Core::of_x86(signature), None);
         }
     }
 }

@@ -6,7 +6,10 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
-use crate::{core_model::Core, host};
+use crate::{
+    core_model::{self, Core},
+    host,
+};
 
 /// A family of instruction sets, which share an encoding and a calling convention.
 /// As text, it is Rust's `target_arch`.
@@ -133,15 +136,25 @@ pub struct Target {
 }
 
 impl Target {
-    /// A machine with these caches, which keep what a call leaves in them.
+    /// A machine with these caches, which keep what a call leaves in them, and with the commonest
+    /// core of its instruction set.
     pub fn new(isa: Isa, caches: Caches) -> Self {
-        Self { isa, caches, is_cold: false, core: Core::typical(isa) }
+        let core = match isa {
+            Isa::Avx2 => core_model::SKYLAKE,
+            Isa::Avx512 | Isa::Avx512Vnni => core_model::SKYLAKE_SERVER,
+            Isa::Neon | Isa::NeonDotprod => core_model::NEOVERSE_N1,
+        };
+        Self { isa, caches, is_cold: false, core }
     }
 
     /// The same on the core with this signature, if that is a known one.
     #[doc(hidden)]
     pub fn on_core(self, signature: &str) -> Self {
-        Self { core: Core::of(self.isa.architecture(), signature).unwrap_or(self.core), ..self }
+        let known = match self.isa.architecture() {
+            Architecture::X86_64 => Core::of_x86(signature),
+            Architecture::Aarch64 => Core::of_arm(signature),
+        };
+        Self { core: known.unwrap_or(self.core), ..self }
     }
 
     /// A machine of which only the instruction set is known. Its caches are those of a modest

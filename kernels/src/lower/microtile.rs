@@ -7,10 +7,10 @@
 use std::fmt;
 
 use super::{
-    alignment::Wrap,
     extent::{Chunk, Extent},
     partition::Subtile,
     view::View,
+    wrap::Wrap,
 };
 use crate::{
     ElementType,

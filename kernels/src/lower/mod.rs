@@ -43,6 +43,7 @@ mod result_tile;
 mod scratch;
 mod view;
 mod widen;
+mod wrap;
 
 pub(crate) use self::copy::EMPTY_SLICE_GUARD;
 use self::{arguments::Arguments, block_loops::BlockLoops, scratch::Scratch};

@@ -4,9 +4,9 @@
 //! them, and only the last tile of the whole dimension can be partial.
 
 use super::{
-    alignment::Wrap,
     extent::{Extent, for_pieces, with_remainder},
     view::View,
+    wrap::Wrap,
 };
 use crate::{
     Remainder,
