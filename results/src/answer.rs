@@ -116,7 +116,8 @@ impl Query {
         Self { platform, threads: 1, cache: CacheMode::Hot }
     }
 
-    /// The answer with these knobs, and defaults for the others.
+    /// The answer with these knobs, and defaults for the others. Unless they name parts, it is cut
+    /// for the threads as the default config is.
     pub fn answer_with(&self, problem: &Problem, knobs: &PartialConfig) -> Result<Answer, Illegal> {
         let (config, isa) =
             (complete_config(problem, &self.target(), knobs)?, self.platform.target.isa);

@@ -5,8 +5,8 @@
 
 use super::{default::ranked, default_config, knob_values};
 use crate::{
-    Config, Illegal, Knob, Misaligned, OuterOrder, Packing, PartialConfig, Problem, Remainder,
-    Target, Value, canonical,
+    Config, Illegal, Knob, OuterOrder, Packing, PartialConfig, Problem, Remainder, Target, Value,
+    canonical,
 };
 
 /// The most knobs that a repair changes, and the most configs that it tries from one start.
@@ -25,11 +25,35 @@ pub fn complete_config(
         return Ok(default_config(problem, target));
     }
     let given = &with_later_knobs(given);
+    let config = complete_from(problem, target, given, |base| base)?;
+    // These knobs act only on an operand that is read in place, which the default may pack.
+    let holds = |config: &Config| {
+        let is_lost =
+            |knob: &Knob| given.knobs.0.get(knob).is_some_and(|&it| it != knob.get(config));
+        ![Knob::Misaligned, Knob::CyclicM, Knob::CyclicN].iter().any(is_lost)
+    };
+    if holds(&config) {
+        return Ok(config);
+    }
+    Ok(complete_from(problem, target, given, in_place).ok().filter(holds).unwrap_or(config))
+}
+
+fn in_place(base: Config) -> Config {
+    Config { pack_a: Packing::None, pack_b: Packing::None, pack_c: false, accumulators: 1, ..base }
+}
+
+/// Starts from the likely configs, each after this change.
+fn complete_from(
+    problem: &Problem,
+    target: &Target,
+    given: &PartialConfig,
+    change: fn(Config) -> Config,
+) -> Result<Config, Illegal> {
     // The starting points: the best config for each vectorised dimension, and then the neutral one.
     let mut bases: Vec<Config> = Vec::new();
     for config in ranked(problem, target) {
         if bases.iter().all(|base| base.vectorize != config.vectorize) {
-            bases.push(config);
+            bases.push(change(config));
         }
     }
     let asked = given.knobs.0.get(&Knob::Vectorize);
@@ -67,11 +91,6 @@ fn with_prerequisites(given: &PartialConfig, base: &Config) -> Result<Config, Il
     if tiling.iter().any(|knob| given.knobs.0.contains_key(knob)) {
         // These were chosen for the default's own tile.
         (base.dot_fringe, base.accumulators, base.panel_n) = (false, 1, 0);
-    }
-    let reads_in_place =
-        wanted.misaligned != Misaligned::Ignore || wanted.cyclic_m || wanted.cyclic_n;
-    if reads_in_place {
-        (base.pack_a, base.pack_b, base.pack_c) = (Packing::None, Packing::None, false);
     }
     if wanted.fuse_pad {
         [base.remainder_m, base.remainder_n, base.remainder_k] = [Remainder::Pad; 3];

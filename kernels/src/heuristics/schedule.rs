@@ -29,6 +29,9 @@ const LEAST_PACKING_READERS: f64 = 8.0;
 /// Operands that miss the first-level cache less often than this need no blocks and no remedies.
 const NEGLIGIBLE_MISSES: f64 = 0.25;
 
+/// The weight of a range's smallest size, in a geometric mean with its largest.
+const SMALLEST_SIZE_WEIGHT: f64 = 0.25;
+
 /// The values of KC to try. The shallow ones make tiles sweep along a few stored rows at a time.
 const SHALLOW_DEPTHS: [u32; 4] = [8, 16, 32, 64];
 const DEPTHS: [u32; 4] = [128, 256, 512, 1024];
@@ -75,7 +78,9 @@ impl<'a> Scheduler<'a> {
 
     pub fn estimate(&self, config: Config) -> Option<Scheduled<'a>> {
         let plan = self.plan(config)?;
-        Some(Scheduled { cycles: cycles(&plan, self.target), plan })
+        let nest = Nest::new(&plan, self.target);
+        let cycles = cycles(&plan, self.target) * excess_scratch(&nest) * idle_lanes(&plan);
+        Some(Scheduled { cycles, plan })
     }
 
     fn plan(&self, config: Config) -> Option<Plan<'a>> {
@@ -101,6 +106,21 @@ impl<'a> Scheduler<'a> {
             false => m.largest().div_ceil(tile_m) > WIDENING_READERS,
         }
     }
+}
+
+/// A factor against a plan whose scratch outgrows its share of the caches. Each thread needs that
+/// much, and the estimate alone would trade any amount of it for a small gain.
+fn excess_scratch(nest: &Nest) -> f64 {
+    let (second, last) = (Cache::second(nest.target).bytes, Cache::last(nest.target).bytes);
+    (nest.scratch_bytes() / second.saturating_add(last / 4) as f64).max(1.0)
+}
+
+/// A factor against vectors along a dynamic size that may not fill them, since the estimate sees
+/// only the largest size.
+fn idle_lanes(plan: &Plan) -> f64 {
+    let axis = &plan.axes[plan.lanes.side];
+    let waste = f64::from(axis.per_vector) / axis.size.smallest().max(1) as f64;
+    if axis.size.is_dynamic() { waste.max(1.0).powf(SMALLEST_SIZE_WEIGHT) } else { 1.0 }
 }
 
 fn fits_first_level(nest: &Nest) -> bool {

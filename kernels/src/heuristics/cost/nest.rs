@@ -182,6 +182,17 @@ impl<'a> Nest<'a> {
         per_tile / self.depth.div_ceil(plan.lanes.k_per_step().into()) as f64
     }
 
+    /// About the bytes of the packed operands. A packed C spans all loops inside that over K.
+    pub fn scratch_bytes(&self) -> f64 {
+        let plan = self.plan;
+        let inputs = Side::BOTH.into_iter().filter(|&side| self.is_packed_in_call(side));
+        let open = &plan.loops[..plan.result_level()];
+        let spans = Side::BOTH
+            .map(|it| if open.contains(&it.dim()) { self.block[it] } else { self.size[it] });
+        let results = plan.packed_c.as_ref().map(|_| self.sums(spans));
+        inputs.map(|side| self.block(side)).chain(results).map(|it| it.row_bytes as f64).sum()
+    }
+
     /// Whether other work evicts an input between calls.
     pub fn is_cold(&self, side: Side) -> bool {
         self.target.is_cold && (side == Side::B || !self.plan.problem.const_b)

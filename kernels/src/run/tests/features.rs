@@ -60,6 +60,41 @@ fn a_config_that_the_first_release_stored_gains_no_later_knob() {
 fn a_given_remedy_for_misalignment_gets_an_operand_that_it_applies_to() {
     let config = configured(&Problem::new(512, 512, 512), r#"{"misaligned":"peel"}"#, Isa::Avx512);
     assert_eq!((config.misaligned, config.pack_b), (Misaligned::Peel, Packing::None));
+    let dot = configured(&"1x1x4096".parse().unwrap(), r#"{"misaligned":"peel"}"#, Isa::Avx2);
+    assert_eq!(dot.misaligned, Misaligned::Peel);
+}
+
+#[test]
+fn a_knob_that_needs_one_operand_in_place_leaves_the_other_packed() {
+    let knobs = r#"{"cyclic_m":true,"vectorize":"n"}"#;
+    let config = configured(&Problem::new(2048, 2048, 2048), knobs, Isa::Avx2);
+    assert!(config.cyclic_m && config.pack_b != Packing::None, "{config}");
+}
+
+#[test]
+fn the_default_config_needs_little_scratch_however_large_the_problem() {
+    let problems = ["512x128256x4096 const_b", "512x128256x4096 trans_b", "2x64x9999999 trans_b"];
+    for isa in [Isa::Avx2, Isa::Avx512, Isa::Neon] {
+        for problem in problems.map(|it| it.parse().unwrap()) {
+            let config = default_config(&problem, &Target::typical(isa));
+            let bytes = generate(&problem, &config, isa).unwrap().scratch_bytes().unwrap();
+            assert!(bytes < 8 << 20, "{bytes} for {problem} on {isa}");
+        }
+    }
+}
+
+#[test]
+fn the_default_for_a_range_from_one_row_does_not_vectorise_the_rows() {
+    for isa in [Isa::Avx2, Isa::Avx512] {
+        for shape in ["1..512x4096x4096", "1..64x11008x4096", "1..256x768x3072"] {
+            let problem = format!("{shape} const_b").parse().unwrap();
+            assert_ne!(
+                default_config(&problem, &Target::typical(isa)).vectorize,
+                Dim::M,
+                "{shape}"
+            );
+        }
+    }
 }
 
 #[test]
