@@ -130,7 +130,7 @@ fn fits_first_level(nest: &Nest) -> bool {
 
 /// Whether a tile reads a few bytes from each of many stored rows.
 fn is_strided(nest: &Nest, side: Side) -> bool {
-    !nest.has_rows_along_k(side) && !nest.given(side, [nest.tile[side], nest.depth]).is_dense()
+    !nest.has_rows_along_k(side) && !nest.given_panel(side).is_dense()
 }
 
 /// Copying an operand can pay if several tiles read it, and it is strided or its rows conflict.

@@ -103,7 +103,7 @@ impl OperandPlan {
         }
     }
 
-    fn is_packed_in_scratch(&self) -> bool {
+    pub fn is_packed_in_scratch(&self) -> bool {
         matches!(
             self.mode,
             PackingMode::Fused | PackingMode::Panel | PackingMode::Block | PackingMode::Whole

@@ -3,7 +3,7 @@
 //! A K step takes as long as the slowest of its multiply-adds, its loads, and one multiply-add's
 //! latency. This needs no plan, so it can rank every tile.
 
-use super::{constants::*, overlap};
+use super::{constants::*, footprint::pitch_of, overlap};
 use crate::{
     Config, Packing, Problem, Remainder, Target,
     ir::{CACHE_LINE, SEGMENT},
@@ -83,13 +83,12 @@ impl Tiles<'_> {
     /// whole vectors apart.
     fn split_share(&self, side: Side) -> f64 {
         let (operand, vector) = (side.operand(self.problem), self.lanes.bytes());
-        let [_, rows, columns] = operand.shape(self.problem.largest_sizes().to_array());
-        let pitch = operand.ld.unwrap_or(columns) * u64::from(operand.element.bytes());
+        let [_, rows, _] = operand.shape(self.problem.largest_sizes().to_array());
         let is_split = (self.lanes.is_dot || side == self.lanes.side)
             && side.settings(self.config).pack == Packing::None
             && !operand.is_constant
             && rows > 1
-            && !pitch.is_multiple_of(vector.into());
+            && !pitch_of(self.problem, operand).is_multiple_of(vector.into());
         f64::from(is_split) * f64::from(vector) / f64::from(CACHE_LINE)
     }
 

@@ -5,12 +5,18 @@
 //! pieces add up, and they stay cached together if the sum is below the cache's size.
 
 use super::constants::{FIRST_LEVEL_BLUR, OUTER_LEVEL_BLUR};
-use crate::{Target, ir::CACHE_LINE};
+use crate::{Problem, Target, ir::CACHE_LINE, operand::Operand};
 
 const LINE: u64 = CACHE_LINE as u64;
 
 /// Outer caches are indexed by physical addresses, of which a program controls those within a page.
 const PAGE: u64 = 4096;
+
+/// An operand's leading dimension in bytes, at the problem's largest sizes.
+pub(super) fn pitch_of(problem: &Problem, operand: Operand) -> u64 {
+    let [.., columns] = operand.shape(problem.largest_sizes().to_array());
+    operand.ld.unwrap_or(columns) * u64::from(operand.element.bytes())
+}
 
 /// One level of cache.
 #[derive(Clone, Copy)]

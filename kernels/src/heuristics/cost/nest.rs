@@ -3,7 +3,7 @@
 //! The *outer* side is that of the outer loop over tiles. One of its micropanels meets all of those
 //! in a block of the *inner* side.
 
-use super::footprint::{Cache, Footprint};
+use super::footprint::{Cache, Footprint, pitch_of};
 use crate::{
     Target,
     operand::Operand,
@@ -39,11 +39,8 @@ impl<'a> Nest<'a> {
         let outer = if size[first] == tile[first] { second } else { first };
         let k = problem.k.largest().max(1);
         let depth = plan.block_k.map_or(k, |depth| k.min(depth.into()));
-        let pitch_of = |operand: Operand| {
-            let [.., columns] = operand.shape(problem.largest_sizes().to_array());
-            operand.ld.unwrap_or(columns) * u64::from(operand.element.bytes())
-        };
-        let (pitch, c_pitch) = ([problem.a(), problem.b()].map(pitch_of), pitch_of(problem.c()));
+        let pitch = Side::BOTH.map(|side| pitch_of(problem, side.operand(problem)));
+        let c_pitch = pitch_of(problem, problem.c());
         Self { plan, target, outer, size, block, tile, depth, pitch, c_pitch }
     }
 
@@ -73,7 +70,7 @@ impl<'a> Nest<'a> {
     }
 
     pub fn is_packed_in_call(&self, side: Side) -> bool {
-        self.plan.inputs[side].is_padded() && self.mode(side) != PackingMode::Prepacked
+        self.plan.inputs[side].is_packed_in_scratch()
     }
 
     pub fn has_packing_loop(&self, side: Side) -> bool {

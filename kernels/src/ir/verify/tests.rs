@@ -168,6 +168,8 @@ fn malformed_operations_are_refused() {
     }
     let store = Stmt::Store { value: U, to: AT, portion: Portion::Piece { bytes: 8, index: 2 } };
     assert_eq!(fault([load(U, U8), store]), Some(piece(8, 2)));
+    let store = Stmt::Store { value: U, to: AT, portion: Portion::Piece { bytes: 16, index: 2 } };
+    assert_eq!(fault([load(U, U8), store]), Some(piece(16, 2)));
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn the_random_configs_cover_every_knob_and_value() {
 #[test]
 fn a_canonical_config_gives_the_same_code_and_stays_as_it_is() {
     for &isa in Isa::VARIANTS {
-        for (Sample { problem, config, .. }, kernel, name) in samples(isa, 300) {
+        let all = samples(isa, 300).chain(super::schedules::samples(isa, 6));
+        for (Sample { problem, config, .. }, kernel, name) in all {
             let settled = canonical(&problem, &config, isa).unwrap();
             assert_eq!(canonical(&problem, &settled, isa).as_ref(), Ok(&settled), "{name}");
             assert!(generate(&problem, &settled, isa).unwrap().bytes == kernel.bytes, "{name}");

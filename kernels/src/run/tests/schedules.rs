@@ -56,14 +56,3 @@ fn each_matches_the_reference_and_has_the_same_bits_at_any_address() {
         }
     }
 }
-
-#[test]
-fn each_has_a_canonical_config_with_the_same_code() {
-    for &isa in Isa::VARIANTS {
-        for (Sample { problem, config, .. }, kernel, name) in samples(isa, 6) {
-            let settled = canonical(&problem, &config, isa).unwrap();
-            assert_eq!(canonical(&problem, &settled, isa).as_ref(), Ok(&settled), "{name}");
-            assert!(generate(&problem, &settled, isa).unwrap().bytes == kernel.bytes, "{name}");
-        }
-    }
-}
