@@ -25,7 +25,8 @@ pub fn complete_config(
         return Ok(default_config(problem, target));
     }
     let given = &with_later_knobs(given);
-    let config = complete_from(problem, target, given, |base| base)?;
+    let bases = bases(problem, target, given);
+    let config = complete_from(problem, target, given, &bases)?;
     // These knobs act only on an operand that is read in place, which the default may pack.
     let holds = |config: &Config| {
         let is_lost =
@@ -35,30 +36,35 @@ pub fn complete_config(
     if holds(&config) {
         return Ok(config);
     }
-    Ok(complete_from(problem, target, given, in_place).ok().filter(holds).unwrap_or(config))
+    let bases = Vec::from_iter(bases.into_iter().map(in_place));
+    Ok(complete_from(problem, target, given, &bases).ok().filter(holds).unwrap_or(config))
 }
 
 fn in_place(base: Config) -> Config {
     Config { pack_a: Packing::None, pack_b: Packing::None, pack_c: false, accumulators: 1, ..base }
 }
 
-/// Starts from the likely configs, each after this change.
-fn complete_from(
-    problem: &Problem,
-    target: &Target,
-    given: &PartialConfig,
-    change: fn(Config) -> Config,
-) -> Result<Config, Illegal> {
-    // The starting points: the best config for each vectorised dimension, and then the neutral one.
+/// The starting points: the best config for each vectorised dimension, and then the neutral one.
+fn bases(problem: &Problem, target: &Target, given: &PartialConfig) -> Vec<Config> {
     let mut bases: Vec<Config> = Vec::new();
     for config in ranked(problem, target) {
         if bases.iter().all(|base| base.vectorize != config.vectorize) {
-            bases.push(change(config));
+            bases.push(config);
         }
     }
     let asked = given.knobs.0.get(&Knob::Vectorize);
     bases.retain(|base| asked.is_none_or(|&dim| dim == base.vectorize.into()));
+    bases.push(Config::default());
+    bases
+}
 
+/// The repair of the first base that has one, or else why the very first has none.
+fn complete_from(
+    problem: &Problem,
+    target: &Target,
+    given: &PartialConfig,
+    bases: &[Config],
+) -> Result<Config, Illegal> {
     let complete = |base: &Config| {
         let frozen = given.knobs.0.keys().copied().collect();
         Repair { problem, target, frozen, trials: 0 }.search(
@@ -67,7 +73,6 @@ fn complete_from(
             None,
         )
     };
-    bases.push(Config::default());
     bases[1..].iter().fold(complete(&bases[0]), |result, base| {
         result.or_else(|first| complete(base).map_err(|_| first))
     })

@@ -71,13 +71,10 @@ fn layout(problem: &Problem, target: &Target, vectorize: Dim, per_sum: u32) -> O
     (2 * per_sum <= lanes.count).then_some(config)
 }
 
-/// Whether the microkernel cannot read an operand where it lies.
 fn must_pack(problem: &Problem, config: &Config, lanes: &LaneLayout, side: Side) -> bool {
-    let along_k = !lanes.fills_lanes(side);
-    let needs_vectors = !along_k || lanes.k_per_step() > 1;
-    !(side == Side::B && problem.const_b)
-        && (side.settings(config).swizzle != Swizzle::None
-            || (needs_vectors && !side.is_contiguous(problem, along_k)))
+    let is_prepacked = side == Side::B && problem.const_b;
+    let is_swizzled = side.settings(config).swizzle != Swizzle::None;
+    !is_prepacked && (is_swizzled || !lanes.can_read_in_place(problem, side))
 }
 
 /// Each tile that the problem can fill and the registers might hold.

@@ -159,13 +159,11 @@ impl OperandPlan {
             );
             require!(config.tile_k > 1, [Knob::TileK, swizzle], "{swizzle} needs a tile_k above 1");
         }
-        let along_k = !lanes.fills_lanes(side);
-        let reads_singly = along_k && lanes.k_per_step() == 1;
         require!(
-            self.is_encoded() || reads_singly || side.is_contiguous(problem, along_k),
+            self.is_encoded() || lanes.can_read_in_place(problem, side),
             [knobs.pack, Knob::Vectorize],
             "vectors of {name} run along {}, where its elements lie apart, so {} cannot be none",
-            if along_k { Dim::K } else { side.dim() },
+            if lanes.fills_lanes(side) { side.dim() } else { Dim::K },
             knobs.pack
         );
         // Fused packing runs while the accumulators are live, which leaves registers for a plain

@@ -102,6 +102,13 @@ impl LaneLayout {
         side == self.side && !self.is_dot
     }
 
+    /// Whether a side's loads find their elements adjacent in the caller's operand. A broadcast of
+    /// one element always does.
+    pub fn can_read_in_place(&self, problem: &Problem, side: Side) -> bool {
+        let along_k = !self.fills_lanes(side);
+        (along_k && self.k_per_step() == 1) || side.is_contiguous(problem, along_k)
+    }
+
     /// The type in which a side enters the multiply-add.
     pub fn input(&self, side: Side) -> ElementType {
         [self.mac.a, self.mac.b][side]

@@ -60,7 +60,8 @@ impl KernelSpace {
             split_among_threads(&start, problem, target, threads)
         };
         let mut space = Self::unchecked(&start, problem, target, preset, threads);
-        space.start = space.canonical_point(&space.start).or_else(|illegal| {
+        let start = space.config(&space.start).map(|it| space.canonical_point(&space.start, &it));
+        space.start = start.or_else(|illegal| {
             // The generator's heuristics may miss a legal config that a random search finds.
             let rng = &mut StdRng::seed_from_u64(0);
             let found = space::repair(&space, &space.start, None, rng)
@@ -141,8 +142,9 @@ impl KernelSpace {
         space::repair(self, &point, None, &mut StdRng::seed_from_u64(0))
     }
 
-    fn canonical_point(&self, point: &Point) -> Result<Point, Illegal> {
-        Ok(self.locate(&self.config(point)?).unwrap_or_else(|| point.clone()))
+    /// For a point with this canonical config.
+    fn canonical_point(&self, point: &Point, config: &Config) -> Point {
+        self.locate(config).unwrap_or_else(|| point.clone())
     }
 
     fn allows_parts(&self, config: &Config) -> bool {
@@ -177,7 +179,7 @@ impl Space for KernelSpace {
         if !self.allows_parts(&config) {
             return Err(blame(Knob::is_parts));
         }
-        Ok(self.locate(&config).unwrap_or_else(|| point.clone()))
+        Ok(self.canonical_point(point, &config))
     }
 }
 
