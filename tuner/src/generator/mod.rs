@@ -4,6 +4,7 @@
 //! products of a run share one [`Generator`], and with it one worker.
 
 mod buckets;
+mod code_size;
 mod description;
 mod layout;
 mod limits;

@@ -48,6 +48,12 @@ pub trait Runner {
         0.0
     }
 
+    /// The seconds that a call is likely to lose in a user's program, but not in a race. They count
+    /// when a champion is chosen, and are in no reported time.
+    fn handicap(&self, _config: &str) -> f64 {
+        0.0
+    }
+
     /// The least rounds and seconds that settle a duel.
     fn duel_length(&self) -> (usize, f64);
 

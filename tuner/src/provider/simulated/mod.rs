@@ -44,6 +44,8 @@ pub struct Simulated {
     pub bursts: f64,
     /// With this, the runner owns its operands, and config `x` slows down so much at an alignment.
     pub misalignment: Option<fn(usize, Alignment) -> f64>,
+    /// The seconds that config `x` would lose outside a race.
+    pub handicap: fn(usize) -> f64,
     pub seed: u64,
     /// The samples that each config has had.
     pub samples: Rc<RefCell<Vec<usize>>>,
@@ -91,6 +93,7 @@ impl Simulated {
             drift: |_| 1.0,
             bursts: 0.0,
             misalignment: None,
+            handicap: |_| 0.0,
             seed: 0,
             samples: Rc::new(vec![0; count].into()),
             kept: Rc::default(),
@@ -261,6 +264,10 @@ impl Runner for SimulatedRunner<'_> {
 
     fn sample_seconds(&self) -> f64 {
         self.last_sample
+    }
+
+    fn handicap(&self, config: &str) -> f64 {
+        (self.provider.handicap)(x_of(config))
     }
 
     fn duel_length(&self) -> (usize, f64) {

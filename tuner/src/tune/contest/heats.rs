@@ -76,6 +76,14 @@ impl Contest<'_> {
             }
             comparison.rounds.0.extend(rounds.0);
         }
+        self.add_handicaps(&field, &mut comparison);
         Ok(comparison)
+    }
+
+    fn add_handicaps(&self, field: &[String], Comparison { gaps, rounds }: &mut Comparison) {
+        let handicap =
+            |place: usize| (self.runner.handicap(&field[place]) / rounds.seconds(place)).ln_1p();
+        let of_champion = handicap(gaps.len());
+        gaps.iter_mut().enumerate().for_each(|(place, gap)| *gap += handicap(place) - of_champion);
     }
 }

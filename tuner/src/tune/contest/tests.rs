@@ -44,6 +44,18 @@ fn a_faster_config_is_promoted_with_its_true_ratio() {
 }
 
 #[test]
+fn a_lead_must_outweigh_a_handicap_which_no_figure_includes() {
+    let winner = |time: f64| {
+        let mut provider = Simulated::new(2, move |x| [1.0, time][x]);
+        provider.handicap = |x| [0.0, 0.1][x];
+        let mut contest = contest_of(&provider, 0..2);
+        contest.play_off(contest.least_playoff_seconds()).unwrap();
+        contest.winner().map(|it| (x_of(&it.config), it.timing.seconds))
+    };
+    assert_eq!([winner(0.95), winner(0.85)], [Some((0, 1.0)), Some((1, 0.85))]);
+}
+
+#[test]
 fn luck_in_any_one_stage_promotes_nobody() {
     // The screening has samples 0 and 1, the duel 2 to 8, and the confirmation 9 to 15.
     for lucky_samples in [2, 9, 16] {
