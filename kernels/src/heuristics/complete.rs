@@ -26,18 +26,22 @@ pub fn complete_config(
     }
     let given = &with_later_knobs(given);
     let bases = bases(problem, target, given);
-    let config = complete_from(problem, target, given, &bases)?;
-    // These knobs act only on an operand that is read in place, which the default may pack.
-    let holds = |config: &Config| {
-        let is_lost =
-            |knob: &Knob| given.knobs.0.get(knob).is_some_and(|&it| it != knob.get(config));
-        ![Knob::Misaligned, Knob::CyclicM, Knob::CyclicN].iter().any(is_lost)
-    };
-    if holds(&config) {
+    let complete = |base: &Config| complete_from(problem, target, given, base);
+    let config = bases[1..].iter().fold(complete(&bases[0]), |result, base| {
+        result.or_else(|first| complete(base).map_err(|_| first))
+    })?;
+    if has_effect(given, &config) {
         return Ok(config);
     }
-    let bases = Vec::from_iter(bases.into_iter().map(in_place));
-    Ok(complete_from(problem, target, given, &bases).ok().filter(holds).unwrap_or(config))
+    let others = bases.iter().flat_map(|base| [base.clone(), in_place(base.clone())]);
+    let mut others = others.filter_map(|base| complete(&base).ok());
+    Ok(others.find(|other| has_effect(given, other)).unwrap_or(config))
+}
+
+/// Whether the given knobs that act only on an operand in place, in some lane layouts, still hold.
+fn has_effect(given: &PartialConfig, config: &Config) -> bool {
+    let holds = |knob: &Knob| given.knobs.0.get(knob).is_none_or(|&it| it == knob.get(config));
+    [Knob::Misaligned, Knob::CyclicM, Knob::CyclicN, Knob::DotFringe].iter().all(holds)
 }
 
 fn in_place(base: Config) -> Config {
@@ -58,24 +62,15 @@ fn bases(problem: &Problem, target: &Target, given: &PartialConfig) -> Vec<Confi
     bases
 }
 
-/// The repair of the first base that has one, or else why the very first has none.
 fn complete_from(
     problem: &Problem,
     target: &Target,
     given: &PartialConfig,
-    bases: &[Config],
+    base: &Config,
 ) -> Result<Config, Illegal> {
-    let complete = |base: &Config| {
-        let frozen = given.knobs.0.keys().copied().collect();
-        Repair { problem, target, frozen, trials: 0 }.search(
-            &with_prerequisites(given, base)?,
-            CHANGE_LIMIT,
-            None,
-        )
-    };
-    bases[1..].iter().fold(complete(&bases[0]), |result, base| {
-        result.or_else(|first| complete(base).map_err(|_| first))
-    })
+    let frozen = given.knobs.0.keys().copied().collect();
+    let start = with_prerequisites(given, base)?;
+    Repair { problem, target, frozen, trials: 0 }.search(&start, CHANGE_LIMIT, None)
 }
 
 /// A config with every knob of the first release is one that a user stored. It keeps its meaning,

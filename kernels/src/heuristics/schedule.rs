@@ -9,7 +9,7 @@ use super::{
     prefetch::{panels_ahead, refinements},
 };
 use crate::{
-    Config, Hoist, LoopOrder, Misaligned, Packing, Problem, Remainder, Target, TileOrder,
+    Config, Hoist, LoopOrder, Misaligned, Packing, Problem, Remainder, Size, Target, TileOrder,
     plan::{PackingMode, Plan, Side},
 };
 
@@ -29,8 +29,9 @@ const LEAST_PACKING_READERS: f64 = 8.0;
 /// Operands that miss the first-level cache less often than this need no blocks and no remedies.
 const NEGLIGIBLE_MISSES: f64 = 0.25;
 
-/// The weight of a range's smallest size, in a geometric mean with its largest.
-const SMALLEST_SIZE_WEIGHT: f64 = 0.25;
+/// The weight of a range's smallest size, in a geometric mean with its largest. Calls at small sizes
+/// take little time, so they only decide between layouts that are close at large ones.
+const SMALLEST_SIZE_WEIGHT: f64 = 1.0 / 16.0;
 
 /// The values of KC to try. The shallow ones make tiles sweep along a few stored rows at a time.
 const SHALLOW_DEPTHS: [u32; 4] = [8, 16, 32, 64];
@@ -118,9 +119,13 @@ fn excess_scratch(nest: &Nest) -> f64 {
 /// A factor against vectors along a dynamic size that may not fill them, since the estimate sees
 /// only the largest size.
 fn idle_lanes(plan: &Plan) -> f64 {
+    let waste = |lanes: u32, size: Size| match size.is_dynamic() {
+        true => (f64::from(lanes) / size.smallest().max(1) as f64).max(1.0),
+        false => 1.0,
+    };
     let axis = &plan.axes[plan.lanes.side];
-    let waste = f64::from(axis.per_vector) / axis.size.smallest().max(1) as f64;
-    if axis.size.is_dynamic() { waste.max(1.0).powf(SMALLEST_SIZE_WEIGHT) } else { 1.0 }
+    let waste = waste(axis.per_vector, axis.size) * waste(plan.lanes.per_sum, plan.problem.k);
+    waste.powf(SMALLEST_SIZE_WEIGHT)
 }
 
 fn fits_first_level(nest: &Nest) -> bool {

@@ -72,6 +72,12 @@ fn a_knob_that_needs_one_operand_in_place_leaves_the_other_packed() {
 }
 
 #[test]
+fn a_knob_that_needs_another_lane_layout_gets_it() {
+    let problem = "512x512x64 trans_b".parse().unwrap();
+    assert!(configured(&problem, r#"{"cyclic_n":true}"#, Isa::Avx2).cyclic_n);
+}
+
+#[test]
 fn the_default_config_needs_little_scratch_however_large_the_problem() {
     let problems = ["512x128256x4096 const_b", "512x128256x4096 trans_b", "2x64x9999999 trans_b"];
     for isa in [Isa::Avx2, Isa::Avx512, Isa::Neon] {
@@ -93,6 +99,16 @@ fn the_default_for_a_range_from_one_row_does_not_vectorise_the_rows() {
                 Dim::M,
                 "{shape}"
             );
+        }
+    }
+}
+
+#[test]
+fn the_default_for_a_wide_range_of_columns_still_vectorises_them() {
+    for isa in [Isa::Avx2, Isa::Avx512, Isa::Neon] {
+        for shape in ["?x?x?", "1..512x1..512x64", "12x1..512x1..512x64 trans_b", "128x?x64"] {
+            let config = default_config(&shape.parse().unwrap(), &Target::typical(isa));
+            assert_eq!((config.vectorize, config.tile_k), (Dim::N, 1), "{shape} on {isa}");
         }
     }
 }
