@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use tilewright_kernels::{Config, Problem, Sizes, generate, validate};
+use tilewright_kernels::{Config, Problem, Sizes, validate};
 use tilewright_results::internal::Status;
 
 use super::{
@@ -199,13 +199,9 @@ impl Runner for KernelRunner<'_> {
         FRESH_BYTE_SECONDS * self.setup.problem.operand_bytes().iter().sum::<u64>() as f64
     }
 
-    /// With a dynamic size, most of the code is not run in any one call.
     fn handicap(&self, config: &str) -> f64 {
         let Setup { problem, isa, .. } = &self.setup;
-        let is_static = !problem.dimensions().iter().any(|size| size.is_dynamic());
-        let config = parse(config).ok().filter(|_| is_static);
-        let kernel = config.and_then(|config| generate(problem, &config, *isa).ok());
-        kernel.map_or(0.0, |kernel| code_size::likely_loss(&kernel))
+        parse(config).map_or(0.0, |config| code_size::likely_loss(problem, &config, *isa))
     }
 
     fn duel_length(&self) -> (usize, f64) {
