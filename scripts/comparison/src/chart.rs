@@ -19,18 +19,18 @@ const LETTER_WIDTH: u32 = 7;
 const ROW_HEIGHT: u32 = 19;
 const FONT: (&str, u32) = ("sans-serif", 15);
 
-pub fn draw(rows: &[Row], path: &Path) -> Result<()> {
+pub fn draw(rows: &[Row], conditions: &str, path: &Path) -> Result<()> {
     let bars = sorted_bars(rows);
     let most = bars.last().map_or(1.0, |(_, length)| length.max(1.0));
     let count = bars.len().max(1) as f64;
     let letters = bars.iter().map(|(label, _)| label.len() as u32).max().unwrap_or(0);
     let label_width = LEAST_LABEL_WIDTH.max(LETTER_WIDTH * letters);
 
-    let size = (label_width + BARS_WIDTH, ROW_HEIGHT * count as u32 + 80);
+    let size = (label_width + BARS_WIDTH, ROW_HEIGHT * count as u32 + 100);
     let page = SVGBackend::new(path, size).into_drawing_area();
     page.fill(&WHITE)?;
-    let mut chart = ChartBuilder::on(&page)
-        .caption(title(rows), (FONT.0, 20))
+    let area = page.titled(&title(rows), (FONT.0, 20))?.titled(conditions, (FONT.0, 13))?;
+    let mut chart = ChartBuilder::on(&area)
         .margin(10)
         .margin_left(label_width)
         .x_label_area_size(25)
@@ -64,6 +64,6 @@ fn title(rows: &[Row]) -> String {
         Some(mean) => {
             format!("Speed over the best library for each shape (geometric mean {mean:.2})")
         }
-        None => "No other library computes these shapes exactly".into(),
+        None => "Speed over the best exact library for each shape".into(),
     }
 }

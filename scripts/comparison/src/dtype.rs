@@ -32,6 +32,10 @@ impl Dtype {
         }
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
     /// Integers are exact.
     pub fn epsilon(self) -> f64 {
         match self {

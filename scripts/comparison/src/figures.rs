@@ -1,6 +1,6 @@
 //! Each shape's medians over the runs, and their summary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{run::Times, shape::Shape};
 
@@ -10,9 +10,10 @@ pub struct Row<'a> {
     /// In seconds.
     pub ours: f64,
     pub others: BTreeMap<String, f64>,
+    pub inexact: BTreeSet<String>,
     /// Our speed over that of the best other library, if any is left.
     pub speed_up: Option<f64>,
-    pub share_of_limit: f64,
+    pub share_of_limit: Option<f64>,
 }
 
 impl<'a> Row<'a> {
@@ -28,25 +29,26 @@ impl<'a> Row<'a> {
             shape,
             ours: over_runs(&|run| Some(run.ours)).expect("there is a run"),
             others: others.collect(),
+            inexact: runs.iter().flat_map(|run| run.inexact.clone()).collect(),
             speed_up: over_runs(&|run| Some(best_other(run)? / run.ours)),
-            share_of_limit: over_runs(&|run| Some(run.limit / run.ours)).expect("there is a run"),
+            share_of_limit: over_runs(&|run| Some(run.limit? / run.ours)),
         }
     }
 }
 
-/// Of the shapes that have a speed-up.
+/// Of the shapes of floats. Few libraries compute integers exactly, so those ratios would flatter us.
 pub struct Summary {
-    pub shapes: usize,
     pub geometric_mean: f64,
     pub worst: f64,
 }
 
 impl Summary {
     pub fn of(rows: &[Row]) -> Option<Self> {
-        let ratios = || rows.iter().filter_map(|row| row.speed_up);
+        let floats = || rows.iter().filter(|row| row.shape.dtype.is_float());
+        let ratios = || floats().filter_map(|row| row.speed_up);
         let (shapes, worst) = (ratios().count(), ratios().reduce(f64::min)?);
         let geometric_mean = (ratios().map(f64::ln).sum::<f64>() / shapes as f64).exp();
-        Some(Self { shapes, geometric_mean, worst })
+        Some(Self { geometric_mean, worst })
     }
 }
 
@@ -64,7 +66,7 @@ mod tests {
 
     fn run(ours: f64, others: &[f64]) -> Times {
         let others = ["BLIS", "MKL"].map(String::from).into_iter().zip(others.iter().copied());
-        Times { ours, limit: 1.0, others: others.collect() }
+        Times { ours, limit: Some(1.0), others: others.collect(), inexact: BTreeSet::new() }
     }
 
     #[test]
@@ -80,15 +82,16 @@ mod tests {
         let runs = [run(1.0, &[3.0, 9.0]), run(2.0, &[9.0, 2.0]), run(4.0, &[16.0, 20.0])];
         let row = Row::new(&shape, &runs.each_ref());
         assert_eq!((row.ours, row.others["BLIS"], row.others["MKL"]), (2.0, 9.0, 9.0));
-        assert_eq!((row.speed_up, row.share_of_limit), (Some(3.0), 0.5));
+        assert_eq!((row.speed_up, row.share_of_limit), (Some(3.0), Some(0.5)));
     }
 
     #[test]
-    fn a_shape_without_a_rival_is_left_out_of_the_summary() {
-        let shape = Shape::example(Dtype::I8);
-        let rows = [&[][..], &[0.5], &[8.0]].map(|others| Row::new(&shape, &[&run(1.0, others)]));
+    fn integers_are_left_out_of_the_summary() {
+        let shapes = [Dtype::U8, Dtype::F32, Dtype::F64].map(Shape::example);
+        let rows = [(0, 0.1), (1, 0.5), (2, 8.0)]
+            .map(|(at, other)| Row::new(&shapes[at], &[&run(1.0, &[other])]));
         let summary = Summary::of(&rows).unwrap();
-        assert_eq!((summary.shapes, summary.worst), (2, 0.5));
+        assert_eq!(summary.worst, 0.5);
         assert!((summary.geometric_mean - 2.0).abs() < 1e-12);
         assert!(Summary::of(&rows[..1]).is_none());
     }

@@ -47,14 +47,15 @@ fn obey(settings: &Settings) -> Result<()> {
 
 fn compare(settings: &Settings, shapes: &[Shape]) -> Result<()> {
     for (place, &offset) in settings.offsets.iter().enumerate() {
+        let conditions = table::conditions(settings, shapes, offset)?;
         let rows = measure(settings, shapes, offset)?;
         if place == 0 {
             table::write_csv(&rows, &settings.export.join("times.csv"))?;
-            chart::draw(&rows, &settings.export.join("chart.svg"))?;
+            chart::draw(&rows, &conditions, &settings.export.join("chart.svg"))?;
         } else {
             println!();
         }
-        print!("{}\n{}", table::heading(settings, shapes, offset)?, table::markdown(&rows));
+        print!("{}\n{}", table::heading(settings, &conditions), table::markdown(&rows));
     }
     Ok(())
 }

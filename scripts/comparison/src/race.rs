@@ -1,6 +1,6 @@
 //! Times contenders in shuffled rounds, so that a machine whose speed drifts treats them alike.
 
-use std::time::Instant;
+use std::{process, time::Instant};
 
 use anyhow::Result;
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
@@ -18,7 +18,9 @@ pub fn run(field: &mut [Contender], team: Team, least_seconds: f64) -> Result<Ve
     let calls =
         field.iter_mut().map(|contender| team.rest().map(|()| calls_in_a_sample(contender)));
     let calls = calls.collect::<Result<Vec<usize>>>()?;
-    let (mut order, mut rng) = (Vec::from_iter(0..field.len()), StdRng::seed_from_u64(0));
+    // Each run is a process, and so has an order of its own.
+    let (mut order, mut rng) =
+        (Vec::from_iter(0..field.len()), StdRng::seed_from_u64(process::id().into()));
     let (mut times, start) = (vec![Vec::new(); field.len()], Instant::now());
     while times[0].len() < LEAST_ROUNDS || start.elapsed().as_secs_f64() < least_seconds {
         order.shuffle(&mut rng);

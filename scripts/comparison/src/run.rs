@@ -4,7 +4,7 @@
 //! than they should.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env,
     process::{Command, Stdio},
 };
@@ -27,9 +27,12 @@ use crate::{
 #[derive(Deserialize, Serialize)]
 pub struct Times {
     pub ours: f64,
-    pub limit: f64,
+    /// Only for floats, since the peak for integers depends on which instructions count as exact.
+    pub limit: Option<f64>,
     /// Of each other library's fastest form.
     pub others: BTreeMap<String, f64>,
+    /// The libraries that have a form whose result is not right.
+    pub inexact: BTreeSet<String>,
 }
 
 /// Starts this program again, with the same settings, for the times of each shape.
@@ -60,7 +63,7 @@ pub fn here(settings: &Settings, shapes: &[Shape], offset: usize) -> Result<()> 
 }
 
 fn race_on(on: &Operands, libraries: &Libraries, seconds: f64) -> Result<Times> {
-    let mut field = right_contenders(on, libraries)?;
+    let (mut field, inexact) = right_contenders(on, libraries)?;
     let (peak, peak_calls) = limit::peak(on.shape, libraries.team)?;
     field.push(peak);
     field.extend(limit::readers(on, libraries.team));
@@ -72,19 +75,23 @@ fn race_on(on: &Operands, libraries: &Libraries, seconds: f64) -> Result<Times> 
     }
     let [ours, peak, reading] =
         [OURS, limit::PEAK, limit::READING].map(|name| others.remove(name).unwrap_or(0.0));
-    Ok(Times { ours, limit: reading.max(peak * peak_calls), others })
+    let limit = on.shape.dtype.is_float().then(|| reading.max(peak * peak_calls));
+    Ok(Times { ours, limit, others, inexact })
 }
 
-/// Those whose result is right. Ours must be.
-fn right_contenders<'a>(on: &'a Operands, libraries: &Libraries) -> Result<Vec<Contender<'a>>> {
-    let (reference, mut field) = (Reference::new(on), Vec::new());
+/// Those whose result is right, as ours must be, and the libraries of the others.
+fn right_contenders<'a>(
+    on: &'a Operands,
+    libraries: &Libraries,
+) -> Result<(Vec<Contender<'a>>, BTreeSet<String>)> {
+    let (reference, mut field, mut inexact) = (Reference::new(on), Vec::new(), BTreeSet::new());
     for mut contender in libraries.contenders(on)? {
         libraries.team.rest()?;
         match reference.accepts(|| contender.call(1)) {
             true => field.push(contender),
             false if contender.library == OURS => bail!("the exported kernel is wrong"),
-            false => eprintln!("a form of {} is inexact here, and is left out", contender.library),
+            false => _ = inexact.insert(contender.library.to_owned()),
         }
     }
-    Ok(field)
+    Ok((field, inexact))
 }

@@ -13,14 +13,17 @@ use crate::{
 };
 
 /// All that it takes to repeat a table.
-pub fn heading(settings: &Settings, shapes: &[Shape], offset: usize) -> Result<String> {
-    let (threads, runs) = (counted(settings.threads, "thread"), counted(settings.runs, "run"));
+pub fn heading(settings: &Settings, conditions: &str) -> String {
+    let (Settings { seconds, versions, .. }, runs) = (settings, counted(settings.runs, "run"));
+    format!(
+        "{conditions}.\nGFLOP/s, the median of {runs} of at least {seconds} s a shape.\n{versions}.\n"
+    )
+}
+
+/// The CPU, and the settings that change the speeds.
+pub fn conditions(settings: &Settings, shapes: &[Shape], offset: usize) -> Result<String> {
     let (cpu, tuning) = (machine::describe()?, tuning(settings.tuning.as_deref(), shapes));
-    let Settings { seconds, versions, .. } = settings;
-    Ok(format!(
-        "{cpu}, {threads}, offset {offset}, {tuning}.\n\
-         GFLOP/s, the median of {runs} of at least {seconds} s a shape.\n{versions}.\n"
-    ))
+    Ok(format!("{cpu}, {}, offset {offset}, {tuning}", counted(settings.threads, "thread")))
 }
 
 /// A database may lack some shapes, or have them only for other threads.
@@ -30,7 +33,8 @@ fn tuning(tuning: Option<&str>, shapes: &[Shape]) -> String {
         None => "budget 0: untuned, with the default configs".into(),
         Some(tuning) if untuned == 0 => tuning.into(),
         Some(tuning) => {
-            format!("{tuning} ({untuned} of {} not tuned)", counted(shapes.len(), "shape"))
+            let all = counted(shapes.len(), "shape");
+            format!("{tuning} ({untuned} of {all} with a nearest or default config)")
         }
     }
 }
@@ -40,38 +44,37 @@ fn counted(count: usize, noun: &str) -> String {
 }
 
 pub fn markdown(rows: &[Row]) -> String {
-    let mut libraries: Vec<&str> =
-        rows.iter().flat_map(|row| row.others.keys().map(String::as_str)).collect();
+    let libraries = rows.iter().flat_map(|row| row.others.keys().chain(&row.inexact));
+    let mut libraries = Vec::from_iter(libraries.map(String::as_str));
     libraries.sort_by_key(|library| library.to_lowercase());
     libraries.dedup();
     let titles = [&libraries[..], &[OURS, "Over the best", "Of the limit"]].concat();
-    let mut text = format!("| Shape | {} |\n", titles.join(" | "));
-    text += &format!("|---|{}\n", "--:|".repeat(titles.len()));
+    let mut text = format!("| Name | Shape | {} |\n", titles.join(" | "));
+    text += &format!("|---|---|{}\n", "--:|".repeat(titles.len()));
     for row in rows {
-        text += &format!("| {} | {} |\n", row.shape, cells(row, &libraries).join(" | "));
+        let (shape, cells) = (row.shape, cells(row, &libraries).join(" | "));
+        text += &format!("| {} | {shape} | {cells} |\n", shape.symbol);
     }
-    format!("{text}\n{}\n", summary(rows))
+    text + &summary(rows)
 }
 
 fn cells(row: &Row, libraries: &[&str]) -> Vec<String> {
-    let speed = |seconds: &f64| format!("{:.1}", row.shape.flops() / seconds / 1e9);
-    let others = libraries.iter().map(|&name| row.others.get(name).map(speed).unwrap_or_default());
+    let speed = |seconds: f64| format!("{:.1}", row.shape.flops() / seconds / 1e9);
+    let other = |&library: &&str| match row.others.get(library) {
+        Some(&seconds) => speed(seconds),
+        None if row.inexact.contains(library) => "inexact".into(),
+        None => String::new(),
+    };
     let speed_up = row.speed_up.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
-    let share = format!("{:.0}%", 100.0 * row.share_of_limit);
-    others.chain([speed(&row.ours), speed_up, share]).collect()
+    let share = row.share_of_limit.map(|it| format!("{:.0}%", 100.0 * it)).unwrap_or_default();
+    libraries.iter().map(other).chain([speed(row.ours), speed_up, share]).collect()
 }
 
 fn summary(rows: &[Row]) -> String {
-    let Some(Summary { shapes, geometric_mean, worst }) = Summary::of(rows) else {
-        return "No other library computes any of these shapes exactly.".into();
-    };
-    let text = format!("Geometric mean {geometric_mean:.2}, worst {worst:.2}");
-    match rows.len() - shapes {
-        0 => text,
-        alone => {
-            format!("{text}, without {} that no library computes exactly", counted(alone, "shape"))
-        }
-    }
+    let Some(Summary { geometric_mean, worst }) = Summary::of(rows) else { return String::new() };
+    let has_integers = rows.iter().any(|row| !row.shape.dtype.is_float());
+    let scope = if has_integers { ", without the integers" } else { "" };
+    format!("\nGeometric mean {geometric_mean:.2}, worst {worst:.2}{scope}\n")
 }
 
 /// A line for each shape and library. Symbols serve as names, since no spreadsheet runs those.

@@ -23,6 +23,10 @@ const SOFT_PAUSE: i32 = 1;
 
 const LONGEST_SPIN: Duration = Duration::from_secs(5);
 
+/// The prefixes of variables that could tie a library to other threads or a lesser instruction set.
+const LIBRARY_VARIABLES: [&str; 9] =
+    ["OMP_", "GOMP_", "KMP_", "OPENBLAS_", "BLIS_", "MKL_", "ONEDNN_", "DNNL_", "LIBXSMM_"];
+
 type Body = unsafe extern "C" fn(*const c_void);
 
 #[derive(Clone, Copy)]
@@ -36,7 +40,7 @@ pub struct Team {
 /// Gives a new process a thread on each of these CPUs. The libraries read this as they load.
 pub fn configure(process: &mut Command, cpus: &[usize]) {
     for (name, _) in env::vars_os() {
-        if ["OMP_", "GOMP_", "KMP_"].iter().any(|of| name.to_string_lossy().starts_with(of)) {
+        if LIBRARY_VARIABLES.iter().any(|of| name.to_string_lossy().starts_with(of)) {
             process.env_remove(name);
         }
     }
@@ -113,6 +117,12 @@ impl Team {
         let task: &dyn Fn() = &|| work((self.thread_number)() as usize);
         // SAFETY: the call returns once all threads have left `body`.
         unsafe { (self.parallel)(body, (&raw const task).cast(), self.threads as u32, 0) }
+    }
+
+    /// Ends a [`Self::rest`].
+    pub fn wake(self) {
+        // SAFETY: the threads do nothing.
+        unsafe { self.region(|_| ()) }
     }
 
     /// Returns once every worker of either pool sleeps, so that none takes time from the next turn.

@@ -1,34 +1,23 @@
-//! The CBLAS routines, and MKL's extension for weights that are packed ahead.
+//! The CBLAS routines, which three of the libraries have.
 
 use anyhow::Result;
 
 use super::Contender;
-use crate::{
-    dtype::Real,
-    operands::{Memory, Operands},
-    shared::Shared,
-    team::Team,
-};
+use crate::{dtype::Real, operands::Operands, shared::Shared, team::Team};
 
 pub const ROW_MAJOR: i32 = 101;
-pub const PACKED: i32 = 151;
-pub const B_MATRIX: i32 = 162;
 
 /// The layout, then how to read A and B, then M, N and K.
 #[rustfmt::skip]
 type Gemm<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, T, *const T, i32, *const T, i32, T, *mut T, i32);
 #[rustfmt::skip]
-type Compute<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, *const T, i32, *const T, i32, T, *mut T, i32);
-#[rustfmt::skip]
 type Gemv<T> = unsafe extern "C" fn(i32, i32, i32, i32, T, *const T, i32, *const T, i32, T, *mut T, i32);
-pub type PackedBytes = unsafe extern "C" fn(i32, i32, i32, i32) -> usize;
-type Pack<T> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, T, *const T, i32, *mut T);
 
 pub fn transposition(is_transposed: bool) -> i32 {
     if is_transposed { 112 } else { 111 }
 }
 
-fn routine<T: Real>(name: &str) -> String {
+pub fn routine<T: Real>(name: &str) -> String {
     format!("cblas_{}{name}", T::LETTER)
 }
 
@@ -94,28 +83,5 @@ pub fn gemvs<'a, T: Real>(
             gemv(ROW_MAJOR, how, rows, columns, one, a, leading, x, step_x, zero, y, step_y);
         };
         Ok(forms(name, on, team, product))
-    }
-}
-
-/// For a single constant B.
-pub fn packed_gemm<'a, T: Real>(mkl: Shared, on: &'a Operands) -> Result<Option<Contender<'a>>> {
-    if !on.shape.const_b || on.shape.batch > 1 {
-        return Ok(None);
-    }
-    let ([m, n, k], [lda, ldb, ldc], [a, b, c]) =
-        (on.shape.sizes(), on.shape.leading(), on.starts());
-    let [of_a, of_b] = [on.shape.trans_a, on.shape.trans_b].map(transposition);
-    let [zero, one] = [0.0, 1.0].map(T::from);
-    // SAFETY: these are the signatures in mkl_cblas.h, and the memory has the size that MKL asks for.
-    unsafe {
-        let bytes: PackedBytes = mkl.function(&routine::<T>("gemm_pack_get_size"))?;
-        let pack: Pack<T> = mkl.function(&routine::<T>("gemm_pack"))?;
-        let compute: Compute<T> = mkl.function(&routine::<T>("gemm_compute"))?;
-        let packed = Memory::new(bytes(B_MATRIX, m, n, k))?;
-        pack(ROW_MAJOR, B_MATRIX, of_b, m, n, k, one, b, ldb, packed.start());
-        let product = move || {
-            compute(ROW_MAJOR, of_a, PACKED, m, n, k, a, lda, packed.start(), ldb, zero, c, ldc);
-        };
-        Ok(Some(Contender::new("MKL", product)))
     }
 }

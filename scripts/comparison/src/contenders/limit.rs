@@ -22,18 +22,14 @@ const LEAST_READ_BYTES: usize = 1 << 20;
 const LINE: usize = 64;
 const PAGE: usize = 4096;
 
-/// A loop of multiply-adds on every thread, and how many calls of it amount to the product.
+/// A loop of multiply-adds on every thread, and how many calls of it amount to a product of floats.
 pub fn peak(shape: &Shape, team: Team) -> Result<(Contender<'static>, f64)> {
     let vectors = Vectors::detect()?;
     let f32_lanes = match vectors {
         Vectors::Avx2 => 8,
         Vectors::Avx512 => 16,
     };
-    let lanes = match shape.dtype {
-        Dtype::F32 => f32_lanes,
-        Dtype::F64 => f32_lanes / 2,
-        _ => f32_lanes * 2,
-    };
+    let lanes = f32_lanes * Dtype::F32.bytes() / shape.dtype.bytes();
     let flops = 2 * lanes * ACCUMULATORS * STEPS * team.threads;
     // SAFETY: the CPU has these vectors, and the loop touches no memory.
     let call = move || unsafe { team.share(team.threads, |_, _| multiply_add(vectors)) };
@@ -51,12 +47,15 @@ unsafe fn multiply_add(vectors: Vectors) {
             asm!(
                 "vzeroall",
                 "2:",
-                ".irp i, 0,1,2,3,4,5,6,7,8,9,10,11",
+                ".irp i, 0,1,2,3,4,5,6,7,8,9,10,11,12,13",
+                ".if \\i < {accumulators}",
                 concat!("vfmadd231ps ", $kind, "\\i, ", $kind, "14, ", $kind, "15"),
+                ".endif",
                 ".endr",
                 "dec rcx",
                 "jnz 2b",
                 "vzeroupper",
+                accumulators = const ACCUMULATORS,
                 inout("rcx") STEPS => _,
                 clobber_abi("C"),
                 options(nomem, nostack),

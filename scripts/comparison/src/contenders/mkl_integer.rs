@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::{
     Contender,
-    blas::{B_MATRIX, PACKED, PackedBytes, ROW_MAJOR, forms, transposition},
+    blas::{ROW_MAJOR, forms, transposition},
+    mkl::{B_MATRIX, PACKED, PackedBytes},
 };
 use crate::{
     dtype::Dtype,

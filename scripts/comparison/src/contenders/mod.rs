@@ -4,6 +4,7 @@ mod blas;
 mod exported;
 mod faer;
 pub mod limit;
+mod mkl;
 mod mkl_integer;
 mod onednn;
 mod xsmm;
@@ -79,6 +80,13 @@ pub struct Libraries {
     xsmm: Shared,
 }
 
+/// The OpenMP runtime hangs at exit if its workers are paused.
+impl Drop for Libraries {
+    fn drop(&mut self) {
+        self.team.wake();
+    }
+}
+
 impl Libraries {
     pub fn open(exported: &Path, others: &Path, cpus: &[usize]) -> Result<Self> {
         let other = |file| Shared::open(&others.join(file));
@@ -112,8 +120,8 @@ impl Libraries {
             field.extend(blas::gemms::<T>(name, library, on, self.team)?);
             field.extend(blas::gemvs::<T>(name, library, on, self.team)?);
         }
-        field.extend(blas::packed_gemm::<T>(self.mkl, on)?);
-        field.extend(xsmm::kernel::<T>(self.xsmm, on)?);
+        field.extend(mkl::extensions::<T>(self.mkl, on, self.team)?);
+        field.extend(xsmm::kernels::<T>(self.xsmm, on, self.team)?);
         Ok(field)
     }
 }
