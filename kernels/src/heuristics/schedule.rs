@@ -133,11 +133,6 @@ fn fits_first_level(nest: &Nest) -> bool {
         && nest.evicted_between_calls(Cache::first(nest.target)) < NEGLIGIBLE_MISSES
 }
 
-/// Whether a tile reads a few bytes from each of many stored rows.
-fn is_strided(nest: &Nest, side: Side) -> bool {
-    !nest.has_rows_along_k(side) && !nest.given_panel(side).is_dense()
-}
-
 /// Copying an operand can pay if several tiles read it, and it is strided or its rows conflict.
 /// Bytes are always widened by the packing, not by each of many readers.
 fn packings(nest: &Nest, side: Side) -> &'static [Packing] {
@@ -150,7 +145,7 @@ fn packings(nest: &Nest, side: Side) -> &'static [Packing] {
             &[Packing::Block]
         }
         Packing::None if nest.readers(side) < 2.0 || fits_first_level(nest) => &[Packing::None],
-        Packing::None if is_strided(nest, side) => &[Packing::None, Packing::Fused, Packing::Block],
+        Packing::None if nest.is_strided(side) => &[Packing::None, Packing::Fused, Packing::Block],
         Packing::None if conflicts => &[Packing::None, Packing::Block],
         Packing::None => &[Packing::None],
         _ => &[Packing::Block],
@@ -166,7 +161,7 @@ fn outer_sides(nest: &Nest) -> impl Iterator<Item = Side> + use<> {
 /// 0 stands for all of K. Blocks need a C whose type can hold partial sums.
 fn depths(nest: &Nest) -> impl Iterator<Item = u32> + use<> {
     let can_cut = nest.plan.problem.c_dtype().bytes() >= 4 && !fits_first_level(nest);
-    let has_strided = Side::BOTH.into_iter().any(|side| is_strided(nest, side));
+    let has_strided = Side::BOTH.into_iter().any(|side| nest.is_strided(side));
     let shallow = SHALLOW_DEPTHS.into_iter().filter(move |_| has_strided);
     let k = nest.k();
     [0].into_iter().chain(shallow.chain(DEPTHS).filter(move |&it| can_cut && u64::from(it) < k))

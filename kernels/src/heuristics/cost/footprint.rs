@@ -4,7 +4,7 @@
 //! each row were that power long, so that is the *room* which a row takes. The rooms of several
 //! pieces add up, and they stay cached together if the sum is below the cache's size.
 
-use super::constants::{FIRST_LEVEL_BLUR, OUTER_LEVEL_BLUR};
+use super::constants::{FIRST_LEVEL_BLUR, OUTER_LEVEL_BLUR, TLB_ENTRIES};
 use crate::{Problem, Target, ir::CACHE_LINE, operand::Operand};
 
 const LINE: u64 = CACHE_LINE as u64;
@@ -89,6 +89,11 @@ impl Footprint {
     /// Whether its rows leave no whole cache line between them.
     pub fn is_dense(self) -> bool {
         self.rows == 1 || self.pitch < self.row_bytes.saturating_add(LINE)
+    }
+
+    /// Whether it is dense, and within the first-level TLB's reach.
+    pub fn is_compact(self) -> bool {
+        self.is_dense() && self.pages() <= TLB_ENTRIES
     }
 
     pub fn pages(self) -> f64 {

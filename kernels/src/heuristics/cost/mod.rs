@@ -52,8 +52,6 @@ impl<'a> Estimate<'a> {
         let (problem, config, lanes) = (plan.problem, &plan.config, plan.lanes);
         let (fringe, k_blocks) = (plan.axes[lanes.side].fringe, nest.k_blocks());
         let prefetches = nest.prefetches_per_step();
-        let from_memory =
-            if target.is_cold { 1.0 } else { nest.evicted_between_calls(Cache::last(target)) };
         let [near_line, last_line] =
             target.core.cache_bandwidths.map(|bytes| f64::from(CACHE_LINE) / f64::from(bytes));
         Self {
@@ -61,7 +59,7 @@ impl<'a> Estimate<'a> {
             near: Traffic::of(&nest, Cache::first(target)),
             far: Traffic::of(&nest, Cache::second(target)),
             near_line,
-            far_line: last_line * FAR_SCALE * (1.0 + MEMORY_PENALTY * from_memory),
+            far_line: last_line * FAR_SCALE * (1.0 + MEMORY_PENALTY * nest.share_from_memory()),
             nest,
         }
     }

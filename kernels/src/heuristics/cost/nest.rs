@@ -81,6 +81,11 @@ impl<'a> Nest<'a> {
         side.has_rows_along_k(self.plan.problem)
     }
 
+    /// Whether a tile reads a few bytes from each of many stored rows.
+    pub fn is_strided(&self, side: Side) -> bool {
+        !self.has_rows_along_k(side) && !self.given_panel(side).is_dense()
+    }
+
     /// So many rows or columns and values of K of an operand, as the call receives it.
     pub fn given(&self, side: Side, [own, k]: [u64; 2]) -> Footprint {
         if self.mode(side) == PackingMode::Prepacked {
@@ -160,6 +165,11 @@ impl<'a> Nest<'a> {
         };
         let results = cache.room(self.results(self.size)) * members(problem.c()) as f64;
         cache.miss_rate_for(input(Side::A) + input(Side::B) + results)
+    }
+
+    /// The share of the operands that no cache holds when a call begins.
+    pub fn share_from_memory(&self) -> f64 {
+        if self.target.is_cold { 1.0 } else { self.evicted_between_calls(Cache::last(self.target)) }
     }
 
     /// The prefetch instructions of a tile, spread over its steps.

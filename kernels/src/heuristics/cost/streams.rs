@@ -52,6 +52,10 @@ impl Streams {
                 Self::along(Footprint { rows: nest.plan.packing_k(side).into(), ..block }, block)
             }
             _ if panel.is_dense() => Self::SEQUENTIAL,
+            // Tiles that prefetch down their columns make a compact block arrive as one stream.
+            _ if side.settings(&nest.plan.config).prefetch > 0 && block.is_compact() => {
+                Self::SEQUENTIAL
+            }
             _ => Self::along(panel, block),
         }
     }

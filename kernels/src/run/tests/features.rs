@@ -114,6 +114,18 @@ fn the_default_for_a_wide_range_of_columns_still_vectorises_them() {
 }
 
 #[test]
+fn the_default_for_few_rows_sweeps_along_short_cached_rows_of_b() {
+    let sweeps = |shape: &str, is_cold| {
+        let target = Target { is_cold, ..Target::typical(Isa::Avx2) };
+        let config = default_config(&shape.parse().unwrap(), &target);
+        (config.block_k, config.prefetch_b, config.prefetch_next) == (64, 8, 0)
+    };
+    assert!(sweeps("3x160x6000", false));
+    assert!(!sweeps("3x160x6000", true), "B comes from memory");
+    assert!(!sweeps("3x3200x300", false), "its rows are long");
+}
+
+#[test]
 fn a_tiny_kernel_is_straight_code() {
     let explanation = explained(&Problem::new(2, 12, 2), r#"{"tile_m":2,"tile_n":16}"#);
     insta::assert_snapshot!(explanation);
