@@ -41,8 +41,9 @@ fn table(standings: &[Standing]) -> (Vec<&'static str>, Vec<Vec<String>>) {
         }
     }
     let used = (0..TITLES.len()).filter(|&at| at < 4 || lines.iter().any(|it| it[at].is_some()));
-    let row = |line: &Line| used.clone().map(|at| line[at].clone().unwrap_or_default()).collect();
-    (used.clone().map(|at| TITLES[at]).collect(), lines.iter().map(row).collect())
+    let used = Vec::from_iter(used);
+    let row = |line: &Line| used.iter().map(|&at| line[at].clone().unwrap_or_default()).collect();
+    (used.iter().map(|&at| TITLES[at]).collect(), lines.iter().map(row).collect())
 }
 
 fn problem_line(standing: &Standing, has_work: bool) -> Line {
