@@ -9,7 +9,8 @@ use super::{
     prefetch::{panels_ahead, refinements},
 };
 use crate::{
-    Config, Hoist, LoopOrder, Misaligned, Packing, Problem, Remainder, Size, Target, TileOrder,
+    Config, Dim, Hoist, LoopOrder, Misaligned, Packing, Problem, Remainder, Size, Target,
+    TileOrder,
     plan::{PackingMode, Plan, Side},
 };
 
@@ -103,6 +104,7 @@ impl<'a> Scheduler<'a> {
     fn hoisting_pays(&self, tile: &Config) -> bool {
         let (m, tile_m) = (self.problem.m, u64::from(tile.tile_m));
         match self.target.is_cold {
+            _ if broadcasts_b(tile) => true,
             true => m.smallest().div_ceil(tile_m) > COLD_WIDENING_READERS,
             false => m.largest().div_ceil(tile_m) > WIDENING_READERS,
         }
@@ -133,17 +135,22 @@ fn fits_first_level(nest: &Nest) -> bool {
         && nest.evicted_between_calls(Cache::first(nest.target)) < NEGLIGIBLE_MISSES
 }
 
+/// Then a narrow B would be widened one element at a time, which the estimate does not count.
+fn broadcasts_b(config: &Config) -> bool {
+    config.vectorize == Dim::M
+}
+
 /// Copying an operand can pay if several tiles read it, and it is strided or its rows conflict.
 /// Bytes are always widened by the packing, not by each of many readers.
 fn packings(nest: &Nest, side: Side) -> &'static [Packing] {
     let (plan, cache) = (nest.plan, Cache::first(nest.target));
     let is_widened = side.operand(plan.problem).element != plan.lanes.input(side);
+    let is_dear_to_widen = nest.readers(side) >= WIDENING_READERS as f64
+        || (side == Side::B && broadcasts_b(&plan.config));
     let conflicts = cache.miss_rate(&[nest.given(side, [nest.tile[side], 1])]) > 0.0;
     match side.settings(&plan.config).pack {
         _ if nest.mode(side) == PackingMode::Prepacked => &[Packing::None],
-        Packing::None if is_widened && nest.readers(side) >= WIDENING_READERS as f64 => {
-            &[Packing::Block]
-        }
+        Packing::None if is_widened && is_dear_to_widen => &[Packing::Block],
         Packing::None if nest.readers(side) < 2.0 || fits_first_level(nest) => &[Packing::None],
         Packing::None if nest.is_strided(side) => &[Packing::None, Packing::Fused, Packing::Block],
         Packing::None if conflicts => &[Packing::None, Packing::Block],

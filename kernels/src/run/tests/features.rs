@@ -126,6 +126,21 @@ fn the_default_for_few_rows_sweeps_along_short_cached_rows_of_b() {
 }
 
 #[test]
+fn the_default_never_widens_a_broadcast_b_in_the_microkernel() {
+    for (rows, form) in [16, 32, 256].into_iter().flat_map(|it| [(it, "const_b"), (it, "trans_b")])
+    {
+        let problem: Problem = format!("{rows}x1536x576 f32 {form} b_dtype=bf16").parse().unwrap();
+        let target = Target { is_cold: problem.const_b, ..Target::typical(Isa::Avx2) };
+        let config = default_config(&problem, &target);
+        let is_widened_before = match problem.const_b {
+            true => config.hoist != Hoist::Layout,
+            false => config.pack_b != Packing::None,
+        };
+        assert!(config.vectorize != Dim::M || is_widened_before, "{problem}: {config:?}");
+    }
+}
+
+#[test]
 fn a_tiny_kernel_is_straight_code() {
     let explanation = explained(&Problem::new(2, 12, 2), r#"{"tile_m":2,"tile_n":16}"#);
     insta::assert_snapshot!(explanation);
