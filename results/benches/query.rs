@@ -48,7 +48,7 @@ fn main() -> Outcome {
     let cases = [
         ("exact, small", Problem::new(16, 16, 16), Source::Exact),
         ("exact, large", Problem::new(128, 3072, 768), Source::Exact),
-        ("nearest, small", Problem::new(19, 17, 17), Source::Nearest),
+        ("nearest, small", Problem::new(18, 16, 19), Source::Nearest),
         ("nearest, large", Problem::new(200, 2500, 900), Source::Nearest),
         ("default", "200x2500x900 trans_b".parse()?, Source::Default),
     ];
