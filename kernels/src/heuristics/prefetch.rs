@@ -41,10 +41,9 @@ pub(super) fn refinements() -> [Refinement; 7] {
 /// line it covers, the sooner the next is due. Weights with a single reader are long streams
 /// already.
 pub(super) fn panels_ahead(nest: &Nest, side: Side) -> u32 {
-    let panel = nest.given_panel(side);
     match nest.tiles(side.other()) as u64 {
         1 if nest.plan.problem.const_b && side == Side::B => 0,
-        _ if nest.has_rows_along_k(side) || panel.is_dense() => 1,
+        _ if !nest.is_strided(side) => 1,
         _ if !nest.plan.lanes.fills_lanes(side) => 4,
         1 => 4,
         2 => 2,

@@ -103,11 +103,11 @@ impl<'a> Scheduler<'a> {
     /// With cold weights, the fewest rows of a range decide, since their time is that of reading.
     fn hoisting_pays(&self, tile: &Config) -> bool {
         let (m, tile_m) = (self.problem.m, u64::from(tile.tile_m));
-        match self.target.is_cold {
-            _ if broadcasts_b(tile) => true,
+        let has_many_readers = match self.target.is_cold {
             true => m.smallest().div_ceil(tile_m) > COLD_WIDENING_READERS,
             false => m.largest().div_ceil(tile_m) > WIDENING_READERS,
-        }
+        };
+        has_many_readers || broadcasts_b(tile)
     }
 }
 
