@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 /// The types of A and B that a problem may have together.
-pub(crate) const TYPE_PAIRS: [(ElementType, ElementType); 7] = [
+pub(crate) const TYPE_PAIRS: [(ElementType, ElementType); 8] = [
     (ElementType::F32, ElementType::F32),
     (ElementType::F64, ElementType::F64),
     (ElementType::F32, ElementType::I8),
@@ -16,6 +16,7 @@ pub(crate) const TYPE_PAIRS: [(ElementType, ElementType); 7] = [
     (ElementType::F32, ElementType::F16),
     (ElementType::I8, ElementType::I8),
     (ElementType::U8, ElementType::I8),
+    (ElementType::F32, ElementType::U4),
 ];
 
 /// The type of a matrix's elements.
@@ -54,6 +55,8 @@ pub enum ElementType {
     Bf16,
     /// IEEE half precision.
     F16,
+    /// An unsigned nibble. A byte holds two, the first in its low bits.
+    U4,
 }
 
 /// How the bits of an element are read.
@@ -66,29 +69,35 @@ enum Class {
 
 struct Properties {
     class: Class,
-    bytes: u32,
+    bits: u32,
     c_name: &'static str,
     rust_name: &'static str,
 }
 
 impl ElementType {
-    /// Neither C99 nor stable Rust has 16-bit floats, so those are passed as their bits.
+    /// Neither C99 nor stable Rust has nibbles or 16-bit floats, so those are passed as their bits.
     fn properties(self) -> Properties {
-        let (class, bytes, c_name, rust_name) = match self {
-            Self::F32 => (Class::Float, 4, "float", "f32"),
-            Self::F64 => (Class::Float, 8, "double", "f64"),
-            Self::I8 => (Class::Signed, 1, "int8_t", "i8"),
-            Self::U8 => (Class::Unsigned, 1, "uint8_t", "u8"),
-            Self::I16 => (Class::Signed, 2, "int16_t", "i16"),
-            Self::I32 => (Class::Signed, 4, "int32_t", "i32"),
-            Self::Bf16 | Self::F16 => (Class::Float, 2, "uint16_t", "u16"),
+        let (class, bits, c_name, rust_name) = match self {
+            Self::F32 => (Class::Float, 32, "float", "f32"),
+            Self::F64 => (Class::Float, 64, "double", "f64"),
+            Self::I8 => (Class::Signed, 8, "int8_t", "i8"),
+            Self::U8 => (Class::Unsigned, 8, "uint8_t", "u8"),
+            Self::I16 => (Class::Signed, 16, "int16_t", "i16"),
+            Self::I32 => (Class::Signed, 32, "int32_t", "i32"),
+            Self::Bf16 | Self::F16 => (Class::Float, 16, "uint16_t", "u16"),
+            Self::U4 => (Class::Unsigned, 4, "uint8_t", "u8"),
         };
-        Properties { class, bytes, c_name, rust_name }
+        Properties { class, bits, c_name, rust_name }
+    }
+
+    /// The size of one element, rounded up to whole bytes.
+    pub fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
     }
 
     /// The size of one element.
-    pub fn bytes(self) -> u32 {
-        self.properties().bytes
+    pub fn bits(self) -> u32 {
+        self.properties().bits
     }
 
     /// Whether it is a floating-point type.
@@ -110,8 +119,8 @@ impl ElementType {
 
     /// The least and greatest value of an integer type.
     pub(crate) fn integer_limits(self) -> Option<(i64, i64)> {
-        let Properties { class, bytes, .. } = self.properties();
-        let half = || 1 << (8 * bytes - 1);
+        let Properties { class, bits, .. } = self.properties();
+        let half = || 1 << (bits - 1);
         match class {
             Class::Float => None,
             Class::Signed => Some((-half(), half() - 1)),
@@ -133,6 +142,7 @@ impl ElementType {
             Self::I32 => i32::from_ne_bytes(at(array, index)).into(),
             Self::Bf16 => bf16::from_ne_bytes(at(array, index)).into(),
             Self::F16 => f16::from_ne_bytes(at(array, index)).into(),
+            Self::U4 => (array[index / 2] >> (index % 2 * 4) & 15).into(),
         }
     }
 
@@ -160,6 +170,10 @@ impl ElementType {
             Self::I32 => put(array, index, (value as i32).to_ne_bytes()),
             Self::Bf16 => put(array, index, bf16::from_f64(value).to_ne_bytes()),
             Self::F16 => put(array, index, f16::from_f64(value).to_ne_bytes()),
+            Self::U4 => {
+                let (byte, shift) = (&mut array[index / 2], index % 2 * 4);
+                *byte = *byte & !(15 << shift) | (value as u8).min(15) << shift;
+            }
         }
     }
 }

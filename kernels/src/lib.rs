@@ -67,7 +67,7 @@ pub mod internal {
         host::{features as host_features, signature as host_signature},
         isa::FeatureCheck,
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
-        operand::{Dimension, Ld, Operand, Role},
+        operand::{Dimension, Grouping, Ld, Operand, Role},
         run::{
             Alignment, Arena, Bandwidth, Blas, Calls, Conditions, LoadedKernel, Mismatch, Peak,
             Placement, Routine, RunError, TestValues, Testbed, TimedKernel,

@@ -12,6 +12,8 @@
 //! | A | `[M, K]` | `m * k`, `k`, 0, 1 |
 //! | A transposed B that the batch shares | `[N, K]` | 0, 0, `k`, 1 |
 //! | A bias | `[None, N]` | 0, 0, 1, 0 |
+//!
+//! Quantised weights, their scales and their zero points also have a [`Grouping`] along K.
 
 use std::{
     fmt,
@@ -65,8 +67,10 @@ pub enum Role {
     B,
     /// The result, which is the only operand that a kernel writes.
     C,
-    /// The scales of B's columns.
+    /// The scales of B's columns, or of its groups.
     BScale,
+    /// The zero points of B's groups.
+    BZero,
     /// An operand of an epilogue step.
     Epilogue {
         /// What the step calls it.
@@ -83,6 +87,7 @@ impl fmt::Display for Role {
             Self::B => f.write_str("b"),
             Self::C => f.write_str("c"),
             Self::BScale => f.write_str("b_scale"),
+            Self::BZero => f.write_str("b_zero"),
             Self::Epilogue { name, earlier: 0 } => f.write_str(name),
             Self::Epilogue { name, earlier } => write!(f, "{name}_{}", earlier + 1),
         }
@@ -93,7 +98,11 @@ impl fmt::Display for Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Meaning {
     Values,
-    /// Factors for whole rows or columns.
+    /// Integers that use only a part of their type's range, ends included.
+    Within(i8, i8),
+    /// Values that a kernel may round to bytes, with a scale for each group of so many along K.
+    Rounded(u32),
+    /// Factors for whole rows, columns or groups.
     Scales,
     /// Factors that bring a sum of products to the range of a byte.
     QuantizationScales,
@@ -121,6 +130,27 @@ impl Ld {
     }
 }
 
+/// How a stored row that runs along K is divided. Its last group is whole, even if K ends in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grouping {
+    /// The values of K in a group.
+    pub size: u32,
+    /// The elements that a row stores for each group: one scale, say, or 16 bytes for 32 nibbles.
+    pub elements: u32,
+}
+
+impl Grouping {
+    /// The elements of a stored row.
+    pub fn columns(self, k: u64) -> u64 {
+        k.div_ceil(self.size.into()) * u64::from(self.elements)
+    }
+
+    /// Whether each stored byte holds two values of K.
+    pub fn has_nibbles(self) -> bool {
+        self.size == 2 * self.elements
+    }
+}
+
 /// The shape, strides, element type and role of an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
@@ -134,6 +164,8 @@ pub struct Operand {
     pub ld: Ld,
     /// Elements from one batch member to the next. `None` for its rows times the leading dimension.
     pub stride: Option<u64>,
+    /// If its columns are groups along K. It is then dense.
+    pub grouping: Option<Grouping>,
     /// It is known ahead, so `pack_b` takes it, and a call does not.
     pub(crate) is_constant: bool,
     pub(crate) meaning: Meaning,
@@ -152,8 +184,8 @@ impl Operand {
 
     /// One value for the whole call.
     pub(crate) fn scalar(role: Role, element: ElementType) -> Self {
-        let (axes, meaning) = ([None; 2], Meaning::Values);
-        Self { role, element, axes, ld: Ld::Dense, stride: Some(0), is_constant: false, meaning }
+        let (axes, ld, stride, meaning) = ([None; 2], Ld::Dense, Some(0), Meaning::Values);
+        Self { role, element, axes, ld, stride, grouping: None, is_constant: false, meaning }
     }
 
     /// Whether a kernel writes it.
@@ -171,9 +203,16 @@ impl Operand {
         [(!self.is_shared()).then_some(Dimension::Batch), self.axes[0], self.axes[1]]
     }
 
-    /// The numbers of its members, rows and columns.
+    /// The sizes of the dimensions along its members, rows and columns.
     pub fn shape<T: Copy + From<u64>>(&self, sizes: [T; 4]) -> [T; 3] {
         self.dimensions().map(|dimension| dimension.map_or(1.into(), |it| sizes[it]))
+    }
+
+    /// The numbers of its members, rows and columns. Only a grouping makes that differ from
+    /// [`Self::shape`].
+    pub fn stored_shape(&self, sizes: [u64; 4]) -> [u64; 3] {
+        let [members, rows, columns] = self.shape(sizes);
+        [members, rows, self.grouping.map_or(columns, |grouping| grouping.columns(columns))]
     }
 
     /// The leading dimension with which kernels are checked, and mostly timed.
@@ -181,12 +220,13 @@ impl Operand {
     /// A dynamic one is an odd multiple of 16, so that rows are aligned and spread over the cache
     /// sets. It differs among A, B and C, so that a kernel which confuses them fails its check.
     pub(crate) fn tuned_ld(&self, sizes: [u64; 4]) -> u64 {
-        let [.., columns] = self.shape(sizes);
+        let [.., columns] = self.stored_shape(sizes);
         let gap = [Role::A, Role::B].iter().take_while(|&&role| role != self.role).count() as u64;
         self.ld.fixed(Some(columns)).unwrap_or(16 * ((columns / 16 + 1 + 2 * gap) | 1))
     }
 
-    /// Its stride in elements along each dimension, which is 0 where it is broadcast.
+    /// Its stride in elements along each dimension, which is 0 where it is broadcast. With a
+    /// grouping, that along K is from one stored element to the next.
     ///
     /// The sizes and the leading dimension may be numbers, or values in generated code, for which
     /// `multiply` emits an instruction. It gets the number of rows and the leading dimension.

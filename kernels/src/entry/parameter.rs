@@ -2,7 +2,7 @@
 
 use crate::{
     Problem,
-    operand::{Dimension, Ld, Operand, Role},
+    operand::{Dimension, Grouping, Ld, Operand, Role},
 };
 
 /// What a caller passes for a parameter. No function takes the same one twice.
@@ -82,13 +82,17 @@ impl Parameter {
 }
 
 fn describe(problem: &Problem, operand: &Operand) -> String {
+    if let Some(grouping) = operand.grouping {
+        return describe_groups(problem, operand, grouping) + &spacing(problem, operand);
+    }
     match (operand.axes, operand.role) {
         ([Some(rows), Some(columns)], Role::Epilogue { .. }) => {
             format!("a dense [{rows},{columns}] for each batch member")
         }
         ([Some(rows), Some(columns)], _) => {
+            let range = range(problem, operand);
             format!(
-                "[{rows},{columns}] {}, row-major{}",
+                "[{rows},{columns}] {}{range}, row-major{}",
                 operand.element,
                 spacing(problem, operand)
             )
@@ -98,6 +102,26 @@ fn describe(problem: &Problem, operand: &Operand) -> String {
         ([_, Some(Dimension::M)], _) => "one for each row of C".into(),
         _ => "one for each column of C".into(),
     }
+}
+
+fn describe_groups(problem: &Problem, operand: &Operand, grouping: Grouping) -> String {
+    let (Grouping { size, elements }, element) = (grouping, operand.element);
+    let groups = match problem.k.fixed() {
+        Some(k) => k.div_ceil(size.into()).to_string(),
+        None => format!("ceil(k/{size})"),
+    };
+    match operand.role {
+        Role::BScale => format!("[n,{groups}] {element}, the scale of each group of {size}"),
+        Role::BZero => format!("[n,{groups}] {element}, the zero point of each group of {size}"),
+        _ if grouping.has_nibbles() => {
+            format!("[n,{groups},{elements}] bytes of two u4 each, the low nibble first")
+        }
+        _ => format!("[n,{groups},{elements}] {element}{}", range(problem, operand)),
+    }
+}
+
+fn range(problem: &Problem, operand: &Operand) -> &'static str {
+    if operand.role == Role::B && problem.has_7_bit_weights() { " from -64 to 64" } else { "" }
 }
 
 /// The clauses on an operand's leading dimension and batch stride, each after a comma.

@@ -3,7 +3,7 @@
 //! Hardware loads and stores only powers of two of bytes, and a kernel must touch no byte outside
 //! its operands. So an access of any other length is assembled here from several.
 
-use super::{Address, Builder, Op, Portion, SEGMENT, Source, Stmt, Type, Vreg};
+use super::{Address, BinaryOp, Builder, Op, Portion, SEGMENT, Source, Stmt, Type, Vreg};
 use crate::ElementType;
 
 /// The narrowest vector of untyped bytes that holds so many.
@@ -50,6 +50,16 @@ impl Builder {
             _ => (value as i32).cast_unsigned().into(),
         };
         self.vector(ty, if bits == 0 { Op::Zero } else { Op::Splat(bits) })
+    }
+
+    pub fn binary(&mut self, ty: Type, op: BinaryOp, left: Vreg, right: Vreg) -> Vreg {
+        self.vector(ty, Op::Binary(op, left, Source::Reg(right)))
+    }
+
+    /// An operation whose left input is a constant.
+    pub fn with_constant(&mut self, ty: Type, op: BinaryOp, left: f64, right: Vreg) -> Vreg {
+        let left = self.splat(ty, left);
+        self.binary(ty, op, left, right)
     }
 
     /// Loads the source, unless it is a register already.

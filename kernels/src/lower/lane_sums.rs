@@ -5,7 +5,7 @@
 //! alignment relies on.
 
 use crate::{
-    ir::{BinaryOp, Builder, Op, SEGMENT, Source, Type, Vreg},
+    ir::{BinaryOp, Builder, Op, SEGMENT, Type, Vreg},
     plan::LaneLayout,
 };
 
@@ -74,7 +74,7 @@ fn sum_dots(b: &mut Builder, ty: Type, sums: &[Vreg]) -> Vreg {
     for halvings in 1..=(ty.bytes / SEGMENT).ilog2() {
         let half = Type { bytes: ty.bytes >> halvings, ..ty };
         let upper = b.vector(half, Op::UpperHalf(sum));
-        sum = add(b, half, sum, upper);
+        sum = b.binary(half, BinaryOp::Add, sum, upper);
     }
     sum
 }
@@ -90,9 +90,5 @@ fn sum_within_segments(b: &mut Builder, ty: Type, sums: &[Vreg], width: u32) -> 
     let (Some(left), right) = (halves.next(), halves.next()) else { return sums[0] };
     let right = right.unwrap_or(left);
     let [low, high] = [false, true].map(|high| b.vector(ty, Op::Zip { left, right, unit, high }));
-    add(b, ty, low, high)
-}
-
-fn add(b: &mut Builder, ty: Type, left: Vreg, right: Vreg) -> Vreg {
-    b.vector(ty, Op::Binary(BinaryOp::Add, left, Source::Reg(right)))
+    b.binary(ty, BinaryOp::Add, low, high)
 }

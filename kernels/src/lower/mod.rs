@@ -11,7 +11,7 @@
 //!     for each MR x NR tile of the block              macrokernel, fringe, alignment
 //!       for each step along K                         microkernel, interleaved
 //!         multiply and add, in registers              accumulators, lane_sums
-//!       scale, add to C, run the epilogue, store      output, result_tile, epilogue
+//!       scale, add to C, run the epilogue, store      output, result_tile, epilogue, activation
 //! ```
 //!
 //! Lowering cannot fail, since the planner has refused whatever would. It knows an instruction set
@@ -22,6 +22,7 @@
 //! on the builder changes the generated code, even if they are independent.
 
 mod accumulators;
+mod activation;
 mod alignment;
 mod arguments;
 mod block_loops;

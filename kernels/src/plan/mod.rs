@@ -91,6 +91,7 @@ pub(crate) struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// The problem must be valid, and the config without variants.
     pub fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
+        require!(problem.b_group.is_none(), [], "grouped weights have no kernels");
         check_ranges(&config)?;
         check_masks(&config, isa)?;
         let lanes = LaneLayout::of(problem, &config, isa);

@@ -12,6 +12,7 @@ impl Problem {
         if let Some(size) = self.dimensions().into_iter().find(|size| !size.is_valid()) {
             return Err(ProblemError::Size(size.to_string()));
         }
+        self.check_quantization()?;
         for (operand, name) in self.matrices().iter().zip('a'..) {
             check_extent(operand, name, self.largest_sizes().to_array())?;
         }
@@ -79,7 +80,7 @@ impl Problem {
 
 /// Checks an operand's leading dimension and its extent in memory, at the largest sizes.
 fn check_extent(operand: &Operand, name: char, sizes: [u64; 4]) -> Result<(), ProblemError> {
-    let [members, rows, row] = operand.shape(sizes);
+    let [members, rows, row] = operand.stored_shape(sizes);
     let ld = operand.tuned_ld(sizes);
     if ld < row {
         return Err(ProblemError::ShortRows { operand: name, ld, row });

@@ -52,6 +52,12 @@ pub enum Step {
     /// Multiplies by one `f32` for each column, rounds to the nearest even integer, adds an `i32`
     /// zero point and saturates to `i8`.
     Requant,
+    /// `x / (1 + exp(-x))`.
+    Silu,
+    /// `x (1 + tanh(√(2/π) (x + 0.044715 x³))) / 2`.
+    GeluTanh,
+    /// Multiplies by a dense `[m,n]` matrix for each member of the batch, element by element.
+    Mul,
 }
 
 /// What a step costs in generated code, as the planner's budgets count it.
@@ -72,7 +78,7 @@ impl StepCost {
 
 impl Step {
     /// Every step that has no parameters, with its name in a problem's text.
-    pub(crate) const NAMES: [(&str, Self); 9] = [
+    pub(crate) const NAMES: [(&str, Self); 12] = [
         ("bias", Self::Bias),
         ("scale_n", Self::ScaleN),
         ("scale_m", Self::ScaleM),
@@ -82,6 +88,9 @@ impl Step {
         ("gelu", Self::Gelu),
         ("dequant", Self::Dequant),
         ("requant", Self::Requant),
+        ("silu", Self::Silu),
+        ("gelu_tanh", Self::GeluTanh),
+        ("mul", Self::Mul),
     ];
 
     /// The type of its result, if it applies to values of this type.
@@ -91,7 +100,7 @@ impl Step {
             (Self::Dequant, I32) => Some(F32),
             (Self::Requant, I32 | F32) => Some(I8),
             (Self::Dequant | Self::Requant, _) => None,
-            (Self::Gelu, _) => input.is_float().then_some(input),
+            (Self::Gelu | Self::Silu | Self::GeluTanh, _) => input.is_float().then_some(input),
             (Self::Clamp { low, high }, I32 | I8) => (low.ceil() <= high.floor()).then_some(input),
             (Self::Relu, _) => Some(input),
             _ => (input != I8).then_some(input),
@@ -109,9 +118,11 @@ impl Step {
             Self::Bias => vec![Operand::vector(role, input, N)],
             Self::ScaleN => vec![scales(Meaning::Scales, input, N)],
             Self::ScaleM => vec![scales(Meaning::Scales, input, M)],
-            Self::Add => vec![Operand::matrix(role, input, [M, N])],
+            Self::Add | Self::Mul => vec![Operand::matrix(role, input, [M, N])],
             Self::AddTransposed => vec![Operand::matrix(role, input, [N, M])],
-            Self::Relu | Self::Clamp { .. } | Self::Gelu => Vec::new(),
+            Self::Relu | Self::Clamp { .. } | Self::Gelu | Self::Silu | Self::GeluTanh => {
+                Vec::new()
+            }
             Self::Dequant => vec![scales(Meaning::QuantizationScales, F32, N)],
             Self::Requant => vec![
                 scales(Meaning::QuantizationScales, F32, N),
@@ -123,6 +134,8 @@ impl Step {
     pub(crate) fn cost(self) -> StepCost {
         match self {
             Self::Gelu => StepCost { instructions: 32, temporaries: 3 },
+            Self::Silu => StepCost { instructions: 32, temporaries: 3 },
+            Self::GeluTanh => StepCost { instructions: 36, temporaries: 4 },
             _ => StepCost::SIMPLE,
         }
     }

@@ -47,6 +47,10 @@ pub enum ProblemError {
     TwoBetas(Coefficient),
     #[error("with ldc ?, the members of C follow one another, so there can be no stride_c")]
     StrideWithDynamicLd,
+    #[error("{field} is {found}, but must be {allowed}")]
+    Setting { field: &'static str, found: String, allowed: &'static str },
+    #[error("{field} needs {needed}")]
+    Needs { field: &'static str, needed: &'static str },
 }
 
 fn type_pairs() -> String {

@@ -11,13 +11,19 @@ mod epilogue;
 mod error;
 mod leading_dimension;
 mod operands;
+mod quantization;
 mod size;
 mod text;
+
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 pub(crate) use self::epilogue::StepCost;
+use self::quantization::{
+    default_bits, default_scale_dtype, is_default_bits, is_default_scale_dtype,
+};
 pub use self::{
     coefficient::Coefficient,
     epilogue::{Epilogue, Step},
@@ -81,6 +87,22 @@ pub struct Problem {
     /// `accumulate` in place of a `beta` of 1.
     #[serde(default = "Coefficient::zero", skip_serializing_if = "Coefficient::is_zero")]
     pub beta: Coefficient,
+    /// So many weights along K share a scale: 16, 32, 64, 128 or 256. A weight is then
+    /// `(b - zero point) * scale`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub b_group: Option<u32>,
+    /// Each group has a zero point of its own. Otherwise that is 8 for `u4`, and 0 for `i8`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub b_zero: bool,
+    /// The type of the groups' scales: `f32` or `f16`.
+    #[serde(default = "default_scale_dtype", skip_serializing_if = "is_default_scale_dtype")]
+    pub scale_dtype: ElementType,
+    /// `i8` lets the kernel round A to bytes, with a scale for each group or finer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub a_quant: Option<ElementType>,
+    /// 7 promises that `i8` weights lie within -64 to 64. Otherwise it is 8.
+    #[serde(default = "default_bits", skip_serializing_if = "is_default_bits")]
+    pub b_bits: u32,
     /// What follows the product.
     pub epilogue: Epilogue,
 }
@@ -137,6 +159,11 @@ impl Problem {
             accumulate: false,
             alpha: Coefficient::ONE,
             beta: Coefficient::ZERO,
+            b_group: None,
+            b_zero: false,
+            scale_dtype: default_scale_dtype(),
+            a_quant: None,
+            b_bits: default_bits(),
             epilogue: Epilogue::default(),
         }
     }
@@ -205,12 +232,15 @@ impl Problem {
         self.dimensions().map(Size::largest).into()
     }
 
-    /// The bytes of the elements of A, B and C, at the largest sizes.
+    /// The bytes of the elements of A, B and C, at the largest sizes. Those of B include the scales
+    /// and zero points of its groups.
     pub fn operand_bytes(&self) -> [u64; 3] {
-        self.matrices().map(|operand| {
-            let shape = operand.shape(self.largest_sizes().to_array());
+        let bytes = |operand: Operand| {
+            let shape = operand.stored_shape(self.largest_sizes().to_array());
             shape.into_iter().fold(operand.element.bytes().into(), u64::saturating_mul)
-        })
+        };
+        let [a, b, c] = self.matrices().map(bytes);
+        [a, self.group_operands().map(bytes).fold(b, u64::saturating_add), c]
     }
 
     /// Whether a call may have these sizes: static ones as they are, and dynamic ones within the

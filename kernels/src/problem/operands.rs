@@ -8,7 +8,7 @@ use crate::{
     ElementType,
     operand::{
         Dimension::{K, M, N},
-        Ld, Meaning, Operand, Role,
+        Grouping, Ld, Meaning, Operand, Role,
     },
 };
 
@@ -26,19 +26,34 @@ impl Problem {
 
     /// Those that only some problems have, in the order in which they are passed.
     pub(crate) fn further_operands(&self) -> impl Iterator<Item = Operand> {
-        self.b_scales().into_iter().chain(self.epilogue_operands())
+        self.b_scales().into_iter().chain(self.group_operands()).chain(self.epilogue_operands())
     }
 
     pub(crate) fn a(&self) -> Operand {
         let axes = if self.trans_a { [K, M] } else { [M, K] };
         let dense = Operand::matrix(Role::A, self.dtype, axes);
-        Operand { ld: ld(self.lda), stride: self.stride_a, ..dense }
+        let meaning = self.a_quant.and(self.b_group).map_or(Meaning::Values, Meaning::Rounded);
+        Operand { ld: ld(self.lda), stride: self.stride_a, meaning, ..dense }
     }
 
     pub(crate) fn b(&self) -> Operand {
         let axes = if self.trans_b { [N, K] } else { [K, N] };
-        let dense = Operand::matrix(Role::B, self.b_dtype, axes);
-        Operand { ld: ld(self.ldb), stride: self.stride_b, is_constant: self.const_b, ..dense }
+        let (element, per_element) = match self.b_dtype {
+            ElementType::U4 => (ElementType::U8, 2),
+            element => (element, 1),
+        };
+        Operand {
+            ld: ld(self.ldb),
+            stride: self.stride_b,
+            grouping: self.b_group.map(|size| Grouping { size, elements: size / per_element }),
+            is_constant: self.const_b,
+            meaning: if self.has_7_bit_weights() {
+                Meaning::Within(-64, 64)
+            } else {
+                Meaning::Values
+            },
+            ..Operand::matrix(Role::B, element, axes)
+        }
     }
 
     pub(crate) fn c(&self) -> Operand {
@@ -52,6 +67,24 @@ impl Problem {
             meaning: Meaning::Scales,
             ..Operand::vector(Role::BScale, ElementType::F32, N)
         })
+    }
+
+    /// The scales of B's groups, and then their zero points, as far as it has them.
+    pub(crate) fn group_operands(&self) -> impl Iterator<Item = Operand> + use<> {
+        self.group_scales().into_iter().chain(self.group_zeros())
+    }
+
+    pub(crate) fn group_scales(&self) -> Option<Operand> {
+        let grouping = Some(Grouping { size: self.b_group?, elements: 1 });
+        let (role, element, meaning) = (Role::BScale, self.scale_dtype, Meaning::Scales);
+        Some(Operand { role, element, grouping, meaning, ..self.b() })
+    }
+
+    pub(crate) fn group_zeros(&self) -> Option<Operand> {
+        let (scales, element) = (self.group_scales().filter(|_| self.b_zero)?, self.b().element);
+        let is_nibble = self.b_dtype == ElementType::U4;
+        let meaning = if is_nibble { Meaning::Within(0, 15) } else { Meaning::Values };
+        Some(Operand { role: Role::BZero, element, meaning, ..scales })
     }
 
     /// Those of each step in turn. Repeated names are numbered, so that all roles differ.

@@ -12,13 +12,13 @@ use strum::VariantNames;
 use super::{
     Coefficient, Epilogue, Problem, ProblemError, Scale, Size, Step,
     leading_dimension::{self, unquoted},
+    quantization::{is_default_bits, is_default_scale_dtype},
 };
 use crate::{ElementType, UnknownName};
 
-const FLAGS: [&str; 4] = ["trans_a", "trans_b", "const_b", "accumulate"];
-const SETTINGS: [&str; 10] = [
-    "b_dtype", "lda", "ldb", "ldc", "stride_a", "stride_b", "stride_c", "b_scale", "alpha", "beta",
-];
+const FLAGS: [&str; 5] = ["trans_a", "trans_b", "const_b", "accumulate", "b_zero"];
+const SETTINGS: &str = "b_dtype lda ldb ldc stride_a stride_b stride_c b_scale alpha beta b_group \
+                        scale_dtype a_quant b_bits";
 
 /// The shape, the type, and whatever differs from a plain product: `128x768x768 f32 const_b`.
 /// Distinct problems print differently.
@@ -45,6 +45,12 @@ impl fmt::Display for Problem {
             number("stride_c", self.stride_c),
             flag("const_b", self.const_b),
             (self.b_scale != Scale::None).then(|| format!("b_scale={}", self.b_scale)),
+            number("b_group", self.b_group.map(u64::from)),
+            flag("b_zero", self.b_zero),
+            (!is_default_scale_dtype(&self.scale_dtype))
+                .then(|| format!("scale_dtype={}", self.scale_dtype)),
+            self.a_quant.map(|element| format!("a_quant={element}")),
+            (!is_default_bits(&self.b_bits)).then(|| format!("b_bits={}", self.b_bits)),
             flag("accumulate", self.accumulate),
             (!self.alpha.is_one()).then(|| format!("alpha={}", self.alpha)),
             (!self.beta.is_zero()).then(|| format!("beta={}", self.beta)),
@@ -72,6 +78,7 @@ impl FromStr for Problem {
                 None if word == "trans_a" => problem.trans_a = true,
                 None if word == "trans_b" => problem.trans_b = true,
                 None if word == "const_b" => problem.const_b = true,
+                None if word == "b_zero" => problem.b_zero = true,
                 None if word == "accumulate" => problem.accumulate = true,
                 None if problem.epilogue.0.is_empty() => {
                     problem.epilogue =
@@ -107,8 +114,10 @@ fn of_shape(text: &str) -> Result<Problem, ProblemError> {
 fn set(problem: &mut Problem, setting: &str, value: &str) -> Result<(), ProblemError> {
     let wrong = |expected| ProblemError::Word { expected, found: value.to_owned() };
     let number = || value.parse().map(Some).map_err(|_| wrong("a whole number"));
+    let count = || value.parse().map_err(|_| wrong("a whole number"));
+    let element = || value.parse().map_err(|_| wrong("a type"));
     match setting {
-        "b_dtype" => problem.b_dtype = value.parse().map_err(|_| wrong("a type"))?,
+        "b_dtype" => problem.b_dtype = element()?,
         "lda" => problem.lda = Some(leading_dimension::parse(value)?),
         "ldb" => problem.ldb = Some(leading_dimension::parse(value)?),
         "ldc" => problem.ldc = Some(leading_dimension::parse(value)?),
@@ -118,7 +127,11 @@ fn set(problem: &mut Problem, setting: &str, value: &str) -> Result<(), ProblemE
         "b_scale" => problem.b_scale = value.parse().map_err(|_| wrong("const or runtime"))?,
         "alpha" => problem.alpha = value.parse()?,
         "beta" => problem.beta = value.parse()?,
-        _ => return Err(UnknownName::new("setting", setting, SETTINGS).into()),
+        "b_group" => problem.b_group = (value != "none").then(count).transpose()?,
+        "scale_dtype" => problem.scale_dtype = element()?,
+        "a_quant" => problem.a_quant = (value != "none").then(element).transpose()?,
+        "b_bits" => problem.b_bits = count()?,
+        _ => return Err(UnknownName::new("setting", setting, SETTINGS.split(' ')).into()),
     }
     Ok(())
 }
@@ -215,6 +228,8 @@ mod tests {
         for text in [
             "1..9x2x3 f64 accumulate",
             "2x3x4 f64 lda=? ldb=9 ldc=? alpha=-0.1 beta=? relu",
+            "2x3x4 f32 b_dtype=u4 trans_b const_b b_group=32 b_zero scale_dtype=f16 a_quant=i8 silu+mul",
+            "2x3x4 u8 b_dtype=i8 b_bits=7",
             "2x3x4x5 u8 b_dtype=i8 trans_a trans_b lda=7 ldb=8 ldc=9 bias+requant",
             "2x3x4x5 f32 b_dtype=bf16 stride_a=99 stride_b=0 stride_c=50 const_b b_scale=const \
              clamp(-1e30:6)+gelu",

@@ -5,7 +5,7 @@
 //! far as its [`Footprint`] goes.
 
 use std::{
-    io,
+    array, io,
     ops::{Index, IndexMut},
 };
 
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Coefficient, ElementType, Problem, Sizes,
-    operand::{Meaning, Operand, Role},
+    operand::{Grouping, Meaning, Operand, Role},
 };
 
 /// Fills C before a call, as an absurd number. It differs from [`POISON`], since a NaN that was
@@ -62,17 +62,29 @@ pub(super) struct Layout {
     strides: [usize; 4],
 }
 
+/// Every so many values of an A that may be rounded hold their group's largest magnitude, so that a
+/// scale for any part of a group is the same.
+const FINEST_GROUP: usize = 16;
+
 impl Layout {
     pub fn new(operand: Operand, sizes: Sizes) -> Self {
         let (ld, sizes, dimensions) =
             (operand.tuned_ld(sizes.to_array()), sizes.to_array(), operand.dimensions());
         let strides = operand.strides(sizes, ld, u64::saturating_mul).map(|stride| stride as usize);
-        let stored = dimensions.map(|it| it.map_or((1, 0), |it| (sizes[it] as usize, strides[it])));
+        let counts = operand.stored_shape(sizes).map(|count| count as usize);
+        let stored = array::from_fn(|at| (counts[at], dimensions[at].map_or(0, |it| strides[it])));
         Self { operand, stored, strides }
     }
 
-    pub fn index(&self, position: Position) -> usize {
-        position.iter().zip(self.strides).map(|(position, stride)| position * stride).sum()
+    /// The type of the value at a position, and its index among such values.
+    fn locate(&self, [member, row, column, k]: Position) -> (ElementType, usize) {
+        let (element, [by_member, by_row, by_column, by_k]) = (self.operand.element, self.strides);
+        let start = member * by_member + row * by_row + column * by_column;
+        match self.operand.grouping {
+            None => (element, start + k * by_k),
+            Some(grouping) if grouping.has_nibbles() => (ElementType::U4, 2 * start + k),
+            Some(Grouping { size, elements }) => (element, start + k / (size / elements) as usize),
+        }
     }
 
     pub fn footprint(&self) -> Footprint {
@@ -110,11 +122,13 @@ impl Array {
     }
 
     pub fn get(&self, position: Position) -> f64 {
-        self.layout.operand.element.read(&self.bytes, self.layout.index(position))
+        let (element, index) = self.layout.locate(position);
+        element.read(&self.bytes, index)
     }
 
     pub fn set(&mut self, position: Position, value: f64) {
-        self.layout.operand.element.write(&mut self.bytes, self.layout.index(position), value);
+        let (element, index) = self.layout.locate(position);
+        element.write(&mut self.bytes, index, value);
     }
 
     fn fill(&mut self, mut value: impl FnMut() -> f64) {
@@ -139,6 +153,9 @@ impl TestOperands {
             let mut array = Array::blank(Layout::new(operand, sizes))?;
             if !operand.is_output() || beta != 0.0 {
                 array.fill(|| sampler.sample(&operand));
+                if let Meaning::Rounded(group) = operand.meaning {
+                    sampler.vary_groups(&mut array, sizes, group as usize);
+                }
             } else if problem.beta == Coefficient::Dynamic {
                 // Nothing else would outlast a multiplication by 0.
                 array.fill(|| f64::NAN);
@@ -197,10 +214,33 @@ impl Sampler {
         match (operand.element.integer_limits(), operand.meaning) {
             // A bias or a zero point over all of `i32` would drown the product.
             _ if operand.element == ElementType::I32 => self.integer(-100, 100),
+            (_, Meaning::Within(low, high)) => self.integer(low.into(), high.into()),
             (Some((low, high)), _) => self.integer(low as i32, high as i32),
-            (None, Meaning::Values) => self.float(),
+            (None, Meaning::Values | Meaning::Rounded(_)) => self.float(),
             (None, Meaning::Scales) => self.scale(),
             (None, Meaning::QuantizationScales) => self.scale() * self.quantization_scale,
+        }
+    }
+
+    /// Gives each group of A a magnitude of its own, so that a wrong scale shows. Exact values
+    /// become multiples of a power of two with 127 as the largest, which round without error.
+    fn vary_groups(&mut self, a: &mut Array, sizes: Sizes, group: usize) {
+        let [members, m, _, k] = sizes.to_array().map(|size| size as usize);
+        let members = if a.layout.operand.is_shared() { members.min(1) } else { members };
+        let rows = (0..members).flat_map(|member| (0..m).map(move |row| (member, row)));
+        for (member, row) in rows {
+            let (mut factor, mut peak) = (1.0, 0);
+            for depth in 0..k {
+                if depth % group == 0 {
+                    factor = [-2.0, -1.0, 1.0, 2.0][self.rng.random_range(0..4)];
+                }
+                if depth % FINEST_GROUP == 0 {
+                    peak = self.rng.random_range(depth..k.min(depth + FINEST_GROUP));
+                }
+                let position = [member, row, 0, depth];
+                let is_peak = depth == peak && self.values == TestValues::Exact;
+                a.set(position, factor * if is_peak { 127.0 } else { a.get(position) });
+            }
         }
     }
 

@@ -1,9 +1,13 @@
 //! The scalar reference: the product in `f64`, with a bound on how far a correct kernel may be off.
 //!
 //! It shares no arithmetic with the generator. The bound is carried through the epilogue as a
-//! running error analysis. For exact test values it stays 0, except through `gelu`.
+//! running error analysis. For exact test values it stays 0, except through a smooth activation.
 
-use std::{array, f64::consts::SQRT_2, ops::Range};
+use std::{
+    array,
+    f64::consts::{FRAC_2_PI, SQRT_2},
+    ops::Range,
+};
 
 use super::data::{Array, Position, TestOperands, TestValues, coefficients};
 use crate::{ElementType, Problem, Sizes, Step, operand::Operand};
@@ -11,8 +15,19 @@ use crate::{ElementType, Problem, Sizes, Step, operand::Operand};
 /// The columns of B that are decoded at a time.
 const PANEL: usize = 16;
 
-/// The absolute error of `gelu` in `f32` and `f64`, beside the rounding of its result.
-pub(super) const GELU_ERROR: [f64; 2] = [5e-7, 2e-14];
+/// The absolute error of a smooth activation in `f32` and `f64`, beside the rounding of its result.
+const ACTIVATION_ERROR: [f64; 2] = [5e-7, 2e-14];
+
+/// Rounding A to bytes changes a value by at most this share of its group's largest magnitude: half
+/// a step of 127, and the roundings of the scale.
+const ROUNDING_SHARE: f64 = 0.5001 / 127.0;
+
+/// A group whose magnitudes are all below this may be rounded to zeros.
+const NEGLIGIBLE_MAGNITUDE: f64 = 1e-36;
+
+/// Up to this K, the sums of exact test values times grouped weights stay within 24 bits by a
+/// margin of eight standard deviations.
+const LONGEST_EXACT_GROUPED_SUM: u64 = 16384;
 
 impl ElementType {
     /// Twice the relative error of one rounding.
@@ -60,11 +75,11 @@ impl Bounded {
         Self { value: self.value.clamp(bounds[0], bounds[1]), ..self }
     }
 
-    fn gelu(self, element: ElementType) -> Self {
-        let exact = self.value * libm::erfc(-self.value / SQRT_2) / 2.0;
-        // The slope is at most 1.13.
-        let error = 1.13 * self.error + GELU_ERROR[usize::from(element == ElementType::F64)];
-        Self::rounded(exact, error, element)
+    /// The value times a gate that rises from 0 to 1.
+    fn gated(self, gate: fn(f64) -> f64, element: ElementType) -> Self {
+        // The slope of each activation is at most 1.13.
+        let error = 1.13 * self.error + ACTIVATION_ERROR[usize::from(element == ElementType::F64)];
+        Self::rounded(self.value * gate(self.value), error, element)
     }
 
     fn quantised(self, zero_point: f64) -> Self {
@@ -81,12 +96,16 @@ pub(super) struct Reference<'a> {
     a: &'a Array,
     b: &'a Array,
     old_c: &'a Array,
+    /// Of B's columns or of its groups.
     b_scales: Option<&'a Array>,
+    b_zeros: Option<&'a Array>,
     epilogue: Vec<&'a Array>,
     /// `alpha` and `beta`.
     coefficients: [f64; 2],
     /// The error of a sum, relative to the norms of its row of A and its column of B.
     relative_error: f64,
+    /// The size of the groups of A, if rounding those to bytes may change them.
+    rounded_group: Option<usize>,
 }
 
 impl<'a> Reference<'a> {
@@ -98,7 +117,11 @@ impl<'a> Reference<'a> {
     ) -> Self {
         let coefficients = coefficients(problem, values);
         let keeps_exact = |it: &f64| [0.0, 0.5, 1.0, 2.0].contains(&it.abs());
-        let is_exact = values == TestValues::Exact && coefficients.iter().all(keeps_exact);
+        let is_exact = values == TestValues::Exact
+            && coefficients.iter().all(keeps_exact)
+            && (problem.b_group.is_none() || sizes.k <= LONGEST_EXACT_GROUPED_SUM);
+        let rounded_group =
+            problem.a_quant.and(problem.b_group).filter(|_| values == TestValues::Real);
         // Rounding errors add up like a random walk, so they grow with the root of K.
         let roundings = if is_exact { 0.0 } else { 4.0 * (sizes.k as f64).sqrt() + 8.0 };
         let array = |operand: Operand| &operands[operand.role];
@@ -109,7 +132,9 @@ impl<'a> Reference<'a> {
             a,
             b,
             old_c,
-            b_scales: problem.b_scales().map(array),
+            b_scales: problem.b_scales().or(problem.group_scales()).map(array),
+            b_zeros: problem.group_zeros().map(array),
+            rounded_group: rounded_group.map(|size| size as usize),
             epilogue: problem.epilogue_operands().into_iter().map(array).collect(),
             coefficients,
             relative_error: problem.sum_dtype().epsilon() * roundings,
@@ -124,32 +149,52 @@ impl<'a> Reference<'a> {
                 |row| (0..k).map(|depth| self.a.get([member, row, 0, depth])).collect();
             let rows: Vec<Vec<f64>> = (0..m).map(decode_row).collect();
             let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
+            let row_steps = Vec::from_iter(rows.iter().map(|row| self.rounding_errors(row)));
             for columns in (0..n).step_by(PANEL).map(|first| first..n.min(first + PANEL)) {
                 let line = |depth| self.row_of_b(member, depth, &columns);
                 let panel: Vec<[f64; PANEL]> = (0..k).map(line).collect();
                 let norms: [f64; PANEL] =
                     array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
+                let magnitudes = self.group_magnitudes(&panel);
                 for (row, values) in rows.iter().enumerate() {
-                    let sums = products(values, &panel).into_iter().zip(norms);
-                    for (column, (sum, norm)) in columns.clone().zip(sums) {
-                        let error = self.relative_error * row_norms[row] * norm;
+                    let sums = products(values, &panel);
+                    let rounding = products(&row_steps[row], &magnitudes);
+                    for (j, column) in columns.clone().enumerate() {
+                        let error = self.relative_error * row_norms[row] * norms[j] + rounding[j];
                         let position = [member, row, column, 0];
-                        emit(
-                            position,
-                            self.finish(position, Bounded::rounded(sum, error, element)),
-                        );
+                        let sum = Bounded::rounded(sums[j], error, element);
+                        emit(position, self.finish(position, sum));
                     }
                 }
             }
         }
     }
 
-    /// These columns of one row of B, scaled, and then zeros.
+    /// For each group of a row of A that may be rounded, the most by which that changes a value.
+    fn rounding_errors(&self, row: &[f64]) -> Vec<f64> {
+        let error = |group: &[f64]| {
+            let largest = group.iter().fold(0.0, |largest, it| it.abs().max(largest));
+            (largest * ROUNDING_SHARE).max(largest.min(NEGLIGIBLE_MAGNITUDE))
+        };
+        self.rounded_group.iter().flat_map(|&size| row.chunks(size).map(error)).collect()
+    }
+
+    /// For each such group, the sums of the magnitudes of the weights that it meets.
+    fn group_magnitudes(&self, panel: &[[f64; PANEL]]) -> Vec<[f64; PANEL]> {
+        let sums =
+            |group: &[[f64; PANEL]]| array::from_fn(|j| group.iter().map(|it| it[j].abs()).sum());
+        self.rounded_group.iter().flat_map(|&size| panel.chunks(size).map(sums)).collect()
+    }
+
+    /// These columns of one row of B, dequantised, and then zeros.
     fn row_of_b(&self, member: usize, depth: usize, columns: &Range<usize>) -> [f64; PANEL] {
         let mut line = [0.0; PANEL];
+        let common_zero = self.problem.common_zero_point().map_or(0.0, f64::from);
         for (value, column) in line.iter_mut().zip(columns.clone()) {
             let position = [member, 0, column, depth];
-            *value = self.b.get(position) * self.b_scales.map_or(1.0, |it| it.get(position));
+            let level =
+                self.b.get(position) - self.b_zeros.map_or(common_zero, |it| it.get(position));
+            *value = level * self.b_scales.map_or(1.0, |it| it.get(position));
         }
         line
     }
@@ -173,14 +218,20 @@ impl<'a> Reference<'a> {
         let mut operand = || arrays.next().map_or(f64::NAN, |array| array.get(position));
         self.problem.typed_steps().fold(sum, |x, (step, [element, _])| match step {
             Step::Bias | Step::Add | Step::AddTransposed => x.plus(operand(), element),
-            Step::ScaleM | Step::ScaleN => x.times(operand(), element),
+            Step::ScaleM | Step::ScaleN | Step::Mul => x.times(operand(), element),
             Step::Relu => x.clamped(0.0, f64::INFINITY, element),
             Step::Clamp { low, high } => x.clamped(low, high, element),
-            Step::Gelu => x.gelu(element),
+            Step::Gelu => x.gated(|x| libm::erfc(-x / SQRT_2) / 2.0, element),
+            Step::Silu => x.gated(|x| 1.0 / (1.0 + (-x).exp()), element),
+            Step::GeluTanh => x.gated(tanh_gate, element),
             Step::Dequant => x.plus(0.0, F32).times(operand(), F32),
             Step::Requant => x.plus(0.0, F32).times(operand(), F32).quantised(operand()),
         })
     }
+}
+
+fn tanh_gate(x: f64) -> f64 {
+    (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh()) / 2.0
 }
 
 fn norm(values: impl Iterator<Item = f64>) -> f64 {

@@ -77,16 +77,17 @@ fn nan_and_infinity_propagate_and_stay_in_place() {
 
 /// The reference allows the documented error, and one rounding of the result.
 #[test]
-fn gelu_keeps_its_error_bound() {
+fn the_smooth_activations_keep_their_error_bound() {
     const POINTS: usize = 100_001;
-    for dtype in [F32, F64] {
-        let epilogue = "gelu".parse().unwrap();
+    let steps = [("gelu", 12.5), ("gelu_tanh", 12.5), ("silu", 12.5), ("silu", 100.0)];
+    for ((step, end), dtype) in steps.into_iter().flat_map(|it| [(it, F32), (it, F64)]) {
+        let epilogue = step.parse().unwrap();
         let problem =
             Problem { dtype, b_dtype: dtype, epilogue, ..Problem::new(1, POINTS as u64, 1) };
         check_on(&problem, |operands| {
             operands[A].set([0; 4], 1.0);
-            (0..POINTS)
-                .for_each(|index| operands[B].set([0, 0, index, 0], index as f64 / 4e3 - 12.5));
+            let x = |index: usize| (index as f64 / 5e4 - 1.0) * end;
+            (0..POINTS).for_each(|index| operands[B].set([0, 0, index, 0], x(index)));
             [1e30, -1e30, 1e-30, f64::NAN]
                 .into_iter()
                 .enumerate()

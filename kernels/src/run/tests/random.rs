@@ -53,7 +53,7 @@ fn problem(rng: &mut SmallRng, size: fn(&mut SmallRng) -> u64) -> Problem {
     let [m, n, k] = [(); 3].map(|()| size(rng)).map(|size| dimension(rng, size));
     let batch = pick(rng, &[1, 1, 1, 2, 3]);
     // Plain floats have the most configs, so they come up more often.
-    let pairs = [&[(F32, F32), (F32, F32), (F64, F64)], &TYPE_PAIRS[..]].concat();
+    let pairs = [&[(F32, F32), (F32, F32), (F64, F64)], &TYPE_PAIRS[..7]].concat();
     let (dtype, b_dtype) = pick(rng, &pairs);
     let base = Problem {
         batch: dimension(rng, batch),
