@@ -60,10 +60,10 @@ fn sorted_bars(rows: &[Row]) -> Vec<(String, f64)> {
 }
 
 fn title(rows: &[Row]) -> String {
-    match Summary::of(rows).map(|summary| summary.geometric_mean) {
-        Some(mean) => {
+    match Summary::of_each_family(rows)[..] {
+        [Summary { geometric_mean: mean, .. }] => {
             format!("Speed over the best library for each shape (geometric mean {mean:.2})")
         }
-        None => "Speed over the best exact library for each shape".into(),
+        _ => "Speed over the best exact library for each shape".into(),
     }
 }

@@ -13,7 +13,7 @@ pub struct Row<'a> {
     pub inexact: BTreeSet<String>,
     /// Our speed over that of the best other library, if any is left.
     pub speed_up: Option<f64>,
-    pub share_of_limit: Option<f64>,
+    pub share_of_limit: f64,
 }
 
 impl<'a> Row<'a> {
@@ -31,24 +31,42 @@ impl<'a> Row<'a> {
             others: others.collect(),
             inexact: runs.iter().flat_map(|run| run.inexact.clone()).collect(),
             speed_up: over_runs(&|run| Some(best_other(run)? / run.ours)),
-            share_of_limit: over_runs(&|run| Some(run.limit? / run.ours)),
+            share_of_limit: over_runs(&|run| Some(run.limit / run.ours)).expect("there is a run"),
         }
     }
 }
 
-/// Of the shapes of floats. Few libraries compute integers exactly, so those ratios would flatter us.
+/// Of one family of shapes, since each family has other rivals.
 pub struct Summary {
+    pub family: &'static str,
+    /// How many shapes it counts.
+    pub shapes: usize,
     pub geometric_mean: f64,
     pub worst: f64,
 }
 
 impl Summary {
-    pub fn of(rows: &[Row]) -> Option<Self> {
-        let floats = || rows.iter().filter(|row| row.shape.dtype.is_float());
-        let ratios = || floats().filter_map(|row| row.speed_up);
-        let (shapes, worst) = (ratios().count(), ratios().reduce(f64::min)?);
-        let geometric_mean = (ratios().map(f64::ln).sum::<f64>() / shapes as f64).exp();
-        Some(Self { geometric_mean, worst })
+    pub fn of_each_family(rows: &[Row]) -> Vec<Self> {
+        let mut families = BTreeMap::<_, Vec<f64>>::new();
+        for (family, ratio) in rows.iter().filter_map(|row| family(row.shape).zip(row.speed_up)) {
+            families.entry(family).or_default().push(ratio);
+        }
+        families.into_iter().map(|(family, ratios)| Self::of(family, &ratios)).collect()
+    }
+
+    fn of(family: &'static str, ratios: &[f64]) -> Self {
+        let (shapes, worst) = (ratios.len(), ratios.iter().copied().fold(f64::INFINITY, f64::min));
+        let geometric_mean = (ratios.iter().map(|it| it.ln()).sum::<f64>() / shapes as f64).exp();
+        Self { family, shapes, geometric_mean, worst }
+    }
+}
+
+/// Few libraries compute integers of the full range exactly, so those ratios would flatter us.
+fn family(shape: &Shape) -> Option<&'static str> {
+    match shape.groups {
+        Some(_) => Some("grouped weights"),
+        None if shape.dtype.is_float() => Some("floats"),
+        None => shape.has_7_bits.then_some("integers with 7-bit weights"),
     }
 }
 
@@ -66,7 +84,7 @@ mod tests {
 
     fn run(ours: f64, others: &[f64]) -> Times {
         let others = ["BLIS", "MKL"].map(String::from).into_iter().zip(others.iter().copied());
-        Times { ours, limit: Some(1.0), others: others.collect(), inexact: BTreeSet::new() }
+        Times { ours, limit: 1.0, others: others.collect(), inexact: BTreeSet::new() }
     }
 
     #[test]
@@ -82,17 +100,27 @@ mod tests {
         let runs = [run(1.0, &[3.0, 9.0]), run(2.0, &[9.0, 2.0]), run(4.0, &[16.0, 20.0])];
         let row = Row::new(&shape, &runs.each_ref());
         assert_eq!((row.ours, row.others["BLIS"], row.others["MKL"]), (2.0, 9.0, 9.0));
-        assert_eq!((row.speed_up, row.share_of_limit), (Some(3.0), Some(0.5)));
+        assert_eq!((row.speed_up, row.share_of_limit), (Some(3.0), 0.5));
     }
 
     #[test]
-    fn integers_are_left_out_of_the_summary() {
+    fn full_range_integers_are_left_out_of_the_summary() {
         let shapes = [Dtype::U8, Dtype::F32, Dtype::F64].map(Shape::example);
         let rows = [(0, 0.1), (1, 0.5), (2, 8.0)]
             .map(|(at, other)| Row::new(&shapes[at], &[&run(1.0, &[other])]));
-        let summary = Summary::of(&rows).unwrap();
+        let summary = &Summary::of_each_family(&rows)[0];
         assert_eq!(summary.worst, 0.5);
         assert!((summary.geometric_mean - 2.0).abs() < 1e-12);
-        assert!(Summary::of(&rows[..1]).is_none());
+        assert!(Summary::of_each_family(&rows[..1]).is_empty());
+    }
+
+    #[test]
+    fn each_family_has_a_mean_of_its_own() {
+        let mut shapes = Vec::from([Dtype::F32, Dtype::U8].map(Shape::example));
+        shapes[1].has_7_bits = true;
+        shapes.insert(1, Shape::grouped_example(serde_json::json!({})));
+        let rows = [0, 1, 2].map(|at| Row::new(&shapes[at], &[&run(1.0, &[1.0 + at as f64])]));
+        let summaries = Summary::of_each_family(&rows);
+        assert_eq!(Vec::from_iter(summaries.iter().map(|it| it.worst)), [1.0, 2.0, 3.0]);
     }
 }

@@ -38,6 +38,17 @@ pub fn describe() -> Result<String> {
     Ok(format!("{name} (family {family}, model {model}, {vectors})"))
 }
 
+/// The size of the largest cache of any CPU.
+pub fn last_cache_bytes() -> Result<usize> {
+    let cpus = fs::read_dir("/sys/devices/system/cpu")?.flatten();
+    let caches = cpus.filter_map(|cpu| fs::read_dir(cpu.path().join("cache")).ok()).flatten();
+    let sizes = caches.flatten().filter_map(|cache| {
+        let text = fs::read_to_string(cache.path().join("size")).ok()?;
+        text.trim().strip_suffix('K')?.parse::<usize>().ok()
+    });
+    Ok(sizes.max().context("the sizes of the caches are unknown")? << 10)
+}
+
 /// A CPU for each thread. The last come first, since the first serve more interrupts, and two
 /// share a core only once every core is taken.
 pub fn cpus(threads: usize) -> Result<Vec<usize>> {

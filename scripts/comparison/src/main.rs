@@ -3,9 +3,11 @@
 //! scripts/compare installs the libraries, exports the kernels and gives the settings.
 
 mod chart;
+mod cold;
 mod contenders;
 mod dtype;
 mod figures;
+mod groups;
 mod machine;
 mod operands;
 mod race;
@@ -37,6 +39,7 @@ fn obey(settings: &Settings) -> Result<()> {
         for name in skipped {
             eprintln!("skipping {name:?}, which is not a plain static product");
         }
+        contenders::optional_libraries(&shapes).for_each(|name| println!("{name}"));
         return Ok(());
     }
     match settings.one_run {

@@ -1,12 +1,12 @@
 //! The matrices that all contenders share.
 
-use std::slice;
+use std::{rc::Rc, slice};
 
 use anyhow::Result;
 use memmap2::MmapRaw;
-use rand::{SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::shape::Shape;
+use crate::{groups::Weights, shape::Shape};
 
 /// Zeros that start at a known distance from a page.
 pub struct Memory {
@@ -21,6 +21,12 @@ impl Memory {
 
     fn past_a_page(bytes: usize, offset: usize) -> Result<Self> {
         Ok(Self { map: memmap2::MmapMut::map_anon(offset + bytes.max(1))?.into(), offset })
+    }
+
+    fn copy(&self) -> Result<Self> {
+        let copy = Self::past_a_page(self.map.len() - self.offset, self.offset)?;
+        self.with(|from| copy.with(|to| to.copy_from_slice(from)));
+        Ok(copy)
     }
 
     pub fn start<T>(&self) -> *mut T {
@@ -38,7 +44,10 @@ impl Memory {
 pub struct Operands<'a> {
     pub shape: &'a Shape,
     /// Of A, B and C.
-    pub memories: [Memory; 3],
+    pub memories: [Rc<Memory>; 3],
+    /// These two are unused where the shape has none.
+    pub scales: Memory,
+    pub zeros: Memory,
 }
 
 impl<'a> Operands<'a> {
@@ -50,12 +59,51 @@ impl<'a> Operands<'a> {
             memory.with(|all| storage.dtype.randomize(all, &mut rng));
             Ok(memory)
         });
-        Ok(Self { shape, memories: [a?, b?, c?] })
+        let [scales, zeros] = shape.scale_and_zero_bytes().map(Memory::new);
+        let on =
+            Self { shape, memories: [a?, b?, c?].map(Rc::new), scales: scales?, zeros: zeros? };
+        on.randomize_quantisation(&mut rng);
+        Ok(on)
+    }
+
+    fn randomize_quantisation(&self, rng: &mut StdRng) {
+        if let Some(groups) = self.shape.groups {
+            let most = if groups.has_nibbles { 15 } else { u8::MAX };
+            self.scales.with(|all| groups.scale_type.randomize(all, rng));
+            self.zeros.with(|all| all.fill_with(|| rng.random_range(0..=most)));
+        }
+        if self.shape.has_7_bits {
+            for memory in [&self.memories[1], &self.zeros] {
+                memory.with(|all| all.fill_with(|| rng.random_range(-64..=64i8).cast_unsigned()));
+            }
+        }
+    }
+
+    /// The same A and C, with a copy of B, its scales and its zero points.
+    pub fn with_own_weights(&self) -> Result<Self> {
+        let [a, b, c] = &self.memories;
+        let memories = [a.clone(), Rc::new(b.copy()?), c.clone()];
+        Ok(Self {
+            shape: self.shape,
+            memories,
+            scales: self.scales.copy()?,
+            zeros: self.zeros.copy()?,
+        })
+    }
+
+    /// Lends B if it is grouped.
+    pub fn with_weights<R>(&self, work: impl FnOnce(&Weights) -> R) -> Option<R> {
+        let groups = self.shape.groups?;
+        Some(self.memories[1].with(|levels| {
+            self.scales.with(|scales| {
+                self.zeros.with(|zeros| work(&Weights { groups, levels, scales, zeros }))
+            })
+        }))
     }
 
     /// Of A, B and C.
     pub fn starts<T>(&self) -> [*mut T; 3] {
-        self.memories.each_ref().map(Memory::start)
+        self.memories.each_ref().map(|memory| memory.start())
     }
 
     /// Gives the starts of a batch member's A, B and C.

@@ -10,6 +10,13 @@ const UNWRITTEN: u8 = 0xff;
 /// The rounding allowed, in epsilons of the sum of the terms' magnitudes.
 const EPSILONS: f64 = 16.0;
 
+/// The error allowed where A may be rounded to bytes, in standard deviations. The bound for the worst
+/// case would let a kernel drop whole groups.
+const DEVIATIONS: f64 = 8.0;
+
+/// From one rounded value of A to the next, at most, since A lies within -1 to 1.
+const STEP: f64 = 1.0 / 127.0;
+
 pub struct Reference<'a> {
     on: &'a Operands<'a>,
     /// The value and the tolerance of each element of C, in stored order, without gaps.
@@ -20,11 +27,15 @@ impl<'a> Reference<'a> {
     pub fn new(on: &'a Operands) -> Self {
         let (shape, mut expected) = (on.shape, Vec::new());
         let unit = EPSILONS * shape.dtype.epsilon();
+        let rounds_a = shape.groups.is_some_and(|groups| groups.rounds_a);
+        // An error that is uniform over a step has a twelfth of its square as variance.
+        let spread = if rounds_a { DEVIATIONS * STEP / 12f64.sqrt() } else { 0.0 };
         for member in 0..shape.batch {
-            let inputs = [0, 1].map(|operand| widen(on, operand, member));
-            let (sums, sizes) = (product(&inputs), product(&inputs.each_ref().map(magnitudes)));
+            let (a, [b, b_sizes]) = (widen(on, 0, member), b_and_its_magnitudes(on, member));
+            let (sums, sizes) = (product(&a, &b), product(&magnitudes(&a), &b_sizes));
+            let rounding = Vec::from_iter(b.col_iter().map(|column| spread * column.norm_l2()));
             let places = (0..shape.m).flat_map(|i| (0..shape.n).map(move |j| (i, j)));
-            expected.extend(places.map(|place| (sums[place], unit * sizes[place])));
+            expected.extend(places.map(|at| (sums[at], unit * sizes[at] + rounding[at.1])));
         }
         Self { on, expected }
     }
@@ -46,6 +57,21 @@ impl<'a> Reference<'a> {
     }
 }
 
+fn b_and_its_magnitudes(on: &Operands, member: usize) -> [Mat<f64>; 2] {
+    let [k, n] = on.shape.extents()[1];
+    let grouped = on.with_weights(|weights| {
+        [
+            Mat::from_fn(k, n, |i, j| weights.value(i, j)),
+            Mat::from_fn(k, n, |i, j| weights.magnitude(i, j)),
+        ]
+    });
+    grouped.unwrap_or_else(|| {
+        let b = widen(on, 1, member);
+        let sizes = magnitudes(&b);
+        [b, sizes]
+    })
+}
+
 fn widen(on: &Operands, operand: usize, member: usize) -> Mat<f64> {
     let ([rows, columns], [down, across]) =
         (on.shape.extents()[operand], on.shape.strides()[operand]);
@@ -62,7 +88,7 @@ fn magnitudes(of: &Mat<f64>) -> Mat<f64> {
     Mat::from_fn(of.nrows(), of.ncols(), |i, j| of[(i, j)].abs())
 }
 
-fn product([a, b]: &[Mat<f64>; 2]) -> Mat<f64> {
+fn product(a: &Mat<f64>, b: &Mat<f64>) -> Mat<f64> {
     let mut c = Mat::zeros(a.nrows(), b.ncols());
     matmul(&mut c, Accum::Replace, a, b, 1.0, Par::Seq);
     c
@@ -70,6 +96,8 @@ fn product([a, b]: &[Mat<f64>; 2]) -> Mat<f64> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::{dtype::Dtype, shape::Shape};
 
@@ -121,6 +149,31 @@ mod tests {
             assert!(none_accepts(place, |value| value.map(|value| value + 1.0)));
             assert!(none_accepts(place, |_| None));
         }
+    }
+
+    /// Computes `Shape::grouped_example` from what `change` makes of A's elements, given their k.
+    fn accepts_grouped(a_quant: &str, change: impl Fn(usize, f64) -> f64) -> bool {
+        let shape = Shape::grouped_example(json!({"a_quant": a_quant, "b_zero": true}));
+        let on = Operands::random(&shape, 0).unwrap();
+        let (a, [b, _]) = (widen(&on, 0, 0), b_and_its_magnitudes(&on, 0));
+        let c = product(&Mat::from_fn(3, 1000, |i, k| change(k, a[(i, k)])), &b);
+        let write = |all: &mut [u8]| {
+            (0..60).for_each(|at| store(Dtype::F32, all, at, c[(at / 20, at % 20)]))
+        };
+        Reference::new(&on).accepts(|| on.memories[2].with(write))
+    }
+
+    #[test]
+    fn a_may_be_rounded_only_where_the_problem_says_so() {
+        let round = |_, a: f64| (a * 127.0).round() / 127.0;
+        assert!(accepts_grouped("none", |_, a| a) && accepts_grouped("i8", round));
+        assert!(!accepts_grouped("none", round));
+    }
+
+    #[test]
+    fn rounding_excuses_neither_fewer_bits_nor_a_lost_term() {
+        assert!(!accepts_grouped("i8", |_, a| (a * 15.0).round() / 15.0));
+        assert!(!accepts_grouped("i8", |k, a| if k == 999 { 0.0 } else { a }));
     }
 
     #[test]

@@ -13,22 +13,22 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    contenders::{Contender, Libraries, OURS, limit},
+    cold::{self, Turns},
+    contenders::{Contender, Libraries, OURS, peak, reading},
     machine,
     operands::Operands,
     race,
     reference::Reference,
     settings::Settings,
     shape::Shape,
-    team,
+    team::{self, Team},
 };
 
 /// The seconds for one call of a shape.
 #[derive(Deserialize, Serialize)]
 pub struct Times {
     pub ours: f64,
-    /// Only for floats, since the peak for integers depends on which instructions count as exact.
-    pub limit: Option<f64>,
+    pub limit: f64,
     /// Of each other library's fastest form.
     pub others: BTreeMap<String, f64>,
     /// The libraries that have a form whose result is not right.
@@ -50,47 +50,56 @@ pub fn in_new_process(settings: &Settings, offset: usize) -> Result<Vec<Times>> 
 
 /// What that process does.
 pub fn here(settings: &Settings, shapes: &[Shape], offset: usize) -> Result<()> {
-    let (kernels, cpus) = (settings.export.join("kernels.so"), machine::cpus(settings.threads)?);
-    let libraries = Libraries::open(&kernels, &settings.libraries, &cpus)?;
+    let libraries = Libraries::open(settings, &machine::cpus(settings.threads)?)?;
     let time = |shape: &Shape| {
         eprintln!("racing {}", shape.name);
         let on = Operands::random(shape, offset)?;
-        race_on(&on, &libraries, settings.seconds).with_context(|| shape.name.clone())
+        let copies = if settings.cold { cold::copies(on)? } else { vec![on] };
+        race_on(&copies, &libraries, settings).with_context(|| shape.name.clone())
     };
     let times = shapes.iter().map(time).collect::<Result<Vec<_>>>()?;
     println!("\n{}", serde_json::to_string(&times)?);
     Ok(())
 }
 
-fn race_on(on: &Operands, libraries: &Libraries, seconds: f64) -> Result<Times> {
-    let (mut field, inexact) = right_contenders(on, libraries)?;
-    let (peak, peak_calls) = limit::peak(on.shape, libraries.team)?;
+fn race_on(copies: &[Operands], libraries: &Libraries, settings: &Settings) -> Result<Times> {
+    let (team, turns) = (libraries.team, Turns::default());
+    let (mut field, inexact) =
+        right_contenders(libraries.contenders(copies, &turns)?, copies, team)?;
+    let (peak, peak_calls) = peak::contender(copies[0].shape, team)?;
     field.push(peak);
-    field.extend(limit::readers(on, libraries.team));
-    let times = race::run(&mut field, libraries.team, seconds)?;
+    field
+        .extend(turns.join(copies.iter().map(|on| Ok(reading::readers(on, team, settings.cold))))?);
+    let times = race::run(&mut field, team, settings.seconds)?;
     let mut others = BTreeMap::new();
     for (contender, seconds) in field.iter().zip(times) {
         let least = others.entry(contender.library.to_owned()).or_insert(seconds);
         *least = least.min(seconds);
     }
     let [ours, peak, reading] =
-        [OURS, limit::PEAK, limit::READING].map(|name| others.remove(name).unwrap_or(0.0));
-    let limit = on.shape.dtype.is_float().then(|| reading.max(peak * peak_calls));
-    Ok(Times { ours, limit, others, inexact })
+        [OURS, peak::NAME, reading::NAME].map(|name| others.remove(name).unwrap_or(0.0));
+    Ok(Times { ours, limit: reading.max(peak * peak_calls), others, inexact })
 }
 
 /// Those whose result is right, as ours must be, and the libraries of the others.
 fn right_contenders<'a>(
-    on: &'a Operands,
-    libraries: &Libraries,
+    contenders: Vec<Contender<'a>>,
+    copies: &[Operands],
+    team: Team,
 ) -> Result<(Vec<Contender<'a>>, BTreeSet<String>)> {
-    let (reference, mut field, mut inexact) = (Reference::new(on), Vec::new(), BTreeSet::new());
-    for mut contender in libraries.contenders(on)? {
-        libraries.team.rest()?;
-        match reference.accepts(|| contender.call(1)) {
+    let (reference, mut field, mut inexact) =
+        (Reference::new(&copies[0]), Vec::new(), BTreeSet::new());
+    for mut contender in contenders {
+        team.rest()?;
+        // All copies are made alike, so two stand for the rest.
+        match copies.iter().take(2).all(|_| reference.accepts(|| contender.call(1))) {
             true => field.push(contender),
             false if contender.library == OURS => bail!("the exported kernel is wrong"),
-            false => _ = inexact.insert(contender.library.to_owned()),
+            false => {
+                // The table shows this only if no other form is left.
+                eprintln!("a form of {} is inexact, and is left out", contender.library);
+                inexact.insert(contender.library.to_owned());
+            }
         }
     }
     Ok((field, inexact))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Parser;
 
-use crate::{machine, shape::Shape};
+use crate::{cold, machine, shape::Shape};
 
 #[derive(Parser)]
 pub struct Settings {
@@ -13,6 +13,15 @@ pub struct Settings {
     pub export: PathBuf,
     /// The folder of the other libraries' shared objects
     pub libraries: PathBuf,
+    /// The folder of ggml's, if it races
+    #[arg(long)]
+    pub ggml: Option<PathBuf>,
+    /// The folder of ONNX Runtime's, if it races
+    #[arg(long)]
+    pub onnxruntime: Option<PathBuf>,
+    /// Take turns among copies of the weights
+    #[arg(long)]
+    pub cold: bool,
     #[arg(long)]
     pub threads: usize,
     /// Bytes from a page to A, B and C
@@ -29,7 +38,7 @@ pub struct Settings {
     /// The libraries' versions, for the heading
     #[arg(long, default_value = "")]
     pub versions: String,
-    /// Only check the settings
+    /// Only check the settings, and print the optional libraries that the shapes need
     #[arg(long)]
     pub check: bool,
     /// Race once at this offset, and print the times as JSON
@@ -41,6 +50,9 @@ impl Settings {
     pub fn validate(&self, shapes: &[Shape]) -> Result<()> {
         machine::Vectors::detect()?;
         machine::cpus(self.threads)?;
+        if self.cold {
+            shapes.iter().try_for_each(|shape| cold::count(shape).map(drop))?;
+        }
         let fits_all = |&offset| shapes.iter().try_for_each(|shape| check_offset(offset, shape));
         self.offsets.iter().try_for_each(fits_all)
     }

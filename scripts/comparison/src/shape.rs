@@ -1,12 +1,15 @@
 //! The problems of an export that other libraries can compute too.
 
-use std::{fmt, fs, path::Path};
+use std::{fmt, fs, num::NonZeroUsize, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::dtype::Dtype;
+use crate::{
+    dtype::Dtype,
+    groups::{Groups, ScaleType},
+};
 
 /// A static product with no epilogue, whose batch members follow one another.
 pub struct Shape {
@@ -23,6 +26,9 @@ pub struct Shape {
     pub const_b: bool,
     /// Of A.
     pub dtype: Dtype,
+    pub groups: Option<Groups>,
+    /// Whether B lies within -64 to 64.
+    pub has_7_bits: bool,
     /// `lda`, `ldb` and `ldc`, where the problem states them.
     padded: [Option<i32>; 3],
 }
@@ -65,9 +71,49 @@ struct Problem {
     ldc: Option<i32>,
     const_b: bool,
     dtype: Dtype,
-    b_dtype: Dtype,
+    b_dtype: String,
+    b_group: Option<NonZeroUsize>,
+    #[serde(default)]
+    b_zero: bool,
+    #[serde(default)]
+    scale_dtype: ScaleType,
+    a_quant: Option<String>,
+    b_bits: Option<u8>,
     #[serde(flatten)]
     others: Map<String, Value>,
+}
+
+impl Problem {
+    fn is_comparable(&self) -> bool {
+        let is_neutral = |value: &Value| {
+            value.is_null() || *value == false || ["", "none"].iter().any(|word| value == word)
+        };
+        let has_known_b = match self.b_group {
+            None => self.b_dtype == self.dtype.of_operands()[1].to_string() && !self.rounds_a(),
+            Some(_) => {
+                let is_one_matrix =
+                    self.const_b && self.trans_b && self.batch == 1 && self.ldb.is_none();
+                is_one_matrix && self.dtype == Dtype::F32 && ["u4", "i8"].contains(&&*self.b_dtype)
+            }
+        };
+        has_known_b && self.others.values().all(is_neutral)
+    }
+
+    fn rounds_a(&self) -> bool {
+        self.a_quant.as_deref() == Some("i8")
+    }
+
+    fn groups(&self) -> Option<Groups> {
+        let size = self.b_group?.get();
+        Some(Groups {
+            size,
+            count: (self.k as usize).div_ceil(size),
+            has_nibbles: self.b_dtype == "u4",
+            has_zeros: self.b_zero,
+            scale_type: self.scale_dtype,
+            rounds_a: self.rounds_a(),
+        })
+    }
 }
 
 /// The shapes of an export, and the names of its other problems.
@@ -81,18 +127,16 @@ pub fn read(export: &Path) -> Result<(Vec<Shape>, Vec<String>)> {
             None => skipped.push(answer.name),
         }
     }
-    ensure!(!shapes.is_empty(), "only plain static products of f32, f64, i8 or u8 can be compared");
+    ensure!(
+        !shapes.is_empty(),
+        "only plain static products of f32, f64, i8, u8 or grouped weights can be compared"
+    );
     Ok((shapes, skipped))
 }
 
 impl Shape {
     fn of(Answer { name, symbol, source, problem }: &Answer) -> Option<Self> {
         let problem = Problem::deserialize(problem).ok()?;
-        let is_neutral = |value: &Value| {
-            value.is_null() || *value == false || ["", "none"].iter().any(|word| value == word)
-        };
-        let is_plain = problem.others.values().all(is_neutral)
-            && problem.b_dtype == problem.dtype.of_operands()[1];
         let shape = Self {
             name: name.clone(),
             symbol: symbol.clone(),
@@ -105,9 +149,11 @@ impl Shape {
             trans_b: problem.trans_b,
             const_b: problem.const_b,
             dtype: problem.dtype,
+            groups: problem.groups(),
+            has_7_bits: problem.b_bits == Some(7) && problem.b_dtype == "i8",
             padded: [problem.lda, problem.ldb, problem.ldc],
         };
-        (is_plain && shape.flops() > 0.0).then_some(shape)
+        (problem.is_comparable() && shape.flops() > 0.0).then_some(shape)
     }
 
     pub fn flops(&self) -> f64 {
@@ -119,9 +165,35 @@ impl Shape {
         [[self.m, self.k], [self.k, self.n], [self.m, self.n]]
     }
 
-    /// Of A, B and C.
+    pub fn multiplies_bytes(&self) -> bool {
+        !self.dtype.is_float() || self.groups.is_some_and(|groups| groups.rounds_a)
+    }
+
+    pub fn has_dense_a_and_c(&self) -> bool {
+        let [a, _, c] = self.storage();
+        !self.trans_a && a.leading == a.columns && c.leading == c.columns
+    }
+
+    pub fn scale_and_zero_bytes(&self) -> [usize; 2] {
+        self.groups.map_or([0; 2], |groups| {
+            let sizes = [groups.scale_type.bytes(), groups.has_zeros.into()];
+            sizes.map(|size| self.n * groups.count * size)
+        })
+    }
+
+    /// Of B without its gaps, and of its scales and zero points.
+    pub fn weight_bytes(&self) -> usize {
+        let (b, [scales, zeros]) = (self.storage()[1], self.scale_and_zero_bytes());
+        self.batch * b.rows * b.columns * b.dtype.bytes() + scales + zeros
+    }
+
+    /// Of A, B and C. A grouped B counts as bytes.
     pub fn storage(&self) -> [Storage; 3] {
         [0, 1, 2].map(|i| {
+            if let (1, Some(groups)) = (i, self.groups) {
+                let columns = groups.count * groups.bytes();
+                return Storage { dtype: Dtype::I8, rows: self.n, columns, leading: columns };
+            }
             let [rows, columns] = self.in_stored_order(i, self.extents()[i]);
             let leading = self.padded[i].map_or(columns, |leading| leading as usize);
             Storage { dtype: self.dtype.of_operands()[i], rows, columns, leading }
@@ -156,6 +228,22 @@ impl Shape {
             "lda": 11, "ldb": 13, "ldc": 24, "const_b": false,
             "dtype": dtype.to_string(), "b_dtype": dtype.of_operands()[1].to_string(),
         });
+        Self::example_of(problem)
+    }
+
+    /// A product of 3x20x1000 with `u4` weights in groups of 32, but for these changes.
+    #[cfg(test)]
+    pub fn grouped_example(changes: Value) -> Self {
+        let mut problem = serde_json::json!({
+            "batch": 1, "m": 3, "n": 20, "k": 1000, "trans_a": false, "trans_b": true,
+            "const_b": true, "dtype": "f32", "b_dtype": "u4", "b_group": 32,
+        });
+        problem.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        Self::example_of(problem)
+    }
+
+    #[cfg(test)]
+    fn example_of(problem: Value) -> Self {
         let [name, symbol, source] = ["example", "example", "exact"].map(String::from);
         Self::of(&Answer { name, symbol, source, problem }).unwrap()
     }
@@ -167,11 +255,16 @@ impl fmt::Display for Shape {
             write!(f, "{}x", self.batch)?;
         }
         write!(f, "{}x{}x{}", self.m, self.n, self.k)?;
+        if let Some(groups) = self.groups {
+            write!(f, " {groups}")?;
+        }
+        // Groups imply the last two.
         let flags = [
             (self.dtype != Dtype::F32, &*self.dtype.to_string()),
+            (self.has_7_bits, "b_bits=7"),
             (self.trans_a, "trans_a"),
-            (self.trans_b, "trans_b"),
-            (self.const_b, "const_b"),
+            (self.trans_b && self.groups.is_none(), "trans_b"),
+            (self.const_b && self.groups.is_none(), "const_b"),
         ];
         for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
             write!(f, " {flag}")?;

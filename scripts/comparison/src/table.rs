@@ -23,7 +23,8 @@ pub fn heading(settings: &Settings, conditions: &str) -> String {
 /// The CPU, and the settings that change the speeds.
 pub fn conditions(settings: &Settings, shapes: &[Shape], offset: usize) -> Result<String> {
     let (cpu, tuning) = (machine::describe()?, tuning(settings.tuning.as_deref(), shapes));
-    Ok(format!("{cpu}, {}, offset {offset}, {tuning}", counted(settings.threads, "thread")))
+    let cache = if settings.cold { ", cold weights" } else { "" };
+    Ok(format!("{cpu}, {}{cache}, offset {offset}, {tuning}", counted(settings.threads, "thread")))
 }
 
 /// A database may lack some shapes, or have them only for other threads.
@@ -66,15 +67,16 @@ fn cells(row: &Row, libraries: &[&str]) -> Vec<String> {
         None => String::new(),
     };
     let speed_up = row.speed_up.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
-    let share = row.share_of_limit.map(|it| format!("{:.0}%", 100.0 * it)).unwrap_or_default();
+    let share = format!("{:.0}%", 100.0 * row.share_of_limit);
     libraries.iter().map(other).chain([speed(row.ours), speed_up, share]).collect()
 }
 
 fn summary(rows: &[Row]) -> String {
-    let Some(Summary { geometric_mean, worst }) = Summary::of(rows) else { return String::new() };
-    let has_integers = rows.iter().any(|row| !row.shape.dtype.is_float());
-    let scope = if has_integers { ", without the integers" } else { "" };
-    format!("\nGeometric mean {geometric_mean:.2}, worst {worst:.2}{scope}\n")
+    let line = |Summary { family, shapes, geometric_mean, worst }| {
+        let scope = if shapes < rows.len() { format!(", for {family}") } else { String::new() };
+        format!("\nGeometric mean {geometric_mean:.2}, worst {worst:.2}{scope}\n")
+    };
+    Summary::of_each_family(rows).into_iter().map(line).collect()
 }
 
 /// A line for each shape and library. Symbols serve as names, since no spreadsheet runs those.

@@ -1,7 +1,8 @@
 //! The pinned threads of a race.
 //!
 //! The C libraries all use one OpenMP runtime. Our parts run on its team too, so they pay the same
-//! to start and join threads, and no second pool spins beside it. Only faer has its own workers.
+//! to start and join threads, and no second pool spins beside it. Only faer and ONNX Runtime
+//! have their own workers.
 
 use std::{
     env,
@@ -24,8 +25,20 @@ const SOFT_PAUSE: i32 = 1;
 const LONGEST_SPIN: Duration = Duration::from_secs(5);
 
 /// The prefixes of variables that could tie a library to other threads or a lesser instruction set.
-const LIBRARY_VARIABLES: [&str; 9] =
-    ["OMP_", "GOMP_", "KMP_", "OPENBLAS_", "BLIS_", "MKL_", "ONEDNN_", "DNNL_", "LIBXSMM_"];
+const LIBRARY_VARIABLES: [&str; 12] = [
+    "OMP_",
+    "GOMP_",
+    "KMP_",
+    "OPENBLAS_",
+    "BLIS_",
+    "MKL_",
+    "ONEDNN_",
+    "DNNL_",
+    "LIBXSMM_",
+    "GGML_",
+    "ORT_",
+    "MLAS_",
+];
 
 type Body = unsafe extern "C" fn(*const c_void);
 
@@ -125,7 +138,7 @@ impl Team {
         unsafe { self.region(|_| ()) }
     }
 
-    /// Returns once every worker of either pool sleeps, so that none takes time from the next turn.
+    /// Returns once every worker of any pool sleeps, so that none takes time from the next turn.
     pub fn rest(self) -> Result<()> {
         if self.threads == 1 {
             return Ok(());

@@ -3,19 +3,26 @@
 mod blas;
 mod exported;
 mod faer;
-pub mod limit;
+mod ggml;
 mod mkl;
 mod mkl_integer;
 mod onednn;
+mod onnxruntime;
+pub mod peak;
+pub mod reading;
 mod xsmm;
 
-use std::{marker::PhantomData, path::Path};
+use std::{cell::Cell, marker::PhantomData, rc::Rc};
 
 use anyhow::Result;
 
+use self::{exported::Exported, ggml::Ggml, onnxruntime::Runtime};
 use crate::{
+    cold::Turns,
     dtype::{Dtype, Real},
     operands::Operands,
+    settings::Settings,
+    shape::Shape,
     shared::Shared,
     team::Team,
 };
@@ -30,7 +37,7 @@ pub struct Contender<'a> {
 }
 
 impl<'a> Contender<'a> {
-    fn new(library: &'static str, product: impl Fn() + 'static) -> Self {
+    pub fn new(library: &'static str, product: impl Fn() + 'static) -> Self {
         let repeat = Box::new(move |calls| (0..calls).for_each(|_| product()));
         Self { library, repeat, borrowed: PhantomData }
     }
@@ -65,9 +72,31 @@ impl<'a> Contender<'a> {
         (batch > 1 && team.threads > 1).then(|| Self::new(library, call))
     }
 
+    /// Gives each call to the next of one form's contenders, of which there is at least one.
+    pub fn alternating(mut copies: Vec<Self>, turn: Rc<Cell<usize>>) -> Self {
+        if copies.len() == 1 {
+            return copies.remove(0);
+        }
+        let library = copies[0].library;
+        let mut copies = Vec::from_iter(copies.into_iter().map(|copy| copy.repeat));
+        let repeat = Box::new(move |calls| {
+            for _ in 0..calls {
+                let copy = turn.replace((turn.get() + 1) % copies.len());
+                copies[copy](1);
+            }
+        });
+        Self { library, repeat, borrowed: PhantomData }
+    }
+
     pub fn call(&mut self, times: usize) {
         (self.repeat)(times);
     }
+}
+
+/// The libraries that only some workloads need, by the names that scripts/compare installs.
+pub fn optional_libraries(shapes: &[Shape]) -> impl Iterator<Item = &'static str> {
+    let ggml = shapes.iter().any(ggml::suits).then_some("ggml");
+    ggml.into_iter().chain(shapes.iter().any(onnxruntime::suits).then_some("onnxruntime"))
 }
 
 pub struct Libraries {
@@ -78,6 +107,8 @@ pub struct Libraries {
     onednn: Shared,
     mkl: Shared,
     xsmm: Shared,
+    ggml: Option<Ggml>,
+    onnxruntime: Option<Runtime>,
 }
 
 /// The OpenMP runtime hangs at exit if its workers are paused.
@@ -88,27 +119,55 @@ impl Drop for Libraries {
 }
 
 impl Libraries {
-    pub fn open(exported: &Path, others: &Path, cpus: &[usize]) -> Result<Self> {
+    pub fn open(settings: &Settings, cpus: &[usize]) -> Result<Self> {
+        let Settings { export, libraries: others, ggml, onnxruntime, .. } = settings;
         let other = |file| Shared::open(&others.join(file));
         Ok(Self {
-            exported: Shared::open(exported)?,
+            exported: Shared::open(&export.join("kernels.so"))?,
             openblas: other("libopenblas.so.0")?,
             blis: other("libblis.so")?,
             onednn: other("libdnnl.so")?,
             mkl: other("libmkl_rt.so")?,
             xsmm: other("libxsmm.so")?,
+            // After oneDNN, which has loaded LLVM's OpenMP under the name of GCC's that ggml asks for.
+            ggml: ggml.as_ref().map(|folder| Ggml::open(folder, cpus.len())).transpose()?,
+            onnxruntime: onnxruntime
+                .as_ref()
+                .map(|folder| Runtime::open(folder, cpus))
+                .transpose()?,
             // Last, since a library that loads on a pinned thread may count only one CPU.
             team: Team::start(others, cpus)?,
         })
     }
 
-    pub fn contenders<'a>(&self, on: &'a Operands) -> Result<Vec<Contender<'a>>> {
-        let mut field = vec![exported::kernel(self.exported, on, self.team)?];
-        field.extend(match on.shape.dtype {
+    /// Each takes turns among these copies of a shape's operands.
+    pub fn contenders<'a>(
+        &self,
+        copies: &'a [Operands],
+        turns: &Turns,
+    ) -> Result<Vec<Contender<'a>>> {
+        let exported = Exported::new(self.exported, copies[0].shape, self.team)?;
+        turns.join(copies.iter().map(|on| {
+            let mut field = vec![exported.kernel(on)?];
+            if on.shape.groups.is_none() {
+                field.extend(self.for_plain_weights(on)?);
+            }
+            if let Some(ggml) = &self.ggml {
+                field.extend(ggml::products(ggml, on)?);
+            }
+            if let Some(runtime) = &self.onnxruntime {
+                field.extend(onnxruntime::products(runtime, on)?);
+            }
+            Ok(field)
+        }))
+    }
+
+    fn for_plain_weights<'a>(&self, on: &'a Operands) -> Result<Vec<Contender<'a>>> {
+        let mut field = match on.shape.dtype {
             Dtype::F32 => self.for_floats::<f32>(on)?,
             Dtype::F64 => self.for_floats::<f64>(on)?,
             _ => mkl_integer::gemms(self.mkl, on, self.team)?,
-        });
+        };
         field.extend(onednn::matmuls(self.onednn, on)?);
         Ok(field)
     }
