@@ -22,6 +22,8 @@ impl Ports {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Core {
     pub multiply_adds: Ports,
+    /// Those that multiply integers.
+    pub integer_multiplies: Ports,
     /// Cycles from one multiply-add to the next on the same accumulator.
     pub latency: u32,
     /// For vectors, from the first-level cache.
@@ -41,26 +43,38 @@ const fn ports(count: u32, bytes: u32) -> Ports {
 
 pub(crate) const SKYLAKE: Core = Core {
     multiply_adds: ports(2, 64),
+    integer_multiplies: ports(2, 64),
     latency: 4,
     loads: ports(2, 64),
     way_bytes: 4096,
     cache_bandwidths: [29, 18],
     streams: 32,
 };
-const HASWELL: Core = Core { latency: 5, cache_bandwidths: [25, 14], ..SKYLAKE };
+const HASWELL: Core =
+    Core { integer_multiplies: ports(1, 32), latency: 5, cache_bandwidths: [25, 14], ..SKYLAKE };
 const ICE_LAKE: Core = Core { loads: ports(2, 128), cache_bandwidths: [48, 21], ..SKYLAKE };
-const ALDER_LAKE: Core = Core { loads: ports(3, 96), ..ICE_LAKE };
+pub(crate) const ALDER_LAKE: Core = Core { loads: ports(3, 96), ..ICE_LAKE };
 /// Ice Lake's servers too. Their mesh makes the last level slow for a single core.
-pub(crate) const SKYLAKE_SERVER: Core =
-    Core { multiply_adds: ports(2, 128), cache_bandwidths: [48, 8], ..ICE_LAKE };
+pub(crate) const SKYLAKE_SERVER: Core = Core {
+    multiply_adds: ports(2, 128),
+    integer_multiplies: ports(2, 128),
+    cache_bandwidths: [48, 8],
+    ..ICE_LAKE
+};
 const SAPPHIRE_RAPIDS: Core = Core { loads: ports(3, 128), ..SKYLAKE_SERVER };
 
 /// Zen 4 too, which runs AVX-512 on these same units.
 const ZEN_3: Core = Core { cache_bandwidths: [32, 24], streams: 8, ..SKYLAKE };
-const ZEN_2: Core = Core { latency: 5, ..ZEN_3 };
-const ZEN: Core = Core { multiply_adds: ports(2, 32), loads: ports(2, 32), ..ZEN_2 };
+const ZEN_2: Core = Core { integer_multiplies: ports(1, 32), latency: 5, ..ZEN_3 };
+const ZEN: Core = Core {
+    multiply_adds: ports(2, 32),
+    integer_multiplies: ports(1, 16),
+    loads: ports(2, 32),
+    ..ZEN_2
+};
 const ZEN_5: Core = Core {
     multiply_adds: ports(2, 128),
+    integer_multiplies: ports(2, 128),
     loads: ports(2, 128),
     cache_bandwidths: [64, 24],
     ..ZEN_3
@@ -68,6 +82,7 @@ const ZEN_5: Core = Core {
 
 pub(crate) const NEOVERSE_N1: Core = Core {
     multiply_adds: ports(2, 32),
+    integer_multiplies: ports(2, 32),
     latency: 4,
     loads: ports(2, 32),
     way_bytes: 16384,
@@ -77,6 +92,7 @@ pub(crate) const NEOVERSE_N1: Core = Core {
 /// Apple's large cores are alike.
 const NEOVERSE_V1: Core = Core {
     multiply_adds: ports(4, 64),
+    integer_multiplies: ports(4, 64),
     loads: ports(3, 48),
     cache_bandwidths: [32, 12],
     ..NEOVERSE_N1

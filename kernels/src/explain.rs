@@ -3,12 +3,12 @@
 //! It runs the same planner and lowering as `generate`, so it describes the code that runs.
 
 use crate::{
-    Config, Entry, Illegal, Isa, Problem, Remainder, TypedEncoding,
+    Config, ElementType, Entry, GroupEncodings, Illegal, Isa, Problem, Remainder, TypedEncoding,
     entry::Parameter,
     ir::Function,
     kernel::{Encodings, encode},
     lower::{EMPTY_SLICE_GUARD, lower},
-    plan::{AlignmentPlan, HoistPlan, PackingMode, Plan, Plans, Side, has_remainder},
+    plan::{AlignmentPlan, GroupPlan, HoistPlan, PackingMode, Plan, Plans, Side, has_remainder},
 };
 
 /// The layouts, remainders, hoisting, loop nest and disassembly of a kernel.
@@ -44,7 +44,7 @@ fn tile(plan: &Plan) -> Vec<String> {
         config.tile_n,
         config.tile_k,
         lanes.count,
-        lanes.mac.sum,
+        lanes.sum,
         config.vectorize,
         plan.registers(),
         plan.capabilities.registers
@@ -55,12 +55,35 @@ fn tile(plan: &Plan) -> Vec<String> {
     if lanes.per_sum > 1 {
         lines.push(format!("{} lanes make one result", lanes.per_sum));
     }
-    for side in Side::BOTH.into_iter().filter(|&side| plan.axes[side].is_cyclic) {
+    for side in Side::BOTH.into_iter().filter(|&side| plan.axes[side].is_cyclic()) {
         let what = ["rows", "columns"][side];
         lines.push(format!("{what} are dealt to the tiles in turn, so each tile's lie far apart"));
     }
     lines.extend(alignment(plan));
+    lines.extend(plan.groups.iter().flat_map(|groups| products_of_groups(plan, groups)));
+    lines.extend(plan.offsets_a().then(|| {
+        format!(
+            "A moves by 128 into {}, and the sums of B's columns correct that",
+            lanes.input(Side::A)
+        )
+    }));
     lines
+}
+
+fn products_of_groups(plan: &Plan, groups: &GroupPlan) -> Vec<String> {
+    let (span, [a, b]) = (groups.span, Side::BOTH.map(|side| plan.lanes.input(side)));
+    let sums = if groups.has_short_sums { ElementType::I16 } else { plan.lanes.mac.sum };
+    let rounding = format!("A is rounded to 8 bits, with a scale for every {span} values");
+    let products = match groups.folds() {
+        true => {
+            format!("products of {a} and {b} are summed in {sums}, and scaled every {span} values")
+        }
+        false => "the weights are scaled before they are multiplied".to_owned(),
+    };
+    let decoding = "each tile decodes the weights that it loads".to_owned();
+    let lines =
+        [(plan.rounds_a(), rounding), (groups.decodes_in_tiles(), decoding), (true, products)];
+    lines.into_iter().filter_map(|(holds, line)| holds.then_some(line)).collect()
 }
 
 fn alignment(plan: &Plan) -> Option<String> {
@@ -74,7 +97,7 @@ fn alignment(plan: &Plan) -> Option<String> {
 }
 
 fn layouts(plan: &Plan) -> Vec<String> {
-    let Encodings { a, b, c } = Encodings::of(plan);
+    let Encodings { a, b, c, b_groups } = Encodings::of(plan);
     let mode = |side: Side| match plan.inputs[side].mode {
         PackingMode::InPlace => "read in place",
         PackingMode::Identity => "read in place, since its layout is the identity",
@@ -94,7 +117,15 @@ fn layouts(plan: &Plan) -> Vec<String> {
         Some(encoding) => format!("{name}: {how}: {}", serde_json::json!(encoding)),
         None => format!("{name}: {how}"),
     };
-    [('A', mode(Side::A), a), ('B', mode(Side::B), b), ('C', results, c)].map(line).into()
+    let lines = [('A', mode(Side::A), a), ('B', mode(Side::B), b), ('C', results, c)].map(line);
+    lines.into_iter().chain(b_groups.into_iter().flat_map(group_layouts)).collect()
+}
+
+fn group_layouts(GroupEncodings { inline, scales, zeros }: GroupEncodings) -> Vec<String> {
+    let place = if inline { "after each tile of B" } else { "after all of B" };
+    let line = |what, place, encoding| format!("{what}: {place}: {}", serde_json::json!(encoding));
+    let zeros = zeros.map(|zeros| line("zero points", "after the scales", zeros));
+    [line("scales", place, scales)].into_iter().chain(zeros).collect()
 }
 
 fn remainders(plan: &Plan) -> Vec<String> {

@@ -10,12 +10,13 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Config, ElementType, Encoding, Entry, Illegal, Isa, Problem,
+    Config, ElementType, Encoding, Entry, Illegal, Isa, Problem, ScalePlacement,
     entry::ArgumentKind,
     ir::Function,
     isa::Code,
     lower::lower,
-    plan::{Plan, Plans},
+    operand::Operand,
+    plan::{Plan, Plans, Side},
 };
 
 /// Rises with each change that gives some config other bytes.
@@ -55,6 +56,23 @@ pub struct Encodings {
     pub b: Option<TypedEncoding>,
     /// Of C, in scratch.
     pub c: Option<TypedEncoding>,
+    /// Of the scales and zero points of B's groups, if the packed B keeps them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub b_groups: Option<GroupEncodings>,
+}
+
+/// The layouts of what a packed B has for each group, over the logical `[groups,n]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct GroupEncodings {
+    /// Whether each tile of weights is followed by its tile of scales, and that by its tile of zero
+    /// points. Otherwise all scales follow all weights, and all zero points all scales.
+    pub inline: bool,
+    /// Of the scales.
+    pub scales: TypedEncoding,
+    /// Of the zero points, if each group has its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zeros: Option<TypedEncoding>,
 }
 
 /// A layout, and the type of the elements in it.
@@ -78,7 +96,22 @@ impl Encodings {
             .inputs
             .each_ref()
             .map(|input| input.is_encoded().then(|| typed(&input.encoding, input.element)));
-        Self { a, b, c: plan.packed_c.as_ref().map(|c| typed(c, plan.packed_c_element())) }
+        let c = plan.packed_c.as_ref().map(|c| typed(c, plan.packed_c_element()));
+        Self { a, b, c, b_groups: GroupEncodings::of(plan) }
+    }
+}
+
+impl GroupEncodings {
+    fn of(plan: &Plan) -> Option<Self> {
+        let weights = &plan.inputs[Side::B];
+        let typed = |operand: Operand| {
+            let inner_tiles = vec![1, weights.panel as usize];
+            let encoding = Encoding { inner_tiles, swizzle: None, ..weights.encoding.clone() };
+            TypedEncoding { encoding, element_type: operand.element }
+        };
+        let scales = plan.problem.group_scales().filter(|_| !plan.hoisting.hoists_scale())?;
+        let inline = plan.config.group_scales == ScalePlacement::Inline;
+        Some(Self { inline, scales: typed(scales), zeros: plan.problem.group_zeros().map(typed) })
     }
 }
 

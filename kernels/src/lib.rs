@@ -39,8 +39,9 @@ mod spelling;
 mod target;
 
 pub use config::{
-    Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, Misaligned, OuterOrder, Overrides,
-    Packing, PartialConfig, Remainder, ResultSwizzle, Swizzle, TileOrder, Value, Variant,
+    Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, Misaligned, Nibbles, OuterOrder,
+    Overrides, Packing, PartialConfig, Remainder, ResultSwizzle, ScalePlacement, Swizzle,
+    TileOrder, Value, Variant,
 };
 pub use element::ElementType;
 pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};
@@ -48,7 +49,8 @@ pub use entry::Entry;
 pub use explain::explain;
 pub use heuristics::{complete_config, default_config};
 pub use kernel::{
-    Encodings, GENERATOR_VERSION, Kernel, TypedEncoding, canonical, generate, validate,
+    Encodings, GENERATOR_VERSION, GroupEncodings, Kernel, TypedEncoding, canonical, generate,
+    validate,
 };
 pub use link::ObjectError;
 pub use plan::Illegal;
@@ -68,6 +70,7 @@ pub mod internal {
         isa::FeatureCheck,
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
         operand::{Dimension, Grouping, Ld, Operand, Role},
+        problem::NumberFormats,
         run::{
             Alignment, Arena, Bandwidth, Blas, Calls, Conditions, LoadedKernel, Mismatch, Peak,
             Placement, Routine, RunError, TestValues, Testbed, TimedKernel,

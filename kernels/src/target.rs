@@ -3,6 +3,8 @@
 //! An instruction set is a list of CPU features. Its name and its list never change, since stored
 //! results refer to them.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
@@ -31,8 +33,6 @@ pub enum Architecture {
     PartialEq,
     Eq,
     Hash,
-    PartialOrd,
-    Ord,
     Serialize,
     Deserialize,
     Display,
@@ -46,8 +46,11 @@ pub enum Architecture {
 pub enum Isa {
     /// x86-64 with AVX2 and FMA.
     Avx2,
+    /// x86-64 with AVX2 and the integer dot products of AVX-VNNI.
+    // The others keep the numbers that they were released with.
+    AvxVnni = 5,
     /// x86-64 with AVX-512.
-    Avx512,
+    Avx512 = 1,
     /// x86-64 with AVX-512 and its integer dot products.
     Avx512Vnni,
     /// AArch64 with nothing beyond Armv8.0.
@@ -56,11 +59,24 @@ pub enum Isa {
     NeonDotprod,
 }
 
+impl Ord for Isa {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |isa| <Self as VariantArray>::VARIANTS.iter().position(|it| it == isa);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Isa {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl Isa {
     /// The family that it belongs to.
     pub fn architecture(self) -> Architecture {
         match self {
-            Self::Avx2 | Self::Avx512 | Self::Avx512Vnni => Architecture::X86_64,
+            Self::Avx2 | Self::AvxVnni | Self::Avx512 | Self::Avx512Vnni => Architecture::X86_64,
             Self::Neon | Self::NeonDotprod => Architecture::Aarch64,
         }
     }
@@ -71,6 +87,7 @@ impl Isa {
             &["avx2", "fma", "f16c", "avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vnni"];
         match self {
             Self::Avx2 => &X86[..3],
+            Self::AvxVnni => &["avx2", "fma", "f16c", "avxvnni"],
             Self::Avx512 => &X86[..7],
             Self::Avx512Vnni => X86,
             Self::Neon => &["neon"],
@@ -84,6 +101,7 @@ impl Isa {
     pub fn edition(self) -> u32 {
         match self {
             Self::Avx2 | Self::Avx512 | Self::Avx512Vnni | Self::Neon | Self::NeonDotprod => 1,
+            Self::AvxVnni => 2,
         }
     }
 
@@ -141,6 +159,7 @@ impl Target {
     pub fn new(isa: Isa, caches: Caches) -> Self {
         let core = match isa {
             Isa::Avx2 => core_model::SKYLAKE,
+            Isa::AvxVnni => core_model::ALDER_LAKE,
             Isa::Avx512 | Isa::Avx512Vnni => core_model::SKYLAKE_SERVER,
             Isa::Neon | Isa::NeonDotprod => core_model::NEOVERSE_N1,
         };
@@ -162,7 +181,7 @@ impl Target {
     pub fn typical(isa: Isa) -> Self {
         let (l2, l3) = match isa {
             Isa::Avx2 => (512 << 10, 16 << 20),
-            Isa::Avx512 | Isa::Avx512Vnni => (1 << 20, 16 << 20),
+            Isa::AvxVnni | Isa::Avx512 | Isa::Avx512Vnni => (1 << 20, 16 << 20),
             Isa::Neon => (512 << 10, 0),
             Isa::NeonDotprod => (512 << 10, 2 << 20),
         };

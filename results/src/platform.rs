@@ -162,6 +162,13 @@ mod tests {
     }
 
     #[test]
+    fn a_cpu_with_avx_vnni_keeps_its_winners_for_avx2() {
+        let features = Isa::AvxVnni.features().iter().map(ToString::to_string).collect();
+        let platform = Platform::best_of(&Machine { features, ..Machine::example() }).unwrap();
+        assert_eq!(Vec::from_iter(platform.isas()), [Isa::AvxVnni, Isa::Avx2]);
+    }
+
+    #[test]
     fn an_old_cpu_is_told_so() {
         let old = Machine { features: Vec::new(), ..Machine::example() };
         let message = Platform::named("host", &old, &[]).unwrap_err().to_string();

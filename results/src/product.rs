@@ -86,7 +86,8 @@ pub(crate) fn distance(a: &Problem, b: &Problem, conditions: [bool; 2]) -> f64 {
     let flags = flags(a).into_iter().zip(flags(b)).map(|(a, b)| a != b);
     let differences = flags.chain(conditions).filter(|&differs| differs).count();
     let details = |p: &Problem| (p.batch, p.lda, p.ldb, p.ldc, p.b_scale, p.coefficients());
-    let is_alike = details(a) == details(b) && a.epilogue == b.epilogue;
+    let groups = |p: &Problem| (p.b_group, p.b_zero, p.scale_dtype);
+    let is_alike = details(a) == details(b) && groups(a) == groups(b) && a.epilogue == b.epilogue;
     let doublings: f64 = ratios(a, b).into_iter().map(f64::log2).sum();
     doublings + FLAG_DISTANCE * differences as f64 + if is_alike { 0.0 } else { DETAIL_DISTANCE }
 }

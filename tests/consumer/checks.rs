@@ -5,7 +5,7 @@
 #[path = "out/kernels.rs"]
 mod kernels;
 
-use kernels::{Error, bytes, halves, heads, r#type, update};
+use kernels::{Error, bytes, halves, heads, nibbles, r#type, update};
 
 fn main() {
     if let Err(error) = kernels::target() {
@@ -16,6 +16,7 @@ fn main() {
     strides_limit_the_sizes();
     every_operand_has_its_type();
     leading_dimensions_and_coefficients_are_arguments();
+    grouped_weights_have_whole_groups();
     println!("{}", kernels::target().unwrap());
 }
 
@@ -56,6 +57,16 @@ fn leading_dimensions_and_coefficients_are_arguments() {
     assert_eq!(update::run(&a, &b, &mut c, 1, 2, 1., 0.), Err(Error::Overlap("a")));
     assert_eq!(update::run(&a, &b, &mut c, 3, 1 << 63, 1., 0.), Err(Error::TooLarge(1 << 63)));
     assert!(matches!(update::run(&a, &b, &mut c, 4, 2, 1., 0.), Err(Error::Length { .. })));
+}
+
+fn grouped_weights_have_whole_groups() {
+    let (b, mut c) = (nibbles::pack_b(&[0x53; 16], &[1., 100.], &[2, 1], 17).unwrap(), [0.]);
+    nibbles::run(&[1.; 17], &b, &mut c, 17).unwrap();
+    assert_eq!(c, [8. * (1. + 3.) + 100. * 2.]);
+    let short = nibbles::pack_b(&[0x53; 9], &[1., 100.], &[2, 1], 17).unwrap_err();
+    assert_eq!(short, Error::Length { operand: "b", needed: 16, found: 9 });
+    let short = nibbles::pack_b(&[0x53; 16], &[1.], &[2, 1], 17).unwrap_err();
+    assert_eq!(short, Error::Length { operand: "b_scale", needed: 2, found: 1 });
 }
 
 fn every_operand_has_its_type() {

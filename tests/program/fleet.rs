@@ -72,7 +72,8 @@ fn x86_cpus_take_only_what_they_can_run() {
     let haswell = add_machine(&sandbox, Isa::Avx2, "Haswell", "6-60");
     let rome = add_machine(&sandbox, Isa::Avx2, "Rome", "23-49");
     let skylake = add_machine(&sandbox, Isa::Avx512, "Skylake", "6-85");
-    let targets = format!("--target avx512-vnni {skylake} {haswell} {rome} --target avx2");
+    let targets =
+        format!("--target avx512-vnni {skylake} {haswell} {rome} --target avx2 --target avx-vnni");
     sandbox.run(&format!("export model.csv --out out {targets}"));
     let on = |cpu| Outcome::of(&mut sandbox.tool("qemu-x86_64", &format!("-cpu {cpu} main")), 0);
     compile_and_run(&sandbox, "cc", "-std=c99 -I out main.c out/kernels.o");
@@ -80,7 +81,7 @@ fn x86_cpus_take_only_what_they_can_run() {
 
     sandbox.write("main.c", PRINT_TARGET);
     compile_and_run(&sandbox, "cc", "main.c out/kernels.o");
-    // This emulator has no AVX-512, as a hypervisor may hide it.
+    // This emulator has no AVX-512 and no VNNI, as a hypervisor may hide them.
     let cpus =
         ["Haswell", "EPYC-Rome", "Skylake-Server", "Nehalem", "Haswell,-fma", "Haswell,-f16c"];
     assert_eq!(cpus.map(|cpu| on(cpu).stdout), ["1 2", "1 3", "1 4", "0 -1", "0 -1", "0 -1"]);

@@ -2,6 +2,12 @@
 
 use crate::support::{Outcome, Sandbox};
 
+const GROUPED: &str = "\
+name,m,n,k,trans_b,const_b,b_dtype,b_group,b_zero,scale_dtype,a_quant,epilogue
+nibbles,?,5,?,1,1,u4,16,1,f16,,silu+mul
+rounded,2,5,40,1,1,i8,32,0,f32,i8,
+";
+
 const WORKLOAD: &str = "\
 name,batch,m,n,k,dtype,b_dtype,trans_b,lda,ldb,ldc,stride_b,stride_c,const_b,b_scale,alpha,beta,epilogue
 plain,1,3,5,4
@@ -19,9 +25,10 @@ large,1,1500,1500,1500
 fn the_package_computes_checks_and_has_true_stubs() {
     let sandbox = Sandbox::new();
     sandbox.write("shapes.csv", WORKLOAD);
+    sandbox.write("grouped.csv", GROUPED);
     sandbox.write("calls.py", include_str!("python_package.py"));
     sandbox.run("export shapes.csv 7x7x7 --format python --out fast");
-    sandbox.run("export shapes.csv --format python --out fast");
+    sandbox.run("export shapes.csv grouped.csv --format python --out fast");
     Outcome::of(&mut sandbox.tool("python3", "calls.py"), 0);
 
     let typed =

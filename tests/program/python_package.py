@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import fast
 import numpy as np
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 RANDOM = np.random.default_rng(0)
 
@@ -69,6 +69,27 @@ def test_weights_are_packed_once_for_any_rows():
     packed = fast.halves.pack_b((b.view("u4") >> 16).astype("u2"))
     assert_array_equal(fast.halves.run(a, packed), a @ b)
     refuses(ValueError, "its k is 9, but must be 8", fast.halves.run, array(3, 8), packed)
+
+
+def test_grouped_weights_have_the_shapes_of_onnx_runtime():
+    levels, zeros = RANDOM.integers(0, 16, (5, 3, 16), "u1"), array(5, 3, dtype="u1")
+    b, scales = levels[..., ::2] | levels[..., 1::2] << 4, array(5, 3, dtype="f2")
+    weights = ((levels - zeros[..., None].astype("f4")) * scales[..., None]).reshape(5, 48)
+    pack_b, run = fast.nibbles.pack_b, fast.nibbles.run
+    packed, up = pack_b(b, scales, zeros), array(7, 5)
+    for k in [33, 48]:
+        a = array(7, k) / 16
+        gate = a @ weights[:, :k].T.astype("f8")
+        assert_allclose(run(a, packed, up), gate / (1 + np.exp(-gate)) * up, 1e-6, 2e-6)
+    refuses(ValueError, "it has 3 groups of 16, but must have 2", run, array(7, 32), packed, up)
+    refuses(ValueError, "b must have the shape (n=5, groups, 8)", pack_b, levels, scales, zeros)
+    refuses(ValueError, "b_scale has the wrong shape", pack_b, b, scales[:, :2], zeros)
+    refuses(ValueError, "b_zero must be dense", pack_b, b, scales, array(3, 5, dtype="u1").T)
+
+    a, b, scales = array(2, 40), array(5, 2, 32, dtype="i1"), array(5, 2)
+    weights = (b * scales[..., None]).reshape(5, 64)[:, :40]
+    error = fast.rounded.run(a, fast.rounded.pack_b(b, scales)) - a @ weights.T
+    assert (abs(error) <= 3 / 254 * abs(weights).sum(1)).all()
 
 
 def test_blocks_of_one_matrix_give_their_leading_dimension():

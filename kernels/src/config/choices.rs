@@ -138,6 +138,22 @@ choices! {
         /// It packs the operand.
         Pack,
     }
+
+    /// Which two weights of 4 bits share a byte of the packed B.
+    Nibbles {
+        /// Two of one column, four apart along K.
+        K,
+        /// Two of one row, half a panel apart along N.
+        N,
+    }
+
+    /// Where the packed B has the scales and zero points of its groups.
+    ScalePlacement {
+        /// After all of the weights.
+        Apart,
+        /// After each tile of weights, so that both are one stream.
+        Inline,
+    }
 }
 
 impl LoopOrder {

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use self::knob::{Field, KnobType};
 pub use self::{
     choices::{
-        Dim, Hoist, LoopOrder, Misaligned, OuterOrder, Packing, Remainder, ResultSwizzle, Swizzle,
-        TileOrder,
+        Dim, Hoist, LoopOrder, Misaligned, Nibbles, OuterOrder, Packing, Remainder, ResultSwizzle,
+        ScalePlacement, Swizzle, TileOrder,
     },
     json::{Overrides, PartialConfig},
     knob::{KnobKind, Value},
@@ -133,6 +133,14 @@ knobs! {
     CyclicN cyclic_n: bool = false,
     /// Whether the few rows or columns beyond the last whole vector are vectorised along K.
     DotFringe dot_fringe: bool = false,
+    /// Whether bytes are multiplied as such, also where A must be rounded or offset for that.
+    ByteProducts byte_products: bool = false,
+    /// Whether sums of two byte products are added up in two halves of 16 bits, not widened each.
+    SplitSums split_sums: bool = false,
+    /// Which two weights of 4 bits share a byte of the packed B.
+    Nibbles nibbles: Nibbles = Nibbles::K,
+    /// Where the packed B has the scales and zero points of its groups.
+    GroupScales group_scales: ScalePlacement = ScalePlacement::Apart,
 }
 
 /// What a kernel does differently when its dynamic size is small.

@@ -48,16 +48,24 @@ fn in_place(base: Config) -> Config {
     Config { pack_a: Packing::None, pack_b: Packing::None, pack_c: false, accumulators: 1, ..base }
 }
 
-/// The starting points: the best config for each vectorised dimension, and then the neutral one.
+/// The starting points: the best config for each vectorised dimension and multiply-add, and then the
+/// neutral one.
 fn bases(problem: &Problem, target: &Target, given: &PartialConfig) -> Vec<Config> {
+    const STRUCTURE: [Knob; 3] = [Knob::Vectorize, Knob::ByteProducts, Knob::SplitSums];
+    let structure = |config: &Config| STRUCTURE.map(|knob| knob.get(config));
     let mut bases: Vec<Config> = Vec::new();
     for config in ranked(problem, target) {
-        if bases.iter().all(|base| base.vectorize != config.vectorize) {
+        if bases.iter().all(|base| structure(base) != structure(&config)) {
             bases.push(config);
         }
     }
-    let asked = given.knobs.0.get(&Knob::Vectorize);
-    bases.retain(|base| asked.is_none_or(|&dim| dim == base.vectorize.into()));
+    for (knob, value) in given.knobs.0.iter().filter(|(knob, _)| STRUCTURE.contains(knob)) {
+        // No base has a value that is without effect, so then all stay.
+        let has_value = |base: &Config| knob.get(base) == *value;
+        if *knob == Knob::Vectorize || bases.iter().any(has_value) {
+            bases.retain(has_value);
+        }
+    }
     bases.push(Config::default());
     bases
 }

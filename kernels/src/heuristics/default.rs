@@ -1,10 +1,21 @@
 //! Ranks the best schedule of each likely tile by its estimated cycles. The first is the default.
 
-use super::{schedule::Scheduler, tiles::shortlist};
-use crate::{Config, Problem, Target};
+use super::{
+    grouped,
+    schedule::Scheduler,
+    tiles::{Tile, shortlist},
+};
+use crate::{Config, Packing, Problem, Target};
 
 /// A legal config that is likely to be fast. An invalid problem gets [`Config::default`].
 pub fn default_config(problem: &Problem, target: &Target) -> Config {
+    if problem.b_group.is_some() {
+        return problem
+            .check()
+            .ok()
+            .and_then(|()| grouped::default(problem, target))
+            .unwrap_or_default();
+    }
     let (scheduler, mut best) = (Scheduler { problem, target }, (f64::INFINITY, Config::default()));
     for tile in problem.check().map(|()| shortlist(problem, target)).unwrap_or_default() {
         if tile.cycles >= best.0 {
@@ -21,7 +32,13 @@ pub fn likely_configs(problem: &Problem, target: &Target, count: usize) -> Vec<C
     let mut seen = Vec::new();
     let mut configs: Vec<(usize, Config)> = Vec::new();
     for (rank, config) in ranked(problem, target).into_iter().enumerate() {
-        let family = (config.vectorize, config.tile_k, config.dot_fringe);
+        let family = (
+            config.vectorize,
+            config.tile_k,
+            config.dot_fringe,
+            [config.byte_products, config.split_sums],
+            is_widened(problem, &config),
+        );
         let earlier = seen.iter().filter(|&&other| other == family).count();
         seen.push(family);
         configs.push((earlier * 2 + rank.isqrt(), config));
@@ -30,11 +47,19 @@ pub fn likely_configs(problem: &Problem, target: &Target, count: usize) -> Vec<C
     configs.into_iter().map(|(_, config)| config).take(count).collect()
 }
 
+fn is_widened(problem: &Problem, config: &Config) -> bool {
+    problem.const_b && config.pack_b == Packing::Panel
+}
+
 /// A legal config for each likely tile, the fastest by the estimate first.
 pub(super) fn ranked(problem: &Problem, target: &Target) -> Vec<Config> {
     let scheduler = Scheduler { problem, target };
-    let tiles = problem.check().map(|()| shortlist(problem, target)).unwrap_or_default();
-    let mut scored = Vec::from_iter(tiles.iter().filter_map(|tile| scheduler.best(&tile.config)));
+    let schedule = |tile: Tile| scheduler.best(&tile.config);
+    let mut scored = match problem.check() {
+        Err(_) => Vec::new(),
+        Ok(()) if problem.b_group.is_some() => grouped::scored(problem, target),
+        Ok(()) => shortlist(problem, target).into_iter().filter_map(schedule).collect(),
+    };
     scored.sort_by(|a, b| a.0.total_cmp(&b.0));
     scored.into_iter().map(|(_, config)| config).collect()
 }

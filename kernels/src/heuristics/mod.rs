@@ -3,6 +3,7 @@
 //! The default comes from an analytical model, in the spirit of Low et al., "Analytical Modeling Is
 //! Enough for High-Performance BLIS" (2016). [`tiles`] enumerates the register tiles,
 //! [`schedule`] and [`prefetch`] the loops around each, and [`cost`] estimates their cycles.
+//! [`grouped`] does all three for weights that are quantised in groups.
 //!
 //! Nothing here decides what is legal, or what code a config gives. So a change here makes no
 //! stored winner stale.
@@ -11,6 +12,7 @@ mod adapt;
 mod complete;
 mod cost;
 mod default;
+mod grouped;
 mod parts;
 mod prefetch;
 mod schedule;

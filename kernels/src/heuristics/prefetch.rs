@@ -73,7 +73,7 @@ fn look_ahead(nest: &Nest) -> Option<Config> {
     let side = larger_side(nest);
     let step = nest.tile[side] * u64::from(plan.inputs[side].element.bytes());
     let distance = (PREFETCH_BYTES / step).max(1).next_power_of_two().min(LONGEST_DISTANCE);
-    let is_stream = plan.axes[side].is_cyclic || nest.panel(side).is_dense();
+    let is_stream = plan.axes[side].is_cyclic() || nest.panel(side).is_dense();
     let mut config = plan.config.clone();
     side.knobs().prefetch.set(&mut config, (distance as u32).into()).ok()?;
     (is_stream && !nest.is_packed_in_call(side)).then_some(config)

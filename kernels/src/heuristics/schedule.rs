@@ -6,12 +6,13 @@
 
 use super::{
     cost::{Cache, Nest, cycles},
+    grouped,
     prefetch::{panels_ahead, refinements},
 };
 use crate::{
     Config, Dim, Hoist, LoopOrder, Misaligned, Packing, Problem, Remainder, Size, Target,
     TileOrder,
-    plan::{PackingMode, Plan, Side},
+    plan::{PackingMode, Plan, SPLIT_DEPTH, Side},
 };
 
 /// Widening the weights beforehand pays if more rows of tiles than this read them: while they are
@@ -80,6 +81,9 @@ impl<'a> Scheduler<'a> {
 
     pub fn estimate(&self, config: Config) -> Option<Scheduled<'a>> {
         let plan = self.plan(config)?;
+        if plan.groups.is_some() {
+            return Some(Scheduled { cycles: grouped::cycles(&plan, self.target), plan });
+        }
         let nest = Nest::new(&plan, self.target);
         let cycles = cycles(&plan, self.target) * excess_scratch(&nest) * idle_lanes(&plan);
         Some(Scheduled { cycles, plan })
@@ -162,7 +166,10 @@ fn packings(nest: &Nest, side: Side) -> &'static [Packing] {
 fn outer_sides(nest: &Nest) -> impl Iterator<Item = Side> + use<> {
     let has_choice =
         Side::BOTH.into_iter().all(|it| nest.tiles(it) > 1.0) && !fits_first_level(nest);
-    [nest.outer].into_iter().chain(has_choice.then_some(nest.outer.other()))
+    // The sums of a panel's columns must serve all of its tiles.
+    let is_fixed = nest.plan.offsets_a();
+    let first = if is_fixed { Side::B } else { nest.outer };
+    [first].into_iter().chain((has_choice && !is_fixed).then_some(first.other()))
 }
 
 /// 0 stands for all of K. Blocks need a C whose type can hold partial sums.
@@ -171,7 +178,10 @@ fn depths(nest: &Nest) -> impl Iterator<Item = u32> + use<> {
     let has_strided = Side::BOTH.into_iter().any(|side| nest.is_strided(side));
     let shallow = SHALLOW_DEPTHS.into_iter().filter(move |_| has_strided);
     let k = nest.k();
-    [0].into_iter().chain(shallow.chain(DEPTHS).filter(move |&it| can_cut && u64::from(it) < k))
+    let deepest = if nest.plan.config.split_sums { SPLIT_DEPTH } else { 0 };
+    [deepest]
+        .into_iter()
+        .chain(shallow.chain(DEPTHS).filter(move |&it| can_cut && u64::from(it) < k))
 }
 
 /// The config of `nest`, which has no blocks yet, with these choices and the blocks that suit them.
@@ -197,7 +207,7 @@ fn blocked(nest: &Nest, outer: Side, block_k: u32, mut packing: [Packing; 2]) ->
         loop_order: [LoopOrder::Mkn, LoopOrder::Nkm][outer],
         tile_order: [TileOrder::Mn, TileOrder::Nm][outer],
         // Results along M must be transposed into C. In a packed C that happens only once.
-        pack_c: block_k > 0 && plan.lanes.side == Side::A,
+        pack_c: plan.config.pack_c || (block_k > 0 && plan.lanes.side == Side::A),
         prefetch_next: if is_far { panels_ahead(nest, outer) } else { 0 },
         ..plan.config.clone()
     }

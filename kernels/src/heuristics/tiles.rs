@@ -3,7 +3,7 @@
 use super::cost::Tiles;
 use crate::{
     Config, Dim, Packing, Problem, Remainder, Swizzle, Target,
-    plan::{LaneLayout, Side, fringe_width},
+    plan::{LaneLayout, SPLIT_DEPTH, Side, can_split_sums, fringe_width, has_byte_products},
     validate,
 };
 
@@ -40,7 +40,11 @@ pub(super) fn shortlist(problem: &Problem, target: &Target) -> Vec<Tile> {
 fn layouts(problem: &Problem, target: &Target) -> Vec<Config> {
     let choices =
         [Dim::N, Dim::K, Dim::M].into_iter().flat_map(|dim| [1, 2, 4].map(|it| (dim, it)));
-    let plain = choices.filter_map(|(dim, per_sum)| layout(problem, target, dim, per_sum));
+    let plain = multiplications(problem, target).flat_map(|base| {
+        choices.clone().filter_map(move |(vectorize, per_sum)| {
+            layout(problem, target, Config { vectorize, ..base.clone() }, per_sum)
+        })
+    });
     let with_fringe = |plain: Config| {
         let fringed = Config { dot_fringe: true, ..plain.clone() };
         let width = fringe_width(problem, &fringed, &LaneLayout::of(problem, &plain, target.isa));
@@ -49,12 +53,27 @@ fn layouts(problem: &Problem, target: &Target) -> Vec<Config> {
     plain.flat_map(with_fringe).collect()
 }
 
+/// A config for each way to multiply that the problem allows.
+fn multiplications(problem: &Problem, target: &Target) -> impl Iterator<Item = Config> + use<> {
+    let bytes = Config { byte_products: true, ..Config::default() };
+    let pack_c =
+        problem.c_dtype().bytes() < 4 && problem.k.fixed().is_none_or(|k| k > SPLIT_DEPTH.into());
+    let split = Config { split_sums: true, block_k: SPLIT_DEPTH, pack_c, ..bytes.clone() };
+    let others = [
+        (has_byte_products(problem, target.isa), bytes),
+        (can_split_sums(problem, target.isa), split),
+    ];
+    others
+        .into_iter()
+        .filter_map(|(is_possible, it)| is_possible.then_some(it))
+        .chain([Config::default()])
+}
+
 /// The knobs that give `per_sum` lanes to each element of C, if that is possible.
-fn layout(problem: &Problem, target: &Target, vectorize: Dim, per_sum: u32) -> Option<Config> {
-    let mut config = Config { vectorize, ..Config::default() };
+fn layout(problem: &Problem, target: &Target, mut config: Config, per_sum: u32) -> Option<Config> {
     let lanes = LaneLayout::of(problem, &config, target.isa);
     config.tile_k = lanes.k_per_step() * per_sum;
-    match vectorize {
+    match config.vectorize {
         Dim::K if per_sum > 1 => return None,
         Dim::M if config.tile_k > 1 => config.swizzle_a = Swizzle::KInterleave,
         Dim::N if config.tile_k > 1 => config.swizzle_b = Swizzle::KInterleave,
@@ -127,6 +146,7 @@ fn add_accumulators(
     let steps = problem.k.largest() / u64::from(lanes.k_per_step());
     let helps = |&sets: &u32| {
         f64::from(sums * sets / 2) < in_flight
+            && !config.split_sums
             && sums * sets + 4 <= target.isa.capabilities().registers
             && steps >= STRAIGHT_STEPS * u64::from(sets)
     };

@@ -5,8 +5,8 @@
 
 use super::parts::worthwhile_parts;
 use crate::{
-    Config, Hoist, Knob, KnobKind, Packing, Problem, Remainder, Size, Target, Value,
-    plan::{HoistPlan, LaneLayout, Side},
+    Config, ElementType, Hoist, Knob, KnobKind, Packing, Problem, Remainder, Size, Target, Value,
+    plan::{FIXED_KNOBS, HoistPlan, LaneLayout, Side, can_split_sums, has_byte_products},
 };
 
 /// The most values of K that one trip covers when K is unrolled fully.
@@ -14,10 +14,12 @@ const FULL_UNROLL_LIMIT: u64 = 64;
 
 const PARTS: [u32; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
 
-/// The values worth trying, numbers in rising order. Not every combination is legal.
+/// The values worth trying, numbers in rising order. Not every combination is legal. There are none
+/// for a knob that the problem leaves no choice in.
 pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value> {
     let lanes = LaneLayout::of(problem, &Config::default(), target.isa);
     match knob.kind() {
+        _ if has_no_choice(problem, target, knob) => Vec::new(),
         KnobKind::Number => {
             let mut numbers = numbers(problem, target, &lanes, knob);
             numbers.sort_unstable();
@@ -35,20 +37,33 @@ pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value>
     }
 }
 
+/// Whether the problem leaves a knob one value. Grouped weights stay as narrow as they came, unless
+/// the user sets `hoist`.
+fn has_no_choice(problem: &Problem, target: &Target, knob: Knob) -> bool {
+    match knob {
+        Knob::ByteProducts => !has_byte_products(problem, target.isa),
+        Knob::SplitSums => !can_split_sums(problem, target.isa),
+        Knob::Nibbles => problem.b_dtype != ElementType::U4,
+        Knob::GroupScales => problem.b_group.is_none(),
+        Knob::Hoist => problem.b_group.is_some(),
+        _ => problem.b_group.is_some() && FIXED_KNOBS.contains(&knob),
+    }
+}
+
 /// Whether a named value can be legal for this problem, and differ in effect from the others.
 fn applies(problem: &Problem, lanes: &LaneLayout, knob: Knob, value: Value) -> bool {
     let can_balance = |size: Size| value != Remainder::Balance.into() || !size.is_dynamic();
     match knob {
         Knob::PackB if problem.const_b => {
             value == Packing::Whole.into()
-                || (value == Packing::Panel.into() && problem.b_dtype != lanes.mac.b)
+                || (value == Packing::Panel.into() && problem.b_dtype != lanes.input(Side::B))
         }
         Knob::RemainderM => can_balance(problem.m),
         Knob::RemainderN => can_balance(problem.n),
         Knob::RemainderK => can_balance(problem.k),
-        Knob::Hoist => [Hoist::Layout, Hoist::Widen, Hoist::All]
-            .into_iter()
-            .any(|hoist| value == HoistPlan::new(problem, lanes.mac.b, hoist).level().into()),
+        Knob::Hoist => [Hoist::Layout, Hoist::Widen, Hoist::All].into_iter().any(|hoist| {
+            value == HoistPlan::new(problem, lanes.input(Side::B), hoist).level().into()
+        }),
         _ => true,
     }
 }
@@ -60,13 +75,26 @@ fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -
     };
     let below = |size: Size, values: &[u32]| up_to(size.largest().saturating_sub(1), values);
     let parts = |size: Size| up_to(size.largest().min(worthwhile_parts(problem).into()), &PARTS);
+    let (is_grouped, most) = (problem.b_group.is_some(), target.isa.capabilities().registers - 2);
     match knob {
+        Knob::TileK => {
+            let bytes = Config { byte_products: true, ..Config::default() };
+            let depths =
+                [lanes, &LaneLayout::of(problem, &bytes, target.isa)].map(|it| it.mac.depth);
+            let per_sum = [1, 2, 4, lanes.count, 2 * lanes.count];
+            up_to(64, &depths.map(|depth| per_sum.map(|it| it * depth)).concat())
+        }
+        Knob::TileM if is_grouped => up_to(m.largest(), &Vec::from_iter(1..=most / 2)),
+        Knob::TileN if is_grouped => {
+            let widths = (1..=(most / 2).min(8)).map(|vectors| vectors * lanes.count);
+            up_to(n.largest().next_multiple_of(lanes.count.into()), &Vec::from_iter(widths))
+        }
+        Knob::BlockK if is_grouped => below(k, &[0, 128, 256, 384, 512, 768, 1024, 2048, 4096]),
+        Knob::UnrollK if is_grouped => vec![1, 2],
+        Knob::PanelN if is_grouped => below(n, &[0, 1, 2, 4].map(|it| it * lanes.count)),
+        Knob::PrefetchB if is_grouped => vec![0, 64, 128, 256, 512, 1024],
         Knob::TileM => tiles(problem, target, lanes, Side::A),
         Knob::TileN => tiles(problem, target, lanes, Side::B),
-        Knob::TileK => up_to(
-            64,
-            &[1, 2, 4, lanes.count, 2 * lanes.count].map(|per_sum| per_sum * lanes.mac.depth),
-        ),
         Knob::BlockM => below(m, &[0, 24, 48, 96, 144, 192, 384, 768]),
         Knob::BlockN => below(n, &[0, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096]),
         Knob::BlockK => below(k, &[0, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048]),

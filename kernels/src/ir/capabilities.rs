@@ -36,4 +36,11 @@ impl MacShape {
     pub const fn float(element: ElementType) -> Self {
         Self { a: element, b: element, sum: element, depth: 1, fused: true }
     }
+
+    /// The first half of a multiply-add of bytes that has no instruction of its own: sums of two
+    /// products, in 16 bits. Those must fit. [`Op::WideningPairSum`](super::Op::WideningPairSum) is
+    /// the second half.
+    pub fn pairs(self) -> Option<Self> {
+        (self.depth == 4 && !self.fused).then_some(Self { sum: ElementType::I16, depth: 2, ..self })
+    }
 }

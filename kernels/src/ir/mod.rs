@@ -93,6 +93,11 @@ impl Type {
     pub fn lanes(self) -> u32 {
         self.bytes / self.element.bytes()
     }
+
+    /// As many bytes, whatever they hold.
+    pub fn untyped(self) -> Self {
+        Self { element: ElementType::U8, ..self }
+    }
 }
 
 /// The last input of a vector operation, which may be a memory operand.
@@ -108,7 +113,8 @@ pub(crate) enum Source {
     Lane(Vreg, u32),
 }
 
-/// `Min` and `Max` pass on a NaN in their right input. Integers wrap.
+/// `Min` and `Max` pass on a NaN in their right input. Integers wrap. `And` and `Or` are for untyped
+/// bytes, which can also be added. `i16` can be added and subtracted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BinaryOp {
     Add,
@@ -117,13 +123,24 @@ pub(crate) enum BinaryOp {
     Div,
     Min,
     Max,
+    And,
+    Or,
+}
+
+/// Which way bits move, and what follows them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shift {
+    Left,
+    Right,
+    /// Copies of the sign bit follow.
+    RightSigned,
 }
 
 /// Computes a vector. Bytes of the register beyond the result's type become zero.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Op {
     Zero,
-    /// Every lane holds these bits.
+    /// Every lane holds these bits. Untyped bytes repeat 32 of them.
     Splat(u64),
     /// Every lane holds the low bits of a scalar.
     SplatScalar(Reg),
@@ -167,18 +184,28 @@ pub(crate) enum Op {
     Binary(BinaryOp, Vreg, Source),
     /// The sums of adjacent lanes of the left input, then of the right one.
     PairSum(Vreg, Vreg),
+    /// The sums of adjacent `i16` lanes, as `i32`.
+    WideningPairSum(Vreg),
+    /// Shifts each lane of 2 or 4 bytes by a positive number of bits. The result is untyped.
+    Shift {
+        value: Vreg,
+        direction: Shift,
+        lane_bytes: u32,
+        count: u32,
+    },
     /// The products that [`Op::MulAdd`] would add, alone.
     Product(MacShape, Vreg, Source),
     /// Adds products to the destination itself.
     MulAdd(MacShape, Vreg, Source),
-    /// Converts the first lanes. Floats round to the nearest even integer.
+    /// Converts the first lanes. Floats round to the nearest even integer. Between `i8` and `u8`,
+    /// values move by 128 into the other range.
     Convert {
         from: ElementType,
         source: Source,
     },
-    /// Saturates `i32` lanes to `i8`, in the first bytes. The statement's type is that of the
-    /// input.
-    Narrow(Vreg),
+    /// Saturates `i32` lanes to `i8` or `i16`, in the first bytes. The statement's type is that of
+    /// the input.
+    Narrow(Vreg, ElementType),
 }
 
 /// Which bytes of a vector a store writes.

@@ -113,8 +113,9 @@ fn operation_name(op: Op, ty: Type) -> String {
         Op::LoadMasked { .. } => "masked load",
         Op::Broadcast { .. } | Op::SplatScalar(_) => "broadcast",
         Op::Concat(..) | Op::UpperHalf(_) | Op::Zip { .. } => "shuffle",
-        Op::PairSum(..) => "pair sum",
-        Op::Narrow(_) => "narrow",
+        Op::PairSum(..) | Op::WideningPairSum(_) => "pair sum",
+        Op::Shift { .. } => "shift",
+        Op::Narrow(..) => "narrow",
     };
     plain.to_owned()
 }
@@ -127,5 +128,7 @@ fn binary_name(op: BinaryOp) -> &'static str {
         BinaryOp::Div => "divide",
         BinaryOp::Min => "min",
         BinaryOp::Max => "max",
+        BinaryOp::And => "and",
+        BinaryOp::Or => "or",
     }
 }

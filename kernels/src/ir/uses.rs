@@ -52,7 +52,10 @@ impl Uses for Op {
                 (Some(value), Source::Memory(from))
             }
             Self::Broadcast { from: source, .. } | Self::Convert { source, .. } => (None, source),
-            Self::UpperHalf(value) | Self::Narrow(value) => (None, Source::Reg(value)),
+            Self::UpperHalf(value)
+            | Self::Narrow(value, _)
+            | Self::WideningPairSum(value)
+            | Self::Shift { value, .. } => (None, Source::Reg(value)),
             Self::Concat(left, right)
             | Self::PairSum(left, right)
             | Self::Zip { left, right, .. } => (Some(left), Source::Reg(right)),

@@ -3,7 +3,9 @@
 //! Hardware loads and stores only powers of two of bytes, and a kernel must touch no byte outside
 //! its operands. So an access of any other length is assembled here from several.
 
-use super::{Address, BinaryOp, Builder, Op, Portion, SEGMENT, Source, Stmt, Type, Vreg};
+use super::{
+    Address, BinaryOp, Builder, MacShape, Op, Portion, SEGMENT, Shift, Source, Stmt, Type, Vreg,
+};
 use crate::ElementType;
 
 /// The narrowest vector of untyped bytes that holds so many.
@@ -60,6 +62,35 @@ impl Builder {
     pub fn with_constant(&mut self, ty: Type, op: BinaryOp, left: f64, right: Vreg) -> Vreg {
         let left = self.splat(ty, left);
         self.binary(ty, op, left, right)
+    }
+
+    /// So many untyped bytes that repeat the same 32 bits.
+    pub fn pattern(&mut self, bytes: u32, bits: u32) -> Vreg {
+        self.vector(raw(bytes), Op::Splat(bits.into()))
+    }
+
+    /// The products that a multiply-add would add.
+    pub fn products(&mut self, ty: Type, mac: MacShape, left: Vreg, right: Source) -> Vreg {
+        let Some(pairs) = mac.pairs() else {
+            return self.vector(ty, Op::Product(mac, left, right));
+        };
+        let pairs = self.vector(Type { element: pairs.sum, ..ty }, Op::Product(pairs, left, right));
+        self.vector(ty, Op::WideningPairSum(pairs))
+    }
+
+    /// Adds products to `sum`. Unless the shape is fused, that takes one more register.
+    pub fn multiply_add(&mut self, sum: Vreg, ty: Type, mac: MacShape, left: Vreg, right: Source) {
+        if mac.fused {
+            return self.update(sum, ty, Op::MulAdd(mac, left, right));
+        }
+        let products = self.products(ty, mac, left, right);
+        self.update(sum, ty, Op::Binary(BinaryOp::Add, sum, Source::Reg(products)));
+    }
+
+    /// Shifts each lane of `ty`, unless the count is 0. The result is untyped.
+    pub fn shift(&mut self, ty: Type, value: Vreg, direction: Shift, count: u32) -> Vreg {
+        let op = Op::Shift { value, direction, lane_bytes: ty.element.bytes(), count };
+        if count == 0 { value } else { self.vector(ty.untyped(), op) }
     }
 
     /// Loads the source, unless it is a register already.

@@ -34,7 +34,15 @@ impl Isa {
         }
     }
 
-    /// The multiply-accumulate shape for an A of this type.
+    /// The shape that multiplies four bytes in each lane. Its first factor may have to be unsigned.
+    pub(crate) fn byte_mac(self) -> MacShape {
+        match self.architecture() {
+            X86_64 => x86::byte_mac(self),
+            Aarch64 => aarch64::byte_mac(self),
+        }
+    }
+
+    /// The multiply-accumulate shape that is exact for an A of this type, as it is.
     pub(crate) fn mac(self, dtype: ElementType) -> MacShape {
         match self.architecture() {
             _ if dtype.is_float() => MacShape::float(dtype),
@@ -124,7 +132,7 @@ mod tests {
     #[test]
     fn an_invalid_function_is_not_encoded() {
         let mut b = Builder::new();
-        b.vector(Type::holding(1, ElementType::I32), Op::Narrow(Vreg(0)));
+        b.vector(Type::holding(1, ElementType::I32), Op::Narrow(Vreg(0), ElementType::I8));
         assert!(matches!(Isa::Avx2.encode(&b.finish(None)), Err(EncodeError::Invalid(_))));
     }
 }

@@ -7,15 +7,17 @@
 //! No step may keep more vectors live than `plan::budget` has counted, since vectors never spill.
 
 use super::{
+    decode::Decoder,
     extent::Chunk,
     k_block::K,
     lane_sums::sum_lanes,
     microtile::{LaneRange, Microtile},
+    split_sums,
     view::View,
 };
 use crate::{
     ElementType,
-    ir::{Address, BinaryOp, Builder, Op, SEGMENT, Source, Type, Vreg},
+    ir::{Address, BinaryOp, Builder, MacShape, Op, SEGMENT, Source, Type, Vreg},
     plan::{Plan, Side},
 };
 
@@ -37,7 +39,7 @@ pub(super) struct Accumulators<'a> {
     microtile: &'a Microtile,
     ranges: Vec<LaneRange>,
     /// By set, row and lane range; `None` until the first product. Steps take the sets in turn,
-    /// which hides the latency of a multiply-add in a small tile.
+    /// which hides the latency of a multiply-add in a small tile. Split sums take both of two sets.
     sums: Vec<Vec<Vec<Option<Vreg>>>>,
     next_set: usize,
     /// For the last lane range, if that is loaded under a mask.
@@ -45,21 +47,29 @@ pub(super) struct Accumulators<'a> {
     /// When multiplying by lane: the register that holds each row group's values, once it is
     /// loaded.
     row_vectors: Vec<Option<Vreg>>,
+    /// If B is read as words of grouped weights.
+    decoder: Option<Decoder<'a>>,
 }
 
 impl<'a> Accumulators<'a> {
     pub fn new(plan: &'a Plan, microtile: &'a Microtile) -> Self {
         let ranges = microtile.ranges(microtile.lanes.size, plan.lanes.per_vector(plan.lanes.side));
         let set = vec![vec![None; ranges.len()]; microtile.rows.size as usize];
-        let sums = vec![set; plan.config.accumulators as usize];
-        Self { plan, microtile, ranges, sums, next_set: 0, mask: None, row_vectors: Vec::new() }
+        let sums =
+            vec![set; plan.config.accumulators as usize + usize::from(plan.config.split_sums)];
+        let (mask, row_vectors, decoder) = Default::default();
+        Self { plan, microtile, ranges, sums, next_set: 0, mask, row_vectors, decoder }
     }
 
-    /// Zeroes the sums, except in straight-line float code, where the first products can start
-    /// them.
+    pub fn decoding(self, decoder: Option<Decoder<'a>>) -> Self {
+        Self { decoder, ..self }
+    }
+
+    /// Zeroes the sums, except in straight-line code whose first products can start them.
     pub fn begin(&mut self, b: &mut Builder, is_straight: bool, has_padded_lanes: bool) {
         let mac = self.plan.lanes.mac;
-        if !(is_straight && mac.sum.is_float()) {
+        let can_start = mac.sum.is_float() || (!mac.fused && self.plan.groups.is_some());
+        if !(is_straight && can_start) {
             let ty = Type::holding(1, mac.sum);
             for sum in self.sums.iter_mut().flatten().flatten() {
                 *sum = Some(b.vector(ty, Op::Zero));
@@ -78,7 +88,7 @@ impl<'a> Accumulators<'a> {
             }
             _ => self.update_by_vector(b, inputs, k, valid_k),
         }
-        self.next_set = (self.next_set + 1) % self.sums.len();
+        self.next_set = (self.next_set + 1) % self.plan.config.accumulators as usize;
     }
 
     /// Loads all vectors of the side that has fewer, then streams the other side's through one
@@ -91,8 +101,8 @@ impl<'a> Accumulators<'a> {
         let held = if holds_lanes { lanes.side } else { lanes.side.other() };
         let streamed = held.other();
         // Only a multiply-add's last input can come from memory. If the inputs differ in type, as
-        // with `u8` by `i8`, A must be the first, so it has to go through a register.
-        let swaps = lanes.mac.a != lanes.mac.b && streamed == Side::A;
+        // with `u8` by `i8`, their order is fixed, so the first has to go through a register.
+        let swaps = lanes.mac.a != lanes.mac.b && streamed == lanes.first;
 
         let hold = |index| {
             let (source, ty) = self.input(b, held, inputs[held], index, k, valid_k);
@@ -173,20 +183,36 @@ impl<'a> Accumulators<'a> {
 
     /// Whether the multiply-add can take this source as its memory operand.
     fn can_fold(&self, source: Source) -> bool {
-        !matches!(source, Source::Broadcast(_))
-            || (self.plan.capabilities.folds_broadcasts && self.plan.lanes.mac.fused)
+        let (capabilities, is_fused) = (self.plan.capabilities, self.plan.lanes.mac.fused);
+        match source {
+            Source::Broadcast(_) => capabilities.folds_broadcasts && is_fused,
+            // Such a back end needs its spare register for the halves of the products.
+            _ => is_fused || !capabilities.multiplies_by_lane,
+        }
+    }
+
+    /// The shape of the products that are summed in 16 bits, if they are.
+    fn short_mac(&self) -> Option<MacShape> {
+        let is_short = self.plan.groups.as_ref().is_some_and(|groups| groups.has_short_sums);
+        self.plan.lanes.mac.pairs().filter(|_| is_short)
     }
 
     fn accumulate(&mut self, b: &mut Builder, row: usize, range: usize, left: Vreg, right: Source) {
-        let (mac, ty) = (self.plan.lanes.mac, self.sum_type(range));
-        match &mut self.sums[self.next_set][row][range] {
-            Some(sum) if mac.fused => b.update(*sum, ty, Op::MulAdd(mac, left, right)),
-            Some(sum) => {
-                let products = b.vector(ty, Op::Product(mac, left, right));
-                b.update(*sum, ty, Op::Binary(BinaryOp::Add, *sum, Source::Reg(products)));
-            }
-            sum => *sum = Some(b.vector(ty, Op::Product(mac, left, right))),
+        if let Some((halves, pairs)) = self.halves(row, range).zip(self.plan.lanes.mac.pairs()) {
+            return split_sums::add(b, self.sum_type(range), halves, pairs, (left, right));
         }
+        let mac = self.short_mac().unwrap_or(self.plan.lanes.mac);
+        let ty = Type { element: mac.sum, ..self.sum_type(range) };
+        match &mut self.sums[self.next_set][row][range] {
+            Some(sum) => b.multiply_add(*sum, ty, mac, left, right),
+            sum => *sum = Some(b.products(ty, mac, left, right)),
+        }
+    }
+
+    /// The two accumulators of a split sum.
+    fn halves(&self, row: usize, range: usize) -> Option<[Vreg; 2]> {
+        let sets = self.sums.first_chunk::<2>().filter(|_| self.plan.config.split_sums)?;
+        Some([sets[0][row][range]?, sets[1][row][range]?])
     }
 
     fn sum_type(&self, range: usize) -> Type {
@@ -207,6 +233,9 @@ impl<'a> Accumulators<'a> {
         let range = (side == lanes.side).then(|| self.ranges[index]);
         let width = self.sum_type(range.map_or(0, |_| index)).lanes() * lanes.mac.depth;
         let ty = Type::holding(width, lanes.input(side));
+        if let Some((decoder, LaneRange { start, len, .. })) = self.decoder.as_ref().zip(range) {
+            return (Source::Reg(decoder.read(b, view, Chunk { start, len }, k)), ty);
+        }
         let from = view.address(b, [range.map_or(index as u32, |range| range.start), k]);
         let source = match (range.filter(|_| !lanes.is_dot), valid_k) {
             (Some(LaneRange { start, wrap: Some(wrap), .. }), _) => {
@@ -265,16 +294,22 @@ impl<'a> Accumulators<'a> {
     pub fn reduce(self, b: &mut Builder) -> Vec<Vec<Vreg>> {
         let row = |row: usize| {
             let total = |range: usize| {
-                let (sets, ty) =
-                    (self.sums.iter().filter_map(|set| set[row][range]), self.sum_type(range));
-                let sum = sets.reduce(|sum, set| {
-                    b.vector(ty, Op::Binary(BinaryOp::Add, sum, Source::Reg(set)))
-                });
-                sum.map(|sum| (sum, self.ranges[range].len * self.plan.lanes.per_sum))
+                Some((self.total(b, row, range)?, self.ranges[range].len * self.plan.lanes.per_sum))
             };
             (0..self.ranges.len()).filter_map(total).collect()
         };
         let rows = (0..self.microtile.result_rows() as usize).map(row).collect();
         sum_lanes(b, &self.plan.lanes, rows)
+    }
+
+    /// The sum of the sets, in the type of the multiply-add's sums.
+    fn total(&self, b: &mut Builder, row: usize, range: usize) -> Option<Vreg> {
+        let ty = self.sum_type(range);
+        if let Some(halves) = self.halves(row, range) {
+            return Some(split_sums::total(b, ty, halves));
+        }
+        let sets = self.sums.iter().filter_map(|set| set[row][range]);
+        let sum = sets.reduce(|sum, set| b.binary(ty, BinaryOp::Add, sum, set))?;
+        Some(self.short_mac().map_or(sum, |_| b.vector(ty, Op::WideningPairSum(sum))))
     }
 }

@@ -1,13 +1,16 @@
 //! The arguments of the function being built, and views of the operands that they point to.
 
-use super::{coefficient::Factor, view::View};
+use super::{
+    coefficient::Factor,
+    view::{Stride, View},
+};
 use crate::{
     Entry, Problem,
     entry::ArgumentKind,
     ir::{Builder, Int},
     operand::{
         Dimension::{self, Batch, K, M, N},
-        Ld, Operand, Role,
+        Grouping, Ld, Operand, Role,
     },
     plan::{Plan, Side},
 };
@@ -63,12 +66,16 @@ impl<'a> Arguments<'a> {
         self.sizes[K]
     }
 
-    /// One batch member of an operand as the caller stores it, indexed by two dimensions.
+    /// One batch member of an operand as the caller stores it, indexed by two dimensions. For
+    /// one with groups, the second is K.
     pub fn view(&self, b: &mut Builder, operand: Operand, member: Int, by: [Dimension; 2]) -> View {
         // Released code multiplies m by n for every matrix of the epilogue, also a transposed one.
         let swaps = matches!(operand.role, Role::Epilogue { .. }) && operand.axes[0] == Some(N);
         let ld = match operand.ld {
-            Ld::Dense => operand.shape(self.sizes)[2],
+            Ld::Dense => match operand.grouping {
+                Some(Grouping { size, elements }) => b.div_ceil(self.k(), size) * elements,
+                None => operand.shape(self.sizes)[2],
+            },
             Ld::Static(elements) => elements.into(),
             Ld::Dynamic => self.get(ArgumentKind::Ld(operand)),
         };
@@ -80,7 +87,11 @@ impl<'a> Arguments<'a> {
             );
         let offset = b.mul(member, strides[Batch]) * operand.element.bytes();
         let base = b.add(self.get(ArgumentKind::Operand(operand)), offset);
-        View::plain(base, operand.element, by.map(|dimension| strides[dimension]))
+        let mut view = View::plain(base, operand.element, by.map(|dimension| strides[dimension]));
+        if let Some(Grouping { size, elements }) = operand.grouping {
+            view.dims[1] = Stride::every(size / elements, operand.element.bytes().into());
+        }
+        view
     }
 
     /// One batch member of A or B, indexed by the side's dimension and K.

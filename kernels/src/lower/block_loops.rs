@@ -8,11 +8,14 @@ use super::{
     alignment::segments_to_go,
     arguments::Arguments,
     fringe::emit_with_fringe,
+    groups::pack_or_round,
+    input::Input,
     k_block::{K, KBlock},
     macrokernel::Macrokernel,
     output::OutputOperands,
     pack::PanelPacker,
     partition::{IndexRange, Partition},
+    prepack,
     scratch::Scratch,
     view::View,
 };
@@ -72,8 +75,9 @@ impl<'a> BlockLoops<'a> {
                 Side::BOTH.map(|side| shared[side].unwrap_or_else(|| input(b, side, member)));
             let outputs = &OutputOperands::new(b, plan, self.arguments, member);
             let Self { partitions, scratch, .. } = self;
-            let (packed_c, head) = (None, self.head(b, inputs[Side::B]));
-            let unpacked = plan.fringe.as_ref().map(|_| self.given(b, plan.lanes.side, member));
+            let (packed_c, head) = (None, self.head(b, inputs[Side::B].view));
+            let unpacked =
+                plan.fringe.as_ref().map(|_| self.given(b, plan.lanes.side, member).view);
             let whole = Macrokernel {
                 plan,
                 partitions,
@@ -91,11 +95,11 @@ impl<'a> BlockLoops<'a> {
     }
 
     /// One member of an operand as the call receives it.
-    fn given(&self, b: &mut Builder, side: Side, member: Int) -> View {
+    fn given(&self, b: &mut Builder, side: Side, member: Int) -> Input {
         let member = if side.operand(self.plan.problem).is_shared() { Int::ZERO } else { member };
         match self.plan.inputs[side].mode {
-            PackingMode::Prepacked => self.arguments.packed_b(b, self.plan, member),
-            _ => self.arguments.input(b, side, member),
+            PackingMode::Prepacked => prepack::packed_input(b, self.plan, self.arguments, member),
+            _ => self.arguments.input(b, side, member).into(),
         }
     }
 
@@ -105,27 +109,27 @@ impl<'a> BlockLoops<'a> {
         peels.then(|| segments_to_go(b, self.plan, input))
     }
 
-    /// Packs the input if the plan says to at this level, and returns the view that the inner loops
+    /// Packs the input if the plan says to at this level, and returns what the inner loops
     /// read.
     fn pack_at(
         &self,
         b: &mut Builder,
         level: usize,
         side: Side,
-        input: View,
+        input: Input,
         range: IndexRange,
         k_block: KBlock,
-    ) -> View {
+    ) -> Input {
         let buffer =
             self.scratch.inputs[side].filter(|_| self.plan.packing_level(side) == Some(level));
         let Some(buffer) = buffer else { return input };
         let amount = if level == 0 { "all of" } else { "a block of" };
         b.comment(format!("pack {amount} {}", side.name()));
         let start = range.first * self.plan.axes[side].tile;
-        let from = input.moved(b, 0, start);
-        PanelPacker::under(b, self.plan, &self.partitions[side], range, k_block)
-            .pack(b, from, buffer, None);
-        buffer.with_origin(b, 0, start)
+        let from = input.view.moved(b, 0, start);
+        let panels = PanelPacker::under(b, self.plan, &self.partitions[side], range, k_block);
+        pack_or_round(b, &panels, from, buffer, self.scratch.group);
+        buffer.map(|view| view.with_origin(b, 0, start))
     }
 
     /// Emits the loops from this level inwards. A packed C starts here if the loop over K does, and
@@ -161,7 +165,7 @@ impl<'a> BlockLoops<'a> {
                 })
             }
             (Some(None), Some(depth)) => block.k_block.for_each_block(b, depth, |b, k_block| {
-                let inputs = block.inputs.map(|view| view.moved(b, K, k_block.start()));
+                let inputs = block.inputs.map(|input| input.moved(b, K, k_block.start()));
                 enter(b, Macrokernel { k_block, inputs, ..block });
             }),
             _ => emit_with_fringe(b, &block),

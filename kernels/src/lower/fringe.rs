@@ -35,7 +35,7 @@ pub(super) fn emit_with_fringe(b: &mut Builder, block: &Macrokernel) {
         let first = b.div(main.size, axis.tile);
         partitions[side] = Partition { axis, size: main.size + main.axis.fringe, ..main };
         ranges[side] = IndexRange { first, end: first + 1 };
-        inputs[side] = buffer.with_origin(b, 0, main.size);
+        inputs[side] = buffer.with_origin(b, 0, main.size).into();
         Macrokernel { plan, partitions: &partitions, ranges, inputs, ..*block }.emit(b);
     });
 }

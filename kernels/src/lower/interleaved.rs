@@ -102,7 +102,8 @@ impl PrefetchSlice {
         if panel.is_padded {
             // Packed micropanels are contiguous, so each tile takes a stretch of each.
             let width = plan.inputs[side].panel;
-            let bytes = (width * trip * element).div_ceil(readers);
+            let per_trip = step(K, trip).constant().filter(|_| plan.groups.is_some());
+            let bytes = per_trip.map_or(width * trip * element, |it| it as u32).div_ceil(readers);
             let stretch = b.mul(position, trips) * trip;
             let pitch = panel.dims[0].offset(b, width.into());
             slice([pitch, bytes.into()], tile / width, bytes).moved(b, K, stretch)

@@ -6,7 +6,10 @@
 
 use super::{
     alignment::for_each_shifted_tile,
+    column_sums,
     extent::Extent,
+    groups::{GroupedMicrokernel, pack_or_round},
+    input::Input,
     interleaved::{FusedPack, InterleavedWork, PrefetchSlice},
     k_block::{K, KBlock},
     microkernel::{Microkernel, Micropanel},
@@ -34,7 +37,7 @@ pub(super) struct Macrokernel<'a> {
     pub ranges: [IndexRange; 2],
     pub k_block: KBlock,
     /// A and B. Along K they start at this block, but along M and N at index 0 of the whole matrix.
-    pub inputs: [View; 2],
+    pub inputs: [Input; 2],
     /// For a fringe: the lane side as the call receives it, from the start of K.
     pub unpacked: Option<View>,
     /// The segments by which the tiles along N are shifted, if the plan peels N.
@@ -91,12 +94,21 @@ impl<'a> Macrokernel<'a> {
         interleaved: &[InterleavedWork],
     ) {
         let plan = self.plan;
-        let overlaps = !panels[plan.lanes.side].view.is_padded && self.packed_c.is_none();
+        let overlaps = !panels[plan.lanes.side].input.view.is_padded && self.packed_c.is_none();
         let microtile = Microtile::new(plan, subtiles, overlaps);
         b.comment(format!("tile {microtile}"));
         let output = self.output(b, &microtile).staged(b, self.k_block);
-        let sums = Microkernel::new(plan, &microtile).emit(b, panels, interleaved, self.k_block);
-        output.finish(b, sums, self.k_block);
+        let (inputs, k_block) = (panels.map(|panel| panel.input), self.k_block);
+        let sums = match &plan.groups {
+            Some(groups) => GroupedMicrokernel::new(b, plan, groups, &microtile).emit(
+                b,
+                inputs,
+                interleaved,
+                k_block,
+            ),
+            None => Microkernel::new(plan, &microtile).emit(b, panels, interleaved, k_block),
+        };
+        output.finish(b, sums, inputs[Side::B].corrections.filter(|_| plan.offsets_a()), k_block);
     }
 
     /// Copies the finished block from the packed C to C.
@@ -129,11 +141,17 @@ impl<'a> Macrokernel<'a> {
     ) {
         let partition = &self.partitions[side];
         let with_panel = |b: &mut Builder, tile: Tile| {
-            let panel = self.panel(b, side, tile);
+            let mut panel = self.panel(b, side, tile);
+            if let Some(sums) = self.scratch.column_sums.filter(|_| side == Side::B) {
+                b.comment("sum the columns of B");
+                let views = [panel.input.view, sums];
+                column_sums::compute(b, self.plan, tile.extent.valid, self.k_block, views);
+                panel.input.corrections = Some(sums);
+            }
             partition.for_each_subtile(b, tile, |b, subtile| {
                 let mut moved = |view: View| view.moved(b, 0, subtile.offset);
-                let panel =
-                    Micropanel { view: moved(panel.view), tail: panel.tail.map(moved), ..panel };
+                let input = panel.input.map(&mut moved);
+                let panel = Micropanel { input, tail: panel.tail.map(moved), ..panel };
                 body(b, subtile, panel);
             });
         };
@@ -147,16 +165,16 @@ impl<'a> Macrokernel<'a> {
     /// The micropanel that a tile reads, after any packing or padding that is done panel by panel.
     fn panel(&self, b: &mut Builder, side: Side, tile: Tile) -> Micropanel {
         let Self { plan, scratch, k_block, .. } = *self;
-        let (view, name) = (tile.select(b, self.inputs[side], 0), side.name());
-        let plain = |view| Micropanel { view, tail: None, fused_pack: None };
+        let input = self.inputs[side].map(|view| tile.select(b, view, 0));
+        let (view, name) = (input.view, side.name());
+        let plain = |input| Micropanel { input, tail: None, fused_pack: None };
         if let (PackingMode::Fused, Some(buffer)) = (plan.inputs[side].mode, scratch.inputs[side]) {
-            let fused_pack = self.fused_pack(b, side, tile, view, buffer);
-            return Micropanel { fused_pack: Some(fused_pack), ..plain(fused_pack.to) };
+            let fused_pack = self.fused_pack(b, side, tile, view, buffer.view);
+            return Micropanel { fused_pack: Some(fused_pack), ..plain(fused_pack.to.into()) };
         }
         if let Some(buffer) = scratch.inputs[side].filter(|_| plan.inputs[side].widens_panels) {
             b.comment(format!("widen a panel of {name}"));
-            widen_panels(b, plan, tile.extent.valid, k_block, [view, buffer]);
-            return plain(buffer);
+            return plain(widen_panels(b, plan, tile.extent.valid, k_block, input, buffer.view));
         }
         let pads = plan.axes[side].remainder == Remainder::Pad && !tile.extent.is_exact();
         let comment = match plan.inputs[side].mode {
@@ -166,14 +184,14 @@ impl<'a> Macrokernel<'a> {
         };
         if let (Some(comment), Some(buffer)) = (comment, scratch.inputs[side]) {
             b.comment(comment);
-            PanelPacker::covering(b, plan, side, tile.extent.valid, k_block)
-                .pack(b, view, buffer, None);
+            let panels = PanelPacker::covering(b, plan, side, tile.extent.valid, k_block);
+            pack_or_round(b, &panels, view, buffer, scratch.group);
             return plain(buffer);
         }
         if let Some(tail) = scratch.tails[side] {
             self.pad_end_of_k(b, side, tile, view, tail);
         }
-        Micropanel { tail: scratch.tails[side], ..plain(view) }
+        Micropanel { tail: scratch.tails[side], ..plain(input) }
     }
 
     /// Finds the micropanel's place in the buffer, which holds either one or a block's worth.
@@ -212,9 +230,9 @@ impl<'a> Macrokernel<'a> {
     ) -> Option<InterleavedWork> {
         let (plan, side) = (self.plan, self.plan.next_panel()?);
         let tile = subtiles[side].tile;
-        let step = if tile.pitch > 1 { 1 } else { plan.axes[side].tile };
+        let step = if tile.pitch > 1 { tile.lot } else { plan.axes[side].tile };
         let later = Tile { start: tile.start + step * plan.config.prefetch_next, ..tile };
-        let panel = later.select(b, self.inputs[side], 0);
+        let panel = later.select(b, self.inputs[side].view, 0);
         let position = self.tile_position(b, side.other(), subtiles[side.other()].tile);
         let slice = PrefetchSlice::of(b, plan, side, panel, position, self.k_block);
         Some(InterleavedWork::Prefetch(slice))

@@ -2,30 +2,32 @@
 //! a KC x NR micropanel of B, as in BLIS.
 //!
 //! The sums stay in registers from the first step to the last. This module has the unrolled loop
-//! along K, its prefetches, and its remainder. [`Accumulators`] emits each step.
+//! along K, and its remainder. [`Accumulators`] emits each step.
 
 use super::{
     accumulators::{Accumulators, ValidK},
     alignment::segments_past,
     extent::{Extent, for_pieces, with_remainder},
+    input::Input,
     interleaved::{FusedPack, InterleavedWork},
     k_block::{K, KBlock},
     microtile::Microtile,
+    prefetch::Prefetcher,
     view::{PointerLoop, View},
 };
 use crate::{
     Remainder,
-    ir::{Address, Builder, CACHE_LINE, Int, Op, SEGMENT, Type, Vreg},
+    ir::{Builder, Int, Op, SEGMENT, Type, Vreg},
     plan::{AlignmentPlan, Plan, Side},
 };
 
 /// What one microkernel call reads of A or B.
 #[derive(Clone, Copy)]
 pub(super) struct Micropanel {
-    pub view: View,
-    /// A zero-padded copy of the last tile along K, if that is needed and `view` has no padding.
+    pub input: Input,
+    /// A zero-padded copy of the last tile along K, if that is needed and `input` has no padding.
     pub tail: Option<View>,
-    /// How `view` gets its contents, if the first tile that reads it must pack it.
+    /// How `input` gets its contents, if the first tile that reads it must pack it.
     pub fused_pack: Option<FusedPack>,
 }
 
@@ -53,7 +55,7 @@ impl<'a> Microkernel<'a> {
         let is_straight = plan.block_k.is_none()
             && plan.config.remainder_k != Remainder::Scalarize
             && plan.problem.k.fixed().is_some_and(|k| k < 2 * u64::from(plan.trip_k()));
-        let is_padded = panels[plan.lanes.side].view.is_padded;
+        let is_padded = panels[plan.lanes.side].input.view.is_padded;
         if let AlignmentPlan::PeelK(side) = plan.alignment {
             self.accumulators.begin(b, false, is_padded);
             self.walk_aligned(b, side, panels, interleaved, k_block);
@@ -74,7 +76,7 @@ impl<'a> Microkernel<'a> {
         interleaved: &[InterleavedWork],
         k_block: KBlock,
     ) {
-        let (lanes, inputs) = (self.plan.lanes, panels.map(|panel| panel.view));
+        let (lanes, inputs) = (self.plan.lanes, panels.map(|panel| panel.input.view));
         let (past, segments) = (segments_past(b, self.plan, inputs[side]), lanes.bytes() / SEGMENT);
         b.switch("segments past alignment", past, |b, first| {
             let head = ValidK::Segments { first, count: segments - first };
@@ -83,7 +85,8 @@ impl<'a> Microkernel<'a> {
         let inputs = moved(b, inputs, (past * -1 + segments) * (lanes.count / segments));
         let steps = k_block.steps(b, lanes.count);
         let whole = b.max(steps - 1, Int::ZERO) * lanes.count;
-        let panels = Side::BOTH.map(|side| Micropanel { view: inputs[side], ..panels[side] });
+        let panels =
+            Side::BOTH.map(|side| Micropanel { input: inputs[side].into(), ..panels[side] });
         self.walk(b, panels, interleaved, KBlock::whole(whole));
         let inputs = moved(b, inputs, whole);
         b.switch("segments past alignment", past, |b, count| {
@@ -104,7 +107,7 @@ impl<'a> Microkernel<'a> {
         let (plan, trip) = (self.plan, self.plan.trip_k());
         let views: Vec<View> = panels
             .iter()
-            .map(|panel| panel.view)
+            .map(|panel| panel.input.view)
             .chain(interleaved.iter().flat_map(InterleavedWork::views))
             .collect();
         k_block.walk(b, [trip, plan.unit_k()], &views, |b, views, extent| {
@@ -120,32 +123,12 @@ impl<'a> Microkernel<'a> {
 
     /// The body of the loop: `unroll_k` tiles along K.
     fn trip(&mut self, b: &mut Builder, inputs: [View; 2]) {
-        let mut lines = Vec::new();
+        let mut prefetcher = Prefetcher::new(self.plan, self.microtile);
         for k in (0..self.plan.trip_k()).step_by(self.plan.lanes.k_per_step() as usize) {
             for side in Side::BOTH {
-                self.prefetch(b, side, inputs[side], k, &mut lines);
+                prefetcher.step(b, side, inputs[side], k);
             }
             self.accumulators.update(b, inputs, k, ValidK::Whole { end: self.plan.trip_k() });
-        }
-    }
-
-    /// Prefetches what the step at `k` will read some trips later. `lines` has the cache lines that
-    /// this trip has prefetched already.
-    fn prefetch(&self, b: &mut Builder, side: Side, input: View, k: u32, lines: &mut Vec<Address>) {
-        let config = &self.plan.config;
-        let distance = side.settings(config).prefetch.next_multiple_of(config.tile_k);
-        if distance == 0 {
-            return;
-        }
-        let extent =
-            if side == self.plan.lanes.side { self.microtile.lanes } else { self.microtile.rows };
-        for position in (0..extent.size).step_by(self.plan.axes[side].per_vector as usize) {
-            let address = input.address(b, [position, k + distance]);
-            let line = Address { offset: address.offset.div_euclid(CACHE_LINE as i32), ..address };
-            if !lines.contains(&line) {
-                lines.push(line);
-                b.prefetch(address);
-            }
         }
     }
 

@@ -7,12 +7,14 @@
 //! ```text
 //! for each part and batch member                      block_loops
 //!   for each MC, NC and KC block, in any order        block_loops, partition, k_block
-//!     pack blocks of A and B                          pack, widen, copy
+//!     pack blocks of A and B                          pack, widen, copy, column_sums
 //!     for each MR x NR tile of the block              macrokernel, fringe, alignment
-//!       for each step along K                         microkernel, interleaved
-//!         multiply and add, in registers              accumulators, lane_sums
+//!       for each step along K                         microkernel, interleaved, prefetch
+//!         multiply and add, in registers              accumulators, lane_sums, split_sums
 //!       scale, add to C, run the epilogue, store      output, result_tile, epilogue, activation
 //! ```
+//!
+//! Weights that are quantised in groups add [`groups`] and [`decode`] to the packing and the steps.
 //!
 //! Lowering cannot fail, since the planner has refused whatever would. It knows an instruction set
 //! only by its [`Capabilities`](crate::ir::Capabilities). It has no separate path for static sizes:
@@ -27,10 +29,14 @@ mod alignment;
 mod arguments;
 mod block_loops;
 mod coefficient;
+mod column_sums;
 mod copy;
+mod decode;
 mod epilogue;
 mod extent;
 mod fringe;
+mod groups;
+mod input;
 mod interleaved;
 mod k_block;
 mod lane_sums;
@@ -40,9 +46,11 @@ mod microtile;
 mod output;
 mod pack;
 mod partition;
+mod prefetch;
 mod prepack;
 mod result_tile;
 mod scratch;
+pub(crate) mod split_sums;
 mod view;
 mod widen;
 mod wrap;

@@ -41,7 +41,7 @@ impl OutputOperands {
         Self {
             alpha,
             beta,
-            reads_old_c: beta.is_nonzero(b, plan.lanes.mac.sum),
+            reads_old_c: beta.is_nonzero(b, plan.lanes.sum),
             c: view(b, plan.problem.c()),
             scales: arguments.scales_in_call(b, plan),
             operands: plan.problem.epilogue_operands().into_iter().map(|it| view(b, it)).collect(),
@@ -97,11 +97,20 @@ impl<'a> Output<'a> {
     }
 
     /// Completes the sums of one block of K, and stores them. The epilogue runs only in the last
-    /// block.
-    pub fn finish(&self, b: &mut Builder, sums: Vec<Vec<Vreg>>, k_block: KBlock) {
+    /// block. `column_sums` is what an offset A has added.
+    pub fn finish(
+        &self,
+        b: &mut Builder,
+        sums: Vec<Vec<Vreg>>,
+        column_sums: Option<View>,
+        k_block: KBlock,
+    ) {
         let (lanes, OutputOperands { scales, operands, alpha, .. }) =
             (self.plan.lanes, &self.readable);
-        let mut values = ResultTile::new(b, self.microtile, lanes.count, lanes.mac.sum, sums);
+        let mut values = ResultTile::new(b, self.microtile, lanes.count, lanes.sum, sums);
+        if let Some(column_sums) = column_sums {
+            values.combine(b, BinaryOp::Sub, column_sums);
+        }
         if let Some(scales) = *scales {
             values.combine(b, BinaryOp::Mul, scales);
         }

@@ -17,9 +17,9 @@ use crate::{
 
 /// Packs consecutive micropanels of one operand, over one block of K.
 pub(super) struct PanelPacker<'a> {
-    plan: &'a Plan<'a>,
+    pub plan: &'a Plan<'a>,
     side: Side,
-    k_block: KBlock,
+    pub k_block: KBlock,
     /// The number of micropanels of full width.
     whole: Int,
     /// The size of the dimension. What the panels' width leaves of it is a last, partial panel.
@@ -77,7 +77,8 @@ impl<'a> PanelPacker<'a> {
         }
     }
 
-    fn for_each(
+    /// The loop over the panels, which advances `views`.
+    pub fn for_each(
         &self,
         b: &mut Builder,
         views: &[View],

@@ -41,7 +41,9 @@ impl IndexRange {
 pub(super) struct Tile {
     pub index: Int,
     pub start: Int,
-    /// The distance between its rows or columns, which is 1 unless they are dealt cyclically.
+    /// Its rows or columns come in lots of so many, which lie `pitch` lots apart. Both are 1 unless
+    /// they are dealt cyclically.
+    pub lot: u32,
     pub pitch: u32,
     /// If it ends a row that is peeled to alignment.
     pub wrap: Option<Wrap>,
@@ -51,7 +53,7 @@ pub(super) struct Tile {
 impl Tile {
     /// A view whose dimension `dim` goes over this tile's rows or columns.
     pub fn select(self, b: &mut Builder, view: View, dim: usize) -> View {
-        view.moved(b, dim, self.start).strided(dim, self.pitch)
+        view.moved(b, dim, self.start).strided(dim, self.lot, self.pitch)
     }
 }
 
@@ -105,11 +107,12 @@ impl Partition {
         let tile = self.axis.tile;
         let mut for_each_in_run = |b: &mut Builder, run: IndexRange, start: u32, size: u32| {
             let (first, end) = (b.max(range.first, run.first), b.min(range.end, run.end));
-            let count = if self.axis.is_cyclic { run.len(b).constant() } else { None };
-            let (step, pitch) = count.map_or((size, 1), |count| (1, count as u32));
+            let dealt = self.axis.cyclic_lot.and_then(|lot| Some((lot, run.len(b).constant()?)));
+            let (step, lot, pitch) =
+                dealt.map_or((size, 1, 1), |(lot, count)| (lot, lot, count as u32));
             b.for_range(["tiles of M", "tiles of N"][self.side], first, end, |b, index| {
                 let start = b.sub(index, run.first) * step + start;
-                body(b, Tile { index, start, pitch, wrap: None, extent: Extent::exact(size) });
+                body(b, Tile { index, start, lot, pitch, wrap: None, extent: Extent::exact(size) });
             });
         };
         if let Some(runs) = self.axis.balanced_runs() {
@@ -127,7 +130,17 @@ impl Partition {
         b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
             with_remainder(b, self.size, tile, |b, valid| {
                 let extent = Extent { valid, size: tile };
-                body(b, Tile { index: whole, start: whole * tile, pitch: 1, wrap: None, extent });
+                body(
+                    b,
+                    Tile {
+                        index: whole,
+                        start: whole * tile,
+                        lot: 1,
+                        pitch: 1,
+                        wrap: None,
+                        extent,
+                    },
+                );
             });
         });
     }

@@ -1,14 +1,18 @@
 //! The entries that pack a constant B ahead of the calls: `pack_b`, its size, and its identifier.
 //!
 //! The packed buffer holds each member of B in the plan's encoding, and then any constant scales
-//! that were not applied. It has no pointers, so it may be copied or mapped.
+//! that were not applied. Callers may rely on that and pack B themselves, as IREE does. It has no
+//! pointers, so it may be copied or mapped.
 
+use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     arguments::Arguments,
     copy::{Transfer, copy_tile},
     extent::Extent,
+    groups::{PackedWeights, pack_weights},
+    input::Input,
     k_block::KBlock,
     pack::PanelPacker,
     view::{PointerLoop, View},
@@ -30,9 +34,25 @@ fn stored_scales(plan: &Plan) -> Option<Operand> {
 
 /// This entry takes no pointer, so the buffer starts at 0 and its end is its size.
 pub(super) fn packed_bytes(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Int {
+    if let Some(groups) = &plan.groups {
+        return PackedWeights::new(b, plan, groups, arguments).bytes(b);
+    }
     let end = arguments.packed_b_end(b, plan);
     let bytes = |scales: Operand| arguments.size(Side::B) * scales.element.bytes();
     b.add(end, stored_scales(plan).map_or(Int::ZERO, bytes))
+}
+
+/// One member of the packed B, as a call reads it.
+pub(super) fn packed_input(
+    b: &mut Builder,
+    plan: &Plan,
+    arguments: &Arguments,
+    member: Int,
+) -> Input {
+    if let Some(groups) = &plan.groups {
+        return PackedWeights::new(b, plan, groups, arguments).member(b, member);
+    }
+    arguments.packed_b(b, plan, member).into()
 }
 
 pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
@@ -40,6 +60,10 @@ pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
     let scales = plan.problem.b_scales().filter(|scales| scales.is_constant);
     let scales = scales.map(|scales| arguments.view(b, scales, Int::ZERO, [N, K]));
     b.for_range("batch members", Int::ZERO, arguments.packed_members(), |b, member| {
+        if let Some(groups) = &plan.groups {
+            let to = packed_input(b, plan, arguments, member);
+            return pack_weights(b, plan, groups, arguments, member, to);
+        }
         let (from, to) = (arguments.input(b, Side::B, member), arguments.packed_b(b, plan, member));
         let panels = PanelPacker::covering(b, plan, Side::B, n, KBlock::whole(arguments.k()));
         panels.pack(b, from, to, scales.filter(|_| plan.hoisting.hoists_scale()));
@@ -65,5 +89,11 @@ pub(super) fn id(plan: &Plan) -> u64 {
         stored_scales(plan).is_some(),
         plan.hoisting.hoists_scale(),
     );
-    xxh3_64(serde_json::json!([source, result]).to_string().as_bytes())
+    let mut inputs = vec![json!(source), json!(result)];
+    if plan.groups.is_some() {
+        let Problem { b_group, b_zero, scale_dtype, .. } = plan.problem;
+        let placement = plan.config.group_scales.to_string();
+        inputs.push(json!((b_group, b_zero, scale_dtype, placement)));
+    }
+    xxh3_64(json!(inputs).to_string().as_bytes())
 }

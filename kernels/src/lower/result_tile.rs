@@ -133,8 +133,8 @@ impl ResultTile {
                 continue;
             }
             let to = view.address(b, [range.start, row]);
-            let value =
-                if view.element.bytes() == 1 { b.vector(ty, Op::Narrow(value)) } else { value };
+            let narrow = Op::Narrow(value, ElementType::I8);
+            let value = if view.element.bytes() == 1 { b.vector(ty, narrow) } else { value };
             match self.mask_for(view, range) {
                 Some(mask) => b.store_masked(value, to, ty, mask),
                 None => b.store_bytes(value, to, range.len * view.element.bytes()),

@@ -3,7 +3,7 @@
 //! The same code gives a kernel its addresses and `scratch_bytes` its result, so the two agree. No
 //! buffer shrinks as a size grows, so scratch for some sizes is enough for all smaller ones.
 
-use super::{arguments::Arguments, view::View};
+use super::{arguments::Arguments, column_sums, groups::rounded_rows, input::Input, view::View};
 use crate::{
     Dim, ElementType, Remainder,
     entry::ArgumentKind,
@@ -15,7 +15,7 @@ const ALIGNMENT: u32 = 64;
 
 pub(super) struct Scratch {
     /// For packed panels of A and B.
-    pub inputs: [Option<View>; 2],
+    pub inputs: [Option<Input>; 2],
     /// For the zero-padded last tile along K of an operand that is otherwise read in place.
     pub tails: [Option<View>; 2],
     /// For a packed C, by M and N.
@@ -25,6 +25,10 @@ pub(super) struct Scratch {
     pub staging: Vec<View>,
     /// For the packed columns of the fringe.
     pub fringe: Option<View>,
+    /// For one group of a row of A, on its way to being rounded.
+    pub group: Option<View>,
+    /// For the sums of the columns of one tile, if A is offset.
+    pub column_sums: Option<View>,
     bytes: Int,
 }
 
@@ -46,6 +50,8 @@ impl Scratch {
             inputs: Side::BOTH.map(|side| allocator.input(b, side)),
             results: allocator.results(b),
             fringe: allocator.fringe(b),
+            group: allocator.group(b),
+            column_sums: allocator.column_sums(b),
             bytes: allocator.used,
         }
     }
@@ -69,7 +75,7 @@ impl Allocator<'_> {
 
     fn stage(&mut self, b: &mut Builder) -> View {
         let (lanes, axes) = (&self.plan.lanes, &self.plan.axes);
-        let (pitch, element) = (axes[lanes.side].tile.next_multiple_of(lanes.count), lanes.mac.sum);
+        let (pitch, element) = (axes[lanes.side].tile.next_multiple_of(lanes.count), lanes.sum);
         let base = self.take(b, (pitch * axes[lanes.side.other()].tile * element.bytes()).into());
         View { is_padded: true, ..View::plain(base, element, [Int::ONE, pitch.into()]) }
     }
@@ -80,7 +86,7 @@ impl Allocator<'_> {
         is_needed.then(|| self.panels(b, side, [Int::ONE; 2]))
     }
 
-    fn input(&mut self, b: &mut Builder, side: Side) -> Option<View> {
+    fn input(&mut self, b: &mut Builder, side: Side) -> Option<Input> {
         let (plan, packing) = (self.plan, self.plan.inputs[side].mode);
         let pads_edge =
             packing == PackingMode::PaddedEdges && plan.axes[side].remainder == Remainder::Pad;
@@ -94,7 +100,26 @@ impl Allocator<'_> {
             }
             None => return None,
         };
-        Some(self.panels(b, side, tiles))
+        let view = self.panels(b, side, tiles);
+        let Some(groups) = plan.groups.as_ref().filter(|_| side == Side::A && plan.rounds_a())
+        else {
+            return Some(view.into());
+        };
+        let take = |bytes| self.take_tiles(b, tiles, bytes, ElementType::U8);
+        let [scales, sums] = rounded_rows(plan, groups, tiles, take);
+        let has_zero_point = groups.common_zero_point(plan.problem) != Some(0);
+        Some(Input { view, scales: Some(scales), corrections: has_zero_point.then_some(sums) })
+    }
+
+    fn group(&mut self, b: &mut Builder) -> Option<View> {
+        let (size, element) = (self.plan.config.tile_k, self.plan.problem.dtype);
+        let base = self.plan.rounds_a().then(|| self.take(b, (size * element.bytes()).into()))?;
+        Some(View { is_padded: true, ..View::plain(base, element, [Int::ZERO, Int::ONE]) })
+    }
+
+    fn column_sums(&mut self, b: &mut Builder) -> Option<View> {
+        let bytes = self.plan.config.tile_n * self.plan.lanes.sum.bytes();
+        self.plan.offsets_a().then(|| column_sums::view(self.take(b, bytes.into())))
     }
 
     fn fringe(&mut self, b: &mut Builder) -> Option<View> {
@@ -111,17 +136,23 @@ impl Allocator<'_> {
         let (input, tile) = (&self.plan.inputs[side], self.plan.axes[side].tile);
         let element = self.plan.lanes.input(side);
         let base = self.take_tiles(b, [own, k], tile * self.plan.config.tile_k, element);
+        let decoded = self
+            .plan
+            .groups
+            .as_ref()
+            .filter(|_| side == Side::B)
+            .map(|groups| groups.words(self.plan.lanes.k_per_step(), input.panel, input.outer));
         View::packed(
             base,
             element,
-            &input.encoding,
+            decoded.as_ref().unwrap_or(&input.encoding),
             side.logical_dims(),
             [own * (tile / input.panel), k],
         )
     }
 
     fn results(&mut self, b: &mut Builder) -> Option<View> {
-        let (plan, element) = (self.plan, self.plan.lanes.mac.sum);
+        let (plan, element) = (self.plan, self.plan.lanes.sum);
         let encoding = plan.packed_c.as_ref()?;
         let tiles = [Dim::M, Dim::N].map(|dim| self.tiles(b, dim, plan.result_level()));
         let base = self.take_tiles(b, tiles, plan.config.tile_m * plan.config.tile_n, element);

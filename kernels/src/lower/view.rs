@@ -10,12 +10,14 @@ use crate::{
     ir::{Address, Builder, Int},
 };
 
+/// The digits of a coordinate within a tile, least significant first, each as its radix and its
+/// stride. An unused one has radix 1.
+pub(super) type Digits = [(u32, u32); 2];
+
 /// Maps a coordinate along one dimension to an offset in bytes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stride {
-    /// The digits within a tile, least significant first, each as its radix and its stride. An
-    /// unused one has radix 1.
-    digits: [(u32, u32); 2],
+    digits: Digits,
     /// The stride from one tile to the next.
     outer: Int,
 }
@@ -86,15 +88,9 @@ impl View {
         tiles: [Int; 2],
     ) -> Self {
         let tile_bytes = encoding.inner_tiles.iter().product::<usize>() as u32 * element.bytes();
-        let dims = [0, 1].map(|dim| {
-            let is_outermost = encoding.outer_dims_perm[0] == logical[dim];
-            let tiles_per_step = if is_outermost { tiles[1 - dim] } else { Int::ONE };
-            Stride {
-                digits: digits(encoding, logical[dim], element),
-                outer: tiles_per_step * tile_bytes,
-            }
-        });
-        Self { base, element, dims, is_padded: true }
+        let outermost = usize::from(encoding.outer_dims_perm[0] != logical[0]);
+        let digits = logical.map(|dim| digits(encoding, dim, element));
+        TileGrid { base, tile_bytes, tiles, outermost }.view(element, digits)
     }
 
     pub fn transposed(self) -> Self {
@@ -106,9 +102,15 @@ impl View {
         Self { base: b.add(self.base, offset), ..self }
     }
 
-    /// The view of every `pitch`-th position along a dimension, which is plain unless that is 1.
-    pub fn strided(mut self, dim: usize, pitch: u32) -> Self {
-        self.dims[dim].outer = self.dims[dim].outer * pitch;
+    /// The view of every `pitch`-th lot of positions along a dimension. Unless the pitch is 1, the
+    /// dimension has tiles of one lot, or is plain. Then a lot above 1 needs a static stride.
+    pub fn strided(mut self, dim: usize, lot: u32, pitch: u32) -> Self {
+        let stride = &mut self.dims[dim];
+        let is_plain = stride.digits.iter().all(|&(base, _)| base == 1);
+        if let Some(bytes @ 1..) = stride.outer.constant().filter(|_| is_plain && lot > 1) {
+            *stride = Stride { digits: [(lot, bytes as u32), (1, 0)], outer: stride.outer * lot };
+        }
+        stride.outer = stride.outer * pitch;
         self
     }
 
@@ -135,8 +137,29 @@ impl View {
     }
 }
 
-/// Reads a dimension's [`Stride::digits`] off an encoding.
-fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> [(u32, u32); 2] {
+/// Where the tiles of a packed matrix lie.
+pub(super) struct TileGrid {
+    pub base: Int,
+    /// From one tile to the next.
+    pub tile_bytes: u32,
+    /// How many there are along each of the view's dimensions.
+    pub tiles: [Int; 2],
+    /// The dimension along which they lie far apart.
+    pub outermost: usize,
+}
+
+impl TileGrid {
+    pub fn view(&self, element: ElementType, digits: [Digits; 2]) -> View {
+        let dims = [0, 1].map(|dim| {
+            let tiles_per_step = if dim == self.outermost { self.tiles[1 - dim] } else { Int::ONE };
+            Stride { digits: digits[dim], outer: tiles_per_step * self.tile_bytes }
+        });
+        View { base: self.base, element, dims, is_padded: true }
+    }
+}
+
+/// Reads a dimension's digits off an encoding.
+fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> Digits {
     let place = usize::from(encoding.inner_dims_pos[0] != dim);
     let whole = &encoding.inner_tiles[place..=place];
     let factors = encoding.swizzle.as_ref().map_or(whole, |swizzle| &swizzle.expand_shape[place]);
@@ -159,6 +182,11 @@ pub(super) struct PointerLoop {
 }
 
 impl PointerLoop {
+    /// Along so many values of K, which is the second dimension.
+    pub fn across(label: &'static str, total: u32, step: u32) -> Self {
+        Self { label, dim: 1, step, trips: (total / step).into() }
+    }
+
     pub fn emit(
         &self,
         b: &mut Builder,

@@ -4,10 +4,13 @@
 //! done once for all the tiles that read a micropanel, and the weights stay narrow in memory.
 //!
 //! Both sides have the same encoding and hold whole tiles, so a tile is copied as one flat row.
+//! Grouped weights go through their [`Decoder`] instead.
 
 use super::{
     copy::{Transfer, copy_tile},
+    decode::Decoder,
     extent::Extent,
+    input::Input,
     k_block::{K, KBlock},
     view::{PointerLoop, View},
 };
@@ -16,14 +19,19 @@ use crate::{
     plan::{Plan, Side},
 };
 
-/// Copies the micropanels that cover so many columns from the first view to the second.
+/// Widens the micropanels that cover so many columns into a buffer, and returns what tiles read.
 pub(super) fn widen_panels(
     b: &mut Builder,
     plan: &Plan,
     columns: Int,
     k_block: KBlock,
-    views: [View; 2],
-) {
+    from: Input,
+    to: View,
+) -> Input {
+    if let Some(groups) = &plan.groups {
+        let decoder = Decoder::new(b, plan, groups, &plan.inputs[Side::B].encoding);
+        return decoder.decode_panels(b, columns, k_block, from, to);
+    }
     let (width, depth) = (plan.inputs[Side::B].panel, plan.config.tile_k);
     let copy_tiles = |b: &mut Builder, views: &[View], along_k: Extent| {
         for k in (0..along_k.size).step_by(depth as usize) {
@@ -36,7 +44,8 @@ pub(super) fn widen_panels(
     };
     let panels =
         PointerLoop { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) };
-    panels.emit(b, &views, |b, views| {
+    panels.emit(b, &[from.view, to], |b, views| {
         k_block.walk(b, [plan.trip_k(), depth], views, copy_tiles);
     });
+    to.into()
 }

@@ -80,6 +80,7 @@ impl<'a> Plan<'a> {
             && Side::BOTH.into_iter().all(|side| self.has_whole_vectors_in_place(side, Dim::K))
             && matches!(self.config.remainder_k, Remainder::Peel | Remainder::Balance)
             && self.config.accumulators == 1
+            && self.has_room_for_shifted_k()
     }
 
     fn can_choose_packing(&self) -> bool {

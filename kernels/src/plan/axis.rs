@@ -23,9 +23,10 @@ pub(crate) struct AxisPlan {
     /// MC or NC in tiles, if there can be several blocks.
     pub block: Option<u32>,
     pub parts: u32,
-    /// Each run of equal tiles deals its rows to them in turn. A tile's rows then continue those of
-    /// the tile before, so a dense operand is read as a few long streams, not many short ones.
-    pub is_cyclic: bool,
+    /// Each run of equal tiles deals its rows to them in turn, so many at a time. A tile's rows then
+    /// continue those of the tile before, so a dense operand is read as a few long streams, not many
+    /// short ones.
+    pub cyclic_lot: Option<u32>,
 }
 
 impl AxisPlan {
@@ -65,7 +66,7 @@ impl AxisPlan {
         };
         let remainder = if matters { settings.remainder } else { Remainder::Peel };
         let per_vector = lanes.per_vector(side);
-        Ok(Self { size, fringe, tile, per_vector, remainder, block, parts, is_cyclic: false })
+        Ok(Self { size, fringe, tile, per_vector, remainder, block, parts, cyclic_lot: None })
     }
 
     /// One block of tiles that are a single vector wide.
@@ -79,7 +80,7 @@ impl AxisPlan {
             remainder,
             block: None,
             parts: 1,
-            is_cyclic: false,
+            cyclic_lot: None,
         }
     }
 
@@ -88,6 +89,10 @@ impl AxisPlan {
         let whole = self.size.fixed().map_or(0, |size| size as u32 / self.tile);
         let runs = self.balanced_runs().unwrap_or([(whole, self.tile); 3]);
         runs.into_iter().any(|(count, size)| count > 1 && size > 1)
+    }
+
+    pub fn is_cyclic(&self) -> bool {
+        self.cyclic_lot.is_some()
     }
 
     pub fn has_remainder(&self) -> bool {

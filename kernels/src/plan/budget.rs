@@ -3,7 +3,9 @@
 //! The register allocator never spills a vector, so the count must be an upper bound on what
 //! `lower` keeps live. A property test on random configs holds the two together.
 
-use super::{AxisPlan, Illegal, PackingMode, Plan, axis::has_remainder, illegal::require};
+use super::{
+    AxisPlan, GroupPlan, Illegal, PackingMode, Plan, axis::has_remainder, illegal::require,
+};
 use crate::{Knob, Remainder, ir::SEGMENT, problem::StepCost};
 
 /// The most arithmetic instructions in a plan's code, which is then a few megabytes.
@@ -17,6 +19,7 @@ impl Plan<'_> {
             let mut blamed = vec![side.other().knobs().tile, side.knobs().tile];
             blamed.extend((self.config.remainder_k == Remainder::Mask).then_some(Knob::RemainderK));
             blamed.extend((self.config.accumulators > 1).then_some(Knob::Accumulators));
+            blamed.extend(self.config.split_sums.then_some(Knob::SplitSums));
             if self.tile_registers(self.axes[side].tile, 0, 0) <= available {
                 blamed.insert(0, side.knobs().remainder);
             }
@@ -40,9 +43,18 @@ impl Plan<'_> {
         self.needed_registers().max(optional)
     }
 
+    /// A shift along K makes the rest of a deep tile dynamic, and its code for a partial step may
+    /// take one more register.
+    pub(super) fn has_room_for_shifted_k(&self) -> bool {
+        let step_depth = self.lanes.k_per_step();
+        self.config.tile_k == step_depth
+            || !self.takes_two_registers(step_depth - 1)
+            || self.registers() < self.capabilities.registers
+    }
+
     /// Whether a K step takes each row's values from one lane of a register, with no broadcast.
     pub fn multiplies_by_lane(&self) -> bool {
-        self.capabilities.multiplies_by_lane && self.lanes.per_sum == 1
+        self.capabilities.multiplies_by_lane && self.lanes.mac.fused && self.lanes.per_sum == 1
     }
 
     /// Whether there is a register for each row, so that one load along K serves several steps.
@@ -53,7 +65,28 @@ impl Plan<'_> {
     fn registers_keeping_rows(&self) -> u32 {
         let side = self.lanes.side;
         let vectors = self.axes[side].tile / self.axes[side].per_vector;
-        self.axes[side.other()].tile * (vectors * self.config.accumulators + 1) + 1
+        let sums = self.axes[side.other()].tile * (vectors * self.sets() + 1);
+        sums + 1 + self.decoding_registers(vectors)
+    }
+
+    /// The accumulators for each vector of results. A fold has partial sums beside the totals,
+    /// and a split sum two halves.
+    fn sets(&self) -> u32 {
+        let folds = self.groups.as_ref().is_some_and(GroupPlan::folds);
+        self.config.accumulators + u32::from(folds || self.config.split_sums)
+    }
+
+    /// For a tile that decodes so many vectors of weights: a constant, and for floats zero points.
+    fn decoding_registers(&self, vectors: u32) -> u32 {
+        let Some(groups) = self.groups.as_ref().filter(|it| it.decodes_in_tiles()) else {
+            return 0;
+        };
+        let zeros = match self.problem.common_zero_point() {
+            _ if self.rounds_a() => 0,
+            Some(zero) => u32::from(zero != 0),
+            None => vectors,
+        };
+        u32::from(groups.constant().is_some()) + zeros
     }
 
     /// The same bound, if no step keeps anything for a later one.
@@ -97,12 +130,16 @@ impl Plan<'_> {
         let has_odd_end = match (config.remainder_k, self.problem.k.fixed()) {
             (Remainder::Mask, _) => true,
             (Remainder::Pad | Remainder::Scalarize, _) => false,
+            _ if self.groups.is_some() => false,
             (_, Some(k)) => self.takes_two_registers(k as u32 % lanes.k_per_step()),
             (_, None) => self.takes_two_registers(lanes.k_per_step() - 1),
         };
         // The side with fewer vectors stays in registers, and the other streams through one.
         let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(has_odd_end);
-        let in_loop = rows * vectors * config.accumulators + inputs + extra_in_loop;
+        // A fold has scales, zero points, and one broadcast.
+        let folding = if self.rounds_a() { 2 + u32::from(self.problem.b_zero) } else { 0 };
+        let sums = rows * vectors * self.sets();
+        let in_loop = sums + inputs.max(folding) + self.decoding_registers(vectors) + extra_in_loop;
         let temporaries = self
             .step_costs()
             .map(|cost| cost.temporaries)

@@ -33,7 +33,7 @@ impl Plan<'_> {
                 (knobs.block, axis.block.is_none()),
                 (knobs.outer, !input.is_encoded() || input.outer == OuterOrder::KInner),
                 (knobs.prefetch, has_no_trip),
-                (knobs.cyclic, !axis.is_cyclic),
+                (knobs.cyclic, !axis.is_cyclic()),
             ]
         });
         let has_mode = |mode| self.inputs.iter().any(|input| input.mode == mode);

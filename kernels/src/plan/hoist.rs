@@ -25,6 +25,8 @@ pub(crate) enum Producer {
     Broadcast,
     Widen(ElementType, ElementType),
     Scale,
+    /// From the levels of a group to `f32`, with its zero point and its scale.
+    Dequantize,
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +55,7 @@ impl Producer {
     fn level(self) -> Hoist {
         match self {
             Self::Widen(..) => Hoist::Widen,
-            Self::Scale => Hoist::All,
+            Self::Scale | Self::Dequantize => Hoist::All,
             _ => Hoist::Layout,
         }
     }
@@ -62,12 +64,18 @@ impl Producer {
 impl HoistPlan {
     /// `input` is the type in which B enters the multiply-add.
     pub fn new(problem: &Problem, input: ElementType, hoist: Hoist) -> Self {
+        // Grouped weights are widened only from nibbles to bytes.
+        let widened = match problem.b_dtype {
+            ElementType::U4 => ElementType::U8,
+            stored => problem.b_group.map_or(input, |_| stored),
+        };
         let producers = [
             (true, Producer::Read),
             (problem.ldb.is_some(), Producer::Slice),
             (problem.trans_b, Producer::Transpose),
             (problem.b().is_shared(), Producer::Broadcast),
-            (problem.b_dtype != input, Producer::Widen(problem.b_dtype, input)),
+            (problem.b_dtype != widened, Producer::Widen(problem.b_dtype, widened)),
+            (problem.b_group.is_some(), Producer::Dequantize),
             (problem.b_scales().is_some(), Producer::Scale),
         ];
         let producers: Vec<_> =
@@ -122,6 +130,7 @@ impl fmt::Display for Producer {
             Self::Broadcast => f.write_str("broadcast over the batch"),
             Self::Widen(from, to) => write!(f, "widen {from} to {to}"),
             Self::Scale => f.write_str("scale"),
+            Self::Dequantize => f.write_str("dequantise"),
         }
     }
 }

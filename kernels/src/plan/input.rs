@@ -3,7 +3,7 @@
 //! The layout is an [`Encoding`], the same value that users are told of. An operand is read in
 //! place only if the microkernel's vector loads find its elements adjacent.
 
-use super::{AxisPlan, HoistPlan, Illegal, LaneLayout, Side, illegal::require};
+use super::{AxisPlan, GroupPlan, HoistPlan, Illegal, LaneLayout, Side, illegal::require};
 use crate::{
     Config, Dim, ElementType, Encoding, Knob, OuterOrder, Packing, Problem, Remainder, Size,
     Swizzle, TileSwizzle,
@@ -84,6 +84,12 @@ impl OperandPlan {
         let input = Self { side, mode, encoding, element, panel, outer, widens_panels };
         let moves_nothing = input.is_packed_in_scratch() && input.matches_storage(problem);
         Self { mode: if moves_nothing { PackingMode::Identity } else { mode }, ..input }
+    }
+
+    /// The same B, as the words of grouped weights.
+    pub(super) fn grouped(self, groups: &GroupPlan, config: &Config) -> Self {
+        let encoding = groups.encoding(config.nibbles, self.panel, self.outer);
+        Self { encoding, element: groups.stored, widens_panels: groups.decodes_panels, ..self }
     }
 
     /// The lane side of a fringe: one panel in scratch, with the values of K of each step adjacent.

@@ -15,7 +15,7 @@
 //! An integer multiply-add may also sum several values of K within each lane: its
 //! [`MacShape::depth`].
 
-use super::{Illegal, Side, illegal::require};
+use super::{Illegal, Side, illegal::require, mac};
 use crate::{
     Config, Dim, ElementType, Isa, Knob, Problem, Swizzle,
     ir::{MacShape, SEGMENT},
@@ -25,6 +25,10 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LaneLayout {
     pub mac: MacShape,
+    /// The side that is the multiply-add's first factor.
+    pub first: Side,
+    /// The type of a tile's sums. Those of a multiply-add may be only partial ones.
+    pub sum: ElementType,
     /// The lane side.
     pub side: Side,
     /// The lanes of an accumulator.
@@ -38,7 +42,7 @@ pub(crate) struct LaneLayout {
 impl LaneLayout {
     /// The lanes that a config asks for, whether or not its tiles suit them.
     pub fn of(problem: &Problem, config: &Config, isa: Isa) -> Self {
-        let mac = isa.mac(problem.dtype);
+        let (mac, first) = mac::choose(problem, config.byte_products, isa);
         let widest = isa.capabilities().vector_bytes;
         let asked = Some(config.vector_bits / 8).filter(|&bytes| bytes >= SEGMENT);
         let count = asked.map_or(widest, |bytes| bytes.min(widest)) / mac.sum.bytes();
@@ -48,10 +52,10 @@ impl LaneLayout {
             Swizzle::KInterleave => (config.tile_k / mac.depth).clamp(1, count / 2),
             Swizzle::None => 1,
         };
-        Self { mac, side, count, per_sum, is_dot }
+        Self { mac, first, sum: problem.sum_dtype(), side, count, per_sum, is_dot }
     }
 
-    pub(super) fn check(&self, config: &Config) -> Result<(), Illegal> {
+    pub(super) fn check(&self, problem: &Problem, config: &Config) -> Result<(), Illegal> {
         let (knobs, settings) = (self.side.knobs(), self.side.settings(config));
         let (step_depth, per_vector) = (self.k_per_step(), self.per_vector(self.side));
         require!(
@@ -59,8 +63,9 @@ impl LaneLayout {
             [Knob::TileK, Knob::Vectorize],
             "tile_k must be at least {step_depth}, the values of K that one multiply-add takes"
         );
+        let is_interleaved = settings.swizzle == Swizzle::KInterleave || problem.b_group.is_some();
         require!(
-            self.is_dot || step_depth == 1 || settings.swizzle == Swizzle::KInterleave,
+            self.is_dot || step_depth == 1 || is_interleaved,
             [knobs.swizzle, Knob::Vectorize],
             "a multiply-add takes {step_depth} adjacent values of K, so {} must be k_interleave",
             knobs.swizzle
@@ -72,6 +77,12 @@ impl LaneLayout {
             knobs.tile,
             settings.tile,
             config.vectorize
+        );
+        require!(
+            !self.offsets_a(problem) || (self.side == Side::B && self.per_sum == 1),
+            [Knob::TileK, Knob::Vectorize, Knob::ByteProducts],
+            "byte_products offsets A, which needs vectorize n and a tile_k of {}",
+            self.mac.depth
         );
         let steps = config.tile_k * config.unroll_k / step_depth;
         require!(
@@ -111,6 +122,12 @@ impl LaneLayout {
 
     /// The type in which a side enters the multiply-add.
     pub fn input(&self, side: Side) -> ElementType {
-        [self.mac.a, self.mac.b][side]
+        if side == self.first { self.mac.a } else { self.mac.b }
+    }
+
+    /// Whether A's bytes move by 128, between `i8` and `u8`.
+    pub fn offsets_a(&self, problem: &Problem) -> bool {
+        let input = self.input(Side::A);
+        problem.dtype.bytes() == input.bytes() && problem.dtype != input
     }
 }

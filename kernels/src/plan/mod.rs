@@ -7,9 +7,10 @@
 //! In the terms of BLIS, `tile_m` and `tile_n` are MR and NR, and `block_m`, `block_n` and
 //! `block_k` are MC, NC and KC.
 //!
-//! - [`lanes`] decides what the lanes of a vector hold.
+//! - [`mac`] chooses the multiply-add, and [`lanes`] what the lanes of a vector hold.
 //! - [`axis`] cuts M and N, and [`reduction`] cuts K.
 //! - [`input`] decides how A and B are packed, and [`hoist`] what is done to B ahead of the call.
+//! - [`groups`] plans weights that are quantised in groups.
 //! - [`fringe`] plans the columns beyond the last whole vector, and [`alignment`] what becomes of
 //!   misaligned operands. Either may hold a second plan.
 //! - [`budget`] counts registers and instructions.
@@ -20,10 +21,12 @@ mod axis;
 mod budget;
 mod canonical;
 mod fringe;
+mod groups;
 mod hoist;
 mod illegal;
 mod input;
 mod lanes;
+mod mac;
 mod reduction;
 mod side;
 mod variants;
@@ -34,9 +37,14 @@ pub(crate) use self::{
     alignment::AlignmentPlan,
     axis::{AxisPlan, has_remainder},
     fringe::width as fringe_width,
+    groups::{FIXED_KNOBS, GroupPlan},
     hoist::HoistPlan,
     input::{OperandPlan, PackingMode},
     lanes::LaneLayout,
+    mac::{
+        Arithmetic, ROUNDED_LIMIT, SPLIT_DEPTH, can_split as can_split_sums,
+        has_choice as has_byte_products,
+    },
     side::Side,
     variants::Plans,
 };
@@ -76,6 +84,8 @@ pub(crate) struct Plan<'a> {
     /// For A and B, by [`Side`].
     pub inputs: [OperandPlan; 2],
     pub hoisting: HoistPlan,
+    /// If B is quantised in groups.
+    pub groups: Option<GroupPlan>,
     /// The layout of C in scratch, if it is packed.
     pub packed_c: Option<Encoding>,
     /// KC, if K can have several blocks.
@@ -91,24 +101,33 @@ pub(crate) struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// The problem must be valid, and the config without variants.
     pub fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
-        require!(problem.b_group.is_none(), [], "grouped weights have no kernels");
-        check_ranges(&config)?;
+        mac::settle(problem, &mut config, isa);
+        groups::settle(problem, &mut config);
+        check_ranges(problem, &config)?;
         check_masks(&config, isa)?;
         let lanes = LaneLayout::of(problem, &config, isa);
-        lanes.check(&config)?;
+        lanes.check(problem, &config)?;
         let fringe = fringe::width(problem, &config, &lanes);
         let axis = |side| AxisPlan::new(problem, &config, &lanes, side, fringe);
         let axes = [axis(Side::A)?, axis(Side::B)?];
         [config.remainder_m, config.remainder_n] = axes.map(|axis| axis.remainder);
         let block_k = reduction::block(problem, &config, fringe::trip(fringe, &lanes));
         config.remainder_k = reduction::remainder(problem, &config, &lanes, block_k.is_some())?;
-        let hoisting = HoistPlan::new(problem, lanes.mac.b, config.hoist);
-        if problem.const_b && !(config.pack_b == Packing::Panel && hoisting.widens_in_call()) {
+        mac::check_split(problem, &config, block_k)?;
+        let hoisting = HoistPlan::new(problem, lanes.input(Side::B), config.hoist);
+        let groups = GroupPlan::new(problem, &config, &lanes, &hoisting, isa);
+        let may_widen = groups.as_ref().map_or(hoisting.widens_in_call(), |it| it.decodes_panels);
+        if problem.const_b && !(config.pack_b == Packing::Panel && may_widen) {
             config.pack_b = Packing::Whole;
         }
 
-        let inputs =
+        let [a, mut b] =
             Side::BOTH.map(|side| OperandPlan::new(problem, &config, &lanes, &hoisting, side));
+        if let Some(groups) = &groups {
+            GroupPlan::check(problem, &config, &lanes, b.panel)?;
+            b = b.grouped(groups, &config);
+        }
+        let inputs = [a, b];
         for (input, axis) in inputs.iter().zip(&axes) {
             input.check(problem, &config, &lanes, axis)?;
         }
@@ -128,10 +147,11 @@ impl<'a> Plan<'a> {
             axes,
             inputs,
             hoisting,
+            groups,
             block_k,
         };
         for side in Side::BOTH {
-            plan.axes[side].is_cyclic = plan.deals_cyclically(side);
+            plan.axes[side].cyclic_lot = plan.cyclic_lot(side);
         }
         plan.check_results()?;
         plan.check_budgets()?;
@@ -149,15 +169,24 @@ impl<'a> Plan<'a> {
         Ok(self)
     }
 
-    /// Only stored rows that are read in place and run along K can be streams of their own.
-    fn deals_cyclically(&self, side: Side) -> bool {
-        let axis = &self.axes[side];
-        side.settings(&self.config).is_cyclic
-            && self.inputs[side].mode == PackingMode::InPlace
+    /// How many adjacent rows or columns are dealt to the tiles at a time, if they are. Each lot must
+    /// be a stream of its own: a stored row along K that is read in place, or a panel of words.
+    fn cyclic_lot(&self, side: Side) -> Option<u32> {
+        let (axis, input) = (&self.axes[side], &self.inputs[side]);
+        let has_rows = input.mode == PackingMode::InPlace
             && !self.lanes.fills_lanes(side)
-            && side.has_rows_along_k(self.problem)
+            && side.has_rows_along_k(self.problem);
+        let has_panels = self.groups.is_some()
+            && side == Side::B
+            && (input.panel < axis.tile
+                && input.outer == OuterOrder::KInner
+                && !input.widens_panels)
+            && (axis.remainder != Remainder::Balance && !self.has_transposed_operand());
+        let is_dealt = side.settings(&self.config).is_cyclic
+            && (has_rows || has_panels)
             && self.packed_c.is_none()
-            && axis.has_run_of_tiles()
+            && axis.has_run_of_tiles();
+        is_dealt.then_some(if has_rows { 1 } else { input.panel })
     }
 
     /// Checks the knobs that concern C.
@@ -182,6 +211,16 @@ impl<'a> Plan<'a> {
             "partial sums do not fit in a C of {c}, so block_k needs pack_c"
         );
         Ok(())
+    }
+
+    /// Whether A is rounded to bytes as it is packed.
+    pub fn rounds_a(&self) -> bool {
+        self.groups.is_some() && self.config.byte_products
+    }
+
+    /// Whether A is offset, so that the sums of B's columns must correct the results.
+    pub fn offsets_a(&self) -> bool {
+        self.lanes.offsets_a(self.problem)
     }
 
     /// The values of K in one trip of the microkernel's loop.
@@ -253,23 +292,28 @@ impl<'a> Plan<'a> {
         (self.config.prefetch_next > 0 && !is_scattered).then_some(side)
     }
 
+    fn has_transposed_operand(&self) -> bool {
+        let is_transposed = |operand: &Operand| operand.axes[0] == Some(Dimension::N);
+        self.problem.epilogue_operands().iter().any(is_transposed)
+    }
+
     /// Whether some tile of C or of an epilogue's operand may need a staging buffer: because its
     /// lanes are not adjacent in memory, or because it ends where no vector access can stop.
     pub fn stages_tiles(&self) -> bool {
         let is_masked = self.axes[self.lanes.side].remainder == Remainder::Mask;
-        let is_transposed = |operand: &Operand| operand.axes[0] == Some(Dimension::N);
         let pads_dynamically =
             |axis: &AxisPlan| axis.size.is_dynamic() && axis.remainder == Remainder::Pad;
         self.lanes.side == Side::A
-            || self.axes[self.lanes.side].is_cyclic
-            || self.problem.epilogue_operands().iter().any(is_transposed)
+            || self.axes[self.lanes.side].cyclic_lot == Some(1)
+            || self.has_transposed_operand()
             || self.axes.iter().any(pads_dynamically)
             || (is_masked && self.problem.c_dtype().bytes() < 4)
     }
 }
 
-fn check_ranges(config: &Config) -> Result<(), Illegal> {
-    for (knob, min, max) in RANGES {
+fn check_ranges(problem: &Problem, config: &Config) -> Result<(), Illegal> {
+    let is_chosen = |knob: &Knob| problem.b_group.is_none() || !FIXED_KNOBS.contains(knob);
+    for (knob, min, max) in RANGES.into_iter().filter(|(knob, ..)| is_chosen(knob)) {
         let value = knob.get(config);
         require!(
             (Value::Number(min)..=Value::Number(max)).contains(&value),

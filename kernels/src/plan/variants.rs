@@ -83,10 +83,20 @@ fn variant_plan<'a>(
     variant.overrides.apply(&mut config)?;
     let plan = Plan::new(problem, config, isa)?;
     let same_b = plan.inputs[Side::B].encoding == shared.encoding
-        && plan.hoisting.hoisted == main.hoisting.hoisted;
+        && plan.hoisting.hoisted == main.hoisting.hoisted
+        && plan.config.group_scales == main.config.group_scales;
     require!(
         same_b || !problem.const_b,
-        [Knob::PanelN, Knob::TileK, Knob::Vectorize, Knob::SwizzleB, Knob::OuterB, Knob::Hoist],
+        [
+            Knob::PanelN,
+            Knob::TileK,
+            Knob::Vectorize,
+            Knob::SwizzleB,
+            Knob::OuterB,
+            Knob::Hoist,
+            Knob::Nibbles,
+            Knob::GroupScales
+        ],
         "all variants share the packed B, but this one would pack it differently"
     );
     Ok(plan)

@@ -28,6 +28,7 @@ pub use self::{
     coefficient::Coefficient,
     epilogue::{Epilogue, Step},
     error::ProblemError,
+    quantization::NumberFormats,
     size::{Size, Sizes},
 };
 use crate::{

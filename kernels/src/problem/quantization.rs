@@ -6,7 +6,17 @@
 use super::{Problem, ProblemError, Scale};
 use crate::ElementType::{self, F16, F32, I8, U4};
 
-pub(crate) const GROUP_SIZES: [u32; 5] = [16, 32, 64, 128, 256];
+const GROUP_SIZES: [u32; 5] = [16, 32, 64, 128, 256];
+
+/// The fields of a problem that decide which multiply-adds its kernels may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NumberFormats {
+    dtype: ElementType,
+    b_dtype: ElementType,
+    is_grouped: bool,
+    a_quant: Option<ElementType>,
+    b_bits: u32,
+}
 
 pub(super) fn default_scale_dtype() -> ElementType {
     F32
@@ -31,12 +41,19 @@ impl Problem {
         self.b_group.is_some() || self.has_7_bit_weights()
     }
 
+    /// Equal for problems that are multiplied alike. Those share a peak, and can share configs.
+    #[doc(hidden)]
+    pub fn number_formats(&self) -> NumberFormats {
+        let Self { dtype, b_dtype, b_group, a_quant, b_bits, .. } = *self;
+        NumberFormats { dtype, b_dtype, is_grouped: b_group.is_some(), a_quant, b_bits }
+    }
+
     pub(crate) fn has_7_bit_weights(&self) -> bool {
         self.b_bits == 7
     }
 
     /// The zero point of every group, unless each has its own.
-    pub(crate) fn common_zero_point(&self) -> Option<i32> {
+    pub(crate) fn common_zero_point(&self) -> Option<u32> {
         (!self.b_zero).then_some(if self.b_dtype == U4 { 8 } else { 0 })
     }
 

@@ -64,7 +64,7 @@ pub(super) struct Layout {
 
 /// Every so many values of an A that may be rounded hold their group's largest magnitude, so that a
 /// scale for any part of a group is the same.
-const FINEST_GROUP: usize = 16;
+pub(super) const FINEST_GROUP: usize = 16;
 
 impl Layout {
     pub fn new(operand: Operand, sizes: Sizes) -> Self {
@@ -239,7 +239,7 @@ impl Sampler {
                 }
                 let position = [member, row, 0, depth];
                 let is_peak = depth == peak && self.values == TestValues::Exact;
-                a.set(position, factor * if is_peak { 127.0 } else { a.get(position) });
+                a.set(position, factor * if is_peak { 127.0 } else { self.float() });
             }
         }
     }

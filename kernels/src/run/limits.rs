@@ -12,8 +12,10 @@ use super::{
     footprint::Footprint,
 };
 use crate::{
-    ElementType, Entry, Isa,
+    ElementType, Entry, Isa, Problem,
     ir::{BinaryOp, Builder, Int, Op, Source, Type},
+    lower::split_sums,
+    plan::Arithmetic,
 };
 
 /// A single sequential stream does not saturate memory.
@@ -21,7 +23,11 @@ const STREAMS: usize = 8;
 
 const LINE_BYTES: usize = 64;
 
-/// Runs as many operations a second as this host can, for one type on one instruction set.
+/// The best of so many short runs tells which of several loops is fastest.
+const CHOOSING_ROUNDS: usize = 20;
+const CHOOSING_TRIPS: usize = 5000;
+
+/// Runs as many operations a second as this host can, for one problem on one instruction set.
 pub struct Peak {
     executable: Executable,
     /// The multiplications and additions in a trip.
@@ -29,30 +35,46 @@ pub struct Peak {
 }
 
 impl Peak {
-    /// The loop for products with an A of this type.
-    pub fn new(isa: Isa, dtype: ElementType) -> Result<Self, RunError> {
-        let (mac, capabilities) = (isa.mac(dtype), isa.capabilities());
+    /// The fastest loop among the ways in which a kernel for this problem may multiply.
+    pub fn new(isa: Isa, problem: &Problem) -> Result<Self, RunError> {
+        let loops = Arithmetic::all(problem, isa).into_iter().map(|it| Self::of(isa, it));
+        let mut loops = loops.collect::<Result<Vec<_>, _>>()?;
+        if loops.len() > 1 {
+            let mut best = vec![0.0_f64; loops.len()];
+            for index in (0..loops.len()).cycle().take(CHOOSING_ROUNDS * loops.len()) {
+                let seconds = loops[index].time(CHOOSING_TRIPS).as_secs_f64();
+                best[index] = best[index].max(loops[index].flops_per_trip / seconds);
+            }
+            let fastest = (0..loops.len()).max_by(|&a, &b| best[a].total_cmp(&best[b]));
+            loops.swap(0, fastest.unwrap_or(0));
+        }
+        Ok(loops.swap_remove(0))
+    }
+
+    fn of(isa: Isa, Arithmetic { mac, is_split }: Arithmetic) -> Result<Self, RunError> {
+        let capabilities = isa.capabilities();
         let ty = Type { element: mac.sum, bytes: capabilities.vector_bytes };
         let mut b = Builder::new();
         let trips = b.parameter();
-        // As untyped bytes, one register can be both factors of any shape.
-        let (ones, raw) = (b.splat(ty, 1.0), Type { element: ElementType::U8, ..ty });
-        let input = b.repeat_bytes(ones, mac.sum.bytes(), raw);
-        let sums: Vec<_> =
-            (0..capabilities.registers * 3 / 4).map(|_| b.vector(ty, Op::Zero)).collect();
+        // These bytes are ordinary numbers in every type, so one register can be both factors.
+        let input = b.pattern(ty.bytes, 0x3f3f_3f3f);
+        let sums = Vec::from_iter(
+            (0..capabilities.registers * 3 / 8).map(|_| [(); 2].map(|()| b.vector(ty, Op::Zero))),
+        );
         b.repeat("trips", trips, &[], |b, _| {
-            for &sum in &sums {
-                if mac.fused {
-                    b.update(sum, ty, Op::MulAdd(mac, input, Source::Reg(input)));
-                } else {
-                    let products = b.vector(ty, Op::Product(mac, input, Source::Reg(input)));
-                    b.update(sum, ty, Op::Binary(BinaryOp::Add, sum, Source::Reg(products)));
+            for &two in &sums {
+                match mac.pairs().filter(|_| is_split) {
+                    Some(pairs) => split_sums::add(b, ty, two, pairs, (input, Source::Reg(input))),
+                    None => two
+                        .iter()
+                        .for_each(|&sum| b.multiply_add(sum, ty, mac, input, Source::Reg(input))),
                 }
             }
         });
+        let products = sums.len() as u32 * if is_split { 1 } else { 2 };
         Ok(Self {
             executable: Executable::of_function(isa, &b.finish(None))?,
-            flops_per_trip: f64::from(2 * ty.lanes() * mac.depth) * sums.len() as f64,
+            flops_per_trip: f64::from(2 * ty.lanes() * mac.depth * products),
         })
     }
 
@@ -124,16 +146,27 @@ mod tests {
     use strum::VariantArray;
 
     use super::*;
-    use crate::element::TYPE_PAIRS;
+
+    const PROBLEMS: [&str; 7] = [
+        "f32",
+        "f64",
+        "i8",
+        "u8 b_dtype=i8",
+        "u8 b_dtype=i8 b_bits=7",
+        "b_dtype=u4 b_group=32 a_quant=i8 const_b trans_b",
+        "b_dtype=i8 b_group=32 a_quant=i8 const_b trans_b",
+    ];
 
     /// A loop is verified and encoded before the CPU is asked, so this covers every target.
     #[test]
     fn every_instruction_set_has_valid_loops() {
         for &isa in Isa::VARIANTS {
-            let peaks = TYPE_PAIRS.map(|(dtype, _)| Peak::new(isa, dtype).map(|it| it.time(2)));
+            let problems = PROBLEMS.map(|words| format!("1x1x1 {words}").parse().unwrap());
+            let ways = problems.iter().flat_map(|problem| Arithmetic::all(problem, isa));
+            let peaks = ways.map(|it| Peak::of(isa, it).map(|it| it.time(2)));
             let bandwidth =
                 Bandwidth::new(isa, 4096).and_then(|it| it.time(2, &mut Arena::default(), 0));
-            for outcome in peaks.into_iter().chain([bandwidth]) {
+            for outcome in peaks.chain([bandwidth]) {
                 assert_eq!(outcome.is_ok(), isa.missing_on_host().is_empty(), "{isa}: {outcome:?}");
             }
         }

@@ -9,7 +9,7 @@ use std::{
     ops::Range,
 };
 
-use super::data::{Array, Position, TestOperands, TestValues, coefficients};
+use super::data::{Array, FINEST_GROUP, Position, TestOperands, TestValues, coefficients};
 use crate::{ElementType, Problem, Sizes, Step, operand::Operand};
 
 /// The columns of B that are decoded at a time.
@@ -23,7 +23,7 @@ const ACTIVATION_ERROR: [f64; 2] = [5e-7, 2e-14];
 const ROUNDING_SHARE: f64 = 0.5001 / 127.0;
 
 /// A group whose magnitudes are all below this may be rounded to zeros.
-const NEGLIGIBLE_MAGNITUDE: f64 = 1e-36;
+const NEGLIGIBLE_MAGNITUDE: f64 = 1e-30;
 
 /// Up to this K, the sums of exact test values times grouped weights stay within 24 bits by a
 /// margin of eight standard deviations.
@@ -104,7 +104,7 @@ pub(super) struct Reference<'a> {
     coefficients: [f64; 2],
     /// The error of a sum, relative to the norms of its row of A and its column of B.
     relative_error: f64,
-    /// The size of the groups of A, if rounding those to bytes may change them.
+    /// The size of the groups of A, if a kernel may round those to bytes.
     rounded_group: Option<usize>,
 }
 
@@ -120,8 +120,6 @@ impl<'a> Reference<'a> {
         let is_exact = values == TestValues::Exact
             && coefficients.iter().all(keeps_exact)
             && (problem.b_group.is_none() || sizes.k <= LONGEST_EXACT_GROUPED_SUM);
-        let rounded_group =
-            problem.a_quant.and(problem.b_group).filter(|_| values == TestValues::Real);
         // Rounding errors add up like a random walk, so they grow with the root of K.
         let roundings = if is_exact { 0.0 } else { 4.0 * (sizes.k as f64).sqrt() + 8.0 };
         let array = |operand: Operand| &operands[operand.role];
@@ -134,7 +132,7 @@ impl<'a> Reference<'a> {
             old_c,
             b_scales: problem.b_scales().or(problem.group_scales()).map(array),
             b_zeros: problem.group_zeros().map(array),
-            rounded_group: rounded_group.map(|size| size as usize),
+            rounded_group: problem.a_quant.and(problem.b_group).map(|size| size as usize),
             epilogue: problem.epilogue_operands().into_iter().map(array).collect(),
             coefficients,
             relative_error: problem.sum_dtype().epsilon() * roundings,
@@ -172,11 +170,7 @@ impl<'a> Reference<'a> {
 
     /// For each group of a row of A that may be rounded, the most by which that changes a value.
     fn rounding_errors(&self, row: &[f64]) -> Vec<f64> {
-        let error = |group: &[f64]| {
-            let largest = group.iter().fold(0.0, |largest, it| it.abs().max(largest));
-            (largest * ROUNDING_SHARE).max(largest.min(NEGLIGIBLE_MAGNITUDE))
-        };
-        self.rounded_group.iter().flat_map(|&size| row.chunks(size).map(error)).collect()
+        self.rounded_group.iter().flat_map(|&size| row.chunks(size).map(rounding_error)).collect()
     }
 
     /// For each such group, the sums of the magnitudes of the weights that it meets.
@@ -227,6 +221,20 @@ impl<'a> Reference<'a> {
             Step::Dequant => x.plus(0.0, F32).times(operand(), F32),
             Step::Requant => x.plus(0.0, F32).times(operand(), F32).quantised(operand()),
         })
+    }
+}
+
+/// It is 0 if the values are whole steps of a power of two under every scale that a kernel may choose.
+fn rounding_error(group: &[f64]) -> f64 {
+    let largest_of = |values: &[f64]| values.iter().fold(0.0, |largest, it| it.abs().max(largest));
+    let (largest, step) = (largest_of(group), largest_of(group) / 127.0);
+    let is_exact = step.log2().fract() == 0.0
+        && group.chunks(FINEST_GROUP).all(|part| largest_of(part) == largest)
+        && group.iter().all(|value| (value / step).fract() == 0.0);
+    match largest {
+        ..NEGLIGIBLE_MAGNITUDE => largest,
+        _ if is_exact => 0.0,
+        _ => largest * ROUNDING_SHARE,
     }
 }
 

@@ -23,6 +23,7 @@ pub(super) fn row_major(problem: &Problem) -> Result<Problem, Cause> {
     let of_b_alone = [
         (problem.const_b, "const_b"),
         (problem.b_scale != Scale::None, "b_scale"),
+        (problem.b_bits == 7, "b_bits"),
         (problem.b_dtype != problem.dtype, "two types"),
     ];
     if let Some((_, what)) = of_b_alone.into_iter().find(|&(applies, _)| applies) {
@@ -33,7 +34,8 @@ pub(super) fn row_major(problem: &Problem) -> Result<Problem, Cause> {
         *step = match *step {
             Step::ScaleM => Step::ScaleN,
             Step::ScaleN => Step::ScaleM,
-            Step::Add | Step::AddTransposed | Step::Relu | Step::Clamp { .. } | Step::Gelu => *step,
+            Step::Add | Step::AddTransposed | Step::Mul => *step,
+            Step::Relu | Step::Clamp { .. } | Step::Gelu | Step::GeluTanh | Step::Silu => *step,
             other => return Err(Cause::ColumnMajor(other.to_string())),
         };
     }

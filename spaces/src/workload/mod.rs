@@ -135,11 +135,10 @@ impl Workload {
         add_up(self.items.iter().cloned(), |item| item.problem.clone())
     }
 
-    /// The workload as CSV, which reads back as the same names and problems. It has `alpha` and
-    /// `beta` only if some problem needs them, and every other column always.
+    /// The workload as CSV, which reads back as the same names and problems. It has the columns for
+    /// coefficients and for quantisation only if some problem needs them, and every other always.
     pub fn to_csv(&self) -> String {
-        let is_scaled = self.items.iter().any(|item| item.problem.is_scaled());
-        table::write(&self.items, if is_scaled { Columns::All } else { Columns::Unscaled })
+        table::write(&self.items, Columns::for_items(&self.items))
     }
 
     /// The same with only the columns of a BLAS call, for a workload of such calls.

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use tilewright_kernels::ElementType;
+use tilewright_kernels::internal::NumberFormats;
 
 use super::worker::{Client, Request, Setup};
 use crate::provider::{Disturbance, Supervisor, Trouble};
@@ -11,7 +11,7 @@ use crate::provider::{Disturbance, Supervisor, Trouble};
 /// The worker, and the peaks that it has measured.
 pub(super) struct Measurer {
     pub client: Client,
-    peaks: HashMap<ElementType, f64>,
+    peaks: HashMap<NumberFormats, f64>,
 }
 
 impl Measurer {
@@ -26,7 +26,7 @@ impl Measurer {
         measure_again: bool,
         supervisor: Supervisor,
     ) -> Result<f64, Trouble> {
-        let known = self.peaks.get(&setup.problem.dtype).copied();
+        let known = self.peaks.get(&setup.problem.number_formats()).copied();
         if let Some(peak) = known.filter(|_| !measure_again) {
             return Ok(peak);
         }
@@ -35,7 +35,7 @@ impl Measurer {
             (supervisor.warn)(Disturbance::Busy);
         }
         let peak = known.unwrap_or(0.0).max(setup.threads as f64 / rounds.least(0));
-        self.peaks.insert(setup.problem.dtype, peak);
+        self.peaks.insert(setup.problem.number_formats(), peak);
         Ok(peak)
     }
 }

@@ -119,7 +119,7 @@ impl Provider for Product {
         if !known.contains_key(other) {
             known.insert(other.clone(), ProductKey::read(other));
         }
-        let kind = |key: &ProductKey| (key.isa, key.problem.dtype, key.problem.b_dtype);
+        let kind = |key: &ProductKey| (key.isa, key.problem.number_formats());
         let other = known[other].as_ref().filter(|other| kind(other) == kind(&self.key))?;
         Some(self.key.distance(other))
     }

@@ -16,8 +16,15 @@ use crate::provider::ConfigSpace;
 const GUESSES: usize = 12;
 
 /// With another value of one of these, the best tile and blocks are others too.
-const STRUCTURAL_KNOBS: [Knob; 5] =
-    [Knob::Hoist, Knob::Vectorize, Knob::PackA, Knob::PackB, Knob::VectorBits];
+const STRUCTURAL_KNOBS: [Knob; 7] = [
+    Knob::Hoist,
+    Knob::Vectorize,
+    Knob::PackA,
+    Knob::PackB,
+    Knob::VectorBits,
+    Knob::ByteProducts,
+    Knob::SplitSums,
+];
 
 pub(super) struct ProductSpace {
     space: KernelSpace,

@@ -11,8 +11,16 @@ use super::{buckets::panel_width, space::ProductSpace};
 use crate::provider::ConfigSpace;
 
 /// Those that matter most come last, since the last vary first.
-pub(super) const KNOBS: [Knob; 6] =
-    [Knob::OuterB, Knob::SwizzleB, Knob::TileK, Knob::Vectorize, Knob::PanelN, Knob::Hoist];
+pub(super) const KNOBS: [Knob; 8] = [
+    Knob::OuterB,
+    Knob::SwizzleB,
+    Knob::TileK,
+    Knob::Vectorize,
+    Knob::Nibbles,
+    Knob::PanelN,
+    Knob::GroupScales,
+    Knob::Hoist,
+];
 
 /// A panel of more vectors leaves too few registers for many rows.
 const MOST_PANEL_VECTORS: u32 = 4;
@@ -66,11 +74,11 @@ pub(super) fn all(space: &ProductSpace) -> Vec<WeightLayout> {
     likely.iter().cloned().chain(combinations).sorted_by_cached_key(distance).collect()
 }
 
-/// The width of the weights and of their panels decides the speed of few rows. The other knobs
-/// seldom gain on their own.
+/// The width of the weights and of their panels, and the place of their scales, decide the speed of
+/// few rows. The other knobs seldom gain on their own.
 fn cost_of_changing(knob: Knob) -> usize {
     match knob {
-        Knob::Hoist => 1,
+        Knob::Hoist | Knob::GroupScales => 1,
         Knob::PanelN => 2,
         _ => 6,
     }

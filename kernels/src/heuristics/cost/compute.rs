@@ -6,12 +6,31 @@
 use super::{constants::*, footprint::pitch_of, overlap};
 use crate::{
     Config, Packing, Problem, Remainder, Target,
+    core_model::Core,
     ir::{CACHE_LINE, SEGMENT},
-    plan::{LaneLayout, Side},
+    plan::{Arithmetic, LaneLayout, Side},
 };
 
 /// Transposing works on at most so many bytes at a time.
 const TRANSPOSED_BYTES: u32 = 32;
+
+/// The cycles for one vector of products, with so many other vector operations beside it.
+pub(in crate::heuristics) fn product_cycles(
+    core: &Core,
+    arithmetic: Arithmetic,
+    bytes: u32,
+    others: f64,
+) -> f64 {
+    let [multiplications, operations] = arithmetic.operations().map(f64::from);
+    let ports =
+        if arithmetic.mac.sum.is_float() { core.multiply_adds } else { core.integer_multiplies };
+    (multiplications / ports.rate(bytes)).max(operation_cycles(core, bytes, operations + others))
+}
+
+/// The cycles for so many vector operations of any kind.
+pub(in crate::heuristics) fn operation_cycles(core: &Core, bytes: u32, count: f64) -> f64 {
+    count / (VECTOR_PORTS_PER_MULTIPLIER * core.multiply_adds.rate(bytes))
+}
 
 /// The tiles of one batch member.
 pub(in crate::heuristics) struct Tiles<'a> {
@@ -36,7 +55,9 @@ impl Tiles<'_> {
                 || steps * self.step(rows as f64, width, splits) + self.output(rows as f64, width);
             if down * across > 0 { (down * across) as f64 * tile() } else { 0.0 }
         };
-        shapes.map(of_shape).sum::<f64>() + self.fringe_cycles()
+        // The sums of B's columns are one more row.
+        let sums = widths.map(|widths| ((self.lanes.offsets_a(self.problem).into(), 1), widths));
+        shapes.chain(sums).map(of_shape).sum::<f64>() + self.fringe_cycles()
     }
 
     /// For packing all of an operand once, in a loop of its own.
@@ -113,8 +134,9 @@ impl Tiles<'_> {
         let (bytes, per_vector) = (self.lanes.bytes(), self.lanes.per_vector(self.lanes.side));
         let (whole, left) = ((width as u32 - 1) / per_vector, (width as u32 - 1) % per_vector + 1);
         let last = (left * bytes / per_vector).next_power_of_two().max(SEGMENT);
-        let ports = self.target.core.multiply_adds;
-        f64::from(whole) / ports.rate(bytes) + 1.0 / ports.rate(last)
+        let arithmetic = Arithmetic::new(self.problem, self.lanes.mac, self.config.split_sums);
+        let cycles = |bytes| product_cycles(&self.target.core, arithmetic, bytes, 0.0);
+        f64::from(whole) * cycles(bytes) + cycles(last)
     }
 
     /// When multiplying by lane, a row with its own register loads one vector for several steps.

@@ -12,6 +12,9 @@ pub const MEMORY_FRICTION: f64 = 0.43;
 /// The share of the friction that is left if one of the two is far shorter.
 pub const LEAST_FRICTION: f64 = 0.067;
 
+/// Most cores have three ports for simple vector operations beside two for multiply-adds.
+pub const VECTOR_PORTS_PER_MULTIPLIER: f64 = 1.5;
+
 // Cycles in a tile, beside those that the core's ports account for.
 pub const WIDE_LOAD_CYCLES: f64 = 0.037;
 pub const TILE_OVERHEAD: f64 = 1.5;

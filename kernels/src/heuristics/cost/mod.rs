@@ -14,7 +14,11 @@ mod nest;
 mod streams;
 mod traffic;
 
-pub(super) use self::{compute::Tiles, footprint::Cache, nest::Nest};
+pub(super) use self::{
+    compute::{Tiles, operation_cycles, product_cycles},
+    footprint::Cache,
+    nest::Nest,
+};
 use self::{constants::*, footprint::Footprint, streams::Streams, traffic::Traffic};
 use crate::{
     Target,
@@ -29,7 +33,7 @@ pub(super) fn cycles(plan: &Plan, target: &Target) -> f64 {
 }
 
 /// The time of two things that run at once. `friction` is what equal ones add, as a share of one.
-fn overlap(first: f64, second: f64, friction: f64) -> f64 {
+pub(super) fn overlap(first: f64, second: f64, friction: f64) -> f64 {
     let (shorter, longer) = (first.min(second), first.max(second));
     let closeness = if shorter > 0.0 { (shorter / longer).powi(2) } else { 0.0 };
     longer + friction * shorter * (LEAST_FRICTION + (1.0 - LEAST_FRICTION) * closeness)

@@ -148,7 +148,7 @@ impl<'a> Nest<'a> {
     /// A tile's rows, which lie further apart if they are dealt cyclically.
     pub fn dealt(&self, side: Side, rows: Footprint) -> Footprint {
         let apart =
-            if self.plan.axes[side].is_cyclic { self.size[side] / self.tile[side] } else { 1 };
+            if self.plan.axes[side].is_cyclic() { self.size[side] / self.tile[side] } else { 1 };
         Footprint { pitch: rows.pitch.saturating_mul(apart), ..rows }
     }
 

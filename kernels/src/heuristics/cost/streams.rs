@@ -46,7 +46,7 @@ impl Streams {
                 if is_one_stream { Self::SEQUENTIAL } else { Self { count, bytes } }
             }
             _ if nest.has_rows_along_k(side) => {
-                Self::along(panel, block).joined(block, axis.is_cyclic)
+                Self::along(panel, block).joined(block, axis.is_cyclic())
             }
             PackingMode::Block | PackingMode::Whole => {
                 Self::along(Footprint { rows: nest.plan.packing_k(side).into(), ..block }, block)
@@ -62,7 +62,7 @@ impl Streams {
 
     pub fn of_results(nest: &Nest) -> Self {
         let block = nest.results(nest.block);
-        Self::along(nest.swept_results(), block).joined(block, nest.plan.axes[Side::A].is_cyclic)
+        Self::along(nest.swept_results(), block).joined(block, nest.plan.axes[Side::A].is_cyclic())
     }
 
     /// The share of their lines that no prefetcher foresees.

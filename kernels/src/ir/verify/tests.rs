@@ -134,10 +134,13 @@ fn an_operation_takes_its_own_element_type() {
     assert_eq!(fault([load(U, I32), to_float(U), double(U, F32)]), None);
     assert_eq!(fault([load(U, I32), double(U, F32)]), mistyped(U, F32, I32));
     assert_eq!(fault([load(U, F32), to_float(U)]), mistyped(U, I32, F32));
-    assert_eq!(fault([load(U, F32), vector(V, I32, Op::Narrow(U))]), mistyped(U, I32, F32));
+    assert_eq!(
+        fault([load(U, F32), vector(V, I32, Op::Narrow(U, ElementType::I8))]),
+        mistyped(U, I32, F32)
+    );
 
-    let bytes = MacShape { a: U8, b: I8, sum: I32, depth: 4, fused: true };
-    let product = |left, right| vector(W, I32, Op::Product(bytes, left, Source::Reg(right)));
+    let bytes = MacShape { a: U8, b: I8, sum: I16, depth: 2, fused: false };
+    let product = |left, right| vector(W, I16, Op::Product(bytes, left, Source::Reg(right)));
     assert_eq!(fault([load(U, U8), load(V, I8), product(U, V)]), None);
     assert_eq!(fault([load(U, U8), load(V, I8), product(V, U)]), mistyped(V, U8, I8));
 }

@@ -5,7 +5,7 @@
 
 use super::{contents::Contents, error::Fault};
 use crate::{
-    ElementType::{F32, F64, I8, I32},
+    ElementType::{F32, F64, I8, I16, I32, U8},
     ir::{
         Address, BinaryOp, Capabilities, MacShape, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg,
     },
@@ -32,7 +32,7 @@ pub(super) fn operation(
     let result = match op {
         Op::Zero => Contents::Bits,
         Op::Mask(_) => Contents::Mask { lane_bytes: ty.element.bytes() },
-        Op::Narrow(_) => Contents::Elements(I8),
+        Op::Narrow(_, to) => Contents::Elements(to),
         _ => Contents::of(ty.element),
     };
     Ok(Signature { inputs: rule.inputs, result })
@@ -65,16 +65,21 @@ pub(super) fn address(address: Address) -> Result<(), Fault> {
     require(matches!(scale, 1 | 2 | 4 | 8), Fault::AddressScale(scale))
 }
 
-/// Arithmetic is on the types of sums. The narrower types are only moved and converted.
+/// Most arithmetic is on the types of sums. The narrower types are only moved, converted and added.
 fn has_result_type(op: Op, Type { element, bytes }: Type) -> bool {
     match op {
         Op::Binary(BinaryOp::Div, ..) => matches!(element, F32 | F64),
-        Op::Splat(_) | Op::SplatScalar(_) | Op::Mask(_) | Op::Binary(..) | Op::PairSum(..) => {
+        Op::Binary(BinaryOp::And | BinaryOp::Or, ..) | Op::Shift { .. } => element == U8,
+        Op::Binary(BinaryOp::Add, ..) if element == U8 => true,
+        Op::Binary(BinaryOp::Add | BinaryOp::Sub, ..) if element == I16 => true,
+        Op::Splat(_) => matches!(element, F32 | F64 | I32 | U8),
+        Op::SplatScalar(_) | Op::Mask(_) | Op::Binary(..) | Op::PairSum(..) => {
             matches!(element, F32 | F64 | I32)
         }
         Op::Product(mac, ..) | Op::MulAdd(mac, ..) => element == mac.sum,
         Op::Convert { from, .. } => from != element && from.bytes() <= element.bytes(),
-        Op::Narrow(_) => element == I32,
+        Op::Narrow(_, to) => element == I32 && matches!(to, I8 | I16),
+        Op::WideningPairSum(_) => element == I32,
         Op::Concat(..) => bytes > SEGMENT,
         _ => true,
     }
@@ -110,13 +115,21 @@ impl Rule {
                 piece(unit, 0, SEGMENT / 2).and(self.take([left, right], own))
             }
             Op::Binary(_, left, right) => self.take([left], own).and(self.source(right, own)),
-            Op::Product(mac, left, right) => self.factors(mac, left, right),
+            Op::WideningPairSum(value) => self.take([value], Contents::Elements(I16)),
+            Op::Shift { value, lane_bytes, count, .. } => {
+                let exists = matches!(lane_bytes, 2 | 4) && (1..8 * lane_bytes).contains(&count);
+                require(exists, Fault::Unsupported("such a shift")).and(self.take([value], own))
+            }
+            Op::Product(mac, left, right) => {
+                require(mac.depth < 4, Fault::Unsupported("four products without a sum"))?;
+                self.factors(mac, left, right)
+            }
             Op::MulAdd(mac, left, right) => {
                 require(mac.fused, Fault::Unsupported("a fused multiply-add"))?;
                 self.take([dst], own).and(self.factors(mac, left, right))
             }
             Op::Convert { from, source } => self.source(source, Contents::Elements(from)),
-            Op::Narrow(value) => self.take([value], own),
+            Op::Narrow(value, _) => self.take([value], own),
         }
     }
 

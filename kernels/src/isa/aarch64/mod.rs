@@ -43,9 +43,16 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
 
 /// `sdot` needs both inputs signed. Other bytes are widened, for `smlal`.
 pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> MacShape {
-    use ElementType::{I8, I16, I32};
-    let (input, depth) = if isa == Isa::NeonDotprod && dtype == I8 { (I8, 4) } else { (I16, 1) };
-    MacShape { a: input, b: input, sum: I32, depth, fused: true }
+    use ElementType::{I8, I16};
+    let bytes = byte_mac(isa);
+    let widened = MacShape { a: I16, b: I16, depth: 1, fused: true, ..bytes };
+    if bytes.fused && dtype == I8 { bytes } else { widened }
+}
+
+/// `sdot`, or else `smull`, `addp` and `saddlp`.
+pub(super) fn byte_mac(isa: Isa) -> MacShape {
+    use ElementType::{I8, I32};
+    MacShape { a: I8, b: I8, sum: I32, depth: 4, fused: isa == Isa::NeonDotprod }
 }
 
 pub(super) fn feature_check(isa: Isa) -> FeatureCheck {
@@ -113,7 +120,8 @@ mod tests {
             (Isa::NeonDotprod, [I8, I8], "sdot"),
             (Isa::NeonDotprod, [U8, I8], "smlal"),
         ] {
-            let [all, by_lane] = count(isa, types, r#"{"vectorize":"n"}"#, mnemonic);
+            let [all, by_lane] =
+                count(isa, types, r#"{"vectorize":"n","byte_products":false}"#, mnemonic);
             assert!(all > 0 && all == by_lane, "{mnemonic}: {by_lane} of {all}");
         }
     }

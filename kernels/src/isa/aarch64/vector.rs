@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
-    ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg},
+    ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Scalar, Shift, Source, Type, Vreg},
 };
 
 /// For inputs from memory. The allocator does not get it.
@@ -40,16 +40,35 @@ const ADDP: [u32; 2] = [0x6e20_d400, 0x4ea0_bc00];
 const FDIV: u32 = 0x6e20_fc00;
 const DOUBLE: u32 = 1 << 22;
 
+// On bytes, and on 16-bit lanes.
+const AND: u32 = 0x4e20_1c00;
+const ORR: u32 = MOV;
+const EOR: u32 = 0x6e20_1c00;
+const ADD_8: u32 = 0x4e20_8400;
+const ADD_16: u32 = 0x4e60_8400;
+const SUB_16: u32 = 0x6e60_8400;
+const ADDP_16: u32 = 0x4e60_bc00;
+/// Sets every byte to 128.
+const MOVI_SIGNS: u32 = 0x4f04_e400;
+
+// Shifts. One field holds both the lanes' size and the count.
+const SHL: u32 = 0x4f00_5400;
+const USHR: u32 = 0x6f00_0400;
+const SSHR: u32 = 0x4f00_0400;
+
 // Multiplications, by a vector and by a lane.
 const FMUL: [u32; 2] = [MUL[0], 0x4f80_9000];
 const FMLA: [u32; 2] = [0x4e20_cc00, 0x4f80_1000];
 const SMLAL: [u32; 2] = [0x0e60_8000, 0x0f40_2000];
 const SDOT: [u32; 2] = [0x4e80_9400, 0x4f80_e000];
+/// Of the low and of the high halves, from bytes to 16 bits.
+const SMULL: [u32; 2] = [0x0e20_c000, 0x4e20_c000];
 
 // Conversions, named for the size of the lanes that they give.
 const SXTL_16: u32 = 0x0f08_a400;
 const UXTL_16: u32 = 0x2f08_a400;
 const SXTL_32: u32 = 0x0f10_a400;
+const SADDLP_32: u32 = 0x4e60_2800;
 const SHLL_32: u32 = 0x2e61_3800;
 const FCVTL_32: u32 = 0x0e21_7800;
 const SCVTF_32: u32 = 0x4e21_d800;
@@ -93,18 +112,27 @@ impl Emitter<'_> {
                 self.binary(opcode, to, ty, left, Source::Reg(right));
             }
             Op::Binary(op, left, right) => {
-                self.binary(by_element(ty.element, arithmetic(op)), to, ty, left, right)
+                self.binary(arithmetic(op, ty.element), to, ty, left, right)
             }
+            Op::Shift { value, direction, lane_bytes, count } => {
+                self.chain(&[shift(direction, 8 * lane_bytes, count)], to, self.physical(value))
+            }
+            Op::WideningPairSum(value) => self.chain(&[SADDLP_32], to, self.physical(value)),
             Op::PairSum(left, right) => {
                 self.binary(by_element(ty.element, ADDP), to, ty, left, Source::Reg(right))
             }
+            Op::Product(mac, left, right) if mac.sum == I16 => self.pair_products(to, left, right),
             Op::Product(mac, left, right) => self.multiply(FMUL, mac, to, left, right),
             Op::MulAdd(mac, left, right) => self.multiply(multiply_add(mac), mac, to, left, right),
+            Op::Convert { from, source } if from.bytes() == 1 && ty.element.bytes() == 1 => {
+                self.flip_signs(to, source)
+            }
             Op::Convert { from, source } => {
                 let source = self.source(source, from, ty.lanes());
                 self.chain(conversion(from, ty.element), to, source);
             }
-            Op::Narrow(value) => self.chain(&[SQXTN_16, SQXTN_8], to, self.physical(value)),
+            Op::Narrow(value, I8) => self.chain(&[SQXTN_16, SQXTN_8], to, self.physical(value)),
+            Op::Narrow(value, _) => self.chain(&[SQXTN_16], to, self.physical(value)),
             Op::Mask(_) | Op::LoadMasked { .. } | Op::Concat(..) | Op::UpperHalf(_) => {
                 unreachable!("the traits rule out {op:?}")
             }
@@ -133,6 +161,21 @@ impl Emitter<'_> {
             }
         }
         SPARE
+    }
+
+    fn flip_signs(&mut self, to: V, source: Source) {
+        let value = self.source(source, U8, SEGMENT);
+        let signs = if value == SPARE { to } else { SPARE };
+        self.asm.op(MOVI_SIGNS, [signs.0]);
+        self.asm.op(EOR, [to.0, value.0, signs.0]);
+    }
+
+    fn pair_products(&mut self, to: V, left: Vreg, right: Source) {
+        let Source::Reg(right) = right else { unreachable!("pairs take two registers") };
+        let (left, right) = (self.physical(left), self.physical(right));
+        self.asm.op(SMULL[0], [SPARE.0, left.0, right.0]);
+        self.asm.op(SMULL[1], [to.0, left.0, right.0]);
+        self.asm.op(ADDP_16, [to.0, SPARE.0, to.0]);
     }
 
     fn binary(&mut self, opcode: u32, to: V, ty: Type, left: Vreg, right: Source) {
@@ -203,14 +246,28 @@ fn by_element(element: ElementType, [single, integer]: [u32; 2]) -> u32 {
 }
 
 /// Only floats are divided.
-fn arithmetic(op: BinaryOp) -> [u32; 2] {
-    match op {
+fn arithmetic(op: BinaryOp, element: ElementType) -> u32 {
+    let choices = match op {
+        BinaryOp::And => return AND,
+        BinaryOp::Or => return ORR,
+        BinaryOp::Add if element == U8 => return ADD_8,
+        BinaryOp::Add if element == I16 => return ADD_16,
+        BinaryOp::Sub if element == I16 => return SUB_16,
         BinaryOp::Add => ADD,
         BinaryOp::Sub => SUB,
         BinaryOp::Mul => MUL,
         BinaryOp::Div => [FDIV; 2],
         BinaryOp::Min => MIN,
         BinaryOp::Max => MAX,
+    };
+    by_element(element, choices)
+}
+
+fn shift(direction: Shift, lane_bits: u32, count: u32) -> u32 {
+    match direction {
+        Shift::Left => SHL | (lane_bits + count) << 16,
+        Shift::Right => USHR | (2 * lane_bits - count) << 16,
+        Shift::RightSigned => SSHR | (2 * lane_bits - count) << 16,
     }
 }
 
@@ -227,6 +284,7 @@ fn conversion(from: ElementType, to: ElementType) -> &'static [u32] {
         (I8, I16) => &[SXTL_16],
         (U8, I16) => &[UXTL_16],
         (I8, F32) => &[SXTL_16, SXTL_32, SCVTF_32],
+        (U8, F32) => &[UXTL_16, SXTL_32, SCVTF_32],
         (Bf16, F32) => &[SHLL_32],
         (F16, F32) => &[FCVTL_32],
         (I32, F32) => &[SCVTF_32],

@@ -30,7 +30,7 @@ static FORMS: LazyLock<Vec<Vec<&OpCodeInfo>>> = LazyLock::new(|| {
         let (info, encoding) = (opcode.op_code(), opcode.encoding());
         let known =
             matches!(encoding, EncodingKind::Legacy | EncodingKind::VEX | EncodingKind::EVEX);
-        known && info.is_instruction() && info.mode64() && !is_beyond_avx512(*opcode)
+        known && info.is_instruction() && info.mode64()
     };
     let mut opcodes: Vec<Opcode> = Opcode::values().filter(usable).collect();
     opcodes.sort_by_key(|opcode| {
@@ -140,6 +140,11 @@ impl Assembler {
         }
     }
 
+    /// An instruction in its AVX-512 form, even where a shorter one takes the same operands.
+    pub fn evex_op(&mut self, mnemonic: Mnemonic, args: &[Arg]) {
+        self.encode(&select(mnemonic, args, true));
+    }
+
     /// An AVX-512 instruction under the mask register. A register result is zero elsewhere.
     pub fn masked_op(&mut self, mnemonic: Mnemonic, mask: Register, args: &[Arg]) {
         let mut instruction = select(mnemonic, args, true);
@@ -214,11 +219,11 @@ impl Assembler {
 }
 
 /// The shortest form of a mnemonic that takes these operands.
-fn select(mnemonic: Mnemonic, args: &[Arg], masked: bool) -> Instruction {
+fn select(mnemonic: Mnemonic, args: &[Arg], is_evex: bool) -> Instruction {
     let broadcasts = args.iter().any(|arg| matches!(arg, Arg::Mem(memory) if memory.is_broadcast));
     let takes_them = |form: &&&OpCodeInfo| {
         let (kinds, encoding) = (form.op_kinds(), form.encoding());
-        (encoding == EncodingKind::EVEX || !(masked || broadcasts))
+        (encoding == EncodingKind::EVEX || !(is_evex || broadcasts))
             && kinds.len() == args.len()
             && args.iter().zip(kinds).all(|(arg, &kind)| arg.fits(kind, encoding))
     };
@@ -234,12 +239,6 @@ fn select(mnemonic: Mnemonic, args: &[Arg], masked: bool) -> Instruction {
         instruction.set_memory_displ_size(8);
     }
     instruction
-}
-
-/// The VEX forms of the dot products belong to a later extension than their EVEX forms.
-fn is_beyond_avx512(opcode: Opcode) -> bool {
-    opcode.encoding() == EncodingKind::VEX
-        && matches!(opcode.mnemonic(), Mnemonic::Vpdpbusd | Mnemonic::Vpdpwssd)
 }
 
 /// Bochs 2.7, which tests the AVX-512 kernels, doubles the short displacement of this form;

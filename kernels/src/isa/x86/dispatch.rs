@@ -5,6 +5,7 @@
 
 use object::elf::R_X86_64_PC32;
 
+use super::is_avx512;
 use crate::{
     Isa,
     isa::{ChoiceRelocation, Rule},
@@ -25,6 +26,7 @@ const FROM_ECX: &[u8] = &[0x89, 0xc8];
 const FROM_EDI: &[u8] = &[0x89, 0xf8];
 const FROM_R8D: &[u8] = &[0x44, 0x89, 0xc0];
 const FROM_R9D: &[u8] = &[0x44, 0x89, 0xc8];
+const FROM_R10D: &[u8] = &[0x44, 0x89, 0xd0];
 
 /// In leaf 1: FMA, OSXSAVE, AVX and F16C.
 const BASELINE: u32 = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
@@ -33,7 +35,7 @@ const BASELINE: u32 = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
 const VERSION: u32 = 0x0fff_0ff0;
 
 /// Gathers the hash of the CPU's name in `r8d`, its version in `r9d`, `xcr0` in `edi`, and leaf 7
-/// of `cpuid` in `ebx` and `ecx`. Then it tries each rule in turn.
+/// of `cpuid` in `ebx`, `ecx` and `r10d`. Then it tries each rule in turn.
 pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     let mut text = vec![0x53]; // push rbx
     hash_name(&mut text);
@@ -46,6 +48,13 @@ pub(crate) fn chooser(rules: &[Rule]) -> Vec<u8> {
     text.extend([0x41, 0x89, 0xc1]); // mov r9d, eax
     let lacks_baseline = require(&mut text, (FROM_ECX, BASELINE, BASELINE));
     text.extend([0x31, 0xc9, 0x0f, 0x01, 0xd0, 0x89, 0xc7]); // xor ecx, ecx; xgetbv; mov edi, eax
+    if rules.iter().any(|rule| rule.isa == Isa::AvxVnni) {
+        // A CPU without subleaf 1 returns zeros for it.
+        put(&mut text, MOV_EAX, 7);
+        text.extend([0xff, 0xc1]); // inc ecx
+        text.extend(CPUID);
+        text.extend([0x41, 0x89, 0xc2, 0x31, 0xc9]); // mov r10d, eax; xor ecx, ecx
+    }
     put(&mut text, MOV_EAX, 7);
     text.extend(CPUID);
     for rule in rules {
@@ -67,8 +76,12 @@ fn tests(rule: &Rule) -> impl Iterator<Item = Test> {
     const F_DQ_BW_VL: u32 = 1 << 16 | 1 << 17 | 1 << 30 | 1 << 31;
     // The system must also save the registers: bits 1 and 2 of `xcr0`, and 5 to 7 for AVX-512.
     let (saved, extensions) =
-        if rule.isa == Isa::Avx2 { (0x06, AVX2) } else { (0xe6, AVX2 | F_DQ_BW_VL) };
-    let vnni = (rule.isa == Isa::Avx512Vnni).then_some((FROM_ECX, 1 << 11, 1 << 11));
+        if is_avx512(rule.isa) { (0xe6, AVX2 | F_DQ_BW_VL) } else { (0x06, AVX2) };
+    let vnni = match rule.isa {
+        Isa::AvxVnni => Some((FROM_R10D, 1 << 4, 1 << 4)),
+        Isa::Avx512Vnni => Some((FROM_ECX, 1 << 11, 1 << 11)),
+        _ => None,
+    };
     let version = rule.version.map(|version| {
         let [family, model] = version.map(u32::from);
         let base = family.min(15);

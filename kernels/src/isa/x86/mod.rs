@@ -1,4 +1,4 @@
-//! The back end for x86-64: AVX2 and AVX-512, under the System V calling convention.
+//! The back end for x86-64: AVX2 and AVX-512, with or without VNNI, under the System V calling convention.
 //!
 //! `rax` and `r11` are scratch registers, which hold nothing from one IR statement to the next.
 //! AVX-512 also reserves `zmm31`, and keeps the live mask in `k1`.
@@ -39,36 +39,50 @@ pub(super) fn capabilities(isa: Isa) -> Capabilities {
         multiplies_by_lane: false,
         has_masks: true,
     };
-    match isa {
-        Isa::Avx2 => avx2,
-        // AVX-512 has no horizontal add, and its replacement takes one register.
-        _ => Capabilities { vector_bytes: 64, registers: 31, folds_broadcasts: true, ..avx2 },
-    }
+    // AVX-512 has no horizontal add, and its replacement takes one register.
+    let avx512 = Capabilities { vector_bytes: 64, registers: 31, folds_broadcasts: true, ..avx2 };
+    if is_avx512(isa) { avx512 } else { avx2 }
 }
 
 /// Only `vpdpbusd` multiplies bytes exactly, since `vpmaddubsw` saturates. Without it, bytes are
 /// widened to 16 bits.
 pub(super) fn integer_mac(isa: Isa, dtype: ElementType) -> MacShape {
-    use ElementType::{I8, I16, I32, U8};
-    let fused = isa == Isa::Avx512Vnni;
-    if fused && dtype == U8 {
-        MacShape { a: U8, b: I8, sum: I32, depth: 4, fused }
-    } else {
-        MacShape { a: I16, b: I16, sum: I32, depth: 2, fused }
+    use ElementType::{I16, U8};
+    let bytes = byte_mac(isa);
+    if bytes.fused && dtype == U8 { bytes } else { MacShape { a: I16, b: I16, depth: 2, ..bytes } }
+}
+
+/// `vpdpbusd`, or else `vpmaddubsw` and `vpmaddwd`.
+pub(super) fn byte_mac(isa: Isa) -> MacShape {
+    use ElementType::{I8, I32, U8};
+    MacShape {
+        a: U8,
+        b: I8,
+        sum: I32,
+        depth: 4,
+        fused: matches!(isa, Isa::AvxVnni | Isa::Avx512Vnni),
     }
+}
+
+fn is_avx512(isa: Isa) -> bool {
+    isa.features().contains(&"avx512f")
 }
 
 pub(super) fn feature_check(isa: Isa) -> FeatureCheck {
     let test = |&feature: &&str| match feature {
-        // Older compilers cannot ask for it by name.
+        // Older compilers cannot ask for these by name.
         "f16c" => "(ecx >> 29 & 1) != 0".to_owned(),
+        "avxvnni" => "(leaf >> 4 & 1) != 0".to_owned(),
         _ => format!("__builtin_cpu_supports(\"{feature}\")"),
     };
-    let preparation = &[
+    const STATEMENTS: &[&str] = &[
         "unsigned eax = 1, ebx, ecx = 0, edx;",
         r#"__asm__("cpuid" : "+a"(eax), "=b"(ebx), "+c"(ecx), "=d"(edx));"#,
         "__builtin_cpu_init();",
+        "unsigned leaf = 7, subleaf = 1;",
+        r#"__asm__("cpuid" : "+a"(leaf), "=b"(ebx), "+c"(subleaf), "=d"(edx));"#,
     ];
+    let preparation = if isa == Isa::AvxVnni { STATEMENTS } else { &STATEMENTS[..3] };
     FeatureCheck { include: None, preparation, tests: isa.features().iter().map(test).collect() }
 }
 
@@ -82,7 +96,7 @@ pub(super) fn encode(isa: Isa, function: &Function) -> Result<Code, OutOfVectors
     let vectors = capabilities(isa).registers as usize;
     let file = RegisterFile { scalars: SCALARS.len(), parameters: &PARAMETERS, vectors };
     let allocation = Allocation::new(function, &file)?;
-    let mut emitter = Emitter { asm: Assembler::new(), allocation, avx512: isa != Isa::Avx2 };
+    let mut emitter = Emitter { asm: Assembler::new(), allocation, avx512: is_avx512(isa) };
     emitter.function(function);
     Ok(emitter.asm.finish())
 }

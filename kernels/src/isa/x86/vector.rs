@@ -8,7 +8,7 @@ use iced_x86::{MemoryOperand, Mnemonic, Mnemonic::*, Register};
 use super::{Emitter, SCRATCH, assembler::Arg};
 use crate::{
     ElementType::{self, Bf16, F16, F32, F64, I8, I16, I32, U8},
-    ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg},
+    ir::{Address, BinaryOp, MacShape, Op, Portion, SEGMENT, Scalar, Shift, Source, Type, Vreg},
 };
 
 /// On AVX-512 the live mask is here, and the vector register that it was allocated is unused.
@@ -51,7 +51,7 @@ impl Emitter {
         match op {
             Op::Zero => self.asm.op(Vxorps, &[narrow; 3]),
             Op::Splat(bits) => {
-                let bytes = ty.element.bytes();
+                let bytes = ty.element.bytes().max(4);
                 let constant = self.asm.constant(&bits.to_le_bytes()[..bytes as usize]);
                 self.asm.op(self.broadcast(bytes, ty), &[to, constant]);
             }
@@ -89,17 +89,24 @@ impl Emitter {
                 self.binary(zip(unit, high), to, ty, left, Source::Reg(right));
             }
             Op::Binary(op, left, right) => {
-                self.binary(arithmetic(op, ty.element), to, ty, left, right)
+                self.binary(self.arithmetic(op, ty.element), to, ty, left, right)
             }
-            Op::Product(mac, left, right) => {
-                let mnemonic =
-                    if mac.sum == I32 { Vpmaddwd } else { arithmetic(BinaryOp::Mul, mac.sum) };
-                self.binary(mnemonic, to, ty, left, right);
+            Op::Shift { value, direction, lane_bytes, count } => {
+                let (value, count) = (self.physical(value, ty.bytes), Arg::Imm(count.into()));
+                self.asm.op(shift(direction, lane_bytes), &[to, value, count]);
             }
-            Op::MulAdd(mac, left, right) => self.binary(multiply_add(mac), to, ty, left, right),
+            Op::Product(mac, left, right) => self.binary(multiply(mac), to, ty, left, right),
+            Op::MulAdd(mac, left, right) => self.multiply_add(to, ty, mac, left, right),
+            Op::WideningPairSum(value) => {
+                let ones = self.asm.constant(&1_u16.to_le_bytes().repeat(ty.bytes as usize / 2));
+                self.asm.op(Vpmaddwd, &[to, self.physical(value, ty.bytes), ones]);
+            }
             Op::PairSum(left, right) => self.pair_sum(to, ty, left, right),
+            Op::Convert { from, source } if from.bytes() == 1 && ty.element.bytes() == 1 => {
+                self.flip_signs(to, ty, source)
+            }
             Op::Convert { from, source } => self.convert(to, ty, from, source),
-            Op::Narrow(value) => self.narrow(dst, ty, value),
+            Op::Narrow(value, element) => self.narrow(dst, ty, value, element),
         }
     }
 
@@ -126,6 +133,18 @@ impl Emitter {
     fn binary(&mut self, mnemonic: Mnemonic, to: Arg, ty: Type, left: Vreg, right: Source) {
         let right = self.source(right, ty.bytes);
         self.asm.op(mnemonic, &[to, self.physical(left, ty.bytes), right]);
+    }
+
+    /// The VEX forms of the integer dot products belong to another extension than their EVEX forms.
+    fn multiply_add(&mut self, to: Arg, ty: Type, mac: MacShape, left: Vreg, right: Source) {
+        let integer = if mac.a == U8 { Vpdpbusd } else { Vpdpwssd };
+        let mnemonic = by_element(mac.sum, [Vfmadd231ps, Vfmadd231pd, integer]);
+        let args = [to, self.physical(left, ty.bytes), self.source(right, ty.bytes)];
+        if self.avx512 && mac.sum == I32 {
+            self.asm.evex_op(mnemonic, &args);
+        } else {
+            self.asm.op(mnemonic, &args);
+        }
     }
 
     fn load(&mut self, dst: Vreg, from: Address, bytes: u32) {
@@ -177,7 +196,7 @@ impl Emitter {
                 if ty.element == F64 { (Vshufpd, 0, 0xff) } else { (Vshufps, 0x88, 0xdd) };
             self.asm.op(shuffle, &[spare, left, right, Arg::Imm(even)]);
             self.asm.op(shuffle, &[to, left, right, Arg::Imm(odd)]);
-            self.asm.op(arithmetic(BinaryOp::Add, ty.element), &[to, spare, to]);
+            self.asm.op(self.arithmetic(BinaryOp::Add, ty.element), &[to, spare, to]);
         } else {
             self.asm.op(by_element(ty.element, [Vhaddps, Vhaddpd, Vphaddd]), &[to, left, right]);
         }
@@ -196,6 +215,7 @@ impl Emitter {
             (I8, I16) => Vpmovsxbw,
             (U8, I16) => Vpmovzxbw,
             (I8, F32) => Vpmovsxbd,
+            (U8, F32) => Vpmovzxbd,
             (Bf16, F32) => Vpmovzxwd,
             (F16, F32) => Vcvtph2ps,
             (I32, F32) => Vcvtdq2ps,
@@ -204,23 +224,52 @@ impl Emitter {
         };
         self.asm.op(mnemonic, &[to, source]);
         match (from, ty.element) {
-            (I8, F32) => self.asm.op(Vcvtdq2ps, &[to, to]),
+            (I8 | U8, F32) => self.asm.op(Vcvtdq2ps, &[to, to]),
             (Bf16, F32) => self.asm.op(Vpslld, &[to, to, Arg::Imm(16)]),
             _ => {}
         }
     }
 
-    fn narrow(&mut self, dst: Vreg, ty: Type, value: Vreg) {
-        let (wide, narrow) = (self.physical(dst, ty.bytes), self.physical(dst, SEGMENT));
-        let value = self.physical(value, ty.bytes);
+    fn flip_signs(&mut self, to: Arg, ty: Type, source: Source) {
+        let mut value = self.source(source, ty.bytes);
+        if let Arg::Mem(_) = value {
+            self.asm.op(Vmovups, &[to, value]);
+            value = to;
+        }
+        let signs = self.asm.constant(&[0x80].repeat(ty.bytes as usize));
+        self.asm.op(if self.avx512 { Vpxord } else { Vpxor }, &[to, value, signs]);
+    }
+
+    fn narrow(&mut self, dst: Vreg, ty: Type, value: Vreg, element: ElementType) {
+        let (wide, value) = (self.physical(dst, ty.bytes), self.physical(value, ty.bytes));
+        let narrow = self.physical(dst, ty.lanes() * element.bytes());
         if self.avx512 {
-            return self.asm.op(Vpmovsdb, &[narrow, value]);
+            return self.asm.op(if element == I8 { Vpmovsdb } else { Vpmovsdw }, &[narrow, value]);
         }
         self.asm.op(Vpackssdw, &[wide, value, value]);
         if ty.bytes > SEGMENT {
             self.asm.op(Vpermq, &[wide, wide, EVEN_THEN_ODD]);
         }
-        self.asm.op(Vpacksswb, &[narrow; 3]);
+        if element == I8 {
+            self.asm.op(Vpacksswb, &[narrow; 3]);
+        }
+    }
+
+    fn arithmetic(&self, op: BinaryOp, element: ElementType) -> Mnemonic {
+        let choices = match op {
+            BinaryOp::And => return if self.avx512 { Vpandd } else { Vpand },
+            BinaryOp::Or => return if self.avx512 { Vpord } else { Vpor },
+            BinaryOp::Add if element == U8 => return Vpaddb,
+            BinaryOp::Add if element == I16 => return Vpaddw,
+            BinaryOp::Sub if element == I16 => return Vpsubw,
+            BinaryOp::Add => [Vaddps, Vaddpd, Vpaddd],
+            BinaryOp::Sub => [Vsubps, Vsubpd, Vpsubd],
+            BinaryOp::Mul => [Vmulps, Vmulpd, Vpmulld],
+            BinaryOp::Div => [Vdivps, Vdivpd, INVALID],
+            BinaryOp::Min => [Vminps, Vminpd, Vpminsd],
+            BinaryOp::Max => [Vmaxps, Vmaxpd, Vpmaxsd],
+        };
+        by_element(element, choices)
     }
 
     fn broadcast(&self, bytes: u32, ty: Type) -> Mnemonic {
@@ -277,21 +326,17 @@ fn by_element(element: ElementType, [single, double, integer]: [Mnemonic; 3]) ->
     }
 }
 
-fn arithmetic(op: BinaryOp, element: ElementType) -> Mnemonic {
-    let choices = match op {
-        BinaryOp::Add => [Vaddps, Vaddpd, Vpaddd],
-        BinaryOp::Sub => [Vsubps, Vsubpd, Vpsubd],
-        BinaryOp::Mul => [Vmulps, Vmulpd, Vpmulld],
-        BinaryOp::Div => [Vdivps, Vdivpd, INVALID],
-        BinaryOp::Min => [Vminps, Vminpd, Vpminsd],
-        BinaryOp::Max => [Vmaxps, Vmaxpd, Vpmaxsd],
-    };
-    by_element(element, choices)
+fn multiply(mac: MacShape) -> Mnemonic {
+    by_element(mac.sum, [Vmulps, Vmulpd, if mac.a == U8 { Vpmaddubsw } else { Vpmaddwd }])
 }
 
-fn multiply_add(mac: MacShape) -> Mnemonic {
-    let integer = if mac.a == U8 { Vpdpbusd } else { Vpdpwssd };
-    by_element(mac.sum, [Vfmadd231ps, Vfmadd231pd, integer])
+fn shift(direction: Shift, lane_bytes: u32) -> Mnemonic {
+    let by_width = match direction {
+        Shift::Left => [Vpsllw, Vpslld],
+        Shift::Right => [Vpsrlw, Vpsrld],
+        Shift::RightSigned => [Vpsraw, Vpsrad],
+    };
+    by_width[usize::from(lane_bytes == 4)]
 }
 
 fn zip(unit: u32, high: bool) -> Mnemonic {

@@ -161,7 +161,7 @@ fn a_fused_pad_copies_only_slices_and_needs_no_guard() {
     assert!(explained(&problem, &knobs(false)).contains("pack all of A"));
 
     let [fused, up_front] = [true, false].map(|fuse_pad| kernel(&problem, &knobs(fuse_pad)));
-    assert_eq!(fused.encodings(), &Encodings { a: None, b: None, c: None });
+    assert_eq!(fused.encodings(), &Encodings { a: None, b: None, c: None, b_groups: None });
     // One panel and one tile along K of each, against 24 x 24 and 24 x 32.
     assert_eq!(
         [&fused, &up_front].map(scratch_bytes),
@@ -272,7 +272,11 @@ fn every_knob_changes_the_code() {
     };
     let (regular, transposed) = (Problem::new(64, 64, 64), "64x64x64 trans_b".parse().unwrap());
     let fringed = Problem::new(64, 17, 64);
+    let grouped = "8x64x64 b_dtype=u4 b_group=32 a_quant=i8 trans_b const_b".parse().unwrap();
+    let narrow = "8x64x64 u8 b_dtype=i8 b_bits=7 const_b".parse().unwrap();
     let bases = [
+        (&narrow, r#"{"tile_n":8,"tile_k":4,"swizzle_b":"k_interleave","byte_products":true}"#),
+        (&grouped, r#"{"tile_m":2,"tile_n":16}"#),
         (&regular, r#"{"tile_m":2,"tile_n":16}"#),
         (&fringed, r#"{"tile_m":2,"tile_n":16}"#),
         (&transposed, r#"{"tile_m":2,"tile_n":2,"tile_k":8,"vectorize":"k"}"#),

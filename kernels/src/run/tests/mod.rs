@@ -3,8 +3,10 @@
 mod checks;
 mod emulated;
 mod features;
+mod grouped;
 mod instructions;
 mod numerics;
+mod packed;
 mod properties;
 mod random;
 mod schedules;

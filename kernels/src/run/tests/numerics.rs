@@ -41,6 +41,18 @@ fn the_extremes_of_bytes_do_not_saturate() {
     assert_eq!(check_on(&bytes(U8, 67), fill_with(0xff, 0x7f)), 67.0 * 255.0 * 127.0);
 }
 
+/// K is three times as deep as a split sum may be.
+#[test]
+fn the_extremes_of_7_bits_do_not_saturate() {
+    for (dtype, a, b) in
+        [(U8, 0xff, 64), (U8, 0xff, -64), (U8, 0xff, 1), (I8, 0x7f, 64), (I8, 0x80, -64_i8)]
+    {
+        let problem = Problem { b_bits: 7, ..bytes(dtype, 1536) };
+        let expected = 1536.0 * dtype.read(&[a], 0) * f64::from(b);
+        assert_eq!(check_on(&problem, fill_with(a, b.cast_unsigned())), expected);
+    }
+}
+
 #[test]
 fn a_sum_beyond_i32_wraps() {
     assert_eq!(check_on(&bytes(I8, 1 << 17), fill_with(0x80, 0x80)), f64::from(i32::MIN));

@@ -11,7 +11,6 @@ use super::{
     random::{Sample, sample},
     *,
 };
-use crate::{operand::Role, plan::Plans, run::data::TestOperands};
 
 pub fn seeds(quick: u64) -> Range<u64> {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
@@ -87,39 +86,6 @@ fn a_canonical_config_gives_the_same_code_and_stays_as_it_is() {
             assert_eq!(canonical(&problem, &settled, isa).as_ref(), Ok(&settled), "{name}");
             assert!(generate(&problem, &settled, isa).unwrap().bytes == kernel.bytes, "{name}");
         }
-    }
-}
-
-#[test]
-fn pack_b_writes_the_reported_encoding() {
-    let samples = samples(host(), 600).filter(|(sample, ..)| sample.problem.const_b);
-    for (Sample { problem, config, sizes }, kernel, name) in samples {
-        let sizes = sizes[0];
-        let TypedEncoding { encoding, element_type } = kernel.encodings().b.clone().unwrap();
-        let is_scaled = Plans::new(&problem, &config, host()).unwrap().main.hoisting.hoists_scale();
-        let operands = TestOperands::random(&problem, sizes, TestValues::Exact, 7).unwrap();
-        let (n, k) = (sizes.n as usize, sizes.k as usize);
-        let tiling = Tiling::new(&encoding, &[k, n]).unwrap();
-
-        let mut expected: Vec<f64> = Vec::new();
-        for member in 0..if problem.stride_b == Some(0) { 1 } else { sizes.batch as usize } {
-            let logical = |index: usize| {
-                let position = [member, 0, index % n, index / n];
-                let scale = if is_scaled { operands[Role::BScale].get(position) } else { 1.0 };
-                scale * operands[Role::B].get(position)
-            };
-            expected.extend(
-                tiling.pack(&(0..k * n).map(logical).collect::<Vec<_>>(), 0.0).unwrap().iter(),
-            );
-        }
-        let loaded = load(&kernel, sizes, TestValues::Exact, Placement::End);
-        let (tiles, scales) =
-            loaded.packed_b().unwrap().split_at(expected.len() * element_type.bytes() as usize);
-        let found: Vec<f64> =
-            (0..expected.len()).map(|index| element_type.read(tiles, index)).collect();
-        assert_eq!(found, expected, "{name}");
-        let is_kept = problem.b_scale == Scale::Const && !is_scaled;
-        assert_eq!(scales, if is_kept { &operands[Role::BScale].bytes[..] } else { &[] }, "{name}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 
-use crate::{ElementType::*, element::TYPE_PAIRS, *};
+use crate::{ElementType::*, element::TYPE_PAIRS, plan::has_byte_products, *};
 
 const PRIMES: [u64; 19] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67];
 
@@ -53,15 +53,19 @@ fn problem(rng: &mut SmallRng, size: fn(&mut SmallRng) -> u64) -> Problem {
     let [m, n, k] = [(); 3].map(|()| size(rng)).map(|size| dimension(rng, size));
     let batch = pick(rng, &[1, 1, 1, 2, 3]);
     // Plain floats have the most configs, so they come up more often.
-    let pairs = [&[(F32, F32), (F32, F32), (F64, F64)], &TYPE_PAIRS[..7]].concat();
+    let pairs = [&[(F32, F32), (F32, F32), (F64, F64)], &TYPE_PAIRS[..]].concat();
     let (dtype, b_dtype) = pick(rng, &pairs);
+    let (dtype, b_dtype) =
+        if rng.random_bool(0.1) { (F32, pick(rng, &[U4, I8])) } else { (dtype, b_dtype) };
     let base = Problem {
+        b_bits: if b_dtype == I8 && rng.random_bool(0.35) { 7 } else { 8 },
         batch: dimension(rng, batch),
         dtype,
         b_dtype,
         const_b: rng.random_bool(0.35),
         ..Problem::new(m, n, k)
     };
+    let is_grouped = b_dtype == U4 || ((dtype, b_dtype) == (F32, I8) && rng.random_bool(0.6));
     loop {
         let mut problem = Problem {
             trans_a: rng.random_bool(0.3),
@@ -88,10 +92,32 @@ fn problem(rng: &mut SmallRng, size: fn(&mut SmallRng) -> u64) -> Problem {
             (problem.ldb, problem.stride_b),
             (problem.ldc, problem.stride_c),
         ) = (a, b, c);
+        if is_grouped {
+            add_groups(rng, &mut problem);
+        }
         if let Ok(problem) = problem.normalized() {
             return problem;
         }
     }
+}
+
+/// K grows with the groups, so that there are several, and the last is often partial.
+fn add_groups(rng: &mut SmallRng, problem: &mut Problem) {
+    let size = pick(rng, &[16, 16, 32, 32, 32, 64, 128, 256]);
+    let k = u64::from(size) * rng.random_range(1..=4);
+    let k = if rng.random() { k } else { rng.random_range(1..k) };
+    *problem = Problem {
+        k: dimension(rng, k),
+        b_group: Some(size),
+        b_zero: rng.random_bool(0.4),
+        scale_dtype: pick(rng, &[F32, F16]),
+        a_quant: rng.random_bool(0.75).then_some(I8),
+        const_b: true,
+        trans_b: true,
+        ldb: None,
+        b_scale: Scale::None,
+        ..problem.clone()
+    };
 }
 
 /// Small blocks and tiles, so that small problems have several, and mostly neutral details.
@@ -101,6 +127,9 @@ fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
         Knob::TileM | Knob::TileN if rng.random() => rng.random_range(1..=7),
         Knob::TileM | Knob::TileN => pick(rng, &[1, 2, 2, 3, 4, 4, 6, 8, 12]) * lanes / 2,
         Knob::TileK => pick(rng, &[1, 1, 1, 2, 2, 4, 4, 8, 16, 32, 64]),
+        Knob::ByteProducts => return Value::Flag(rng.random_bool(0.7)),
+        Knob::Hoist if rng.random_bool(0.4) => return Value::Name("layout"),
+        Knob::PackB if rng.random_bool(0.15) => return Value::Name("panel"),
         Knob::BlockM | Knob::BlockN | Knob::BlockK => pick(rng, &[0, 0, 1, 8, 16, 24, 33]),
         Knob::UnrollK => pick(rng, &[1, 1, 2, 3, 4, 8]),
         Knob::Accumulators => pick(rng, &[1, 1, 1, 2, 3, 4]),
@@ -181,6 +210,17 @@ pub fn sample(rng: &mut SmallRng, isa: Isa) -> Sample {
 pub fn regular_sample(rng: &mut SmallRng, isa: Isa) -> Sample {
     let problem = problem(rng, regular_size);
     complete(rng, isa, problem, in_place_value)
+}
+
+/// One whose weights are grouped, or whose integers may be multiplied as bytes.
+pub fn quantised_sample(rng: &mut SmallRng, isa: Isa) -> Sample {
+    let size = |rng: &mut SmallRng| if rng.random() { size(rng) } else { 2 * regular_size(rng) };
+    loop {
+        let problem = problem(rng, size);
+        if problem.b_group.is_some() || has_byte_products(&problem, isa) {
+            return complete(rng, isa, problem, value);
+        }
+    }
 }
 
 fn complete(rng: &mut SmallRng, isa: Isa, problem: Problem, value: Draw) -> Sample {

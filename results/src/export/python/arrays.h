@@ -59,18 +59,35 @@ static bool has_size(struct call *call, const char *name, enum dimension dimensi
                 DIMENSIONS[dimension], (long long)size, (long long)*known);
 }
 
+// Weights in groups tell only how many groups K has. So a dynamic K counts as whole groups.
+static bool has_groups(struct call *call, const char *name, int group, int64_t groups) {
+    if (call->sizes[K] == DYNAMIC) return has_size(call, name, K, groups * group);
+    long long needed = (call->sizes[K] + group - 1) / group;
+    return groups == needed ||
+           FAIL(ValueError, "%s has the wrong shape: it has %lld groups of %d, but must have %lld",
+                name, (long long)groups, group, needed);
+}
+
 // A single value may also be an array of length 1.
 static bool has_shape(struct call *call, const struct parameter *parameter, const Py_buffer *view) {
     if (parameter->rank == 0 && view->len == view->itemsize) return true;
-    if (view->ndim != parameter->rank) {
-        return FAIL(ValueError, "%s must have the shape %s, but has %d dimensions", parameter->name,
+    const char *name = parameter->name;
+    int rank = parameter->rank, elements = parameter->group_elements;
+    if (view->ndim != rank + (elements > 1)) {
+        return FAIL(ValueError, "%s must have the shape %s, but has %d dimensions", name,
                     parameter->shape, view->ndim);
     }
-    for (int axis = 0; axis < view->ndim; axis++) {
-        if (!has_size(call, parameter->name, parameter->axes[axis], view->shape[axis]))
+    for (int axis = 0; axis < rank; axis++) {
+        enum dimension dimension = parameter->axes[axis];
+        if (!(parameter->group && dimension == K
+                  ? has_groups(call, name, parameter->group, view->shape[axis])
+                  : has_size(call, name, dimension, view->shape[axis]))) {
             return false;
+        }
     }
-    return true;
+    return elements <= 1 || view->shape[rank] == elements ||
+           FAIL(ValueError, "%s must have the shape %s, but has %zd elements in a group", name,
+                parameter->shape, view->shape[rank]);
 }
 
 // What the kernel expects. A dynamic leading dimension is `found_ld`, if that holds a row.
@@ -130,8 +147,13 @@ static bool has_strides(struct call *call, const struct parameter *parameter,
                         bytes, can_copy ? "; numpy.ascontiguousarray makes it so" : "");
         }
     }
-    return (uintptr_t)view->buf % view->itemsize == 0 ||
-           FAIL(ValueError, "%s is not aligned to the size of its elements", parameter->name);
+    return true;
+}
+
+static bool is_dense(const struct parameter *parameter, const Py_buffer *view) {
+    return PyBuffer_IsContiguous(view, 'C') ||
+           FAIL(ValueError, "%s must be dense; numpy.ascontiguousarray makes it so",
+                parameter->name);
 }
 
 // Checks an array, and holds its buffer until the call ends.
@@ -144,7 +166,11 @@ static bool take_array(struct call *call, const struct parameter *parameter, PyO
     if (!has_type(parameter, view)) return refuse_type(parameter, object);
     if (!view->strides && view->ndim > 0) return refuse_type(parameter, object);
     if (parameter->kind == OUTPUT && view->readonly) return FAIL(ValueError, "out is read-only");
-    return has_shape(call, parameter, view) && has_strides(call, parameter, view);
+    if (!has_shape(call, parameter, view)) return false;
+    if (!(parameter->group ? is_dense(parameter, view) : has_strides(call, parameter, view)))
+        return false;
+    return (uintptr_t)view->buf % view->itemsize == 0 ||
+           FAIL(ValueError, "%s is not aligned to the size of its elements", parameter->name);
 }
 
 // The address after an array's last element. Its strides have been checked, so none is negative.

@@ -62,8 +62,12 @@ static bool take_packed(struct call *call, const struct kernel *kernel, PyObject
         return FAIL(TypeError, "b must come from %s.pack_b", kernel->name);
     }
     for (enum dimension it = BATCH; it <= K; it++) {
-        if (packed->sizes[it] != DYNAMIC && !has_size(call, "b", it, packed->sizes[it]))
+        int64_t size = packed->sizes[it], group = kernel->group;
+        if (size == DYNAMIC) continue;
+        if (!(it == K && group > 1 ? has_groups(call, "b", group, (size + group - 1) / group)
+                                   : has_size(call, "b", it, size))) {
             return false;
+        }
     }
     call->arguments.packed = packed->block + ALIGNMENT;
     return true;

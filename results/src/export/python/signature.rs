@@ -56,11 +56,16 @@ impl<'a> Signature<'a> {
 
     /// As Python writes a tuple, with each dimension's name, and its size if that is static.
     pub fn shape(&self, operand: &Operand) -> String {
-        let axis = |it: Dimension| match self.problem.dimensions()[it].fixed() {
-            Some(size) => format!("{it}={size}"),
-            None => it.to_string(),
+        let axis = |it: Dimension| {
+            let grouping = operand.grouping.filter(|_| it == Dimension::K);
+            let (name, unit) =
+                grouping.map_or((it.to_string(), 1), |it| ("groups".into(), it.size));
+            let size = self.problem.dimensions()[it].fixed().map(|size| size.div_ceil(unit.into()));
+            size.map_or(name.clone(), |size| format!("{name}={size}"))
         };
-        let axes = Vec::from_iter(self.axes(operand).into_iter().map(axis));
+        let within_group =
+            operand.grouping.filter(|it| it.elements > 1).map(|it| it.elements.to_string());
+        let axes = Vec::from_iter(self.axes(operand).into_iter().map(axis).chain(within_group));
         format!("({}{})", axes.join(", "), if axes.len() == 1 { "," } else { "" })
     }
 

@@ -26,6 +26,9 @@ struct parameter {
     enum dimension axes[3];
     const char *shape;  // The axes in words.
     int64_t ld, stride;
+    // Unless 0, the axis of K counts groups of this size. Several elements for each are one more
+    // axis.
+    int group, group_elements;
 };
 
 struct function {
@@ -39,6 +42,7 @@ struct function {
 struct kernel {
     const char *name;
     int64_t sizes[4];  // Or DYNAMIC.
+    int group;         // The values of K that share a scale, or 1.
     double beta;       // Unless a call gives another.
     struct function run, pack_b;
 };

@@ -26,9 +26,10 @@ pub(super) fn source(answers: &[NamedAnswer]) -> String {
 fn kernel(index: usize, name: &str, problem: &Problem) -> String {
     let sizes =
         problem.dimensions().map(|it| it.fixed().map_or("DYNAMIC".into(), |it| it.to_string()));
+    let group = problem.b_group.unwrap_or(1);
     let beta = problem.coefficients()[1].fixed().unwrap_or(0.0);
     let functions = String::from_iter(Signature::all(problem).iter().map(|it| function(index, it)));
-    format!("{{{name:?}, {{{}}}, {beta:e},\n{functions}}},\n", sizes.join(", "))
+    format!("{{{name:?}, {{{}}}, {group}, {beta:e},\n{functions}}},\n", sizes.join(", "))
 }
 
 /// A docstring that starts with the signature and `--` gives that to `inspect` and `help`.
@@ -71,8 +72,9 @@ fn array(signature: &Signature, operand: &Operand, slot: usize) -> String {
     let axes = signature.axes(operand);
     let padded = [0, 1, 2].map(|axis| axes.get(axis).map_or(0, |&it| it as usize).to_string());
     let stride = operand.stride.map_or("CONSECUTIVE".into(), |it| it.to_string());
+    let (group, per_group) = operand.grouping.map_or((0, 0), |it| (it.size, it.elements));
     format!(
-        "{kind}, {dtype:?}, {letters:?}, {bytes}, {slot}, {}, {}, {{{}}}, {:?}, {}, {stride}",
+        "{kind}, {dtype:?}, {letters:?}, {bytes}, {slot}, {}, {}, {{{}}}, {:?}, {}, {stride}, {group}, {per_group}",
         ld_index(operand.role).unwrap_or(0),
         axes.len(),
         padded.join(", "),

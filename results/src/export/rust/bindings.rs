@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Formatter};
 
 use tilewright_kernels::{
     Entry, Problem,
-    internal::{ArgumentKind, Dimension, Ld, Parameter},
+    internal::{ArgumentKind, Dimension, Grouping, Ld, Parameter},
 };
 
 use crate::Answer;
@@ -165,10 +165,13 @@ impl Bindings<'_> {
         for Parameter { name, kind, .. } in &parameters {
             let ArgumentKind::Operand(operand) = kind else { continue };
             let check = if operand.is_output() { "output" } else { "input" };
-            let shape = operand
-                .dimensions()
-                .map(|it| it.map_or("1".into(), |it| it.to_string()))
-                .join(", ");
+            let mut shape =
+                operand.dimensions().map(|it| it.map_or("1".into(), |it| it.to_string()));
+            if let Some(Grouping { size, elements }) = operand.grouping {
+                let factor = if elements > 1 { format!(" * {elements}") } else { String::new() };
+                shape[2] = format!("k.div_ceil({size}){factor}");
+            }
+            let shape = shape.join(", ");
             // A shared operand is checked as a single matrix.
             let stride = operand.stride.filter(|_| !operand.is_shared());
             let ld = match operand.ld {

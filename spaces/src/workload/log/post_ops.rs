@@ -28,7 +28,7 @@ impl PostOps<'_> {
         if let Some(mask) = bias {
             self.push(
                 "a bias that varies along M",
-                mask.map_or(Some(Step::Bias), |it| self.add_step(it)),
+                mask.map_or(Some(Step::Bias), |it| self.by_mask(it, [Step::Bias, Step::Add])),
             );
         }
         for attribute in attributes.split(' ').filter(|attribute| !attribute.is_empty()) {
@@ -67,23 +67,29 @@ impl PostOps<'_> {
             }
             ["eltwise_relu"] => Some(Step::Relu),
             ["eltwise_gelu_erf"] => Some(Step::Gelu),
+            ["eltwise_gelu_tanh"] => Some(Step::GeluTanh),
+            ["eltwise_swish", "1"] => Some(Step::Silu),
             ["eltwise_clip" | "eltwise_clip_v2", low, high] => {
                 low.parse().ok().zip(high.parse().ok()).map(|(low, high)| Step::Clamp { low, high })
             }
-            ["binary_add", ..] => mask().and_then(|mask| self.add_step(mask)),
-            ["binary_mul", ..] => (mask() == Some(self.column_mask())).then_some(Step::ScaleN),
+            ["binary_add", ..] => {
+                mask().and_then(|mask| self.by_mask(mask, [Step::Bias, Step::Add]))
+            }
+            ["binary_mul", ..] => {
+                mask().and_then(|mask| self.by_mask(mask, [Step::ScaleN, Step::Mul]))
+            }
             _ => None,
         };
         self.push(&format!("the post-op {}", fields[0]), step);
     }
 
-    /// The step that adds an operand with this mask. One that varies along both M and N is taken as
+    /// Which of two steps takes an operand with this mask. One that varies along both M and N is taken as
     /// a matrix for each batch member.
-    fn add_step(&self, mask: u32) -> Option<Step> {
+    fn by_mask(&self, mask: u32, [for_columns, for_matrix]: [Step; 2]) -> Option<Step> {
         let matrix = self.column_mask() | self.column_mask() >> 1;
         match mask {
-            _ if mask == self.column_mask() => Some(Step::Bias),
-            _ => (mask & matrix == matrix).then_some(Step::Add),
+            _ if mask == self.column_mask() => Some(for_columns),
+            _ => (mask & matrix == matrix).then_some(for_matrix),
         }
     }
 

@@ -40,6 +40,17 @@ impl Cell<'_> {
         self.integer()?.map(Some).ok_or_else(|| self.expected("a number of elements"))
     }
 
+    pub fn count(self) -> Result<u32, Cause> {
+        self.integer()?
+            .and_then(|it| it.try_into().ok())
+            .ok_or_else(|| self.expected("a whole number"))
+    }
+
+    /// For a column whose default is `none`.
+    pub fn unless_none<T>(self, read: fn(Self) -> Result<T, Cause>) -> Result<Option<T>, Cause> {
+        (!self.text.eq_ignore_ascii_case("none")).then(|| read(self)).transpose()
+    }
+
     pub fn positive(self) -> Result<f64, Cause> {
         let number = self.number()?.filter(|&number| number > 0.0 && number <= WEIGHT_LIMIT);
         number.ok_or_else(|| self.expected("a number above 0 and at most 1e15"))
@@ -82,7 +93,10 @@ impl Cell<'_> {
         let name = match word.rsplit_once('.').map_or(word.as_str(), |(_module, name)| name) {
             "float32" | "fp32" | "float" | "single" => "f32",
             "float64" | "fp64" | "double" => "f64",
+            "float16" | "fp16" | "half" => "f16",
             "int8" | "s8" => "i8",
+            "uint8" => "u8",
+            "uint4" => "u4",
             other => other,
         };
         self.named("type", name)

@@ -33,6 +33,11 @@ pub(super) enum Column {
     Weight,
     Alpha,
     Beta,
+    BGroup,
+    BZero,
+    ScaleDtype,
+    AQuant,
+    BBits,
     /// It is read last, since it exchanges what the others have set.
     Layout,
 }
@@ -88,6 +93,11 @@ impl Column {
                 }
                 beta => problem.beta = beta,
             },
+            Self::BGroup => problem.b_group = cell.unless_none(Cell::count)?,
+            Self::BZero => problem.b_zero = cell.flag()?,
+            Self::ScaleDtype => problem.scale_dtype = cell.element_type()?,
+            Self::AQuant => problem.a_quant = cell.unless_none(Cell::element_type)?,
+            Self::BBits => problem.b_bits = cell.count()?,
             Self::Layout if cell.is_column_major()? => *problem = layout::row_major(problem)?,
             Self::Layout => {}
         }
@@ -124,6 +134,11 @@ impl Column {
             Self::Weight => item.weight.to_string(),
             Self::Alpha => problem.coefficients()[0].to_string(),
             Self::Beta => problem.coefficients()[1].to_string(),
+            Self::BGroup => problem.b_group.map_or("none".into(), |it| it.to_string()),
+            Self::BZero => flag(problem.b_zero),
+            Self::ScaleDtype => problem.scale_dtype.to_string(),
+            Self::AQuant => problem.a_quant.map_or("none".into(), |it| it.to_string()),
+            Self::BBits => problem.b_bits.to_string(),
             Self::Layout => "row".into(),
         }
     }

@@ -97,7 +97,7 @@ impl Snapshot {
         let mut text = String::from(if self.ends_line { "" } else { "\n" });
         self.ends_line = true;
         if self.titles.is_empty() {
-            self.titles = write(&[], Columns::All);
+            self.titles = write(&[], Columns::ALL);
             text += &self.titles;
         }
         let row = Header::find(&self.titles, place)?.0.row(item);

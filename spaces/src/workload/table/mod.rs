@@ -17,6 +17,7 @@ mod timings;
 use std::io::Read;
 
 use strum::VariantArray;
+use tilewright_kernels::Problem;
 
 use self::{cell::Cell, column::Column, header::Header, records::Record, rows::Rows};
 pub use self::{journal::Journal, stream::Stream, timings::OutsideTime};
@@ -59,19 +60,32 @@ fn text_of(input: impl Read) -> Result<String, Cause> {
 /// Which columns a table gets. Problems are row-major, so none has `layout`.
 #[derive(Clone, Copy)]
 pub(super) enum Columns {
-    /// All but `alpha` and `beta`.
-    Unscaled,
-    All,
+    /// Those of every product, and perhaps those for coefficients and for quantisation.
+    Of { are_scaled: bool, are_quantized: bool },
     /// Those of a BLAS call.
     Blas,
 }
 
 impl Columns {
+    pub const ALL: Self = Self::Of { are_scaled: true, are_quantized: true };
+
+    /// The optional ones only if some item needs them.
+    pub fn for_items(items: &[Item]) -> Self {
+        let any = |needs: fn(&Problem) -> bool| items.iter().any(|item| needs(&item.problem));
+        Self::Of {
+            are_scaled: any(Problem::is_scaled),
+            are_quantized: any(Problem::has_quantization_fields),
+        }
+    }
+
     fn have(self, column: Column) -> bool {
         use Column::*;
         match self {
-            Self::Unscaled => column < Alpha,
-            Self::All => column < Layout,
+            Self::Of { are_scaled, are_quantized } => match column {
+                Alpha | Beta => are_scaled,
+                BGroup | BZero | ScaleDtype | AQuant | BBits => are_quantized,
+                _ => column != Layout,
+            },
             Self::Blas => matches!(
                 column,
                 Name | M

@@ -23,7 +23,25 @@ fn every_column_is_read_and_written() {
         "2x1..8x4x5 f32 b_dtype=i8 trans_a trans_b lda=9 ldb=6 ldc=7 stride_a=50 stride_b=0 \
          stride_c=60 const_b b_scale=const accumulate alpha=-0.5 bias+clamp(0:6)"
     );
-    assert_eq!(write(&read, Columns::All), text);
+    assert_eq!(write(&read, Columns::for_items(&read)), text);
+}
+
+#[test]
+fn the_columns_of_quantisation_are_written_only_where_needed() {
+    let read = items(
+        "M;N;K;TransB;ConstB;B DType;B Group;B Zero;Scale DType;A Quant;B Bits\n\
+         1;2;70;T;TRUE;UINT4;32,0;yes;torch.float16;Int8;\n\
+         1;2;70;0;0;int8;None;0;f32;NONE;7\n",
+    );
+    let problems = |items: &[Item]| Vec::from_iter(items.iter().map(|it| it.problem.to_string()));
+    let expected = [
+        "1x2x70 f32 b_dtype=u4 trans_b const_b b_group=32 b_zero scale_dtype=f16 a_quant=i8",
+        "1x2x70 f32 b_dtype=i8 b_bits=7",
+    ];
+    assert_eq!(problems(&read), expected);
+    assert_eq!(problems(&items(&write(&read, Columns::for_items(&read)))), expected);
+    let plain = items("m,n,k,b_group,b_bits\n1,2,3,none,8\n");
+    assert!(write(&plain, Columns::for_items(&plain)).contains(",weight\n"));
 }
 
 #[test]

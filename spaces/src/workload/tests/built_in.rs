@@ -29,10 +29,13 @@ fn resnet_50_has_the_published_4_09_billion_multiply_adds() {
 }
 
 #[test]
-fn the_decoder_has_the_published_1_1_billion_weights() {
+fn the_decoders_have_their_published_numbers_of_weights() {
     let weights = |it: &Problem| f64::from(it.const_b) * (it.n.largest() * it.k.largest()) as f64;
     let embeddings = 32000.0 * 2048.0;
     for name in ["llama-prefill", "llama-decode"] {
         assert_eq!(((total(name, weights) + embeddings) / 1e6).round(), 1100.0);
     }
+    // The small one uses its embeddings for its last product too.
+    assert_eq!((total("smollm2-135m-q4", weights) / 1e5).floor(), 1344.0);
+    assert_eq!(((total("mistral-7b-q4", weights) + 32000.0 * 4096.0) / 1e7).round(), 724.0);
 }

@@ -18,7 +18,7 @@ const LEAST_BYTES: u64 = 4096;
 
 /// Seconds per arithmetic operation on one thread, in many short rounds.
 pub(super) fn peak(setup: &Setup) -> Result<Rounds, RunError> {
-    let peak = Peak::new(setup.isa, setup.problem.dtype)?;
+    let peak = Peak::new(setup.isa, &setup.problem)?;
     let flops = peak.flops_per_trip * PEAK_TRIPS as f64;
     let round = |_| vec![vec![peak.time(PEAK_TRIPS).as_secs_f64() / flops]];
     Ok(Rounds((0..PEAK_ROUNDS).map(round).collect()))
@@ -42,7 +42,7 @@ impl LimitLoops {
         let (problem, threads) = (&setup.problem, setup.threads.min(parts).max(1));
         let ([a, b, c], is_cold) = (problem.operand_bytes(), setup.cold_bytes > 0);
         let bytes = if is_cold && problem.const_b { b } else { a + b + c }.div_ceil(threads as u64);
-        let peak = Peak::new(setup.isa, problem.dtype)?;
+        let peak = Peak::new(setup.isa, problem)?;
         let trips = problem.largest_sizes().flops() / peak.flops_per_trip / threads as f64;
         Ok(Self {
             trips: (trips as usize).clamp(1, MOST_TRIPS),

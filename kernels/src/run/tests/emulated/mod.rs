@@ -5,6 +5,7 @@
 
 mod bochs;
 mod build_dir;
+mod detours;
 mod extremes;
 mod planted;
 mod qemu;
@@ -43,7 +44,7 @@ fn emulator(isa: Isa) -> Box<dyn Emulator> {
     match *isa.features().last().unwrap() {
         "f16c" => Box::new(Bochs::new("corei7_haswell_4770")),
         "avx512dq" => Box::new(Bochs::new("corei7_skylake_x")),
-        "avx512vnni" => Box::new(Bochs::new("corei7_icelake_u")),
+        "avx512vnni" | "avxvnni" => Box::new(Bochs::new("corei7_icelake_u")),
         "neon" => Box::new(Qemu::new("cortex-a53")),
         "dotprod" => Box::new(Qemu::new("cortex-a76")),
         feature => panic!("choose an emulated CPU that has {feature}"),
@@ -71,7 +72,7 @@ fn first_failure(emulator: &dyn Emulator, trials: &[Trial]) -> Option<Failure> {
 }
 
 fn random_trials(isa: Isa) -> impl Iterator<Item = Trial> {
-    samples(isa, 150).chain(schedules::samples(isa, 4)).flat_map(|(sample, kernel, name)| {
+    samples(isa, 150).chain(schedules::samples(isa, 6)).flat_map(|(sample, kernel, name)| {
         let offsets = (16..kernel.address_period as usize).step_by(16);
         let placements =
             [(TestValues::Exact, Placement::End), (TestValues::Real, Placement::Start)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::detours::for_emulator;
 use crate::{
     Entry, Kernel, Problem, Sizes,
     entry::ArgumentKind,
@@ -99,7 +100,7 @@ impl Request {
         let mut request = Self::default();
         request.word((placement == Placement::End).into());
         request.word(if let Placement::Shifted(bytes) = placement { bytes } else { 0 });
-        request.bytes(&kernel.bytes);
+        request.bytes(&for_emulator(kernel));
         request.slots(&kernel.problem, call, operands);
         request.bytes(&operands[Role::C].bytes);
         request.calls(kernel, [Entry::ScratchBytes, Entry::Parts]);
