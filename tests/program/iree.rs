@@ -195,6 +195,9 @@ fn an_export_names_what_it_leaves_to_iree() {
     let spec = sandbox.read("out/iree-spec.mlir");
     assert!(spec.contains("@plain_part") && !spec.contains("@wide") && !spec.contains("@fused"));
     sandbox.refuses("export 1..8x4x4 --format iree --out out", "for none of the problems");
+    // The spec matches types alone, so this kernel would also get weights of 8 bits.
+    sandbox.write("promised.csv", "m,n,k,dtype,b_bits\n4,4,4,i8,7\n");
+    sandbox.refuses("export promised.csv --format iree --out out", "have 7 bits");
     sandbox.refuses(
         "export 4x4x4 --format iree --out out --target avx2 --target avx512",
         "one --target",

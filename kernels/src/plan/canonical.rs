@@ -13,6 +13,11 @@ impl Plan<'_> {
             knob.copy(&neutral, &mut config);
         }
         [config.pack_a, config.pack_b] = Side::BOTH.map(|side| self.canonical_packing(side));
+        if let Some(size) = self.problem.b_group {
+            // Prefetches reach ahead by whole groups.
+            config.prefetch_a = config.prefetch_a.next_multiple_of(size);
+            config.prefetch_b = config.prefetch_b.next_multiple_of(size);
+        }
         [config.parts_m, config.parts_n] = self.axes.map(|axis| axis.parts);
         config.parts_batch = self.parts_batch;
         config.hoist = self.hoisting.level();

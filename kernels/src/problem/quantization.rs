@@ -1,7 +1,7 @@
 //! The fields that describe quantised operands: their defaults, and which go together.
 //!
-//! Grouped weights are stored as ONNX Runtime's `MatMulNBits` stores them. A field that would have
-//! no effect is refused, so that one product has one spelling.
+//! Grouped weights are stored as ONNX Runtime's `MatMulNBits` stores them. A field that describes
+//! nothing in the problem is refused, so that one product has one spelling.
 
 use super::{Problem, ProblemError, Scale};
 use crate::ElementType::{self, F16, F32, I8, U4};

@@ -115,9 +115,9 @@ fn set(problem: &mut Problem, setting: &str, value: &str) -> Result<(), ProblemE
     let wrong = |expected| ProblemError::Word { expected, found: value.to_owned() };
     let number = || value.parse().map(Some).map_err(|_| wrong("a whole number"));
     let count = || value.parse().map_err(|_| wrong("a whole number"));
-    let element = || value.parse().map_err(|_| wrong("a type"));
+    let element = |expected| value.parse().map_err(|_| wrong(expected));
     match setting {
-        "b_dtype" => problem.b_dtype = element()?,
+        "b_dtype" => problem.b_dtype = element("a type")?,
         "lda" => problem.lda = Some(leading_dimension::parse(value)?),
         "ldb" => problem.ldb = Some(leading_dimension::parse(value)?),
         "ldc" => problem.ldc = Some(leading_dimension::parse(value)?),
@@ -128,8 +128,10 @@ fn set(problem: &mut Problem, setting: &str, value: &str) -> Result<(), ProblemE
         "alpha" => problem.alpha = value.parse()?,
         "beta" => problem.beta = value.parse()?,
         "b_group" => problem.b_group = (value != "none").then(count).transpose()?,
-        "scale_dtype" => problem.scale_dtype = element()?,
-        "a_quant" => problem.a_quant = (value != "none").then(element).transpose()?,
+        "scale_dtype" => problem.scale_dtype = element("f32 or f16")?,
+        "a_quant" => {
+            problem.a_quant = (value != "none").then(|| element("none or i8")).transpose()?
+        }
         "b_bits" => problem.b_bits = count()?,
         _ => return Err(UnknownName::new("setting", setting, SETTINGS.split(' ')).into()),
     }

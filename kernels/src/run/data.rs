@@ -204,7 +204,12 @@ struct Sampler {
 
 impl Sampler {
     fn new(problem: &Problem, sizes: Sizes, values: TestValues, seed: u64) -> Self {
-        let typical_product = if problem.dtype.is_float() { 4.0 } else { 8192.0 };
+        let typical_product = match (problem.dtype.is_float(), problem.b_dtype) {
+            (false, _) => 8192.0,
+            (true, ElementType::I8) => 256.0,
+            (true, ElementType::U4) => 16.0,
+            (true, _) => 4.0,
+        };
         let typical_sum = (sizes.k as f64).sqrt() * typical_product;
         let quantization_scale = 64.0 / (typical_sum as u64).max(1).next_power_of_two() as f64;
         Self { rng: SmallRng::seed_from_u64(seed), values, quantization_scale }
@@ -223,7 +228,8 @@ impl Sampler {
     }
 
     /// Gives each group of A a magnitude of its own, so that a wrong scale shows. Exact values
-    /// become multiples of a power of two with 127 as the largest, which round without error.
+    /// become multiples of a power of two with 127 as the largest, which round without error. They
+    /// stay about as large as other values, so that sums still reach the bend of an activation.
     fn vary_groups(&mut self, a: &mut Array, sizes: Sizes, group: usize) {
         let [members, m, _, k] = sizes.to_array().map(|size| size as usize);
         let members = if a.layout.operand.is_shared() { members.min(1) } else { members };
@@ -238,8 +244,12 @@ impl Sampler {
                     peak = self.rng.random_range(depth..k.min(depth + FINEST_GROUP));
                 }
                 let position = [member, row, 0, depth];
-                let is_peak = depth == peak && self.values == TestValues::Exact;
-                a.set(position, factor * if is_peak { 127.0 } else { self.float() });
+                let value = match self.values {
+                    TestValues::Exact if depth == peak => 127.0 / 32.0,
+                    TestValues::Exact => self.float() / 32.0,
+                    TestValues::Real => self.float(),
+                };
+                a.set(position, factor * value);
             }
         }
     }
@@ -250,9 +260,10 @@ impl Sampler {
         self.rng.random_range(low - margin..=high + margin).clamp(low, high).into()
     }
 
+    /// Never zero, which in a lone row of A would hide a row of B.
     fn float(&mut self) -> f64 {
         match self.values {
-            TestValues::Exact => self.rng.random_range(-3..=3).into(),
+            TestValues::Exact => [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][self.rng.random_range(0..6)],
             TestValues::Real => self.rng.random_range(-1.0..1.0),
         }
     }

@@ -1,6 +1,8 @@
 //! Answers from made-up winners.
 
-use tilewright_kernels::{Architecture, Isa, Problem, Target, default_config, generate};
+use tilewright_kernels::{
+    Architecture, Config, Hoist, Isa, Problem, Target, default_config, generate,
+};
 use tilewright_spaces::workload::Item;
 
 use super::*;
@@ -60,6 +62,22 @@ fn the_nearest_problem_of_the_same_kind_lends_its_config() {
         assert_eq!(lender(unlike), None);
     }
     assert_eq!(ask(&winners, "avx512", &winners.machines[1], &cube(96)).source, Source::Default);
+}
+
+#[test]
+fn a_winner_that_enlarged_grouped_weights_lends_nothing() {
+    let grouped = |n| format!("8x{n}x256 trans_b const_b b_dtype=u4 b_group=32").parse().unwrap();
+    let host = machine("A", 256 << 10);
+    let source = |hoist| {
+        let mut entry = best(0, grouped(64));
+        let mut config: Config = entry.config.parse().unwrap();
+        config.hoist = hoist;
+        entry.config = config.to_compact_json();
+        let winners = Winners::new(Some("test.lock".into()), vec![host.clone()], vec![entry]);
+        ask(&winners, "host", &host, &grouped(72)).source
+    };
+    let sources = [Hoist::Layout, Hoist::Widen, Hoist::All].map(source);
+    assert_eq!(sources, [Source::Nearest, Source::Default, Source::Default]);
 }
 
 #[test]

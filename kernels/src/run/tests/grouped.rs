@@ -144,32 +144,53 @@ fn a_is_rounded_to_the_nearest_step() {
 }
 
 /// A kernel that misreads one value gives what a right one gives for operands with that fault.
+fn assert_found(problem: &Problem, faults: impl IntoIterator<Item = (Role, [usize; 4])>) {
+    let (sizes, values) = (problem.largest_sizes(), TestValues::Exact);
+    let expected = Expected::new(problem, sizes, &operands(problem, values), values).unwrap();
+    let kernel = kernel(problem, "{}");
+    let verdict = |operands| {
+        let testbed = testbed(problem, operands, values);
+        testbed.load(&kernel).unwrap().check().unwrap();
+        expected.compare(testbed.lock_c().bytes())
+    };
+    assert_eq!(verdict(operands(problem, values)), Ok(()));
+    for (role, position) in faults {
+        let mut operands = operands(problem, values);
+        let right = operands[role].get(position);
+        operands[role].set(position, if right > 0.0 { right - 1.0 } else { right + 1.0 });
+        let is_found = matches!(verdict(operands), Err(Mismatch::Element { .. }));
+        assert!(is_found, "{problem} {role:?} {position:?}");
+    }
+}
+
 #[test]
 fn one_wrong_nibble_scale_or_zero_point_is_found() {
-    for mut problem in problems().filter(|it| it.b_zero) {
-        problem.k = 4096.into();
+    let positions = [[0, 0, 0, 0], [0, 0, 7, 2051], [0, 0, 18, 4095]];
+    for problem in problems().filter(|it| it.b_zero) {
+        let faults = [B, BScale, BZero].map(|role| positions.map(|at| (role, at)));
+        assert_found(&Problem { k: 4096.into(), ..problem }, faults.concat());
+    }
+}
+
+#[test]
+fn a_lone_row_shows_a_wrong_nibble_at_every_depth() {
+    for a_quant in ["i8", "none"] {
+        let words = format!("1x3x128 trans_b const_b b_dtype=u4 b_group=32 a_quant={a_quant}");
+        assert_found(&words.parse().unwrap(), (0..128).map(|k| (B, [0, 0, 1, k])));
+    }
+}
+
+/// A result that saturates would hide any fault in its sum.
+#[test]
+fn most_requantised_results_are_short_of_saturating() {
+    let columns = Problem { b_group: None, a_quant: None, ..problems().nth(2).unwrap() };
+    for problem in problems().chain([columns]) {
+        let problem = Problem { epilogue: "requant".parse().unwrap(), ..problem };
         let (sizes, values) = (problem.largest_sizes(), TestValues::Exact);
-        let expected = Expected::new(&problem, sizes, &operands(&problem, values), values).unwrap();
-        let kernel = kernel(&problem, "{}");
-        let verdict = |fault: Option<(Role, [usize; 4])>| {
-            let mut operands = operands(&problem, values);
-            if let Some((role, position)) = fault {
-                let right = operands[role].get(position);
-                operands[role].set(position, if right > 0.0 { right - 1.0 } else { right + 1.0 });
-            }
-            let testbed = testbed(&problem, operands, values);
-            testbed.load(&kernel).unwrap().check().unwrap();
-            expected.compare(testbed.lock_c().bytes())
-        };
-        assert_eq!(verdict(None), Ok(()));
-        let positions = [[0, 0, 0, 0], [0, 0, 7, 2051], [0, 0, 18, 4095]];
-        for fault in [B, BScale, BZero].into_iter().flat_map(|role| positions.map(|at| (role, at)))
-        {
-            assert!(
-                matches!(verdict(Some(fault)), Err(Mismatch::Element { .. })),
-                "{problem} {fault:?}"
-            );
-        }
+        let c = Expected::new(&problem, sizes, &operands(&problem, values), values).unwrap().c;
+        let results = (0..ROWS * COLUMNS).map(|at| c.get([0, at / COLUMNS, at % COLUMNS, 0]));
+        let saturated = results.filter(|it| it.abs() >= 127.0).count();
+        assert!(saturated < ROWS * COLUMNS / 2, "{problem}: {saturated}");
     }
 }
 

@@ -51,6 +51,8 @@ pub enum IreeObstacle {
     Fused,
     #[error("a matmul of linalg has no alpha or beta")]
     Scaled,
+    #[error("a matmul of linalg does not promise that its weights have 7 bits")]
+    Promised,
 }
 
 impl IreeObstacle {
@@ -69,6 +71,7 @@ impl IreeObstacle {
             (is_strided, Self::Strided),
             (!problem.epilogue.0.is_empty() || problem.b_scale != Scale::None, Self::Fused),
             (problem.is_scaled(), Self::Scaled),
+            (problem.has_quantization_fields(), Self::Promised),
         ];
         obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
     }

@@ -1,7 +1,7 @@
 //! Answers for problems that were never tuned, from the winners of similar ones.
 
 use tilewright_kernels::{
-    Config, Problem, Size, default_config,
+    Config, Hoist, Problem, Size, default_config,
     internal::{adapt_config, cut_for_threads},
 };
 
@@ -83,6 +83,10 @@ fn adapted(
     target.isa = tuned.isa;
     let target = &query.cache.apply_to(target);
     let mut winner: Config = config.parse().ok()?;
+    // The user allowed larger packed weights for that problem, not for this one.
+    if problem.b_group.is_some() && winner.hoist != Hoist::Layout {
+        return None;
+    }
     if tuned.threads != query.threads {
         (winner.parts_batch, winner.parts_m, winner.parts_n) = (1, 1, 1);
     }

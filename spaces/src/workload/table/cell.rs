@@ -46,8 +46,21 @@ impl Cell<'_> {
             .ok_or_else(|| self.expected("a whole number"))
     }
 
-    /// For a column whose default is `none`.
-    pub fn unless_none<T>(self, read: fn(Self) -> Result<T, Cause>) -> Result<Option<T>, Cause> {
+    /// Other tools write -1 for one group in each column.
+    pub fn group_size(self) -> Result<Option<u32>, Cause> {
+        let expected = "16, 32, 64, 128, 256 or none; one scale for each column is b_scale";
+        self.unless_none(Self::count).map_err(|_| self.expected(expected))
+    }
+
+    pub fn scale_type(self) -> Result<ElementType, Cause> {
+        self.element_type().map_err(|_| self.expected("f32 or f16"))
+    }
+
+    pub fn rounded_type(self) -> Result<Option<ElementType>, Cause> {
+        self.unless_none(Self::element_type).map_err(|_| self.expected("none or i8"))
+    }
+
+    fn unless_none<T>(self, read: fn(Self) -> Result<T, Cause>) -> Result<Option<T>, Cause> {
         (!self.text.eq_ignore_ascii_case("none")).then(|| read(self)).transpose()
     }
 

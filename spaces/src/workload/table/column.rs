@@ -93,10 +93,10 @@ impl Column {
                 }
                 beta => problem.beta = beta,
             },
-            Self::BGroup => problem.b_group = cell.unless_none(Cell::count)?,
+            Self::BGroup => problem.b_group = cell.group_size()?,
             Self::BZero => problem.b_zero = cell.flag()?,
-            Self::ScaleDtype => problem.scale_dtype = cell.element_type()?,
-            Self::AQuant => problem.a_quant = cell.unless_none(Cell::element_type)?,
+            Self::ScaleDtype => problem.scale_dtype = cell.scale_type()?,
+            Self::AQuant => problem.a_quant = cell.rounded_type()?,
             Self::BBits => problem.b_bits = cell.count()?,
             Self::Layout if cell.is_column_major()? => *problem = layout::row_major(problem)?,
             Self::Layout => {}

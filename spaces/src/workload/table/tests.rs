@@ -45,6 +45,19 @@ fn the_columns_of_quantisation_are_written_only_where_needed() {
 }
 
 #[test]
+fn a_wrong_cell_of_quantisation_lists_only_what_its_column_takes() {
+    for (column, cell, expected) in [
+        ("a_quant", "true", "expected none or i8"),
+        ("scale_dtype", "none", "expected f32 or f16"),
+        ("b_group", "-1", "one scale for each column is b_scale"),
+    ] {
+        let text = format!("m,n,k,{column}\n1,2,3,{cell}\n");
+        let error = read_bytes(text.as_bytes()).0.unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
 fn untidy_files_read_like_a_clean_one() {
     let clean = items("name,m,n,k,dtype,trans_b\nfc,1,1024,3,f64,1\n");
     let untidy = [

@@ -57,6 +57,11 @@ fn post_ops_become_an_epilogue_or_are_named() {
     let with = |post_ops| read(record(PLAIN, post_ops, "2x3:3x4")).unwrap();
     let known = with("attr-post-ops:sum+binary_mul:f32:2+binary_add:f32:3+eltwise_clip:0:6");
     assert_eq!(known, (vec!["1: 2x4x3 f32 accumulate scale_n+add+clamp(0:6)".into()], vec![]));
+    let gated = with("attr-post-ops:eltwise_swish:1+binary_mul:f32:3+eltwise_gelu_tanh");
+    assert_eq!(gated, (vec!["1: 2x4x3 f32 silu+mul+gelu_tanh".into()], vec![]));
+    let (problems, warnings) = with("attr-post-ops:eltwise_swish:1.702");
+    assert_eq!(problems, ["1: 2x4x3 f32"]);
+    assert_eq!(warnings, ["w, line 1: left out the post-op eltwise_swish (once)"]);
     let (problems, warnings) = with("attr-post-ops:eltwise_relu:0.1+eltwise_gelu_erf");
     assert_eq!(problems, ["1: 2x4x3 f32 gelu"]);
     assert_eq!(warnings, ["w, line 1: left out the post-op eltwise_relu (once)"]);
