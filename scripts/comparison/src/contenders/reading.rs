@@ -1,4 +1,4 @@
-//! A limit that no kernel can beat: merely reading the inputs.
+//! The limit that memory sets: merely reading the inputs. Software prefetches can beat it a little.
 
 use super::Contender;
 use crate::{operands::Operands, team::Team};
