@@ -109,9 +109,9 @@ impl GroupEncodings {
             let encoding = Encoding { inner_tiles, swizzle: None, ..weights.encoding.clone() };
             TypedEncoding { encoding, element_type: operand.element }
         };
-        let scales = plan.problem.group_scales().filter(|_| !plan.hoisting.hoists_scale())?;
+        let [scales, zeros] = plan.kept_group_operands().map(|it| it.map(typed));
         let inline = plan.config.group_scales == ScalePlacement::Inline;
-        Some(Self { inline, scales: typed(scales), zeros: plan.problem.group_zeros().map(typed) })
+        Some(Self { inline, scales: scales?, zeros })
     }
 }
 

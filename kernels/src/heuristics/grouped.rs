@@ -8,7 +8,7 @@ use super::cost::{Cache, operation_cycles, overlap, product_cycles};
 use crate::{
     Config, ElementType, Knob, LoopOrder, Overrides, Packing, Problem, Remainder, ScalePlacement,
     Size, Target, TileOrder, Variant, canonical,
-    plan::{Arithmetic, GroupPlan, LaneLayout, Plan, Side},
+    plan::{Arithmetic, GroupPlan, LaneLayout, Plan, Side, even_block},
 };
 
 /// The largest sizes of the default config's variants.
@@ -111,18 +111,14 @@ fn blocked(plan: &Plan, target: &Target, config: Config) -> Config {
     let depth = if plan.problem.c_dtype() == ElementType::F32 { depth.min(k) } else { k };
     let row_bits = depth * u64::from(plan.lanes.input(Side::A).bits());
     Config {
-        block_k: if depth < k { even(k, depth, config.tile_k) } else { 0 },
+        block_k: even_block(k as u32, depth as u32)
+            .map_or(0, |it| it.next_multiple_of(config.tile_k)),
         block_m: fitting(Cache::second(target).bytes / 2, row_bits) as u32,
         loop_order: LoopOrder::Mkn,
         pack_a: Packing::Block,
         prefetch_next: 1,
         ..config
     }
-}
-
-/// The depth of near-equal blocks of whole groups, each about `most` deep or less.
-fn even(k: u64, most: u64, group: u32) -> u32 {
-    k.div_ceil(k.div_ceil(most)).next_multiple_of(group.into()).min(u32::MAX.into()) as u32
 }
 
 /// For one batch member, at the problem's largest sizes.

@@ -35,8 +35,7 @@ pub(super) fn compute(
     views: [View; 2],
 ) {
     let width = plan.inputs[Side::B].panel;
-    let panels =
-        PointerLoop { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) };
+    let panels = PointerLoop::over_panels(b, columns, width);
     panels.emit(b, &views, |b, views| {
         for columns in Chunk::first(width).split(VECTORS_AT_ONCE * plan.lanes.count) {
             sum_along_k(b, plan, columns, k_block, [views[0], views[1]]);

@@ -14,10 +14,8 @@ use crate::{
     ElementType::{F32, I8, I16, I32},
     Encoding,
     ir::{BinaryOp, Builder, Int, Op, Shift, Source, Type, Vreg},
-    plan::{GroupPlan, Plan, Side},
+    plan::{GroupPlan, Plan, Side, WORD_BITS},
 };
-
-const WORD_BITS: u32 = 32;
 
 #[derive(Clone)]
 pub(super) struct Decoder<'a> {
@@ -141,8 +139,7 @@ impl<'a> Decoder<'a> {
         to: View,
     ) -> Input {
         let width = self.plan.inputs[Side::B].panel;
-        let panels =
-            PointerLoop { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) };
+        let panels = PointerLoop::over_panels(b, columns, width);
         let inputs = [from, to.into()];
         panels.emit(b, &Input::views(&inputs), |b, views| {
             for_each_chunk(b, self.groups, k_block, views, |b, views| {

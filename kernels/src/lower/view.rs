@@ -182,6 +182,11 @@ pub(super) struct PointerLoop {
 }
 
 impl PointerLoop {
+    /// Over the panels of this width that cover so many columns.
+    pub fn over_panels(b: &mut Builder, columns: Int, width: u32) -> Self {
+        Self { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) }
+    }
+
     /// Along so many values of K, which is the second dimension.
     pub fn across(label: &'static str, total: u32, step: u32) -> Self {
         Self { label, dim: 1, step, trips: (total / step).into() }

@@ -42,8 +42,7 @@ pub(super) fn widen_panels(
             copy_tile(b, transfer, [width * depth, 1].map(Extent::exact));
         }
     };
-    let panels =
-        PointerLoop { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) };
+    let panels = PointerLoop::over_panels(b, columns, width);
     panels.emit(b, &[from.view, to], |b, views| {
         k_block.walk(b, [plan.trip_k(), depth], views, copy_tiles);
     });

@@ -138,6 +138,6 @@ pub(crate) fn has_remainder(size: Size, step: u32) -> bool {
 
 /// The size that cuts `total` into the fewest near-equal blocks of at most `most`; `None` if one
 /// block would do.
-pub(super) fn even_block(total: u32, most: u32) -> Option<u32> {
+pub(crate) fn even_block(total: u32, most: u32) -> Option<u32> {
     (total > most).then(|| total.div_ceil(total.div_ceil(most)))
 }

@@ -26,6 +26,9 @@ use crate::{
     TileSwizzle,
 };
 
+/// The size of a word of packed weights, which is that of a lane.
+pub(crate) const WORD_BITS: u32 = 32;
+
 /// The values of K in the longest stretch of straight-line code.
 const CHUNK: u32 = 32;
 
@@ -110,18 +113,21 @@ impl GroupPlan {
         let has_short_sums = Arithmetic::new(problem, lanes.mac, false).mac.sum == I16;
         let offset = if problem.has_7_bit_weights() { 64 } else { 128 };
         let offset = if (stored, input) == (I8, U8) { offset } else { 0 };
-        let needs_decoding = stored.bits() < input.bits() || offset > 0;
-        Some(Self {
+        let plan = Self {
             span: if has_short_sums { size.min(SHORT_SPAN) } else { size },
             chunk: size.min(CHUNK),
             gain: if input == I16 { 256 } else { 1 },
-            decodes_panels: needs_decoding && config.pack_b == Packing::Panel,
+            decodes_panels: false,
             depth: problem.a_quant.map_or(4, |_| mac::choose(problem, true, isa).0.depth),
             size,
             stored,
             input,
             has_short_sums,
             offset,
+        };
+        Some(Self {
+            decodes_panels: plan.needs_decoding() && config.pack_b == Packing::Panel,
+            ..plan
         })
     }
 
@@ -155,8 +161,13 @@ impl GroupPlan {
         self.input != F32 || self.decodes_in_tiles()
     }
 
+    /// Whether the stored weights are not yet the factors of the multiply-add.
+    pub fn needs_decoding(&self) -> bool {
+        self.stored.bits() < self.input.bits() || self.offset > 0
+    }
+
     pub fn decodes_in_tiles(&self) -> bool {
-        !self.decodes_panels && (self.stored.bits() < self.input.bits() || self.offset > 0)
+        self.needs_decoding() && !self.decodes_panels
     }
 
     /// The same for the weights as the caller stores them.
@@ -181,7 +192,7 @@ impl GroupPlan {
 
     /// The layout of the packed weights, over the logical `[k,n]`.
     pub(super) fn encoding(&self, nibbles: Nibbles, panel: u32, outer: OuterOrder) -> Encoding {
-        let per_word = 32 / self.stored.bits();
+        let per_word = WORD_BITS / self.stored.bits();
         let [size, panel, depth] = [self.size, panel, self.depth].map(|it| it as usize);
         let (along_k, along_n, permutation) = match nibbles {
             Nibbles::N => (vec![size / 4, 4], vec![2, panel / 2], vec![0, 3, 1, 2]),

@@ -35,9 +35,9 @@ pub use self::illegal::Illegal;
 use self::illegal::require;
 pub(crate) use self::{
     alignment::AlignmentPlan,
-    axis::{AxisPlan, has_remainder},
+    axis::{AxisPlan, even_block, has_remainder},
     fringe::width as fringe_width,
-    groups::{FIXED_KNOBS, GroupPlan},
+    groups::{FIXED_KNOBS, GroupPlan, WORD_BITS},
     hoist::HoistPlan,
     input::{OperandPlan, PackingMode},
     lanes::LaneLayout,
@@ -211,6 +211,12 @@ impl<'a> Plan<'a> {
             "partial sums do not fit in a C of {c}, so block_k needs pack_c"
         );
         Ok(())
+    }
+
+    /// The scales and the zero points of B's groups, unless `pack_b` applies them.
+    pub fn kept_group_operands(&self) -> [Option<Operand>; 2] {
+        let is_kept = !self.hoisting.hoists_scale();
+        [self.problem.group_scales(), self.problem.group_zeros()].map(|it| it.filter(|_| is_kept))
     }
 
     /// Whether A is rounded to bytes as it is packed.

@@ -14,10 +14,10 @@ use crate::{
         view::{Digits, TileGrid, View},
     },
     operand::Operand,
-    plan::{GroupPlan, Plan, Side},
+    plan::{GroupPlan, Plan, Side, WORD_BITS},
 };
 
-const WORD_BYTES: u32 = 4;
+const WORD_BYTES: u32 = WORD_BITS / 8;
 
 /// A digit of radix 1.
 const UNUSED: (u32, u32) = (1, 0);
@@ -57,11 +57,10 @@ impl<'a> PackedWeights<'a> {
                 [[(self.panel(), element.bytes()), UNUSED], [(self.groups.size, 0), UNUSED]];
             Some(self.grid(b, index, member).view(element, digits))
         };
-        let [scales, zeros] = self.kept();
+        let [scales, zeros] = self.plan.kept_group_operands();
         let (scales, corrections) = (per_group(1, scales), per_group(2, zeros));
         // Words that need no decoding are read like any other packed factor.
-        let is_decoded = self.groups.decodes_panels || self.groups.decodes_in_tiles();
-        let element = if is_decoded { I32 } else { self.groups.input };
+        let element = if self.groups.needs_decoding() { I32 } else { self.groups.input };
         Input {
             view: self.grid(b, 0, member).view(element, self.word_digits()),
             scales,
@@ -73,16 +72,10 @@ impl<'a> PackedWeights<'a> {
         self.plan.inputs[Side::B].panel
     }
 
-    /// The scales and the zero points, unless `pack_b` applies them.
-    fn kept(&self) -> [Option<Operand>; 2] {
-        let problem = self.plan.problem;
-        let is_kept = !self.plan.hoisting.hoists_scale();
-        [problem.group_scales(), problem.group_zeros()].map(|it| it.filter(|_| is_kept))
-    }
-
     /// Of the weights, the scales and the zero points.
     fn tile_bytes(&self) -> [u32; 3] {
-        let [scales, zeros] = self.kept().map(|it| it.map_or(0, |it| it.element.bytes()));
+        let [scales, zeros] =
+            self.plan.kept_group_operands().map(|it| it.map_or(0, |it| it.element.bytes()));
         [self.groups.size * self.groups.stored.bits() / 8, scales, zeros]
             .map(|it| it * self.panel())
     }
@@ -105,7 +98,7 @@ impl<'a> PackedWeights<'a> {
     fn word_digits(&self) -> [Digits; 2] {
         let columns_in_word = if self.plan.config.nibbles == Nibbles::N { 2 } else { 1 };
         let words = self.panel() / columns_in_word;
-        let depth = 8 * WORD_BYTES / self.groups.stored.bits() / columns_in_word;
+        let depth = WORD_BITS / self.groups.stored.bits() / columns_in_word;
         [
             [(words, WORD_BYTES), (columns_in_word, 0)],
             [(depth, 0), (self.groups.size / depth, words * WORD_BYTES)],

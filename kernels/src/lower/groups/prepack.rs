@@ -21,10 +21,8 @@ use crate::{
         view::{Stride, View},
     },
     operand::{Dimension, Operand},
-    plan::{GroupPlan, Plan, Side},
+    plan::{GroupPlan, Plan, Side, WORD_BITS},
 };
-
-const WORD_BITS: u32 = 32;
 
 /// Packs one batch member.
 pub(in crate::lower) fn pack_weights(
