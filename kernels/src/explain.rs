@@ -20,7 +20,7 @@ pub fn explain(problem: &Problem, config: &Config, isa: Isa) -> Result<String, I
         plans.variants.iter().map(|(up_to, plan)| (format!(" of the variant up to {up_to}"), plan));
     for (which, plan) in [(String::new(), &plans.main)].into_iter().chain(variants) {
         sections.push(section(&format!("Tile{which}"), tile(plan)));
-        sections.push(section(&format!("Layouts{which}"), layouts(plan)));
+        sections.push(section(&format!("Layouts{which}"), layouts(problem, plan)));
         sections.push(section(&format!("Remainders{which}"), remainders(plan)));
     }
     if plans.all().any(|plan| plan.config.fuse_pad) {
@@ -96,8 +96,8 @@ fn alignment(plan: &Plan) -> Option<String> {
     Some(format!("if {} is not aligned to {} bytes, {remedy}", side.name(), plan.address_period()))
 }
 
-fn layouts(plan: &Plan) -> Vec<String> {
-    let Encodings { a, b, c, b_groups } = Encodings::of(plan);
+fn layouts(problem: &Problem, plan: &Plan) -> Vec<String> {
+    let Encodings { a, b, c, b_groups } = Encodings::of(problem, plan);
     let mode = |side: Side| match plan.inputs[side].mode {
         PackingMode::InPlace => "read in place",
         PackingMode::Identity => "read in place, since its layout is the identity",
@@ -129,7 +129,7 @@ fn group_layouts(GroupEncodings { inline, scales, zeros }: GroupEncodings) -> Ve
 }
 
 fn remainders(plan: &Plan) -> Vec<String> {
-    let (problem, config) = (plan.problem, &plan.config);
+    let (problem, config) = (&*plan.problem, &plan.config);
     let line = |(name, size, tile, remainder): (char, crate::Size, u32, Remainder)| match size
         .fixed()
     {
@@ -179,7 +179,7 @@ fn hoisting(plan: &Plan) -> Vec<String> {
         ));
     }
     if let Some((index, value)) = blocked {
-        let value = Parameter::new(plan.problem, *value, false).name;
+        let value = Parameter::new(&plan.problem, *value, false).name;
         lines.push(format!(
             "in the call, because {value} is a run-time value: {}",
             list(&steps[*index..])

@@ -52,7 +52,9 @@ pub(crate) struct FunctionSpan {
 pub struct Encodings {
     /// Of A, in scratch.
     pub a: Option<TypedEncoding>,
-    /// Of B, in scratch or as `pack_b` writes it.
+    /// Of B, in scratch or as `pack_b` writes it. For a convolution it is over the weights as
+    /// `[groups, filters of a group, channels of a group, height, width]`. With `winograd`, each
+    /// 3x3 filter has first been transformed to 4x4.
     pub b: Option<TypedEncoding>,
     /// Of C, in scratch.
     pub c: Option<TypedEncoding>,
@@ -87,7 +89,7 @@ pub struct TypedEncoding {
 }
 
 impl Encodings {
-    pub(crate) fn of(plan: &Plan) -> Self {
+    pub(crate) fn of(problem: &Problem, plan: &Plan) -> Self {
         let typed = |encoding: &Encoding, element_type| TypedEncoding {
             encoding: encoding.clone(),
             element_type,
@@ -96,6 +98,7 @@ impl Encodings {
             .inputs
             .each_ref()
             .map(|input| input.is_encoded().then(|| typed(&input.encoding, input.element)));
+        let b = problem.conv.map_or(b, |_| Some(typed(&plan.weights_encoding(), problem.b_dtype)));
         let c = plan.packed_c.as_ref().map(|c| typed(c, plan.packed_c_element()));
         Self { a, b, c, b_groups: GroupEncodings::of(plan) }
     }
@@ -193,7 +196,7 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
         bytes: Vec::new(),
         spans: Vec::new(),
         address_period: plans.all().map(Plan::address_period).fold(1, u32::max),
-        encodings: Encodings::of(&plans.main),
+        encodings: Encodings::of(problem, &plans.main),
         parts: plans.parts(),
         scratch_bytes: None,
         packed_b_bytes: None,

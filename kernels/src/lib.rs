@@ -39,9 +39,9 @@ mod spelling;
 mod target;
 
 pub use config::{
-    Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, Misaligned, Nibbles, OuterOrder,
-    Overrides, Packing, PartialConfig, Remainder, ResultSwizzle, ScalePlacement, Swizzle,
-    TileOrder, Value, Variant,
+    Border, Config, ConfigError, Dim, Hoist, Knob, KnobKind, LoopOrder, Misaligned, Nibbles,
+    OuterOrder, Overrides, Packing, PartialConfig, Remainder, ResultSwizzle, ScalePlacement,
+    Swizzle, TileOrder, Value, Variant,
 };
 pub use element::ElementType;
 pub use encoding::{Encoding, EncodingError, TileSwizzle, Tiling};
@@ -54,7 +54,10 @@ pub use kernel::{
 };
 pub use link::ObjectError;
 pub use plan::Illegal;
-pub use problem::{Coefficient, Epilogue, Problem, ProblemError, Scale, Size, Sizes, Step};
+pub use problem::{
+    Coefficient, Convolution, Epilogue, ImageLayout, Problem, ProblemError, Scale, Size, Sizes,
+    Step,
+};
 pub use spelling::UnknownName;
 pub use target::{Architecture, Caches, Isa, Target};
 
@@ -69,7 +72,7 @@ pub mod internal {
         host::{features as host_features, signature as host_signature},
         isa::FeatureCheck,
         link::{CpuModel, FleetTarget, Image, chooser, fleet_object_file, object_file},
-        operand::{Dimension, Grouping, Ld, Operand, Role},
+        operand::{Dimension, Grouping, Ld, Operand, Role, Unfolding},
         problem::NumberFormats,
         run::{
             Alignment, Arena, Bandwidth, Blas, Calls, Conditions, LoadedKernel, Mismatch, Peak,

@@ -13,10 +13,11 @@
 //! | A transposed B that the batch shares | `[N, K]` | 0, 0, `k`, 1 |
 //! | A bias | `[None, N]` | 0, 0, 1, 0 |
 //!
-//! Quantised weights, their scales and their zero points also have a [`Grouping`] along K.
+//! Quantised weights, their scales and their zero points also have a [`Grouping`] along K. The
+//! operands of a convolution have an [`Unfolding`] into more than two axes.
 
 use std::{
-    fmt,
+    array, fmt,
     ops::{Index, IndexMut},
 };
 
@@ -151,6 +152,29 @@ impl Grouping {
     }
 }
 
+/// The static sizes that a convolution's operand has in place of its rows and its columns: the
+/// height and the width for its pixels, say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unfolding {
+    /// For the rows and for the columns, outermost first, and then zeros.
+    sizes: [[u32; 3]; 2],
+}
+
+impl Unfolding {
+    pub(crate) fn new(axes: [&[u32]; 2]) -> Self {
+        Self { sizes: axes.map(|axis| array::from_fn(|at| axis.get(at).copied().unwrap_or(0))) }
+    }
+
+    /// The shape of one member of the batch.
+    pub fn shape(&self) -> Vec<u64> {
+        (0..2).flat_map(|axis| self.along(axis)).collect()
+    }
+
+    fn along(&self, axis: usize) -> impl Iterator<Item = u64> {
+        self.sizes[axis].into_iter().filter(|&size| size > 0).map(u64::from)
+    }
+}
+
 /// The shape, strides, element type and role of an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
@@ -166,6 +190,9 @@ pub struct Operand {
     pub stride: Option<u64>,
     /// If its columns are groups along K. It is then dense.
     pub grouping: Option<Grouping>,
+    /// If it belongs to a convolution. It is then dense. The input has its own pixels along M, and
+    /// its channels along K.
+    pub unfolding: Option<Unfolding>,
     /// It is known ahead, so `pack_b` takes it, and a call does not.
     pub(crate) is_constant: bool,
     pub(crate) meaning: Meaning,
@@ -185,7 +212,8 @@ impl Operand {
     /// One value for the whole call.
     pub(crate) fn scalar(role: Role, element: ElementType) -> Self {
         let (axes, ld, stride, meaning) = ([None; 2], Ld::Dense, Some(0), Meaning::Values);
-        Self { role, element, axes, ld, stride, grouping: None, is_constant: false, meaning }
+        let (grouping, unfolding) = (None, None);
+        Self { role, element, axes, ld, stride, grouping, unfolding, is_constant: false, meaning }
     }
 
     /// Whether a kernel writes it.
@@ -205,7 +233,11 @@ impl Operand {
 
     /// The sizes of the dimensions along its members, rows and columns.
     pub fn shape<T: Copy + From<u64>>(&self, sizes: [T; 4]) -> [T; 3] {
-        self.dimensions().map(|dimension| dimension.map_or(1.into(), |it| sizes[it]))
+        let mut shape = self.dimensions().map(|it| it.map_or(1.into(), |it| sizes[it]));
+        if let Some(unfolding) = &self.unfolding {
+            [shape[1], shape[2]] = [0, 1].map(|axis| unfolding.along(axis).product::<u64>().into());
+        }
+        shape
     }
 
     /// The numbers of its members, rows and columns. Only a grouping makes that differ from

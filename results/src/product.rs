@@ -10,7 +10,8 @@ use crate::{
     record::{CacheMode, Conditions, Key},
 };
 
-/// The distance that each difference in a transpose, in `const_b` or in the conditions adds.
+/// The distance that each difference in a transpose, in `const_b`, in the kind of convolution or in
+/// the conditions adds.
 const FLAG_DISTANCE: f64 = 3.0;
 
 /// The distance that all other differences add together, such as in the batch or the epilogue.
@@ -84,6 +85,7 @@ pub(crate) fn distance(a: &Problem, b: &Problem, conditions: [bool; 2]) -> f64 {
     // Whether a constant B is transposed no longer matters once it is packed.
     let flags = |p: &Problem| [p.trans_a, p.trans_b && !p.const_b, p.const_b];
     let flags = flags(a).into_iter().zip(flags(b)).map(|(a, b)| a != b);
+    let flags = flags.chain([a.loop_structure() != b.loop_structure()]);
     let differences = flags.chain(conditions).filter(|&differs| differs).count();
     let details = |p: &Problem| (p.batch, p.lda, p.ldb, p.ldc, p.b_scale, p.coefficients());
     let groups = |p: &Problem| (p.b_group, p.b_zero, p.scale_dtype);

@@ -154,6 +154,16 @@ choices! {
         /// After each tile of weights, so that both are one stream.
         Inline,
     }
+
+    /// What a convolution does where its windows reach into the padding.
+    Border {
+        /// Each tile there has its own code, which leaves those taps out.
+        Peel,
+        /// The same, but a vector of pixels that reaches into it is loaded under a mask.
+        Mask,
+        /// The zeros are written as the input is copied, so all tiles are alike.
+        Pad,
+    }
 }
 
 impl LoopOrder {

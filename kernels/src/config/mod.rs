@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use self::knob::{Field, KnobType};
 pub use self::{
     choices::{
-        Dim, Hoist, LoopOrder, Misaligned, Nibbles, OuterOrder, Packing, Remainder, ResultSwizzle,
-        ScalePlacement, Swizzle, TileOrder,
+        Border, Dim, Hoist, LoopOrder, Misaligned, Nibbles, OuterOrder, Packing, Remainder,
+        ResultSwizzle, ScalePlacement, Swizzle, TileOrder,
     },
     json::{Overrides, PartialConfig},
     knob::{KnobKind, Value},
@@ -141,6 +141,10 @@ knobs! {
     Nibbles nibbles: Nibbles = Nibbles::K,
     /// Where the packed B has the scales and zero points of its groups.
     GroupScales group_scales: ScalePlacement = ScalePlacement::Apart,
+    /// What a convolution does where its windows reach into the padding.
+    Border border: Border = Border::Peel,
+    /// Whether a 3x3 convolution uses Winograd's algorithm, which rounds differently.
+    Winograd winograd: bool = false,
 }
 
 /// What a kernel does differently when its dynamic size is small.

@@ -2,7 +2,7 @@
 
 use crate::{
     Problem,
-    operand::{Dimension, Grouping, Ld, Operand, Role},
+    operand::{Dimension, Grouping, Ld, Operand, Role, Unfolding},
 };
 
 /// What a caller passes for a parameter. No function takes the same one twice.
@@ -85,6 +85,9 @@ fn describe(problem: &Problem, operand: &Operand) -> String {
     if let Some(grouping) = operand.grouping {
         return describe_groups(problem, operand, grouping) + &spacing(problem, operand);
     }
+    if let Some(unfolding) = operand.unfolding {
+        return describe_tensor(problem, operand, unfolding);
+    }
     match (operand.axes, operand.role) {
         ([Some(rows), Some(columns)], Role::Epilogue { .. }) => {
             format!("a dense [{rows},{columns}] for each batch member")
@@ -102,6 +105,26 @@ fn describe(problem: &Problem, operand: &Operand) -> String {
         ([_, Some(Dimension::M)], _) => "one for each row of C".into(),
         _ => "one for each column of C".into(),
     }
+}
+
+/// An operand of a convolution.
+fn describe_tensor(problem: &Problem, operand: &Operand, unfolding: Unfolding) -> String {
+    let axis = |axis: Dimension| match (axis, operand.role) {
+        (Dimension::M, _) => "height, width",
+        (Dimension::N, _) => "filters",
+        (_, Role::A) => "channels",
+        _ => "channels of a group, height, width",
+    };
+    let what = match operand.role {
+        Role::A => "the input, ",
+        Role::B => "the weights, ",
+        Role::C => "the output, ",
+        _ => "",
+    };
+    let axes = Vec::from_iter(operand.axes.into_iter().flatten().map(axis)).join(", ");
+    let has_members = !operand.is_shared() && problem.batch.fixed() != Some(1);
+    let members = if has_members { ", one image after another" } else { "" };
+    format!("{what}{:?} {}: {axes}{members}", unfolding.shape(), operand.element)
 }
 
 fn describe_groups(problem: &Problem, operand: &Operand, grouping: Grouping) -> String {

@@ -41,7 +41,9 @@ pub fn complete_config(
 /// Whether the given knobs that act only on an operand in place, in some lane layouts, still hold.
 fn has_effect(given: &PartialConfig, config: &Config) -> bool {
     let holds = |knob: &Knob| given.knobs.0.get(knob).is_none_or(|&it| it == knob.get(config));
-    [Knob::Misaligned, Knob::CyclicM, Knob::CyclicN, Knob::DotFringe].iter().all(holds)
+    [Knob::Misaligned, Knob::CyclicM, Knob::CyclicN, Knob::DotFringe, Knob::Border]
+        .iter()
+        .all(holds)
 }
 
 fn in_place(base: Config) -> Config {
@@ -51,7 +53,8 @@ fn in_place(base: Config) -> Config {
 /// The starting points: the best config for each vectorised dimension and multiply-add, and then the
 /// neutral one.
 fn bases(problem: &Problem, target: &Target, given: &PartialConfig) -> Vec<Config> {
-    const STRUCTURE: [Knob; 3] = [Knob::Vectorize, Knob::ByteProducts, Knob::SplitSums];
+    const STRUCTURE: [Knob; 4] =
+        [Knob::Vectorize, Knob::ByteProducts, Knob::SplitSums, Knob::Winograd];
     let structure = |config: &Config| STRUCTURE.map(|knob| knob.get(config));
     let mut bases: Vec<Config> = Vec::new();
     for config in ranked(problem, target) {
@@ -65,6 +68,10 @@ fn bases(problem: &Problem, target: &Target, given: &PartialConfig) -> Vec<Confi
         if *knob == Knob::Vectorize || bases.iter().any(has_value) {
             bases.retain(has_value);
         }
+    }
+    // Winograd's algorithm would take the effect from these.
+    if [Knob::Border, Knob::PackA].iter().any(|knob| given.knobs.0.contains_key(knob)) {
+        bases.sort_by_key(|base| base.winograd);
     }
     bases.push(Config::default());
     bases

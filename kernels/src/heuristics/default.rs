@@ -1,7 +1,7 @@
 //! Ranks the best schedule of each likely tile by its estimated cycles. The first is the default.
 
 use super::{
-    grouped,
+    conv, grouped,
     schedule::Scheduler,
     tiles::{Tile, shortlist},
 };
@@ -15,6 +15,8 @@ pub fn default_config(problem: &Problem, target: &Target) -> Config {
             .ok()
             .and_then(|()| grouped::default(problem, target))
             .unwrap_or_default();
+    } else if problem.windowed().is_some() {
+        return ranked(problem, target).into_iter().next().unwrap_or_default();
     }
     let (scheduler, mut best) = (Scheduler { problem, target }, (f64::INFINITY, Config::default()));
     for tile in problem.check().map(|()| shortlist(problem, target)).unwrap_or_default() {
@@ -36,8 +38,9 @@ pub fn likely_configs(problem: &Problem, target: &Target, count: usize) -> Vec<C
             config.vectorize,
             config.tile_k,
             config.dot_fringe,
-            [config.byte_products, config.split_sums],
+            [config.byte_products, config.split_sums, config.winograd],
             is_widened(problem, &config),
+            problem.windowed().map(|_| config.pack_a),
         );
         let earlier = seen.iter().filter(|&&other| other == family).count();
         seen.push(family);
@@ -55,10 +58,11 @@ fn is_widened(problem: &Problem, config: &Config) -> bool {
 pub(super) fn ranked(problem: &Problem, target: &Target) -> Vec<Config> {
     let scheduler = Scheduler { problem, target };
     let schedule = |tile: Tile| scheduler.best(&tile.config);
-    let mut scored = match problem.check() {
+    let mut scored = match problem.check().map(|()| problem.windowed()) {
         Err(_) => Vec::new(),
-        Ok(()) if problem.b_group.is_some() => grouped::scored(problem, target),
-        Ok(()) => shortlist(problem, target).into_iter().filter_map(schedule).collect(),
+        Ok(Some(conv)) => conv::scored(problem, conv, target),
+        Ok(None) if problem.b_group.is_some() => grouped::scored(problem, target),
+        Ok(None) => shortlist(problem, target).into_iter().filter_map(schedule).collect(),
     };
     scored.sort_by(|a, b| a.0.total_cmp(&b.0));
     scored.into_iter().map(|(_, config)| config).collect()

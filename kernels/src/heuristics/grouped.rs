@@ -163,7 +163,7 @@ impl Estimate<'_> {
         let decoding = if self.groups.decodes_in_tiles() { vectors * self.decoding() } else { 0.0 };
         let folds = f64::from(self.groups.folds()) * f64::from(lanes.k_per_step())
             / f64::from(self.groups.span);
-        let arithmetic = Arithmetic::new(self.plan.problem, lanes.mac, false);
+        let arithmetic = Arithmetic::new(&self.plan.problem, lanes.mac, false);
         let others = folds * FOLD_OPERATIONS + decoding / sums.max(1.0);
         let computing = sums * product_cycles(core, arithmetic, lanes.bytes(), others);
         let loading = (rows + vectors + 2.0 * folds * sums) / core.loads.rate(lanes.bytes());

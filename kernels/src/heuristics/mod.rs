@@ -3,13 +3,15 @@
 //! The default comes from an analytical model, in the spirit of Low et al., "Analytical Modeling Is
 //! Enough for High-Performance BLIS" (2016). [`tiles`] enumerates the register tiles,
 //! [`schedule`] and [`prefetch`] the loops around each, and [`cost`] estimates their cycles.
-//! [`grouped`] does all three for weights that are quantised in groups.
+//! [`grouped`] does all three for weights that are quantised in groups, and [`conv`] for
+//! convolutions.
 //!
 //! Nothing here decides what is legal, or what code a config gives. So a change here makes no
 //! stored winner stale.
 
 mod adapt;
 mod complete;
+mod conv;
 mod cost;
 mod default;
 mod grouped;

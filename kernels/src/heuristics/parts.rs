@@ -38,7 +38,7 @@ pub fn cut_for_threads(problem: &Problem, config: &Config, isa: Isa, threads: u3
 /// Its cost in multiply-adds, for each value of K.
 fn largest_part(problem: &Problem, config: &Config, [batch, rows, columns]: [u32; 3]) -> f64 {
     let extent = |side: Side| {
-        let (size, tile) = (side.size(problem).largest(), side.settings(config).tile.max(1).into());
+        let (size, tile) = (side.size(problem).largest(), lot(problem, config, side).into());
         size.min(size.div_ceil(tile).div_ceil([rows, columns][side].into()) * tile) as f64
     };
     let loading = |side: Side| {
@@ -48,6 +48,17 @@ fn largest_part(problem: &Problem, config: &Config, [batch, rows, columns]: [u32
     };
     let members = problem.batch.largest().div_ceil(batch.into()) as f64;
     members * (extent(Side::A) * extent(Side::B) + loading(Side::A) + loading(Side::B))
+}
+
+/// The rows or columns of C that no part divides.
+fn lot(problem: &Problem, config: &Config, side: Side) -> u32 {
+    let tile = side.settings(config).tile.max(1);
+    match (problem.windowed(), side) {
+        (Some(_), Side::A) if config.winograd => tile.saturating_mul(4),
+        (Some(conv), Side::A) => conv.output()[1],
+        (Some(conv), Side::B) if conv.groups > 1 && !conv.is_depthwise() => conv.group_filters(),
+        _ => tile,
+    }
 }
 
 #[cfg(test)]

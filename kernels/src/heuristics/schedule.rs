@@ -5,6 +5,7 @@
 //! second-level cache, and the outer side's a part of the third.
 
 use super::{
+    conv,
     cost::{Cache, Nest, cycles},
     grouped,
     prefetch::{panels_ahead, refinements},
@@ -83,6 +84,8 @@ impl<'a> Scheduler<'a> {
         let plan = self.plan(config)?;
         if plan.groups.is_some() {
             return Some(Scheduled { cycles: grouped::cycles(&plan, self.target), plan });
+        } else if plan.conv.is_some() {
+            return Some(Scheduled { cycles: conv::cycles(&plan, self.target), plan });
         }
         let nest = Nest::new(&plan, self.target);
         let cycles = cycles(&plan, self.target) * excess_scratch(&nest) * idle_lanes(&plan);
@@ -148,7 +151,7 @@ fn broadcasts_b(config: &Config) -> bool {
 /// Bytes are always widened by the packing, not by each of many readers.
 fn packings(nest: &Nest, side: Side) -> &'static [Packing] {
     let (plan, cache) = (nest.plan, Cache::first(nest.target));
-    let is_widened = side.operand(plan.problem).element != plan.lanes.input(side);
+    let is_widened = side.operand(&plan.problem).element != plan.lanes.input(side);
     let is_dear_to_widen = nest.readers(side) >= WIDENING_READERS as f64
         || (side == Side::B && broadcasts_b(&plan.config));
     let conflicts = cache.miss_rate(&[nest.given(side, [nest.tile[side], 1])]) > 0.0;
@@ -206,8 +209,9 @@ fn blocked(nest: &Nest, outer: Side, block_k: u32, mut packing: [Packing; 2]) ->
         remainder_k: if plan.problem.k.is_dynamic() { Remainder::Peel } else { Remainder::Balance },
         loop_order: [LoopOrder::Mkn, LoopOrder::Nkm][outer],
         tile_order: [TileOrder::Mn, TileOrder::Nm][outer],
-        // Results along M must be transposed into C. In a packed C that happens only once.
-        pack_c: plan.config.pack_c || (block_k > 0 && plan.lanes.side == Side::A),
+        // In a packed C, results that must be transposed are so only once.
+        pack_c: plan.config.pack_c
+            || (block_k > 0 && (plan.lanes.side == Side::A) != plan.has_transposed_c),
         prefetch_next: if is_far { panels_ahead(nest, outer) } else { 0 },
         ..plan.config.clone()
     }

@@ -120,8 +120,16 @@ fn tiles_of<'a>(
             Config { tile_m: tiles[Side::A], tile_n: tiles[Side::B], ..layout.clone() };
         add_accumulators(problem, target, &lanes, rows * vectors, &mut config);
         let estimate = |config: &Config| {
-            let tiles =
-                Tiles { problem, target, config, lanes, fringe, k_blocks: 1.0, prefetches: 0.0 };
+            let tiles = Tiles {
+                problem,
+                target,
+                config,
+                lanes,
+                has_transposed_c: problem.has_transposed_c(),
+                fringe,
+                k_blocks: 1.0,
+                prefetches: 0.0,
+            };
             let is_packed = |side: &Side| side.settings(config).pack != Packing::None;
             let packing =
                 Side::BOTH.into_iter().filter(is_packed).map(|it| tiles.packing_cycles(it));

@@ -3,10 +3,14 @@
 //! Search spaces are built from these lists. They leave out what cannot matter at the problem's
 //! sizes, such as a block that is larger than its dimension.
 
-use super::parts::worthwhile_parts;
+use super::{conv::tiled_sizes, parts::worthwhile_parts};
 use crate::{
-    Config, ElementType, Hoist, Knob, KnobKind, Packing, Problem, Remainder, Size, Target, Value,
-    plan::{FIXED_KNOBS, HoistPlan, LaneLayout, Side, can_split_sums, has_byte_products},
+    Border, Config, Convolution, ElementType, Hoist, Knob, KnobKind, Packing, Problem, Remainder,
+    Size, Target, Value,
+    plan::{
+        FIXED_KNOBS, HoistPlan, LaneLayout, PRODUCT_KNOBS, Side, can_split_sums, has_byte_products,
+    },
+    problem::Window,
 };
 
 /// The most values of K that one trip covers when K is unrolled fully.
@@ -21,7 +25,8 @@ pub fn knob_values(problem: &Problem, target: &Target, knob: Knob) -> Vec<Value>
     match knob.kind() {
         _ if has_no_choice(problem, target, knob) => Vec::new(),
         KnobKind::Number => {
-            let mut numbers = numbers(problem, target, &lanes, knob);
+            let own = problem.windowed().and_then(|it| window_numbers(problem, it, target, knob));
+            let mut numbers = own.unwrap_or_else(|| numbers(problem, target, &lanes, knob));
             numbers.sort_unstable();
             numbers.dedup();
             numbers.into_iter().map(Value::Number).collect()
@@ -46,6 +51,9 @@ fn has_no_choice(problem: &Problem, target: &Target, knob: Knob) -> bool {
         Knob::Nibbles => problem.b_dtype != ElementType::U4,
         Knob::GroupScales => problem.b_group.is_none(),
         Knob::Hoist => problem.b_group.is_some(),
+        Knob::Border => !problem.conv.is_some_and(|it| it.windows().iter().any(Window::has_border)),
+        Knob::Winograd => !problem.allows_winograd(),
+        _ if problem.windowed().is_some() => PRODUCT_KNOBS.contains(&knob),
         _ => problem.b_group.is_some() && FIXED_KNOBS.contains(&knob),
     }
 }
@@ -58,6 +66,13 @@ fn applies(problem: &Problem, lanes: &LaneLayout, knob: Knob, value: Value) -> b
             value == Packing::Whole.into()
                 || (value == Packing::Panel.into() && problem.b_dtype != lanes.input(Side::B))
         }
+        Knob::PackA if problem.windowed().is_some() => {
+            [Packing::None, Packing::Block].map(Value::from).contains(&value)
+        }
+        Knob::RemainderM if problem.windowed().is_some() => {
+            ![Remainder::Pad, Remainder::Scalarize].map(Value::from).contains(&value)
+        }
+        Knob::Border => value != Border::Mask.into() || problem.has_transposed_c(),
         Knob::RemainderM => can_balance(problem.m),
         Knob::RemainderN => can_balance(problem.n),
         Knob::RemainderK => can_balance(problem.k),
@@ -93,8 +108,8 @@ fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -
         Knob::UnrollK if is_grouped => vec![1, 2],
         Knob::PanelN if is_grouped => below(n, &[0, 1, 2, 4].map(|it| it * lanes.count)),
         Knob::PrefetchB if is_grouped => vec![0, 64, 128, 256, 512, 1024],
-        Knob::TileM => tiles(problem, target, lanes, Side::A),
-        Knob::TileN => tiles(problem, target, lanes, Side::B),
+        Knob::TileM => tiles(target, lanes, m.largest(), n.fixed()),
+        Knob::TileN => tiles(target, lanes, n.largest(), m.fixed()),
         Knob::BlockM => below(m, &[0, 24, 48, 96, 144, 192, 384, 768]),
         Knob::BlockN => below(n, &[0, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096]),
         Knob::BlockK => below(k, &[0, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048]),
@@ -115,13 +130,36 @@ fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -
     }
 }
 
+/// For the knobs whose values differ from those for the product that a convolution amounts to.
+fn window_numbers(
+    problem: &Problem,
+    conv: &Convolution,
+    target: &Target,
+    knob: Knob,
+) -> Option<Vec<u32>> {
+    let layout = Config { winograd: problem.allows_winograd(), ..Config::default() };
+    let lanes = LaneLayout::of(problem, &layout, target.isa);
+    let [pixels, filters] = tiled_sizes(conv, &layout).map(u64::from);
+    let powers = |most: u32| (0..=most.ilog2()).map(|power| 1 << power);
+    Some(match knob {
+        Knob::TileM => tiles(target, &lanes, pixels, Some(conv.group_filters().into())),
+        Knob::TileN => tiles(target, &lanes, filters, Some(pixels)),
+        Knob::TileK => powers(conv.group_channels().next_power_of_two().min(32)).collect(),
+        Knob::UnrollK => {
+            let width = conv.kernel[1].min(FULL_UNROLL_LIMIT as u32);
+            powers(if layout.winograd { 8 } else { width }).chain([width]).collect()
+        }
+        _ => return None,
+    })
+}
+
 /// Sizes for MR or NR. Either may end up as the rows, in any number that the registers hold, or
-/// along the lanes, in whole and half vectors.
-fn tiles(problem: &Problem, target: &Target, lanes: &LaneLayout, side: Side) -> Vec<u32> {
-    let (size, most) = (side.size(problem).largest(), target.isa.capabilities().registers - 2);
+/// along the lanes, in whole and half vectors. `other` is the size of the other side, if static.
+fn tiles(target: &Target, lanes: &LaneLayout, size: u64, other: Option<u64>) -> Vec<u32> {
+    let most = target.isa.capabilities().registers - 2;
     // A tile of many vectors has registers for few rows, which pays only if the problem may have
     // few.
-    let has_few_rows = side.other().size(problem).fixed().is_none_or(|rows| rows <= 4);
+    let has_few_rows = other.is_none_or(|rows| rows <= 4);
     let vectors = if has_few_rows { most.min(16) } else { most / 3 + 1 };
     let rows = (1..=most).filter(|&rows| u64::from(rows) <= size);
     let widths = (1..=vectors).map(|vectors| vectors * lanes.count);

@@ -4,11 +4,9 @@
 //! folded, and only the rest becomes instructions. Dividends are never negative, and divisors are
 //! positive constants.
 
-use super::{Address, Builder, Int, IntOp, Reg, Scalar, int::Bounds};
+use num_integer::gcd;
 
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
-}
+use super::{Address, Builder, Int, IntOp, Reg, Scalar, int::Bounds};
 
 impl Builder {
     pub fn bounds(&self, value: Int) -> Bounds {

@@ -146,6 +146,8 @@ pub(crate) enum Op {
     SplatScalar(Reg),
     /// A mask that selects so many lanes from the first on, at least one.
     Mask(Scalar),
+    /// A mask that selects the lanes whose bits are set.
+    StaticMask(u16),
     /// Loads a power of two of bytes, and clears the others.
     Load {
         from: Address,

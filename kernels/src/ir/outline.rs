@@ -108,7 +108,7 @@ fn operation_name(op: Op, ty: Type) -> String {
         Op::Convert { from, source } => return typed(&format!("{from} to"), source),
         Op::Zero => "zero",
         Op::Splat(_) => "constant",
-        Op::Mask(_) => "mask",
+        Op::Mask(_) | Op::StaticMask(_) => "mask",
         Op::Load { .. } | Op::Insert { .. } => "load",
         Op::LoadMasked { .. } => "masked load",
         Op::Broadcast { .. } | Op::SplatScalar(_) => "broadcast",

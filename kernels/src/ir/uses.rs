@@ -44,7 +44,7 @@ impl Uses for Source {
 impl Uses for Op {
     fn for_each_use(&self, visit: &mut impl FnMut(AnyReg)) {
         let (first, last) = match *self {
-            Self::Zero | Self::Splat(_) => return,
+            Self::Zero | Self::Splat(_) | Self::StaticMask(_) => return,
             Self::SplatScalar(bits) => return visit(AnyReg::Scalar(bits)),
             Self::Mask(count) => return count.for_each_use(visit),
             Self::Load { from, .. } => (None, Source::Memory(from)),

@@ -3,6 +3,8 @@
 //! Hardware loads and stores only powers of two of bytes, and a kernel must touch no byte outside
 //! its operands. So an access of any other length is assembled here from several.
 
+use std::ops::Range;
+
 use super::{
     Address, BinaryOp, Builder, MacShape, Op, Portion, SEGMENT, Shift, Source, Stmt, Type, Vreg,
 };
@@ -114,6 +116,49 @@ impl Builder {
             Source::Reg(self.load_bytes(from, count * element.bytes()))
         };
         self.converted(source, element, ty)
+    }
+
+    /// Reads only these lanes of the vector that starts at `from`, and zeros into the others. That
+    /// takes a mask and its register, or else several loads and up to three registers.
+    pub fn read_lanes(
+        &mut self,
+        from: Address,
+        lanes: Range<u32>,
+        ty: Type,
+        masks: bool,
+    ) -> Source {
+        if lanes == (0..ty.lanes()) {
+            return Source::Memory(from);
+        }
+        let [start, end] = [lanes.start, lanes.end].map(|lane| lane * ty.element.bytes());
+        Source::Reg(if masks {
+            let mask = self.vector(ty, Op::StaticMask(lanes.map(|lane| 1 << lane).sum()));
+            self.vector(ty, Op::LoadMasked { from, mask })
+        } else {
+            self.load_span(from, start..end)
+        })
+    }
+
+    /// Reads these bytes into the same places of a vector. They are whole lanes.
+    fn load_span(&mut self, from: Address, span: Range<u32>) -> Vreg {
+        let half = span.end.next_power_of_two() / 2;
+        if span.start == 0 {
+            self.load_bytes(from, span.end)
+        } else if span.end <= SEGMENT {
+            let zero = self.vector(raw(SEGMENT), Op::Zero);
+            span.step_by(4).fold(zero, |into, start| {
+                let op = Op::Insert { into, from: from.plus(start), bytes: 4, index: start / 4 };
+                self.vector(raw(SEGMENT), op)
+            })
+        } else {
+            let high =
+                self.load_span(from.plus(half), span.start.saturating_sub(half)..span.end - half);
+            let low = match span.start < half {
+                true => self.load_span(from, span.start..half),
+                false => self.vector(raw(half), Op::Zero),
+            };
+            self.vector(raw(span.end), Op::Concat(low, high))
+        }
     }
 
     pub fn converted(&mut self, source: Source, from: ElementType, ty: Type) -> Source {

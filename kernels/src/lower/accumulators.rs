@@ -6,6 +6,8 @@
 //!
 //! No step may keep more vectors live than `plan::budget` has counted, since vectors never spill.
 
+use std::ops::Range;
+
 use super::{
     decode::Decoder,
     extent::Chunk,
@@ -16,7 +18,7 @@ use super::{
     view::View,
 };
 use crate::{
-    ElementType,
+    Border, ElementType,
     ir::{Address, BinaryOp, Builder, MacShape, Op, SEGMENT, Source, Type, Vreg},
     plan::{Plan, Side},
 };
@@ -49,6 +51,8 @@ pub(super) struct Accumulators<'a> {
     row_vectors: Vec<Option<Vreg>>,
     /// If B is read as words of grouped weights.
     decoder: Option<Decoder<'a>>,
+    /// The rows of A that the steps may read, if those are not all.
+    restriction: Option<Range<u32>>,
 }
 
 impl<'a> Accumulators<'a> {
@@ -57,12 +61,23 @@ impl<'a> Accumulators<'a> {
         let set = vec![vec![None; ranges.len()]; microtile.rows.size as usize];
         let sums =
             vec![set; plan.config.accumulators as usize + usize::from(plan.config.split_sums)];
-        let (mask, row_vectors, decoder) = Default::default();
-        Self { plan, microtile, ranges, sums, next_set: 0, mask, row_vectors, decoder }
+        let (mask, row_vectors, decoder, restriction) = Default::default();
+        Self { plan, microtile, ranges, sums, next_set: 0, mask, row_vectors, decoder, restriction }
     }
 
     pub fn decoding(self, decoder: Option<Decoder<'a>>) -> Self {
         Self { decoder, ..self }
+    }
+
+    /// Makes the following steps take the other rows of A as zeros.
+    pub fn restrict(&mut self, rows: Range<u32>) {
+        self.restriction =
+            Some(rows).filter(|rows| *rows != (0..self.microtile.extent(Side::A).size));
+    }
+
+    /// The lanes of each vector of a row.
+    pub fn ranges(&self) -> Vec<LaneRange> {
+        self.ranges.clone()
     }
 
     /// Zeroes the sums, except in straight-line code whose first products can start them.
@@ -83,7 +98,9 @@ impl<'a> Accumulators<'a> {
     /// Emits the step that starts `k` elements into the views.
     pub fn update(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, valid_k: ValidK) {
         match valid_k {
-            ValidK::Whole { end } if self.plan.multiplies_by_lane() => {
+            ValidK::Whole { end }
+                if self.plan.multiplies_by_lane() && self.restriction.is_none() =>
+            {
                 self.update_by_lane(b, inputs, k, end)
             }
             _ => self.update_by_vector(b, inputs, k, valid_k),
@@ -95,9 +112,8 @@ impl<'a> Accumulators<'a> {
     /// register.
     fn update_by_vector(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, valid_k: ValidK) {
         let lanes = self.plan.lanes;
-        let mut counts = [self.microtile.rows.size as usize; 2];
-        counts[lanes.side] = self.ranges.len();
-        let holds_lanes = counts[lanes.side] <= counts[lanes.side.other()];
+        let indices = Side::BOTH.map(|side| self.indices(side));
+        let holds_lanes = indices[lanes.side].len() <= indices[lanes.side.other()].len();
         let held = if holds_lanes { lanes.side } else { lanes.side.other() };
         let streamed = held.other();
         // Only a multiply-add's last input can come from memory. If the inputs differ in type, as
@@ -106,14 +122,14 @@ impl<'a> Accumulators<'a> {
 
         let hold = |index| {
             let (source, ty) = self.input(b, held, inputs[held], index, k, valid_k);
-            b.in_register(ty, source)
+            (index, b.in_register(ty, source))
         };
-        let values: Vec<Vreg> = (0..counts[held]).map(hold).collect();
-        for outer in 0..counts[streamed] {
+        let values = Vec::from_iter(indices[held].iter().copied().map(hold));
+        for &outer in &indices[streamed] {
             let (source, ty) = self.input(b, streamed, inputs[streamed], outer, k, valid_k);
             let folds = values.len() == 1 && !swaps && self.can_fold(source);
             let source = if folds { source } else { Source::Reg(b.in_register(ty, source)) };
-            for (inner, &value) in values.iter().enumerate() {
+            for &(inner, value) in &values {
                 let (row, range) = if holds_lanes { (outer, inner) } else { (inner, outer) };
                 match source {
                     Source::Reg(first) if swaps => {
@@ -123,6 +139,26 @@ impl<'a> Accumulators<'a> {
                 }
             }
         }
+    }
+
+    /// The side's rows or lane ranges that take part in a step.
+    fn indices(&self, side: Side) -> Vec<usize> {
+        let all = match side == self.plan.lanes.side {
+            true => {
+                Vec::from_iter(self.ranges.iter().map(|it| Chunk { start: it.start, len: it.len }))
+            }
+            false => Chunk::first(self.microtile.rows.size).split(1).collect(),
+        };
+        let takes_part =
+            |&index: &usize| self.readable(side, all[index]).is_none_or(|it| !it.is_empty());
+        (0..all.len()).filter(takes_part).collect()
+    }
+
+    /// The part of these rows of A that may be read, counted from their start, unless that is all.
+    fn readable(&self, side: Side, rows: Chunk) -> Option<Range<u32>> {
+        let allowed = self.restriction.as_ref().filter(|_| side == Side::A)?;
+        let within = |edge: u32| edge.saturating_sub(rows.start).min(rows.len);
+        Some(within(allowed.start)..within(allowed.end)).filter(|it| *it != (0..rows.len))
     }
 
     /// For instruction sets that multiply by one lane of a register, so that one load serves
@@ -197,7 +233,15 @@ impl<'a> Accumulators<'a> {
         self.plan.lanes.mac.pairs().filter(|_| is_short)
     }
 
-    fn accumulate(&mut self, b: &mut Builder, row: usize, range: usize, left: Vreg, right: Source) {
+    /// One multiply-add.
+    pub fn accumulate(
+        &mut self,
+        b: &mut Builder,
+        row: usize,
+        range: usize,
+        left: Vreg,
+        right: Source,
+    ) {
         if let Some((halves, pairs)) = self.halves(row, range).zip(self.plan.lanes.mac.pairs()) {
             return split_sums::add(b, self.sum_type(range), halves, pairs, (left, right));
         }
@@ -237,6 +281,12 @@ impl<'a> Accumulators<'a> {
             return (Source::Reg(decoder.read(b, view, Chunk { start, len }, k)), ty);
         }
         let from = view.address(b, [range.map_or(index as u32, |range| range.start), k]);
+        if let Some(LaneRange { start, len, is_masked, .. }) = range.filter(|_| !view.is_padded)
+            && let Some(readable) = self.readable(side, Chunk { start, len })
+        {
+            let masks = is_masked || self.plan.config.border == Border::Mask;
+            return (b.read_lanes(from, readable, ty, masks), ty);
+        }
         let source = match (range.filter(|_| !lanes.is_dot), valid_k) {
             (Some(LaneRange { start, wrap: Some(wrap), .. }), _) => {
                 let segments = wrap.segments(b, view, [start, k], ty.bytes);

@@ -18,7 +18,7 @@ use crate::{
 /// The values of a call. A static size is a constant, and what the entry does not take is zero.
 #[derive(Clone)]
 pub(super) struct Arguments<'a> {
-    problem: &'a Problem,
+    pub problem: &'a Problem,
     values: Vec<(ArgumentKind, Int)>,
     /// By [`Dimension`]. Lowering narrows their bounds as it branches on them.
     pub sizes: [Int; 4],

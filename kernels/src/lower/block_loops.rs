@@ -14,7 +14,7 @@ use super::{
     macrokernel::Macrokernel,
     output::OutputOperands,
     pack::PanelPacker,
-    partition::{IndexRange, Partition},
+    partition::{IndexRange, Part, Partition},
     prepack,
     scratch::Scratch,
     view::View,
@@ -42,20 +42,10 @@ impl<'a> BlockLoops<'a> {
         Self { plan, arguments, partitions, scratch: Scratch::new(b, plan, arguments) }
     }
 
-    /// Emits one part. Its number is a mixed-radix index over the parts of M, N and the batch. It
-    /// is below the plan's count, and no size but K is zero.
+    /// Emits one part. No size but K is zero.
     pub fn part(&self, b: &mut Builder, part: Int) {
-        let mut left = part;
-        let mut cut = |b: &mut Builder, count: Int, parts: u32| {
-            let index = b.rem(left, parts);
-            left = b.div(left, parts);
-            IndexRange::part(b, count, index, parts)
-        };
-        let ranges = self.partitions.map(|partition| {
-            let count = partition.tile_count(b);
-            cut(b, count, partition.axis.parts)
-        });
-        let members = cut(b, self.arguments.batch(), self.plan.parts_batch);
+        let Part { ranges, members } =
+            Part::new(b, part, &self.partitions, self.plan, self.arguments);
         let [rows, columns] = ranges.map(|range| range.len(b));
         let tiles = b.min(rows, columns);
         b.when("the part is not empty", tiles, |b| self.batch(b, members, ranges));
@@ -69,7 +59,7 @@ impl<'a> BlockLoops<'a> {
             self.pack_at(b, 0, side, given, ranges[side], k_block)
         };
         let shared = Side::BOTH
-            .map(|side| side.operand(plan.problem).is_shared().then(|| input(b, side, Int::ZERO)));
+            .map(|side| side.operand(&plan.problem).is_shared().then(|| input(b, side, Int::ZERO)));
         b.for_range("batch members", members.first, members.end, |b, member| {
             let inputs =
                 Side::BOTH.map(|side| shared[side].unwrap_or_else(|| input(b, side, member)));
@@ -96,7 +86,7 @@ impl<'a> BlockLoops<'a> {
 
     /// One member of an operand as the call receives it.
     fn given(&self, b: &mut Builder, side: Side, member: Int) -> Input {
-        let member = if side.operand(self.plan.problem).is_shared() { Int::ZERO } else { member };
+        let member = if side.operand(&self.plan.problem).is_shared() { Int::ZERO } else { member };
         match self.plan.inputs[side].mode {
             PackingMode::Prepacked => prepack::packed_input(b, self.plan, self.arguments, member),
             _ => self.arguments.input(b, side, member).into(),

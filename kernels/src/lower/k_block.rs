@@ -69,12 +69,23 @@ impl KBlock {
     pub fn walk(
         &self,
         b: &mut Builder,
+        steps: [u32; 2],
+        views: &[View],
+        body: impl FnMut(&mut Builder, &[View], Extent),
+    ) {
+        self.walk_as(b, "trips along K", steps, views, body);
+    }
+
+    /// The same, under another label.
+    pub fn walk_as(
+        &self,
+        b: &mut Builder,
+        label: &'static str,
         [trip, tile]: [u32; 2],
         views: &[View],
         mut body: impl FnMut(&mut Builder, &[View], Extent),
     ) {
-        let trips =
-            PointerLoop { label: "trips along K", dim: K, step: trip, trips: self.steps(b, trip) };
+        let trips = PointerLoop { label, dim: K, step: trip, trips: self.steps(b, trip) };
         trips.emit(b, views, |b, views| body(b, views, Extent::exact(trip)));
         let tail = b.rem(self.total, trip);
         b.when("last block of K", self.is_last, |b| {

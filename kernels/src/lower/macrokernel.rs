@@ -114,15 +114,9 @@ impl<'a> Macrokernel<'a> {
     /// Copies the finished block from the packed C to C.
     pub fn unpack(&self, b: &mut Builder) {
         b.comment("unpack C");
-        let for_each_subtile =
-            |b: &mut Builder, side: Side, body: &mut dyn FnMut(&mut Builder, Subtile)| {
-                let partition = &self.partitions[side];
-                partition.for_each_tile(b, self.ranges[side], |b, tile| {
-                    partition.for_each_subtile(b, tile, &mut *body)
-                });
-            };
-        for_each_subtile(b, Side::A, &mut |b, rows| {
-            for_each_subtile(b, Side::B, &mut |b, columns| {
+        let [down, across] = self.partitions;
+        down.for_each_tile_and_subtile(b, self.ranges[Side::A], &mut |b, rows| {
+            across.for_each_tile_and_subtile(b, self.ranges[Side::B], &mut |b, columns| {
                 self.output(b, &Microtile::new(self.plan, [rows, columns], false)).unpack(b);
             });
         });

@@ -4,6 +4,8 @@
 //! The sums stay in registers from the first step to the last. This module has the unrolled loop
 //! along K, and its remainder. [`Accumulators`] emits each step.
 
+use std::ops::Range;
+
 use super::{
     accumulators::{Accumulators, ValidK},
     alignment::segments_past,
@@ -40,6 +42,38 @@ pub(super) struct Microkernel<'a> {
 impl<'a> Microkernel<'a> {
     pub fn new(plan: &'a Plan, microtile: &'a Microtile) -> Self {
         Self { plan, microtile, accumulators: Accumulators::new(plan, microtile) }
+    }
+
+    /// For a caller that has its own loops around [`Self::add_product`], and then calls
+    /// [`Self::finish`].
+    pub fn begin(b: &mut Builder, plan: &'a Plan, microtile: &'a Microtile) -> Self {
+        let mut microkernel = Self::new(plan, microtile);
+        microkernel.accumulators.begin(b, false, true);
+        microkernel
+    }
+
+    /// Adds, in straight-line code, the product over `depth` values of K to these rows of C.
+    pub fn add_product(
+        &mut self,
+        b: &mut Builder,
+        inputs: [View; 2],
+        depth: u32,
+        rows: Range<u32>,
+    ) {
+        let whole = depth / self.plan.lanes.k_per_step() * self.plan.lanes.k_per_step();
+        self.accumulators.restrict(rows);
+        self.steps(b, inputs, whole);
+        let inputs = moved(b, inputs, whole.into());
+        self.peel(b, inputs, (depth - whole).into());
+    }
+
+    pub fn accumulators(&mut self) -> &mut Accumulators<'a> {
+        &mut self.accumulators
+    }
+
+    /// For each row of the tile, its vectors of sums.
+    pub fn finish(self, b: &mut Builder) -> Vec<Vec<Vreg>> {
+        self.accumulators.reduce(b)
     }
 
     /// Emits the loop, and returns the sums: for each row of the tile, its vectors.

@@ -63,6 +63,11 @@ impl Microtile {
         if self.lane_side == Side::B { view.transposed() } else { view }
     }
 
+    /// Along M or N.
+    pub fn extent(&self, side: Side) -> Extent {
+        self.subtiles[side].extent
+    }
+
     fn wrap(&self) -> Option<Wrap> {
         self.subtiles[self.lane_side].tile.wrap
     }

@@ -15,6 +15,7 @@
 //! ```
 //!
 //! Weights that are quantised in groups add [`groups`] and [`decode`] to the packing and the steps.
+//! A convolution has other outer loops: see [`conv`].
 //!
 //! Lowering cannot fail, since the planner has refused whatever would. It knows an instruction set
 //! only by its [`Capabilities`](crate::ir::Capabilities). It has no separate path for static sizes:
@@ -30,6 +31,7 @@ mod arguments;
 mod block_loops;
 mod coefficient;
 mod column_sums;
+mod conv;
 mod copy;
 mod decode;
 mod epilogue;
@@ -56,12 +58,17 @@ mod widen;
 mod wrap;
 
 pub(crate) use self::copy::EMPTY_SLICE_GUARD;
-use self::{arguments::Arguments, block_loops::BlockLoops, scratch::Scratch};
+use self::{
+    arguments::Arguments,
+    block_loops::BlockLoops,
+    conv::{DirectLoops, WinogradLoops},
+    scratch::Scratch,
+};
 use crate::{
     Entry,
     entry::ArgumentKind,
     ir::{Builder, Function, Int},
-    plan::{Plan, Plans},
+    plan::{ConvPlan, Plan, Plans},
 };
 
 pub(crate) fn lower(plans: &Plans, entry: Entry) -> Function {
@@ -73,12 +80,12 @@ pub(crate) fn lower(plans: &Plans, entry: Entry) -> Function {
 /// Builds an entry, and returns its result if it has one.
 fn body(b: &mut Builder, plans: &Plans, entry: Entry) -> Option<Int> {
     let main = &plans.main;
-    let arguments = Arguments::receive(b, main.problem, entry);
+    let arguments = Arguments::receive(b, plans.problem, entry);
     match entry {
         Entry::ScratchBytes => Some(scratch_bytes(b, plans, &arguments)),
         Entry::Parts => Some(plans.parts().into()),
         Entry::PackedBBytes => Some(prepack::packed_bytes(b, main, &arguments)),
-        Entry::PackedBId => Some(prepack::id(main).into()),
+        Entry::PackedBId => Some(prepack::id(plans.problem, main).into()),
         Entry::PackB => {
             prepack::pack(b, main, &arguments);
             None
@@ -118,7 +125,7 @@ fn select_variant(
     arguments: &Arguments,
     part: Option<Int>,
 ) {
-    let dim = plans.main.problem.variant_dimension();
+    let dim = plans.problem.variant_dimension();
     let (Some((up_to, plan)), Some(dim)) = (plans.variants.get(variant), dim) else {
         return select_packing(b, plans, &plans.main, arguments, part);
     };
@@ -159,24 +166,44 @@ fn emit_parts(
     arguments: &Arguments,
     part: Option<Int>,
 ) {
-    let (loops, parts) = (BlockLoops::new(b, plan, arguments), plan.parts());
+    let (emit, parts) = (loop_nest(b, plan, arguments), plan.parts());
     let Some(part) = part else {
-        return b.for_range("parts", Int::ZERO, parts.into(), |b, part| loops.part(b, part));
+        return b.for_range("parts", Int::ZERO, parts.into(), emit);
     };
     // A variant with fewer parts than another leaves the last ones empty.
     let has_fewer = plans.all().any(|other| other.parts() > parts);
     let exists = if has_fewer { part * -1 + parts } else { Int::ONE };
     b.when("the variant has this part", exists, |b| {
         let part = b.assume(part, 0..=i64::from(parts) - 1);
-        loops.part(b, part);
+        emit(b, part);
     });
+}
+
+/// Emits the part that has this number.
+type LoopNest<'a> = Box<dyn Fn(&mut Builder, Int) + 'a>;
+
+fn loop_nest<'a>(b: &mut Builder, plan: &'a Plan, arguments: &'a Arguments) -> LoopNest<'a> {
+    match &plan.conv {
+        None => {
+            let loops = BlockLoops::new(b, plan, arguments);
+            Box::new(move |b, part| loops.part(b, part))
+        }
+        Some(ConvPlan::Direct(direct)) => {
+            let loops = DirectLoops::new(b, plan, direct, arguments);
+            Box::new(move |b, part| loops.part(b, part))
+        }
+        Some(ConvPlan::Winograd(winograd)) => {
+            let loops = WinogradLoops::new(b, plan, winograd, arguments);
+            Box::new(move |b, part| loops.part(b, part))
+        }
+    }
 }
 
 /// The most that any variant needs, each at the largest size up to the given one that it handles.
 /// So scratch for some sizes is enough for all smaller ones.
 fn scratch_bytes(b: &mut Builder, plans: &Plans, arguments: &Arguments) -> Int {
     let main = Scratch::most_bytes(b, &plans.main, arguments);
-    let Some(dim) = plans.main.problem.variant_dimension() else { return main };
+    let Some(dim) = plans.problem.variant_dimension() else { return main };
     plans.variants.iter().fold(main, |most, (up_to, plan)| {
         let mut arguments = arguments.clone();
         arguments.sizes[dim] = b.min(arguments.sizes[dim], (*up_to).into());

@@ -37,15 +37,28 @@ pub(super) struct OutputOperands {
 impl OutputOperands {
     pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments, member: Int) -> Self {
         let view = |b: &mut Builder, operand| arguments.view(b, operand, member, [M, N]);
-        let [alpha, beta] = arguments.factors();
+        let (problem, [alpha, beta]) = (arguments.problem, arguments.factors());
         Self {
             alpha,
             beta,
             reads_old_c: beta.is_nonzero(b, plan.lanes.sum),
-            c: view(b, plan.problem.c()),
+            c: view(b, problem.c()),
             scales: arguments.scales_in_call(b, plan),
-            operands: plan.problem.epilogue_operands().into_iter().map(|it| view(b, it)).collect(),
+            operands: problem.epilogue_operands().into_iter().map(|it| view(b, it)).collect(),
         }
+    }
+
+    /// For a product that is only stored.
+    pub fn plain(c: View) -> Self {
+        let [alpha, beta] = [1.0, 0.0].map(Factor::Constant);
+        Self { c, scales: None, operands: Vec::new(), alpha, beta, reads_old_c: Int::ZERO }
+    }
+
+    /// The same operands, from this row and column on.
+    pub fn moved(&self, b: &mut Builder, [row, column]: [Int; 2]) -> Self {
+        let mut moved = |view: View| view.moved(b, 0, row).moved(b, 1, column);
+        let (c, scales) = (moved(self.c), self.scales.map(&mut moved));
+        Self { c, scales, operands: self.operands.iter().copied().map(moved).collect(), ..*self }
     }
 }
 
@@ -123,7 +136,7 @@ impl<'a> Output<'a> {
         let adds_c = self.adds_c(b, k_block);
         b.when("C holds something to add", adds_c, |b| self.add_c(b, &values, k_block));
         b.when("last block of K", k_block.is_last, |b| {
-            epilogue::apply(b, self.plan.problem, &mut values, operands)
+            epilogue::apply(b, &self.plan.problem, &mut values, operands)
         });
         match self.packed_c {
             Some(packed) => values.store(b, packed),

@@ -4,6 +4,7 @@
 //! them, and only the last tile of the whole dimension can be partial.
 
 use super::{
+    arguments::Arguments,
     extent::{Extent, for_pieces, with_remainder},
     view::View,
     wrap::Wrap,
@@ -11,7 +12,7 @@ use super::{
 use crate::{
     Remainder,
     ir::{Builder, Int},
-    plan::{AxisPlan, Side},
+    plan::{AxisPlan, Plan, Side},
 };
 
 /// The indices from `first` up to, but without, `end`.
@@ -23,7 +24,7 @@ pub(super) struct IndexRange {
 
 impl IndexRange {
     /// One of several near-equal parts of `0..count`.
-    pub fn part(b: &mut Builder, count: Int, part: Int, parts: u32) -> Self {
+    fn part(b: &mut Builder, count: Int, part: Int, parts: u32) -> Self {
         let [first, end] = [part, part + 1].map(|edge| {
             let scaled = b.mul(count, edge);
             b.div(scaled, parts)
@@ -33,6 +34,36 @@ impl IndexRange {
 
     pub fn len(self, b: &mut Builder) -> Int {
         b.sub(self.end, self.first)
+    }
+}
+
+/// What one part of a call computes.
+pub(super) struct Part {
+    /// Its tiles along M and N.
+    pub ranges: [IndexRange; 2],
+    pub members: IndexRange,
+}
+
+impl Part {
+    /// Its number is a mixed-radix index over the parts of M, N and the batch, below their count.
+    pub fn new(
+        b: &mut Builder,
+        number: Int,
+        partitions: &[Partition; 2],
+        plan: &Plan,
+        arguments: &Arguments,
+    ) -> Self {
+        let mut left = number;
+        let mut cut = |b: &mut Builder, count: Int, parts: u32| {
+            let index = b.rem(left, parts);
+            left = b.div(left, parts);
+            IndexRange::part(b, count, index, parts)
+        };
+        let ranges = partitions.map(|partition| {
+            let count = partition.tile_count(b);
+            cut(b, count, partition.axis.parts)
+        });
+        Self { ranges, members: cut(b, arguments.batch(), plan.parts_batch) }
     }
 }
 
@@ -68,6 +99,19 @@ pub(super) struct Subtile {
     pub is_masked: bool,
 }
 
+impl Subtile {
+    /// A whole tile that belongs to no loop over tiles.
+    pub fn at(start: Int, size: u32) -> Self {
+        let (index, extent) = (Int::ZERO, Extent::exact(size));
+        let tile = Tile { index, start, lot: 1, pitch: 1, wrap: None, extent };
+        Self { tile, offset: Int::ZERO, extent, is_masked: false }
+    }
+
+    pub fn start(&self, b: &mut Builder) -> Int {
+        b.add(self.tile.start, self.offset)
+    }
+}
+
 /// The plan for M or N, with the dimension's size as a value of the IR.
 #[derive(Clone, Copy)]
 pub(super) struct Partition {
@@ -77,6 +121,28 @@ pub(super) struct Partition {
 }
 
 impl Partition {
+    /// For M and N of static sizes.
+    pub fn of_static(axes: [AxisPlan; 2]) -> [Self; 2] {
+        Side::BOTH.map(|side| Self {
+            side,
+            axis: axes[side],
+            size: axes[side].size.largest().into(),
+        })
+    }
+
+    /// The elements that a range of tiles covers.
+    pub fn span(&self, b: &mut Builder, tiles: IndexRange) -> IndexRange {
+        let (larger, small) = self.axis.tile_sizes();
+        let [first, end] = [tiles.first, tiles.end].map(|tile| {
+            let grown = if larger > 0 { b.min(tile, larger.into()) } else { Int::ZERO };
+            b.add(tile * small, grown * self.axis.per_vector)
+        });
+        IndexRange {
+            first,
+            end: if self.axis.has_remainder() { b.min(end, self.size) } else { end },
+        }
+    }
+
     pub fn tile_count(&self, b: &mut Builder) -> Int {
         b.div_ceil(self.size, self.axis.tile)
     }
@@ -143,6 +209,16 @@ impl Partition {
                 );
             });
         });
+    }
+
+    /// The loops over the tiles in the range and over their subtiles.
+    pub fn for_each_tile_and_subtile(
+        &self,
+        b: &mut Builder,
+        range: IndexRange,
+        body: &mut dyn FnMut(&mut Builder, Subtile),
+    ) {
+        self.for_each_tile(b, range, |b, tile| self.for_each_subtile(b, tile, &mut *body));
     }
 
     /// Cuts a partial tile into subtiles of static size, as the remainder's knob says.

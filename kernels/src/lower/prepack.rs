@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     arguments::Arguments,
+    conv::weights::Weights,
     copy::{Transfer, copy_tile},
     extent::Extent,
     groups::{PackedWeights, pack_weights},
@@ -36,6 +37,8 @@ fn stored_scales(plan: &Plan) -> Option<Operand> {
 pub(super) fn packed_bytes(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Int {
     if let Some(groups) = &plan.groups {
         return PackedWeights::new(b, plan, groups, arguments).bytes(b);
+    } else if plan.conv.is_some() {
+        return Weights::new(plan, arguments).bytes();
     }
     let end = arguments.packed_b_end(b, plan);
     let bytes = |scales: Operand| arguments.size(Side::B) * scales.element.bytes();
@@ -56,6 +59,9 @@ pub(super) fn packed_input(
 }
 
 pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
+    if let Some(conv) = arguments.problem.windowed() {
+        return Weights::new(plan, arguments).pack(b, conv, arguments);
+    }
     let n = arguments.size(Side::B);
     let scales = plan.problem.b_scales().filter(|scales| scales.is_constant);
     let scales = scales.map(|scales| arguments.view(b, scales, Int::ZERO, [N, K]));
@@ -79,8 +85,8 @@ pub(super) fn pack(b: &mut Builder, plan: &Plan, arguments: &Arguments) {
 
 /// A hash of all that decides the packed bytes, given the same B and scales. Users store it beside
 /// packed weights, so its inputs must keep their JSON.
-pub(super) fn id(plan: &Plan) -> u64 {
-    let Problem { batch, n, k, trans_b, ldb, stride_b, b_dtype, .. } = plan.problem;
+pub(super) fn id(problem: &Problem, plan: &Plan) -> u64 {
+    let Problem { batch, n, k, trans_b, ldb, stride_b, b_dtype, .. } = problem;
     let input = &plan.inputs[Side::B];
     let source = (batch.fixed(), n.fixed(), k.fixed(), trans_b, ldb, stride_b, b_dtype);
     let result = (
@@ -91,9 +97,17 @@ pub(super) fn id(plan: &Plan) -> u64 {
     );
     let mut inputs = vec![json!(source), json!(result)];
     if plan.groups.is_some() {
-        let Problem { b_group, b_zero, scale_dtype, .. } = plan.problem;
+        let Problem { b_group, b_zero, scale_dtype, .. } = problem;
         let placement = plan.config.group_scales.to_string();
         inputs.push(json!((b_group, b_zero, scale_dtype, placement)));
+    }
+    if let Some(conv) = &problem.conv {
+        inputs.push(json!((
+            conv.groups,
+            conv.kernel,
+            plan.weights_encoding(),
+            plan.config.winograd
+        )));
     }
     xxh3_64(json!(inputs).to_string().as_bytes())
 }

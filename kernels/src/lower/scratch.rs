@@ -8,7 +8,7 @@ use crate::{
     Dim, ElementType, Remainder,
     entry::ArgumentKind,
     ir::{Builder, Int},
-    plan::{PackingMode, Plan, Side},
+    plan::{POSITIONS, PackingMode, Plan, Side},
 };
 
 const ALIGNMENT: u32 = 64;
@@ -29,6 +29,10 @@ pub(super) struct Scratch {
     pub group: Option<View>,
     /// For the sums of the columns of one tile, if A is offset.
     pub column_sums: Option<View>,
+    /// For the slice of a convolution's input.
+    pub slice: Option<Int>,
+    /// For Winograd's transformed input, and for its products.
+    pub transformed: [Int; 2],
     bytes: Int,
 }
 
@@ -41,9 +45,10 @@ struct Allocator<'a> {
 
 impl Scratch {
     pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Self {
-        let mut allocator = Allocator { plan, arguments, used: Int::ZERO };
+        let (mut allocator, results) =
+            (Allocator { plan, arguments, used: Int::ZERO }, plan.for_results());
         let stage_count =
-            if plan.stages_tiles() { 2 + plan.problem.epilogue_operands().len() } else { 0 };
+            if results.stages_tiles() { 2 + results.problem.epilogue_operands().len() } else { 0 };
         Self {
             staging: (0..stage_count).map(|_| allocator.stage(b)).collect(),
             tails: Side::BOTH.map(|side| allocator.tail(b, side)),
@@ -52,6 +57,10 @@ impl Scratch {
             fringe: allocator.fringe(b),
             group: allocator.group(b),
             column_sums: allocator.column_sums(b),
+            slice: plan.slice().map(|slice| allocator.floats(b, slice.elements())),
+            transformed: plan.winograd().map_or([Int::ZERO; 2], |winograd| {
+                winograd.pitches.map(|[pitch, _]| allocator.floats(b, pitch * u64::from(POSITIONS)))
+            }),
             bytes: allocator.used,
         }
     }
@@ -73,8 +82,12 @@ impl Allocator<'_> {
         base
     }
 
+    fn floats(&mut self, b: &mut Builder, count: u64) -> Int {
+        self.take(b, Int::from(count) * ElementType::F32.bytes())
+    }
+
     fn stage(&mut self, b: &mut Builder) -> View {
-        let (lanes, axes) = (&self.plan.lanes, &self.plan.axes);
+        let Plan { lanes, axes, .. } = self.plan.for_results();
         let (pitch, element) = (axes[lanes.side].tile.next_multiple_of(lanes.count), lanes.sum);
         let base = self.take(b, (pitch * axes[lanes.side.other()].tile * element.bytes()).into());
         View { is_padded: true, ..View::plain(base, element, [Int::ONE, pitch.into()]) }
@@ -107,7 +120,7 @@ impl Allocator<'_> {
         };
         let take = |bytes| self.take_tiles(b, tiles, bytes, ElementType::U8);
         let [scales, sums] = rounded_rows(plan, groups, tiles, take);
-        let has_zero_point = groups.common_zero_point(plan.problem) != Some(0);
+        let has_zero_point = groups.common_zero_point(&plan.problem) != Some(0);
         Some(Input { view, scales: Some(scales), corrections: has_zero_point.then_some(sums) })
     }
 

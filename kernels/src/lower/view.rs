@@ -32,6 +32,11 @@ impl Stride {
         Self { digits: [(period, 0), (1, 0)], outer: bytes }
     }
 
+    /// Deals the positions in turn to so many phases, which lie `phase_bytes` apart.
+    pub fn in_phases(phases: u32, phase_bytes: u32, bytes: Int) -> Self {
+        Self { digits: [(phases, phase_bytes), (1, 0)], outer: bytes }
+    }
+
     pub fn offset(&self, b: &mut Builder, position: Int) -> Int {
         let (mut offset, mut left) = (Int::ZERO, position);
         for &(base, bytes) in self.digits.iter().filter(|(base, _)| *base > 1) {

@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
             let mut config = self.config.clone();
             config.misaligned = Misaligned::Ignore;
             side.knobs().pack.set(&mut config, pack.into())?;
-            Plan::new(self.problem, config, isa)
+            Plan::of_product(self.problem.clone(), config, isa)
         };
         let plan = packing(Packing::Fused).or_else(|_| packing(Packing::Panel))?;
         let copies = plan.inputs[side].is_padded();
@@ -107,7 +107,7 @@ impl<'a> Plan<'a> {
     /// Whether each stored row has a static number of whole vectors along `dim`, and the alignment
     /// of the first row.
     fn has_whole_vectors_in_place(&self, side: Side, dim: Dim) -> bool {
-        let size = Side::of(dim).map_or(self.problem.k, |side| side.size(self.problem));
+        let size = Side::of(dim).map_or(self.problem.k, |side| side.size(&self.problem));
         self.is_loaded_as_stored(side)
             && size.fixed().is_some_and(|size| size.is_multiple_of(self.lanes.count.into()))
             && self.has_aligned_rows(side) == Some(true)
@@ -119,12 +119,12 @@ impl<'a> Plan<'a> {
             PackingMode::Identity => self.lanes.is_dot || self.lanes.per_sum == 1,
             mode => mode == PackingMode::InPlace,
         };
-        is_in_place && side.operand(self.problem).element == self.lanes.mac.sum
+        is_in_place && side.operand(&self.problem).element == self.lanes.mac.sum
     }
 
     /// Whether the stored rows lie whole vectors apart; `None` if that depends on an argument.
     fn has_aligned_rows(&self, side: Side) -> Option<bool> {
-        let operand = side.operand(self.problem);
+        let operand = side.operand(&self.problem);
         let [_, rows, columns] = operand.shape(self.problem.dimensions()).map(|it| it.fixed());
         let ld = operand.ld.fixed(columns);
         let is_aligned = |ld: u64| ld.is_multiple_of(self.lanes.count.into());

@@ -84,6 +84,29 @@ impl AxisPlan {
         }
     }
 
+    /// Of so many lots that are never split, such as rows of pixels. Each counts as a tile of
+    /// `len` elements, and `block` is in elements too.
+    pub(super) fn of_lots(count: u32, len: u32, block: u32, parts: u32) -> Self {
+        let (size, parts) = (u64::from(count) * u64::from(len), parts.min(count));
+        let most = (block > 0).then_some((block / len).max(1));
+        let block = most.and_then(|most| even_block(count.div_ceil(parts), most));
+        Self { block, parts, ..Self::of_single_vectors(size.into(), len) }
+    }
+
+    /// Where a tile starts, or the size if there is no such tile.
+    pub fn start_of(&self, tile: u32) -> u32 {
+        let (larger, small) = self.tile_sizes();
+        let start =
+            u64::from(tile) * u64::from(small) + u64::from(tile.min(larger) * self.per_vector);
+        start.min(self.size.largest()) as u32
+    }
+
+    /// How many tiles at the start are one vector larger than the others, and the size of those
+    /// others.
+    pub fn tile_sizes(&self) -> (u32, u32) {
+        self.balanced_runs().map_or((0, self.tile), |[(larger, _), (_, small), _]| (larger, small))
+    }
+
     /// Whether the size is static, and several tiles of several rows are equal.
     pub(super) fn has_run_of_tiles(&self) -> bool {
         let whole = self.size.fixed().map_or(0, |size| size as u32 / self.tile);
@@ -105,7 +128,7 @@ impl AxisPlan {
 
     /// For a dynamic size, at the upper end of its range.
     pub fn most_tiles_in_a_block(&self) -> u32 {
-        let per_part = (self.size.largest() as u32).div_ceil(self.tile * self.parts).max(1);
+        let per_part = (self.size.largest() as u32).div_ceil(self.tile).div_ceil(self.parts).max(1);
         self.block.map_or(per_part, |block| block.min(per_part))
     }
 

@@ -4,9 +4,9 @@
 //! `lower` keeps live. A property test on random configs holds the two together.
 
 use super::{
-    AxisPlan, GroupPlan, Illegal, PackingMode, Plan, axis::has_remainder, illegal::require,
+    AxisPlan, GroupPlan, Illegal, PackingMode, Plan, Side, axis::has_remainder, illegal::require,
 };
-use crate::{Knob, Remainder, ir::SEGMENT, problem::StepCost};
+use crate::{Border, Knob, Remainder, ir::SEGMENT, problem::StepCost};
 
 /// The most arithmetic instructions in a plan's code, which is then a few megabytes.
 const CODE_LIMIT: u64 = 200_000;
@@ -136,6 +136,7 @@ impl Plan<'_> {
         };
         // The side with fewer vectors stays in registers, and the other streams through one.
         let inputs = rows.min(vectors) + 1 + u32::from(!lanes.mac.fused) + u32::from(has_odd_end);
+        let inputs = self.window_inputs(inputs);
         // A fold has scales, zero points, and one broadcast.
         let folding = if self.rounds_a() { 2 + u32::from(self.problem.b_zero) } else { 0 };
         let sums = rows * vectors * self.sets();
@@ -145,6 +146,25 @@ impl Plan<'_> {
             .map(|cost| cost.temporaries)
             .fold(StepCost::SIMPLE.temporaries, u32::max);
         in_loop.max(rows * width.div_ceil(lanes.count) + temporaries + masks)
+    }
+
+    /// The registers for the inputs of a convolution's step, given those for a product's. A
+    /// depthwise one keeps the weights of a trip, and a vector that ends in the padding is loaded
+    /// under a mask or in pieces.
+    fn window_inputs(&self, inputs: u32) -> u32 {
+        let Some(direct) = self.direct() else { return inputs };
+        let is_cut = self.lanes.side == Side::A
+            && direct.slice.is_none()
+            && direct.conv.windows()[1].has_border();
+        match self.config.border {
+            _ if direct.is_depthwise => {
+                let has_pieces = has_remainder(self.problem.n, self.lanes.count);
+                self.config.unroll_k + 1 + u32::from(has_pieces)
+            }
+            Border::Mask => inputs + 1,
+            _ if is_cut => inputs + (self.lanes.bytes() / SEGMENT).ilog2(),
+            _ => inputs,
+        }
     }
 
     fn step_costs(&self) -> impl Iterator<Item = StepCost> {
@@ -168,6 +188,15 @@ impl Plan<'_> {
             self.problem.k.fixed().map_or(trip, |k| trip.min(k as u32)).div_ceil(step_depth);
         let tail = if has_remainder(self.problem.k, trip) { steps + step_depth } else { 0 };
         let epilogue: u32 = self.step_costs().map(|cost| cost.instructions).sum();
+        if let Some([taps, bodies]) = self.direct().map(|direct| direct.code_shape(self)) {
+            let [pixels, filters] = self.axes;
+            let steps = self.problem.k.largest().min((2 * self.config.tile_k).into());
+            let for_each_vector =
+                taps * steps.div_ceil(step_depth.into()) + bodies * u64::from(epilogue + 1);
+            return u64::from(pixels.tile / pixels.per_vector)
+                * vectors_in_all_bodies(filters)
+                * for_each_vector;
+        }
         let for_each_vector = steps + tail + epilogue;
         // A tile that may have to pack a panel has a body for either case.
         let fused = self.inputs.iter().filter(|input| input.mode == PackingMode::Fused).count();

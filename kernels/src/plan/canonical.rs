@@ -21,12 +21,15 @@ impl Plan<'_> {
         [config.parts_m, config.parts_n] = self.axes.map(|axis| axis.parts);
         config.parts_batch = self.parts_batch;
         config.hoist = self.hoisting.level();
+        config.loop_order = self.canonical_loop_order();
+        config
+    }
+
+    pub(super) fn canonical_loop_order(&self) -> LoopOrder {
         let gives_same_loops = |order: &LoopOrder| {
             order.dims().iter().filter(|dim| self.loops.contains(dim)).eq(&self.loops)
         };
-        config.loop_order =
-            LoopOrder::ALL.into_iter().find(gives_same_loops).unwrap_or(config.loop_order);
-        config
+        LoopOrder::ALL.into_iter().find(gives_same_loops).unwrap_or(self.config.loop_order)
     }
 
     /// The knobs that can be without effect, each with whether it is in this plan.

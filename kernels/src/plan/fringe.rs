@@ -47,7 +47,7 @@ impl Plan<'_> {
             LaneLayout { per_sum: self.lanes.count / tile, is_dot: tile == 1, ..self.lanes };
         let config = self.fringe_config(&lanes, tile);
         let mut plan = Self { lanes, ..self.clone() };
-        plan.axes[side] = AxisPlan::of_single_vectors(side.size(self.problem), tile);
+        plan.axes[side] = AxisPlan::of_single_vectors(side.size(&self.problem), tile);
         plan.inputs[side] = OperandPlan::of_fringe(&config, &lanes, tile);
         plan.config = config;
         let blame = |illegal| Illegal::new(&[Knob::DotFringe], format!("in the fringe: {illegal}"));

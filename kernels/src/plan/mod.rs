@@ -11,6 +11,7 @@
 //! - [`axis`] cuts M and N, and [`reduction`] cuts K.
 //! - [`input`] decides how A and B are packed, and [`hoist`] what is done to B ahead of the call.
 //! - [`groups`] plans weights that are quantised in groups.
+//! - [`conv`] plans a convolution around the plan of a product.
 //! - [`fringe`] plans the columns beyond the last whole vector, and [`alignment`] what becomes of
 //!   misaligned operands. Either may hold a second plan.
 //! - [`budget`] counts registers and instructions.
@@ -20,6 +21,7 @@ mod alignment;
 mod axis;
 mod budget;
 mod canonical;
+mod conv;
 mod fringe;
 mod groups;
 mod hoist;
@@ -31,11 +33,14 @@ mod reduction;
 mod side;
 mod variants;
 
+use std::borrow::Cow;
+
 pub use self::illegal::Illegal;
 use self::illegal::require;
 pub(crate) use self::{
     alignment::AlignmentPlan,
     axis::{AxisPlan, even_block, has_remainder},
+    conv::{ConvPlan, DirectPlan, POSITIONS, PRODUCT_KNOBS, SlicePlan, WinogradPlan},
     fringe::width as fringe_width,
     groups::{FIXED_KNOBS, GroupPlan, WORD_BITS},
     hoist::HoistPlan,
@@ -49,8 +54,8 @@ pub(crate) use self::{
     variants::Plans,
 };
 use crate::{
-    Config, Dim, ElementType, Encoding, Isa, Knob, Misaligned, OuterOrder, Packing, Problem,
-    Remainder, ResultSwizzle, TileSwizzle, Value,
+    Config, Dim, ElementType, Encoding, Isa, Knob, LoopOrder, Misaligned, OuterOrder, Packing,
+    Problem, Remainder, ResultSwizzle, TileSwizzle, Value,
     ir::{Capabilities, SEGMENT},
     operand::{Dimension, Operand},
 };
@@ -74,7 +79,8 @@ const RANGES: [(Knob, u32, u32); 12] = [
 /// How one config computes a problem.
 #[derive(Clone)]
 pub(crate) struct Plan<'a> {
-    pub problem: &'a Problem,
+    /// The product that its tiles compute. That is the kernel's problem, unless there is a `conv`.
+    pub problem: Cow<'a, Problem>,
     /// Canonical, and without variants.
     pub config: Config,
     pub capabilities: Capabilities,
@@ -96,11 +102,19 @@ pub(crate) struct Plan<'a> {
     /// For the columns that [`AxisPlan::fringe`] counts.
     pub fringe: Option<Box<Plan<'a>>>,
     pub alignment: AlignmentPlan<'a>,
+    /// The tiles' results are stored `[n,m]`.
+    pub has_transposed_c: bool,
+    pub conv: Option<ConvPlan<'a>>,
 }
 
 impl<'a> Plan<'a> {
-    /// The problem must be valid, and the config without variants.
-    pub fn new(problem: &'a Problem, mut config: Config, isa: Isa) -> Result<Self, Illegal> {
+    /// [`Plan::new`] for a problem that needs no windows.
+    fn of_product(
+        product: Cow<'a, Problem>,
+        mut config: Config,
+        isa: Isa,
+    ) -> Result<Self, Illegal> {
+        let problem = &*product;
         mac::settle(problem, &mut config, isa);
         groups::settle(problem, &mut config);
         check_ranges(problem, &config)?;
@@ -131,17 +145,17 @@ impl<'a> Plan<'a> {
         for (input, axis) in inputs.iter().zip(&axes) {
             input.check(problem, &config, &lanes, axis)?;
         }
-        let has_blocks =
-            |dim: &Dim| Side::of(*dim).map_or(block_k, |side| axes[side].block).is_some();
         let batch = problem.batch.fixed().unwrap_or(u64::MAX);
         let mut plan = Self {
-            loops: config.loop_order.dims().into_iter().filter(has_blocks).collect(),
+            loops: Vec::new(),
             packed_c: config.pack_c.then(|| result_encoding(&config, &lanes)),
             parts_batch: batch.min(config.parts_batch.into()) as u32,
             capabilities: Capabilities { vector_bytes: lanes.bytes(), ..isa.capabilities() },
             fringe: None,
             alignment: AlignmentPlan::Ignore,
-            problem,
+            has_transposed_c: problem.has_transposed_c(),
+            conv: None,
+            problem: product,
             config,
             lanes,
             axes,
@@ -150,6 +164,7 @@ impl<'a> Plan<'a> {
             groups,
             block_k,
         };
+        plan.loops = plan.loops_in_order(plan.config.loop_order, &axes);
         for side in Side::BOTH {
             plan.axes[side].cyclic_lot = plan.cyclic_lot(side);
         }
@@ -157,6 +172,12 @@ impl<'a> Plan<'a> {
         plan.check_budgets()?;
         plan.config = plan.canonical_config(isa);
         plan.with_second_plans(isa)
+    }
+
+    /// The dimensions that have blocks, if M and N are cut like this.
+    fn loops_in_order(&self, order: LoopOrder, axes: &[AxisPlan; 2]) -> Vec<Dim> {
+        let block = |dim: Dim| Side::of(dim).map_or(self.block_k, |side| axes[side].block);
+        order.dims().into_iter().filter(|&dim| block(dim).is_some()).collect()
     }
 
     /// These derive from the canonical config, so that equal configs give equal code.
@@ -175,7 +196,7 @@ impl<'a> Plan<'a> {
         let (axis, input) = (&self.axes[side], &self.inputs[side]);
         let has_rows = input.mode == PackingMode::InPlace
             && !self.lanes.fills_lanes(side)
-            && side.has_rows_along_k(self.problem);
+            && side.has_rows_along_k(&self.problem);
         let has_panels = self.groups.is_some()
             && side == Side::B
             && (input.panel < axis.tile
@@ -226,7 +247,7 @@ impl<'a> Plan<'a> {
 
     /// Whether A is offset, so that the sums of B's columns must correct the results.
     pub fn offsets_a(&self) -> bool {
-        self.lanes.offsets_a(self.problem)
+        self.lanes.offsets_a(&self.problem)
     }
 
     /// The values of K in one trip of the microkernel's loop.
@@ -251,7 +272,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn parts(&self) -> u32 {
-        self.parts_batch * self.axes[Side::A].parts * self.axes[Side::B].parts
+        self.parts_batch * self.config.parts_m * self.config.parts_n
     }
 
     /// The sides of the two loops over tiles, outermost first.
@@ -261,7 +282,7 @@ impl<'a> Plan<'a> {
     }
 
     /// How many block loops are open just inside the innermost loop over one of these dimensions.
-    fn level_below(&self, dims: &[Dim]) -> usize {
+    pub fn level_below(&self, dims: &[Dim]) -> usize {
         self.loops.iter().rposition(|dim| dims.contains(dim)).map_or(0, |position| position + 1)
     }
 
@@ -293,14 +314,16 @@ impl<'a> Plan<'a> {
     /// several trips. There is none if its packed micropanels are not contiguous.
     pub fn next_panel(&self) -> Option<Side> {
         let side = self.tile_loops().into_iter().find(|&side| !self.axes[side].is_one_tile())?;
-        let input = &self.inputs[side];
-        let is_scattered = input.has_shared_panels() && input.outer == OuterOrder::KOuter;
-        (self.config.prefetch_next > 0 && !is_scattered).then_some(side)
+        (self.config.prefetch_next > 0 && self.has_contiguous_panels(side)).then_some(side)
+    }
+
+    fn has_contiguous_panels(&self, side: Side) -> bool {
+        !(self.inputs[side].has_shared_panels() && self.inputs[side].outer == OuterOrder::KOuter)
     }
 
     fn has_transposed_operand(&self) -> bool {
         let is_transposed = |operand: &Operand| operand.axes[0] == Some(Dimension::N);
-        self.problem.epilogue_operands().iter().any(is_transposed)
+        self.has_transposed_c || self.problem.epilogue_operands().iter().any(is_transposed)
     }
 
     /// Whether some tile of C or of an epilogue's operand may need a staging buffer: because its

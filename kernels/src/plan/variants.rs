@@ -10,6 +10,7 @@ const VARIANT_LIMIT: usize = 8;
 
 /// All plans of one kernel.
 pub(crate) struct Plans<'a> {
+    pub problem: &'a Problem,
     /// For sizes beyond all variants.
     pub main: Plan<'a>,
     /// Each with the largest size that takes it, rising.
@@ -23,7 +24,7 @@ impl<'a> Plans<'a> {
         let main = Plan::new(problem, base, isa)?;
         check_limits(problem, &config.variants)?;
         let variants = config.variants.iter().map(|variant @ &Variant { up_to, .. }| {
-            let plan = variant_plan(&main, config, variant, isa).map_err(|illegal| {
+            let plan = variant_plan(problem, &main, config, variant, isa).map_err(|illegal| {
                 Illegal::new(
                     illegal.knobs(),
                     format_args!("in the variant up to {up_to}: {illegal}"),
@@ -31,7 +32,7 @@ impl<'a> Plans<'a> {
             })?;
             Ok((up_to, plan))
         });
-        Ok(Self { variants: variants.collect::<Result<_, Illegal>>()?, main })
+        Ok(Self { variants: variants.collect::<Result<_, Illegal>>()?, problem, main })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Plan<'a>> {
@@ -46,7 +47,7 @@ impl<'a> Plans<'a> {
     pub fn canonical_config(&self) -> Config {
         let variant = |(up_to, plan): &(u64, Plan)| {
             let mut overrides = Overrides::between(&self.main.config, &plan.config);
-            if self.main.problem.const_b {
+            if self.problem.const_b {
                 overrides.0.remove(&Knob::PanelN);
             }
             Variant { up_to: *up_to, overrides }
@@ -70,12 +71,13 @@ fn check_limits(problem: &Problem, variants: &[Variant]) -> Result<(), Illegal> 
 }
 
 fn variant_plan<'a>(
+    problem: &'a Problem,
     main: &Plan<'a>,
     config: &Config,
     variant: &Variant,
     isa: Isa,
 ) -> Result<Plan<'a>, Illegal> {
-    let (problem, shared) = (main.problem, &main.inputs[Side::B]);
+    let shared = &main.inputs[Side::B];
     let mut config = config.without_variants();
     if problem.const_b {
         config.panel_n = shared.panel;
@@ -83,6 +85,7 @@ fn variant_plan<'a>(
     variant.overrides.apply(&mut config)?;
     let plan = Plan::new(problem, config, isa)?;
     let same_b = plan.inputs[Side::B].encoding == shared.encoding
+        && (problem.conv.is_none() || plan.weights_encoding() == main.weights_encoding())
         && plan.hoisting.hoisted == main.hoisting.hoisted
         && plan.config.group_scales == main.config.group_scales;
     require!(
@@ -95,7 +98,8 @@ fn variant_plan<'a>(
             Knob::OuterB,
             Knob::Hoist,
             Knob::Nibbles,
-            Knob::GroupScales
+            Knob::GroupScales,
+            Knob::Winograd
         ],
         "all variants share the packed B, but this one would pack it differently"
     );

@@ -9,6 +9,7 @@ const OPERAND_LIMIT: u128 = 1 << 44;
 
 impl Problem {
     pub(crate) fn check(&self) -> Result<(), ProblemError> {
+        self.check_convolution()?;
         if let Some(size) = self.dimensions().into_iter().find(|size| !size.is_valid()) {
             return Err(ProblemError::Size(size.to_string()));
         }

@@ -51,6 +51,18 @@ pub enum ProblemError {
     Setting { field: &'static str, found: String, allowed: &'static str },
     #[error("{field} needs {needed}")]
     Needs { field: &'static str, needed: &'static str },
+    #[error("{field} is {found}, but must be from {min} to {max}")]
+    Range { field: &'static str, found: u32, min: u32, max: u32 },
+    #[error("groups is {groups}, which does not divide the {found} {field}")]
+    Groups { groups: u32, field: &'static str, found: u32 },
+    #[error("it has no output: a window's {side} is {window}, and the padded input's only {input}")]
+    NoOutput { side: &'static str, window: u64, input: u64 },
+    #[error("it has {count} {what}, and the limit is {}", Size::LIMIT)]
+    TooMany { what: &'static str, count: u64 },
+    #[error("a convolution has a batch and an epilogue, but no other field of a product")]
+    ConvolutionFields,
+    #[error("a convolution gives f32, but the epilogue makes it {0}")]
+    ConvolutionType(ElementType),
 }
 
 fn type_pairs() -> String {

@@ -1,5 +1,5 @@
 //! What a kernel computes: `C[m,n] = alpha A[m,k] B[k,n] + beta C[m,n]`, row-major, for each member
-//! of a batch.
+//! of a batch. A [`Convolution`] is such a product too, whose A is a view of an image.
 //!
 //! A problem says what a caller sees: sizes, storage, types and the epilogue. Anything that only
 //! changes the speed is a knob. Its fields are public, so every entry into the generator checks it
@@ -7,6 +7,8 @@
 
 mod check;
 mod coefficient;
+mod convolution;
+mod convolution_text;
 mod epilogue;
 mod error;
 mod leading_dimension;
@@ -20,26 +22,27 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-pub(crate) use self::epilogue::StepCost;
 use self::quantization::{
     default_bits, default_scale_dtype, is_default_bits, is_default_scale_dtype,
 };
 pub use self::{
     coefficient::Coefficient,
+    convolution::{Convolution, ImageLayout},
     epilogue::{Epilogue, Step},
     error::ProblemError,
     quantization::NumberFormats,
     size::{Size, Sizes},
 };
+pub(crate) use self::{convolution::Window, epilogue::StepCost};
 use crate::{
     ElementType,
     operand::{Dimension, Ld, Operand},
 };
 
-/// A matrix product. It has no name: equal problems share their results.
+/// A matrix product or a convolution. It has no name: equal problems share their results.
 ///
-/// Parse one from text such as `128x768x768 f32 const_b`. Or start from [`Problem::new`], set
-/// fields, and finish with [`Problem::normalized`].
+/// Parse one from text such as `128x768x768 f32 const_b`. Or start from [`Problem::new`] or
+/// [`Problem::convolution`], set fields, and finish with [`Problem::normalized`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Problem {
@@ -106,6 +109,9 @@ pub struct Problem {
     pub b_bits: u32,
     /// What follows the product.
     pub epilogue: Epilogue,
+    /// The convolution, if it is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conv: Option<Convolution>,
 }
 
 /// When B's scales are known.
@@ -166,6 +172,7 @@ impl Problem {
             a_quant: None,
             b_bits: default_bits(),
             epilogue: Epilogue::default(),
+            conv: None,
         }
     }
 
@@ -173,6 +180,9 @@ impl Problem {
     /// so that two spellings of one problem compare equal.
     pub fn normalized(mut self) -> Result<Self, ProblemError> {
         self.check()?;
+        if let Some(conv) = self.conv {
+            return Ok(Self { conv: Some(conv.normalized()), ..self });
+        }
         let [a, b, c] = self.matrices().map(|operand| self.significant_strides(&operand));
         ((self.lda, self.stride_a), (self.ldb, self.stride_b), (self.ldc, self.stride_c)) =
             (a, b, c);

@@ -1,4 +1,4 @@
-//! The operands of a product.
+//! The operands of a product or a convolution.
 //!
 //! This is the only list of them. An operand that is added here gets its parameter in every
 //! signature, its line in the header, its check in the Rust bindings, and its test data.
@@ -8,7 +8,7 @@ use crate::{
     ElementType,
     operand::{
         Dimension::{K, M, N},
-        Grouping, Ld, Meaning, Operand, Role,
+        Grouping, Ld, Meaning, Operand, Role, Unfolding,
     },
 };
 
@@ -33,7 +33,7 @@ impl Problem {
         let axes = if self.trans_a { [K, M] } else { [M, K] };
         let dense = Operand::matrix(Role::A, self.dtype, axes);
         let meaning = self.a_quant.and(self.b_group).map_or(Meaning::Values, Meaning::Rounded);
-        Operand { ld: ld(self.lda), stride: self.stride_a, meaning, ..dense }
+        self.unfolded(Operand { ld: ld(self.lda), stride: self.stride_a, meaning, ..dense })
     }
 
     pub(crate) fn b(&self) -> Operand {
@@ -42,9 +42,9 @@ impl Problem {
             ElementType::U4 => (ElementType::U8, 2),
             element => (element, 1),
         };
-        Operand {
+        self.unfolded(Operand {
             ld: ld(self.ldb),
-            stride: self.stride_b,
+            stride: self.conv.map_or(self.stride_b, |_| Some(0)),
             grouping: self.b_group.map(|size| Grouping { size, elements: size / per_element }),
             is_constant: self.const_b,
             meaning: if self.has_7_bit_weights() {
@@ -53,12 +53,32 @@ impl Problem {
                 Meaning::Values
             },
             ..Operand::matrix(Role::B, element, axes)
-        }
+        })
     }
 
     pub(crate) fn c(&self) -> Operand {
-        let dense = Operand::matrix(Role::C, self.c_dtype(), [M, N]);
-        Operand { ld: ld(self.ldc), stride: self.stride_c, ..dense }
+        let axes = if self.has_transposed_c() { [N, M] } else { [M, N] };
+        let dense = Operand::matrix(Role::C, self.c_dtype(), axes);
+        self.unfolded(Operand { ld: ld(self.ldc), stride: self.stride_c, ..dense })
+    }
+
+    /// Whether C is stored `[n,m]`, as the planes of an NCHW output are.
+    pub(crate) fn has_transposed_c(&self) -> bool {
+        self.conv.is_some_and(|conv| conv.is_planar())
+    }
+
+    /// The operand, with the axes that it has if this is a convolution.
+    fn unfolded(&self, operand: Operand) -> Operand {
+        let Some(conv) = &self.conv else { return operand };
+        let [rows, columns] = operand.axes.map(|axis| match (axis, operand.role) {
+            (Some(M), Role::A) => vec![conv.height, conv.width],
+            (Some(K), Role::A) => vec![conv.channels],
+            (Some(M), _) => conv.output().into(),
+            (Some(N), _) => vec![conv.filters],
+            (Some(K), _) => vec![conv.group_channels(), conv.kernel[0], conv.kernel[1]],
+            _ => Vec::new(),
+        });
+        Operand { unfolding: Some(Unfolding::new([&rows, &columns])), ..operand }
     }
 
     pub(crate) fn b_scales(&self) -> Option<Operand> {
@@ -94,6 +114,7 @@ impl Problem {
             Vec::from_iter(steps.flat_map(|(step, [input, _])| step.operands(input)));
         let mut names = Vec::new();
         for operand in &mut operands {
+            *operand = self.unfolded(*operand);
             if let Role::Epilogue { name, earlier } = &mut operand.role {
                 *earlier = names.iter().filter(|&known| known == name).count();
                 names.push(*name);

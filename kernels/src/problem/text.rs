@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use strum::VariantNames;
 
 use super::{
-    Coefficient, Epilogue, Problem, ProblemError, Scale, Size, Step,
+    Coefficient, Epilogue, Problem, ProblemError, Scale, Size, Step, convolution_text,
     leading_dimension::{self, unquoted},
     quantization::{is_default_bits, is_default_scale_dtype},
 };
@@ -24,6 +24,9 @@ const SETTINGS: &str = "b_dtype lda ldb ldc stride_a stride_b stride_c b_scale a
 /// Distinct problems print differently.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(conv) = &self.conv {
+            return convolution_text::write(f, self, conv);
+        }
         if self.batch != Size::Static(1) {
             write!(f, "{}x", self.batch)?;
         }
@@ -67,6 +70,9 @@ impl FromStr for Problem {
 
     fn from_str(text: &str) -> Result<Self, ProblemError> {
         let mut words = text.split_whitespace().peekable();
+        if words.next_if(|word| word.eq_ignore_ascii_case(convolution_text::OPERATION)).is_some() {
+            return convolution_text::parse(words);
+        }
         let mut problem = of_shape(words.next().unwrap_or_default())?;
         if let Some(dtype) = words.peek().and_then(|word| word.parse().ok()) {
             (problem.dtype, problem.b_dtype) = (dtype, dtype);

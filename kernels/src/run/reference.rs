@@ -14,6 +14,8 @@ use crate::{ElementType, Problem, Sizes, Step, operand::Operand};
 
 /// The columns of B that are decoded at a time.
 const PANEL: usize = 16;
+/// The rows of A that are decoded at a time.
+pub(super) const DECODED_ROWS: usize = 2048;
 
 /// The absolute error of a smooth activation in `f32` and `f64`, beside the rounding of its result.
 const ACTIVATION_ERROR: [f64; 2] = [5e-7, 2e-14];
@@ -141,28 +143,65 @@ impl<'a> Reference<'a> {
 
     /// Hands each element of C to `emit`.
     pub fn compute(&self, mut emit: impl FnMut(Position, Bounded)) {
-        let ([batch, m, n, k], element) = (self.sizes, self.problem.sum_dtype());
-        for member in 0..batch {
-            let decode_row =
-                |row| (0..k).map(|depth| self.a.get([member, row, 0, depth])).collect();
-            let rows: Vec<Vec<f64>> = (0..m).map(decode_row).collect();
-            let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
-            let row_steps = Vec::from_iter(rows.iter().map(|row| self.rounding_errors(row)));
-            for columns in (0..n).step_by(PANEL).map(|first| first..n.min(first + PANEL)) {
-                let line = |depth| self.row_of_b(member, depth, &columns);
-                let panel: Vec<[f64; PANEL]> = (0..k).map(line).collect();
-                let norms: [f64; PANEL] =
-                    array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
-                let magnitudes = self.group_magnitudes(&panel);
-                for (row, values) in rows.iter().enumerate() {
-                    let sums = products(values, &panel);
-                    let rounding = products(&row_steps[row], &magnitudes);
-                    for (j, column) in columns.clone().enumerate() {
-                        let error = self.relative_error * row_norms[row] * norms[j] + rounding[j];
-                        let position = [member, row, column, 0];
-                        let sum = Bounded::rounded(sums[j], error, element);
-                        emit(position, self.finish(position, sum));
-                    }
+        let ([batch, m, n, _], groups) = (self.sizes, self.problem.conv.map_or(1, |it| it.groups));
+        let filters = n / groups as usize;
+        for (member, group) in (0..batch).flat_map(|it| (0..groups as usize).map(move |g| (it, g)))
+        {
+            for rows in pieces(0..m, DECODED_ROWS) {
+                let decoded =
+                    Vec::from_iter(rows.clone().map(|it| self.row_of_a(member, group, it)));
+                let columns = group * filters..(group + 1) * filters;
+                self.multiply((member, rows.start), &decoded, columns, &mut emit);
+            }
+        }
+    }
+
+    /// A convolution's row is the window under a pixel, over the channels of one group.
+    fn row_of_a(&self, member: usize, group: usize, row: usize) -> Vec<f64> {
+        let depths = 0..self.sizes[3];
+        let Some(conv) = &self.problem.conv else {
+            return depths.map(|depth| self.a.get([member, row, 0, depth])).collect();
+        };
+        let [kernel_height, kernel_width] = conv.kernel.map(|it| it as usize);
+        let (taps, output_width) = (kernel_height * kernel_width, conv.output()[1] as usize);
+        let coordinate = |axis: usize, output: usize, tap: usize| {
+            let padded = output * conv.stride[axis] as usize + tap * conv.dilation[axis] as usize;
+            let size = [conv.height, conv.width][axis] as usize;
+            padded.checked_sub(conv.pad[axis] as usize).filter(|&it| it < size)
+        };
+        let value = |depth: usize| {
+            let y = coordinate(0, row / output_width, depth % taps / kernel_width)?;
+            let x = coordinate(1, row % output_width, depth % kernel_width)?;
+            let channel = (group * self.sizes[3] + depth) / taps;
+            Some(self.a.get([member, y * conv.width as usize + x, 0, channel]))
+        };
+        depths.map(|depth| value(depth).unwrap_or(0.0)).collect()
+    }
+
+    /// These rows of one member's A, from the `first` on, times these columns of B.
+    fn multiply(
+        &self,
+        (member, first): (usize, usize),
+        rows: &[Vec<f64>],
+        columns: Range<usize>,
+        emit: &mut impl FnMut(Position, Bounded),
+    ) {
+        let (k, element) = (self.sizes[3], self.problem.sum_dtype());
+        let row_norms: Vec<f64> = rows.iter().map(|row| norm(row.iter().copied())).collect();
+        let row_steps = Vec::from_iter(rows.iter().map(|row| self.rounding_errors(row)));
+        for columns in pieces(columns, PANEL) {
+            let line = |depth| self.row_of_b(member, depth, &columns);
+            let panel: Vec<[f64; PANEL]> = (0..k).map(line).collect();
+            let norms: [f64; PANEL] = array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
+            let magnitudes = self.group_magnitudes(&panel);
+            for (row, values) in rows.iter().enumerate() {
+                let sums = products(values, &panel);
+                let rounding = products(&row_steps[row], &magnitudes);
+                for (j, column) in columns.clone().enumerate() {
+                    let error = self.relative_error * row_norms[row] * norms[j] + rounding[j];
+                    let position = [member, first + row, column, 0];
+                    let sum = Bounded::rounded(sums[j], error, element);
+                    emit(position, self.finish(position, sum));
                 }
             }
         }
@@ -236,6 +275,10 @@ fn rounding_error(group: &[f64]) -> f64 {
         _ if is_exact => 0.0,
         _ => largest * ROUNDING_SHARE,
     }
+}
+
+fn pieces(all: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
+    all.clone().step_by(step).map(move |first| first..all.end.min(first + step))
 }
 
 fn tanh_gate(x: f64) -> f64 {

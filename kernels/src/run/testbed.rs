@@ -9,6 +9,7 @@ use super::{
     expected::Expected,
     footprint::Footprint,
     memory::{Buffer, Placement, ReadOnly},
+    reference::DECODED_ROWS,
 };
 use crate::{
     Problem, Sizes,
@@ -121,7 +122,7 @@ impl Testbed {
             };
             copies * measure(&Layout::new(operand, sizes).footprint()) as u64
         };
-        let decoded_a = 8 * sizes.m * sizes.k;
+        let decoded_a = 8 * sizes.m.min(DECODED_ROWS as u64) * sizes.k;
         problem.operands().into_iter().map(bytes).sum::<u64>() + decoded_a
     }
 

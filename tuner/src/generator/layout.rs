@@ -15,9 +15,26 @@ pub(super) fn of(encodings: &Encodings) -> Vec<Layout> {
         [("A", "m x k", &encodings.a), ("B", "k x n", &encodings.b), ("C", "m x n", &encodings.c)];
     let corners = operands.into_iter().filter_map(|(name, axes, packed)| {
         let packed = packed.as_ref()?;
-        corner(name, axes, &packed.encoding, packed.element_type)
+        match one_tap(&packed.encoding) {
+            Some(tap) => corner("A tap of B", "channels x filters", &tap, packed.element_type),
+            None => corner(name, axes, &packed.encoding, packed.element_type),
+        }
     });
     corners.collect()
+}
+
+/// For a convolution's weights, the encoding of one tap, over `[channels, filters]`.
+fn one_tap(encoding: &Encoding) -> Option<Encoding> {
+    const CHANNELS: usize = 2;
+    let in_matrix = |dims: &[usize]| {
+        let tiled = dims.iter().filter(|dim| encoding.inner_dims_pos.contains(dim));
+        tiled.map(|&dim| usize::from(dim != CHANNELS)).collect()
+    };
+    (encoding.outer_dims_perm.len() > 2).then(|| Encoding {
+        inner_dims_pos: in_matrix(&encoding.inner_dims_pos),
+        outer_dims_perm: in_matrix(&encoding.outer_dims_perm),
+        ..encoding.clone()
+    })
 }
 
 fn corner(name: &str, axes: &str, encoding: &Encoding, element: ElementType) -> Option<Layout> {

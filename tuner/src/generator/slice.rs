@@ -1,7 +1,7 @@
 //! A small part of a huge problem, on which a candidate that is far too slow shows that cheaply.
 //!
 //! Only an outer dimension is cut. K, the types and the strides that were given stay, so the
-//! microkernel does the same work for each tile.
+//! microkernel does the same work for each tile. Of a convolution, only the batch is cut.
 
 use tilewright_kernels::{Problem, Size, internal::Dimension};
 
@@ -32,7 +32,9 @@ pub(super) fn of(problem: &Problem) -> Option<Problem> {
         };
         Some((size / cut, dimension, cut))
     };
-    let cuts = [Dimension::Batch, Dimension::M, Dimension::N].into_iter().filter_map(cut);
+    let is_free = |&it: &Dimension| it == Dimension::Batch || problem.conv.is_none();
+    let cuts =
+        [Dimension::Batch, Dimension::M, Dimension::N].into_iter().filter(is_free).filter_map(cut);
     let (_, dimension, size) = cuts.max_by_key(|it| it.0).filter(|it| it.0 >= LEAST_SAVING)?;
     dimensions[dimension] = Size::Static(size);
     let mut slice = problem.clone();

@@ -16,7 +16,7 @@ use crate::provider::ConfigSpace;
 const GUESSES: usize = 12;
 
 /// With another value of one of these, the best tile and blocks are others too.
-const STRUCTURAL_KNOBS: [Knob; 7] = [
+const STRUCTURAL_KNOBS: [Knob; 8] = [
     Knob::Hoist,
     Knob::Vectorize,
     Knob::PackA,
@@ -24,6 +24,7 @@ const STRUCTURAL_KNOBS: [Knob; 7] = [
     Knob::VectorBits,
     Knob::ByteProducts,
     Knob::SplitSums,
+    Knob::Winograd,
 ];
 
 pub(super) struct ProductSpace {

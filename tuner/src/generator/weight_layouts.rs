@@ -11,7 +11,7 @@ use super::{buckets::panel_width, space::ProductSpace};
 use crate::provider::ConfigSpace;
 
 /// Those that matter most come last, since the last vary first.
-pub(super) const KNOBS: [Knob; 8] = [
+pub(super) const KNOBS: [Knob; 9] = [
     Knob::OuterB,
     Knob::SwizzleB,
     Knob::TileK,
@@ -20,6 +20,7 @@ pub(super) const KNOBS: [Knob; 8] = [
     Knob::PanelN,
     Knob::GroupScales,
     Knob::Hoist,
+    Knob::Winograd,
 ];
 
 /// A panel of more vectors leaves too few registers for many rows.
@@ -57,7 +58,7 @@ pub(super) fn is_in(space: &ProductSpace, config: &Config) -> bool {
 pub(super) fn all(space: &ProductSpace) -> Vec<WeightLayout> {
     let likely = [space.config(space.start())].into_iter().chain(space.guesses());
     let likely = likely.filter_map(|it| space.config(&space.nearest(&it)?).parse().ok());
-    let likely = likely.unique_by(|it: &Config| (it.vectorize as u8, it.tile_k));
+    let likely = likely.unique_by(|it: &Config| (it.vectorize as u8, it.tile_k, it.winograd));
     let likely = Vec::from_iter(likely.map(|config| of(&config)));
     let values = |knob| match knob {
         Knob::PanelN => panel_widths(space),

@@ -38,6 +38,8 @@ pub(in crate::heuristics) struct Tiles<'a> {
     pub target: &'a Target,
     pub config: &'a Config,
     pub lanes: LaneLayout,
+    /// C is stored `[n,m]`.
+    pub has_transposed_c: bool,
     /// The rows or columns that are left to a fringe.
     pub fringe: u32,
     pub k_blocks: f64,
@@ -172,10 +174,10 @@ impl Tiles<'_> {
     /// Results go through a buffer if their lanes are not adjacent in C.
     fn staging(&self, rows: f64, width: u64, results: f64) -> f64 {
         let squares = (self.lanes.bytes().div_ceil(TRANSPOSED_BYTES)).pow(2);
-        match self.lanes.side {
+        match (self.lanes.side == Side::A) != self.has_transposed_c {
             _ if self.config.cyclic_n => SCATTER_CYCLES * rows * width as f64 + STAGING_OVERHEAD,
-            Side::A => TRANSPOSED_STORE_CYCLES * f64::from(squares) * results + STAGING_OVERHEAD,
-            Side::B => 0.0,
+            true => TRANSPOSED_STORE_CYCLES * f64::from(squares) * results + STAGING_OVERHEAD,
+            false => 0.0,
         }
     }
 

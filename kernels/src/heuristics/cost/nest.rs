@@ -27,7 +27,7 @@ pub(in crate::heuristics) struct Nest<'a> {
 
 impl<'a> Nest<'a> {
     pub fn new(plan: &'a Plan, target: &'a Target) -> Self {
-        let problem = plan.problem;
+        let problem = &*plan.problem;
         let size = plan.axes.map(|axis| axis.size.largest().max(1));
         let tile = Side::BOTH.map(|side| size[side].min(plan.axes[side].tile.into()));
         let block = Side::BOTH.map(|side| {
@@ -78,7 +78,7 @@ impl<'a> Nest<'a> {
     }
 
     pub fn has_rows_along_k(&self, side: Side) -> bool {
-        side.has_rows_along_k(self.plan.problem)
+        side.has_rows_along_k(&self.plan.problem)
     }
 
     /// Whether a tile reads a few bytes from each of many stored rows.
@@ -91,7 +91,7 @@ impl<'a> Nest<'a> {
         if self.mode(side) == PackingMode::Prepacked {
             return self.packed(side, [own, k]);
         }
-        let element = u64::from(side.operand(self.plan.problem).element.bytes());
+        let element = u64::from(side.operand(&self.plan.problem).element.bytes());
         let [rows, columns] = if self.has_rows_along_k(side) { [own, k] } else { [k, own] };
         Footprint { rows, row_bytes: columns * element, pitch: self.pitch[side] }
     }
@@ -154,7 +154,7 @@ impl<'a> Nest<'a> {
 
     /// The share of the operands that has left a cache by the time of the next call.
     pub fn evicted_between_calls(&self, cache: Cache) -> f64 {
-        let problem = self.plan.problem;
+        let problem = &*self.plan.problem;
         let members =
             |operand: Operand| if operand.is_shared() { 1 } else { problem.batch.largest() };
         let input = |side: Side| {

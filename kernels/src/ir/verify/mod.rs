@@ -70,7 +70,7 @@ impl Verifier {
                 let Signature { inputs, result } =
                     types::operation(dst, ty, op, self.capabilities)?;
                 self.inputs(&inputs)?;
-                if let Op::Mask(_) = op {
+                if let Op::Mask(_) | Op::StaticMask(_) = op {
                     self.mask = Some(dst);
                 }
                 self.scopes.write_vector(dst, result)
@@ -166,7 +166,7 @@ impl Verifier {
 
 fn makes_mask(block: &[Stmt]) -> bool {
     block.iter().any(|stmt| match stmt {
-        Stmt::Vector { op, .. } => matches!(op, Op::Mask(_)),
+        Stmt::Vector { op, .. } => matches!(op, Op::Mask(_) | Op::StaticMask(_)),
         Stmt::Loop(looped) => makes_mask(&looped.body),
         Stmt::If(branch) => makes_mask(&branch.then) || makes_mask(&branch.otherwise),
         _ => false,

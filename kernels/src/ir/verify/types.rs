@@ -31,7 +31,7 @@ pub(super) fn operation(
     rule.operation(dst, ty, op)?;
     let result = match op {
         Op::Zero => Contents::Bits,
-        Op::Mask(_) => Contents::Mask { lane_bytes: ty.element.bytes() },
+        Op::Mask(_) | Op::StaticMask(_) => Contents::Mask { lane_bytes: ty.element.bytes() },
         Op::Narrow(_, to) => Contents::Elements(to),
         _ => Contents::of(ty.element),
     };
@@ -73,7 +73,7 @@ fn has_result_type(op: Op, Type { element, bytes }: Type) -> bool {
         Op::Binary(BinaryOp::Add, ..) if element == U8 => true,
         Op::Binary(BinaryOp::Add | BinaryOp::Sub, ..) if element == I16 => true,
         Op::Splat(_) => matches!(element, F32 | F64 | I32 | U8),
-        Op::SplatScalar(_) | Op::Mask(_) | Op::Binary(..) | Op::PairSum(..) => {
+        Op::SplatScalar(_) | Op::Mask(_) | Op::StaticMask(_) | Op::Binary(..) | Op::PairSum(..) => {
             matches!(element, F32 | F64 | I32)
         }
         Op::Product(mac, ..) | Op::MulAdd(mac, ..) => element == mac.sum,
@@ -97,6 +97,9 @@ impl Rule {
         match op {
             Op::Zero | Op::Splat(_) | Op::SplatScalar(_) => Ok(()),
             Op::Mask(count) => self.mask_count(ty, count),
+            Op::StaticMask(bits) => {
+                self.mask_count(ty, Scalar::Const((u16::BITS - bits.leading_zeros()).into()))
+            }
             Op::Load { from, bytes } => piece(bytes, 0, ty.bytes).and(address(from)),
             Op::LoadMasked { from, mask } => self.mask(mask, ty).and(address(from)),
             Op::Insert { into, from, bytes, index } => {

@@ -133,7 +133,11 @@ impl Emitter<'_> {
             }
             Op::Narrow(value, I8) => self.chain(&[SQXTN_16, SQXTN_8], to, self.physical(value)),
             Op::Narrow(value, _) => self.chain(&[SQXTN_16], to, self.physical(value)),
-            Op::Mask(_) | Op::LoadMasked { .. } | Op::Concat(..) | Op::UpperHalf(_) => {
+            Op::Mask(_)
+            | Op::StaticMask(_)
+            | Op::LoadMasked { .. }
+            | Op::Concat(..)
+            | Op::UpperHalf(_) => {
                 unreachable!("the traits rule out {op:?}")
             }
         }

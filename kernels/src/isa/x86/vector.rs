@@ -64,6 +64,7 @@ impl Emitter {
                 self.asm.op(self.broadcast(ty.element.bytes(), ty), &[to, from]);
             }
             Op::Mask(count) => self.mask(to, ty, count),
+            Op::StaticMask(bits) => self.static_mask(to, ty, bits),
             Op::Load { from, bytes } => self.load(dst, from, bytes),
             Op::LoadMasked { from, mask } => {
                 let from = Arg::Mem(self.memory(from));
@@ -175,6 +176,17 @@ impl Emitter {
             }
         };
         self.asm.op(mnemonic, &[to, Arg::Mem(entry)]);
+    }
+
+    fn static_mask(&mut self, to: Arg, ty: Type, bits: u16) {
+        let (mnemonic, to, bytes) = if self.avx512 {
+            (Kmovw, Arg::Reg(MASK), bits.to_le_bytes().into())
+        } else {
+            let byte = |at: u32| if bits >> (at / ty.element.bytes()) & 1 == 1 { 0xff } else { 0 };
+            (Vmovups, to, Vec::from_iter((0..ty.bytes).map(byte)))
+        };
+        let mask = self.asm.constant(&bytes);
+        self.asm.op(mnemonic, &[to, mask]);
     }
 
     fn masked_move(&mut self, to: Arg, from: Arg, ty: Type, mask: Vreg) {

@@ -33,7 +33,7 @@ pub(in crate::lower) fn pack_weights(
     member: Int,
     to: Input,
 ) {
-    let (problem, weights) = (plan.problem, &plan.inputs[Side::B]);
+    let (problem, weights) = (&*plan.problem, &plan.inputs[Side::B]);
     let mut view = |it: Operand| arguments.view(b, it, member, [Dimension::N, Dimension::K]);
     let (scales, corrections) =
         (problem.group_scales().map(&mut view), problem.group_zeros().map(&mut view));

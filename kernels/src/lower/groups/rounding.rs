@@ -145,7 +145,7 @@ impl Rounding<'_> {
     fn correction(&self, b: &mut Builder, sums: Vreg) -> Vreg {
         let (ty, sum) = (Type::holding(1, F32), reduce_lanes(b, self.of(I32), BinaryOp::Add, sums));
         let sum = b.vector(ty, Op::Convert { from: I32, source: Source::Reg(sum) });
-        let zero = self.groups.common_zero_point(self.plan.problem).unwrap_or(1);
+        let zero = self.groups.common_zero_point(&self.plan.problem).unwrap_or(1);
         b.with_constant(ty, BinaryOp::Mul, -f64::from(zero * self.groups.gain), sum)
     }
 

@@ -63,7 +63,8 @@ impl Blas {
     /// Whether calls of `gemm` compute the problem, one for each member of the batch.
     pub fn expresses(problem: &Problem) -> bool {
         let lds = problem.matrices().map(|it| it.tuned_ld(problem.largest_sizes().to_array()));
-        problem.dtype.is_float()
+        problem.conv.is_none()
+            && problem.dtype.is_float()
             && problem.b_dtype == problem.dtype
             && problem.b_scale == Scale::None
             && problem.epilogue.0.is_empty()

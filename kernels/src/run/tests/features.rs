@@ -274,7 +274,9 @@ fn every_knob_changes_the_code() {
     let fringed = Problem::new(64, 17, 64);
     let grouped = "8x64x64 b_dtype=u4 b_group=32 a_quant=i8 trans_b const_b".parse().unwrap();
     let narrow = "8x64x64 u8 b_dtype=i8 b_bits=7 const_b".parse().unwrap();
+    let convolution = "conv 8x9x9 filters=16 kernel=3 pad=1".parse().unwrap();
     let bases = [
+        (&convolution, r#"{"tile_m":2,"tile_n":16}"#),
         (&narrow, r#"{"tile_n":8,"tile_k":4,"swizzle_b":"k_interleave","byte_products":true}"#),
         (&grouped, r#"{"tile_m":2,"tile_n":16}"#),
         (&regular, r#"{"tile_m":2,"tile_n":16}"#),

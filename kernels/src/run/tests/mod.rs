@@ -1,6 +1,7 @@
 //! Generated kernels, executed and compared with the reference.
 
 mod checks;
+mod convolutions;
 mod emulated;
 mod features;
 mod grouped;

@@ -17,7 +17,7 @@ struct Expectation<'a> {
 
 impl Expectation<'_> {
     fn bytes(&self, Encodings { b, b_groups, .. }: &Encodings) -> Vec<u8> {
-        let (problem, [_, _, k]) = (self.plan.problem, self.sizes);
+        let (problem, [_, _, k]) = (&*self.plan.problem, self.sizes);
         // The padding of the last group is the caller's.
         let group = problem.b_group.unwrap_or(1) as usize;
         let (rows, b) = (k.next_multiple_of(group), b.as_ref().unwrap());
@@ -37,7 +37,7 @@ impl Expectation<'_> {
     }
 
     fn weight(&self, position: [usize; 4]) -> f64 {
-        let (problem, level) = (self.plan.problem, self.operands[Role::B].get(position));
+        let (problem, level) = (&*self.plan.problem, self.operands[Role::B].get(position));
         if !self.plan.hoisting.hoists_scale() {
             return level;
         }

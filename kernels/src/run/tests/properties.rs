@@ -19,7 +19,16 @@ pub fn seeds(quick: u64) -> Range<u64> {
 }
 
 pub fn samples(isa: Isa, quick: u64) -> impl Iterator<Item = (Sample, Kernel, String)> {
-    seeds(quick).map(move |seed| {
+    generated(isa, seeds(quick), sample)
+}
+
+/// A sample for each seed, with its kernel and its name.
+pub fn generated(
+    isa: Isa,
+    seeds: Range<u64>,
+    sample: fn(&mut SmallRng, Isa) -> Sample,
+) -> impl Iterator<Item = (Sample, Kernel, String)> {
+    seeds.map(move |seed| {
         let sample = sample(&mut SmallRng::seed_from_u64(seed), isa);
         let name =
             format!("case {seed} on {isa}: {} {}", sample.problem, sample.config.to_compact_json());
@@ -63,8 +72,9 @@ fn weights_that_are_widened_by_panel_match_the_reference() {
 fn the_random_configs_cover_every_knob_and_value() {
     let mut seen = BTreeSet::new();
     let random = (0..1500).map(|seed| sample(&mut SmallRng::seed_from_u64(seed), host()));
-    let particular =
-        super::schedules::samples(Isa::Avx2, 1).map(|(sample, ..)| (sample, Isa::Avx2));
+    let particular = super::schedules::samples(Isa::Avx2, 1)
+        .chain(super::convolutions::samples(Isa::Avx2, 300))
+        .map(|(sample, ..)| (sample, Isa::Avx2));
     for (Sample { problem, config, .. }, isa) in random.map(|it| (it, host())).chain(particular) {
         let config = canonical(&problem, &config, isa).unwrap();
         seen.extend(Knob::all().map(|knob| (knob, knob.get(&config))));
@@ -80,7 +90,9 @@ fn the_random_configs_cover_every_knob_and_value() {
 #[test]
 fn a_canonical_config_gives_the_same_code_and_stays_as_it_is() {
     for &isa in Isa::VARIANTS {
-        let all = samples(isa, 300).chain(super::schedules::samples(isa, 6));
+        let all = samples(isa, 300)
+            .chain(super::schedules::samples(isa, 6))
+            .chain(super::convolutions::samples(isa, 200));
         for (Sample { problem, config, .. }, kernel, name) in all {
             let settled = canonical(&problem, &config, isa).unwrap();
             assert_eq!(canonical(&problem, &settled, isa).as_ref(), Ok(&settled), "{name}");
@@ -104,7 +116,9 @@ fn scratch_for_some_sizes_is_enough_for_smaller_ones() {
 
 #[test]
 fn default_and_likely_configs_are_legal_and_right() {
-    for (Sample { problem, sizes, .. }, _, name) in samples(host(), 150) {
+    for (Sample { problem, sizes, .. }, _, name) in
+        samples(host(), 150).chain(super::convolutions::samples(host(), 60))
+    {
         for &isa in Isa::VARIANTS {
             let config = default_config(&problem, &Target::typical(isa));
             assert_eq!(validate(&problem, &config, isa), Ok(()), "{name}");

@@ -120,6 +120,31 @@ fn add_groups(rng: &mut SmallRng, problem: &mut Problem) {
     };
 }
 
+/// Pointwise, 3x3 as in most networks, depthwise, grouped, or any at all. It may have no output.
+fn convolution(rng: &mut SmallRng) -> Convolution {
+    let [channels, filters] = [(); 2].map(|()| size(rng).div_ceil(2) as u32);
+    let image = [rng.random_range(1..=9), size(rng).min(40) as u32];
+    let mut pair = |values: &[u32]| [(); 2].map(|()| pick(rng, values));
+    let any = Convolution {
+        kernel: pair(&[1, 1, 2, 3, 3, 3, 4, 5, 7]),
+        stride: pair(&[1, 1, 1, 2, 2, 3, 4]),
+        dilation: pair(&[1, 1, 1, 2, 3]),
+        pad: [(); 4].map(|()| pick(rng, &[0, 0, 1, 1, 2, 3, 9])),
+        layout: pick(rng, &[ImageLayout::Nhwc, ImageLayout::Nchw]),
+        winograd: rng.random_bool(0.9),
+        ..Convolution::new([channels, image[0], image[1]], filters, 1)
+    };
+    let (groups, [stride, dilation]) = (rng.random_range(2..=5), [[1; 2]; 2]);
+    let [some, others] = [channels, filters].map(|it| it.div_ceil(3) * groups);
+    match rng.random_range(0..10) {
+        0 => Convolution { kernel: [1; 2], stride, pad: [0; 4], ..any },
+        1..=3 => Convolution { kernel: [3; 2], stride, dilation, ..any },
+        4 | 5 => Convolution { channels: filters, groups: filters, ..any },
+        6 => Convolution { channels: some, filters: others, groups, ..any },
+        _ => any,
+    }
+}
+
 /// Small blocks and tiles, so that small problems have several, and mostly neutral details.
 fn value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
     let lanes = isa.capabilities().vector_bytes / 4;
@@ -220,6 +245,29 @@ pub fn quantised_sample(rng: &mut SmallRng, isa: Isa) -> Sample {
         if problem.b_group.is_some() || has_byte_products(&problem, isa) {
             return complete(rng, isa, problem, value);
         }
+    }
+}
+
+pub fn convolution_sample(rng: &mut SmallRng, isa: Isa) -> Sample {
+    loop {
+        let (batch, epilogue) = (pick(rng, &[1, 1, 2, 3]), epilogue(rng));
+        let batch = dimension(rng, batch);
+        let problem = Problem::convolution(convolution(rng));
+        if let Ok(problem) = problem.and_then(|it| Problem { batch, epilogue, ..it }.normalized()) {
+            return complete(rng, isa, problem, convolution_value);
+        }
+    }
+}
+
+/// Blocks of K count taps too, so they are larger.
+fn convolution_value(rng: &mut SmallRng, isa: Isa, knob: Knob) -> Value {
+    match knob {
+        Knob::BlockK => pick(rng, &[0, 0, 1, 8, 24, 72, 150]).into(),
+        Knob::PackA => {
+            pick(rng, &[Packing::None, Packing::None, Packing::Block, Packing::Panel]).into()
+        }
+        Knob::Vectorize => pick(rng, &[Dim::M, Dim::M, Dim::N, Dim::N, Dim::N, Dim::K]).into(),
+        _ => value(rng, isa, knob),
     }
 }
 

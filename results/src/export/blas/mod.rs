@@ -37,12 +37,15 @@ pub enum BlasObstacle {
     Batch,
     #[error("gemm gets no packed weights")]
     ConstantB,
+    #[error("BLAS has no convolution")]
+    Convolution,
 }
 
 impl BlasObstacle {
     /// `None` if [`export_blas`] takes the problem.
     pub fn of(problem: &Problem) -> Option<Self> {
         let obstacles = [
+            (problem.conv.is_some(), Self::Convolution),
             (!Blas::expresses(problem), Self::Inexpressible),
             (problem.batch != Size::Static(1), Self::Batch),
             (problem.const_b, Self::ConstantB),

@@ -53,6 +53,8 @@ pub enum IreeObstacle {
     Scaled,
     #[error("a matmul of linalg does not promise that its weights have 7 bits")]
     Promised,
+    #[error("it is a convolution")]
+    Convolution,
 }
 
 impl IreeObstacle {
@@ -63,6 +65,7 @@ impl IreeObstacle {
             |it: &Operand| it.ld != Ld::Dense || (it.stride.is_some() && !it.is_shared());
         let is_strided = problem.matrices().iter().any(has_strides);
         let obstacles = [
+            (problem.conv.is_some(), Self::Convolution),
             (problem.dimensions().iter().any(|size| size.is_dynamic()), Self::Dynamic),
             (
                 dtype != b_dtype || ![ElementType::F32, ElementType::I8].contains(&dtype),

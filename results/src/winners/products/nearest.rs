@@ -66,7 +66,7 @@ impl Winners {
 fn are_comparable(a: &Problem, b: &Problem) -> bool {
     let kind = |p: &Problem| {
         let dynamic = [p.m, p.n, p.k].map(Size::is_dynamic);
-        (p.number_formats(), p.trans_a, p.trans_b, p.const_b, dynamic)
+        (p.number_formats(), p.loop_structure(), p.trans_a, p.trans_b, p.const_b, dynamic)
     };
     kind(a) == kind(b)
         && product::ratios(a, b).iter().all(|&ratio| ratio <= MAX_SIZE_RATIO)

@@ -20,7 +20,7 @@ use self::{
     qemu::Qemu,
     trial::{Fault, Trial},
 };
-use super::{properties::samples, schedules};
+use super::{convolutions, properties::samples, schedules};
 use crate::{
     Isa,
     run::{Placement, TestValues},
@@ -72,7 +72,8 @@ fn first_failure(emulator: &dyn Emulator, trials: &[Trial]) -> Option<Failure> {
 }
 
 fn random_trials(isa: Isa) -> impl Iterator<Item = Trial> {
-    samples(isa, 150).chain(schedules::samples(isa, 6)).flat_map(|(sample, kernel, name)| {
+    let products = samples(isa, 150).chain(schedules::samples(isa, 6));
+    products.chain(convolutions::samples(isa, 80)).flat_map(|(sample, kernel, name)| {
         let offsets = (16..kernel.address_period as usize).step_by(16);
         let placements =
             [(TestValues::Exact, Placement::End), (TestValues::Real, Placement::Start)]
