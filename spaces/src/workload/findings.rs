@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use tilewright_kernels::{Problem, ProblemError};
+use tilewright_kernels::{Epilogue, Problem, ProblemError};
 
 use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 
@@ -20,11 +20,14 @@ pub(super) struct Translation {
     pub omitted: Vec<String>,
     /// See [`Item::hides_coefficients`].
     pub hides_coefficients: bool,
+    /// See [`Item::fusions`].
+    pub followed_by: Epilogue,
 }
 
 impl From<Problem> for Translation {
     fn from(problem: Problem) -> Self {
-        Self { problem, calls: 1.0, omitted: Vec::new(), hides_coefficients: false }
+        let (omitted, followed_by) = Default::default();
+        Self { problem, calls: 1.0, omitted, hides_coefficients: false, followed_by }
     }
 }
 
@@ -66,9 +69,16 @@ impl<'a> Findings<'a> {
         let normalized =
             |it: Translation| Ok(Translation { problem: it.problem.normalized()?, ..it });
         match outcome.and_then(normalized) {
-            Ok(Translation { problem, calls, omitted, hides_coefficients }) => {
+            Ok(Translation { problem, calls, omitted, hides_coefficients, followed_by }) => {
                 let weight = calls * count as f64;
-                self.items.add(Item { weight, hides_coefficients, ..Item::new(label, problem) })?;
+                let fusions =
+                    Vec::from_iter((!followed_by.0.is_empty()).then_some((followed_by, weight)));
+                self.items.add(Item {
+                    weight,
+                    hides_coefficients,
+                    fusions,
+                    ..Item::new(label, problem)
+                })?;
                 omitted.iter().for_each(|it| self.remark(format!("left out {it}"), line, count));
             }
             Err(Skip(what)) => self.remark(format!("{SKIPPED}{what}"), line, count),

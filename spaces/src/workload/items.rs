@@ -56,7 +56,10 @@ impl<K: Eq + Hash> WeightSums<K> {
     fn add(&mut self, key: K, item: Item) {
         let position = *self.positions.entry(key).or_insert(self.items.len());
         match self.items.get_mut(position) {
-            Some(sum) => sum.weight += item.weight,
+            Some(sum) => {
+                sum.weight += item.weight;
+                sum.fusions.extend(item.fusions);
+            }
             None => self.items.push(item),
         }
     }

@@ -24,9 +24,9 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 
-use std::ffi::OsStr;
+use std::{ffi::OsStr, mem};
 
-use tilewright_kernels::{Coefficient, Problem};
+use tilewright_kernels::{Coefficient, Epilogue, Problem};
 
 pub use self::{
     built_in::built_in_names,
@@ -44,6 +44,7 @@ use self::{
 pub mod internal {
     pub use super::{
         error::Cause,
+        mlir::{Constant, Elementwise, FUSED_STEP_LIMIT, Input, NamedConvolution, Spelling, Term},
         names::{CPU_CHECK, CPU_CHOICE, is_free_identifier},
         source::is_file,
         table::{Journal, Stream},
@@ -64,6 +65,8 @@ pub struct Item {
     pub weight: f64,
     /// It is a BLAS call whose source does not show `alpha` and `beta`.
     hides_coefficients: bool,
+    /// The epilogues that follow some of its calls in a model, each with the weight of those calls.
+    fusions: Vec<(Epilogue, f64)>,
 }
 
 impl Item {
@@ -76,7 +79,24 @@ impl Item {
             problem,
             weight: 1.0,
             hides_coefficients: false,
+            fusions: Vec::new(),
         }
+    }
+
+    /// An item for each epilogue that follows it, and itself for the calls that none follows.
+    fn fused(mut self) -> Vec<Self> {
+        let mut items = Vec::new();
+        for (epilogue, weight) in mem::take(&mut self.fusions) {
+            let mut problem = self.problem.clone();
+            problem.epilogue = epilogue;
+            let label = format!("{}_{}", self.label, problem.epilogue);
+            items.push(Self { weight, ..Self::new(&label, problem) });
+            self.weight -= weight;
+        }
+        if items.is_empty() || self.weight > 0.0 {
+            items.insert(0, self);
+        }
+        items
     }
 }
 
@@ -123,6 +143,12 @@ impl Workload {
             (problem.alpha, problem.beta) = (Coefficient::Dynamic, Coefficient::Dynamic);
         }
         self
+    }
+
+    /// The workload in which a model's products have the bias and the activation that follow them
+    /// as their epilogues.
+    pub fn fused(self) -> Self {
+        Self::new(self.items.into_iter().flat_map(Item::fused).collect())
     }
 
     /// Every item. Several may have the same problem.

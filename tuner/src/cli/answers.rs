@@ -107,17 +107,16 @@ impl Answerer<'_> {
         items: &[Item],
         platforms: &[Platform],
     ) -> Result<Vec<Member>, Failure> {
-        let CallOptions { threads, cache } = self.options.call;
-        let given = self.given.map(str::parse::<PartialConfig>).transpose();
-        let given = given.map_err(|cause| Failure::bad_input(format_args!("--config: {cause}")))?;
+        let given = self.given()?;
         let (mut members, mut remarks) = (Vec::new(), Vec::new());
         let mut footprint = Footprint::default();
         for platform in platforms {
-            let mut query = Query::new(platform.clone());
-            (query.threads, query.cache) = (threads, cache);
-            let mut answers = Vec::new();
+            let (query, mut answers) = (self.query(platform), Vec::new());
             for item in items {
                 let named = self.answer_one(item, &query, given.as_ref())?;
+                if let Some(misses) = self.misses.as_mut().filter(|_| named.answer.is_miss()) {
+                    misses.add(item)?;
+                }
                 footprint.add(&named)?;
                 answers.push(named);
             }
@@ -130,7 +129,34 @@ impl Answerer<'_> {
         self.remark(remarks).map(|()| members)
     }
 
-    /// The same for the problems of tuning files.
+    /// Answers for items that the user did not ask for, and so has not tuned. They are no misses,
+    /// and one for which `--config` is illegal is left out with a warning.
+    pub fn answer_unasked(
+        &self,
+        items: &[Item],
+        platform: &Platform,
+    ) -> Result<Vec<NamedAnswer>, Failure> {
+        let (query, given) = (self.query(platform), self.given()?);
+        let answers = items.iter().map(|item| self.answer_one(item, &query, given.as_ref()));
+        Ok(answers
+            .filter_map(|it| {
+                it.inspect_err(|cause| output::warn(format_args!("left out {cause}"))).ok()
+            })
+            .collect())
+    }
+
+    fn query(&self, platform: &Platform) -> Query {
+        let (mut query, call) = (Query::new(platform.clone()), &self.options.call);
+        (query.threads, query.cache) = (call.threads, call.cache);
+        query
+    }
+
+    fn given(&self) -> Result<Option<PartialConfig>, Failure> {
+        let given = self.given.map(str::parse).transpose();
+        given.map_err(|cause| Failure::bad_input(format_args!("--config: {cause}")))
+    }
+
+    /// [`Self::answer`] for the problems of tuning files.
     pub fn answer_files(
         &mut self,
         problems: &[FileProblem],
@@ -169,7 +195,7 @@ impl Answerer<'_> {
     }
 
     fn answer_one(
-        &mut self,
+        &self,
         item: &Item,
         query: &Query,
         given: Option<&PartialConfig>,
@@ -180,9 +206,6 @@ impl Answerer<'_> {
         };
         let answer =
             answer.map_err(|cause| Failure::bad_input(format_args!("{}: {cause}", item.name)))?;
-        if let Some(misses) = self.misses.as_mut().filter(|_| answer.is_miss()) {
-            misses.add(item)?;
-        }
         Ok(answer.named(item))
     }
 }

@@ -1,6 +1,7 @@
 //! `tilewright export`
 
 use std::{
+    collections::HashSet,
     env::consts::ARCH,
     fmt::Display,
     io::ErrorKind,
@@ -100,7 +101,12 @@ impl Arguments {
         match (self.format, &members[..]) {
             (Format::C, _) => self.write(export_c(&members, prefix)?, &members),
             (Format::Rust, _) => self.write(export_rust(&members, prefix)?, &members),
-            (Format::Iree, [one]) => self.write(export_iree(one, prefix, &self.out)?, &members),
+            (Format::Iree, [one]) => {
+                let mut all = one.clone();
+                all.answers
+                    .extend(answerer.answer_unasked(&with_epilogues(&items), &one.platform)?);
+                self.write(export_iree(&all, prefix, &self.out)?, &[all])
+            }
             (Format::Iree, _) => Err(Failure::bad_input("--format iree takes one --target")),
             (Format::Blas, _) => {
                 verdicts::announce(&members);
@@ -185,6 +191,18 @@ impl Arguments {
         };
         platforms.map_err(Failure::bad_input)
     }
+}
+
+/// A model's products with the epilogues that follow them, as far as IREE can call those and the
+/// items lack them. Their configs come from the nearest winners, which are the products' own.
+fn with_epilogues(items: &[Item]) -> Vec<Item> {
+    let known: HashSet<&Problem> = items.iter().map(|item| &item.problem).collect();
+    let is_new =
+        |item: &&Item| !known.contains(&item.problem) && IreeObstacle::of(&item.problem).is_none();
+    let fused = Workload::new(items.to_vec()).fused();
+    let all =
+        Workload::new(items.iter().chain(fused.items().iter().filter(is_new)).cloned().collect());
+    all.items().iter().filter(is_new).cloned().collect()
 }
 
 /// The items without an obstacle, of which there must be one. Each other gets a warning.

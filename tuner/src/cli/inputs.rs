@@ -26,6 +26,10 @@ pub struct WorkloadOptions {
     /// Make alpha and beta arguments where an MKL log hides them, as --library and --format blas do
     #[arg(long)]
     pub blas: bool,
+
+    /// Give a model's products the bias and the activation that follow them as their epilogues
+    #[arg(long)]
+    fuse: bool,
 }
 
 /// What the arguments name.
@@ -65,6 +69,7 @@ impl WorkloadOptions {
 
     fn products(&self, sources: Vec<&Path>) -> Result<Workload, Failure> {
         let workload = Workload::read(sources, output::warn)?;
+        let workload = if self.fuse { workload.fused() } else { workload };
         Ok(if self.blas { workload.for_blas_calls() } else { workload })
     }
 

@@ -4,7 +4,7 @@
 //! The weights of a few taps stay in registers while the row of the input slides past them. Each of
 //! its pixels is loaded once, for all the windows that it lies in.
 
-use super::taps::Tap;
+use super::image::Tap;
 use crate::{
     ElementType::F32,
     ir::{Address, Builder, Source, Type, Vreg},

@@ -3,6 +3,8 @@
 //! This is the producer of A. For one row of the output and one tap, the windows of adjacent pixels
 //! are a [`View`] by pixel and channel, so nothing like an im2col buffer exists.
 
+use std::ops::Range;
+
 use crate::{
     Convolution,
     ElementType::F32,
@@ -27,6 +29,14 @@ pub(super) struct Image {
     pub windows: [Window; 2],
     /// A row may be read in whole vectors.
     is_padded: bool,
+}
+
+/// One tap of a row of the kernel.
+pub(super) struct Tap {
+    /// The input by pixel and channel, and the weights by filter and channel.
+    pub inputs: [View; 2],
+    /// The pixels of the tile for which it lies inside the input.
+    pub pixels: Range<u32>,
 }
 
 fn bytes(elements: impl Into<u64>) -> i64 {

@@ -5,9 +5,10 @@
 //! the loop over rows has fewer trips. At the left and the right, a tile has a body of its own, in
 //! which each tap serves a static range of pixels.
 
-use std::ops::Range;
-
-use super::{depthwise, image::Image};
+use super::{
+    depthwise,
+    image::{Image, Tap},
+};
 use crate::{
     ir::{Builder, CACHE_LINE, Int, Vreg},
     lower::{
@@ -26,14 +27,6 @@ pub(super) struct WeightsPrefetch {
     /// By panel, and by channel.
     pub view: View,
     pub bytes: u32,
-}
-
-/// One tap of a row of the kernel.
-pub(super) struct Tap {
-    /// The input by pixel and channel, and the weights by filter and channel.
-    pub inputs: [View; 2],
-    /// The pixels of the tile for which it lies inside the input.
-    pub pixels: Range<u32>,
 }
 
 pub(super) struct TapLoops<'a> {

@@ -47,11 +47,16 @@ fn export(dispatch: &Dispatch) -> String {
 }
 
 fn function(dispatch: &Dispatch) -> String {
-    let mut bindings = Vec::from_iter(["a", "b", "c"].into_iter().zip(dispatch.operand_bytes()));
+    let [a, b, c] = dispatch.operand_bytes();
+    let further =
+        (0..).zip(dispatch.epilogue_bytes()).map(|(at, bytes)| (format!("operand{at}"), bytes));
+    // IREE binds the inputs in their order, and then the results.
+    let mut bindings = vec![("a".to_owned(), a), ("b".to_owned(), b)];
+    bindings.extend(further.clone().chain([("c".to_owned(), c)]));
     let scratch = if dispatch.scratch_bytes == 0 {
         "%own_scratch = arith.constant 0 : index".to_owned()
     } else {
-        bindings.push(("scratch", dispatch.total_scratch_bytes()));
+        bindings.push(("scratch".to_owned(), dispatch.total_scratch_bytes()));
         formatdoc! {"
             %scratch_bytes = arith.constant {} : index
             %skipped = arith.muli %part, %scratch_bytes : index
@@ -59,16 +64,20 @@ fn function(dispatch: &Dispatch) -> String {
     };
     let parameters =
         list(bindings.iter().map(|(name, _)| format!("%{name}_binding: !stream.binding")));
-    let addresses: String = bindings.iter().map(|&(name, bytes)| address(name, bytes)).collect();
+    let addresses: String = bindings.iter().map(|(name, bytes)| address(name, *bytes)).collect();
     let body = indented(&(addresses + &scratch), 1);
     let (entry, part) = (dispatch.entry(), format!("{}{}", dispatch.symbol, Entry::Part.suffix()));
+    let arguments = ["a", "b", "c", "own_scratch", "part"].map(str::to_owned).into_iter();
+    let arguments =
+        Vec::from_iter(arguments.chain(further.map(|(name, _)| name)).map(|it| format!("%{it}")));
+    let (types, arguments) = (list(arguments.iter().map(|_| "index")), list(&arguments));
     formatdoc! {"
-        func.func private @{part}(index, index, index, index, index) attributes {{hal.import.static}}
+        func.func private @{part}({types}) attributes {{hal.import.static}}
         func.func @{entry}({parameters}) {{
           %zero = arith.constant 0 : index
           %part = stream.dispatch.workgroup.id[0] : index
         {body}
-          func.call @{part}(%a, %b, %c, %own_scratch, %part) : (index, index, index, index, index) -> ()
+          func.call @{part}({arguments}) : ({types}) -> ()
           return
         }}
     "}

@@ -9,6 +9,7 @@ use super::tensor::indented;
 const WEIGHT_DISTANCE_LIMIT: usize = 3;
 
 /// Walks from a matmul to one of its producers, and tests that.
+#[derive(Clone, PartialEq)]
 pub(super) struct Filter {
     pub name: String,
     /// The operand to follow at each step of the walk.
@@ -30,12 +31,13 @@ pub(super) fn zero_fills() -> Vec<Filter> {
     [("f32", "0.0"), ("i32", "0")].map(filter).into()
 }
 
-/// Filters for a B that comes from a constant, one for each distance.
-pub(super) fn constant_weights() -> Vec<Filter> {
+/// Filters for a B that comes from a constant, one for each distance. They start so many steps of an
+/// epilogue after the matmul.
+pub(super) fn constant_weights(steps: usize) -> Vec<Filter> {
     let constants = r#"["arith.constant", "flow.tensor.constant", "util.global.load"]"#;
     let filter = |distance| Filter {
-        name: format!("has_constant_b.{distance}"),
-        path: [vec![1], vec![0; distance]].concat(),
+        name: format!("has_constant_b.{steps}.{distance}"),
+        path: [vec![0; steps], vec![1], vec![0; distance]].concat(),
         test: format!("transform.match.operation_name %producer {constants} : !op"),
     };
     (0..=WEIGHT_DISTANCE_LIMIT).map(filter).collect()

@@ -1,30 +1,39 @@
 //! The IREE format: a transform-dialect spec that makes stock `iree-compile` call our kernels in
-//! place of a model's matmuls.
+//! place of a model's matmuls and convolutions.
 //!
-//! - [`form`] lists the ways in which linalg can state one problem.
-//! - [`rewrite`] writes the MLIR that matches and replaces one of them, with [`broadcast`] for a
-//!   shared input and [`packing`] for constant weights.
+//! - [`form`] and [`convolution`] list the ways in which linalg can state one problem, with
+//!   [`broadcast`] for a shared input and [`elementwise`] for the steps of an epilogue.
+//! - [`rewrite`] makes a [`rule`] that matches and replaces one of them, with [`packing`] for
+//!   constant weights.
+//! - [`normalize`] gives each step of the model one spelling beforehand.
 //! - [`executable`] wraps the object file as dispatches.
 //! - [`filter`] tells matmuls apart by where their operands come from.
 //! - [`spec`] puts these together.
 
 mod broadcast;
+mod convolution;
+mod elementwise;
 mod executable;
 mod filter;
 mod form;
+mod normalize;
 mod packing;
+mod pattern;
 mod rewrite;
+mod rule;
 mod spec;
 mod tensor;
 
 use std::{collections::HashSet, path::Path};
 
 use tilewright_kernels::{
-    ElementType, Kernel, Problem, Scale, Sizes,
-    internal::{Ld, Operand},
+    ElementType, Entry, ImageLayout, Kernel, Problem, Scale, Sizes, Step,
+    internal::{ArgumentKind, Ld, Operand, Role},
 };
+use tilewright_spaces::workload::internal::{FUSED_STEP_LIMIT, Spelling};
 
 use super::{ExportError, Files, Member, fleet::Fleet, manifest::manifest, object::object};
+use crate::Answer;
 
 /// The file with the flags for `iree-compile`.
 pub const IREE_FLAGS_FILE: &str = "iree-flags.txt";
@@ -47,14 +56,14 @@ pub enum IreeObstacle {
     Types,
     #[error("a tensor has no leading dimension or stride")]
     Strided,
-    #[error("a matmul of linalg has no epilogue or scales")]
+    #[error(
+        "the spec matches no scales, and only short f32 epilogues of a bias, a sum and activations"
+    )]
     Fused,
     #[error("a matmul of linalg has no alpha or beta")]
     Scaled,
     #[error("a matmul of linalg does not promise that its weights have 7 bits")]
     Promised,
-    #[error("it is a convolution")]
-    Convolution,
 }
 
 impl IreeObstacle {
@@ -65,19 +74,30 @@ impl IreeObstacle {
             |it: &Operand| it.ld != Ld::Dense || (it.stride.is_some() && !it.is_shared());
         let is_strided = problem.matrices().iter().any(has_strides);
         let obstacles = [
-            (problem.conv.is_some(), Self::Convolution),
             (problem.dimensions().iter().any(|size| size.is_dynamic()), Self::Dynamic),
             (
                 dtype != b_dtype || ![ElementType::F32, ElementType::I8].contains(&dtype),
                 Self::Types,
             ),
             (is_strided, Self::Strided),
-            (!problem.epilogue.0.is_empty() || problem.b_scale != Scale::None, Self::Fused),
+            (!has_spelt_epilogue(problem) || problem.b_scale != Scale::None, Self::Fused),
             (problem.is_scaled(), Self::Scaled),
             (problem.has_quantization_fields(), Self::Promised),
         ];
         obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
     }
+}
+
+/// Whether linalg has a known spelling for each step. An addend has the layout of C.
+fn has_spelt_epilogue(problem: &Problem) -> bool {
+    let is_planar = problem.conv.is_some_and(|conv| conv.layout == ImageLayout::Nchw);
+    let is_spelt = |&step: &Step| match step {
+        Step::Add | Step::AddTransposed => (step == Step::AddTransposed) == is_planar,
+        _ => Spelling::of(step).next().is_some(),
+    };
+    let steps = &problem.epilogue.0;
+    steps.len() <= FUSED_STEP_LIMIT
+        && steps.iter().all(|it| is_spelt(it) && problem.dtype == ElementType::F32)
 }
 
 /// `iree-flags.txt`, `iree-spec.mlir`, `kernels.o` and `kernels.json`. The flags name the spec by
@@ -89,7 +109,7 @@ pub fn export_iree(member: &Member, prefix: &str, folder: &Path) -> Result<Files
     let mut dispatches = Vec::new();
     for (symbol, named) in fleet.symbols.iter().zip(&member.answers) {
         if problems.insert(&named.answer.problem) {
-            dispatches.push(Dispatch::new(symbol, &named.answer.problem, &named.answer.kernel)?);
+            dispatches.push(Dispatch::new(symbol, &named.answer)?);
         }
     }
     Ok(Files(vec![
@@ -106,18 +126,28 @@ struct Dispatch<'a> {
     problem: &'a Problem,
     sizes: Sizes,
     kernel: &'a Kernel,
+    is_winograd: bool,
     /// For each part.
     scratch_bytes: u64,
 }
 
 impl<'a> Dispatch<'a> {
-    fn new(symbol: &'a str, problem: &'a Problem, kernel: &'a Kernel) -> Result<Self, ExportError> {
+    fn new(symbol: &'a str, answer: &'a Answer) -> Result<Self, ExportError> {
+        let (problem, kernel, is_winograd) =
+            (&answer.problem, &answer.kernel, answer.config.winograd);
         let scratch_bytes = match IreeObstacle::of(problem) {
             Some(obstacle) => Err(obstacle),
             None => kernel.scratch_bytes().ok_or(IreeObstacle::Dynamic),
         };
         let scratch_bytes = scratch_bytes.map_err(|it| ExportError::Iree(symbol.to_owned(), it))?;
-        Ok(Self { symbol, problem, sizes: problem.largest_sizes(), kernel, scratch_bytes })
+        Ok(Self {
+            symbol,
+            problem,
+            sizes: problem.largest_sizes(),
+            kernel,
+            is_winograd,
+            scratch_bytes,
+        })
     }
 
     /// The name of its entry point. It has a dot, so it cannot collide with a kernel's symbol.
@@ -134,6 +164,18 @@ impl<'a> Dispatch<'a> {
     fn operand_bytes(&self) -> [u64; 3] {
         let [a, b, c] = self.problem.operand_bytes();
         [a, self.kernel.packed_b_bytes().unwrap_or(b), c]
+    }
+
+    /// Of the epilogue's operands, in order.
+    fn epilogue_bytes(&self) -> Vec<u64> {
+        let bytes = |kind| match kind {
+            ArgumentKind::Operand(it @ Operand { role: Role::Epilogue { .. }, .. }) => {
+                let elements: u64 = it.stored_shape(self.sizes.to_array()).iter().product();
+                Some(elements * u64::from(it.element.bytes()))
+            }
+            _ => None,
+        };
+        Entry::Run.parameters(self.problem).into_iter().filter_map(|it| bytes(it.kind)).collect()
     }
 }
 

@@ -1,59 +1,93 @@
 //! Writes the `linalg.pack` and the transposition that give constant weights a kernel's layout.
 //! IREE folds them as it compiles, so the module holds packed weights, and never calls `pack_b`.
 
+use indoc::formatdoc;
 use tilewright_kernels::{Encoding, TileSwizzle, TypedEncoding};
 
-use super::tensor::{Tensor, Value, list};
+use super::{
+    pattern::Pattern,
+    tensor::{Tensor, Value},
+};
+
+/// Winograd's F(2x2, 3x3) turns a filter `g` into `G g Gᵀ`. This is G.
+const FILTER_TRANSFORM: [[f32; 3]; 4] =
+    [[1.0, 0.0, 0.0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0.0, 0.0, 1.0]];
 
 /// Appends the operations to `body`, and returns their result. The weights may have a batch
 /// dimension.
-pub(super) fn pack(
-    body: &mut Vec<String>,
-    weights: Value,
+pub(super) fn pack_matrix(
+    body: &mut Pattern,
+    mut weights: Value,
     is_transposed: bool,
     TypedEncoding { encoding, element_type, .. }: &TypedEncoding,
 ) -> Value {
-    let mut value = weights;
-    if value.tensor.element != *element_type {
-        let wide = Value::new("wide", Tensor { element: *element_type, ..value.tensor.clone() });
-        let Value { name, tensor } = value;
-        body.push(format!("{} = arith.extsi {name} : {tensor} to {}", wide.name, wide.tensor));
-        value = wide;
+    if weights.tensor.element != *element_type {
+        let Value { name, tensor } = weights;
+        let wide = Tensor { element: *element_type, ..tensor.clone() };
+        weights =
+            body.define("wide", wide.clone(), &format!("arith.extsi {name} : {tensor} to {wide}"));
     }
-    let tiled = tile(body, &value, is_transposed, encoding);
-    match &encoding.swizzle {
-        Some(swizzle) => reorder(body, &tiled, swizzle),
-        None => tiled,
-    }
-}
-
-fn tile(body: &mut Vec<String>, from: &Value, is_transposed: bool, encoding: &Encoding) -> Value {
     // An encoding is over the logical [k,n] of one member.
-    let batch_dims = from.tensor.shape.len() - 2;
+    let batch_dims = weights.tensor.shape.len() - 2;
     let stored = |&dim: &usize| batch_dims + if is_transposed { 1 - dim } else { dim };
     let order =
         if encoding.outer_dims_perm.is_empty() { &[0, 1] } else { &encoding.outer_dims_perm[..] };
-    let outer: Vec<usize> = (0..batch_dims).chain(order.iter().map(stored)).collect();
-    let inner: Vec<usize> = encoding.inner_dims_pos.iter().map(stored).collect();
-    let tiles: Vec<u64> = encoding.inner_tiles.iter().map(|&tile| tile as u64).collect();
+    let stored = Encoding {
+        outer_dims_perm: (0..batch_dims).chain(order.iter().map(stored)).collect(),
+        inner_dims_pos: encoding.inner_dims_pos.iter().map(stored).collect(),
+        ..encoding.clone()
+    };
+    pack(body, &weights, &stored)
+}
 
+/// The same for a convolution's weights, which have the five dimensions of their encoding.
+pub(super) fn pack_filters(
+    body: &mut Pattern,
+    weights: Value,
+    is_winograd: bool,
+    encoding: &TypedEncoding,
+) -> Value {
+    let weights = if is_winograd { transform(body, &weights) } else { weights };
+    pack(body, &weights, &encoding.encoding)
+}
+
+/// One contraction with the Kronecker product of G with itself.
+fn transform(body: &mut Pattern, Value { name, tensor }: &Value) -> Value {
+    let factors = FILTER_TRANSFORM
+        .map(|down| FILTER_TRANSFORM.map(|across| down.map(|y| across.map(|x| y * x))));
+    let to = Tensor { shape: [&tensor.shape[..3], &[4, 4]].concat(), ..*tensor };
+    let zeros = body.splat("untransformed", to.shape.clone(), 0.0);
+    body.operations
+        .push(format!("%factors = arith.constant dense<{factors:?}> : tensor<4x4x3x3xf32>"));
+    let map = |results: &str| format!("affine_map<(g, f, c, i, j, y, x) -> ({results})>");
+    let operation = formatdoc! {"
+        linalg.contract indexing_maps = [{}, {}, {}]
+            ins({name}, %factors : {tensor}, tensor<4x4x3x3xf32>) outs({zeros}) -> {to}",
+        map("g, f, c, y, x"), map("i, j, y, x"), map("g, f, c, i, j"),
+    };
+    body.define("transformed", to, &operation)
+}
+
+/// The encoding is over the value's own dimensions, and has an order for all of them.
+fn pack(body: &mut Pattern, from: &Value, encoding: &Encoding) -> Value {
+    let Encoding { outer_dims_perm: outer, inner_dims_pos: inner, .. } = encoding;
+    let tiles = Vec::from_iter(encoding.inner_tiles.iter().map(|&tile| tile as u64));
     let mut counts = from.tensor.shape.clone();
     inner.iter().zip(&tiles).for_each(|(&dim, &tile)| counts[dim] = counts[dim].div_ceil(tile));
     let shape = outer.iter().map(|&dim| counts[dim]).chain(tiles.iter().copied()).collect();
-    let to = Tensor { shape, ..from.tensor };
-    body.extend([
-        format!("%padding = arith.constant {}", to.zero()),
-        format!("%for_tiled = tensor.empty() : {to}"),
-        format!("%tiled = linalg.pack {} padding_value(%padding : {})", from.name, to.element),
-        format!(
-            "    outer_dims_perm = {outer:?} inner_dims_pos = {inner:?} inner_tiles = {tiles:?}"
-        ),
-        format!("    into %for_tiled : {} -> {to}", from.tensor),
-    ]);
-    Value::new("tiled", to)
+    let Value { name: space, tensor: to } =
+        body.empty("for_tiled", Tensor { shape, ..from.tensor });
+    body.operations.push(format!("%padding = arith.constant {}", to.zero()));
+    let operation = formatdoc! {"
+        linalg.pack {} padding_value(%padding : {})
+            outer_dims_perm = {outer:?} inner_dims_pos = {inner:?} inner_tiles = {tiles:?}
+            into {space} : {} -> {to}", from.name, to.element, from.tensor,
+    };
+    let tiled = body.define("tiled", to, &operation);
+    encoding.swizzle.as_ref().map_or(tiled.clone(), |swizzle| reorder(body, &tiled, swizzle))
 }
 
-fn reorder(body: &mut Vec<String>, from: &Value, swizzle: &TileSwizzle) -> Value {
+fn reorder(body: &mut Pattern, from: &Value, swizzle: &TileSwizzle) -> Value {
     let outer_dims = from.tensor.shape.len() - swizzle.expand_shape.len();
     let mut shape = from.tensor.shape[..outer_dims].to_vec();
     let mut groups: Vec<Vec<usize>> = (0..outer_dims).map(|dim| vec![dim]).collect();
@@ -61,16 +95,7 @@ fn reorder(body: &mut Vec<String>, from: &Value, swizzle: &TileSwizzle) -> Value
         groups.push((shape.len()..shape.len() + factors.len()).collect());
         shape.extend(factors.iter().map(|&factor| factor as u64));
     }
+    let split = body.expand("split", from, &groups, Tensor { shape, ..from.tensor });
     let within_tile = swizzle.permutation.iter().map(|dim| outer_dims + dim);
-    let permutation: Vec<usize> = (0..outer_dims).chain(within_tile).collect();
-    let to = Tensor { shape: permutation.iter().map(|&dim| shape[dim]).collect(), ..from.tensor };
-    let (sizes, split) = (list(&shape), Tensor { shape, ..from.tensor });
-    body.extend([
-        format!("%split = tensor.expand_shape {} {groups:?} output_shape [{sizes}]", from.name),
-        format!("    : {} into {split}", from.tensor),
-        format!("%for_swizzled = tensor.empty() : {to}"),
-        format!("%swizzled = linalg.transpose ins(%split : {split}) outs(%for_swizzled : {to})"),
-        format!("    permutation = {permutation:?}"),
-    ]);
-    Value::new("swizzled", to)
+    body.transpose("swizzled", &split, &Vec::from_iter((0..outer_dims).chain(within_tile)))
 }

@@ -1,147 +1,272 @@
-//! Writes the rewrite of one form of one problem: a sequence that matches it, a function that takes
-//! its place, and a sequence that swaps them.
+//! The rewrites of one problem: a rule for each form in which a model may state it, with its
+//! epilogue.
 //!
-//! Every rewrite is correct whatever C starts as, and whether or not B is constant. So choosing the
-//! wrong one of two kernels that differ only in that costs time, never the result.
+//! Every rewrite is correct whether or not B is constant. One without an epilogue is also correct
+//! whatever C starts as. So choosing the wrong one of two kernels that differ only in that costs
+//! time, never the result.
 
-use indoc::formatdoc;
-use tilewright_kernels::ElementType;
+use tilewright_kernels::{ElementType, Problem, Step};
+use tilewright_spaces::workload::internal::Input;
 
 use super::{
     Dispatch,
-    broadcast::BroadcastOps,
+    convolution::ConvolutionForm,
+    elementwise::{Running, StepWriter},
     form::MatmulForm,
-    packing::pack,
-    tensor::{Tensor, Value, indented, list},
+    packing,
+    pattern::Pattern,
+    rule::Rule,
+    tensor::{Tensor, Value, list},
 };
 
+/// The operation that multiplies.
+enum Form {
+    Matmul(MatmulForm),
+    Convolution(ConvolutionForm),
+}
+
+/// What that operation's result starts as. The more particular ones come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Start {
+    /// A `linalg.fill` with zero.
+    Fill,
+    /// A constant of zeros.
+    Zeros,
+    /// The broadcast operand of the first step, which is a bias.
+    Bias,
+    /// The operand of the first step, which is an addition.
+    Addend,
+    /// Anything. The kernel accumulates onto it, or it is added afterwards.
+    Any,
+}
+
+/// A rule, and what the spec orders rules by.
 pub(super) struct Rewrite<'a> {
-    pub dispatch: &'a Dispatch<'a>,
-    pub form: MatmulForm,
-    /// The stem of its symbols, which no other rewrite has.
-    name: String,
+    pub problem: &'a Problem,
+    pub rule: Rule,
+    /// The steps that are operations after the one that multiplies, with their type.
+    pub steps: Vec<(Step, Running)>,
+    /// The types of the pad and the elementwise operations that it matches.
+    pub types: Vec<Tensor>,
+    /// Of two rules that match, that with the lower one is to win.
+    pub generality: (bool, [bool; 3], u8),
 }
 
 impl<'a> Rewrite<'a> {
-    pub fn all(dispatch: &'a Dispatch<'a>) -> impl Iterator<Item = Self> {
-        let rewrite = move |(index, form)| Self {
-            dispatch,
-            form,
-            name: format!("{}.{index}", dispatch.entry()),
+    pub fn all(dispatch: &'a Dispatch<'a>) -> Vec<Self> {
+        let forms = match dispatch.problem.conv {
+            Some(conv) => Vec::from_iter(
+                ConvolutionForm::all(conv, dispatch.sizes.batch).into_iter().map(Form::Convolution),
+            ),
+            None => MatmulForm::all(dispatch).into_iter().map(Form::Matmul).collect(),
         };
-        MatmulForm::all(dispatch).into_iter().enumerate().map(rewrite)
-    }
-
-    /// As `transform.foreach_match` lists it.
-    pub fn rule(&self) -> String {
-        format!("@{0}.find -> @{0}.swap", self.name)
-    }
-
-    pub fn text(&self) -> String {
-        let (parameters, pattern) = self.pattern();
-        let (name, parameters) = (&self.name, list(parameters));
-        let (pattern, replacement) = (indented(&pattern, 2), indented(&self.replacement(), 1));
-        let result = self.form.operation_type(&self.form.operands[2]);
-        formatdoc! {"
-            transform.named_sequence @{name}.find(%op: !op {{transform.readonly}}) -> (!value, !value) {{
-              %in, %out = transform.iree.match.cast_compatible_dag_from_root %op {{
-              ^bb0({parameters}):
-            {pattern}
-              }} : (!op) -> (!value, !value)
-              transform.yield %in, %out : !value, !value
-            }}
-            util.func private @{name}({parameters}) -> {result} {{
-            {replacement}
-            }}
-            transform.named_sequence @{name}.swap(%in: !value {{transform.readonly}}, %out: !value {{transform.readonly}}) {{
-              %op = transform.get_defining_op %out : (!value) -> !op
-              %model = transform.util.get_nearest_symbol_table %op : (!op) -> !op
-              %kernels = transform.util.import_symbol @tilewright into %model if undefined : (!op) -> !op
-              %function = transform.util.import_symbol @{name} into %model if undefined : (!op) -> !op
-              transform.util.cast_and_call inline_call %function(%in) -> %out after %op {{
-                transform.type_conversion.tensor.cast_shape_dynamic_dims
-              }} : (!op, !value, !value, !op) -> ()
-              transform.yield
-            }}
-        "}
-    }
-
-    /// A, B and C before any broadcast or packing.
-    fn sources(&self) -> [Value; 3] {
-        let [a, b, c] = self.form.operands.each_ref().map(|it| self.form.kernel_type(it));
-        [Value::new("a", a), Value::new("b", b), Value::new("c", c)]
-    }
-
-    /// The operations to match, after the block arguments that they take from the model.
-    fn pattern(&self) -> (Vec<String>, String) {
-        let mut parameters = Vec::from(self.sources().map(|value| value.to_string()));
-        let mut taken = self.sources().map(|Value { name, tensor }| (name, tensor.to_string()));
-        let mut text = String::new();
-        for ((operand, matrix), taken) in
-            self.form.operands.iter().zip(self.sources()).zip(&mut taken)
+        let mut rewrites = Vec::new();
+        for (form, start) in forms
+            .iter()
+            .flat_map(|form| starts(dispatch.problem).into_iter().map(move |it| (form, it)))
         {
-            let copies = Value {
-                name: format!("{}_copies", matrix.name),
-                tensor: self.form.operation_type(operand),
-            };
-            if let Some(broadcast) = BroadcastOps::new(operand.batching, &matrix, &copies) {
-                text += &broadcast.operations;
-                parameters.push(broadcast.init);
-                *taken = (copies.name, broadcast.result);
+            let writer = Writer { dispatch, form, start, running: form.running() };
+            for chain in writer.chains() {
+                rewrites.push(
+                    writer.rewrite(format!("{}.{}", dispatch.entry(), rewrites.len()), chain),
+                );
             }
         }
-        let [(a, a_type), (b, b_type), (c, c_type)] = taken;
-        text += &formatdoc! {"
-            %product = {} indexing_maps = [{}]
-                ins({a}, {b} : {a_type}, {b_type}) outs({c} : {c_type}) -> {c_type}",
-            self.form.operation(), self.form.indexing_maps(),
-        };
-        (parameters, text)
+        rewrites
+    }
+}
+
+fn starts(problem: &Problem) -> Vec<Start> {
+    let as_first_step = match problem.epilogue.0.first() {
+        _ if problem.accumulate => return vec![Start::Any],
+        None => return vec![Start::Any],
+        _ if problem.conv.is_none() => None,
+        Some(Step::Bias) => Some(Start::Bias),
+        Some(Step::Add | Step::AddTransposed) => Some(Start::Addend),
+        _ => None,
+    };
+    [Start::Fill, Start::Zeros].into_iter().chain(as_first_step).collect()
+}
+
+impl Form {
+    /// A and B before any pad, broadcast or packing.
+    fn sources(&self) -> [Value; 2] {
+        match self {
+            Self::Matmul(form) => form.sources(),
+            Self::Convolution(form) => form.sources(),
+        }
     }
 
-    /// The body of the function that replaces them.
-    fn replacement(&self) -> String {
-        let (problem, [a, mut b, c]) = (self.dispatch.problem, self.sources());
-        let mut body = Vec::new();
-        if let Some(encoding) =
-            self.dispatch.kernel.encodings().b.as_ref().filter(|_| problem.const_b)
-        {
-            b = pack(&mut body, b, problem.trans_b, encoding);
+    fn result(&self) -> Tensor {
+        match self {
+            Self::Matmul(form) => form.running().tensor,
+            Self::Convolution(form) => form.result(),
         }
-        body.push(self.dispatch_op(a, b, &c));
-        let result =
-            if problem.accumulate { "%product" } else { add_initial_c(&mut body, &c.tensor) };
-        body.push(format!("util.return {result} : {}", c.tensor));
-        body.join("\n")
+    }
+
+    fn running(&self) -> Running {
+        match self {
+            Self::Matmul(form) => form.running(),
+            Self::Convolution(form) => form.running(),
+        }
+    }
+
+    fn convolution(&self) -> Option<&ConvolutionForm> {
+        if let Self::Convolution(form) = self { Some(form) } else { None }
+    }
+}
+
+/// Writes the rewrites of one form with one start.
+struct Writer<'a, 'b> {
+    dispatch: &'a Dispatch<'a>,
+    form: &'b Form,
+    start: Start,
+    running: Running,
+}
+
+impl<'a> Writer<'a, '_> {
+    /// Those that follow as operations.
+    fn steps(&self) -> &'a [Step] {
+        &self.dispatch.problem.epilogue.0
+            [usize::from(matches!(self.start, Start::Bias | Start::Addend))..]
+    }
+
+    /// Each choice of the operand at which each of those steps takes the running value.
+    fn chains(&self) -> Vec<Vec<usize>> {
+        self.steps().iter().fold(vec![Vec::new()], |chains, step| {
+            let places = if matches!(step, Step::Add | Step::AddTransposed) { 0..2 } else { 0..1 };
+            places
+                .flat_map(|place| chains.iter().map(move |it| [&it[..], &[place]].concat()))
+                .collect()
+        })
+    }
+
+    fn rewrite(&self, name: String, mut chain: Vec<usize>) -> Rewrite<'a> {
+        let (problem, mut pattern, mut operands) =
+            (self.dispatch.problem, Pattern::default(), Vec::new());
+        pattern.parameters.extend(self.form.sources().map(|it| it.to_string()));
+        let start = self.start(&mut pattern, &mut operands);
+        let mut value = match self.form {
+            Form::Matmul(form) => form.write(&mut pattern, &start),
+            Form::Convolution(form) => form.write(&mut pattern, &start),
+        };
+        let groups = self.reassociation().filter(|_| !chain.is_empty());
+        if let Some(groups) = &groups {
+            value = pattern.collapse("merged", &value, groups);
+        }
+        for (index, (&step, &place)) in self.steps().iter().zip(&chain).enumerate() {
+            let writer = StepWriter { step, running: &self.running, stem: &format!("step{index}") };
+            let spelling = StepWriter::spellings(step).nth(place).map(|it| it.operations);
+            value = writer.write(&mut pattern, spelling.unwrap_or_default(), &value);
+            operands.extend(writer.operand());
+        }
+        chain.reverse();
+        chain.extend(groups.map(|_| 0));
+        let (replacement, result) = self.replacement(operands, &start, value.tensor);
+        let padded = self.form.convolution().and_then(ConvolutionForm::padded);
+        let shares = matches!(self.form, Form::Matmul(form) if form.shares_an_input());
+        Rewrite {
+            problem,
+            rule: Rule { name, pattern, chain, replacement, result },
+            steps: self.steps().iter().map(|&step| (step, self.running.clone())).collect(),
+            generality: (
+                self.start >= Start::Addend,
+                [problem.const_b, !problem.accumulate, !shares && padded.is_none()],
+                self.start as u8,
+            ),
+            types: padded
+                .into_iter()
+                .chain((!problem.epilogue.0.is_empty()).then(|| self.running.tensor.clone()))
+                .collect(),
+        }
+    }
+
+    fn reassociation(&self) -> Option<Vec<Vec<usize>>> {
+        self.form.convolution()?.reassociation()
+    }
+
+    /// Appends what makes the start, and the kernel's operand for it.
+    fn start(&self, pattern: &mut Pattern, operands: &mut Vec<Value>) -> Value {
+        let tensor = self.form.result();
+        match self.start {
+            Start::Any => pattern.take("c", tensor),
+            Start::Addend => {
+                operands.push(pattern.take("c", tensor.clone()));
+                Value::new("c", tensor)
+            }
+            Start::Zeros => pattern.splat("c", tensor.shape, 0.0),
+            Start::Fill => {
+                let space = pattern.take("c_space", tensor.clone());
+                pattern.operations.push("%zero = arith.constant 0.0 : f32".into());
+                let fill = format!("linalg.fill ins(%zero : f32) outs({space}) -> {tensor}");
+                pattern.define("c", tensor, &fill)
+            }
+            Start::Bias => {
+                let writer = StepWriter { step: Step::Bias, running: &self.running, stem: "start" };
+                let unused = Value::new("unused", tensor.clone());
+                let copies = writer.write(pattern, &[(&[Input::Bias], &[])], &unused);
+                operands.extend(writer.operand());
+                self.reassociation()
+                    .map_or(copies.clone(), |it| pattern.expand("c", &copies, &it, tensor))
+            }
+        }
+    }
+
+    /// The body of the function that replaces the pattern, and its result.
+    fn replacement(&self, operands: Vec<Value>, start: &Value, result: Tensor) -> (Pattern, Value) {
+        let (problem, [a, b]) = (self.dispatch.problem, self.form.sources());
+        let mut body = Pattern::default();
+        let b = match (self.dispatch.kernel.encodings().b.as_ref(), self.form) {
+            (Some(encoding), Form::Convolution(form)) => {
+                let weights = form.logical_weights(&mut body, &b);
+                packing::pack_filters(&mut body, weights, self.dispatch.is_winograd, encoding)
+            }
+            (Some(encoding), Form::Matmul(form)) if problem.const_b => {
+                let matrix = form.b_as_matrix(&mut body, b);
+                packing::pack_matrix(&mut body, matrix, problem.trans_b, encoding)
+            }
+            _ => b,
+        };
+        let inputs = [a, b].into_iter().chain(operands).collect();
+        let product = self.dispatch(&mut body, inputs, problem.accumulate.then_some(start), result);
+        let adds_start = self.start == Start::Any && !problem.accumulate;
+        let result = if adds_start { add_initial_c(&mut body, product) } else { product };
+        (body, result)
     }
 
     /// The `flow.dispatch`. Scratch is a result that nothing reads. If the kernel accumulates, its
-    /// result is tied to C.
-    fn dispatch_op(&self, a: Value, b: Value, c: &Value) -> String {
-        let is_tied = self.dispatch.problem.accumulate;
-        let inputs: Vec<Value> = [a, b].into_iter().chain(is_tied.then(|| c.clone())).collect();
-        let mut results =
-            vec![("%product", if is_tied { c.name.clone() } else { c.tensor.to_string() })];
+    /// result is tied to the start.
+    fn dispatch(
+        &self,
+        body: &mut Pattern,
+        mut inputs: Vec<Value>,
+        tied: Option<&Value>,
+        result: Tensor,
+    ) -> Value {
+        inputs.extend(tied.cloned());
+        let mut results = vec![("%product", tied.map_or(result.to_string(), |it| it.name.clone()))];
         if let bytes @ 1.. = self.dispatch.total_scratch_bytes() {
             let scratch = Tensor { shape: vec![bytes], element: ElementType::I8 };
             results.push(("%scratch", scratch.to_string()));
         }
-        format!(
+        body.operations.push(format!(
             "{} = flow.dispatch @tilewright::@{}({})\n    : ({}) -> ({})",
             list(results.iter().map(|(name, _)| name)),
             self.dispatch.entry(),
             list(inputs.iter().map(|input| &input.name)),
             list(inputs.iter().map(|input| &input.tensor)),
             list(results.iter().map(|(_, tensor)| tensor)),
-        )
+        ));
+        Value::new("product", result)
     }
 }
 
 /// Adds what C starts as. If that is zeros, IREE folds the addition away, which for floats takes
 /// `nsz`.
-fn add_initial_c(body: &mut Vec<String>, c: &Tensor) -> &'static str {
-    let addition =
-        if c.element.is_float() { "addf %product, %c fastmath<nsz>" } else { "addi %product, %c" };
-    body.push(format!("%sum = arith.{addition} : {c}"));
-    "%sum"
+fn add_initial_c(body: &mut Pattern, Value { name, tensor }: Value) -> Value {
+    let operation = match tensor.element.is_float() {
+        true => format!("arith.addf {name}, %c fastmath<nsz> : {tensor}"),
+        false => format!("arith.addi {name}, %c : {tensor}"),
+    };
+    body.define("sum", tensor, &operation)
 }

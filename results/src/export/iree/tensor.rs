@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use tilewright_kernels::ElementType;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Tensor {
     pub shape: Vec<u64>,
     pub element: ElementType,

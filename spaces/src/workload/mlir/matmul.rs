@@ -4,11 +4,13 @@
 
 use tilewright_kernels::{ElementType, Problem, Size};
 
-use super::{statement::Statement, values::ValueFacts};
-use crate::workload::{
-    Cause,
-    findings::{Skip, Translation},
+use super::{
+    operand::{Operand, size},
+    reading::{Kind, Reading},
+    statement::Statement,
+    values::ValueFacts,
 };
+use crate::workload::{Cause, findings::Skip};
 
 /// Each with the dimensions of A, B and C, unless its `indexing_maps` say otherwise.
 const PRODUCTS: [(&str, [&str; 3]); 11] = [
@@ -40,10 +42,7 @@ fn letters(list: &str) -> Option<[String; 3]> {
 }
 
 /// `None` if it is no named product.
-pub(super) fn read(
-    statement: &Statement,
-    values: &ValueFacts,
-) -> Result<Option<Result<Translation, Skip>>, Cause> {
+pub(super) fn read(statement: &Statement, values: &ValueFacts) -> Result<Option<Reading>, Cause> {
     let name = statement.operation().strip_prefix("linalg.");
     let Some((_, usual)) = PRODUCTS.iter().find(|(known, _)| Some(*known) == name) else {
         return Ok(None);
@@ -56,13 +55,7 @@ pub(super) fn read(
         }
         None => usual.map(str::to_owned),
     };
-    let operands =
-        ["ins", "outs"].into_iter().filter_map(|list| statement.operands(list)).flatten();
-    let operand = |((value, ty), dims)| Operand::new(value, ty, dims);
-    let operands = operands.zip(dims).map(operand).collect::<Option<Vec<_>>>();
-    let operands: [Operand; 3] = operands
-        .and_then(|operands| operands.try_into().ok())
-        .ok_or_else(|| lacks("two inputs and one result, with sizes of the right rank"))?;
+    let operands = Operand::all(statement, dims)?;
     let [Some(batch), Some(m), Some(n), Some(k)] =
         ['b', 'm', 'n', 'k'].map(|dim| size(&operands, dim))
     else {
@@ -71,52 +64,15 @@ pub(super) fn read(
     if statement.text.contains("cast_unsigned") {
         return Ok(Some(Err(Skip::new("a product of two unsigned operands"))));
     }
-    Ok(Some(problem([batch, m, n, k], &operands, values)))
-}
-
-struct Operand<'a> {
-    value: &'a str,
-    dims: String,
-    sizes: Vec<Size>,
-    element: &'a str,
-}
-
-impl<'a> Operand<'a> {
-    /// The type is like `tensor<?x64xf32>`.
-    fn new(value: &'a str, ty: &'a str, dims: String) -> Option<Self> {
-        let (_, inner) = ty.split_once('<')?;
-        let mut fields = inner.splitn(dims.len() + 1, 'x');
-        let size = |text: &str| match text.trim() {
-            "?" => Some(Size::UNKNOWN),
-            number => number.parse().ok().map(Size::Static),
-        };
-        let sizes = fields.by_ref().take(dims.len()).map(size).collect::<Option<_>>()?;
-        let element = fields.next()?.split([',', '>']).next()?.trim();
-        element.starts_with(char::is_alphabetic).then_some(Self { value, dims, sizes, element })
-    }
-
-    fn matrix(&self) -> &str {
-        self.dims.strip_prefix('b').unwrap_or(&self.dims)
-    }
-}
-
-/// The size of a dimension among all operands: static if any of them knows it, and `None` if two
-/// disagree.
-fn size(operands: &[Operand], dim: char) -> Option<Size> {
-    let mut sizes = operands.iter().filter_map(|it| it.sizes.get(it.dims.find(dim)?).copied());
-    let first = sizes.next().unwrap_or(Size::Static(1));
-    sizes.try_fold(first, |known, size| match (known.fixed(), size.fixed()) {
-        (Some(known), Some(size)) if known != size => None,
-        (Some(_), _) => Some(known),
-        (None, _) => Some(size),
-    })
+    let kind = Kind::Product(operands[2].dims.find('n'));
+    Ok(Some(problem([batch, m, n, k], &operands, values).map(|problem| (kind, problem))))
 }
 
 fn problem(
     [batch, m, n, k]: [Size; 4],
     [a, b, c]: &[Operand; 3],
     values: &ValueFacts,
-) -> Result<Translation, Skip> {
+) -> Result<Problem, Skip> {
     let is_plain = |operand: &Operand, own: char| match c.dims.contains(own) {
         true => [format!("{own}k"), format!("k{own}")].iter().any(|it| it == operand.matrix()),
         false => operand.matrix() == "k",
@@ -141,7 +97,7 @@ fn problem(
     if problem.c_dtype() != c_dtype {
         return Err(other_types());
     }
-    Ok(with_batch_as_rows(problem).into())
+    Ok(with_batch_as_rows(problem))
 }
 
 /// Folds a batch that shares B into M, which gives the same product with more reuse.

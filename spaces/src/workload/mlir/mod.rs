@@ -1,24 +1,42 @@
 //! Reads models in MLIR's linalg dialect, as `iree-compile --compile-to=input` prints them.
 //!
 //! This is not a full parser of MLIR, and reads one line at a time. [`statement`] finds the
-//! operations, [`values`] propagates what is constant, zero or broadcast, and [`matmul`] turns
-//! linalg's named products into problems.
+//! operations, and [`values`] propagates what is constant, zero or broadcast. [`matmul`] and
+//! [`convolution`] turn linalg's named operations into problems. At the end of a function,
+//! [`fusion`] finds their epilogues in its [`graph`].
 
 mod aliases;
+mod convolution;
+mod elementwise;
+mod fusion;
+mod graph;
 mod matmul;
+mod named_convolutions;
+mod operand;
+mod reading;
+mod spellings;
 mod statement;
 mod values;
 
-use std::io::Read;
+use std::{io::Read, mem};
+
+use tilewright_kernels::{Epilogue, Problem};
 
 use self::{
     aliases::Aliases,
+    fusion::Fuser,
+    graph::{Graph, ValueId},
+    reading::{Kind, Reading},
     statement::{Statement, Statements},
     values::ValueFacts,
 };
+pub use self::{
+    named_convolutions::NamedConvolution,
+    spellings::{Constant, Elementwise, FUSED_STEP_LIMIT, Input, Spelling, Term},
+};
 use super::{
     Cause, Item, Place, Warning, WorkloadError,
-    findings::{Findings, Skip},
+    findings::{Findings, Skip, Translation},
     lines,
 };
 
@@ -47,6 +65,8 @@ pub(super) fn read(
         values: ValueFacts::default(),
         aliases: Aliases::default(),
         loop_depth: None,
+        graph: Graph::default(),
+        found: Vec::new(),
     };
     let mut statements = Statements::default();
     lines::for_each(input, place, |line, number| match statements.push(line, number) {
@@ -55,7 +75,10 @@ pub(super) fn read(
     })?;
     match statements.unfinished() {
         Some(line) => Err(place.at(line).error(Cause::Unfinished)),
-        None => model.findings.finish(warn),
+        None => {
+            model.end_function().map_err(|cause| place.error(cause))?;
+            model.findings.finish(warn)
+        }
     }
 }
 
@@ -65,6 +88,16 @@ struct Model<'a> {
     aliases: Aliases,
     /// How many braces were open before the outermost open loop.
     loop_depth: Option<usize>,
+    graph: Graph,
+    /// The operations of the present function, whose epilogues are yet to come.
+    found: Vec<Found>,
+}
+
+struct Found {
+    problem: Problem,
+    kind: Kind,
+    result: Option<ValueId>,
+    line: usize,
 }
 
 impl Model<'_> {
@@ -82,19 +115,54 @@ impl Model<'_> {
             let advice = "`iree-compile --compile-to=input` turns it into linalg";
             self.findings.remark(format!("cannot read the {dialect} dialect; {advice}"), line, 1);
         }
-        if let Some(outcome) = matmul::read(statement, &self.values)? {
-            if outcome.is_ok() && self.loop_depth.is_some() {
-                self.findings.remark(
-                    "counted one call for a product in a loop".to_owned(),
-                    line,
-                    1,
-                );
-            }
-            self.findings.add("", outcome, line, 1)?;
-        } else if let Some(skip) = untunable(statement) {
-            self.findings.add("", Err(skip), line, 1)?;
+        if matches!(name, "func.func" | "util.func") {
+            self.end_function()?;
         }
+        let operation = self.read(statement)?;
+        let result = self.graph.record(statement);
         self.values.record(statement);
+        match operation {
+            Some(Ok((kind, problem))) => self.keep(Found { problem, kind, result, line }),
+            Some(Err(skip)) => self.findings.add("", Err(skip), line, 1)?,
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// `None` unless it is a costly operation.
+    fn read(&mut self, statement: &Statement) -> Result<Option<Reading>, Cause> {
+        let product = matmul::read(statement, &self.values)?;
+        let convolution = convolution::read(statement, &self.values, &mut self.graph)?;
+        Ok(product.or(convolution).or_else(|| untunable(statement).map(Err)))
+    }
+
+    fn keep(&mut self, found: Found) {
+        if self.loop_depth.is_some() {
+            let what = if found.problem.conv.is_some() { "convolution" } else { "product" };
+            self.findings.remark(format!("counted one call for a {what} in a loop"), found.line, 1);
+        }
+        self.found.push(found);
+    }
+
+    /// A convolution gets its epilogue. A product only notes it, since released programs rely on
+    /// the signatures of its kernel.
+    fn end_function(&mut self) -> Result<(), Cause> {
+        let graph = &mem::take(&mut self.graph);
+        let mut fuser = Fuser::new(graph);
+        for Found { mut problem, kind, result, line } in mem::take(&mut self.found) {
+            let mut steps = Vec::new();
+            match (kind, result) {
+                (Kind::Product(columns), Some(it)) => {
+                    steps = fuser.steps(it, columns, FUSED_STEP_LIMIT)
+                }
+                (Kind::Convolution(named), Some(it)) => {
+                    convolution::fuse(named, &mut problem, it, (graph, &mut fuser))
+                }
+                (_, None) => {}
+            }
+            let translation = Translation { followed_by: Epilogue(steps), ..problem.into() };
+            self.findings.add("", Ok(translation), line, 1)?;
+        }
         Ok(())
     }
 }

@@ -54,6 +54,23 @@ impl Statement {
         });
         Some(names(values, '%').zip(types.map(str::trim)).collect())
     }
+
+    /// The list after a keyword, as in `low[0, 1]` or `dimensions = [0, 2]`, if it is static.
+    pub fn integers(&self, keyword: &str) -> Option<Vec<u32>> {
+        let mut lists = self.text.split(keyword).skip(1);
+        let list = lists.find_map(|rest| rest.trim_start_matches([' ', '=']).strip_prefix('['))?;
+        list.split_once(']')?.0.split(',').map(|it| it.trim().parse().ok()).collect()
+    }
+}
+
+/// The value of a scalar or a splat, such as `dense<0.5> : tensor<f32>`. One in hexadecimal is the
+/// bits of an `f32`.
+pub(super) fn literal(text: &str) -> Option<f32> {
+    let number = text.trim_start().trim_start_matches("dense<").split(['>', ' ', ':']).next()?;
+    match number.strip_prefix("0x") {
+        Some(bits) => u32::from_str_radix(bits, 16).ok().map(f32::from_bits),
+        None => number.trim().parse().ok(),
+    }
 }
 
 fn is_name_character(c: char) -> bool {

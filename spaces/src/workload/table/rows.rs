@@ -58,7 +58,14 @@ impl Rows {
             return Err(Cause::LongRow { cells: record.len(), columns: self.header.len() });
         }
         let (name, label, problem) = (String::new(), String::new(), Problem::new(1, 1, 1));
-        let mut row = Item { name, label, problem, weight: 1.0, hides_coefficients: false };
+        let mut row = Item {
+            name,
+            label,
+            problem,
+            weight: 1.0,
+            hides_coefficients: false,
+            fusions: Vec::new(),
+        };
         for (column, text) in self.header.cells(record) {
             // Tables of benchmarks give their transpositions this title.
             if column == Column::Layout && ["NN", "NT", "TN", "TT"].contains(&&*text.to_uppercase())

@@ -5,10 +5,18 @@ use std::collections::{HashMap, HashSet};
 const DISPATCH: &str = "flow.dispatch @tilewright::@tilewright.";
 const CONSTANTS: [&str; 3] = ["arith.constant", "flow.tensor.constant", "util.global.load"];
 
-/// Each symbol that is called, with the number of its calls whose B is computed at run time. A
-/// constant or a global, a reshape of one, and any call in an initializer do not count.
-pub fn iree_calls(text: &str) -> HashMap<String, u64> {
-    let mut calls = HashMap::new();
+/// The calls of one kernel.
+#[derive(Default)]
+pub struct Calls {
+    pub all: u64,
+    /// Those whose B is computed at run time. A constant or a global, a reshape of one, and any call
+    /// in an initializer do not count.
+    pub with_computed_b: u64,
+}
+
+/// Each symbol that is called.
+pub fn iree_calls(text: &str) -> HashMap<String, Calls> {
+    let mut calls = HashMap::<_, Calls>::new();
     let (mut constants, mut is_initializer) = (HashSet::new(), false);
     for line in text.lines().map(str::trim) {
         if line.starts_with("util.func") || line.starts_with("util.initializer") {
@@ -20,7 +28,9 @@ pub fn iree_calls(text: &str) -> HashMap<String, u64> {
         match (operation.strip_prefix(DISPATCH).and_then(|it| it.split_once('(')), &words[..]) {
             (Some((symbol, _)), [_, _, _, b, ..]) => {
                 let is_run_time_value = !is_initializer && !constants.contains(b);
-                *calls.entry(symbol.to_owned()).or_default() += u64::from(is_run_time_value);
+                let calls = calls.entry(symbol.to_owned()).or_default();
+                calls.all += 1;
+                calls.with_computed_b += u64::from(is_run_time_value);
             }
             (_, ["flow.tensor.reshape", from, ..]) if constants.contains(from) => {
                 constants.extend([result])

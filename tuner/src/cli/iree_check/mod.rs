@@ -1,7 +1,7 @@
-//! `tilewright iree-check`: compiles a model with an export, and fails if no matmul was replaced.
+//! `tilewright iree-check`: compiles a model with an export, and fails if nothing was replaced.
 //!
 //! IREE silently accepts a transform spec that matches nothing. So this counts the model's matmuls
-//! in the IR before and after the spec is applied.
+//! and convolutions in the IR before and after the spec is applied.
 
 mod calls;
 mod compiler;
@@ -21,13 +21,14 @@ pub use self::calls::iree_calls;
 use self::{compiler::Compiler, export::Export, verdict::Verdict};
 use super::{Failure, options::would_overwrite, output};
 
-/// Compiles a model with an export for IREE, and says which matmuls our kernels replaced
+/// Compiles a model with an export for IREE, and says which matmuls and convolutions our kernels
+/// replaced
 #[derive(Args)]
 #[command(after_help = "Examples:
   tilewright iree-check model.mlir --export kernels -o model.vmfb
   tilewright iree-check model.mlir --export kernels -- --iree-llvmcpu-target-cpu=znver4
 
-It fails if no matmul was replaced.")]
+It fails if nothing was replaced.")]
 pub struct Arguments {
     /// The model, as you give it to iree-compile
     model: PathBuf,
@@ -85,8 +86,12 @@ impl Arguments {
         if self.json {
             verdicts.iter().try_for_each(output::json)?;
         } else if all > 0 {
-            output::table(&Verdict::TITLES, verdicts.iter().map(Verdict::row))?;
-            output::line(format_args!("replaced {replaced} of {all} matmuls"))?;
+            let noun = Verdict::noun(verdicts);
+            output::table(
+                &["problem", noun, "replaced", "kernel"],
+                verdicts.iter().map(Verdict::row),
+            )?;
+            output::line(format_args!("replaced {replaced} of {all} {noun}"))?;
         }
         match (replaced, all) {
             (_, 0) => Err(Failure::failed("the model has no matmul that a kernel could replace")),
