@@ -1,12 +1,14 @@
 //! The workloads that ship with Tilewright, as CSV.
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("bert-base", include_str!("../../workloads/bert-base.csv")),
     ("llama-prefill", include_str!("../../workloads/llama-prefill.csv")),
     ("llama-decode", include_str!("../../workloads/llama-decode.csv")),
     ("smollm2-135m-q4", include_str!("../../workloads/smollm2-135m-q4.csv")),
     ("mistral-7b-q4", include_str!("../../workloads/mistral-7b-q4.csv")),
     ("resnet-50", include_str!("../../workloads/resnet-50.csv")),
+    ("resnet-50-conv", include_str!("../../workloads/resnet-50-conv.csv")),
+    ("mobilenet-v2", include_str!("../../workloads/mobilenet-v2.csv")),
     ("hpc-small", include_str!("../../workloads/hpc-small.csv")),
 ];
 

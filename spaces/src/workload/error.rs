@@ -82,6 +82,8 @@ pub enum Cause {
     NotFound,
     #[error("no such file; did you mean the built-in workload {0}?")]
     Misspelt(String),
+    #[error("no such file; a convolution is one argument, as 'conv 64x56x56 filters=64 kernel=3'")]
+    UnquotedConvolution,
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error("{0}")]
@@ -102,12 +104,14 @@ pub enum Cause {
     Binary,
     #[error("there are no problems in it")]
     Empty,
-    #[error("no header names the columns m, n and k")]
+    #[error(
+        "no header names the columns m, n and k, or channels, height, width, filters and kernel"
+    )]
     NoHeader,
     #[error("no header has a column `name` and one of times, titled seconds, ms, us or ns")]
     NoTimesHeader,
-    #[error("the header has no column {0}; m, n and k are required")]
-    MissingColumn(&'static str),
+    #[error("the header has no column {0}; {1} are required")]
+    MissingColumn(&'static str, &'static str),
     #[error("the header has column {0} twice")]
     RepeatedColumn(&'static str),
     #[error("cannot add a row: {0}")]
@@ -131,6 +135,10 @@ pub enum Cause {
     Value { expected: &'static str, found: String },
     #[error("{0:?} may have a decimal mark or a thousands separator; write it without one")]
     AmbiguousNumber(String),
+    #[error("{0:?} may be one number or two; write one as 3, and two as 3x1")]
+    AmbiguousPair(String),
+    #[error("{found:?} does not apply to a {operation}; leave the cell empty")]
+    OtherOperation { operation: &'static str, found: String },
     #[error(transparent)]
     Unknown(#[from] UnknownName),
     #[error(transparent)]

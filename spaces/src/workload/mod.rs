@@ -8,6 +8,7 @@
 
 mod benchdnn;
 mod built_in;
+mod descriptor;
 mod error;
 mod findings;
 mod format;
@@ -78,6 +79,12 @@ impl Item {
             hides_coefficients: false,
         }
     }
+
+    /// For a reader to fill in.
+    fn unnamed(problem: Problem) -> Self {
+        let (name, label) = (String::new(), String::new());
+        Self { name, label, problem, weight: 1.0, hides_coefficients: false }
+    }
 }
 
 /// Items in the user's order, whose symbols cannot collide.
@@ -92,8 +99,8 @@ impl Workload {
         Self { items: names::make_distinct(items) }
     }
 
-    /// Reads each source: `MxNxK`, `BxMxNxK`, the name of a built-in workload, the path of a
-    /// file, or `-` for standard input. `warn` hears of whatever is left out.
+    /// Reads each source: `MxNxK`, `BxMxNxK`, a problem as text, the name of a built-in workload,
+    /// the path of a file, or `-` for standard input. `warn` hears of whatever is left out.
     ///
     /// ```
     /// # use tilewright_spaces::workload::Workload;
@@ -135,8 +142,9 @@ impl Workload {
         add_up(self.items.iter().cloned(), |item| item.problem.clone())
     }
 
-    /// The workload as CSV, which reads back as the same names and problems. It has the columns for
-    /// coefficients and for quantisation only if some problem needs them, and every other always.
+    /// The workload as CSV, which reads back as the same names and problems. It has the columns of
+    /// products, of convolutions, for coefficients and for quantisation only if some problem needs
+    /// them.
     pub fn to_csv(&self) -> String {
         table::write(&self.items, Columns::for_items(&self.items))
     }

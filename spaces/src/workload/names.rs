@@ -9,7 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
-use tilewright_kernels::{Entry, Problem, Size};
+use tilewright_kernels::{Convolution, Entry, Problem, Size};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Item, add_up};
@@ -33,9 +33,25 @@ fn suffixes() -> impl Iterator<Item = &'static str> {
 
 /// `mm_MxNxK` or `mm_BxMxNxK`, with a range as `1to512`.
 pub(super) fn of_shape(problem: &Problem) -> String {
-    let sizes = problem.dimensions().map(|size| size.to_string().replace("..", "to"));
-    let first = usize::from(problem.batch == Size::Static(1));
-    format!("mm_{}", sizes[first..].join("x"))
+    let [batch, m, n, k] = problem.dimensions().map(|size| size.to_string().replace("..", "to"));
+    let batch = if problem.batch == Size::Static(1) { String::new() } else { batch + "x" };
+    match &problem.conv {
+        Some(conv) => of_convolution(&batch, conv),
+        None => format!("mm_{batch}{m}x{n}x{k}"),
+    }
+}
+
+/// `conv_64x56x56_f128_k3`, and then the stride, the dilation and the groups unless they are 1.
+fn of_convolution(batch: &str, conv: &Convolution) -> String {
+    let Convolution { channels, height, width, .. } = conv;
+    let [filters, kernel, stride, dilation, _, groups, ..] = conv.settings();
+    let mut name = format!("conv_{batch}{channels}x{height}x{width}_f{filters}_k{kernel}");
+    for (prefix, value) in [("_s", stride), ("_d", dilation), ("_g", groups)] {
+        if value != "1" {
+            name.extend([prefix, &value]);
+        }
+    }
+    name
 }
 
 /// The label with `_` for each other character, and a prefix if C would still refuse it.

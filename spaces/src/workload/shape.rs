@@ -1,4 +1,4 @@
-//! Shapes on the command line: `MxNxK` and `BxMxNxK`.
+//! Shapes on the command line: `MxNxK` and `BxMxNxK`, and the start of a convolution's text.
 
 use tilewright_kernels::{Problem, ProblemError};
 
@@ -8,6 +8,18 @@ const TIMES: [char; 3] = ['x', 'X', '×'];
 pub(super) fn resembles(text: &str) -> bool {
     let belongs = |c: char| c.is_ascii_digit() || TIMES.contains(&c) || "?.-+ ".contains(c);
     text.contains(TIMES) && text.chars().all(belongs)
+}
+
+/// What follows the word `conv`, if the text starts with that.
+pub(super) fn after_conv(text: &str) -> Option<&str> {
+    let (first, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+    first.eq_ignore_ascii_case("conv").then_some(rest.trim_start())
+}
+
+/// Whether the text was meant as a convolution, even a wrong one, and not as a title or a file
+/// such as `conv layers.csv`.
+pub(super) fn resembles_convolution(text: &str) -> bool {
+    after_conv(text).is_some_and(|rest| rest.contains('=') || resembles(rest))
 }
 
 /// Spaces may stand around the sizes.

@@ -22,8 +22,8 @@ pub fn is_file(source: &OsStr) -> bool {
 
 /// Whether it is a problem's text, such as `4x4x4 f64`. A file of that name takes precedence.
 fn is_problem(text: &str) -> bool {
-    text.split_once(' ').is_some_and(|(first, _)| shape::resembles(first))
-        && !Path::new(text).exists()
+    let is_product = text.split_once(' ').is_some_and(|(first, _)| shape::resembles(first));
+    (is_product || shape::resembles_convolution(text)) && !Path::new(text).exists()
 }
 
 /// Shapes and built-in names come before files, so that they mean the same in every folder.
@@ -52,6 +52,9 @@ pub(super) fn read(
 }
 
 fn not_found(name: &str) -> Cause {
+    if shape::after_conv(name).is_some_and(|rest| !rest.contains('.')) {
+        return Cause::UnquotedConvolution;
+    }
     let unknown = UnknownName::new("workload", name, built_in_names());
     unknown.likely().map_or(Cause::NotFound, |name| Cause::Misspelt(name.to_owned()))
 }

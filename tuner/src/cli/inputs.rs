@@ -17,9 +17,10 @@ use crate::tuning_file::{FileProblem, is_tuning_file};
 
 #[derive(Args)]
 pub struct WorkloadOptions {
-    /// MxNxK or BxMxNxK; bert-base, llama-prefill, llama-decode, smollm2-135m-q4, mistral-7b-q4,
-    /// resnet-50 or hpc-small; a CSV, benchdnn or MLIR file; a oneDNN or MKL log; - for any such
-    /// file on standard input; or a tuning file
+    /// MxNxK or BxMxNxK; 'conv CxHxW filters=F kernel=K'; bert-base, llama-prefill, llama-decode,
+    /// smollm2-135m-q4, mistral-7b-q4, resnet-50, resnet-50-conv, mobilenet-v2 or hpc-small; a CSV,
+    /// benchdnn or MLIR file; a oneDNN or MKL log; - for any such file on standard input; or a
+    /// tuning file
     #[arg(id = "workload", value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
     sources: Vec<OsString>,
 

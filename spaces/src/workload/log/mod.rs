@@ -3,6 +3,8 @@
 //! A log repeats a few calls very often. So each record is first reduced to a *signature*, its text
 //! without times and addresses, and only counted. Each distinct signature is then parsed once.
 
+mod convolution;
+mod image;
 mod mkl;
 mod onednn;
 mod post_ops;

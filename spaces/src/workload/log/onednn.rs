@@ -5,7 +5,7 @@
 
 use tilewright_kernels::{ElementType, Problem};
 
-use super::{GARBLED, post_ops::PostOps};
+use super::{GARBLED, convolution, image, post_ops::PostOps};
 use crate::workload::{
     findings::{Skip, Translation},
     tensor::{self, Tensor},
@@ -67,17 +67,17 @@ impl Template {
     }
 
     /// The signature is empty for a record that is cut off, and only a name for a primitive that is
-    /// not a product.
+    /// neither a product nor a convolution.
     fn write(&self, words: &[&str], signature: &mut String) {
         let [engine, primitive, _, kind, tensors, attributes, _, sizes, time] =
             self.0.map(|position| words.get(position).copied().unwrap_or_default());
         match primitive {
             _ if time.is_empty() => {}
             _ if !engine.starts_with("cpu") => signature.extend([primitive, " on the ", engine]),
-            "inner_product" if kind.starts_with("backward") => {
+            "inner_product" | "convolution" if kind.starts_with("backward") => {
                 signature.extend([primitive, " ", kind])
             }
-            "matmul" | "inner_product" | "gemm_api" => {
+            "matmul" | "inner_product" | "gemm_api" | "convolution" => {
                 signature.extend([primitive, ",", kind, ",", tensors, ",", attributes, ",", sizes]);
             }
             _ => signature.push_str(primitive),
@@ -96,6 +96,10 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
     let [Some(a), Some(b), Some(c)] = ["src", "wei", "dst"].map(described) else {
         return Err(garbled());
     };
+    let bias = described("bia").filter(|bias| bias.dtype != "undef");
+    if primitive == "convolution" {
+        return convolution::interpret(sizes, [&a, &b, &c], bias.as_ref(), attributes);
+    }
     let (mut translation, rank) = match primitive {
         "inner_product" => (inner_product(sizes, &b, kind).ok_or_else(garbled)?.into(), 2),
         _ => matmul(sizes, [&a, &b, &c])?,
@@ -106,8 +110,8 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
     (translation.problem.dtype, translation.problem.b_dtype) = (dtype, b_dtype);
     translation.problem.const_b |= b.is_reordered();
     translation.problem = translation.problem.normalized()?;
-    let bias = described("bia").filter(|bias| bias.dtype != "undef").map(|bias| bias.mask);
-    PostOps { translation: &mut translation, rank }.apply(bias, attributes, c.dtype);
+    let mut post_ops = PostOps { translation: &mut translation, rank, image: None };
+    post_ops.apply(bias.map(|bias| bias.mask), attributes, c.dtype);
     Ok(translation)
 }
 
@@ -140,10 +144,10 @@ fn inner_product(sizes: &str, weights: &Descriptor, kind: &str) -> Option<Proble
 
 /// A memory descriptor: `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and
 /// no strides.
-struct Descriptor<'a> {
-    dtype: &'a str,
-    tag: &'a str,
-    strides: Option<Vec<u64>>,
+pub(super) struct Descriptor<'a> {
+    pub dtype: &'a str,
+    pub tag: &'a str,
+    pub strides: Option<Vec<u64>>,
     /// Of a bias: a bit for each dimension along which it varies.
     mask: Option<u32>,
 }
@@ -161,10 +165,10 @@ impl<'a> Descriptor<'a> {
         self.dtype.replace('s', "i").parse().ok()
     }
 
-    /// Whether the layout is blocked, which a capital in the tag marks. Such weights were reordered
-    /// ahead of the call, so they count as constant.
-    fn is_reordered(&self) -> bool {
-        self.tag.bytes().any(|letter| letter.is_ascii_uppercase())
+    /// Whether the layout is blocked. Such weights were reordered ahead of the call, so they count
+    /// as constant.
+    pub fn is_reordered(&self) -> bool {
+        image::is_blocked(self.tag)
     }
 
     /// A plain tag has a letter for each dimension, outermost first.

@@ -1,10 +1,11 @@
 //! Translates oneDNN's scales, bias and post-ops into an epilogue.
 //!
-//! Whatever has no equivalent is named in a warning and left out, and the product is tuned without
+//! Whatever has no equivalent is named in a warning and left out, and the problem is tuned without
 //! it.
 
 use tilewright_kernels::{ElementType, Problem, Scale, Step};
 
+use super::image::Image;
 use crate::workload::findings::Translation;
 
 /// Attributes that change nothing of what is computed.
@@ -14,6 +15,8 @@ pub(super) struct PostOps<'a> {
     pub translation: &'a mut Translation,
     /// The rank of the result. A mask has one bit for each of its dimensions.
     pub rank: usize,
+    /// The output, if the problem is a convolution.
+    pub image: Option<&'a Image>,
 }
 
 impl PostOps<'_> {
@@ -61,7 +64,18 @@ impl PostOps<'_> {
         let mask = || fields.get(2)?.parse().ok();
         let has_only_sums =
             self.translation.problem.epilogue.0.iter().all(|&step| step == Step::Bias);
+        let image = self.image.zip(self.translation.problem.conv.map(|conv| conv.layout));
         let step = match fields[..] {
+            // A convolution cannot accumulate, so the old output becomes an operand.
+            ["sum"] | ["sum", "1"] | ["sum", "1", "0", "f32"] if image.is_some() => {
+                image.map(|(_, layout)| Image::residual(layout))
+            }
+            [name @ ("binary_add" | "binary_mul"), ref operand @ ..] if image.is_some() => image
+                .and_then(|(image, layout)| image.binary(name == "binary_add", operand, layout)),
+            // ReLU6 in version 2.
+            ["eltwise_bounded_relu", high] if image.is_some() => {
+                high.parse().ok().map(|high| Step::Clamp { low: 0.0, high })
+            }
             ["sum"] | ["sum", "1"] if has_only_sums => {
                 return self.change(text, |it| it.accumulate = true);
             }

@@ -3,7 +3,9 @@
 use std::str::FromStr;
 
 use strum::VariantNames;
-use tilewright_kernels::{Coefficient, ElementType, Problem, Scale, Size, UnknownName};
+use tilewright_kernels::{
+    Coefficient, ElementType, ImageLayout, Problem, Scale, Size, UnknownName,
+};
 
 use super::Cause;
 
@@ -44,6 +46,12 @@ impl Cell<'_> {
         self.integer()?
             .and_then(|it| it.try_into().ok())
             .ok_or_else(|| self.expected("a whole number"))
+    }
+
+    /// The number in a cell that may also hold a list. In a file of commas, no comma is a decimal
+    /// mark there.
+    pub fn lone_count(self) -> Option<u32> {
+        self.count().ok().filter(|_| self.delimiter != b',' || self.read_with(('.', ',')).is_some())
     }
 
     /// Other tools write -1 for one group in each column.
@@ -89,6 +97,15 @@ impl Cell<'_> {
             "row" => Ok(false),
             "column" | "col" => Ok(true),
             _ => Err(self.expected("row or column")),
+        }
+    }
+
+    /// It may be spelt as PyTorch and Keras do.
+    pub fn image_layout(self) -> Result<ImageLayout, Cause> {
+        match self.text.to_lowercase().replace(['_', '-', ' '], "").as_str() {
+            "nhwc" | "channelslast" => Ok(ImageLayout::Nhwc),
+            "nchw" | "channelsfirst" => Ok(ImageLayout::Nchw),
+            _ => Err(self.expected("nhwc or nchw")),
         }
     }
 

@@ -4,7 +4,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 
 use tilewright_kernels::{Coefficient, ElementType, Problem, ProblemError};
 
-use super::{Cause, Item, cell::Cell};
+use super::{Cause, Item, Operation, cell::Cell, convolution};
 use crate::workload::layout;
 
 /// In the order in which they are read and written.
@@ -12,10 +12,21 @@ use crate::workload::layout;
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Column {
     Name,
+    Op,
     Batch,
     M,
     N,
     K,
+    Channels,
+    Height,
+    Width,
+    Filters,
+    Kernel,
+    Stride,
+    Dilation,
+    Pad,
+    Groups,
+    Winograd,
     TransA,
     TransB,
     Lda,
@@ -42,24 +53,51 @@ pub(super) enum Column {
     Layout,
 }
 
+/// What PyTorch, Keras and ONNX call the columns of a convolution.
+const ALIASES: [(&str, Column); 9] = [
+    ("in_channels", Column::Channels),
+    ("out_channels", Column::Filters),
+    ("kernel_size", Column::Kernel),
+    ("kernel_shape", Column::Kernel),
+    ("strides", Column::Stride),
+    ("dilations", Column::Dilation),
+    ("padding", Column::Pad),
+    ("pads", Column::Pad),
+    ("group", Column::Groups),
+];
+
 impl Column {
     /// The column with this title, be it `trans_a`, `Trans A` or `transA`.
     pub fn titled(title: &str) -> Option<Self> {
         fn letters(text: &str) -> impl Iterator<Item = char> {
             text.chars().filter(|&c| !"_- ".contains(c)).map(|c| c.to_ascii_lowercase())
         }
-        Self::VARIANTS.iter().copied().find(|&column| letters(title).eq(letters(column.into())))
+        let mut titles = Self::VARIANTS.iter().map(|&it| (it.into(), it)).chain(ALIASES);
+        titles.find(|(known, _)| letters(title).eq(letters(known))).map(|(_, column)| column)
     }
 
     pub fn is_required(self) -> bool {
-        matches!(self, Self::M | Self::N | Self::K)
+        self.operation().is_some_and(|operation| operation.required().contains(&self))
     }
 
-    /// Sets the field. An empty cell leaves its default.
-    pub fn read(self, cell: Cell, item: &mut Item) -> Result<(), Cause> {
-        if cell.text.is_empty() {
-            return if self.is_required() { Err(Cause::MissingSize) } else { Ok(()) };
+    /// The operation that has this column, unless both do.
+    pub fn operation(self) -> Option<Operation> {
+        match self {
+            Self::Name | Self::Op | Self::Batch | Self::Epilogue | Self::Weight | Self::Layout => {
+                None
+            }
+            _ if (Self::Channels..=Self::Winograd).contains(&self) => Some(Operation::Conv),
+            _ => Some(Operation::Matmul),
         }
+    }
+
+    /// Whether it means something in a table of products alone.
+    pub fn serves_products(self) -> bool {
+        self != Self::Op && self.operation() != Some(Operation::Conv)
+    }
+
+    /// Sets the field of a product, or one that both operations have. The cell is not empty.
+    pub fn read(self, cell: Cell, item: &mut Item) -> Result<(), Cause> {
         let problem = &mut item.problem;
         match self {
             Self::Name => item.label = cell.text.to_owned(),
@@ -99,12 +137,22 @@ impl Column {
             Self::AQuant => problem.a_quant = cell.rounded_type()?,
             Self::BBits => problem.b_bits = cell.count()?,
             Self::Layout if cell.is_column_major()? => *problem = layout::row_major(problem)?,
-            Self::Layout => {}
+            _ => {}
         }
         Ok(())
     }
 
+    /// The cell is empty in a column of the other operation.
     pub fn write(self, item: &Item) -> String {
+        match &item.problem.conv {
+            Some(_) if self.operation() == Some(Operation::Matmul) => String::new(),
+            Some(conv) => convolution::write(self, conv).unwrap_or_else(|| self.field(item)),
+            None => self.field(item),
+        }
+    }
+
+    /// What [`Self::read`] sets.
+    fn field(self, item: &Item) -> String {
         let flag = |set: bool| u8::from(set).to_string();
         let stride = |elements: Option<u64>| match elements {
             Some(Problem::DYNAMIC_LD) => "?".into(),
@@ -113,6 +161,7 @@ impl Column {
         let problem = &item.problem;
         match self {
             Self::Name => item.name.clone(),
+            Self::Op => Operation::of(problem).to_string(),
             Self::Batch => problem.batch.to_string(),
             Self::M => problem.m.to_string(),
             Self::N => problem.n.to_string(),
@@ -140,6 +189,7 @@ impl Column {
             Self::AQuant => problem.a_quant.map_or("none".into(), |it| it.to_string()),
             Self::BBits => problem.b_bits.to_string(),
             Self::Layout => "row".into(),
+            _ => String::new(),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! Finds the header of a table, and with it the delimiter.
 //!
-//! The header is the first line that names m, n and k with some delimiter. Titles and notes may
-//! stand above it.
+//! The header is the first line that names the sizes of a product or of a convolution, with some
+//! delimiter. Titles and notes may stand above it.
+//!
+//! Tables of products often have notes under titles such as `op`, `kernel` or `stride`. So those
+//! count as columns only beside all the sizes of a convolution.
 
 use strum::VariantArray;
 use tilewright_kernels::UnknownName;
 
-use super::{Cause, Column, Item, Place, Record, WorkloadError, records};
+use super::{Cause, Column, Item, Operation, Place, Record, WorkloadError, records};
 
 pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -32,12 +35,13 @@ pub(super) struct Header {
 }
 
 impl Header {
-    /// The first line that names m, n and k, and the text below it.
+    /// The first line that is a header, and the text below it.
     pub fn find<'a>(text: &'a str, place: &Place) -> Result<(Self, &'a str), WorkloadError> {
         let mut nearest: Option<Self> = None;
         for (line, number, body) in candidate_lines(text) {
             for header in DELIMITERS.iter().filter_map(|&d| Self::parse(line, number, d)) {
-                if header.missing().is_none() {
+                if Operation::VARIANTS.iter().any(|&operation| header.admits(operation)) {
+                    let header = header.without_notes();
                     header.check_repeats().map_err(|cause| place.at(number).error(cause))?;
                     return Ok((header, body));
                 }
@@ -46,8 +50,8 @@ impl Header {
                 }
             }
         }
-        Err(match nearest.and_then(|header| Some((header.line, header.missing()?))) {
-            Some((line, column)) => place.at(line).error(Cause::MissingColumn(column.into())),
+        Err(match nearest.and_then(|it| Some((it.line, it.check_admits(it.likeliest()).err()?))) {
+            Some((line, cause)) => place.at(line).error(cause),
             None if text.trim().is_empty() => place.error(Cause::Empty),
             None => place.error(Cause::NoHeader),
         })
@@ -61,9 +65,32 @@ impl Header {
         Some(Self { line, delimiter, titles, columns })
     }
 
-    fn missing(&self) -> Option<Column> {
-        let is_absent = |column: &Column| self.columns.iter().all(|(known, _)| known != column);
-        Column::VARIANTS.iter().copied().filter(|column| column.is_required()).find(is_absent)
+    fn without_notes(mut self) -> Self {
+        if !self.admits(Operation::Conv) {
+            self.columns.retain(|(column, _)| column.serves_products());
+        }
+        self
+    }
+
+    pub fn has(&self, column: Column) -> bool {
+        self.columns.iter().any(|&(known, _)| known == column)
+    }
+
+    /// Whether it has all the sizes of this operation.
+    pub fn admits(&self, operation: Operation) -> bool {
+        self.check_admits(operation).is_ok()
+    }
+
+    pub fn check_admits(&self, operation: Operation) -> Result<(), Cause> {
+        let missing = operation.required().iter().find(|&&column| !self.has(column));
+        missing.map_or(Ok(()), |it| Err(Cause::MissingColumn(it.into(), operation.required_text())))
+    }
+
+    /// What an incomplete header was probably meant for.
+    fn likeliest(&self) -> Operation {
+        let [of_products, of_convolutions] = [Operation::Matmul, Operation::Conv]
+            .map(|operation| operation.required().iter().filter(|&&it| self.has(it)).count());
+        if of_convolutions > of_products { Operation::Conv } else { Operation::Matmul }
     }
 
     fn check_repeats(&self) -> Result<(), Cause> {
@@ -77,11 +104,20 @@ impl Header {
 
     /// A message for each column that means nothing here.
     pub fn ignored(&self) -> impl Iterator<Item = String> {
-        let unknown = self.titles.cells().filter(|t| !t.is_empty() && Column::titled(t).is_none());
-        unknown.map(|title| match UnknownName::new("column", title, Column::VARIANTS).likely() {
-            Some(column) => format!("ignored column {title:?}; did you mean {column}?"),
-            None => format!("ignored column {title:?}"),
-        })
+        let is_read = |at| self.columns.iter().any(|&(_, position)| position == at);
+        let others =
+            self.titles.cells().zip(0..).filter(move |&(t, at)| !t.is_empty() && !is_read(at));
+        others.map(|(title, _)| format!("ignored column {title:?}{}", self.advice(title)))
+    }
+
+    fn advice(&self, title: &str) -> String {
+        if Column::titled(title).is_some_and(Column::is_required) {
+            return format!("; a convolution needs all of {}", Operation::Conv.required_text());
+        }
+        let has_convolutions = self.admits(Operation::Conv);
+        let known = Column::VARIANTS.iter().filter(|it| has_convolutions || it.serves_products());
+        let unknown = UnknownName::new("column", title, known);
+        unknown.likely().map(|column| format!("; did you mean {column}?")).unwrap_or_default()
     }
 
     /// Whether the row is this header again, as where files were joined.

@@ -5,9 +5,12 @@
 
 mod cell;
 mod column;
+mod convolution;
 mod header;
 mod journal;
+mod operation;
 mod records;
+mod row;
 mod rows;
 mod stream;
 #[cfg(test)]
@@ -19,7 +22,9 @@ use std::io::Read;
 use strum::VariantArray;
 use tilewright_kernels::Problem;
 
-use self::{cell::Cell, column::Column, header::Header, records::Record, rows::Rows};
+use self::{
+    cell::Cell, column::Column, header::Header, operation::Operation, records::Record, rows::Rows,
+};
 pub use self::{journal::Journal, stream::Stream, timings::OutsideTime};
 use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 
@@ -57,22 +62,29 @@ fn text_of(input: impl Read) -> Result<String, Cause> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Which columns a table gets. Problems are row-major, so none has `layout`.
+/// Which columns a table gets. Products are row-major, so only convolutions need `layout`.
 #[derive(Clone, Copy)]
 pub(super) enum Columns {
-    /// Those of every product, and perhaps those for coefficients and for quantisation.
-    Of { are_scaled: bool, are_quantized: bool },
+    /// Those of either operation, and perhaps those for coefficients and for quantisation.
+    Of { has_products: bool, has_convolutions: bool, are_scaled: bool, are_quantized: bool },
     /// Those of a BLAS call.
     Blas,
 }
 
 impl Columns {
-    pub const ALL: Self = Self::Of { are_scaled: true, are_quantized: true };
+    pub const ALL: Self = Self::Of {
+        has_products: true,
+        has_convolutions: true,
+        are_scaled: true,
+        are_quantized: true,
+    };
 
     /// The optional ones only if some item needs them.
     pub fn for_items(items: &[Item]) -> Self {
         let any = |needs: fn(&Problem) -> bool| items.iter().any(|item| needs(&item.problem));
         Self::Of {
+            has_products: items.is_empty() || any(|problem| problem.conv.is_none()),
+            has_convolutions: any(|problem| problem.conv.is_some()),
             are_scaled: any(Problem::is_scaled),
             are_quantized: any(Problem::has_quantization_fields),
         }
@@ -81,11 +93,14 @@ impl Columns {
     fn have(self, column: Column) -> bool {
         use Column::*;
         match self {
-            Self::Of { are_scaled, are_quantized } => match column {
-                Alpha | Beta => are_scaled,
-                BGroup | BZero | ScaleDtype | AQuant | BBits => are_quantized,
-                _ => column != Layout,
-            },
+            Self::Of { has_products, has_convolutions, are_scaled, are_quantized } => {
+                match column {
+                    Alpha | Beta => are_scaled,
+                    BGroup | BZero | ScaleDtype | AQuant | BBits => are_quantized,
+                    _ if column == Layout || !column.serves_products() => has_convolutions,
+                    _ => has_products || column.operation().is_none(),
+                }
+            }
             Self::Blas => matches!(
                 column,
                 Name | M

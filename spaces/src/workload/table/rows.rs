@@ -1,20 +1,19 @@
 //! Turns the rows under a header into items. Blank rows, comments, repeated headers and totals are
 //! skipped.
 
-use tilewright_kernels::Problem;
-
-use super::{Cause, Cell, Column, Header, Item, Record};
+use super::{Cause, Cell, Column, Header, Item, Operation, Record, row::Row};
 
 pub(super) struct Rows {
     pub header: Header,
-    /// The items so far, and the sum of their k.
+    /// The items so far, the sum of the products' k, and that of the convolutions' channels.
     count: usize,
     total_k: u64,
+    total_channels: u64,
 }
 
 impl Rows {
     pub fn under(header: Header) -> Self {
-        Self { header, count: 0, total_k: 0 }
+        Self { header, count: 0, total_k: 0, total_channels: 0 }
     }
 
     /// The item of the next row, if it has one.
@@ -24,57 +23,45 @@ impl Rows {
         warn: &mut dyn FnMut(&str),
     ) -> Result<Option<Item>, Cause> {
         let header = &self.header;
-        let has_sizes = header.cells(record).any(|(c, text)| c.is_required() && !text.is_empty());
+        let row = Row { header, record };
+        let has_sizes = row.has_sizes();
         if record.is_empty() || header.is_repeated_by(record) || record.is_comment() && !has_sizes {
             return Ok(None);
         }
         if record.is_comment() {
             warn("skipped a row that starts with #");
-        } else if self.is_total(record) {
+        } else if self.is_total(&row) {
             warn("skipped a row of totals");
         } else if has_sizes || record.len() > header.len() {
-            let item = self.item(record, warn)?;
-            self.count += 1;
-            self.total_k = self.total_k.saturating_add(item.problem.k.largest());
+            let item = row.item(warn)?;
+            self.count_in(&item);
             return Ok(Some(item));
+        } else if header.admits(Operation::Conv) {
+            warn("skipped a row without sizes");
         } else {
             warn("skipped a row without m, n and k");
         }
         Ok(None)
     }
 
-    /// Whether the row is a spreadsheet's total: a cell says so, and its k is the sum of those
-    /// above.
-    fn is_total(&self, record: &Record) -> bool {
-        let says_so = |cell: &str| ["total", "sum"].iter().any(|it| cell.eq_ignore_ascii_case(it));
-        let is_sum = |(column, text)| {
-            column == Column::K && self.cell(text).size().is_ok_and(|k| k.largest() == self.total_k)
+    fn count_in(&mut self, Item { problem, .. }: &Item) {
+        let (total, size) = match problem.conv {
+            Some(conv) => (&mut self.total_channels, conv.channels.into()),
+            None => (&mut self.total_k, problem.k.largest()),
         };
-        self.count > 1 && record.cells().any(says_so) && self.header.cells(record).any(is_sum)
+        *total = total.saturating_add(size);
+        self.count += 1;
     }
 
-    fn item(&self, record: &Record, warn: &mut dyn FnMut(&str)) -> Result<Item, Cause> {
-        if record.len() > self.header.len() {
-            return Err(Cause::LongRow { cells: record.len(), columns: self.header.len() });
-        }
-        let (name, label, problem) = (String::new(), String::new(), Problem::new(1, 1, 1));
-        let mut row = Item { name, label, problem, weight: 1.0, hides_coefficients: false };
-        for (column, text) in self.header.cells(record) {
-            // Tables of benchmarks give their transpositions this title.
-            if column == Column::Layout && ["NN", "NT", "TN", "TT"].contains(&&*text.to_uppercase())
-            {
-                warn(&format!(
-                    "ignored the layout {text}; transpositions go in trans_a and trans_b"
-                ));
-                continue;
-            }
-            let outcome = column.read(self.cell(text), &mut row);
-            outcome.map_err(|cause| Cause::Cell(column.into(), cause.into()))?;
-        }
-        Ok(Item { weight: row.weight, ..Item::new(&row.label, row.problem.normalized()?) })
-    }
-
-    fn cell<'a>(&self, text: &'a str) -> Cell<'a> {
-        Cell { text, delimiter: self.header.delimiter }
+    /// Whether the row is a spreadsheet's total: a cell says so, and its k or its channels are the
+    /// sum of those above.
+    fn is_total(&self, row: &Row) -> bool {
+        let says_so = |cell: &str| ["total", "sum"].iter().any(|it| cell.eq_ignore_ascii_case(it));
+        let is_sum = |(column, cell): (Column, Cell)| {
+            let has = |total| cell.size().is_ok_and(|size| size.largest() == total);
+            column == Column::K && has(self.total_k)
+                || column == Column::Channels && has(self.total_channels)
+        };
+        self.count > 1 && row.record.cells().any(says_so) && row.cells().any(is_sum)
     }
 }

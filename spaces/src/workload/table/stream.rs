@@ -32,6 +32,15 @@ enum StreamFormat {
     Table(Rows),
 }
 
+impl StreamFormat {
+    /// Before the first shape, a line that starts with `conv` may also be a title.
+    fn takes_as_problem(&self, line: &str) -> bool {
+        line.split_whitespace().next().is_some_and(shape::resembles)
+            || shape::resembles_convolution(line)
+            || matches!(self, Self::Shapes) && shape::after_conv(line).is_some()
+    }
+}
+
 impl<'a> Stream<'a> {
     /// Messages call the input `source`.
     pub fn new(input: impl Read + 'a, source: &str) -> Self {
@@ -89,7 +98,7 @@ impl<'a> Stream<'a> {
                 }
                 None => Ok(None),
             },
-            _ if line.split_whitespace().next().is_some_and(shape::resembles) => {
+            format if format.takes_as_problem(line) => {
                 let problem = line.parse().map_err(|cause| place.error(Cause::Problem(cause)))?;
                 self.format = StreamFormat::Shapes;
                 Ok(Some(Item::new("", problem)))
@@ -187,6 +196,15 @@ mod tests {
     }
 
     #[test]
+    fn convolutions_come_as_rows_or_as_lines() {
+        let name = "conv_3x8x8_f4_k3";
+        assert_eq!(read("Conv layers\nchannels,height,width,filters,kernel\n3,8,8,4,3\n"), [name]);
+        let outcomes = read("conv 3x8x8\nconv 3x8x8 filters=4 kernel=3\n2x3x4\nconv 3\n");
+        assert_eq!(outcomes[..3], ["in, line 1: conv needs filters", name, "mm_2x3x4"]);
+        assert!(outcomes[3].starts_with("in, line 4: expected an input such as 64x56x56"));
+    }
+
+    #[test]
     fn a_byte_that_is_no_text_ends_the_stream_at_its_line() {
         let outcomes = read("2x3x4\n\0\n2x3x4\n");
         assert!(outcomes.len() == 2 && outcomes[1].starts_with("in, line 2: this is not a text"));
@@ -203,7 +221,7 @@ mod tests {
     #[test]
     fn a_missing_header_is_one_error() {
         assert!(read("").is_empty());
-        assert_eq!(read("a,b,c\n".repeat(500)), ["in: no header names the columns m, n and k"]);
+        assert_eq!(read("a,b,c\n".repeat(500)), [format!("in: {}", Cause::NoHeader)]);
         assert_eq!(read("m,n,k,m\n1,2,3,4\n"), ["in, line 1: the header has column m twice"]);
     }
 }

@@ -1,0 +1,45 @@
+//! What a row describes: a product or a convolution.
+
+use strum::{Display, VariantArray};
+use tilewright_kernels::{Problem, UnknownName};
+
+use super::{Cause, Column};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Operation {
+    Matmul,
+    Conv,
+}
+
+impl Operation {
+    pub fn of(problem: &Problem) -> Self {
+        if problem.conv.is_some() { Self::Conv } else { Self::Matmul }
+    }
+
+    /// From a cell of the column `op`, which may have a framework's name for the layer.
+    pub fn named(text: &str) -> Result<Self, Cause> {
+        match text.to_lowercase().as_str() {
+            "matmul" | "mm" | "gemm" | "product" | "linear" | "dense" => Ok(Self::Matmul),
+            "conv" | "conv2d" | "convolution" => Ok(Self::Conv),
+            _ => Err(UnknownName::new("operation", text, Self::VARIANTS).into()),
+        }
+    }
+
+    /// The columns that have no default.
+    pub fn required(self) -> &'static [Column] {
+        use Column::*;
+        match self {
+            Self::Matmul => &[M, N, K],
+            Self::Conv => &[Channels, Height, Width, Filters, Kernel],
+        }
+    }
+
+    /// Those columns, for a message.
+    pub fn required_text(self) -> &'static str {
+        match self {
+            Self::Matmul => "m, n and k",
+            Self::Conv => "channels, height, width, filters and kernel",
+        }
+    }
+}
