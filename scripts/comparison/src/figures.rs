@@ -65,6 +65,7 @@ impl Summary {
 fn family(shape: &Shape) -> Option<&'static str> {
     match shape.groups {
         Some(_) => Some("grouped weights"),
+        None if shape.conv.is_some() => Some("convolutions"),
         None if shape.dtype.is_float() => Some("floats"),
         None => shape.has_7_bits.then_some("integers with 7-bit weights"),
     }
@@ -112,6 +113,14 @@ mod tests {
         assert_eq!(summary.worst, 0.5);
         assert!((summary.geometric_mean - 2.0).abs() < 1e-12);
         assert!(Summary::of_each_family(&rows[..1]).is_empty());
+    }
+
+    #[test]
+    fn convolutions_are_not_counted_among_floats() {
+        let shapes = [Shape::example(Dtype::F32), Shape::convolution_example("nhwc", "none")];
+        let rows = shapes.each_ref().map(|shape| Row::new(shape, &[&run(1.0, &[2.0])]));
+        let families = Summary::of_each_family(&rows).into_iter().map(|it| it.family);
+        assert!(families.eq(["convolutions", "floats"]));
     }
 
     #[test]

@@ -5,6 +5,7 @@
 mod chart;
 mod cold;
 mod contenders;
+mod convolution;
 mod dtype;
 mod figures;
 mod groups;
@@ -37,7 +38,9 @@ fn obey(settings: &Settings) -> Result<()> {
     settings.validate(&shapes)?;
     if settings.check {
         for name in skipped {
-            eprintln!("skipping {name:?}, which is not a plain static product");
+            eprintln!(
+                "skipping {name:?}, which is neither a plain static product nor a static convolution"
+            );
         }
         contenders::optional_libraries(&shapes).for_each(|name| println!("{name}"));
         return Ok(());

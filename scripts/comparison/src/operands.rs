@@ -6,7 +6,7 @@ use anyhow::Result;
 use memmap2::MmapRaw;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::{groups::Weights, shape::Shape};
+use crate::{dtype::Dtype, groups::Weights, shape::Shape};
 
 /// Zeros that start at a known distance from a page.
 pub struct Memory {
@@ -48,20 +48,34 @@ pub struct Operands<'a> {
     /// These two are unused where the shape has none.
     pub scales: Memory,
     pub zeros: Memory,
+    /// The operands of a convolution's epilogue, in order.
+    pub epilogue: Rc<[Memory]>,
 }
 
 impl<'a> Operands<'a> {
     /// The gaps between rows are random too, so that reading them spoils the result.
     pub fn random(shape: &'a Shape, offset: usize) -> Result<Self> {
         let mut rng = StdRng::seed_from_u64(0);
-        let [a, b, c] = shape.storage().map(|storage| -> Result<Memory> {
-            let memory = Memory::past_a_page(shape.batch * storage.member_bytes(), offset)?;
-            memory.with(|all| storage.dtype.randomize(all, &mut rng));
+        let mut random = |dtype: Dtype, bytes| -> Result<Memory> {
+            let memory = Memory::past_a_page(bytes, offset)?;
+            memory.with(|all| dtype.randomize(all, &mut rng));
             Ok(memory)
+        };
+        let [a, b, c] = [0, 1, 2].map(|operand| {
+            let storage = shape.storage()[operand];
+            random(storage.dtype, shape.members(operand) * storage.member_bytes())
         });
+        let images = shape.conv.iter().flat_map(|conv| conv.operands(shape.batch));
+        let epilogue = images.map(|it| random(Dtype::F32, it.elements() * Dtype::F32.bytes()));
+        let epilogue = epilogue.collect::<Result<_>>()?;
         let [scales, zeros] = shape.scale_and_zero_bytes().map(Memory::new);
-        let on =
-            Self { shape, memories: [a?, b?, c?].map(Rc::new), scales: scales?, zeros: zeros? };
+        let on = Self {
+            shape,
+            memories: [a?, b?, c?].map(Rc::new),
+            scales: scales?,
+            zeros: zeros?,
+            epilogue,
+        };
         on.randomize_quantisation(&mut rng);
         Ok(on)
     }
@@ -88,6 +102,7 @@ impl<'a> Operands<'a> {
             memories,
             scales: self.scales.copy()?,
             zeros: self.zeros.copy()?,
+            epilogue: self.epilogue.clone(),
         })
     }
 

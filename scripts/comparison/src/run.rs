@@ -92,7 +92,7 @@ fn right_contenders<'a>(
     for mut contender in contenders {
         team.rest()?;
         // All copies are made alike, so two stand for the rest.
-        match copies.iter().take(2).all(|_| reference.accepts(|| contender.call(1))) {
+        match copies.iter().take(2).all(|_| reference.accepts(|| contender.compute_c())) {
             true => field.push(contender),
             false if contender.library == OURS => bail!("the exported kernel is wrong"),
             false => {

@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{
+    convolution::Convolution,
     dtype::Dtype,
     groups::{Groups, ScaleType},
 };
 
-/// A static product with no epilogue, whose batch members follow one another.
+/// A static product with no epilogue, whose batch members follow one another, or a static
+/// convolution. That has the sizes of its implicit GEMM, and A is its input.
 pub struct Shape {
     pub name: String,
     pub symbol: String,
@@ -29,6 +31,7 @@ pub struct Shape {
     pub groups: Option<Groups>,
     /// Whether B lies within -64 to 64.
     pub has_7_bits: bool,
+    pub conv: Option<Convolution>,
     /// `lda`, `ldb` and `ldc`, where the problem states them.
     padded: [Option<i32>; 3],
 }
@@ -79,6 +82,8 @@ struct Problem {
     scale_dtype: ScaleType,
     a_quant: Option<String>,
     b_bits: Option<u8>,
+    conv: Option<Convolution>,
+    epilogue: Option<String>,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
@@ -96,7 +101,12 @@ impl Problem {
                 is_one_matrix && self.dtype == Dtype::F32 && ["u4", "i8"].contains(&&*self.b_dtype)
             }
         };
-        has_known_b && self.others.values().all(is_neutral)
+        let has_known_epilogue = self.conv.is_some() || self.epilogue() == "none";
+        has_known_b && has_known_epilogue && self.others.values().all(is_neutral)
+    }
+
+    fn epilogue(&self) -> &str {
+        self.epilogue.as_deref().unwrap_or("none")
     }
 
     fn rounds_a(&self) -> bool {
@@ -129,7 +139,8 @@ pub fn read(export: &Path) -> Result<(Vec<Shape>, Vec<String>)> {
     }
     ensure!(
         !shapes.is_empty(),
-        "only plain static products of f32, f64, i8, u8 or grouped weights can be compared"
+        "only static convolutions, and plain static products of f32, f64, i8, u8 or grouped \
+         weights, can be compared"
     );
     Ok((shapes, skipped))
 }
@@ -137,6 +148,10 @@ pub fn read(export: &Path) -> Result<(Vec<Shape>, Vec<String>)> {
 impl Shape {
     fn of(Answer { name, symbol, source, problem }: &Answer) -> Option<Self> {
         let problem = Problem::deserialize(problem).ok()?;
+        let conv = match problem.conv.clone() {
+            Some(conv) => Some(conv.with_epilogue(problem.epilogue())?),
+            None => None,
+        };
         let shape = Self {
             name: name.clone(),
             symbol: symbol.clone(),
@@ -151,6 +166,7 @@ impl Shape {
             dtype: problem.dtype,
             groups: problem.groups(),
             has_7_bits: problem.b_bits == Some(7) && problem.b_dtype == "i8",
+            conv,
             padded: [problem.lda, problem.ldb, problem.ldc],
         };
         (problem.is_comparable() && shape.flops() > 0.0).then_some(shape)
@@ -158,6 +174,11 @@ impl Shape {
 
     pub fn flops(&self) -> f64 {
         2.0 * [self.batch, self.m, self.n, self.k].map(|size| size as f64).iter().product::<f64>()
+    }
+
+    /// The batch members of A, B or C. A convolution has one B for all.
+    pub fn members(&self, operand: usize) -> usize {
+        if operand == 1 && self.conv.is_some() { 1 } else { self.batch }
     }
 
     /// The rows and columns of A, B and C.
@@ -184,15 +205,19 @@ impl Shape {
     /// Of B without its gaps, and of its scales and zero points.
     pub fn weight_bytes(&self) -> usize {
         let (b, [scales, zeros]) = (self.storage()[1], self.scale_and_zero_bytes());
-        self.batch * b.rows * b.columns * b.dtype.bytes() + scales + zeros
+        self.members(1) * b.rows * b.columns * b.dtype.bytes() + scales + zeros
     }
 
-    /// Of A, B and C. A grouped B counts as bytes.
+    /// Of A, B and C. A grouped B counts as bytes, and an image as one row.
     pub fn storage(&self) -> [Storage; 3] {
         [0, 1, 2].map(|i| {
             if let (1, Some(groups)) = (i, self.groups) {
                 let columns = groups.count * groups.bytes();
                 return Storage { dtype: Dtype::I8, rows: self.n, columns, leading: columns };
+            }
+            if let (0, Some(conv)) = (i, &self.conv) {
+                let columns = conv.input(1).elements();
+                return Storage { dtype: self.dtype, rows: 1, columns, leading: columns };
             }
             let [rows, columns] = self.in_stored_order(i, self.extents()[i]);
             let leading = self.padded[i].map_or(columns, |leading| leading as usize);
@@ -242,6 +267,20 @@ impl Shape {
         Self::example_of(problem)
     }
 
+    /// A depthwise convolution of 2x1x4, with two dilated taps, a stride and a pad on the left.
+    #[cfg(test)]
+    pub fn convolution_example(layout: &str, epilogue: &str) -> Self {
+        Self::example_of(serde_json::json!({
+            "batch": 1, "m": 2, "n": 2, "k": 2, "trans_a": layout == "nchw", "trans_b": true,
+            "const_b": true, "dtype": "f32", "b_dtype": "f32", "epilogue": epilogue,
+            "conv": {
+                "channels": 2, "height": 1, "width": 4, "filters": 2, "kernel": [1, 2],
+                "stride": [1, 2], "dilation": [1, 2], "pad": [0, 1, 0, 0], "groups": 2,
+                "layout": layout,
+            },
+        }))
+    }
+
     #[cfg(test)]
     fn example_of(problem: Value) -> Self {
         let [name, symbol, source] = ["example", "example", "exact"].map(String::from);
@@ -253,6 +292,9 @@ impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.batch > 1 {
             write!(f, "{}x", self.batch)?;
+        }
+        if let Some(conv) = &self.conv {
+            return conv.fmt(f);
         }
         write!(f, "{}x{}x{}", self.m, self.n, self.k)?;
         if let Some(groups) = self.groups {

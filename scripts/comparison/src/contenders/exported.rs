@@ -1,11 +1,12 @@
 //! Our kernel, through the C interface that a user calls.
 
-use std::rc::Rc;
+use std::{array, ptr::null, rc::Rc};
 
 use anyhow::Result;
 
 use super::{Contender, OURS};
 use crate::{
+    convolution::MOST_OPERANDS,
     operands::{Memory, Operands},
     shape::Shape,
     shared::Shared,
@@ -18,6 +19,15 @@ type PackScaled = unsafe extern "C" fn(*const u8, *mut u8, *const u8);
 type PackWithZeros = unsafe extern "C" fn(*const u8, *mut u8, *const u8, *const u8);
 type Kernel = unsafe extern "C" fn(*const u8, *const u8, *mut u8, *mut u8);
 type Part = unsafe extern "C" fn(*const u8, *const u8, *mut u8, *mut u8, usize);
+
+/// A function with an epilogue: A, B, C and the scratch, then perhaps the part, then the operands.
+/// In x86-64's convention all of those are words, and a function ignores any that it does not take.
+#[rustfmt::skip]
+type Fused = unsafe extern "C" fn(
+    *const u8, *const u8, *mut u8, *mut u8,
+    Word, Word, Word, Word, Word, Word, Word, Word, Word,
+);
+type Word = *const u8;
 
 /// The functions of one shape, with each thread's scratch, which all copies of the weights share.
 pub struct Exported<'a> {
@@ -36,11 +46,14 @@ impl<'a> Exported<'a> {
 
     /// On operands of that shape.
     pub fn kernel(&self, on: &'a Operands) -> Result<Contender<'a>> {
+        if !on.epilogue.is_empty() {
+            return self.fused_kernel(on);
+        }
         let (&Self { library, shape, team, .. }, [a, b, c]) = (self, on.starts());
         let packed = shape.const_b.then(|| self.pack(on)).transpose()?;
         let b = move || packed.as_ref().map_or(b, Memory::start);
         let (parts, scratch) = (count(library, shape, "parts")?, self.scratch.clone());
-        // SAFETY: these are the signatures of a static problem without an epilogue, and the
+        // SAFETY: these are the signatures of a static problem without further operands, and the
         // memories have the sizes that the kernel asks for. Parts write disjoint elements of C, and
         // each thread has its own scratch.
         unsafe {
@@ -50,6 +63,31 @@ impl<'a> Exported<'a> {
             }
             let part = library.function::<Part>(&format!("{}_part", shape.symbol))?;
             let work = move |thread: usize, index| part(a, b(), c, scratch[thread].start(), index);
+            Ok(Contender::new(OURS, move || team.share(parts, &work)))
+        }
+    }
+
+    /// The same for a convolution whose epilogue has operands.
+    fn fused_kernel(&self, on: &'a Operands) -> Result<Contender<'a>> {
+        let (&Self { library, shape, team, .. }, [a, _, c]) = (self, on.starts());
+        let (packed, scratch) = (self.pack(on)?, self.scratch.clone());
+        let [o0, o1, o2, o3, o4, o5, o6, o7]: [Word; MOST_OPERANDS] =
+            array::from_fn(|at| on.epilogue.get(at).map_or(null(), |it| it.start()));
+        let parts = count(library, shape, "parts")?;
+        // SAFETY: as in `kernel`, and the operands are those of the epilogue, in order.
+        unsafe {
+            if team.threads == 1 || parts == 1 {
+                let kernel = library.function::<Fused>(&shape.symbol)?;
+                return Ok(Contender::new(OURS, move || {
+                    let (b, scratch) = (packed.start(), scratch[0].start());
+                    kernel(a, b, c, scratch, o0, o1, o2, o3, o4, o5, o6, o7, null())
+                }));
+            }
+            let part = library.function::<Fused>(&format!("{}_part", shape.symbol))?;
+            let work = move |thread: usize, index: usize| {
+                let (b, scratch) = (packed.start(), scratch[thread].start());
+                part(a, b, c, scratch, index as Word, o0, o1, o2, o3, o4, o5, o6, o7)
+            };
             Ok(Contender::new(OURS, move || team.share(parts, &work)))
         }
     }

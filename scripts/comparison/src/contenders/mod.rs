@@ -1,4 +1,4 @@
-//! Each library's ways to compute a product. All that is known ahead is prepared before the race.
+//! Each library's ways to compute a shape. All that is known ahead is prepared before the race.
 
 mod blas;
 mod exported;
@@ -29,17 +29,29 @@ use crate::{
 
 pub const OURS: &str = "Tilewright";
 
-/// One way of one library to compute a product. The operands and the library outlive it.
+/// One way of one library to compute a shape. The operands and the library outlive it.
 pub struct Contender<'a> {
     pub library: &'static str,
     repeat: Box<dyn FnMut(usize)>,
+    conversions: Conversions,
     borrowed: PhantomData<&'a ()>,
+}
+
+/// What must surround a call for its result to be in C. The race leaves it out.
+#[derive(Clone, Default)]
+struct Conversions {
+    before: Option<Rc<dyn Fn()>>,
+    after: Option<Rc<dyn Fn()>>,
 }
 
 impl<'a> Contender<'a> {
     pub fn new(library: &'static str, product: impl Fn() + 'static) -> Self {
         let repeat = Box::new(move |calls| (0..calls).for_each(|_| product()));
-        Self { library, repeat, borrowed: PhantomData }
+        Self { library, repeat, conversions: Conversions::default(), borrowed: PhantomData }
+    }
+
+    fn with_conversions(self, conversions: Conversions) -> Self {
+        Self { conversions, ..self }
     }
 
     /// Computes a batch by a product of single matrices, one member after another.
@@ -77,7 +89,7 @@ impl<'a> Contender<'a> {
         if copies.len() == 1 {
             return copies.remove(0);
         }
-        let library = copies[0].library;
+        let (library, conversions) = (copies[0].library, copies[0].conversions.clone());
         let mut copies = Vec::from_iter(copies.into_iter().map(|copy| copy.repeat));
         let repeat = Box::new(move |calls| {
             for _ in 0..calls {
@@ -85,11 +97,18 @@ impl<'a> Contender<'a> {
                 copies[copy](1);
             }
         });
-        Self { library, repeat, borrowed: PhantomData }
+        Self { library, repeat, conversions, borrowed: PhantomData }
     }
 
     pub fn call(&mut self, times: usize) {
         (self.repeat)(times);
+    }
+
+    /// One call, whose result is to be checked.
+    pub fn compute_c(&mut self) {
+        self.conversions.before.iter().for_each(|convert| convert());
+        self.call(1);
+        self.conversions.after.iter().for_each(|convert| convert());
     }
 }
 
@@ -147,9 +166,13 @@ impl Libraries {
         turns: &Turns,
     ) -> Result<Vec<Contender<'a>>> {
         let exported = Exported::new(self.exported, copies[0].shape, self.team)?;
+        let convolutions = onednn::convolutions(self.onednn, &copies[0])?;
         turns.join(copies.iter().map(|on| {
             let mut field = vec![exported.kernel(on)?];
-            if on.shape.groups.is_none() {
+            for form in &convolutions {
+                field.push(form.contender(on)?);
+            }
+            if on.shape.groups.is_none() && on.shape.conv.is_none() {
                 field.extend(self.for_plain_weights(on)?);
             }
             if let Some(ggml) = &self.ggml {

@@ -37,18 +37,19 @@ struct Runs {
 }
 
 impl Runs {
-    /// Of A, B, the scales and the zero points.
+    /// Of A, unless a convolution reads only some of it, and of B, the scales and the zero points.
     fn of_inputs(on: &Operands) -> Vec<Self> {
         let [scales, zeros] = on.shape.scale_and_zero_bytes();
         let dense = [Self::dense(on.scales.start(), scales), Self::dense(on.zeros.start(), zeros)];
-        let all = [0, 1].map(|operand| Self::of(on, operand)).into_iter().chain(dense);
+        let first = usize::from(on.shape.conv.as_ref().is_some_and(|conv| conv.skips_pixels()));
+        let all = (first..2).map(|operand| Self::of(on, operand)).chain(dense);
         all.flatten().filter(|runs| runs.all_bytes() > 0).collect()
     }
 
     fn of(on: &Operands, operand: usize) -> Vec<Self> {
         let (start, storage) = (on.memories[operand].start(), on.shape.storage()[operand]);
         let [bytes, pitch] = [storage.columns, storage.leading].map(|n| n * storage.dtype.bytes());
-        let count = on.shape.batch * storage.rows;
+        let count = on.shape.members(operand) * storage.rows;
         if pitch - bytes >= LINE {
             vec![Self { start, count, bytes, pitch }]
         } else {

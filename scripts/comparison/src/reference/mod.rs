@@ -1,4 +1,6 @@
-//! The check of every element of a result, against a product in `f64`. That is exact for integers.
+//! The check of every element of a result, against one in `f64`. That is exact for integers.
+
+mod convolution;
 
 use faer::{Accum, Mat, Par, linalg::matmul::matmul};
 
@@ -25,6 +27,9 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub fn new(on: &'a Operands) -> Self {
+        if let Some(conv) = &on.shape.conv {
+            return Self { on, expected: convolution::expected(conv, on) };
+        }
         let (shape, mut expected) = (on.shape, Vec::new());
         let unit = EPSILONS * shape.dtype.epsilon();
         let rounds_a = shape.groups.is_some_and(|groups| groups.rounds_a);
@@ -40,7 +45,7 @@ impl<'a> Reference<'a> {
         Self { on, expected }
     }
 
-    /// Whether `compute` writes the product to C, and leaves the gaps between its rows alone.
+    /// Whether `compute` writes the result to C, and leaves the gaps between its rows alone.
     pub fn accepts(&self, compute: impl FnOnce()) -> bool {
         let (c, storage) = (&self.on.memories[2], self.on.shape.storage()[2]);
         let (dtype, size) = (storage.dtype, storage.dtype.bytes());

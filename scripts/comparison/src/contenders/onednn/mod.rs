@@ -1,15 +1,35 @@
-//! oneDNN's matmul primitive, through its C interface. Its descriptors are small, and never freed.
+//! oneDNN's C interface, as far as its primitives share it. Descriptors are small, and never freed.
+
+/// Calls a function of dnnl.h that returns a status.
+macro_rules! call {
+    ($library:expr, $name:literal $(, $argument:expr => $type:ty)*) => {{
+        let function: unsafe extern "C" fn($($type),*) -> i32 = $library.function($name)?;
+        let status = function($($argument),*);
+        anyhow::ensure!(status == 0, "{} gave status {status}", $name);
+    }};
+}
+
+/// The same for one that puts a new object into its first parameter.
+macro_rules! create {
+    ($library:expr, $name:literal $(, $argument:expr => $type:ty)*) => {{
+        let mut object: Handle = std::ptr::null_mut();
+        call!($library, $name, &mut object => &mut Handle $(, $argument => $type)*);
+        object
+    }};
+}
+
+mod convolution;
+mod epilogue;
+mod matmul;
 
 use std::{ffi::c_void, ptr::null_mut};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::Contender;
-use crate::{
-    dtype::Dtype,
-    operands::{Memory, Operands},
-    shared::Shared,
-};
+pub use self::{convolution::convolutions, matmul::matmuls};
+use crate::{convolution::Image, dtype::Dtype, operands::Memory, shared::Shared};
+
+const NAME: &str = "oneDNN";
 
 // From dnnl_types.h and dnnl_common_types.h.
 const CPU: i32 = 1;
@@ -27,32 +47,18 @@ type Execute = unsafe extern "C" fn(Handle, Handle, i32, *const Argument) -> i32
 #[repr(C)]
 struct Argument(i32, Handle);
 
-/// Calls a function of dnnl.h that returns a status and puts a new object into its first parameter.
-macro_rules! create {
-    ($library:expr, $name:literal $(, $argument:expr => $type:ty)*) => {{
-        let mut object: Handle = null_mut();
-        let create: unsafe extern "C" fn(&mut Handle $(, $type)*) -> i32 = $library.function($name)?;
-        let status = create(&mut object $(, $argument)*);
-        ensure!(status == 0, "{} gave status {status}", $name);
-        object
-    }};
+/// A `dnnl_memory_t`, with its data unless that is an operand's.
+struct Tensor {
+    handle: Handle,
+    _data: Option<Memory>,
 }
 
-/// On B as it is stored and, if B is constant, in the layout of oneDNN's choice. It has no `f64`.
-pub fn matmuls<'a>(library: Shared, on: &'a Operands) -> Result<Vec<Contender<'a>>> {
-    let has_type = on.shape.dtype != Dtype::F64;
-    let forms = [(false, has_type), (true, has_type && on.shape.const_b)];
-    // SAFETY: the descriptors match the operands, and every signature is that of dnnl.h.
-    unsafe {
-        let engine = create!(library, "dnnl_engine_create", CPU => i32, 0 => usize);
-        let stream = create!(library, "dnnl_stream_create", engine => Handle, IN_ORDER => u32);
-        let onednn = OneDnn { library, engine, stream };
-        let possible = forms.into_iter().filter(|&(_, is_possible)| is_possible);
-        let note = |error: &_| eprintln!("a form of oneDNN is left out: {error}");
-        Ok(possible
-            .filter_map(|(packs, _)| onednn.matmul(on, packs).inspect_err(note).ok())
-            .collect())
-    }
+fn note(error: &anyhow::Error) {
+    eprintln!("a form of oneDNN is left out: {error}");
+}
+
+fn signed(numbers: &[usize]) -> Vec<i64> {
+    numbers.iter().map(|&number| number as i64).collect()
 }
 
 /// A `dnnl_data_type_t`.
@@ -66,71 +72,49 @@ fn data_type(dtype: Dtype) -> i32 {
     }
 }
 
+#[derive(Clone, Copy)]
 struct OneDnn {
     library: Shared,
     engine: Handle,
     stream: Handle,
 }
 
-#[allow(unsafe_op_in_unsafe_fn, reason = "each line is a call that `matmuls` vouches for")]
+#[allow(unsafe_op_in_unsafe_fn, reason = "each line is a call that the caller vouches for")]
 impl OneDnn {
-    unsafe fn matmul<'a>(&self, on: &'a Operands, packs: bool) -> Result<Contender<'a>> {
-        let [a, b, c] = [0, 1, 2].map(|operand| self.describe(on, operand, false));
-        let (a, b, c) = (a?, b?, c?);
-        let wanted = if packs { self.describe(on, 1, true)? } else { b };
-        let plan = create!(self.library, "dnnl_matmul_primitive_desc_create", self.engine => Handle,
-            a => Handle, wanted => Handle, null_mut() => Handle, c => Handle, null_mut() => Handle);
-        let stored = self.memory(b, on.starts()[1])?;
-        let packed = packs.then(|| self.pack(plan, b, stored)).transpose()?;
-        let arguments = [
-            Argument(SOURCE, self.memory(a, on.starts()[0])?),
-            Argument(WEIGHTS, packed.as_ref().map_or(stored, |(_, handle)| *handle)),
-            Argument(DESTINATION, self.memory(c, on.starts()[2])?),
-        ];
-        let run = self.primitive(plan, arguments)?;
-        Ok(Contender::new("oneDNN", move || {
-            let _kept_alive = &packed;
-            run();
-        }))
+    unsafe fn new(library: Shared) -> Result<Self> {
+        let engine = create!(library, "dnnl_engine_create", CPU => i32, 0 => usize);
+        let stream = create!(library, "dnnl_stream_create", engine => Handle, IN_ORDER => u32);
+        Ok(Self { library, engine, stream })
     }
 
-    /// A batch of one is described as a plain matrix, for which oneDNN has more kernels.
-    unsafe fn describe(&self, on: &Operands, operand: usize, any: bool) -> Result<Handle> {
-        let ([rows, columns], [down, across]) =
-            (on.shape.extents()[operand], on.shape.strides()[operand]);
-        let storage = on.shape.storage()[operand];
-        let (member, dtype) = (storage.rows * storage.leading, data_type(storage.dtype));
-        let skipped = usize::from(on.shape.batch == 1);
-        let [sizes, strides] = [[on.shape.batch, rows, columns], [member, down, across]]
-            .map(|numbers| numbers.map(|number| number as i64));
-        let (rank, sizes) = (3 - skipped as i32, sizes[skipped..].as_ptr());
-        Ok(if any {
-            create!(self.library, "dnnl_memory_desc_create_with_tag",
-                rank => i32, sizes => *const i64, dtype => i32, ANY_LAYOUT => i32)
-        } else {
-            create!(self.library, "dnnl_memory_desc_create_with_strides",
-                rank => i32, sizes => *const i64, dtype => i32, strides[skipped..].as_ptr() => *const i64)
-        })
-    }
-
-    /// The weights in the layout that a plan chose.
-    unsafe fn pack(
+    /// A layout. Without strides, a plan chooses it.
+    unsafe fn describe(
         &self,
-        plan: Handle,
-        layout: Handle,
-        stored: Handle,
-    ) -> Result<(Memory, Handle)> {
+        dtype: Dtype,
+        sizes: &[usize],
+        strides: Option<&[usize]>,
+    ) -> Result<Handle> {
+        let Some(strides) = strides else { return self.tagged(dtype, sizes, ANY_LAYOUT) };
+        let [sizes, strides] = [sizes, strides].map(signed);
+        Ok(create!(self.library, "dnnl_memory_desc_create_with_strides", sizes.len() as i32 => i32,
+            sizes.as_ptr() => *const i64, data_type(dtype) => i32, strides.as_ptr() => *const i64))
+    }
+
+    unsafe fn tagged(&self, dtype: Dtype, sizes: &[usize], tag: i32) -> Result<Handle> {
+        let sizes = signed(sizes);
+        Ok(create!(self.library, "dnnl_memory_desc_create_with_tag", sizes.len() as i32 => i32,
+            sizes.as_ptr() => *const i64, data_type(dtype) => i32, tag => i32))
+    }
+
+    unsafe fn image(&self, image: Image, any: bool) -> Result<Handle> {
+        self.describe(Dtype::F32, &image.sizes, (!any).then_some(&image.strides()[..]))
+    }
+
+    /// The layout that a plan chose for one of its operands.
+    unsafe fn chosen(&self, plan: Handle, descriptor: i32) -> Result<Handle> {
         let query: unsafe extern "C" fn(Handle, i32, i32) -> Handle =
             self.library.function("dnnl_primitive_desc_query_md")?;
-        let bytes: unsafe extern "C" fn(Handle) -> usize =
-            self.library.function("dnnl_memory_desc_get_size")?;
-        let chosen = query(plan, WEIGHTS_DESCRIPTOR, 0);
-        let memory = Memory::new(bytes(chosen))?;
-        let packed = self.memory(chosen, memory.start())?;
-        let reorder = create!(self.library, "dnnl_reorder_primitive_desc_create", layout => Handle,
-            self.engine => Handle, chosen => Handle, self.engine => Handle, null_mut() => Handle);
-        self.primitive(reorder, [Argument(SOURCE, stored), Argument(DESTINATION, packed)])?();
-        Ok((memory, packed))
+        Ok(query(plan, descriptor, 0))
     }
 
     unsafe fn memory(&self, layout: Handle, data: Handle) -> Result<Handle> {
@@ -138,15 +122,50 @@ impl OneDnn {
             layout => Handle, self.engine => Handle, data => Handle))
     }
 
-    /// A failed call shows in the check of the result.
-    unsafe fn primitive<const N: usize>(
+    unsafe fn borrowed(&self, layout: Handle, data: Handle) -> Result<Tensor> {
+        Ok(Tensor { handle: self.memory(layout, data)?, _data: None })
+    }
+
+    unsafe fn allocated(&self, layout: Handle) -> Result<Tensor> {
+        let bytes: unsafe extern "C" fn(Handle) -> usize =
+            self.library.function("dnnl_memory_desc_get_size")?;
+        let data = Memory::new(bytes(layout))?;
+        Ok(Tensor { handle: self.memory(layout, data.start())?, _data: Some(data) })
+    }
+
+    /// A copy of the data in another layout.
+    unsafe fn reordered(&self, from: Handle, data: Handle, to: Handle) -> Result<Tensor> {
+        let copy = self.allocated(to)?;
+        self.reorder((from, self.memory(from, data)?), (to, copy.handle))?();
+        Ok(copy)
+    }
+
+    /// Each side is a layout and its memory.
+    unsafe fn reorder(
         &self,
-        plan: Handle,
-        arguments: [Argument; N],
-    ) -> Result<impl Fn() + use<N>> {
-        let primitive = create!(self.library, "dnnl_primitive_create", plan => Handle);
+        from: (Handle, Handle),
+        to: (Handle, Handle),
+    ) -> Result<impl Fn() + use<>> {
+        let plan = create!(self.library, "dnnl_reorder_primitive_desc_create", from.0 => Handle,
+            self.engine => Handle, to.0 => Handle, self.engine => Handle, null_mut() => Handle);
+        self.bind(
+            self.primitive(plan)?,
+            vec![Argument(SOURCE, from.1), Argument(DESTINATION, to.1)],
+        )
+    }
+
+    unsafe fn primitive(&self, plan: Handle) -> Result<Handle> {
+        Ok(create!(self.library, "dnnl_primitive_create", plan => Handle))
+    }
+
+    /// A failed call shows in the check of the result.
+    unsafe fn bind(
+        &self,
+        primitive: Handle,
+        arguments: Vec<Argument>,
+    ) -> Result<impl Fn() + use<>> {
         let execute: Execute = self.library.function("dnnl_primitive_execute")?;
         let stream = self.stream;
-        Ok(move || _ = execute(primitive, stream, N as i32, arguments.as_ptr()))
+        Ok(move || _ = execute(primitive, stream, arguments.len() as i32, arguments.as_ptr()))
     }
 }
