@@ -1,5 +1,7 @@
 //! The built-in workloads, checked against their models' published sizes.
 
+use tilewright_kernels::Step;
+
 use super::*;
 
 fn total(name: &str, of: impl Fn(&Problem) -> f64) -> f64 {
@@ -26,6 +28,19 @@ fn bert_base_has_the_published_operation_count() {
 #[test]
 fn resnet_50_has_the_published_4_09_billion_multiply_adds() {
     assert_eq!((total("resnet-50", flops) / 2e7).round(), 409.0);
+}
+
+#[test]
+fn resnet_50_as_convolutions_has_the_same_products() {
+    assert_eq!(total("resnet-50-conv", flops), total("resnet-50", flops));
+    assert_eq!(total("resnet-50-conv", |it| f64::from(it.conv.is_some())), 53.0);
+}
+
+#[test]
+fn mobilenet_v2_has_the_published_300_million_multiply_adds() {
+    assert_eq!((total("mobilenet-v2", flops) / 2e6).floor(), 300.0);
+    assert_eq!(total("mobilenet-v2", |it| f64::from(it.conv.is_some())), 52.0);
+    assert_eq!(total("mobilenet-v2", |it| f64::from(it.epilogue.0.contains(&Step::Add))), 10.0);
 }
 
 #[test]

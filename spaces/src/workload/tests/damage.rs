@@ -4,7 +4,15 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::*;
 
-const SAMPLES: [&str; 4] = [benchdnn::SAMPLE, mkl::SAMPLE, mlir::SAMPLE, onednn::SAMPLE];
+const SAMPLES: [&str; 7] = [
+    benchdnn::SAMPLE,
+    benchdnn::CONVOLUTIONS,
+    convolution_log::SAMPLE,
+    convolution_table::SAMPLE,
+    mkl::SAMPLE,
+    mlir::SAMPLE,
+    onednn::SAMPLE,
+];
 
 #[test]
 fn line_ends_and_encodings_make_no_difference() {
@@ -22,7 +30,7 @@ fn damage_gives_an_error_or_valid_problems() {
     let insertions =
         ["", "0", "1", "x", "x1", ",", ":", "(", "é", "\n", "\"", "18446744073709551615"];
     let mut rng = StdRng::seed_from_u64(0);
-    for sample in SAMPLES.iter().cycle().take(4000) {
+    for sample in SAMPLES.iter().cycle().take(7000) {
         let mut bytes = sample.as_bytes().to_vec();
         for _ in 0..rng.random_range(1..4) {
             let start = rng.random_range(0..bytes.len());
@@ -31,7 +39,7 @@ fn damage_gives_an_error_or_valid_problems() {
         }
         for item in format::read(&bytes[..], &Place::whole("w"), &mut drop).unwrap_or_default() {
             assert_eq!(item.problem.clone().normalized(), Ok(item.problem));
-            assert!(item.weight >= 1.0 && item.weight.is_finite());
+            assert!(item.weight > 0.0 && item.weight.is_finite());
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod benchdnn;
 mod built_in;
+mod convolution_log;
+mod convolution_table;
 mod damage;
 mod mkl;
 mod mlir;
