@@ -240,6 +240,18 @@ impl Operand {
         shape
     }
 
+    /// The name and the size of each axis of one member, if it belongs to a convolution.
+    pub fn tensor_axes(&self) -> Option<Vec<(&'static str, u64)>> {
+        let names = |axis: Dimension| match (axis, self.role) {
+            (Dimension::M, _) => &["height", "width"][..],
+            (Dimension::N, _) => &["filters"],
+            (_, Role::A) => &["channels"],
+            _ => &["channels/groups", "height", "width"],
+        };
+        let names = self.axes.into_iter().flatten().flat_map(names).copied();
+        Some(names.zip(self.unfolding?.shape()).collect())
+    }
+
     /// The numbers of its members, rows and columns. Only a grouping makes that differ from
     /// [`Self::shape`].
     pub fn stored_shape(&self, sizes: [u64; 4]) -> [u64; 3] {

@@ -17,11 +17,11 @@ use crate::{
 pub enum Entry {
     /// The size of the scratch that a call needs.
     ScratchBytes,
-    /// The whole product.
+    /// The whole product or convolution.
     Run,
     /// The number of parts.
     Parts,
-    /// One part of the product.
+    /// One part of that.
     Part,
     /// The size of a packed constant B.
     PackedBBytes,
@@ -66,20 +66,31 @@ impl Entry {
 
     /// What it does, as a header says it.
     #[doc(hidden)]
-    pub fn purpose(self) -> &'static str {
+    pub fn purpose(self, problem: &Problem) -> String {
+        let [b, c] = Self::nouns(problem);
         match self {
-            Self::Run => "Computes C.",
-            Self::ScratchBytes => "The bytes of scratch that one thread needs.",
-            Self::Parts => "The number of parts.",
+            Self::Run => format!("Computes {c}."),
+            Self::ScratchBytes => "The bytes of scratch that one thread needs.".into(),
+            Self::Parts => "The number of parts.".into(),
             Self::Part => {
-                "Computes one part of C. Run each part once, on any threads, in any order."
+                format!(
+                    "Computes one part of {c}. Run each part once, on any threads, in any order."
+                )
             }
-            Self::PackedBBytes => "The bytes of packed B.",
+            Self::PackedBBytes => format!("The bytes of packed {}.", b.trim_start_matches("the ")),
             Self::PackB => {
-                "Packs B, once, for any number of calls. The result may be copied or mapped."
+                format!(
+                    "Packs {b}, once, for any number of calls. The result may be copied or mapped."
+                )
             }
-            Self::PackedBId => "A number that changes whenever the packed contents would.",
+            Self::PackedBId => "A number that changes whenever the packed contents would.".into(),
         }
+    }
+
+    /// What the documentation of a problem's functions calls B and C.
+    #[doc(hidden)]
+    pub fn nouns(problem: &Problem) -> [&'static str; 2] {
+        if problem.conv.is_some() { ["the weights", "the output"] } else { ["B", "C"] }
     }
 
     /// The type of its result in C.
@@ -117,7 +128,7 @@ impl Entry {
             arguments.extend(taken.map(Operand));
         }
         let is_taken =
-            |&it: &Dimension| problem.dimensions()[it].is_dynamic() && self.depends_on(it);
+            |&it: &Dimension| problem.dimensions()[it].is_dynamic() && self.depends_on(problem, it);
         arguments.extend(Dimension::ALL.into_iter().filter(is_taken).map(Size));
         arguments.extend(self.dynamic_numbers(problem));
         arguments
@@ -136,10 +147,11 @@ impl Entry {
         lds.chain(dynamic.map(|(_, kind)| kind))
     }
 
-    fn depends_on(self, dimension: Dimension) -> bool {
+    fn depends_on(self, problem: &Problem, dimension: Dimension) -> bool {
         match self {
             Self::PackedBId => false,
-            Self::PackB | Self::PackedBBytes => dimension != Dimension::M,
+            // Only a convolution's batch can be dynamic, and its images always share the weights.
+            Self::PackB | Self::PackedBBytes => dimension != Dimension::M && problem.conv.is_none(),
             Self::ScratchBytes | Self::Run | Self::Parts | Self::Part => true,
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     Problem,
-    operand::{Dimension, Grouping, Ld, Operand, Role, Unfolding},
+    operand::{Dimension, Grouping, Ld, Operand, Role},
 };
 
 /// What a caller passes for a parameter. No function takes the same one twice.
@@ -48,6 +48,7 @@ impl Parameter {
             description: description.into(),
             kind,
         };
+        let packed = if problem.conv.is_some() { "the packed weights" } else { "the packed B" };
         match kind {
             ArgumentKind::Operand(operand) => {
                 let qualifier = if operand.is_output() { "" } else { "const " };
@@ -55,9 +56,11 @@ impl Parameter {
                 new(&operand.role.to_string(), &c_type, &describe(problem, &operand))
             }
             ArgumentKind::PackedB if is_packing => {
-                new("packed", "void *", "receives the packed B; 64-byte aligned")
+                new("packed", "void *", &format!("receives {packed}; 64-byte aligned"))
             }
-            ArgumentKind::PackedB => new("b", "const void *", "the packed B; 64-byte aligned"),
+            ArgumentKind::PackedB => {
+                new("b", "const void *", &format!("{packed}; 64-byte aligned"))
+            }
             ArgumentKind::Scratch => {
                 new("scratch", "void *", "one for each thread; 64-byte aligned")
             }
@@ -85,8 +88,8 @@ fn describe(problem: &Problem, operand: &Operand) -> String {
     if let Some(grouping) = operand.grouping {
         return describe_groups(problem, operand, grouping) + &spacing(problem, operand);
     }
-    if let Some(unfolding) = operand.unfolding {
-        return describe_tensor(problem, operand, unfolding);
+    if let Some(axes) = operand.tensor_axes() {
+        return describe_tensor(problem, operand, &axes);
     }
     match (operand.axes, operand.role) {
         ([Some(rows), Some(columns)], Role::Epilogue { .. }) => {
@@ -108,23 +111,28 @@ fn describe(problem: &Problem, operand: &Operand) -> String {
 }
 
 /// An operand of a convolution.
-fn describe_tensor(problem: &Problem, operand: &Operand, unfolding: Unfolding) -> String {
-    let axis = |axis: Dimension| match (axis, operand.role) {
-        (Dimension::M, _) => "height, width",
-        (Dimension::N, _) => "filters",
-        (_, Role::A) => "channels",
-        _ => "channels of a group, height, width",
+fn describe_tensor(problem: &Problem, operand: &Operand, axes: &[(&str, u64)]) -> String {
+    let batch = match problem.batch.fixed() {
+        _ if operand.is_shared() => None,
+        Some(size) => Some(format!("batch={size}")),
+        None => Some("batch".into()),
     };
-    let what = match operand.role {
-        Role::A => "the input, ",
-        Role::B => "the weights, ",
-        Role::C => "the output, ",
-        _ => "",
-    };
-    let axes = Vec::from_iter(operand.axes.into_iter().flatten().map(axis)).join(", ");
-    let has_members = !operand.is_shared() && problem.batch.fixed() != Some(1);
-    let members = if has_members { ", one image after another" } else { "" };
-    format!("{what}{:?} {}: {axes}{members}", unfolding.shape(), operand.element)
+    let axes = batch.into_iter().chain(axes.iter().map(|(name, size)| format!("{name}={size}")));
+    let (axes, element) = (Vec::from_iter(axes).join(", "), operand.element);
+    format!("{}: dense {element} [{axes}]", tensor_meaning(problem, operand))
+}
+
+/// What an operand of a convolution is, without its shape.
+fn tensor_meaning(problem: &Problem, operand: &Operand) -> &'static str {
+    match (operand.role, operand.axes) {
+        (Role::A, _) => "the input",
+        (Role::B, _) => "the weights",
+        (Role::C, _) => "the output",
+        (_, [None, Some(Dimension::M)]) => "one for each pixel of the output",
+        (_, [None, _]) => "one for each filter",
+        (_, axes) if axes == problem.c().axes => "one for each output value",
+        _ => "one for each output value, in another layout than the output",
+    }
 }
 
 fn describe_groups(problem: &Problem, operand: &Operand, grouping: Grouping) -> String {

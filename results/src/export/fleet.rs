@@ -11,7 +11,7 @@ use tilewright_kernels::{
 };
 use tilewright_spaces::workload::internal::{CPU_CHECK, CPU_CHOICE, is_free_identifier};
 
-use super::ExportError;
+use super::{ExportError, convolution};
 use crate::{Answer, NamedAnswer, Platform, Source};
 
 /// A target of an export, with its answer for each problem.
@@ -105,10 +105,19 @@ impl<'a> Fleet<'a> {
         self.members.iter().map(|member| member.platform.to_string()).collect()
     }
 
-    /// A sentence for each member, on where its config for one problem comes from.
-    pub fn origins(&self, problem: usize) -> Vec<String> {
+    /// Sentences on one problem: what it computes if it is a convolution, and then for each member
+    /// where its config comes from.
+    pub fn remarks(&self, problem: usize) -> Vec<String> {
+        let answers = self.answers(problem);
+        let uses_winograd = answers.iter().any(|answer| answer.config.winograd);
+        let conv = answers[0].problem.conv;
+        let definition = conv.iter().flat_map(|conv| convolution::definition(conv, uses_winograd));
         let sentence = |(name, answer)| format!("For {name}: {}.", origin(answer));
-        self.names().into_iter().zip(self.answers(problem)).map(sentence).collect()
+        definition.chain(self.names().into_iter().zip(answers).map(sentence)).collect()
+    }
+
+    pub fn has_convolutions(&self) -> bool {
+        self.members[0].answers.iter().any(|named| named.answer.problem.conv.is_some())
     }
 }
 

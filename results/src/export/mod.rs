@@ -9,6 +9,7 @@
 
 mod blas;
 mod c;
+mod convolution;
 mod files;
 mod fleet;
 mod iree;

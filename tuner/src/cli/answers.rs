@@ -149,7 +149,9 @@ impl Answerer<'_> {
         let answers = problems.iter().map(answer).collect::<Result<Vec<_>, _>>()?;
         let remarks = shortcomings(&answers, &self.winners);
         if self.misses.is_some() && !remarks.is_empty() {
-            output::warn("--misses lists only matrix products; tune the tuning file itself");
+            output::warn(
+                "--misses lists only products and convolutions; tune the tuning file itself",
+            );
         }
         self.remark(remarks).map(|()| answers)
     }

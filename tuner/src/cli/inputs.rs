@@ -42,12 +42,12 @@ impl WorkloadOptions {
         Ok(Inputs { products: self.products(others)?, problems: problems(&files)? })
     }
 
-    /// The same, for a command that knows only matrix products.
+    /// The same, for a command that knows only the generator's problems.
     pub fn read_products(&self) -> Result<Workload, Failure> {
         match self.split() {
             (files, others) if files.is_empty() => self.products(others),
             (files, _) => Err(Failure::bad_input(format_args!(
-                "{}: this command is for matrix products, and takes no tuning file",
+                "{}: this command is for products and convolutions, and takes no tuning file",
                 files[0].display()
             ))),
         }

@@ -4,6 +4,7 @@ use tilewright_results::internal::{BucketTiming, Winner, listed};
 
 use super::{Failure, output};
 use crate::{
+    provider::Work,
     speedup::{NOT_RACED, Speedup},
     tune::Standing,
     units,
@@ -28,7 +29,11 @@ type Line = [Option<String>; TITLES.len()];
 
 pub fn print(standings: &[Standing]) -> Result<(), Failure> {
     let (titles, rows) = table(standings);
-    output::table(&titles, rows)
+    output::table(&titles, rows)?;
+    if standings.iter().filter_map(|it| it.work).any(|work| work.needed_share() < 1.0) {
+        output::note(format_args!("note: {}", Work::TWO_COUNTS));
+    }
+    Ok(())
 }
 
 /// A row for each problem, and below it one for each bucket of a range of sizes.

@@ -1,16 +1,14 @@
 //! Stored results of the generator, as listings and reports see them.
 
 use serde_json::{Value as Json, json};
-use tilewright_kernels::{
-    Config, Isa, Knob, KnobKind, Problem, Size, Value as KnobValue, generate,
-};
+use tilewright_kernels::{Config, Isa, Knob, KnobKind, Problem, Value as KnobValue, generate};
 use tilewright_results::{
     CacheMode, Machine, Platform, Query, Winners,
     internal::{Key, ProductKey},
 };
 use tilewright_spaces::workload::Item;
 
-use super::layout;
+use super::{layout, work};
 use crate::provider::{Description, Kind, Knobs, Layout, Value, Work};
 
 /// `None` unless this release reads the key as a product.
@@ -39,15 +37,6 @@ pub fn value(value: KnobValue) -> Value {
     }
 }
 
-pub(super) fn work(problem: &Problem) -> Work {
-    let is_range = |size| matches!(size, Size::Dynamic { min, max } if min < max);
-    Work {
-        flops: problem.largest_sizes().flops(),
-        bytes: problem.operand_bytes().iter().sum(),
-        is_range: problem.dimensions().into_iter().any(is_range),
-    }
-}
-
 struct StoredProduct {
     problem: Problem,
     machine: Machine,
@@ -67,7 +56,7 @@ impl Description for StoredProduct {
     }
 
     fn work(&self) -> Option<Work> {
-        Some(work(&self.problem))
+        Some(work::of(&self.problem))
     }
 
     fn is_stale(&self, config: &str, code_hash: u64) -> bool {

@@ -1,4 +1,5 @@
-//! The built-in provider: matrix products from `tilewright-kernels`, timed in a worker process.
+//! The built-in provider: matrix products from `tilewright-kernels`, timed in a worker process. A
+//! convolution counts as the product that it amounts to.
 //!
 //! A config's text is its compact JSON, and its fingerprint is the hash of its machine code. All
 //! products of a run share one [`Generator`], and with it one worker.
@@ -14,6 +15,7 @@ mod settings;
 mod slice;
 mod space;
 mod weight_layouts;
+mod work;
 mod worker;
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
@@ -30,7 +32,6 @@ use tilewright_spaces::workload::Item;
 pub use self::description::fixed_knobs;
 use self::{
     buckets::SizeBucket,
-    description::work,
     runner::{KernelRunner, SharedWorker},
     space::ProductSpace,
 };
@@ -59,7 +60,7 @@ impl Generator {
         let generator = Rc::new(Self { settings, worker, known_keys });
         let job = |Item { label, weight, problem, .. }| {
             let (key, buckets) = (generator.settings.key(&problem), buckets::of(&problem));
-            let (stored, work) = (key.stored(), Some(work(&problem)));
+            let (stored, work) = (key.stored(), Some(work::of(&problem)));
             let provider = Box::new(Product { generator: generator.clone(), key, buckets });
             Job { label, weight, key: stored, work, provider }
         };

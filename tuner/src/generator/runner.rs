@@ -9,7 +9,7 @@ use super::{
     buckets, code_size,
     limits::Measurer,
     settings::Settings,
-    slice,
+    slice, work,
     worker::{Client, Cores, Request, Setup, broken, sample_seconds},
 };
 use crate::{
@@ -111,8 +111,16 @@ impl<'a> KernelRunner<'a> {
     fn expected_seconds(&self) -> f64 {
         let Sizes { batch, m, n, k } = self.setup.problem.largest_sizes();
         let [batch, m, n, k] = [batch, m, n, k].map(|size| size as f64);
-        let checking = batch * (m * k + k * n + m * n) * UNIT_SECONDS;
-        checking + self.best_seconds.unwrap_or(batch * m * n * k * UNIT_SECONDS)
+        let elements = match self.setup.problem.conv {
+            // Its input is not m x k.
+            Some(_) => self.operand_bytes() / size_of::<f32>() as f64,
+            None => batch * (m * k + k * n + m * n),
+        };
+        elements * UNIT_SECONDS + self.best_seconds.unwrap_or(batch * m * n * k * UNIT_SECONDS)
+    }
+
+    fn operand_bytes(&self) -> f64 {
+        self.setup.problem.operand_bytes().iter().sum::<u64>() as f64
     }
 
     /// How long one kernel may take at all of the setup's sizes before it counts as hung.
@@ -142,7 +150,7 @@ impl<'a> KernelRunner<'a> {
 
     /// Refuses a time that cannot be true, even by a peak that is measured anew.
     fn check_plausible(&self, setup: &Setup, seconds: f64) -> Result<(), Trouble> {
-        let flops = setup.sizes.last().map_or(0.0, |sizes| sizes.flops());
+        let flops = setup.sizes.last().map_or(0.0, |&it| work::needed_flops(&setup.problem, it));
         for measure_again in [false, true] {
             if flops < PLAUSIBLE_OVER_PEAK * self.peak(measure_again)? * seconds {
                 return Ok(());
@@ -229,7 +237,7 @@ impl Runner for KernelRunner<'_> {
     }
 
     fn heat_seconds(&self) -> f64 {
-        FRESH_BYTE_SECONDS * self.setup.problem.operand_bytes().iter().sum::<u64>() as f64
+        FRESH_BYTE_SECONDS * self.operand_bytes()
     }
 
     fn handicap(&self, config: &str) -> f64 {

@@ -90,6 +90,41 @@ static bool has_shape(struct call *call, const struct parameter *parameter, cons
                 parameter->shape, view->shape[rank]);
 }
 
+// Whether an array of a convolution has a batch axis. One image may go without.
+static bool has_batch_axis(const struct parameter *parameter, const Py_buffer *view) {
+    return parameter->axes[0] == BATCH && view->ndim == parameter->image_rank + 1;
+}
+
+static PyObject *tuple_of_sizes(const Py_ssize_t *sizes, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int at = 0; tuple && at < count; at++) {
+        PyObject *size = PyLong_FromSsize_t(sizes[at]);
+        if (!size || PyTuple_SetItem(tuple, at, size) != 0) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static bool refuse_shape(const struct parameter *parameter, const Py_buffer *view) {
+    PyObject *found = tuple_of_sizes(view->shape, view->ndim);
+    if (!found) return false;
+    PyErr_Format(PyExc_ValueError, "%s must have the shape %s, not %R", parameter->name,
+                 parameter->shape, found);
+    Py_DECREF(found);
+    return false;
+}
+
+static bool has_image_shape(struct call *call, const struct parameter *parameter,
+                            const Py_buffer *view) {
+    int first = has_batch_axis(parameter, view);
+    if (view->ndim != first + parameter->image_rank) return refuse_shape(parameter, view);
+    for (int axis = 0; axis < parameter->image_rank; axis++) {
+        if (view->shape[first + axis] != parameter->image[axis])
+            return refuse_shape(parameter, view);
+    }
+    return parameter->axes[0] != BATCH ||
+           has_size(call, parameter->name, BATCH, first ? view->shape[0] : 1);
+}
+
 // What the kernel expects. A dynamic leading dimension is `found_ld`, if that holds a row.
 static struct layout layout_of(const struct call *call, const struct parameter *parameter,
                                int64_t found_ld) {
@@ -156,6 +191,14 @@ static bool is_dense(const struct parameter *parameter, const Py_buffer *view) {
                 parameter->name);
 }
 
+static bool has_layout(struct call *call, const struct parameter *parameter,
+                       const Py_buffer *view) {
+    if (parameter->image_rank)
+        return has_image_shape(call, parameter, view) && is_dense(parameter, view);
+    return has_shape(call, parameter, view) &&
+           (parameter->group ? is_dense(parameter, view) : has_strides(call, parameter, view));
+}
+
 // Checks an array, and holds its buffer until the call ends.
 static bool take_array(struct call *call, const struct parameter *parameter, PyObject *object) {
     Py_buffer *view = &call->views[call->view_count];
@@ -166,9 +209,7 @@ static bool take_array(struct call *call, const struct parameter *parameter, PyO
     if (!has_type(parameter, view)) return refuse_type(parameter, object);
     if (!view->strides && view->ndim > 0) return refuse_type(parameter, object);
     if (parameter->kind == OUTPUT && view->readonly) return FAIL(ValueError, "out is read-only");
-    if (!has_shape(call, parameter, view)) return false;
-    if (!(parameter->group ? is_dense(parameter, view) : has_strides(call, parameter, view)))
-        return false;
+    if (!has_layout(call, parameter, view)) return false;
     return (uintptr_t)view->buf % view->itemsize == 0 ||
            FAIL(ValueError, "%s is not aligned to the size of its elements", parameter->name);
 }

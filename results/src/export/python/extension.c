@@ -130,6 +130,15 @@ static PyObject *new_output(const struct call *call, const struct parameter *out
     return PyObject_CallFunction(numpy_ndarray, "NONiN", shape, dtype, memory, 0, strides);
 }
 
+// A convolution's result has a batch axis if its input has, which is the first array of a call.
+static PyObject *new_images(const struct call *call, const struct function *run, PyObject *dtype) {
+    const struct parameter *out = &run->parameters[run->count - 1];
+    Py_ssize_t sizes[] = {call->sizes[BATCH], out->image[0], out->image[1], out->image[2]};
+    int first = !has_batch_axis(&run->parameters[0], &call->views[0]);
+    return PyObject_CallFunction(numpy_empty, "NO", tuple_of_sizes(sizes + first, 4 - first),
+                                 dtype);
+}
+
 // Blocks of one matrix have spans that meet, though they share no element.
 static bool is_apart_from_inputs(const struct call *call) {
     const Py_buffer *out = &call->views[call->view_count - 1];
@@ -167,8 +176,9 @@ static bool multiply(struct call *call, const struct function *run) {
 static PyObject *product(struct call *call, const struct bound *bound, PyObject *given) {
     const struct function *run = bound->function;
     const struct parameter *parameter = &run->parameters[run->count - 1];
-    PyObject *out =
-        given && given != Py_None ? Py_NewRef(given) : new_output(call, parameter, bound->dtype);
+    PyObject *out = given && given != Py_None ? Py_NewRef(given)
+                    : parameter->image_rank   ? new_images(call, run, bound->dtype)
+                                              : new_output(call, parameter, bound->dtype);
     if (out &&
         !(take_array(call, parameter, out) && is_apart_from_inputs(call) && multiply(call, run))) {
         Py_CLEAR(out);

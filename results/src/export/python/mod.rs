@@ -48,7 +48,7 @@ pub fn export_python(members: &[Member], folder: &Path) -> Result<Files<String>,
         let summary = format!(
             "\"\"\"{}\n\n{}\n\"\"\"\n",
             named.answer.problem,
-            fleet.origins(index).join("\n")
+            fleet.remarks(index).join("\n")
         );
         sources.push((format!("{}.py", named.name), summary.clone() + &module(named)));
         sources.push((format!("{}.pyi", named.name), summary + &stub(named)));

@@ -47,10 +47,11 @@ impl<'a> Signature<'a> {
         if self.entry == Entry::Run { "run" } else { "pack_b" }
     }
 
-    /// The dimensions along an array's axes. A batch of one has no axis.
+    /// The dimensions along an array's axes. A batch of one product has no axis, while images have
+    /// theirs, as in frameworks.
     pub fn axes(&self, operand: &Operand) -> Vec<Dimension> {
-        let has_axis =
-            |&it: &Dimension| it != Dimension::Batch || self.problem.batch != Size::Static(1);
+        let has_batch = self.problem.batch != Size::Static(1) || self.problem.conv.is_some();
+        let has_axis = |&it: &Dimension| it != Dimension::Batch || has_batch;
         operand.dimensions().into_iter().flatten().filter(has_axis).collect()
     }
 
@@ -65,7 +66,14 @@ impl<'a> Signature<'a> {
         };
         let within_group =
             operand.grouping.filter(|it| it.elements > 1).map(|it| it.elements.to_string());
-        let axes = Vec::from_iter(self.axes(operand).into_iter().map(axis).chain(within_group));
+        let axes = match operand.tensor_axes() {
+            Some(image) => {
+                let batch = (!operand.is_shared()).then(|| axis(Dimension::Batch));
+                let image = image.iter().map(|(name, size)| format!("{name}={size}"));
+                Vec::from_iter(batch.into_iter().chain(image))
+            }
+            None => Vec::from_iter(self.axes(operand).into_iter().map(axis).chain(within_group)),
+        };
         format!("({}{})", axes.join(", "), if axes.len() == 1 { "," } else { "" })
     }
 
@@ -98,26 +106,37 @@ impl<'a> Signature<'a> {
 
     /// Its purpose, an empty line, and a line for each parameter.
     pub fn documentation(&self) -> Vec<String> {
-        let describe =
-            |(Parameter { name, kind, description, .. }, _): &(Parameter, usize)| match kind {
-                ArgumentKind::Operand(it) => {
-                    format!(
-                        "{name}: {} of shape {}; {description}",
-                        numpy_type(it.element).0,
-                        self.shape(it)
-                    )
-                }
-                ArgumentKind::PackedB => format!("{name}: from pack_b"),
-                _ => format!("{name}: {description}"),
-            };
-        let purpose = match self.entry {
-            Entry::Run => "Computes C in out, or in a new array, and returns it.",
-            _ => "Packs B, once, for any number of calls.",
-        };
-        [purpose.into(), String::new()]
-            .into_iter()
-            .chain(self.parameters.iter().map(describe))
-            .collect()
+        let parameters = self.parameters.iter().map(|(it, _)| self.describe(it));
+        self.purpose().into_iter().chain([String::new()]).chain(parameters).collect()
+    }
+
+    fn purpose(&self) -> Vec<String> {
+        let [b, c] = Entry::nouns(self.problem);
+        if self.entry != Entry::Run {
+            return vec![format!("Packs {b}, once, for any number of calls.")];
+        }
+        let takes_one_image =
+            self.problem.conv.is_some() && self.problem.batch.fixed().is_none_or(|it| it == 1);
+        let unbatched = "One image may come without the batch axis, and a new array then has none.";
+        let purpose = format!("Computes {c} in out, or in a new array, and returns it.");
+        [purpose].into_iter().chain(takes_one_image.then(|| unbatched.into())).collect()
+    }
+
+    fn describe(&self, Parameter { name, kind, description, .. }: &Parameter) -> String {
+        match kind {
+            ArgumentKind::Operand(it) => {
+                // What follows the colon in a convolution's description would repeat the shape.
+                let meaning = description.split_once(": ").filter(|_| it.unfolding.is_some());
+                let meaning = meaning.map_or(description.as_str(), |(meaning, _)| meaning);
+                format!(
+                    "{name}: {} of shape {}; {meaning}",
+                    numpy_type(it.element).0,
+                    self.shape(it)
+                )
+            }
+            ArgumentKind::PackedB => format!("{name}: from pack_b"),
+            _ => format!("{name}: {description}"),
+        }
     }
 }
 

@@ -29,6 +29,10 @@ struct parameter {
     // Unless 0, the axis of K counts groups of this size. Several elements for each are one more
     // axis.
     int group, group_elements;
+    // Unless 0, it is a convolution's, and dense. One image has these sizes, and of `axes` only a
+    // leading BATCH counts.
+    int image_rank;
+    int64_t image[4];
 };
 
 struct function {

@@ -73,12 +73,19 @@ fn array(signature: &Signature, operand: &Operand, slot: usize) -> String {
     let padded = [0, 1, 2].map(|axis| axes.get(axis).map_or(0, |&it| it as usize).to_string());
     let stride = operand.stride.map_or("CONSECUTIVE".into(), |it| it.to_string());
     let (group, per_group) = operand.grouping.map_or((0, 0), |it| (it.size, it.elements));
+    let image = image(operand).unwrap_or_default();
     format!(
-        "{kind}, {dtype:?}, {letters:?}, {bytes}, {slot}, {}, {}, {{{}}}, {:?}, {}, {stride}, {group}, {per_group}",
+        "{kind}, {dtype:?}, {letters:?}, {bytes}, {slot}, {}, {}, {{{}}}, {:?}, {}, {stride}, {group}, {per_group}{image}",
         ld_index(operand.role).unwrap_or(0),
         axes.len(),
         padded.join(", "),
         signature.shape(operand),
         ld_text(operand.ld),
     )
+}
+
+/// The fields that only an operand of a convolution has, each after a comma.
+fn image(operand: &Operand) -> Option<String> {
+    let sizes = Vec::from_iter(operand.unfolding?.shape().iter().map(u64::to_string));
+    Some(format!(", {}, {{{}}}", sizes.len(), sizes.join(", ")))
 }

@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Formatter};
 
 use tilewright_kernels::{
     Entry, Problem,
-    internal::{ArgumentKind, Dimension, Grouping, Ld, Parameter},
+    internal::{ArgumentKind, Dimension, Grouping, Ld, Operand, Parameter},
 };
 
 use crate::Answer;
@@ -37,7 +37,8 @@ impl Bindings<'_> {
 
     fn run(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let parameters = self.safe_parameters(Entry::Run);
-        writeln!(f, "/// Computes C on this thread.\n///{}", parameter_docs(&parameters))?;
+        let [_, c] = Entry::nouns(self.problem());
+        writeln!(f, "/// Computes {c} on this thread.\n///{}", parameter_docs(&parameters))?;
         writeln!(f, "pub fn run({}) -> Result<(), Error> {{", self.parameter_list(Entry::Run, ""))?;
         self.prepare(f, "()")?;
         self.function(f, "kernel", Entry::Run)?;
@@ -52,9 +53,10 @@ impl Bindings<'_> {
 
     fn parts(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let parameters = self.parameter_list(Entry::Run, "'a ");
+        let c = if self.problem().conv.is_some() { "It" } else { "C" };
         writeln!(
             f,
-            "/// The work of [`run`], cut up for any threads. C is complete once all have run."
+            "/// The work of [`run`], cut up for any threads. {c} is complete once all have run."
         )?;
         writeln!(f, "pub fn parts<'a>({parameters}) -> Result<Vec<Part<'a>>, Error> {{")?;
         self.prepare(f, "Vec::new()")?;
@@ -87,11 +89,12 @@ impl Bindings<'_> {
 
     fn packed_b(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let parameters = self.safe_parameters(Entry::PackB);
+        let [b, _] = Entry::nouns(self.problem());
         writeln!(f, "/// The weights, in the layout that this CPU's kernel reads.")?;
         writeln!(f, "#[derive(Clone, Debug)]\npub struct PackedB(runtime::Packed);\n")?;
         writeln!(
             f,
-            "/// Packs B, once, for any number of calls.\n///{}",
+            "/// Packs {b}, once, for any number of calls.\n///{}",
             parameter_docs(&parameters)
         )?;
         writeln!(
@@ -165,13 +168,7 @@ impl Bindings<'_> {
         for Parameter { name, kind, .. } in &parameters {
             let ArgumentKind::Operand(operand) = kind else { continue };
             let check = if operand.is_output() { "output" } else { "input" };
-            let mut shape =
-                operand.dimensions().map(|it| it.map_or("1".into(), |it| it.to_string()));
-            if let Some(Grouping { size, elements }) = operand.grouping {
-                let factor = if elements > 1 { format!(" * {elements}") } else { String::new() };
-                shape[2] = format!("k.div_ceil({size}){factor}");
-            }
-            let shape = shape.join(", ");
+            let shape = stored_shape(operand).join(", ");
             // A shared operand is checked as a single matrix.
             let stride = operand.stride.filter(|_| !operand.is_shared());
             let ld = match operand.ld {
@@ -220,6 +217,21 @@ impl Bindings<'_> {
         let names = entry.parameters(self.problem()).into_iter().map(|parameter| parameter.name);
         format!("{function}({})", Vec::from_iter(names).join(", "))
     }
+}
+
+/// Expressions for the numbers of an operand's members, rows and columns.
+fn stored_shape(operand: &Operand) -> [String; 3] {
+    let mut shape = operand.dimensions().map(|it| it.map_or("1".into(), |it| it.to_string()));
+    if let Some(Grouping { size, elements }) = operand.grouping {
+        let factor = if elements > 1 { format!(" * {elements}") } else { String::new() };
+        shape[2] = format!("k.div_ceil({size}){factor}");
+    }
+    // A convolution's input is not m x k, and only its batch can be dynamic.
+    if operand.unfolding.is_some() {
+        let [_, rows, columns] = operand.shape([0_u64; 4]);
+        [shape[1], shape[2]] = [rows, columns].map(|size| size.to_string());
+    }
+    shape
 }
 
 fn parameter_docs(parameters: &[Parameter]) -> String {

@@ -56,7 +56,7 @@ impl Display for Module<'_> {
             let starts = answers.iter().map(|answer| image.add(answer.kernel.code())).collect();
             let bindings = Bindings { answers, starts };
             writeln!(f, "/// `{}`\n///", bindings.problem())?;
-            fleet.origins(index).iter().try_for_each(|origin| writeln!(f, "/// - {origin}"))?;
+            fleet.remarks(index).iter().try_for_each(|remark| writeln!(f, "/// - {remark}"))?;
             writeln!(f, "{ALLOW}\npub mod r#{symbol} {{\n{}}}\n", indented(&bindings))?;
         }
         writeln!(f, "{ALLOW}\n#[doc(hidden)]\nmod __runtime {{\n{}", indented(RUNTIME))?;

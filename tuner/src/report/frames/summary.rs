@@ -99,6 +99,7 @@ pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> Polar
     columns.extend([low, high]);
     columns.extend(race_columns(rows));
     columns.extend(library_columns(rows));
+    columns.push(column("needed_share", rows, |row| Some(row.subject.work?.needed_share())));
     DataFrame::new(rows.len(), columns)
 }
 

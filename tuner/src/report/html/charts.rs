@@ -24,11 +24,14 @@ pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
         Axis::logarithmic("GFLOP/s", all("gflops").chain(all("peak_gflops")).chain([peak / 4.0]));
     let ([left, right], [bottom, _]) = (x.ends(), y.ends());
     let slopes = Vec::from_iter(bandwidths.iter().map(|it| format!("{it:.0} GB/s")));
+    let needs_fewer = all("needed_share").any(|share| share < 1.0);
+    let above = " A convolution lies above the roof if it skips enough multiplications.";
     let caption = format!(
         "Roofline. The peak is {}. The slopes are the fastest and slowest \
-         reading of these operands: {}. A hollow dot is limited by memory.",
+         reading of these operands: {}. A hollow dot is limited by memory.{}",
         roofs.join(", "),
-        if slopes.is_empty() { "not measured".to_owned() } else { slopes.join(" and ") }
+        if slopes.is_empty() { "not measured".to_owned() } else { slopes.join(" and ") },
+        if needs_fewer { above } else { "" }
     );
 
     let mut plot = Plot::new(caption, x, y);
@@ -49,12 +52,17 @@ pub(super) fn roofline(summary: &[Row]) -> Option<Plot> {
     Some(plot)
 }
 
-/// The peak GFLOP/s for each element type, which is the second word of a problem's text.
+/// The peak GFLOP/s for each element type.
 fn peaks<'a>(summary: &[Row<'a>]) -> Vec<(&'a str, f64)> {
-    let types = grouped(summary, |row| row.text("problem").split(' ').nth(1).unwrap_or_default());
+    let types = grouped(summary, |row| element_type(row.text("problem")));
     let peak =
         |rows: Vec<Row>| rows.iter().filter_map(|it| it.number("peak_gflops")).reduce(f64::max);
     types.into_iter().filter_map(|(dtype, rows)| Some((dtype, peak(rows)?))).collect()
+}
+
+/// That is the second word of a product's text. A convolution's text names none.
+fn element_type(problem: &str) -> &str {
+    if problem.starts_with("conv ") { "f32" } else { problem.split(' ').nth(1).unwrap_or_default() }
 }
 
 /// The best so far against trials, and against time. An unraced winner has no speed-up to plot.

@@ -8,7 +8,7 @@ use tilewright_results::internal::Status;
 
 use self::remarks::{
     advice, former_defaults, gain_over_baseline, gain_over_default, gain_over_library,
-    remaining_time, unraced,
+    remaining_time, two_counts, unraced,
 };
 use super::cells::{Row, grouped, heaviest_first, rows};
 use crate::{speedup::NOT_RACED, units};
@@ -100,6 +100,7 @@ pub(crate) fn summary(summary: &DataFrame, most_rows: usize) -> Vec<Section> {
             gain_over_library(rows),
             gain_over_baseline(rows),
             remaining_time(rows),
+            two_counts(rows),
             unraced(rows),
             former_defaults(rows),
         ]

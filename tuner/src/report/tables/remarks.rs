@@ -3,6 +3,7 @@
 use tilewright_results::internal::listed;
 
 use crate::{
+    provider::Work,
     report::cells::{Row, heaviest_first},
     speedup::NOT_RACED,
     units,
@@ -32,6 +33,11 @@ pub(super) fn former_defaults(rows: &[Row]) -> Option<String> {
         "The default config has changed for {names}. These figures are against the former one, \
          and today's may be faster than the winner. The next `tune` races them."
     ))
+}
+
+pub(super) fn two_counts(rows: &[Row]) -> Option<String> {
+    let needs_fewer = |row: &Row| row.number("needed_share").is_some_and(|share| share < 1.0);
+    rows.iter().any(needs_fewer).then(|| Work::TWO_COUNTS.to_owned())
 }
 
 fn names(rows: &[Row], is_meant: fn(&&Row) -> bool) -> Option<String> {
