@@ -98,7 +98,7 @@ impl Build {
         Self { input, workloads, targets, threads: 1, cache, is_exact: false, misses, folder }
     }
 
-    /// Adds a CSV file, a shape or a built-in workload.
+    /// Adds a CSV file, a shape, a problem's text or a built-in workload.
     pub fn workload(mut self, source: impl AsRef<OsStr>) -> Self {
         self.workloads.push(source.as_ref().to_owned());
         self

@@ -1,6 +1,7 @@
 //! What Tilewright has measured: the database of trials, queries on it, and exported kernels.
 //!
-//! A build script starts from [`Build`], and a compiler from [`Winners`].
+//! A build script starts from [`Build`], and a compiler from [`Winners`]. The latter asks about a
+//! [`Problem`](kernels::Problem): a matrix product, or a [`Convolution`](kernels::Convolution).
 
 mod answer;
 mod build_script;

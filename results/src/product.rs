@@ -85,11 +85,15 @@ pub(crate) fn distance(a: &Problem, b: &Problem, conditions: [bool; 2]) -> f64 {
     // Whether a constant B is transposed no longer matters once it is packed.
     let flags = |p: &Problem| [p.trans_a, p.trans_b && !p.const_b, p.const_b];
     let flags = flags(a).into_iter().zip(flags(b)).map(|(a, b)| a != b);
-    let flags = flags.chain([a.loop_structure() != b.loop_structure()]);
+    // Either rules out Winograd's algorithm, and a dilation also spreads the loads.
+    let windows = |p: &Problem| p.conv.map_or(([1; 2], true), |it| (it.dilation, it.winograd));
+    let flags = flags.chain([a.loop_structure() != b.loop_structure(), windows(a) != windows(b)]);
     let differences = flags.chain(conditions).filter(|&differs| differs).count();
     let details = |p: &Problem| (p.batch, p.lda, p.ldb, p.ldc, p.b_scale, p.coefficients());
     let groups = |p: &Problem| (p.b_group, p.b_zero, p.scale_dtype);
-    let is_alike = details(a) == details(b) && groups(a) == groups(b) && a.epilogue == b.epilogue;
+    let is_alike = details(a) == details(b)
+        && groups(a) == groups(b)
+        && (&a.epilogue, a.conv) == (&b.epilogue, b.conv);
     let doublings: f64 = ratios(a, b).into_iter().map(f64::log2).sum();
     doublings + FLAG_DISTANCE * differences as f64 + if is_alike { 0.0 } else { DETAIL_DISTANCE }
 }

@@ -3,6 +3,7 @@
 mod blas;
 mod completions;
 mod consumers;
+mod convolutions;
 mod export;
 mod far;
 mod faults;

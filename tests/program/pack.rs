@@ -7,7 +7,7 @@ use crate::support::{Outcome, Sandbox};
 const ROW_PAIRS: &str = r#"--encoding {"inner_dims_pos":[0],"inner_tiles":[2]}"#;
 
 /// A `.npy` file of version 1.
-fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header =
         format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}}}");
     [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), data].concat()
@@ -18,7 +18,7 @@ fn bytes_3x2() -> Vec<u8> {
 }
 
 #[track_caller]
-fn assert_holds(sandbox: &Sandbox, name: &str, shape: &str, data: &[u8]) {
+pub fn assert_holds(sandbox: &Sandbox, name: &str, shape: &str, data: &[u8]) {
     let file = fs::read(sandbox.path(name)).unwrap();
     let (header, found) = file.split_at(file.iter().position(|&byte| byte == b'\n').unwrap() + 1);
     let header = String::from_utf8_lossy(header);

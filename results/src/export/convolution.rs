@@ -9,7 +9,7 @@ pub(super) fn definition(conv: &Convolution, uses_winograd: bool) -> Vec<String>
     let pairs = [conv.kernel, conv.stride, conv.dilation];
     let [kernel, stride, dilation] = pairs.map(|[down, across]| format!("{down}x{across}"));
     let window = format!(
-        "A convolution with a kernel of {kernel}, not flipped, a stride of {stride} and a dilation \
+        "A convolution with unflipped {kernel} filters, a stride of {stride} and a dilation \
          of {dilation}."
     );
     let rounding = "It uses Winograd's algorithm, which rounds differently from a direct sum.";
@@ -20,12 +20,8 @@ pub(super) fn definition(conv: &Convolution, uses_winograd: bool) -> Vec<String>
 
 fn padding(conv: &Convolution) -> Option<String> {
     let [top, left, bottom, right] = conv.pad;
-    (conv.pad != [0; 4]).then(|| {
-        format!(
-            "Pass the input without its padding of zeros: top {top}, left {left}, \
-             bottom {bottom}, right {right}."
-        )
-    })
+    let sides = format!("top {top}, left {left}, bottom {bottom}, right {right}");
+    (conv.pad != [0; 4]).then(|| format!("It pads the input with zeros itself: {sides}."))
 }
 
 fn groups(conv: &Convolution) -> Option<String> {

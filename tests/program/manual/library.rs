@@ -22,6 +22,22 @@ fn a_compiler_gets_an_answer() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
+fn a_compiler_asks_about_a_convolution() -> Result<(), Box<dyn Error>> {
+    use tilewright_results::kernels::{Convolution, Size};
+
+    let mut convolution = Convolution::new([64, 56, 56], 128, 3);
+    (convolution.stride, convolution.pad) = ([2; 2], [1; 4]);
+    let mut problem = Problem::convolution(convolution)?;
+    (problem.batch, problem.epilogue) = (Size::Static(8), "bias+relu".parse()?);
+
+    let winners = Winners::default();
+    let answer = winners.answer(&problem, &Query::new(winners.platform("host")?))?;
+    let text = "conv 8x64x56x56 filters=128 kernel=3 stride=2 pad=1 bias+relu";
+    assert_eq!(answer.problem.to_string(), text);
+    Ok(())
+}
+
+#[test]
 fn threads_share_an_unpacking() {
     let encoding =
         Encoding { inner_dims_pos: vec![0], inner_tiles: vec![7], ..Encoding::default() };

@@ -171,8 +171,8 @@ impl Arguments {
     /// Those of the workload that the format can take.
     fn items(&self, workload: &Workload) -> Result<Vec<Item>, Failure> {
         match self.format {
-            Format::Iree => callable_by("IREE", workload, IreeObstacle::of),
-            Format::Blas => callable_by("BLAS", workload, BlasObstacle::of),
+            Format::Iree => callable_by("IREE", workload.items(), IreeObstacle::of),
+            Format::Blas => callable_by_blas(workload),
             _ => Ok(workload.items().to_vec()),
         }
     }
@@ -187,13 +187,22 @@ impl Arguments {
     }
 }
 
+/// Those of [`callable_by`] BLAS. A convolution cannot be left to it as other problems are.
+fn callable_by_blas(workload: &Workload) -> Result<Vec<Item>, Failure> {
+    let (convolutions, products): (Vec<_>, Vec<_>) =
+        workload.items().iter().cloned().partition(|item| item.problem.conv.is_some());
+    let names = Vec::from_iter(convolutions.iter().map(|item| item.name.as_str()));
+    output::warn_of("BLAS has no convolution, so the library leaves out", &names);
+    callable_by("BLAS", &products, BlasObstacle::of)
+}
+
 /// The items without an obstacle, of which there must be one. Each other gets a warning.
 fn callable_by<O: Display>(
     caller: &str,
-    workload: &Workload,
+    items: &[Item],
     obstacle: fn(&Problem) -> Option<O>,
 ) -> Result<Vec<Item>, Failure> {
-    let mut items = workload.items().to_vec();
+    let mut items = items.to_vec();
     items.retain(|Item { name, problem, .. }| {
         let warn = |why: &O| output::warn(format_args!("{name} is left to {caller}: {why}"));
         obstacle(problem).inspect(warn).is_none()

@@ -93,7 +93,8 @@ impl Description for StoredProduct {
     }
 
     fn layouts(&self, config: &str) -> Option<Vec<Layout>> {
-        let kernel = generate(&self.problem, &config.parse().ok()?, self.isa).ok()?;
-        Some(layout::of(kernel.encodings()))
+        let config: Config = config.parse().ok()?;
+        let kernel = generate(&self.problem, &config, self.isa).ok()?;
+        Some(layout::of(kernel.encodings(), config.winograd))
     }
 }

@@ -10,13 +10,17 @@ const LEAST_SIDE: usize = 8;
 /// A path through more elements could not be followed.
 const MOST_ELEMENTS: usize = 2048;
 
-pub(super) fn of(encodings: &Encodings) -> Vec<Layout> {
+pub(super) fn of(encodings: &Encodings, uses_winograd: bool) -> Vec<Layout> {
+    let weights = match uses_winograd {
+        true => "One of the 16 positions of the transformed weights",
+        false => "One tap of the weights",
+    };
     let operands =
         [("A", "m x k", &encodings.a), ("B", "k x n", &encodings.b), ("C", "m x n", &encodings.c)];
     let corners = operands.into_iter().filter_map(|(name, axes, packed)| {
         let packed = packed.as_ref()?;
         match one_tap(&packed.encoding) {
-            Some(tap) => corner("A tap of B", "channels x filters", &tap, packed.element_type),
+            Some(tap) => corner(weights, "channels x filters", &tap, packed.element_type),
             None => corner(name, axes, &packed.encoding, packed.element_type),
         }
     });

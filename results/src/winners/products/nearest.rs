@@ -95,6 +95,10 @@ fn adapted(
         winner.hoist = default_config(problem, target).hoist;
     }
     let config = adapt_config(problem, target, &tuned.problem, &winner)?;
+    // Its other knobs were tuned for that algorithm, and say nothing of the direct one.
+    if winner.winograd && !config.winograd {
+        return None;
+    }
     let is_whole = [config.parts_batch, config.parts_m, config.parts_n] == [1; 3];
     Some(if is_whole {
         cut_for_threads(problem, &config, target.isa, query.threads)
