@@ -60,13 +60,13 @@ fn ambiguity<'a>(name: String, fitting: impl Iterator<Item = &'a Subject>) -> Re
 }
 
 /// The indices of the subjects, by every lower-case name that a baseline may use: a label, a
-/// symbol, the problem's text, or the shape at the start of a product's.
+/// symbol, the problem's text, or the shape at its start.
 fn places_by_name(subjects: &[Subject]) -> HashMap<String, Vec<usize>> {
     let mut places = HashMap::<_, Vec<usize>>::new();
     for (at, Subject { key, names, .. }) in subjects.iter().enumerate() {
         let description = key.problem.as_str();
-        let shape = description.split(' ').next().filter(|&it| it != "conv");
-        let names = names.iter().map(String::as_str).chain([description]).chain(shape);
+        let shape = description.split(' ').next().unwrap_or_default();
+        let names = names.iter().map(String::as_str).chain([description, shape]);
         for name in IndexSet::<_>::from_iter(names.map(str::to_lowercase)) {
             places.entry(name).or_default().push(at);
         }
