@@ -74,14 +74,7 @@ impl Item {
     /// An item of weight 1. With an empty label, it is named after its shape.
     pub fn new(label: &str, problem: Problem) -> Self {
         let label = if label.is_empty() { names::of_shape(&problem) } else { label.to_owned() };
-        Self {
-            name: names::identifier(&label),
-            label,
-            problem,
-            weight: 1.0,
-            hides_coefficients: false,
-            fusions: Vec::new(),
-        }
+        Self { name: names::identifier(&label), label, ..Self::unnamed(problem) }
     }
 
     /// An item for each epilogue that follows it, and itself for the calls that none follows.
