@@ -271,6 +271,15 @@ impl Problem {
         convolution.product()?.normalized()
     }
 
+    /// The convolution, unless this is a product or amounts to a plain one.
+    pub(crate) fn windowed(&self) -> Option<&Convolution> {
+        self.conv.as_ref().filter(|conv| !conv.is_pointwise())
+    }
+
+    pub(crate) fn allows_winograd(&self) -> bool {
+        self.conv.is_some_and(|conv| conv.winograd && conv.suits_winograd())
+    }
+
     /// Equal for problems whose configs mean the same: products, or convolutions that differ only
     /// in their sizes and their padding. An NHWC pointwise convolution counts as a product.
     #[doc(hidden)]

@@ -16,6 +16,7 @@ mod operands;
 mod quantization;
 mod size;
 mod text;
+mod work;
 
 use std::ops::Not;
 

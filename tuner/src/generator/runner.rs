@@ -9,7 +9,7 @@ use super::{
     buckets, code_size,
     limits::Measurer,
     settings::Settings,
-    slice, work,
+    slice,
     worker::{Client, Cores, Request, Setup, broken, sample_seconds},
 };
 use crate::{
@@ -150,7 +150,7 @@ impl<'a> KernelRunner<'a> {
 
     /// Refuses a time that cannot be true, even by a peak that is measured anew.
     fn check_plausible(&self, setup: &Setup, seconds: f64) -> Result<(), Trouble> {
-        let flops = setup.sizes.last().map_or(0.0, |&it| work::needed_flops(&setup.problem, it));
+        let flops = setup.sizes.last().map_or(0.0, |&it| setup.problem.needed_flops(it));
         for measure_again in [false, true] {
             if flops < PLAUSIBLE_OVER_PEAK * self.peak(measure_again)? * seconds {
                 return Ok(());

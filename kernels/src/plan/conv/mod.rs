@@ -21,7 +21,7 @@ pub(crate) use self::{
     winograd::{POSITIONS, WinogradPlan},
 };
 use super::{Illegal, Plan, Side};
-use crate::{Border, Config, Convolution, Encoding, Isa, Knob, Problem};
+use crate::{Border, Config, Encoding, Isa, Knob, Problem};
 
 /// The knobs that only a plain product has a use for.
 pub(crate) const PRODUCT_KNOBS: [Knob; 11] = [
@@ -43,17 +43,6 @@ pub(crate) const PRODUCT_KNOBS: [Knob; 11] = [
 pub(crate) enum ConvPlan<'a> {
     Direct(DirectPlan),
     Winograd(WinogradPlan<'a>),
-}
-
-impl Problem {
-    /// The convolution, unless this is a product or amounts to a plain one.
-    pub(crate) fn windowed(&self) -> Option<&Convolution> {
-        self.conv.as_ref().filter(|conv| !conv.is_pointwise())
-    }
-
-    pub(crate) fn allows_winograd(&self) -> bool {
-        self.conv.is_some_and(|conv| conv.winograd && conv.suits_winograd())
-    }
 }
 
 impl<'a> Plan<'a> {

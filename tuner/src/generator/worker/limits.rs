@@ -5,7 +5,7 @@
 use tilewright_kernels::internal::{Arena, Bandwidth, Calls, Peak, RunError};
 
 use super::{protocol::Setup, sampler::Sampler};
-use crate::{generator::work, race::Rounds};
+use crate::race::Rounds;
 
 const PEAK_TRIPS: usize = 100_000;
 const PEAK_ROUNDS: usize = 200;
@@ -40,10 +40,10 @@ impl LimitLoops {
     /// For a kernel with so many parts, which can keep no more threads busy.
     pub fn new(setup: &Setup, parts: usize) -> Result<Self, RunError> {
         let (problem, threads) = (&setup.problem, setup.threads.min(parts).max(1));
-        let ([a, b, c], is_cold) = (work::needed_bytes(problem), setup.cold_bytes > 0);
+        let ([a, b, c], is_cold) = (problem.needed_bytes(), setup.cold_bytes > 0);
         let bytes = if is_cold && problem.const_b { b } else { a + b + c }.div_ceil(threads as u64);
         let peak = Peak::new(setup.isa, problem)?;
-        let flops = work::needed_flops(problem, problem.largest_sizes());
+        let flops = problem.needed_flops(problem.largest_sizes());
         let trips = flops / peak.flops_per_trip / threads as f64;
         Ok(Self {
             trips: (trips as usize).clamp(1, MOST_TRIPS),

@@ -2,6 +2,8 @@
 //!
 //! It runs the same planner and lowering as `generate`, so it describes the code that runs.
 
+mod conv;
+
 use crate::{
     Config, ElementType, Entry, GroupEncodings, Illegal, Isa, Problem, Remainder, TypedEncoding,
     entry::Parameter,
@@ -19,6 +21,8 @@ pub fn explain(problem: &Problem, config: &Config, isa: Isa) -> Result<String, I
     let variants =
         plans.variants.iter().map(|(up_to, plan)| (format!(" of the variant up to {up_to}"), plan));
     for (which, plan) in [(String::new(), &plans.main)].into_iter().chain(variants) {
+        let algorithm = conv::algorithm(problem, plan);
+        sections.extend(algorithm.map(|lines| section(&format!("Convolution{which}"), lines)));
         sections.push(section(&format!("Tile{which}"), tile(plan)));
         sections.push(section(&format!("Layouts{which}"), layouts(problem, plan)));
         sections.push(section(&format!("Remainders{which}"), remainders(plan)));
@@ -117,7 +121,13 @@ fn layouts(problem: &Problem, plan: &Plan) -> Vec<String> {
         Some(encoding) => format!("{name}: {how}: {}", serde_json::json!(encoding)),
         None => format!("{name}: {how}"),
     };
-    let lines = [('A', mode(Side::A), a), ('B', mode(Side::B), b), ('C', results, c)].map(line);
+    let input = conv::input(plan);
+    let lines = [
+        ('A', input.as_deref().unwrap_or(mode(Side::A)), a),
+        ('B', mode(Side::B), b),
+        ('C', results, c),
+    ]
+    .map(line);
     lines.into_iter().chain(b_groups.into_iter().flat_map(group_layouts)).collect()
 }
 
@@ -142,7 +152,12 @@ fn remainders(plan: &Plan) -> Vec<String> {
     let dims = [
         ('M', plan.axes[Side::A].size, config.tile_m, config.remainder_m),
         ('N', plan.axes[Side::B].size, config.tile_n, config.remainder_n),
-        ('K', problem.k, plan.unit_k(), config.remainder_k),
+        (
+            'K',
+            problem.k,
+            plan.direct().map_or(plan.unit_k(), |_| config.tile_k),
+            config.remainder_k,
+        ),
     ];
     let mut lines = dims.map(line);
     for (line, axis) in lines.iter_mut().zip(plan.axes) {
