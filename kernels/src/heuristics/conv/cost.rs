@@ -1,0 +1,138 @@
+//! Estimates the cycles of a convolution's plan, only well enough to rank the plans of one problem.
+//!
+//! The tiles are estimated as a product's are. To that come the copies, the transforms, and the
+//! weights that do not stay in a cache.
+
+use crate::{
+    Config, Convolution, Packing, Problem, Target, TileOrder,
+    heuristics::cost::{Cache, Tiles, overlap},
+    plan::{AxisPlan, DirectPlan, POSITIONS, Plan, Side},
+};
+
+/// The cycles for copying a vector to the slice: as it is, transposed, and element by element.
+const COPY_CYCLES: [f64; 3] = [1.5, 3.5, 9.0];
+/// The cycles for each trip of the loops over channels and over the rows of the kernel.
+const TRIP_CYCLES: f64 = 2.0;
+/// The cycles for transforming one vector of channels, or of filters, of one patch.
+const TRANSFORM_CYCLES: f64 = 30.0;
+/// What broadcasting from the planes of an NCHW input costs, as a share, since each value lies in
+/// another cache line.
+const PLANES_PENALTY: f64 = 0.05;
+/// How much loads and arithmetic hinder each other, as in [`overlap`].
+const FRICTION: f64 = 0.4;
+/// What a byte from beyond the second level costs beside the multiply-adds that it overlaps with.
+const FAR_BYTE_CYCLES: f64 = 0.04;
+
+/// For one image.
+pub(in crate::heuristics) fn cycles(plan: &Plan, target: &Target) -> f64 {
+    match (plan.direct(), plan.winograd()) {
+        (Some(direct), _) => direct_cycles(plan, direct, target),
+        (_, Some(winograd)) => winograd_cycles(plan, &winograd.conv, target),
+        _ => f64::INFINITY,
+    }
+}
+
+fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
+    let (conv, config) = (&direct.conv, &plan.config);
+    let channels = conv.group_channels().next_multiple_of(plan.lanes.k_per_step());
+    let row = Problem { k: u64::from(channels * conv.taps()).into(), ..(*plan.problem).clone() };
+    let tiles: u32 =
+        plan.axes.map(|it| (it.size.largest() as u32).div_ceil(it.tile)).iter().product();
+    let trips = f64::from(tiles) * f64::from(channels.div_ceil(config.tile_k) * conv.kernel[0]);
+    let row = match direct.is_depthwise {
+        true => depthwise_cycles(plan, conv, target),
+        false => {
+            overlap(tile_cycles(plan, &row, target), streaming(plan, &row, target), FRICTION / 2.0)
+        }
+    };
+    let reads_planes = conv.is_planar()
+        && direct.slice.is_none()
+        && plan.lanes.side == Side::B
+        && conv.kernel[1] < plan.lanes.count;
+    let row = (row + TRIP_CYCLES * trips) * (1.0 + PLANES_PENALTY * f64::from(reads_planes));
+    let rows = f64::from(conv.output()[0]) * f64::from(direct.groups);
+    let passes = match config.tile_order {
+        TileOrder::Nm => blocks(&direct.outer[Side::A]),
+        _ => f64::from(conv.output()[0]) * f64::from(conv.output()[1].div_ceil(config.tile_m)),
+    };
+    rows * row + copying(plan, conv) + fetching(target, weight_bytes(conv), passes)
+}
+
+/// For one row of the output. A trip loads the weights of its taps and the pixels under them, and
+/// each of its sums waits for one multiply-add after another.
+fn depthwise_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
+    let (core, bytes, [_, across]) = (&target.core, plan.lanes.bytes(), conv.windows());
+    let [down, along] = plan.axes.map(|it| (it.size.largest() as u32).div_ceil(it.tile));
+    let (pixels, taps) = (across.output.div_ceil(down), f64::from(across.taps));
+    let vectors = f64::from(conv.channels.div_ceil(plan.lanes.count)) / f64::from(along);
+    let loads = taps + f64::from(across.reach(pixels).min(pixels * across.taps));
+    let adding = vectors * f64::from(pixels) * taps / core.multiply_adds.rate(bytes);
+    let busy = overlap(adding, vectors * loads / core.loads.rate(bytes), FRICTION);
+    let trip = overlap(busy, taps * f64::from(core.latency), FRICTION);
+    let outputs = tile_cycles(plan, &plan.problem, target);
+    f64::from(down) * f64::from(along) * f64::from(conv.kernel[0]) * trip + outputs
+}
+
+/// For the weights that the tiles of one row take from the second-level cache.
+fn streaming(plan: &Plan, row: &Problem, target: &Target) -> f64 {
+    let ([_, pixels, filters, depth], tile) = (row.largest_sizes().to_array(), plan.config.tile_m);
+    let reused =
+        if plan.config.tile_order == TileOrder::Nm { plan.config.tile_n.into() } else { filters };
+    let is_near = 4 * reused * depth <= Cache::first(target).bytes / 2;
+    let bytes = 4.0 * (filters as f64) * (depth as f64) * pixels.div_ceil(tile.into()) as f64;
+    if is_near { 0.0 } else { bytes / f64::from(target.core.cache_bandwidths[0]) }
+}
+
+fn winograd_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
+    let vectors = [conv.channels, conv.filters].map(|it| f64::from(it.div_ceil(plan.lanes.count)));
+    let transforms = plan.problem.m.largest() as f64 * (vectors[0] + vectors[1]) * TRANSFORM_CYCLES;
+    let weights = weight_bytes(conv) * f64::from(POSITIONS) / f64::from(conv.taps());
+    f64::from(POSITIONS) * tile_cycles(plan, &plan.problem, target)
+        + transforms
+        + copying(plan, conv)
+        + fetching(target, weights, blocks(&plan.axes[Side::A]))
+}
+
+fn tile_cycles(plan: &Plan, problem: &Problem, target: &Target) -> f64 {
+    let Plan { config, lanes, has_transposed_c, .. } = plan;
+    let config = &Config { pack_a: Packing::None, ..config.clone() };
+    let (lanes, has_transposed_c) = (*lanes, *has_transposed_c);
+    Tiles {
+        problem,
+        target,
+        config,
+        lanes,
+        has_transposed_c,
+        fringe: 0,
+        k_blocks: 1.0,
+        prefetches: 0.0,
+    }
+    .cycles()
+}
+
+fn blocks(axis: &AxisPlan) -> f64 {
+    let tiles = axis.size.largest().div_ceil(axis.tile.into());
+    axis.block.map_or(1, |block| tiles.div_ceil(block.into())) as f64
+}
+
+fn copying(plan: &Plan, conv: &Convolution) -> f64 {
+    let Some(slice) = plan.slice() else { return 0.0 };
+    let [down, across] = slice.sources;
+    let each = match (conv.is_planar(), slice.is_planar, across.stride) {
+        (false, false, _) | (true, true, 1) => COPY_CYCLES[0],
+        (false, true, _) | (true, false, 1) | (true, true, 2) => COPY_CYCLES[1],
+        _ => COPY_CYCLES[2],
+    };
+    let values = [down.output, across.output, across.taps, conv.channels].map(f64::from);
+    each * values.iter().product::<f64>() / f64::from(plan.lanes.count)
+}
+
+/// For so many passes over weights of this size.
+fn fetching(target: &Target, bytes: f64, passes: f64) -> f64 {
+    let is_far = bytes > Cache::second(target).bytes as f64;
+    FAR_BYTE_CYCLES * bytes * if is_far { passes } else { f64::from(target.is_cold) }
+}
+
+pub(super) fn weight_bytes(conv: &Convolution) -> f64 {
+    [4, conv.filters, conv.group_channels(), conv.taps()].map(f64::from).iter().product()
+}
