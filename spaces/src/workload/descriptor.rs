@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use tilewright_kernels::{Convolution, ImageLayout, Problem, ProblemError, Size};
+use tilewright_kernels::{Convolution, ImageLayout, Problem, Size};
 
 use super::findings::Skip;
 
@@ -116,22 +116,18 @@ impl Descriptor {
         (conv.pad, conv.groups, conv.layout) =
             ([top, left, bottom, right], count(self.groups)?, layout);
 
-        let mut problem = Problem::convolution(conv).map_err(invalid)?;
+        let mut problem = Problem::convolution(conv).map_err(Skip::of_convolution)?;
         if conv.output().map(i64::from) != [down.output, across.output] {
             return Err(Skip::new(CROPPED));
         }
         problem.batch = Size::Static(count(self.batch)?.into());
-        problem.normalized().map_err(invalid)
+        problem.normalized().map_err(Skip::of_convolution)
     }
 }
 
 fn count(number: i64) -> Result<u32, Skip> {
     // The problem's own limits refuse one that is too large.
     u32::try_from(number.min(u32::MAX.into())).map_err(|_| Skip::new(CROPPED))
-}
-
-fn invalid(error: ProblemError) -> Skip {
-    Skip(format!("a convolution, since {error}"))
 }
 
 impl Axis {

@@ -38,6 +38,11 @@ impl Skip {
     pub fn new(what: impl Into<String>) -> Self {
         Self(what.into())
     }
+
+    /// `From` gives that of a product.
+    pub fn of_convolution(error: ProblemError) -> Self {
+        Self(format!("a convolution, since {error}"))
+    }
 }
 
 impl From<ProblemError> for Skip {
@@ -66,8 +71,10 @@ impl<'a> Findings<'a> {
         line: usize,
         count: u64,
     ) -> Result<(), Cause> {
-        let normalized =
-            |it: Translation| Ok(Translation { problem: it.problem.normalized()?, ..it });
+        let normalized = |it: Translation| {
+            let skip = if it.problem.conv.is_some() { Skip::of_convolution } else { Skip::from };
+            Ok(Translation { problem: it.problem.normalized().map_err(skip)?, ..it })
+        };
         match outcome.and_then(normalized) {
             Ok(Translation { problem, calls, omitted, hides_coefficients, followed_by }) => {
                 let weight = calls * count as f64;

@@ -9,7 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
-use tilewright_kernels::{Convolution, Entry, Problem, Size};
+use tilewright_kernels::{Convolution, Entry, Epilogue, Problem, Size};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Item, add_up};
@@ -36,13 +36,14 @@ pub(super) fn of_shape(problem: &Problem) -> String {
     let [batch, m, n, k] = problem.dimensions().map(|size| size.to_string().replace("..", "to"));
     let batch = if problem.batch == Size::Static(1) { String::new() } else { batch + "x" };
     match &problem.conv {
-        Some(conv) => of_convolution(&batch, conv),
+        Some(conv) => of_convolution(&batch, conv, &problem.epilogue),
         None => format!("mm_{batch}{m}x{n}x{k}"),
     }
 }
 
-/// `conv_64x56x56_f128_k3`, and then the stride, the dilation and the groups unless they are 1.
-fn of_convolution(batch: &str, conv: &Convolution) -> String {
+/// `conv_64x56x56_f128_k3`, and then the stride, the dilation and the groups unless they are 1,
+/// and any epilogue. A network often has one shape with several epilogues.
+fn of_convolution(batch: &str, conv: &Convolution, epilogue: &Epilogue) -> String {
     let Convolution { channels, height, width, .. } = conv;
     let [filters, kernel, stride, dilation, _, groups, ..] = conv.settings();
     let mut name = format!("conv_{batch}{channels}x{height}x{width}_f{filters}_k{kernel}");
@@ -51,7 +52,7 @@ fn of_convolution(batch: &str, conv: &Convolution) -> String {
             name.extend([prefix, &value]);
         }
     }
-    name
+    if epilogue.0.is_empty() { name } else { format!("{name}_{epilogue}") }
 }
 
 /// The label with `_` for each other character, and a prefix if C would still refuse it.

@@ -36,7 +36,8 @@ pub(super) fn read(
     let reading = check(&operands, values).and_then(|()| {
         let conv = padded(named, &operands, &sizes[1..], steps)?;
         let [input, _, start] = operands.each_ref().map(|it| graph.id(it.value));
-        let mut problem = Problem::convolution(with_pad(conv, named, graph, input))?;
+        let conv = with_pad(conv, named, graph, input);
+        let mut problem = Problem::convolution(conv).map_err(Skip::of_convolution)?;
         problem.batch = sizes[0];
         if !values.facts(operands[2].value).is_blank {
             problem.epilogue.0.push(if is_broadcast_bias(named, graph, start) {
@@ -80,7 +81,10 @@ fn filters_dim(named: &NamedConvolution) -> Option<usize> {
 
 /// Down and across. A splat has one number for both.
 fn attribute(statement: &Statement, named: &NamedConvolution, name: &str) -> Option<[u32; 2]> {
-    let Some((_, rest)) = statement.text.split_once(name) else { return Some([1; 2]) };
+    let mut mentions = statement.rest().split(name).skip(1);
+    let Some(rest) = mentions.find(|it| it.trim_start().starts_with('=')) else {
+        return Some([1; 2]);
+    };
     let list = rest.split_once("dense<")?.1.split_once('>')?.0.trim_matches(['[', ']']);
     match list.split(',').map(|it| it.trim().parse().ok()).collect::<Option<Vec<u32>>>()?[..] {
         [across] if !named.dims[0].contains('h') => Some([1, across]),

@@ -36,18 +36,30 @@ pub(super) fn read(
     let inputs = statement.operands("ins")?;
     let [(_, result)] = statement.operands("outs")?[..] else { return None };
     let rank = result.strip_prefix("tensor<")?.strip_suffix("f32>")?.matches('x').count();
-    let binary = |name| (vec![Access::Identity; 2], vec![(name, vec![Term::In(0), Term::In(1)])]);
     let (accesses, body) = match name {
         "generic" => (accesses(&statement.text)?, body(&statement.text, inputs.len(), number)?),
-        "add" => binary("arith.addf"),
-        "mul" => binary("arith.mulf"),
-        "max" => binary("arith.maximumf"),
         "broadcast" => (vec![broadcast_access(statement, rank)?], Vec::new()),
-        _ => return None,
+        "elementwise" => binary(statement, statement.rest().split(['<', '>']).nth(1)?)?,
+        _ => binary(statement, name)?,
     };
     let is_whole = accesses.len() == inputs.len();
     let inputs = inputs.into_iter().map(|(value, _)| value).zip(accesses).collect();
     is_whole.then_some(Generic { inputs, body, rank })
+}
+
+/// A `linalg.elementwise` of this kind, or the operation that older releases of MLIR had for it.
+fn binary(statement: &Statement, kind: &str) -> Option<(Vec<Access>, Vec<BodyOperation>)> {
+    let name = match kind {
+        "add" => "arith.addf",
+        "mul" => "arith.mulf",
+        "max" | "max_signed" => "arith.maximumf",
+        _ => return None,
+    };
+    let accesses = match statement.text.contains("indexing_maps") {
+        true => accesses(&statement.text)?,
+        false => vec![Access::Identity; 2],
+    };
+    Some((accesses, vec![(name, vec![Term::In(0), Term::In(1)])]))
 }
 
 fn broadcast_access(statement: &Statement, rank: usize) -> Option<Access> {
@@ -58,8 +70,8 @@ fn broadcast_access(statement: &Statement, rank: usize) -> Option<Access> {
 
 /// Those of the inputs, if the result's is the identity.
 fn accesses(text: &str) -> Option<Vec<Access>> {
-    let (attributes, _) = text.split_once("ins")?;
-    let attributes: String = attributes.split_whitespace().collect();
+    let text: String = text.split_whitespace().collect();
+    let (attributes, _) = text.split_once("ins(")?;
     let access = |map: &str| {
         let (loops, rest) = map.split_once(")->(")?;
         match rest.split_once(')')?.0 {

@@ -102,7 +102,11 @@ impl Attempt<'_> {
                 self.uses += 1;
                 id == self.running
             }
-            Input::Previous => self.graph.nodes[id].uses == 1 && self.matches(earlier, id),
+            Input::Previous => {
+                // Layers may share the broadcast of a bias, which no kernel computes.
+                let is_computed = earlier.iter().any(|it| it.0.contains(&Input::Running));
+                (!is_computed || self.graph.nodes[id].uses == 1) && self.matches(earlier, id)
+            }
             Input::Splat(constant) => self.is_splat(id, constant),
             _ => true,
         }

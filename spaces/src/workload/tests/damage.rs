@@ -4,13 +4,14 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::*;
 
-const SAMPLES: [&str; 7] = [
+const SAMPLES: [&str; 8] = [
     benchdnn::SAMPLE,
     benchdnn::CONVOLUTIONS,
     convolution_log::SAMPLE,
     convolution_table::SAMPLE,
     mkl::SAMPLE,
     mlir::SAMPLE,
+    mlir_convolutions::SAMPLE,
     onednn::SAMPLE,
 ];
 

@@ -4,7 +4,7 @@ use super::*;
 
 pub const SAMPLE: &str = include_str!("samples/model.mlir");
 
-fn function(body: &str) -> String {
+pub fn function(body: &str) -> String {
     format!("func.func @f() {{\n{body}\n}}\n")
 }
 

@@ -7,6 +7,8 @@ mod convolution_table;
 mod damage;
 mod mkl;
 mod mlir;
+mod mlir_convolutions;
+mod mlir_epilogues;
 mod onednn;
 
 use super::*;
