@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 use crate::support::{Outcome, Sandbox};
 
 const MATMULS: usize = 18;
-const CPU: &str = "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu";
+pub const CPU: &str =
+    "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu";
 
 /// With `model.mlir`, and `input.mlir` for Tilewright to read.
 fn with_model() -> Sandbox {
@@ -136,10 +137,11 @@ fn each_matmul_that_is_left_to_iree_gets_its_reason() {
         ("half", "matmul", ["4x8xf32", "8x16xf16", "4x16xf32"]),
         ("missing", "matmul", ["5x8xf32", "8x16xf32", "5x16xf32"]),
         ("vector", "matvec", ["4x8xf32", "8xf32", "4xf32"]),
+        ("unusual", "matmul {note}", ["4x8xf32", "8x3xf32", "4x3xf32"]),
         ("narrow", "matmul", ["4x8xi8", "8x16xi8", "4x16xi8"]),
     ];
     sandbox.write("model.mlir", functions.map(function).concat());
-    sandbox.write("some.csv", "m,n,k,accumulate\n4,16,8,yes\n4,1,8,yes\n");
+    sandbox.write("some.csv", "m,n,k,accumulate\n4,16,8,yes\n4,1,8,yes\n4,3,8,yes\n");
     sandbox.run("export some.csv --format iree --out out");
     let verdicts = sandbox.run("iree-check model.mlir --export out --json").json();
     let reasons: Json = verdicts.iter().map(|it| json!([it["replaced"], it["reason"]])).collect();
@@ -148,7 +150,8 @@ fn each_matmul_that_is_left_to_iree_gets_its_reason() {
         [0, "it has a dynamic size"],
         [0, "its operands are neither both f32 nor both i8"],
         [0, "the export has no kernel for it"],
-        [0, "it is no plain linalg.matmul or batch_matmul, or has an unusual broadcast"],
+        [1, null],
+        [0, "no kernel has its epilogue, or it has unusual attributes or broadcasts"],
         [0, "skipped a product of i8 and i8 into i8 (once)"],
     ]);
     assert_eq!(reasons, expected);
@@ -187,13 +190,18 @@ fn an_export_names_what_it_leaves_to_iree() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "w.csv",
-        "name,m,n,k,ldc,epilogue\nplain,4,4,4,,\nwide,4,4,4,9,\nfused,4,4,4,,relu\n",
+        "name,m,n,k,ldc,epilogue\nplain,4,4,4,,\nwide,4,4,4,9,\nbrief,4,4,4,,relu\n\
+         fused,4,4,4,,bias+relu+add+relu+add\n",
     );
     let said = sandbox.run("export w.csv --format iree --out out").stderr;
     assert!(said.contains("wide is left to IREE: a tensor has no leading dimension"), "{said}");
-    assert!(said.contains("fused is left to IREE: a matmul of linalg has no epilogue"), "{said}");
+    assert!(
+        said.contains("fused is left to IREE: the spec matches no scales, and only short"),
+        "{said}"
+    );
     let spec = sandbox.read("out/iree-spec.mlir");
-    assert!(spec.contains("@plain_part") && !spec.contains("@wide") && !spec.contains("@fused"));
+    assert!(spec.contains("@plain_part") && spec.contains("@brief_part"));
+    assert!(!spec.contains("@wide") && !spec.contains("@fused"));
     sandbox.refuses("export 1..8x4x4 --format iree --out out", "for none of the problems");
     // The spec matches types alone, so this kernel would also get weights of 8 bits.
     sandbox.write("promised.csv", "m,n,k,dtype,b_bits\n4,4,4,i8,7\n");

@@ -13,6 +13,7 @@ mod fleet;
 mod foreign;
 mod interference;
 mod iree;
+mod iree_layers;
 mod later;
 mod limits;
 mod lock;

@@ -41,7 +41,7 @@ impl ConvolutionForm {
         };
         self.named.layout() == conv.layout
             && "ngcfyh".chars().all(|dim| dims.contains(dim) || !is_needed(dim))
-            && (conv.groups > 1 || !dims.contains('g'))
+            && (conv.groups > 1 || conv.channels == 1 || !dims.contains('g'))
     }
 
     fn attribute_spellings(&self) -> Vec<String> {

@@ -21,6 +21,15 @@ pub(super) struct Running {
     pub columns: Option<usize>,
 }
 
+impl Running {
+    /// Whether the step is a sum of two tensors of this type, which has no first operand. On a
+    /// vector, that includes a bias.
+    pub fn is_symmetric(&self, step: Step) -> bool {
+        matches!(step, Step::Add | Step::AddTransposed)
+            || (step == Step::Bias && self.tensor.shape.len() == 1)
+    }
+}
+
 /// Writes one step. The names of its values start with `stem`.
 pub(super) struct StepWriter<'a> {
     pub step: Step,

@@ -28,7 +28,7 @@ pub(super) fn preparation(types: &[Tensor]) -> String {
         types.iter().enumerate().map(one).collect::<String>()
             + &format!("%{stem} = transform.merge_handles {handles} : !op")
     };
-    let named = matches("named", &["linalg.broadcast", "linalg.add", "linalg.mul", "linalg.max"]);
+    let named = matches("named", &["linalg.broadcast", "linalg.elementwise"]);
     let users = matches("users", &["linalg.generic", "tensor.pad"]);
     formatdoc! {"
         {named}
@@ -57,10 +57,8 @@ fn sinking(element: &str) -> String {
 /// The rules that rewrite each other spelling of these steps as the first.
 pub(super) fn rules(steps: &[(Step, Running)]) -> Vec<Rule> {
     let mut rules = Vec::new();
-    // A sum has no first operand, so the rewrites match both of its orders.
-    for (step, running) in
-        steps.iter().filter(|(it, _)| !matches!(it, Step::Add | Step::AddTransposed))
-    {
+    // The rewrites match both orders of a symmetric step.
+    for (step, running) in steps.iter().filter(|(step, running)| !running.is_symmetric(*step)) {
         let writer = StepWriter { step: *step, running, stem: "step" };
         let mut spellings = StepWriter::spellings(*step).map(|it| it.operations);
         let usual = spellings.next().unwrap_or_default();

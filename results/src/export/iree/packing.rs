@@ -6,7 +6,7 @@ use tilewright_kernels::{Encoding, TileSwizzle, TypedEncoding};
 
 use super::{
     pattern::Pattern,
-    tensor::{Tensor, Value},
+    tensor::{Tensor, Value, list},
 };
 
 /// Winograd's F(2x2, 3x3) turns a filter `g` into `G g Gᵀ`. This is G.
@@ -51,19 +51,25 @@ pub(super) fn pack_filters(
     pack(body, &weights, &encoding.encoding)
 }
 
-/// One contraction with the Kronecker product of G with itself.
+/// One operation with G as two of its inputs. IREE would give a plain contraction a data-tiling
+/// encoding, and then evaluate it only as the module loads.
 fn transform(body: &mut Pattern, Value { name, tensor }: &Value) -> Value {
-    let factors = FILTER_TRANSFORM
-        .map(|down| FILTER_TRANSFORM.map(|across| down.map(|y| across.map(|x| y * x))));
     let to = Tensor { shape: [&tensor.shape[..3], &[4, 4]].concat(), ..*tensor };
     let zeros = body.splat("untransformed", to.shape.clone(), 0.0);
     body.operations
-        .push(format!("%factors = arith.constant dense<{factors:?}> : tensor<4x4x3x3xf32>"));
-    let map = |results: &str| format!("affine_map<(g, f, c, i, j, y, x) -> ({results})>");
+        .push(format!("%g = arith.constant dense<{FILTER_TRANSFORM:?}> : tensor<4x3xf32>"));
+    let map = |results| format!("affine_map<(g, f, c, i, j, y, x) -> ({results})>");
+    let maps = list(["g, f, c, y, x", "i, y", "j, x", "g, f, c, i, j"].map(map));
+    let kinds = [&["parallel"; 5][..], &["reduction"; 2]].concat();
     let operation = formatdoc! {"
-        linalg.contract indexing_maps = [{}, {}, {}]
-            ins({name}, %factors : {tensor}, tensor<4x4x3x3xf32>) outs({zeros}) -> {to}",
-        map("g, f, c, y, x"), map("i, j, y, x"), map("g, f, c, i, j"),
+        linalg.generic {{indexing_maps = [{maps}], iterator_types = {kinds:?}}}
+            ins({name}, %g, %g : {tensor}, tensor<4x3xf32>, tensor<4x3xf32>) outs({zeros}) {{
+        ^bb0(%weight: f32, %down: f32, %across: f32, %partial: f32):
+          %factor = arith.mulf %down, %across : f32
+          %term = arith.mulf %weight, %factor : f32
+          %total = arith.addf %partial, %term : f32
+          linalg.yield %total : f32
+        }} -> {to}",
     };
     body.define("transformed", to, &operation)
 }

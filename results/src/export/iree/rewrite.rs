@@ -134,7 +134,7 @@ impl<'a> Writer<'a, '_> {
     /// Each choice of the operand at which each of those steps takes the running value.
     fn chains(&self) -> Vec<Vec<usize>> {
         self.steps().iter().fold(vec![Vec::new()], |chains, step| {
-            let places = if matches!(step, Step::Add | Step::AddTransposed) { 0..2 } else { 0..1 };
+            let places = if self.running.is_symmetric(*step) { 0..2 } else { 0..1 };
             places
                 .flat_map(|place| chains.iter().map(move |it| [&it[..], &[place]].concat()))
                 .collect()

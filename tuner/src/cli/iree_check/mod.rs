@@ -94,7 +94,12 @@ impl Arguments {
             output::line(format_args!("replaced {replaced} of {all} {noun}"))?;
         }
         match (replaced, all) {
-            (_, 0) => Err(Failure::failed("the model has no matmul that a kernel could replace")),
+            (_, 0) => Err(Failure::failed(
+                "the model has no matmul that a kernel could replace, and no such convolution",
+            )),
+            (0, _) if Verdict::noun(verdicts) != "matmuls" => {
+                Err(Failure::failed("no matmul or convolution was replaced"))
+            }
             (0, _) => Err(Failure::failed("no matmul was replaced")),
             _ => Ok(()),
         }
