@@ -41,7 +41,8 @@ class Graph:
     def conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
         weights = self.weights[f"{name}.weight"]
         gain, shift, mean, variance = (
-            self.weights[f"{norm}.{part}"] for part in ["weight", "bias", "running_mean", "running_var"]
+            self.weights[f"{norm}.{part}"]
+            for part in ["weight", "bias", "running_mean", "running_var"]
         )
         scale = gain / np.sqrt(variance + EPSILON)
         folded = self.constant(weights * scale[:, None, None, None])
