@@ -5,8 +5,8 @@
 
 use super::{default::ranked, default_config, knob_values};
 use crate::{
-    Config, Illegal, Knob, OuterOrder, Packing, PartialConfig, Problem, Remainder, Target, Value,
-    canonical,
+    Border, Config, Illegal, Knob, OuterOrder, Packing, PartialConfig, Problem, Remainder, Target,
+    Value, canonical,
 };
 
 /// The most knobs that a repair changes, and the most configs that it tries from one start.
@@ -110,6 +110,10 @@ fn with_prerequisites(given: &PartialConfig, base: &Config) -> Result<Config, Il
     if wanted.fuse_pad {
         [base.remainder_m, base.remainder_n, base.remainder_k] = [Remainder::Pad; 3];
         [base.pack_a, base.pack_b] = [Packing::None; 2];
+    }
+    if given.knobs.0.get(&Knob::PackA) == Some(&Packing::None.into()) {
+        // A padded border lives in a slice.
+        base.border = Border::Peel;
     }
     if wanted.remainder_k == Remainder::Pad && base.tile_k == 1 {
         (base.tile_k, base.unroll_k) = (4, 1);

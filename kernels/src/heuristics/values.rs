@@ -149,6 +149,10 @@ fn window_numbers(
             let width = conv.kernel[1].min(FULL_UNROLL_LIMIT as u32);
             powers(if layout.winograd { 8 } else { width }).chain([width]).collect()
         }
+        // Groups share no input, so even a block of one repeats no work.
+        Knob::BlockN if conv.groups > 1 => {
+            powers(conv.filters - 1).filter(|&it| it >= conv.group_filters()).chain([0]).collect()
+        }
         _ => return None,
     })
 }

@@ -183,6 +183,11 @@ pub(crate) enum Op {
         unit: u32,
         high: bool,
     },
+    /// Within each segment, the even 32-bit lanes of the left input and then the odd ones of the
+    /// right.
+    Unzip(Vreg, Vreg),
+    /// The low halves of all segments, and then their high halves.
+    GatherHalves(Vreg),
     Binary(BinaryOp, Vreg, Source),
     /// The sums of adjacent lanes of the left input, then of the right one.
     PairSum(Vreg, Vreg),

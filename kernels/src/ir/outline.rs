@@ -112,7 +112,11 @@ fn operation_name(op: Op, ty: Type) -> String {
         Op::Load { .. } | Op::Insert { .. } => "load",
         Op::LoadMasked { .. } => "masked load",
         Op::Broadcast { .. } | Op::SplatScalar(_) => "broadcast",
-        Op::Concat(..) | Op::UpperHalf(_) | Op::Zip { .. } => "shuffle",
+        Op::Concat(..)
+        | Op::UpperHalf(_)
+        | Op::Zip { .. }
+        | Op::Unzip(..)
+        | Op::GatherHalves(_) => "shuffle",
         Op::PairSum(..) | Op::WideningPairSum(_) => "pair sum",
         Op::Shift { .. } => "shift",
         Op::Narrow(..) => "narrow",

@@ -53,11 +53,13 @@ impl Uses for Op {
             }
             Self::Broadcast { from: source, .. } | Self::Convert { source, .. } => (None, source),
             Self::UpperHalf(value)
+            | Self::GatherHalves(value)
             | Self::Narrow(value, _)
             | Self::WideningPairSum(value)
             | Self::Shift { value, .. } => (None, Source::Reg(value)),
             Self::Concat(left, right)
             | Self::PairSum(left, right)
+            | Self::Unzip(left, right)
             | Self::Zip { left, right, .. } => (Some(left), Source::Reg(right)),
             Self::Binary(_, left, right)
             | Self::Product(_, left, right)

@@ -139,6 +139,35 @@ impl Builder {
         })
     }
 
+    /// As [`Self::read_lanes`], from every other 32-bit element. That takes one more register. The
+    /// lanes are out of order until [`Self::sort_lanes`], which a sum of such vectors needs just once.
+    ///
+    /// The second load starts one element early, so that nothing past the last lane's is read.
+    pub fn read_every_other(
+        &mut self,
+        from: Address,
+        lanes: Range<u32>,
+        ty: Type,
+        masks: bool,
+    ) -> Vreg {
+        let count = ty.lanes();
+        let [left, right] = [0, count - 1].map(|first| {
+            let [start, end] =
+                [2 * lanes.start, 2 * lanes.end - 1].map(|it| it.saturating_sub(first).min(count));
+            if start == end {
+                return self.vector(ty, Op::Zero);
+            }
+            let half =
+                self.read_lanes(from.plus(first * ty.element.bytes()), start..end, ty, masks);
+            self.in_register(ty, half)
+        });
+        self.vector(ty, Op::Unzip(left, right))
+    }
+
+    pub fn sort_lanes(&mut self, ty: Type, value: Vreg) -> Vreg {
+        if ty.bytes > SEGMENT { self.vector(ty, Op::GatherHalves(value)) } else { value }
+    }
+
     /// Reads these bytes into the same places of a vector. They are whole lanes.
     fn load_span(&mut self, from: Address, span: Range<u32>) -> Vreg {
         let half = span.end.next_power_of_two() / 2;

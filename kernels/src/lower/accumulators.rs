@@ -281,11 +281,10 @@ impl<'a> Accumulators<'a> {
             return (Source::Reg(decoder.read(b, view, Chunk { start, len }, k)), ty);
         }
         let from = view.address(b, [range.map_or(index as u32, |range| range.start), k]);
-        if let Some(LaneRange { start, len, is_masked, .. }) = range.filter(|_| !view.is_padded)
-            && let Some(readable) = self.readable(side, Chunk { start, len })
+        if let Some(range) = range.filter(|_| !view.is_padded)
+            && let Some(pixels) = self.pixels(b, side, from, range, ty)
         {
-            let masks = is_masked || self.plan.config.border == Border::Mask;
-            return (b.read_lanes(from, readable, ty, masks), ty);
+            return (pixels, ty);
         }
         let source = match (range.filter(|_| !lanes.is_dot), valid_k) {
             (Some(LaneRange { start, wrap: Some(wrap), .. }), _) => {
@@ -314,6 +313,23 @@ impl<'a> Accumulators<'a> {
             (None, _) => self.broadcast_row(b, from, view.element, valid_k, ty),
         };
         (source, ty)
+    }
+
+    /// A vector of a convolution's input, if that has a stride or reaches into the padding.
+    fn pixels(
+        &self,
+        b: &mut Builder,
+        side: Side,
+        from: Address,
+        LaneRange { start, len, is_masked, .. }: LaneRange,
+        ty: Type,
+    ) -> Option<Source> {
+        let readable = self.readable(side, Chunk { start, len });
+        let masks = is_masked || self.plan.config.border == Border::Mask;
+        Some(match self.plan.reads_every_other() {
+            true => Source::Reg(b.read_every_other(from, readable.unwrap_or(0..len), ty, masks)),
+            false => b.read_lanes(from, readable?, ty, masks),
+        })
     }
 
     /// Broadcasts one row's values of K for this step across a vector.
@@ -360,6 +376,7 @@ impl<'a> Accumulators<'a> {
         }
         let sets = self.sums.iter().filter_map(|set| set[row][range]);
         let sum = sets.reduce(|sum, set| b.binary(ty, BinaryOp::Add, sum, set))?;
+        let sum = if self.plan.reads_every_other() { b.sort_lanes(ty, sum) } else { sum };
         Some(self.short_mac().map_or(sum, |_| b.vector(ty, Op::WideningPairSum(sum))))
     }
 }

@@ -66,7 +66,7 @@ impl Plan<'_> {
         let side = self.lanes.side;
         let vectors = self.axes[side].tile / self.axes[side].per_vector;
         let sums = self.axes[side.other()].tile * (vectors * self.sets() + 1);
-        sums + 1 + self.decoding_registers(vectors)
+        sums + 1 + self.decoding_registers(vectors) + u32::from(self.reads_every_other())
     }
 
     /// The accumulators for each vector of results. A fold has partial sums beside the totals,
@@ -150,19 +150,21 @@ impl Plan<'_> {
 
     /// The registers for the inputs of a convolution's step, given those for a product's. A
     /// depthwise one keeps the weights of a trip, and a vector that ends in the padding is loaded
-    /// under a mask or in pieces.
+    /// under a mask or in pieces. At a stride of 2, each vector comes from two.
     fn window_inputs(&self, inputs: u32) -> u32 {
         let Some(direct) = self.direct() else { return inputs };
         let is_cut = self.lanes.side == Side::A
             && direct.slice.is_none()
             && direct.conv.windows()[1].has_border();
+        let pieces = (self.lanes.bytes() / SEGMENT).ilog2();
         match self.config.border {
             _ if direct.is_depthwise => {
                 let has_pieces = has_remainder(self.problem.n, self.lanes.count);
                 self.config.unroll_k + 1 + u32::from(has_pieces)
             }
+            _ if self.reads_every_other() => inputs + 1 + pieces.max(1),
             Border::Mask => inputs + 1,
-            _ if is_cut => inputs + (self.lanes.bytes() / SEGMENT).ilog2(),
+            _ if is_cut => inputs + pieces,
             _ => inputs,
         }
     }

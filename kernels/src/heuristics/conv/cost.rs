@@ -13,6 +13,8 @@ use crate::{
 const COPY_CYCLES: [f64; 3] = [1.5, 3.5, 9.0];
 /// The cycles for each trip of the loops over channels and over the rows of the kernel.
 const TRIP_CYCLES: f64 = 2.0;
+/// What its second load and its shuffle add to a vector that is read at a stride of 2.
+const UNZIP_CYCLES: f64 = 0.7;
 /// The cycles for transforming one vector of channels, or of filters, of one patch.
 const TRANSFORM_CYCLES: f64 = 30.0;
 /// What broadcasting from the planes of an NCHW input costs, as a share, since each value lies in
@@ -49,13 +51,14 @@ fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
         && direct.slice.is_none()
         && plan.lanes.side == Side::B
         && conv.kernel[1] < plan.lanes.count;
-    let row = (row + TRIP_CYCLES * trips) * (1.0 + PLANES_PENALTY * f64::from(reads_planes));
+    let row = (row + TRIP_CYCLES * trips + unzipping(plan, conv))
+        * (1.0 + PLANES_PENALTY * f64::from(reads_planes));
     let rows = f64::from(conv.output()[0]) * f64::from(direct.groups);
     let passes = match config.tile_order {
         TileOrder::Nm => blocks(&direct.outer[Side::A]),
         _ => f64::from(conv.output()[0]) * f64::from(conv.output()[1].div_ceil(config.tile_m)),
     };
-    rows * row + copying(plan, conv) + fetching(target, weight_bytes(conv), passes)
+    with_fetching(rows * row + copying(plan, conv), target, weight_bytes(conv), passes)
 }
 
 /// For one row of the output. A trip loads the weights of its taps and the pixels under them, and
@@ -73,6 +76,15 @@ fn depthwise_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     f64::from(down) * f64::from(along) * f64::from(conv.kernel[0]) * trip + outputs
 }
 
+/// For the vectors that the tiles of one row read in place at a stride of 2.
+fn unzipping(plan: &Plan, conv: &Convolution) -> f64 {
+    let vectors = conv.output()[1].div_ceil(plan.lanes.count);
+    let panels = conv.group_filters().div_ceil(plan.config.tile_n);
+    let count: f64 =
+        [vectors, panels, conv.group_channels(), conv.taps()].map(f64::from).iter().product();
+    UNZIP_CYCLES * count * f64::from(plan.reads_every_other())
+}
+
 /// For the weights that the tiles of one row take from the second-level cache.
 fn streaming(plan: &Plan, row: &Problem, target: &Target) -> f64 {
     let ([_, pixels, filters, depth], tile) = (row.largest_sizes().to_array(), plan.config.tile_m);
@@ -87,10 +99,9 @@ fn winograd_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     let vectors = [conv.channels, conv.filters].map(|it| f64::from(it.div_ceil(plan.lanes.count)));
     let transforms = plan.problem.m.largest() as f64 * (vectors[0] + vectors[1]) * TRANSFORM_CYCLES;
     let weights = weight_bytes(conv) * f64::from(POSITIONS) / f64::from(conv.taps());
-    f64::from(POSITIONS) * tile_cycles(plan, &plan.problem, target)
-        + transforms
-        + copying(plan, conv)
-        + fetching(target, weights, blocks(&plan.axes[Side::A]))
+    let products = f64::from(POSITIONS) * tile_cycles(plan, &plan.problem, target);
+    let busy = products + transforms + copying(plan, conv);
+    with_fetching(busy, target, weights, blocks(&plan.axes[Side::A]))
 }
 
 fn tile_cycles(plan: &Plan, problem: &Problem, target: &Target) -> f64 {
@@ -127,10 +138,11 @@ fn copying(plan: &Plan, conv: &Convolution) -> f64 {
     each * values.iter().product::<f64>() / f64::from(plan.lanes.count)
 }
 
-/// For so many passes over weights of this size.
-fn fetching(target: &Target, bytes: f64, passes: f64) -> f64 {
+/// The `busy` cycles, with so many passes over weights of this size. A small image waits for those.
+fn with_fetching(busy: f64, target: &Target, bytes: f64, passes: f64) -> f64 {
     let is_far = bytes > Cache::second(target).bytes as f64;
-    FAR_BYTE_CYCLES * bytes * if is_far { passes } else { f64::from(target.is_cold) }
+    let fetched = bytes * if is_far { passes } else { f64::from(target.is_cold) };
+    (busy + FAR_BYTE_CYCLES * fetched).max(fetched / f64::from(target.core.cache_bandwidths[1]))
 }
 
 pub(super) fn weight_bytes(conv: &Convolution) -> f64 {

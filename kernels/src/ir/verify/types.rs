@@ -110,7 +110,13 @@ impl Rule {
                 let most = if let Source::Reg(_) = from { SEGMENT / 2 } else { ty.bytes };
                 piece(bytes, 0, most).and(self.source(from, own))
             }
-            Op::Concat(left, right) | Op::PairSum(left, right) => self.take([left, right], own),
+            Op::Concat(left, right) | Op::PairSum(left, right) | Op::Unzip(left, right) => {
+                self.take([left, right], own)
+            }
+            Op::GatherHalves(value) => {
+                let fault = Fault::Unsupported("gathering the halves of one segment");
+                require(ty.bytes > SEGMENT, fault).and(self.take([value], own))
+            }
             Op::UpperHalf(value) => {
                 self.width(Type { bytes: 2 * ty.bytes, ..ty }).and(self.take([value], own))
             }

@@ -29,6 +29,8 @@ const LD1R: u32 = 0x4d40_c000;
 const LD1_LANE: u32 = 0x0d40_0000;
 const ST1_LANE: u32 = 0x0d00_0000;
 const ZIP: [u32; 2] = [0x4e00_3800, 0x4e00_7800];
+const UZP1_32: u32 = 0x4e80_1800;
+const REV64_32: u32 = 0x4ea0_0800;
 
 // Arithmetic, on `f32` and on `i32`. One more bit turns the former into `f64`.
 const ADD: [u32; 2] = [0x4e20_d400, 0x4ea0_8400];
@@ -111,6 +113,10 @@ impl Emitter<'_> {
                 let opcode = ZIP[usize::from(high)] | unit.ilog2() << 22;
                 self.binary(opcode, to, ty, left, Source::Reg(right));
             }
+            Op::Unzip(left, right) => {
+                self.chain(&[REV64_32], SPARE, self.physical(right));
+                self.asm.op(UZP1_32, [to.0, self.physical(left).0, SPARE.0]);
+            }
             Op::Binary(op, left, right) => {
                 self.binary(arithmetic(op, ty.element), to, ty, left, right)
             }
@@ -137,6 +143,7 @@ impl Emitter<'_> {
             | Op::StaticMask(_)
             | Op::LoadMasked { .. }
             | Op::Concat(..)
+            | Op::GatherHalves(_)
             | Op::UpperHalf(_) => {
                 unreachable!("the traits rule out {op:?}")
             }

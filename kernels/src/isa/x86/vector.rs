@@ -17,7 +17,7 @@ const MASK: Register = Register::K1;
 /// The register that AVX-512 keeps from the allocator.
 const SPARE: usize = 31;
 
-/// Selects the 64-bit pieces 0, 2, 1, 3.
+/// Selects the pieces 0, 2, 1, 3.
 const EVEN_THEN_ODD: Arg = Arg::Imm(0b11_01_10_00);
 
 fn register(number: usize, bytes: u32) -> Arg {
@@ -89,6 +89,11 @@ impl Emitter {
             Op::Zip { left, right, unit, high } => {
                 self.binary(zip(unit, high), to, ty, left, Source::Reg(right));
             }
+            Op::Unzip(left, right) => {
+                let [left, right] = [left, right].map(|it| self.physical(it, ty.bytes));
+                self.asm.op(Vshufps, &[to, left, right, EVEN_THEN_ODD]);
+            }
+            Op::GatherHalves(value) => self.gather_halves(to, ty, self.physical(value, ty.bytes)),
             Op::Binary(op, left, right) => {
                 self.binary(self.arithmetic(op, ty.element), to, ty, left, right)
             }
@@ -212,13 +217,19 @@ impl Emitter {
         } else {
             self.asm.op(by_element(ty.element, [Vhaddps, Vhaddpd, Vphaddd]), &[to, left, right]);
         }
-        if ty.bytes == 32 {
-            self.asm.op(Vpermpd, &[to, to, EVEN_THEN_ODD]);
-        } else if ty.bytes == 64 {
-            let order = self.asm.constant(&[0, 2, 4, 6, 1, 3, 5, 7]);
-            self.asm.op(Vpmovzxbq, &[spare, order]);
-            self.asm.op(Vpermpd, &[to, spare, to]);
+        if ty.bytes > SEGMENT {
+            self.gather_halves(to, ty, to);
         }
+    }
+
+    fn gather_halves(&mut self, to: Arg, ty: Type, value: Arg) {
+        if ty.bytes == 32 {
+            return self.asm.op(Vpermpd, &[to, value, EVEN_THEN_ODD]);
+        }
+        let (spare, order) = (register(SPARE, ty.bytes), [0, 2, 4, 6, 1, 3, 5, 7]);
+        let order = self.asm.constant(&order);
+        self.asm.op(Vpmovzxbq, &[spare, order]);
+        self.asm.op(Vpermpd, &[to, spare, value]);
     }
 
     fn convert(&mut self, to: Arg, ty: Type, from: ElementType, source: Source) {

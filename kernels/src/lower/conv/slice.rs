@@ -6,7 +6,7 @@
 use super::image::Image;
 use crate::{
     ElementType::F32,
-    ir::{Builder, CACHE_LINE, Int, Op, SEGMENT, Type, Vreg},
+    ir::{Builder, CACHE_LINE, Int, Op, Type},
     lower::{
         copy::{Transfer, copy_tile},
         extent::Extent,
@@ -109,34 +109,20 @@ impl SlicePacker<'_> {
         });
     }
 
-    /// Copies every other element of one row, for a stride of 2. The last vector starts early and
-    /// takes the odd elements, so that nothing past the last one is read.
+    /// Copies every other element of one row, for a stride of 2. The last vector starts early, so
+    /// it is whole too.
     fn copy_even(&self, b: &mut Builder, views: [View; 2], columns: u32) {
-        let lanes = self.vector_type().lanes();
-        let copy = |b: &mut Builder, [from, to]: [View; 2], is_odd: bool| {
-            let value = self.every_other(b, from.base - u32::from(is_odd) * F32.bytes(), is_odd);
-            let address = to.address(b, [0, 0]);
-            b.store_bytes(value, address, self.vector_bytes);
+        let (ty, lanes) = (self.vector_type(), self.vector_type().lanes());
+        let copy = |b: &mut Builder, views: [View; 2]| {
+            let [from, to] = views.map(|view| view.address(b, [0, 0]));
+            let unsorted = b.read_every_other(from, 0..lanes, ty, false);
+            let value = b.sort_lanes(ty, unsorted);
+            b.store_bytes(value, to, self.vector_bytes);
         };
         let whole = (columns - 1) / lanes * lanes;
-        walk(b, 0, whole.into(), lanes, views, |b, views, _| copy(b, views, false));
+        walk(b, 0, whole.into(), lanes, views, |b, views, _| copy(b, views));
         let last = views.map(|view| view.moved(b, 0, (columns - lanes).into()));
-        copy(b, last, true);
-    }
-
-    /// The even or the odd elements of two vectors' worth. Two perfect shuffles sort a pair of
-    /// segments into those, so the loads deal the segments to two registers in turn.
-    fn every_other(&self, b: &mut Builder, start: Int, is_odd: bool) -> Vreg {
-        let ty = self.vector_type().untyped();
-        let [left, right] = [0, SEGMENT].map(|first| {
-            let offsets = (first..2 * ty.bytes).step_by(2 * SEGMENT as usize);
-            let segments = Vec::from_iter(offsets.map(|offset| b.address(start, offset.into())));
-            b.load_segments(ty, 0, &segments)
-        });
-        let unit = F32.bytes();
-        let [left, right] =
-            [false, true].map(|high| b.vector(ty, Op::Zip { left, right, unit, high }));
-        b.vector(ty, Op::Zip { left, right, unit, high: is_odd })
+        copy(b, last);
     }
 
     fn vector_type(&self) -> Type {

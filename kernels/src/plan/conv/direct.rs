@@ -163,13 +163,13 @@ impl DirectPlan {
     }
 
     fn check_in_place(&self, plan: &Plan) -> Result<(), Illegal> {
-        let (along, is_adjacent) = match plan.lanes.side {
-            Side::A => ("pixels", self.conv.is_planar() && self.conv.stride[1] == 1),
+        let (along, is_close) = match plan.lanes.side {
+            Side::A => ("pixels", self.conv.is_planar() && self.conv.stride[1] <= 2),
             Side::B if plan.lanes.k_per_step() == 1 && !self.is_depthwise => return Ok(()),
             Side::B => ("channels", !self.conv.is_planar()),
         };
         require!(
-            is_adjacent,
+            is_close,
             [Knob::PackA, Knob::Vectorize],
             "vectors of the input run along its {along}, which lie apart, so pack_a must be block"
         );

@@ -74,6 +74,12 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether vectors of pixels are read in place at a stride of 2.
+    pub fn reads_every_other(&self) -> bool {
+        self.lanes.side == Side::A
+            && self.direct().is_some_and(|it| it.slice.is_none() && it.conv.stride[1] == 2)
+    }
+
     /// The plan of the tiles that are stored to C.
     pub fn for_results(&self) -> &Self {
         self.winograd().map_or(self, |winograd| &winograd.results)
