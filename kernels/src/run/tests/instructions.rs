@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions};
 use strum::VariantArray;
 
-use super::properties::samples;
+use super::{convolutions, properties::samples};
 use crate::{Entry, Isa, kernel::encode, lower::lower, plan::Plans};
 
 /// What an instruction needs beyond what every CPU with AVX has, named as in [`Isa::features`].
@@ -21,7 +21,7 @@ fn extension(feature: CpuidFeature) -> Option<String> {
 fn x86_kernels_use_exactly_the_features_of_their_target() {
     for &isa in Isa::VARIANTS.iter().filter(|isa| isa.features().contains(&"avx2")) {
         let mut unused: BTreeSet<&str> = isa.features().iter().copied().collect();
-        for (sample, _, name) in samples(isa, 150) {
+        for (sample, _, name) in samples(isa, 150).chain(convolutions::samples(isa, 60)) {
             let plans = Plans::new(&sample.problem, &sample.config, isa).unwrap();
             for entry in Entry::of(&sample.problem) {
                 let code = encode(&lower(&plans, entry), isa).unwrap();

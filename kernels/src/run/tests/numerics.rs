@@ -87,6 +87,17 @@ fn nan_and_infinity_propagate_and_stay_in_place() {
     }
 }
 
+/// Winograd's transforms mix the pixels of several windows.
+#[test]
+fn a_nan_stays_in_the_windows_that_hold_it() {
+    let problem: Problem = "conv 32x10x10 filters=32 kernel=3 pad=1".parse().unwrap();
+    assert!(likely_configs(&problem, &Target::typical(host()), 7).iter().any(|it| it.winograd));
+    let first = check_on(&problem, |operands| {
+        [0, 35, 72].into_iter().for_each(|pixel| operands[A].set([0, pixel, 0, 3], f64::NAN));
+    });
+    assert!(first.is_nan());
+}
+
 /// The reference allows the documented error, and one rounding of the result.
 #[test]
 fn the_smooth_activations_keep_their_error_bound() {

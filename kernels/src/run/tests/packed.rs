@@ -98,3 +98,23 @@ fn pack_b_writes_the_reported_encoding() {
         assert!(found == expected || (is_scaled && floats(found) == floats(&expected)), "{name}");
     }
 }
+
+/// Winograd's weights are transformed, so only running the kernel checks those.
+#[test]
+fn pack_b_writes_the_reported_encoding_of_a_convolution() {
+    for (Sample { problem, config, sizes }, kernel, name) in convolutions::samples(host(), 300) {
+        if canonical(&problem, &config, host()).unwrap().winograd {
+            continue;
+        }
+        let (conv, sizes) = (problem.conv.unwrap(), sizes[0]);
+        let operands = TestOperands::random(&problem, sizes, TestValues::Exact, 7).unwrap();
+        let [height, width] = conv.kernel;
+        let shape = [conv.groups, conv.group_filters(), conv.group_channels(), height, width];
+        let encoding = &kernel.encodings().b.as_ref().unwrap().encoding;
+        let tiling = Tiling::new(encoding, &shape.map(|size| size as usize)).unwrap();
+        let weights = operands[Role::B].bytes.as_chunks::<4>().0;
+        let expected = tiling.pack(weights, [0; 4]).unwrap();
+        let loaded = load(&kernel, sizes, TestValues::Exact, Placement::End);
+        assert!(loaded.packed_b().unwrap() == expected.as_flattened(), "{name}");
+    }
+}
