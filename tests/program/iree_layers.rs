@@ -85,6 +85,20 @@ fn iree_transforms_weights_for_winograd_and_packs_them_for_direct_kernels() {
 
 #[test]
 #[ignore = "needs IREE, which scripts/test installs"]
+fn a_model_may_rule_winograd_out() {
+    let model = Model::new("windows_of_three");
+    for answer in model.verify("--no-winograd") {
+        assert_eq!(
+            [&answer["problem"]["conv"], &answer["config"]].map(|it| &it["winograd"]),
+            [false; 2]
+        );
+    }
+    let verdicts = model.sandbox.run("iree-check model.mlir --export out --json").json();
+    assert!(verdicts.iter().all(|it| it["replaced"] == it["matmuls"] && it["symbol"].is_string()));
+}
+
+#[test]
+#[ignore = "needs IREE, which scripts/test installs"]
 fn a_convolution_takes_in_every_epilogue_and_nothing_that_only_resembles_one() {
     Model::new("convolutions").verify("");
 }

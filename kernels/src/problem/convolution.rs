@@ -201,7 +201,7 @@ impl Convolution {
     }
 
     /// Whether Winograd's F(2x2, 3x3) computes it.
-    pub(crate) fn suits_winograd(&self) -> bool {
+    pub fn suits_winograd(&self) -> bool {
         (self.kernel, self.stride, self.dilation, self.groups) == ([3; 2], [1; 2], [1; 2], 1)
     }
 

@@ -151,6 +151,13 @@ impl Workload {
         Self::new(self.items.into_iter().flat_map(Item::fused).collect())
     }
 
+    /// The workload whose convolutions rule out Winograd's algorithm.
+    pub fn without_winograd(mut self) -> Self {
+        let convolutions = self.items.iter_mut().filter_map(|item| item.problem.conv.as_mut());
+        convolutions.filter(|conv| conv.suits_winograd()).for_each(|conv| conv.winograd = false);
+        self
+    }
+
     /// Every item. Several may have the same problem.
     pub fn items(&self) -> &[Item] {
         &self.items

@@ -47,6 +47,9 @@ fn a_problem_may_rule_winograd_out() {
     for (problem, values) in [(SMALL, "false true"), (&strict, "false false")] {
         assert!(run(&sandbox, "space", &[problem]).line("winograd").ends_with(values));
     }
+    let strided = format!("{SMALL} stride=2");
+    let flagged = run(&sandbox, "workload --no-winograd", &[SMALL, &strided]);
+    assert_eq!(flagged.stdout, run(&sandbox, "workload", &[&strict, &strided]).stdout);
     let refused = Outcome::of(&mut command(&sandbox, "tune --set winograd=true", &[&strict]), 2);
     assert!(refused.stderr.contains("the problem rules that out"), "{}", refused.stderr);
 }

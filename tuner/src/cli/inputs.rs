@@ -31,6 +31,10 @@ pub struct WorkloadOptions {
     /// Give a model's products the bias and the activation that follow them as their epilogues
     #[arg(long)]
     fuse: bool,
+
+    /// Rule out Winograd's algorithm for every convolution, since it rounds differently
+    #[arg(long)]
+    no_winograd: bool,
 }
 
 /// What the arguments name.
@@ -71,6 +75,7 @@ impl WorkloadOptions {
     fn products(&self, sources: Vec<&Path>) -> Result<Workload, Failure> {
         let workload = Workload::read(sources, output::warn)?;
         let workload = if self.fuse { workload.fused() } else { workload };
+        let workload = if self.no_winograd { workload.without_winograd() } else { workload };
         Ok(if self.blas { workload.for_blas_calls() } else { workload })
     }
 

@@ -139,9 +139,11 @@ impl Verdict {
     }
 }
 
+/// Without its epilogue, and without the ban on Winograd's algorithm that no model can state.
 fn bare(problem: &Problem) -> Problem {
     let mut bare = problem.clone();
     bare.epilogue = Epilogue::default();
+    bare.conv.iter_mut().for_each(|conv| conv.winograd = true);
     bare
 }
 
