@@ -27,6 +27,7 @@ mod testbed;
 mod tests;
 mod timed;
 mod turns;
+mod windows;
 
 pub use self::{
     arena::{Alignment, Arena},

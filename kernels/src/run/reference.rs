@@ -9,13 +9,19 @@ use std::{
     ops::Range,
 };
 
-use super::data::{Array, FINEST_GROUP, Position, TestOperands, TestValues, coefficients};
+use super::{
+    data::{Array, FINEST_GROUP, Position, TestOperands, TestValues, coefficients},
+    windows::Windows,
+};
 use crate::{ElementType, Problem, Sizes, Step, operand::Operand};
 
 /// The columns of B that are decoded at a time.
 const PANEL: usize = 16;
+
 /// The rows of A that are decoded at a time.
-pub(super) const DECODED_ROWS: usize = 2048;
+pub(super) fn decoded_rows(k: usize) -> usize {
+    ((1 << 25) / k.max(1)).clamp(1, 2048)
+}
 
 /// The absolute error of a smooth activation in `f32` and `f64`, beside the rounding of its result.
 const ACTIVATION_ERROR: [f64; 2] = [5e-7, 2e-14];
@@ -143,39 +149,22 @@ impl<'a> Reference<'a> {
 
     /// Hands each element of C to `emit`.
     pub fn compute(&self, mut emit: impl FnMut(Position, Bounded)) {
-        let ([batch, m, n, _], groups) = (self.sizes, self.problem.conv.map_or(1, |it| it.groups));
+        let ([batch, m, n, k], groups) = (self.sizes, self.problem.conv.map_or(1, |it| it.groups));
         let filters = n / groups as usize;
         for (member, group) in (0..batch).flat_map(|it| (0..groups as usize).map(move |g| (it, g)))
         {
-            for rows in pieces(0..m, DECODED_ROWS) {
-                let decoded =
-                    Vec::from_iter(rows.clone().map(|it| self.row_of_a(member, group, it)));
+            let windows =
+                self.problem.conv.as_ref().map(|it| Windows::new(it, self.a, member, group));
+            let row_of_a = |row: usize| match &windows {
+                Some(windows) => windows.under(row),
+                None => (0..k).map(|depth| self.a.get([member, row, 0, depth])).collect(),
+            };
+            for rows in pieces(0..m, decoded_rows(k)) {
+                let decoded = Vec::from_iter(rows.clone().map(row_of_a));
                 let columns = group * filters..(group + 1) * filters;
                 self.multiply((member, rows.start), &decoded, columns, &mut emit);
             }
         }
-    }
-
-    /// A convolution's row is the window under a pixel, over the channels of one group.
-    fn row_of_a(&self, member: usize, group: usize, row: usize) -> Vec<f64> {
-        let depths = 0..self.sizes[3];
-        let Some(conv) = &self.problem.conv else {
-            return depths.map(|depth| self.a.get([member, row, 0, depth])).collect();
-        };
-        let [kernel_height, kernel_width] = conv.kernel.map(|it| it as usize);
-        let (taps, output_width) = (kernel_height * kernel_width, conv.output()[1] as usize);
-        let coordinate = |axis: usize, output: usize, tap: usize| {
-            let padded = output * conv.stride[axis] as usize + tap * conv.dilation[axis] as usize;
-            let size = [conv.height, conv.width][axis] as usize;
-            padded.checked_sub(conv.pad[axis] as usize).filter(|&it| it < size)
-        };
-        let value = |depth: usize| {
-            let y = coordinate(0, row / output_width, depth % taps / kernel_width)?;
-            let x = coordinate(1, row % output_width, depth % kernel_width)?;
-            let channel = (group * self.sizes[3] + depth) / taps;
-            Some(self.a.get([member, y * conv.width as usize + x, 0, channel]))
-        };
-        depths.map(|depth| value(depth).unwrap_or(0.0)).collect()
     }
 
     /// These rows of one member's A, from the `first` on, times these columns of B.
@@ -195,8 +184,12 @@ impl<'a> Reference<'a> {
             let norms: [f64; PANEL] = array::from_fn(|j| norm(panel.iter().map(|line| line[j])));
             let magnitudes = self.group_magnitudes(&panel);
             for (row, values) in rows.iter().enumerate() {
-                let sums = products(values, &panel);
-                let rounding = products(&row_steps[row], &magnitudes);
+                // A depthwise convolution has nothing but single columns.
+                let sums = match columns.len() {
+                    1 => products::<1>(values, &panel),
+                    _ => products::<PANEL>(values, &panel),
+                };
+                let rounding = products::<PANEL>(&row_steps[row], &magnitudes);
                 for (j, column) in columns.clone().enumerate() {
                     let error = self.relative_error * row_norms[row] * norms[j] + rounding[j];
                     let position = [member, first + row, column, 0];
@@ -289,10 +282,11 @@ fn norm(values: impl Iterator<Item = f64>) -> f64 {
     values.map(|value| value * value).sum::<f64>().sqrt()
 }
 
-fn products(row: &[f64], panel: &[[f64; PANEL]]) -> [f64; PANEL] {
+/// With the first `COLUMNS` of the panel.
+fn products<const COLUMNS: usize>(row: &[f64], panel: &[[f64; PANEL]]) -> [f64; PANEL] {
     let mut sums = [0.0; PANEL];
     for (value, line) in row.iter().zip(panel) {
-        for j in 0..PANEL {
+        for j in 0..COLUMNS {
             sums[j] += value * line[j];
         }
     }

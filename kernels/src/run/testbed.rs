@@ -9,7 +9,7 @@ use super::{
     expected::Expected,
     footprint::Footprint,
     memory::{Buffer, Placement, ReadOnly},
-    reference::DECODED_ROWS,
+    reference::decoded_rows,
 };
 use crate::{
     Problem, Sizes,
@@ -122,8 +122,11 @@ impl Testbed {
             };
             copies * measure(&Layout::new(operand, sizes).footprint()) as u64
         };
-        let decoded_a = 8 * sizes.m.min(DECODED_ROWS as u64) * sizes.k;
-        problem.operands().into_iter().map(bytes).sum::<u64>() + decoded_a
+        let decoded_a = 8 * sizes.m.min(decoded_rows(sizes.k as usize) as u64) * sizes.k;
+        let planes = problem.conv.map_or(0, |it| {
+            [8, it.group_channels(), it.height, it.width].map(u64::from).iter().product()
+        });
+        problem.operands().into_iter().map(bytes).sum::<u64>() + decoded_a + planes
     }
 
     /// The argument that points to C.
