@@ -72,6 +72,9 @@ FUSED = {
     "clamp_extremes": lambda f, y, _: f.generic(
         [y], ("arith.minimumf", "0", 0.7), (MAXIMUM, "1", -0.3)
     ),
+    "clamp_from_below": lambda f, y, _: f.generic(
+        [y], (MAXIMUM, "0", -0.3), ("arith.minimumf", "1", 0.7)
+    ),
     "gelu": gelu,
     "gelu_in_pieces": gelu_in_pieces,
     "gelu_tanh": gelu_tanh,

@@ -173,6 +173,10 @@ impl Repair<'_> {
     /// The knob's other values: the nearest numbers first, or the neutral name first.
     fn alternatives(&self, knob: Knob, current: Value) -> Vec<Value> {
         let mut values = knob_values(self.problem, self.target, knob);
+        if knob == Knob::TileK && self.problem.windowed().is_some() {
+            // A vector of channels may be deeper than the channels, though no search wants that.
+            values = [1, 2, 4, 8, 16, 32].map(Value::Number).into();
+        }
         values.retain(|&value| value != current);
         values.sort_by_key(|&value| match (value, current) {
             (Value::Number(value), Value::Number(current)) => value.abs_diff(current),

@@ -109,7 +109,7 @@ fn blank(input: [u32; 3]) -> Convolution {
     Convolution::new(input, 0, 0)
 }
 
-/// Reads the words after [`OPERATION`]. A layout may also stand alone.
+/// Reads the words after [`OPERATION`]. A layout may also stand alone, and so may the one type.
 pub(super) fn parse<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Problem, ProblemError> {
     let (batch, input) = shape(words.next().unwrap_or_default())?;
     let (mut conv, mut epilogue, mut given) = (blank(input), None, Vec::new());
@@ -120,6 +120,7 @@ pub(super) fn parse<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Prob
                 given.push(setting);
             }
             (None, Ok(layout)) => conv.layout = layout,
+            (None, _) if word == "f32" => {}
             (None, _) if epilogue.is_none() => epilogue = Some(word.parse()?),
             _ => return Err(ProblemError::Word { expected: "one epilogue", found: word.into() }),
         }
@@ -166,7 +167,7 @@ mod tests {
     fn other_spellings_give_the_same_problem() {
         let read = |words: &str| format!("conv 1x3x9x7 filters=4 {words}").parse::<Problem>();
         let plain = read("kernel=1x3 pad=0x1 layout=nchw").unwrap();
-        assert_eq!(read("kernel=(1,3) dilation=5x1 pad=[0,1,0,1] winograd=0 nchw"), Ok(plain));
+        assert_eq!(read("kernel=(1,3) dilation=5x1 pad=[0,1,0,1] winograd=0 nchw f32"), Ok(plain));
     }
 
     #[test]

@@ -186,6 +186,9 @@ impl FromStr for Step {
 
     fn from_str(text: &str) -> Result<Self, ProblemError> {
         let text = text.trim().to_lowercase();
+        if text == "relu6" {
+            return Ok(Self::Clamp { low: 0.0, high: 6.0 });
+        }
         if let Some(bounds) = text.strip_prefix("clamp") {
             return parse_clamp(bounds).ok_or(ProblemError::Clamp(text));
         }

@@ -114,6 +114,8 @@ pub enum Cause {
     MissingColumn(&'static str, &'static str),
     #[error("the header has column {0} twice")]
     RepeatedColumn(&'static str),
+    #[error("column {0:?} has one side; give all sides in one column {1}, such as 2x1")]
+    OneSide(String, &'static str),
     #[error("cannot add a row: {0}")]
     NotAppendable(&'static str),
     #[error("a quote is never closed")]
@@ -137,6 +139,8 @@ pub enum Cause {
     AmbiguousNumber(String),
     #[error("{0:?} may be one number or two; write one as 3, and two as 3x1")]
     AmbiguousPair(String),
+    #[error("{0:?} does not apply to a convolution, which is always f32")]
+    ConvolutionType(String),
     #[error("{found:?} does not apply to a {operation}; leave the cell empty")]
     OtherOperation { operation: &'static str, found: String },
     #[error(transparent)]

@@ -83,7 +83,7 @@ impl Item {
         for (epilogue, weight) in mem::take(&mut self.fusions) {
             let mut problem = self.problem.clone();
             problem.epilogue = epilogue;
-            let label = format!("{}_{}", self.label, problem.epilogue);
+            let label = names::with_epilogue(&self.label, &problem.epilogue);
             items.push(Self { weight, ..Self::new(&label, problem) });
             self.weight -= weight;
         }

@@ -52,7 +52,17 @@ fn of_convolution(batch: &str, conv: &Convolution, epilogue: &Epilogue) -> Strin
             name.extend([prefix, &value]);
         }
     }
-    if epilogue.0.is_empty() { name } else { format!("{name}_{epilogue}") }
+    if epilogue.0.is_empty() { name } else { with_epilogue(&name, epilogue) }
+}
+
+/// The name, and then the steps. C++ reserves the double underscores that a clamp's brackets and
+/// signs would give.
+pub(super) fn with_epilogue(name: &str, epilogue: &Epilogue) -> String {
+    format!("{name}_{epilogue}")
+        .replace(')', "")
+        .replace("(-", "(m")
+        .replace(":-", ":m")
+        .replace(['(', ':'], "_")
 }
 
 /// The label with `_` for each other character, and a prefix if C would still refuse it.

@@ -165,3 +165,12 @@ fn a_blas_library_leaves_convolutions_out() {
     let mixed = run(&sandbox, "export --format blas --out out --json 8x8x8", &FOR_C[5..]);
     assert!(mixed.stderr.contains(warning) && mixed.json().len() == 1, "{}", mixed.stderr);
 }
+
+#[test]
+fn a_residual_in_another_layout_than_the_output_gets_a_warning() {
+    for (step, warns) in [("add", true), ("add_t", false)] {
+        let problem = format!("conv 8x9x9 filters=8 kernel=3 nchw {step}");
+        let outcome = run(&Sandbox::new(), "export --out out", &[&problem]);
+        assert_eq!(outcome.stderr.contains("but the output is NCHW"), warns, "{step}");
+    }
+}

@@ -9,7 +9,7 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use tilewright_kernels::{ObjectError, Problem};
+use tilewright_kernels::{ImageLayout, ObjectError, Problem, Step};
 use tilewright_results::{
     ExportError, Files, IreeObstacle, Member, Platform, Winners, export_c, export_iree,
     export_rust,
@@ -94,6 +94,7 @@ impl Arguments {
             return Err(Failure::BadInput(format!("{path}: a tuning file needs --template FILE")));
         }
         let items = self.items(&inputs.products)?;
+        warn_of_mixed_layouts(&items);
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         let platforms = self.platforms(&answerer.winners)?;
         let members = answerer.answer(&items, &platforms)?;
@@ -203,6 +204,16 @@ fn with_epilogues(items: &[Item]) -> Vec<Item> {
     let all =
         Workload::new(items.iter().chain(fused.items().iter().filter(is_new)).cloned().collect());
     all.items().iter().filter(is_new).cloned().collect()
+}
+
+/// C cannot tell the layout of an array, so a residual in the output's layout would go unnoticed.
+fn warn_of_mixed_layouts(items: &[Item]) {
+    let is_mixed = |Item { problem, .. }: &&Item| {
+        problem.conv.is_some_and(|conv| conv.layout == ImageLayout::Nchw)
+            && problem.epilogue.0.iter().any(|step| matches!(step, Step::Add | Step::Mul))
+    };
+    let names = Vec::from_iter(items.iter().filter(is_mixed).map(|item| item.name.as_str()));
+    output::warn_of("add and mul take NHWC, and add_t NCHW, but the output is NCHW in", &names);
 }
 
 /// Those of [`callable_by`] BLAS. A convolution cannot be left to it as other problems are.

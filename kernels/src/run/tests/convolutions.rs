@@ -89,6 +89,12 @@ fn asking_for_no_slice_replaces_a_padded_border() {
 }
 
 #[test]
+fn fewer_channels_than_lanes_can_be_vectorised() {
+    let problem = parsed("conv 3x9x44 filters=6 kernel=3");
+    assert_eq!(configured(&problem, r#"{"vectorize":"k"}"#, Isa::Avx2).vectorize, Dim::K);
+}
+
+#[test]
 fn a_problem_can_rule_out_winograd() {
     let text = "conv 64x28x28 filters=64 kernel=3 pad=1";
     let (free, bound) = (parsed(text), parsed(&format!("{text} winograd=0")));

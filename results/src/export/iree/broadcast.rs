@@ -3,10 +3,21 @@
 
 use indoc::formatdoc;
 
-use super::{
-    form::Batching,
-    tensor::{Value, list},
-};
+use super::tensor::{Value, list};
+
+/// How an operand relates to the batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Batching {
+    /// A matrix for each member.
+    PerMember,
+    /// One matrix, whose indexing map has no batch dimension.
+    Mapped,
+    /// One matrix, repeated by a `linalg.generic` along so many dimensions, which are then
+    /// collapsed into one. The ONNX importer writes this.
+    Generic(usize),
+    /// One matrix, repeated by a `linalg.broadcast`.
+    Broadcast,
+}
 
 /// Their text, for a pattern.
 pub(super) struct BroadcastOps {

@@ -65,6 +65,8 @@ impl ConvolutionForm {
         spellings.into_iter().map(|it| format!("{{{it}}}")).collect()
     }
 
+    /// `dim` is one of the letters of [`NamedConvolution`]: groups, channels, filters, the kernel's
+    /// rows and columns, the image's, or the batch.
     fn size(&self, dim: char, image: [u32; 2]) -> u64 {
         let conv = &self.conv;
         let [channels, filters] = [conv.channels, conv.filters].map(|it| it / conv.groups);

@@ -13,7 +13,7 @@ use tilewright_kernels::{
 
 use super::{
     Dispatch,
-    broadcast::BroadcastOps,
+    broadcast::{Batching, BroadcastOps},
     elementwise::Running,
     pattern::Pattern,
     tensor::{Tensor, Value, list},
@@ -22,20 +22,6 @@ use super::{
 /// By whether it has a batch, and then by whether it lacks M and whether it lacks N.
 pub(super) const OPERATIONS: [&str; 7] =
     ["matmul", "matvec", "vecmat", "dot", "batch_matmul", "batch_matvec", "batch_vecmat"];
-
-/// How an operand relates to the batch.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Batching {
-    /// A matrix for each member.
-    PerMember,
-    /// One matrix, whose indexing map has no batch dimension.
-    Mapped,
-    /// One matrix, repeated by a `linalg.generic` along so many dimensions, which are then
-    /// collapsed into one. The ONNX importer writes this.
-    Generic(usize),
-    /// One matrix, repeated by a `linalg.broadcast`.
-    Broadcast,
-}
 
 /// An operand of the linalg operation.
 #[derive(Clone)]

@@ -48,8 +48,18 @@ pub(super) struct Rewrite<'a> {
     pub steps: Vec<(Step, Running)>,
     /// The types of the pad and the elementwise operations that it matches.
     pub types: Vec<Tensor>,
-    /// Of two rules that match, that with the lower one is to win.
-    pub generality: (bool, [bool; 3], u8),
+    pub generality: Generality,
+}
+
+/// Of two rules that match, that with the lower one is to win. Earlier fields count first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Generality {
+    takes_any_start: bool,
+    has_constant_b: bool,
+    overwrites_c: bool,
+    /// It matches no broadcast and no pad.
+    is_alone: bool,
+    start: u8,
 }
 
 impl<'a> Rewrite<'a> {
@@ -169,11 +179,13 @@ impl<'a> Writer<'a, '_> {
             problem,
             rule: Rule { name, pattern, chain, replacement, result },
             steps: self.steps().iter().map(|&step| (step, self.running.clone())).collect(),
-            generality: (
-                self.start >= Start::Addend,
-                [problem.const_b, !problem.accumulate, !shares && padded.is_none()],
-                self.start as u8,
-            ),
+            generality: Generality {
+                takes_any_start: self.start >= Start::Addend,
+                has_constant_b: problem.const_b,
+                overwrites_c: !problem.accumulate,
+                is_alone: !shares && padded.is_none(),
+                start: self.start as u8,
+            },
             types: padded
                 .into_iter()
                 .chain((!problem.epilogue.0.is_empty()).then(|| self.running.tensor.clone()))

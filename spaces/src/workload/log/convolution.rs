@@ -2,7 +2,7 @@
 
 use tilewright_kernels::ImageLayout;
 
-use super::{GARBLED, image::Image, onednn::Descriptor as Memory, post_ops::PostOps};
+use super::{GARBLED, image::Image, memory::Memory, post_ops::PostOps};
 use crate::workload::{
     descriptor::Descriptor,
     findings::{Skip, Translation},

@@ -5,6 +5,7 @@
 
 mod convolution;
 mod image;
+mod memory;
 mod mkl;
 mod onednn;
 mod post_ops;

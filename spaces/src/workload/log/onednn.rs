@@ -3,9 +3,9 @@
 //! Only `exec` records are calls. A log may start with a *template* record, which gives the order
 //! of the fields in the others.
 
-use tilewright_kernels::{ElementType, Problem};
+use tilewright_kernels::Problem;
 
-use super::{GARBLED, convolution, image, post_ops::PostOps};
+use super::{GARBLED, convolution, memory::Memory, post_ops::PostOps};
 use crate::workload::{
     findings::{Skip, Translation},
     tensor::{self, Tensor},
@@ -92,7 +92,7 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
         return Err(Skip::new(if signature.is_empty() { GARBLED } else { signature }));
     };
     let garbled = || Skip::new(GARBLED);
-    let described = |name| tensors.split(' ').find_map(|text| Descriptor::parse(name, text));
+    let described = |name| tensors.split(' ').find_map(|text| Memory::parse(name, text));
     let [Some(a), Some(b), Some(c)] = ["src", "wei", "dst"].map(described) else {
         return Err(garbled());
     };
@@ -104,7 +104,7 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
         "inner_product" => (inner_product(sizes, &b, kind).ok_or_else(garbled)?.into(), 2),
         _ => matmul(sizes, [&a, &b, &c])?,
     };
-    let [Some(dtype), Some(b_dtype)] = [&a, &b].map(Descriptor::element) else {
+    let [Some(dtype), Some(b_dtype)] = [&a, &b].map(Memory::element) else {
         return Err(Skip(format!("a product of {} and {}", a.dtype, b.dtype)));
     };
     (translation.problem.dtype, translation.problem.b_dtype) = (dtype, b_dtype);
@@ -116,7 +116,7 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
 }
 
 /// `sizes` is `MxK:KxN`, with any batch dimensions. Also returns the rank of the result.
-fn matmul(sizes: &str, descriptors: [&Descriptor; 3]) -> Result<(Translation, usize), Skip> {
+fn matmul(sizes: &str, descriptors: [&Memory; 3]) -> Result<(Translation, usize), Skip> {
     let mut sizes = sizes.split(':').map_while(tensor::numbers);
     let (a, b) = sizes.next().zip(sizes.next()).ok_or_else(|| Skip::new(GARBLED))?;
     let c = tensor::result_sizes(&a, &b).ok_or_else(|| Skip::new(GARBLED))?;
@@ -129,7 +129,7 @@ fn matmul(sizes: &str, descriptors: [&Descriptor; 3]) -> Result<(Translation, us
 }
 
 /// Its sizes are like `mb8ic256ih6iw6oc1000`, and its weights are `[oc, ic, ...]`.
-fn inner_product(sizes: &str, weights: &Descriptor, kind: &str) -> Option<Problem> {
+fn inner_product(sizes: &str, weights: &Memory, kind: &str) -> Option<Problem> {
     let size = |name: &str| {
         let (_, rest) = sizes.split_once(name)?;
         rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok()
@@ -140,46 +140,4 @@ fn inner_product(sizes: &str, weights: &Descriptor, kind: &str) -> Option<Proble
     problem.trans_b = weights.is_reordered() || weights.tag.starts_with('a');
     problem.const_b = kind == "forward_inference";
     Some(problem)
-}
-
-/// A memory descriptor: `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and
-/// no strides.
-pub(super) struct Descriptor<'a> {
-    pub dtype: &'a str,
-    pub tag: &'a str,
-    pub strides: Option<Vec<u64>>,
-    /// Of a bias: a bit for each dimension along which it varies.
-    mask: Option<u32>,
-}
-
-impl<'a> Descriptor<'a> {
-    fn parse(name: &str, text: &'a str) -> Option<Self> {
-        let fields: Vec<&str> = text.strip_prefix(name)?.get(1..)?.split(':').collect();
-        let [dtype, _, _, tag, rest @ ..] = &fields[..] else { return None };
-        let strides = rest.first().and_then(|strides| tensor::numbers(strides));
-        let mask = text.rsplit_once("_mask").and_then(|(_, mask)| mask.parse().ok());
-        Some(Self { dtype, tag, strides, mask })
-    }
-
-    fn element(&self) -> Option<ElementType> {
-        self.dtype.replace('s', "i").parse().ok()
-    }
-
-    /// Whether the layout is blocked. Such weights were reordered ahead of the call, so they count
-    /// as constant.
-    pub fn is_reordered(&self) -> bool {
-        image::is_blocked(self.tag)
-    }
-
-    /// A plain tag has a letter for each dimension, outermost first.
-    fn tensor(&self, sizes: &[u64]) -> Option<Tensor> {
-        let order: Vec<usize> = self.tag.bytes().map(|it| it.wrapping_sub(b'a').into()).collect();
-        let is_plain =
-            order.len() == sizes.len() && (0..sizes.len()).all(|dim| order.contains(&dim));
-        match &self.strides {
-            _ if !is_plain => None,
-            Some(strides) => Tensor::strided(sizes, strides.clone()),
-            None => Some(Tensor::dense(sizes, &order)),
-        }
-    }
 }

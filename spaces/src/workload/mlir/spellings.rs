@@ -111,7 +111,8 @@ pub(super) const SPELLINGS: &[Spelling] = &[
     spelling(Step::Relu, &[(&[Running], &[(MAXIMUM, &[In(0), ZERO])])]),
     spelling(Step::Relu, &[(&[Running, Splat(Is(0.0))], &[(MAXIMUM, BOTH)])]),
     spelling(CLAMP, &[(&[Running, Scalar(Low), Scalar(High)], CLAMP_BY_SELECTING)]),
-    spelling(CLAMP, &[(&[Running], CLAMP_BY_EXTREMES)]),
+    spelling(CLAMP, &[(&[Running], CLAMP_FROM_ABOVE)]),
+    spelling(CLAMP, &[(&[Running], CLAMP_FROM_BELOW)]),
     spelling(Step::Gelu, &[(&[Running], GELU)]),
     spelling(Step::Gelu, GELU_BEFORE_OPSET_20),
     spelling(Step::GeluTanh, &[(&[Running], GELU_TANH)]),
@@ -126,7 +127,10 @@ const CLAMP_BY_SELECTING: &[(&str, &[Term])] = &[
     (SELECT, &[Op(2), In(2), Op(1)]),
 ];
 
-const CLAMP_BY_EXTREMES: &[(&str, &[Term])] =
+const CLAMP_FROM_BELOW: &[(&str, &[Term])] =
+    &[(MAXIMUM, &[In(0), Number(Low)]), ("arith.minimumf", &[Op(0), Number(High)])];
+
+const CLAMP_FROM_ABOVE: &[(&str, &[Term])] =
     &[("arith.minimumf", &[In(0), Number(High)]), (MAXIMUM, &[Op(0), Number(Low)])];
 
 const GELU: &[(&str, &[Term])] = &[

@@ -2,9 +2,9 @@
 
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use tilewright_kernels::{Coefficient, ElementType, Problem, ProblemError};
+use tilewright_kernels::{Coefficient, Convolution, ElementType, Problem, ProblemError};
 
-use super::{Cause, Item, Operation, cell::Cell, convolution};
+use super::{Cause, Item, Operation, cell::Cell};
 use crate::workload::layout;
 
 /// In the order in which they are read and written.
@@ -54,7 +54,7 @@ pub(super) enum Column {
 }
 
 /// What PyTorch, Keras and ONNX call the columns of a convolution.
-const ALIASES: [(&str, Column); 9] = [
+const ALIASES: [(&str, Column); 14] = [
     ("in_channels", Column::Channels),
     ("out_channels", Column::Filters),
     ("kernel_size", Column::Kernel),
@@ -64,16 +64,36 @@ const ALIASES: [(&str, Column); 9] = [
     ("padding", Column::Pad),
     ("pads", Column::Pad),
     ("group", Column::Groups),
+    ("batch_size", Column::Batch),
+    ("data_format", Column::Layout),
+    ("memory_format", Column::Layout),
+    ("type", Column::Op),
+    ("layer_type", Column::Op),
 ];
+
+fn letters(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|&c| !"_- ".contains(c)).map(|c| c.to_ascii_lowercase())
+}
 
 impl Column {
     /// The column with this title, be it `trans_a`, `Trans A` or `transA`.
     pub fn titled(title: &str) -> Option<Self> {
-        fn letters(text: &str) -> impl Iterator<Item = char> {
-            text.chars().filter(|&c| !"_- ".contains(c)).map(|c| c.to_ascii_lowercase())
-        }
         let mut titles = Self::VARIANTS.iter().map(|&it| (it.into(), it)).chain(ALIASES);
         titles.find(|(known, _)| letters(title).eq(letters(known))).map(|(_, column)| column)
+    }
+
+    /// Whether this is its own title, and not a framework's.
+    pub fn is_named(self, title: &str) -> bool {
+        letters(title).eq(letters(self.into()))
+    }
+
+    /// The column of which a title such as `stride_h` names one side.
+    pub fn with_side(title: &str) -> Option<Self> {
+        const SIDES: [&str; 10] =
+            ["h", "w", "y", "x", "height", "width", "top", "left", "bottom", "right"];
+        let title = String::from_iter(letters(title));
+        let mut columns = SIDES.iter().filter_map(|side| Self::titled(title.strip_suffix(side)?));
+        columns.find(|column| (Self::Kernel..=Self::Pad).contains(column))
     }
 
     pub fn is_required(self) -> bool {
@@ -146,8 +166,21 @@ impl Column {
     pub fn write(self, item: &Item) -> String {
         match &item.problem.conv {
             Some(_) if self.operation() == Some(Operation::Matmul) => String::new(),
-            Some(conv) => convolution::write(self, conv).unwrap_or_else(|| self.field(item)),
+            Some(conv) => self.window_field(conv).unwrap_or_else(|| self.field(item)),
             None => self.field(item),
+        }
+    }
+
+    /// The cell, if this is a column of a convolution.
+    fn window_field(self, conv: &Convolution) -> Option<String> {
+        match self {
+            Self::Channels => Some(conv.channels.to_string()),
+            Self::Height => Some(conv.height.to_string()),
+            Self::Width => Some(conv.width.to_string()),
+            _ => {
+                let mut settings = Convolution::SETTINGS.into_iter().zip(conv.settings());
+                settings.find(|&(name, _)| name == <&str>::from(self)).map(|(_, text)| text)
+            }
         }
     }
 
@@ -190,6 +223,25 @@ impl Column {
             Self::BBits => problem.b_bits.to_string(),
             Self::Layout => "row".into(),
             _ => String::new(),
+        }
+    }
+}
+
+impl Operation {
+    /// The columns that have no default.
+    pub fn required(self) -> &'static [Column] {
+        use Column::*;
+        match self {
+            Self::Matmul => &[M, N, K],
+            Self::Conv => &[Channels, Height, Width, Filters, Kernel],
+        }
+    }
+
+    /// Those columns, for a message.
+    pub fn required_text(self) -> &'static str {
+        match self {
+            Self::Matmul => "m, n and k",
+            Self::Conv => "channels, height, width, filters and kernel",
         }
     }
 }

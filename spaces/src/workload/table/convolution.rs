@@ -17,6 +17,8 @@ pub(super) fn read(column: Column, cell: Cell, conv: &mut Convolution) -> Result
         Column::Height => conv.height = cell.count()?,
         Column::Width => conv.width = cell.count()?,
         Column::Filters => conv.filters = cell.count()?,
+        Column::Pad if cell.text.eq_ignore_ascii_case("valid") => conv.pad = [0; 4],
+        Column::Pad if cell.text.eq_ignore_ascii_case("same") => conv.pad = same_pad(conv),
         Column::Kernel | Column::Stride | Column::Dilation | Column::Pad => {
             *conv = with_window(column, cell, *conv)?
         }
@@ -26,6 +28,17 @@ pub(super) fn read(column: Column, cell: Cell, conv: &mut Convolution) -> Result
         _ => {}
     }
     Ok(())
+}
+
+/// The least pad that gives an output for each stride of the input. As in Keras and PyTorch, an odd
+/// one has more at the end. The pad's column is read after those that it depends on.
+fn same_pad(conv: &Convolution) -> [u32; 4] {
+    let [down, across] = [(0, conv.height), (1, conv.width)].map(|(axis, size)| {
+        let window = conv.kernel[axis].saturating_sub(1).saturating_mul(conv.dilation[axis]);
+        let after_last_start = size.saturating_sub(1) % conv.stride[axis].max(1);
+        window.saturating_sub(after_last_start)
+    });
+    [down / 2, across / 2, down.div_ceil(2), across.div_ceil(2)]
 }
 
 /// Such a cell is a list, or one number in a spreadsheet's spelling. `3,0` can be either.
@@ -50,19 +63,6 @@ fn with_window(column: Column, cell: Cell, conv: Convolution) -> Result<Convolut
             Err(Cause::AmbiguousPair(cell.text.to_owned()))
         }
         _ => Ok(single),
-    }
-}
-
-/// The cell, if the column is one of a convolution.
-pub(super) fn write(column: Column, conv: &Convolution) -> Option<String> {
-    match column {
-        Column::Channels => Some(conv.channels.to_string()),
-        Column::Height => Some(conv.height.to_string()),
-        Column::Width => Some(conv.width.to_string()),
-        _ => {
-            let mut settings = Convolution::SETTINGS.into_iter().zip(conv.settings());
-            settings.find(|&(name, _)| name == <&str>::from(column)).map(|(_, text)| text)
-        }
     }
 }
 

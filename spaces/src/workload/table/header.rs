@@ -42,7 +42,10 @@ impl Header {
             for header in DELIMITERS.iter().filter_map(|&d| Self::parse(line, number, d)) {
                 if Operation::VARIANTS.iter().any(|&operation| header.admits(operation)) {
                     let header = header.without_notes();
-                    header.check_repeats().map_err(|cause| place.at(number).error(cause))?;
+                    header
+                        .check_repeats()
+                        .and(header.check_sides())
+                        .map_err(|cause| place.at(number).error(cause))?;
                     return Ok((header, body));
                 }
                 if header.columns.len() > nearest.as_ref().map_or(0, |best| best.columns.len()) {
@@ -67,7 +70,8 @@ impl Header {
 
     fn without_notes(mut self) -> Self {
         if !self.admits(Operation::Conv) {
-            self.columns.retain(|(column, _)| column.serves_products());
+            let titles = &self.titles;
+            self.columns.retain(|&(it, at)| it.serves_products() && it.is_named(titles.cell(at)));
         }
         self
     }
@@ -96,6 +100,13 @@ impl Header {
     fn check_repeats(&self) -> Result<(), Cause> {
         let repeat = self.columns.windows(2).find(|pair| pair[0].0 == pair[1].0);
         repeat.map_or(Ok(()), |pair| Err(Cause::RepeatedColumn(pair[0].0.into())))
+    }
+
+    /// To ignore a column such as `stride_h` would give another convolution.
+    fn check_sides(&self) -> Result<(), Cause> {
+        let mut titles = self.titles.cells().filter(|_| self.admits(Operation::Conv));
+        let side = titles.find_map(|title| Some((title, Column::with_side(title)?)));
+        side.map_or(Ok(()), |(title, it)| Err(Cause::OneSide(title.into(), it.into())))
     }
 
     pub fn len(&self) -> usize {

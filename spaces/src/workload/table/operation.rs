@@ -3,7 +3,7 @@
 use strum::{Display, VariantArray};
 use tilewright_kernels::{Problem, UnknownName};
 
-use super::{Cause, Column};
+use super::Cause;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -23,23 +23,6 @@ impl Operation {
             "matmul" | "mm" | "gemm" | "product" | "linear" | "dense" => Ok(Self::Matmul),
             "conv" | "conv2d" | "convolution" => Ok(Self::Conv),
             _ => Err(UnknownName::new("operation", text, Self::VARIANTS).into()),
-        }
-    }
-
-    /// The columns that have no default.
-    pub fn required(self) -> &'static [Column] {
-        use Column::*;
-        match self {
-            Self::Matmul => &[M, N, K],
-            Self::Conv => &[Channels, Height, Width, Filters, Kernel],
-        }
-    }
-
-    /// Those columns, for a message.
-    pub fn required_text(self) -> &'static str {
-        match self {
-            Self::Matmul => "m, n and k",
-            Self::Conv => "channels, height, width, filters and kernel",
         }
     }
 }

@@ -110,7 +110,11 @@ impl Row<'_> {
         }
         let operation = if problem.conv.is_some() { "convolution" } else { "product" };
         let found = cell.text.chars().take(80).collect();
-        Err(in_column(column, Cause::OtherOperation { operation, found }))
+        let cause = match column {
+            Column::Dtype | Column::BDtype => Cause::ConvolutionType(found),
+            _ => Cause::OtherOperation { operation, found },
+        };
+        Err(in_column(column, cause))
     }
 }
 

@@ -96,7 +96,7 @@ fn mistakes_are_named_with_their_line() {
         (table("pad,padding", "1,1"), "1: the header has column pad twice"),
         (table("op", "pool"), "2: column op: unknown operation \"pool\""),
         (table("op", "matmul"), "2: the header has no column m"),
-        (table("pad", "same"), "2: column pad: expected one number, two"),
+        (table("pad", "causal"), "2: column pad: expected one number, two"),
         (table("layout", "row"), "2: column layout: expected nhwc or nchw"),
         (table("groups", "4"), "2: groups is 4, which does not divide the 6 filters"),
         (table("epilogue", "requant"), "2: a convolution gives f32"),
@@ -131,4 +131,29 @@ fn an_argument_may_be_a_convolution() {
     assert_eq!(outcome("conv 64x56x56"), "conv needs filters");
     assert!(outcome("conv").contains("a convolution is one argument"));
     assert!(outcome("conv layers.csv").starts_with("no such file; a workload is"));
+}
+
+#[test]
+fn a_framework_s_titles_and_pads_read_and_one_side_of_a_window_is_refused() {
+    let titles = "Layer Type,batch_size,data_format,strides,padding";
+    let same = "1: conv 2x4x8x9 filters=6 kernel=3 stride=2 pad=0x1x1x1 layout=nchw";
+    assert_eq!(problems(&table(titles, "Conv2D,2,channels_first,2,same")), [same]);
+    assert_eq!(problems(&table("padding", "VALID")), [PLAIN]);
+    assert!(refusal(&table("type", "MaxPool2d")).contains("unknown operation"));
+    assert!(refusal(&table("stride_h,stride_w", "2,2")).contains("all sides in one column stride"));
+    assert!(refusal(&table("dtype", "fp16")).contains("always f32"));
+}
+
+#[test]
+fn a_table_of_products_ignores_a_framework_s_titles() {
+    let text = "m,n,k,batch_size,data_format,stride_h\n2,3,4,8,nchw,2\n";
+    let mut warnings = 0;
+    let items = format::read(text.as_bytes(), &Place::whole("w"), &mut |_| warnings += 1).unwrap();
+    assert_eq!((items[0].problem.to_string().as_str(), warnings), ("2x3x4 f32", 3));
+}
+
+#[test]
+fn a_default_name_has_no_double_underscore() {
+    let workload = workload(&table("epilogue", "clamp(-1:6)+relu6"));
+    assert_eq!(workload.items()[0].name, "conv_4x8x9_f6_k3_clamp_m1_6_clamp_0_6");
 }
