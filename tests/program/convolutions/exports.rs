@@ -169,7 +169,7 @@ fn a_blas_library_leaves_convolutions_out() {
 #[test]
 fn a_residual_in_another_layout_than_the_output_gets_a_warning() {
     for (step, warns) in [("add", true), ("add_t", false)] {
-        let problem = format!("conv 8x9x9 filters=8 kernel=3 nchw {step}");
+        let problem = format!("8x9x9 filters=8 kernel=3 nchw {step}");
         let outcome = run(&Sandbox::new(), "export --out out", &[&problem]);
         assert_eq!(outcome.stderr.contains("but the output is NCHW"), warns, "{step}");
     }
