@@ -237,7 +237,7 @@ impl<'a> WinogradLoops<'a> {
         products: Transformed,
         outputs: &OutputOperands,
     ) {
-        let (results, [height, width]) = (&*self.winograd.results, self.winograd.conv.output());
+        let (results, [_, width]) = (&*self.winograd.results, self.winograd.conv.output());
         let [_, vectors] = Partition::of_static(results.axes);
         let lanes = results.lanes.count;
         let filters =
@@ -246,36 +246,28 @@ impl<'a> WinogradLoops<'a> {
         self.for_each_row(b, patches, |b, row, columns| {
             let pixels = IndexRange { first: columns.first * 2, end: columns.end * 2 };
             let end = if width % 2 == 0 { pixels.end } else { b.min(pixels.end, width.into()) };
-            for_each_stretch(
-                b,
-                IndexRange { end, ..pixels },
-                results.config.tile_m,
-                |b, first, len| {
-                    let column = b.div(first, 2);
-                    let patch = b.add(row * self.patches_in_a_row(), column);
-                    vectors.for_each_tile_and_subtile(b, filters, &mut |b, filters| {
-                        let view = products.view.moved(b, 0, patch).moved(b, 1, filters.tile.start);
-                        for half in 0..2 {
-                            let exists = match half == 1 && height % 2 == 1 {
-                                true => row * -2 + (height - 1),
-                                false => Int::ONE,
-                            };
-                            b.when("the patches have a second row", exists, |b| {
-                                let start = b.add((row * 2 + half) * width, first);
-                                let subtiles = [Subtile::at(start, len), filters];
-                                self.store(
-                                    b,
-                                    subtiles,
-                                    Transformed { view, ..products },
-                                    half,
-                                    outputs,
-                                );
-                            });
-                        }
+            let pixels = IndexRange { end, ..pixels };
+            for_each_stretch(b, pixels, results.config.tile_m, |b, first, len| {
+                let column = b.div(first, 2);
+                let patch = b.add(row * self.patches_in_a_row(), column);
+                vectors.for_each_tile_and_subtile(b, filters, &mut |b, filters| {
+                    let view = products.view.moved(b, 0, patch).moved(b, 1, filters.tile.start);
+                    self.for_each_half(b, row, |b, half| {
+                        let start = b.add((row * 2 + half) * width, first);
+                        let subtiles = [Subtile::at(start, len), filters];
+                        self.store(b, subtiles, Transformed { view, ..products }, half, outputs);
                     });
-                },
-            );
+                });
+            });
         });
+    }
+
+    /// The two rows of pixels in a row of patches. With an odd height, the last has only one.
+    fn for_each_half(&self, b: &mut Builder, row: Int, mut body: impl FnMut(&mut Builder, u32)) {
+        let height = self.winograd.conv.output()[0];
+        body(b, 0);
+        let exists = if height % 2 == 1 { row * -2 + (height - 1) } else { Int::ONE };
+        b.when("the patches have a second row", exists, |b| body(b, 1));
     }
 
     /// The upper or the lower pixels of some adjacent patches, for one vector of filters.
