@@ -143,15 +143,15 @@ impl<'a> Accumulators<'a> {
 
     /// The side's rows or lane ranges that take part in a step.
     fn indices(&self, side: Side) -> Vec<usize> {
-        let all = match side == self.plan.lanes.side {
-            true => {
-                Vec::from_iter(self.ranges.iter().map(|it| Chunk { start: it.start, len: it.len }))
-            }
-            false => Chunk::first(self.microtile.rows.size).split(1).collect(),
+        let has_lanes = side == self.plan.lanes.side;
+        let count = if has_lanes { self.ranges.len() } else { self.microtile.rows.size as usize };
+        let rows = |index: usize| match has_lanes {
+            true => Chunk { start: self.ranges[index].start, len: self.ranges[index].len },
+            false => Chunk { start: index as u32, len: 1 },
         };
-        let takes_part =
-            |&index: &usize| self.readable(side, all[index]).is_none_or(|it| !it.is_empty());
-        (0..all.len()).filter(takes_part).collect()
+        (0..count)
+            .filter(|&index| self.readable(side, rows(index)).is_none_or(|it| !it.is_empty()))
+            .collect()
     }
 
     /// The part of these rows of A that may be read, counted from their start, unless that is all.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use super::{Problem, ProblemError, Size};
+use super::{Problem, ProblemError, Size, Step};
 
 /// The most pixels along one side of an image, and the most channels.
 const SIZE_LIMIT: u32 = 1 << 24;
@@ -72,6 +72,14 @@ pub enum ImageLayout {
     Nhwc,
     /// Each channel is a plane.
     Nchw,
+}
+
+impl ImageLayout {
+    /// The step that adds a whole image in this layout.
+    #[doc(hidden)]
+    pub fn residual(self) -> Step {
+        if self == Self::Nchw { Step::AddTransposed } else { Step::Add }
+    }
 }
 
 /// How windows slide along the height or the width. A *tap* is one position within a window.
@@ -201,6 +209,7 @@ impl Convolution {
     }
 
     /// Whether Winograd's F(2x2, 3x3) computes it.
+    #[doc(hidden)]
     pub fn suits_winograd(&self) -> bool {
         (self.kernel, self.stride, self.dilation, self.groups) == ([3; 2], [1; 2], [1; 2], 1)
     }

@@ -101,8 +101,7 @@ impl ConvolutionForm {
     }
 
     pub fn running(&self) -> Running {
-        let dims = self.named.dims[2];
-        let columns = NamedConvolution::merged(dims).find('C');
+        let (dims, columns) = (self.named.dims[2], self.named.filters_dim());
         Running { tensor: self.merged(dims, self.conv.filters, self.conv.output()), columns }
     }
 

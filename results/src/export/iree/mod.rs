@@ -27,7 +27,7 @@ mod tensor;
 use std::{collections::HashSet, path::Path};
 
 use tilewright_kernels::{
-    ElementType, Entry, ImageLayout, Kernel, Problem, Scale, Sizes, Step,
+    ElementType, Entry, Kernel, Problem, Scale, Sizes, Step,
     internal::{ArgumentKind, Ld, Operand, Role},
 };
 use tilewright_spaces::workload::internal::{FUSED_STEP_LIMIT, Spelling};
@@ -90,9 +90,9 @@ impl IreeObstacle {
 
 /// Whether linalg has a known spelling for each step. An addend has the layout of C.
 fn has_spelt_epilogue(problem: &Problem) -> bool {
-    let is_planar = problem.conv.is_some_and(|conv| conv.layout == ImageLayout::Nchw);
+    let residual = problem.conv.map_or(Step::Add, |conv| conv.layout.residual());
     let is_spelt = |&step: &Step| match step {
-        Step::Add | Step::AddTransposed => (step == Step::AddTransposed) == is_planar,
+        Step::Add | Step::AddTransposed => step == residual,
         _ => Spelling::of(step).next().is_some(),
     };
     let steps = &problem.epilogue.0;

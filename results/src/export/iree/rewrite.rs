@@ -59,7 +59,7 @@ pub(super) struct Generality {
     overwrites_c: bool,
     /// It matches no broadcast and no pad.
     is_alone: bool,
-    start: u8,
+    start: Start,
 }
 
 impl<'a> Rewrite<'a> {
@@ -184,7 +184,7 @@ impl<'a> Writer<'a, '_> {
                 has_constant_b: problem.const_b,
                 overwrites_c: !problem.accumulate,
                 is_alone: !shares && padded.is_none(),
-                start: self.start as u8,
+                start: self.start,
             },
             types: padded
                 .into_iter()

@@ -28,11 +28,6 @@ impl Image {
         !tag.is_empty() && tag.bytes().filter(is_extended).eq(order.bytes().filter(is_extended))
     }
 
-    /// The step that adds a whole image in this layout.
-    pub fn residual(layout: ImageLayout) -> Step {
-        if layout == ImageLayout::Nchw { Step::AddTransposed } else { Step::Add }
-    }
-
     /// The step for `binary_add` or `binary_mul` on this output, whose layout is `own`. `fields`
     /// are the operand's type and mask, and perhaps its tag and its strides.
     pub fn binary(&self, adds: bool, fields: &[&str], own: ImageLayout) -> Option<Step> {
@@ -52,7 +47,7 @@ impl Image {
             _ => return None,
         };
         if adds {
-            Some(Self::residual(layout))
+            Some(layout.residual())
         } else {
             (layout == ImageLayout::Nhwc).then_some(Step::Mul)
         }

@@ -68,7 +68,7 @@ impl PostOps<'_> {
         let step = match fields[..] {
             // A convolution cannot accumulate, so the old output becomes an operand.
             ["sum"] | ["sum", "1"] | ["sum", "1", "0", "f32"] if image.is_some() => {
-                image.map(|(_, layout)| Image::residual(layout))
+                image.map(|(_, layout)| layout.residual())
             }
             [name @ ("binary_add" | "binary_mul"), ref operand @ ..] if image.is_some() => image
                 .and_then(|(image, layout)| image.binary(name == "binary_add", operand, layout)),

@@ -3,7 +3,7 @@
 //! linalg has no padding, and adds a convolution to whatever its result starts as. So the pad
 //! before it, and that start, are part of the problem.
 
-use tilewright_kernels::{Convolution, ImageLayout, Problem, Size, Step};
+use tilewright_kernels::{Convolution, Problem, Size, Step};
 
 use super::{
     fusion::{Fuser, is_bias},
@@ -43,7 +43,7 @@ pub(super) fn read(
             problem.epilogue.0.push(if is_broadcast_bias(named, graph, start) {
                 Step::Bias
             } else {
-                addition(named)
+                named.layout().residual()
             });
         }
         Ok((Kind::Convolution(named), problem))
@@ -66,17 +66,11 @@ pub(super) fn fuse(
         }
     };
     let limit = FUSED_STEP_LIMIT - problem.epilogue.0.len();
-    let steps = merged.into_iter().flat_map(|it| fuser.steps(it, filters_dim(named), limit));
-    problem.epilogue.0.extend(steps.map(|it| if it == Step::Add { addition(named) } else { it }));
-}
-
-/// The step that adds a tensor in the output's layout.
-fn addition(named: &NamedConvolution) -> Step {
-    if named.layout() == ImageLayout::Nchw { Step::AddTransposed } else { Step::Add }
-}
-
-fn filters_dim(named: &NamedConvolution) -> Option<usize> {
-    NamedConvolution::merged(named.dims[2]).find('C')
+    let steps = merged.into_iter().flat_map(|it| fuser.steps(it, named.filters_dim(), limit));
+    problem
+        .epilogue
+        .0
+        .extend(steps.map(|it| if it == Step::Add { named.layout().residual() } else { it }));
 }
 
 /// Down and across. A splat has one number for both.
@@ -158,7 +152,7 @@ fn is_broadcast_bias(named: &NamedConvolution, graph: &Graph, start: ValueId) ->
     let Some(Definition::Elementwise(generic)) = merged(graph, start, named.dims[2]) else {
         return false;
     };
-    let is_along_filters = |access| is_bias(access, generic.rank, filters_dim(named));
+    let is_along_filters = |access| is_bias(access, generic.rank, named.filters_dim());
     generic.body.is_empty()
         && matches!(generic.inputs[..], [(_, access)] if is_along_filters(access))
 }

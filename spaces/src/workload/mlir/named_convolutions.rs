@@ -40,6 +40,11 @@ impl NamedConvolution {
         if is_planar { ImageLayout::Nchw } else { ImageLayout::Nhwc }
     }
 
+    /// The place of the filters in its [merged](Self::merged) output, if it has any.
+    pub fn filters_dim(&self) -> Option<usize> {
+        Self::merged(self.dims[2]).find('C')
+    }
+
     /// The dimensions of an image with its groups and their channels as one, `C`. Pads and
     /// elementwise operations work on that.
     pub fn merged(dims: &str) -> String {
