@@ -35,6 +35,7 @@ pub struct Kernel {
     parts: u32,
     scratch_bytes: Option<u64>,
     packed_b_bytes: Option<u64>,
+    packed_b_id: Option<u64>,
 }
 
 /// Where the code of one function lies in its kernel's bytes.
@@ -157,6 +158,11 @@ impl Kernel {
         self.packed_b_bytes
     }
 
+    /// What [`Entry::PackedBId`] returns, if B is constant.
+    pub fn packed_b_id(&self) -> Option<u64> {
+        self.packed_b_id
+    }
+
     pub(crate) fn append(&mut self, entry: Entry, code: &Code) {
         let start = self.bytes.len().next_multiple_of(Self::ALIGNMENT);
         self.bytes.resize(start, 0);
@@ -169,6 +175,7 @@ impl Kernel {
         match entry {
             Entry::ScratchBytes => self.scratch_bytes = function.constant_result(),
             Entry::PackedBBytes => self.packed_b_bytes = function.constant_result(),
+            Entry::PackedBId => self.packed_b_id = function.constant_result(),
             _ => {}
         }
         self.append(entry, &encode(function, self.isa)?);
@@ -200,6 +207,7 @@ pub fn generate(problem: &Problem, config: &Config, isa: Isa) -> Result<Kernel, 
         parts: plans.parts(),
         scratch_bytes: None,
         packed_b_bytes: None,
+        packed_b_id: None,
     };
     // With one part, `part` does what `run` does. If the part's number is its last parameter, their
     // other parameters arrive in the same places, so they can share their code.

@@ -67,7 +67,8 @@ pub mod internal {
     pub use crate::{
         entry::{ArgumentKind, Parameter},
         heuristics::{
-            adapt_config, cut_for_threads, knob_values, likely_configs, worthwhile_parts,
+            adapt_config, cut_for_threads, knob_values, likely_configs, recut_for_threads,
+            worthwhile_parts,
         },
         host::{features as host_features, signature as host_signature},
         isa::FeatureCheck,

@@ -37,6 +37,10 @@ pub mod internal {
 
     #[cfg(feature = "sqlite")]
     pub use crate::database::{Claim, Patience, Recorded, Run, StoredKey, TrialCounts, Writer};
+    #[cfg(feature = "onnx")]
+    pub use crate::export::{
+        ONNX_LIBRARY_FILE, ONNX_MODEL_FILE, export_onnxruntime, onnx_obstacle,
+    };
     pub use crate::{
         export::{
             BlasObstacle, CompileError, INTERPOSER_HEADERS, IREE_FLAGS_FILE, IREE_SPEC_FILE,

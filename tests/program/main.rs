@@ -21,6 +21,7 @@ mod lost_database;
 #[cfg(feature = "report")]
 mod manual;
 mod merge;
+mod onnx;
 mod overnight;
 mod pack;
 mod python;

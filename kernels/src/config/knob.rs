@@ -87,6 +87,20 @@ pub(super) struct Field {
 }
 
 impl Knob {
+    /// Those that decide how a constant B is packed. The ones that matter most come last.
+    #[doc(hidden)]
+    pub const WEIGHT_LAYOUT: [Self; 9] = [
+        Self::OuterB,
+        Self::SwizzleB,
+        Self::TileK,
+        Self::Vectorize,
+        Self::Nibbles,
+        Self::PanelN,
+        Self::GroupScales,
+        Self::Hoist,
+        Self::Winograd,
+    ];
+
     /// Every knob, in order.
     pub fn all() -> impl ExactSizeIterator<Item = Self> + Clone {
         KNOBS.iter().map(|field| field.knob)

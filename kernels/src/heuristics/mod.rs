@@ -25,6 +25,6 @@ pub use self::{
     adapt::adapt_config,
     complete::complete_config,
     default::{default_config, likely_configs},
-    parts::{cut_for_threads, worthwhile_parts},
+    parts::{cut_for_threads, recut_for_threads, worthwhile_parts},
     values::knob_values,
 };

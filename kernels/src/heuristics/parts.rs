@@ -4,7 +4,7 @@
 //! slices of A and B. So many threads get a grid of near-square parts, as in Smith et al., "Anatomy
 //! of High-Performance Many-Threaded Matrix Multiplication" (2014).
 
-use crate::{Config, Isa, Packing, Problem, canonical, plan::Side};
+use crate::{Config, Isa, Knob, Packing, Problem, Size, canonical, plan::Side};
 
 /// A part must take several microseconds, or handing it to a thread costs more than it saves.
 const LEAST_FLOPS_PER_PART: f64 = 4e5;
@@ -25,14 +25,52 @@ pub fn cut_for_threads(problem: &Problem, config: &Config, isa: Isa, threads: u3
     if parts < 2 {
         return config.clone();
     }
+    let [parts_batch, parts_m, parts_n] = best_grid(problem, config, parts);
+    let cut = Config { parts_batch, parts_m, parts_n, ..config.clone() };
+    canonical(problem, &cut, isa).unwrap_or_else(|_| config.clone())
+}
+
+/// A tuned config with other parts, for so many threads. Each variant gets the grid that suits the
+/// middle of its own sizes, since few rows cannot be cut along M.
+pub fn recut_for_threads(problem: &Problem, config: &Config, isa: Isa, threads: u32) -> Config {
+    let grid = |config: &Config, above: u64, up_to: u64| {
+        let parts = threads.min(worthwhile_parts(&narrowed(problem, above, up_to, Size::largest)));
+        best_grid(&narrowed(problem, above, up_to, Size::middle), config, parts)
+    };
+    let (mut cut, mut above) = (config.clone(), 0);
+    for variant in &mut cut.variants {
+        let mut own = config.without_variants();
+        // The overrides of a legal config always apply.
+        _ = variant.overrides.apply(&mut own);
+        let values = grid(&own, above, variant.up_to).map(Into::into);
+        variant
+            .overrides
+            .0
+            .extend([Knob::PartsBatch, Knob::PartsM, Knob::PartsN].into_iter().zip(values));
+        above = variant.up_to;
+    }
+    [cut.parts_batch, cut.parts_m, cut.parts_n] = grid(config, above, u64::MAX);
+    canonical(problem, &cut, isa).unwrap_or_else(|_| config.clone())
+}
+
+/// The problem at one point of its ranges, of which that of the variants is cut to a bucket.
+fn narrowed(problem: &Problem, above: u64, up_to: u64, point: fn(Size) -> u64) -> Problem {
+    let mut sizes = problem.dimensions();
+    if let Some(Size::Dynamic { min, max }) = problem.variant_dimension().map(|at| &mut sizes[at]) {
+        *max = up_to.min(*max).max(1);
+        *min = (above + 1).max(*min).min(*max);
+    }
+    let [batch, m, n, k] = sizes.map(|size| point(size).into());
+    Problem { batch, m, n, k, ..problem.clone() }
+}
+
+/// Parts along the batch, M and N, at most so many in all.
+fn best_grid(problem: &Problem, config: &Config, parts: u32) -> [u32; 3] {
     let grids = (1..=parts)
         .rev()
         .flat_map(|batch| (1..=parts / batch).map(move |rows| [batch, rows, parts / batch / rows]));
     let costs = grids.map(|grid| (largest_part(problem, config, grid), grid));
-    let best = costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([1; 3], |(_, grid)| grid);
-    let [parts_batch, parts_m, parts_n] = best;
-    let cut = Config { parts_batch, parts_m, parts_n, ..config.clone() };
-    canonical(problem, &cut, isa).unwrap_or_else(|_| config.clone())
+    costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([1; 3], |(_, grid)| grid)
 }
 
 /// Its cost in multiply-adds, for each value of K.

@@ -285,6 +285,12 @@ impl Problem {
         self.conv.as_ref().filter(|conv| !conv.is_pointwise())
     }
 
+    /// Keeps a normalized problem so.
+    #[doc(hidden)]
+    pub fn rule_out_winograd(&mut self) {
+        self.conv.iter_mut().for_each(|conv| conv.winograd = !conv.suits_winograd());
+    }
+
     pub(crate) fn allows_winograd(&self) -> bool {
         self.conv.is_some_and(|conv| conv.winograd && conv.suits_winograd())
     }

@@ -1,4 +1,5 @@
-//! Exports kernels as files that a program builds with, preloads or imports, or a model in IREE calls.
+//! Exports kernels as files that a program builds with, preloads or imports, or that a model in IREE
+//! or ONNX Runtime calls.
 //!
 //! Each format is one folder, with one function from [`Member`]s to [`Files`]. The formats share
 //! [`fleet`], which checks the answers and their symbols, [`object`] and [`manifest`]. Those that
@@ -16,13 +17,19 @@ mod iree;
 mod manifest;
 mod native;
 mod object;
+#[cfg(feature = "onnx")]
+mod onnxruntime;
 mod python;
 mod rust;
 
 use std::{io, path::PathBuf};
 
-use tilewright_kernels::{Architecture, Isa, ObjectError};
+use tilewright_kernels::{Architecture, Illegal, Isa, ObjectError};
 
+#[cfg(feature = "onnx")]
+pub use self::onnxruntime::{
+    ONNX_LIBRARY_FILE, ONNX_MODEL_FILE, export_onnxruntime, onnx_obstacle,
+};
 pub use self::{
     blas::{BlasObstacle, INTERPOSER_HEADERS, export_blas},
     c::export_c,
@@ -67,6 +74,14 @@ pub enum ExportError {
     PythonHeaders(PathBuf),
     #[error("{} is not from an export, and would be overwritten; choose another folder", .0.display())]
     ForeignFile(PathBuf),
+    #[error("{} is the original model, and would be overwritten; choose another folder", .0.display())]
+    Original(PathBuf),
+    #[error("{0} has no kernel for other sizes or threads: {1}")]
+    General(String, Illegal),
+    #[cfg(feature = "onnx")]
+    #[doc(hidden)]
+    #[error(transparent)]
+    Model(#[from] tilewright_spaces::workload::onnx::ModelError),
     #[error("a library for {0} needs a C compiler for it; name one in CC")]
     CrossCompiler(Architecture),
     #[error(transparent)]

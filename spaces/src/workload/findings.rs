@@ -9,7 +9,7 @@ use tilewright_kernels::{Epilogue, Problem, ProblemError};
 
 use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 
-const SKIPPED: &str = "skipped ";
+pub(super) const SKIPPED: &str = "skipped ";
 
 /// One operation of the source, as a problem.
 pub(super) struct Translation {
@@ -103,12 +103,17 @@ impl<'a> Findings<'a> {
         let mut remarks = Vec::from_iter(self.remarks);
         remarks.sort_by_key(|&(_, (line, _))| line);
         for (text, (line, count)) in remarks {
-            let times = if count == 1 { "once".to_owned() } else { format!("{count} times") };
-            let warning = self.place.at(line).warning(format!("{} ({times})", printable(&text)));
-            warn(Warning { skipped: if text.starts_with(SKIPPED) { count } else { 0 }, ..warning });
+            warn(warning(&self.place.at(line), &text, count, ""));
         }
         self.items.finish().map_err(|cause| self.place.error(cause))
     }
+}
+
+/// The warning for a remark that was made so many times. `detail` follows that count.
+pub(super) fn warning(place: &Place, text: &str, count: u64, detail: &str) -> Warning {
+    let times = if count == 1 { "once".to_owned() } else { format!("{count} times") };
+    let warning = place.warning(printable(&format!("{text} ({times}{detail})")));
+    Warning { skipped: if text.starts_with(SKIPPED) { count } else { 0 }, ..warning }
 }
 
 /// A remark quotes the source, whose control characters must not reach a terminal.

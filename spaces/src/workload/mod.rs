@@ -18,6 +18,9 @@ mod lines;
 mod log;
 mod mlir;
 mod names;
+#[cfg(feature = "onnx")]
+#[doc(hidden)]
+pub mod onnx;
 mod shape;
 mod source;
 mod table;
@@ -153,8 +156,7 @@ impl Workload {
 
     /// The workload whose convolutions rule out Winograd's algorithm.
     pub fn without_winograd(mut self) -> Self {
-        let convolutions = self.items.iter_mut().filter_map(|item| item.problem.conv.as_mut());
-        convolutions.filter(|conv| conv.suits_winograd()).for_each(|conv| conv.winograd = false);
+        self.items.iter_mut().for_each(|item| item.problem.rule_out_winograd());
         self
     }
 

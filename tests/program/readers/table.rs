@@ -15,13 +15,14 @@ use tilewright_spaces::{
     workload::{
         Item, OutsideTime, Workload,
         internal::{Journal, Stream, is_free_identifier},
+        onnx::{Dims, Model, ModelFile},
     },
 };
 
 /// Takes a file, in a folder of its own.
 pub type Reader = fn(&Path) -> Option<()>;
 
-pub const READERS: [(&str, Reader); 14] = [
+pub const READERS: [(&str, Reader); 15] = [
     ("baseline", baseline),
     ("config", config),
     ("database", database),
@@ -30,6 +31,7 @@ pub const READERS: [(&str, Reader); 14] = [
     ("lock", lock),
     ("misses", misses),
     ("npy", npy),
+    ("onnx", onnx),
     ("recording", recording),
     ("setting", setting),
     ("space", |file| search_in(&Preset::load(file).ok()?)),
@@ -60,6 +62,13 @@ fn workload(file: &Path) -> Option<()> {
     workload.items().iter().for_each(assert_sound);
     let names = HashSet::<_>::from_iter(workload.items().iter().map(|item| &item.name));
     assert_eq!(names.len(), workload.items().len());
+    Some(())
+}
+
+fn onnx(file: &Path) -> Option<()> {
+    let dims = Dims::from([("tokens".into(), "1..9".parse().unwrap())]);
+    let model = Model::new(ModelFile::read(file).ok()?, &dims).ok()?;
+    model.layers.iter().for_each(|layer| assert_sound(&layer.item()));
     Some(())
 }
 

@@ -10,7 +10,7 @@ use tilewright_spaces::workload::{Item, internal::Journal};
 
 use super::{
     Failure,
-    inputs::WorkloadOptions,
+    inputs::{Inputs, WorkloadOptions},
     options::{CallOptions, DatabaseOptions},
     output,
 };
@@ -71,6 +71,11 @@ pub struct Answerer<'a> {
 }
 
 impl AnswerOptions {
+    /// Reads the workload, which may decide the cache mode.
+    pub fn read(&mut self) -> Result<Inputs, Failure> {
+        self.workload.read().inspect(|inputs| _ = self.call.suit(&inputs.models))
+    }
+
     /// Reads the winners.
     pub fn open<'a>(&'a self, given: Option<&'a str>) -> Result<Answerer<'a>, Failure> {
         let winners = match &self.lock {
@@ -147,7 +152,7 @@ impl Answerer<'_> {
 
     fn query(&self, platform: &Platform) -> Query {
         let (mut query, call) = (Query::new(platform.clone()), &self.options.call);
-        (query.threads, query.cache) = (call.threads, call.cache);
+        (query.threads, query.cache) = (call.threads, call.cache());
         query
     }
 

@@ -9,6 +9,7 @@ use tilewright_results::{Answer, NamedAnswer};
 use super::{
     Failure,
     answers::{self, AnswerOptions, ConfigOptions},
+    inputs::Inputs,
     options::TargetOptions,
     output,
 };
@@ -37,8 +38,9 @@ struct Explained<'a> {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<(), Failure> {
-        let workload = self.options.workload.read_products()?;
+    pub fn run(mut self) -> Result<(), Failure> {
+        let Inputs { products: workload, models, .. } = self.options.workload.read_products()?;
+        self.options.call.suit(&models);
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         for named in &answerer.answer_on(workload.items(), &self.target.target)? {
             let Answer { problem, config, isa, .. } = &named.answer;

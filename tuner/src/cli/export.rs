@@ -13,13 +13,19 @@ use tilewright_kernels::{ImageLayout, ObjectError, Problem, Step};
 use tilewright_results::{
     ExportError, Files, IreeObstacle, Member, Platform, Winners, export_c, export_iree,
     export_rust,
-    internal::{BlasObstacle, export_blas, export_python, is_python_name, replace_file},
+    internal::{
+        BlasObstacle, export_blas, export_onnxruntime, export_python, is_python_name, replace_file,
+    },
 };
-use tilewright_spaces::workload::{Item, Workload};
+use tilewright_spaces::workload::{
+    Item, Workload,
+    onnx::{Layer, Model},
+};
 
 use super::{
     Failure,
     answers::{AnswerOptions, ConfigOptions},
+    models,
     options::would_overwrite,
     output,
     template::Template,
@@ -27,7 +33,7 @@ use super::{
 };
 
 /// Writes the best known kernel for each problem, for a C, C++, Rust or Python program, for one
-/// that calls BLAS, or for IREE; or renders a template with the best known configs
+/// that calls BLAS, for ONNX Runtime or for IREE; or renders a template with the best known configs
 #[derive(Args)]
 #[command(after_help = "Examples:
   tilewright export bert-base --out kernels
@@ -35,6 +41,7 @@ use super::{
   tilewright export bert-base --out kernels --target avx2 --target avx512
   tilewright export shapes.csv --out fast --format blas
   LD_PRELOAD=fast/libtilewright_blas.so ./solver
+  tilewright export model.onnx --dim batch_size=1 --out fast --format onnxruntime
   tilewright export input.mlir --out kernels --format iree
   iree-compile model.mlir @kernels/iree-flags.txt ...
   tilewright export sgemm.toml --template tiles.h.j2 --out include")]
@@ -79,27 +86,31 @@ enum Format {
     Blas,
     /// A package that Python imports under the folder's name
     Python,
+    /// model.onnx, which calls the kernels, and kernels.so, to register with ONNX Runtime
+    Onnxruntime,
 }
 
 impl Arguments {
     pub fn run(mut self) -> Result<(), Failure> {
-        if let Some(template) = &self.template {
-            return self.render(template);
+        if let Some(template) = self.template.take() {
+            return self.render(&template);
         }
         self.check_options()?;
         self.options.workload.blas |= matches!(self.format, Format::Blas);
-        let inputs = self.options.workload.read()?;
+        let inputs = self.options.read()?;
         if let Some(problem) = inputs.problems.first() {
             let path = problem.path().display();
             return Err(Failure::BadInput(format!("{path}: a tuning file needs --template FILE")));
         }
-        let items = self.items(&inputs.products)?;
+        let mut items = self.items(&inputs.products)?;
         warn_of_mixed_layouts(&items);
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         let platforms = self.platforms(&answerer.winners)?;
+        let layers = self.layers(&inputs.models, &platforms, &mut items)?;
         let members = answerer.answer(&items, &platforms)?;
         let prefix = self.prefix.as_deref().unwrap_or_default();
         match (self.format, &members[..]) {
+            (Format::Onnxruntime, _) => self.write_model(&inputs.models[0], &layers, &members),
             (Format::C, _) => self.write(export_c(&members, prefix)?, &members),
             (Format::Rust, _) => self.write(export_rust(&members, prefix)?, &members),
             (Format::Iree, [one]) => {
@@ -126,12 +137,47 @@ impl Arguments {
         }
     }
 
-    /// A shared library has no symbols of its kernels, and starts no threads.
+    /// The layers that an export for ONNX Runtime replaces. The items keep only their problems.
+    fn layers<'a>(
+        &self,
+        models: &'a [Model],
+        platforms: &[Platform],
+        items: &mut Vec<Item>,
+    ) -> Result<Vec<&'a Layer>, Failure> {
+        let model = match (self.format, models, self.options.workload.paths().count()) {
+            (Format::Onnxruntime, [model], 1) => model,
+            (Format::Onnxruntime, ..) => {
+                return Err(Failure::bad_input(
+                    "--format onnxruntime takes one ONNX model, and no other workload",
+                ));
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let layers =
+            models::replaceable(model, &Vec::from_iter(platforms.iter().map(|it| it.target.isa)))?;
+        let problems: HashSet<&Problem> = layers.iter().map(|layer| &layer.problem).collect();
+        items.retain(|item| problems.contains(&item.problem));
+        Ok(layers)
+    }
+
+    fn write_model(
+        &self,
+        model: &Model,
+        layers: &[&Layer],
+        members: &[Member],
+    ) -> Result<(), Failure> {
+        let export = export_onnxruntime(model, layers, members, &self.out)?;
+        export.write()?;
+        output::note(models::coverage(model, layers));
+        self.print(export.names(), members)
+    }
+
+    /// A shared library has no symbols of its kernels, and starts no threads of its own.
     fn check_options(&self) -> Result<(), Failure> {
         let cause = match self.format {
             Format::C | Format::Rust | Format::Iree => return Ok(()),
             _ if self.prefix.is_some() => "exports no kernel's symbol, so it takes no --prefix",
-            _ if self.options.call.threads > 1 => {
+            Format::Blas | Format::Python if self.options.call.threads > 1 => {
                 "runs a kernel on its caller's thread, so --threads must be 1"
             }
             _ => return Ok(()),
@@ -145,19 +191,27 @@ impl Arguments {
         members: &[Member],
     ) -> Result<(), Failure> {
         files.write(&self.out)?;
+        self.print(files.names(), members)
+    }
+
+    fn print(
+        &self,
+        mut names: impl Iterator<Item: AsRef<Path>>,
+        members: &[Member],
+    ) -> Result<(), Failure> {
         if self.options.json {
             return members.iter().flat_map(|member| &member.answers).try_for_each(output::json);
         }
-        files.names().try_for_each(|name| output::line(self.out.join(name).display()))
+        names.try_for_each(|name| output::line(self.out.join(name).display()))
     }
 
-    fn render(&self, path: &Path) -> Result<(), Failure> {
+    fn render(&mut self, path: &Path) -> Result<(), Failure> {
+        let (inputs, template) = (self.options.read()?, Template::read(path)?);
         let target = match &self.target[..] {
             [] => "host",
             [target] => target,
             _ => return Err(Failure::bad_input("--template takes one --target")),
         };
-        let (inputs, template) = (self.options.workload.read()?, Template::read(path)?);
         let out = self.out.join(template.output_name());
         if self.options.workload.paths().chain([path]).any(|input| would_overwrite(&out, input)) {
             let cause = "the export would overwrite a file that it reads";

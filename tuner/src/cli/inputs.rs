@@ -10,25 +10,32 @@ use std::{
 
 use clap::{Args, ValueHint};
 use indexmap::IndexMap;
-use tilewright_spaces::workload::{Workload, internal::is_file};
+use tilewright_spaces::workload::{
+    Workload,
+    internal::is_file,
+    onnx::{Layer, Model, is_model},
+};
 
-use super::{Failure, options::DatabaseOptions, output};
+use super::{Failure, models::DimOptions, options::DatabaseOptions, output};
 use crate::tuning_file::{FileProblem, is_tuning_file};
 
 #[derive(Args)]
 pub struct WorkloadOptions {
     /// MxNxK or BxMxNxK; 'conv CxHxW filters=F kernel=K'; bert-base, llama-prefill, llama-decode,
     /// smollm2-135m-q4, mistral-7b-q4, resnet-50, resnet-50-conv, mobilenet-v2 or hpc-small; a CSV,
-    /// benchdnn or MLIR file; a oneDNN or MKL log; - for any such file on standard input; or a
-    /// tuning file
+    /// benchdnn or MLIR file; a oneDNN or MKL log; - for any such file on standard input; an ONNX
+    /// model; or a tuning file
     #[arg(id = "workload", value_name = "WORKLOAD", required = true, value_hint = ValueHint::FilePath)]
     sources: Vec<OsString>,
+
+    #[command(flatten)]
+    dims: DimOptions,
 
     /// Make alpha and beta arguments where an MKL log hides them, as --library and --format blas do
     #[arg(long)]
     pub blas: bool,
 
-    /// Give a model's products the bias and the activation that follow them as their epilogues
+    /// Give an MLIR model's products the bias and the activation that follow them as their epilogues
     #[arg(long)]
     fuse: bool,
 
@@ -42,19 +49,35 @@ pub struct Inputs {
     pub products: Workload,
     /// Their names are distinct.
     pub problems: Vec<FileProblem>,
+    /// The ONNX models. Their layers are the last of the products.
+    pub models: Vec<Model>,
 }
 
 impl WorkloadOptions {
     /// Reads every source, and prints the warnings.
     pub fn read(&self) -> Result<Inputs, Failure> {
         let (files, others) = self.split();
-        Ok(Inputs { products: self.products(others)?, problems: problems(&files)? })
+        let (models, others): (Vec<_>, _) =
+            others.into_iter().partition(|it| is_file(it.as_os_str()) && is_model(it));
+        let models = self.dims.read(&models)?;
+        let listed = Workload::read(others, output::warn)?;
+        let layers = models.iter().flat_map(|model| &model.layers).map(Layer::item);
+        let products = if models.is_empty() {
+            listed
+        } else {
+            Workload::new(listed.items().iter().cloned().chain(layers).collect())
+        };
+        let mut inputs =
+            Inputs { products: self.adjusted(products), problems: problems(&files)?, models };
+        let layers = inputs.models.iter_mut().flat_map(|model| &mut model.layers);
+        layers.filter(|_| self.no_winograd).for_each(|layer| layer.problem.rule_out_winograd());
+        Ok(inputs)
     }
 
     /// The same, for a command that knows only the generator's problems.
-    pub fn read_products(&self) -> Result<Workload, Failure> {
+    pub fn read_products(&self) -> Result<Inputs, Failure> {
         match self.split() {
-            (files, others) if files.is_empty() => self.products(others),
+            (files, _) if files.is_empty() => self.read(),
             (files, _) => Err(Failure::bad_input(format_args!(
                 "{}: this command is for products and convolutions, and takes no tuning file",
                 files[0].display()
@@ -72,11 +95,10 @@ impl WorkloadOptions {
         self.sources.iter().map(AsRef::as_ref)
     }
 
-    fn products(&self, sources: Vec<&Path>) -> Result<Workload, Failure> {
-        let workload = Workload::read(sources, output::warn)?;
+    fn adjusted(&self, workload: Workload) -> Workload {
         let workload = if self.fuse { workload.fused() } else { workload };
         let workload = if self.no_winograd { workload.without_winograd() } else { workload };
-        Ok(if self.blas { workload.for_blas_calls() } else { workload })
+        if self.blas { workload.for_blas_calls() } else { workload }
     }
 
     /// The tuning files, and the other sources.

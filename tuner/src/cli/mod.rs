@@ -12,6 +12,8 @@ mod list;
 mod lock;
 mod locks;
 mod merge;
+mod models;
+mod onnx_check;
 mod options;
 mod output;
 mod pack;
@@ -68,6 +70,7 @@ enum Command {
     Explain(explain::Arguments),
     Lock(lock::Arguments),
     IreeCheck(iree_check::Arguments),
+    OnnxCheck(onnx_check::Arguments),
     #[cfg(feature = "report")]
     Report(report::Arguments),
     List(list::Arguments),
@@ -90,6 +93,7 @@ impl Command {
             Self::Explain(arguments) => arguments.run(),
             Self::Lock(arguments) => arguments.run(),
             Self::IreeCheck(arguments) => arguments.run(),
+            Self::OnnxCheck(arguments) => arguments.run(),
             #[cfg(feature = "report")]
             Self::Report(arguments) => arguments.run(),
             Self::List(arguments) => arguments.run(),

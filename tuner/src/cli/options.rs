@@ -17,9 +17,14 @@ use tilewright_results::{
     CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, internal::Writer,
 };
 
+use tilewright_spaces::workload::onnx::Model;
+
 use super::Failure;
 
 const DEFAULT_DATABASE: &str = "tilewright.db";
+
+/// No core's own cache holds more. It is a constant, so that every host asks for the same results.
+const HOT_WEIGHT_BYTES: u64 = 2 << 20;
 
 /// `--db`
 #[derive(Args)]
@@ -103,9 +108,24 @@ pub struct CallOptions {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=4096))]
     pub threads: u32,
 
-    /// Whether a call finds its weights in the caches
-    #[arg(long, default_value_t, value_parser = by_name::<CacheMode>())]
-    pub cache: CacheMode,
+    /// Whether a call finds its weights in the caches [default: hot; cold for an ONNX model with
+    /// more than 2 MiB of weights]
+    #[arg(long, value_parser = by_name::<CacheMode>())]
+    cache: Option<CacheMode>,
+}
+
+impl CallOptions {
+    pub fn cache(&self) -> CacheMode {
+        self.cache.unwrap_or_default()
+    }
+
+    /// Without `--cache`, takes the mode in which these models run. Says whether that is cold.
+    pub fn suit(&mut self, models: &[Model]) -> bool {
+        let is_cold =
+            self.cache.is_none() && models.iter().any(|it| it.weight_bytes() > HOT_WEIGHT_BYTES);
+        self.cache = self.cache.or(is_cold.then_some(CacheMode::Cold));
+        is_cold
+    }
 }
 
 /// Reads a variant of an enum, in a way that help, suggestions and completions know of.

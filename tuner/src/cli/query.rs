@@ -38,11 +38,11 @@ struct Refusal {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(mut self) -> Result<(), Failure> {
         if self.options.json && self.options.workload.is_standard_input() {
             return self.converse();
         }
-        let (inputs, target) = (self.options.workload.read()?, &self.target.target);
+        let (inputs, target) = (self.options.read()?, &self.target.target);
         let mut answerer = self.options.open(None)?;
         let products = answerer.answer_on(inputs.products.items(), target)?;
         let files = answerer.answer_files(&inputs.problems, target)?;

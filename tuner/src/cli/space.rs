@@ -68,11 +68,12 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(mut self) -> Result<(), Failure> {
         if let Some(text) = self.print.as_deref().and_then(Preset::built_in_text) {
             return output::line(text.trim_end());
         }
         let inputs = self.workload.read()?;
+        self.call.suit(&inputs.models);
         let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
         let (settings, overrides) = self.space.settings(!items.is_empty(), &problems)?;
         let files = problems.iter().zip(&overrides).map(Shown::of_file);
@@ -84,7 +85,7 @@ impl Arguments {
     }
 
     fn print_products(&self, items: &[Item], settings: &[Setting]) -> Result<(), Failure> {
-        let target = self.call.cache.apply_to(self.target.resolve(&self.database)?.target);
+        let target = self.call.cache().apply_to(self.target.resolve(&self.database)?.target);
         let preset = self.space.preset(settings, items, (&target, self.call.threads))?;
         for (index, item) in items.iter().enumerate() {
             let space = KernelSpace::new(&item.problem, &target, &preset, self.call.threads);

@@ -135,8 +135,11 @@ impl Arguments {
         printed.and_then(|()| standings::conclude(&outcome))
     }
 
-    fn plan(&self) -> Result<Plan, Failure> {
+    fn plan(&mut self) -> Result<Plan, Failure> {
         let inputs = self.workload.read()?;
+        if self.call.suit(&inputs.models) {
+            output::note("note: the model's weights exceed a core's caches, so --cache is cold");
+        }
         let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
         let (settings, overrides) = self.space.settings(!items.is_empty(), &problems)?;
         let overrides = problems.iter().map(FileProblem::text).zip(overrides).collect();
@@ -146,7 +149,7 @@ impl Arguments {
     /// This may run on a login node, so the target, the threads and the programs need not fit it.
     fn list(&self, mut plan: Plan) -> Result<(), Failure> {
         if !plan.items.is_empty() {
-            let target = self.call.cache.apply_to(self.target.resolve(&self.database)?.target);
+            let target = self.call.cache().apply_to(self.target.resolve(&self.database)?.target);
             self.space.preset(&plan.settings, &plan.items, (&target, self.call.threads))?;
         }
         plan.check_files(false)?;
@@ -191,7 +194,7 @@ impl Arguments {
             return Ok(None);
         }
         let (machine, target) = self.target.resolve_on_host(&self.database)?;
-        let target = self.call.cache.apply_to(target);
+        let target = self.call.cache().apply_to(target);
         let (threads, cores) =
             (self.call.threads, thread::available_parallelism().map_or(1, NonZero::get));
         if threads as usize > cores {
@@ -201,7 +204,7 @@ impl Arguments {
         }
         let preset = self.space.preset(&plan.settings, &plan.items, (&target, threads))?;
         warn_of_other_cores(threads as usize);
-        let (cache, worker) = (self.call.cache, HelperCommand::this_program(AS_WORKER));
+        let (cache, worker) = (self.call.cache(), HelperCommand::this_program(AS_WORKER));
         let library = self.library(&plan.items)?;
         let settings = Settings { machine, target, threads, cache, preset, library, worker };
         settings.check_library().map_err(Failure::bad_input)?;
@@ -231,7 +234,7 @@ impl Arguments {
             ("--target", self.target.target != "host"),
             ("--library", self.library.is_some()),
             ("--threads", self.call.threads != 1),
-            ("--cache", self.call.cache != CacheMode::Hot),
+            ("--cache", self.call.cache() != CacheMode::Hot),
         ];
         let given = Vec::from_iter(options.into_iter().filter(|it| it.1).map(|it| it.0));
         output::warn_of("a tuning file's commands are not affected by", &given);

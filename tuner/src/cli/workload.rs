@@ -15,6 +15,6 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        output::line(self.workload.read_products()?.to_csv().trim_end())
+        output::line(self.workload.read_products()?.products.to_csv().trim_end())
     }
 }

@@ -71,18 +71,13 @@ impl SizeBucket {
     pub fn part_of(&self, config: &Config) -> Config {
         let mut part = config.without_variants();
         if self.problem.const_b {
-            part.panel_n = panel_width(config);
+            part.panel_n = config.panel_width();
         }
         let variant = config.variants.iter().find(|variant| Some(variant.up_to) == self.up_to);
         // The overrides of a legal config have the right types.
         variant.inspect(|variant| _ = variant.overrides.apply(&mut part));
         part
     }
-}
-
-/// A `panel_n` of 0 stands for the tile's width, which differs among buckets.
-pub(super) fn panel_width(config: &Config) -> u32 {
-    if config.panel_n > 0 { config.panel_n } else { config.tile_n }
 }
 
 /// The config that has `part` for one of the buckets, and is like `config` for the others.

@@ -7,21 +7,11 @@ use itertools::Itertools;
 use tilewright_kernels::{Config, Knob, Value};
 use tilewright_spaces::kernel::Setting;
 
-use super::{buckets::panel_width, space::ProductSpace};
+use super::space::ProductSpace;
 use crate::provider::ConfigSpace;
 
-/// Those that matter most come last, since the last vary first.
-pub(super) const KNOBS: [Knob; 9] = [
-    Knob::OuterB,
-    Knob::SwizzleB,
-    Knob::TileK,
-    Knob::Vectorize,
-    Knob::Nibbles,
-    Knob::PanelN,
-    Knob::GroupScales,
-    Knob::Hoist,
-    Knob::Winograd,
-];
+/// The last vary first.
+pub(super) const KNOBS: [Knob; 9] = Knob::WEIGHT_LAYOUT;
 
 /// A panel of more vectors leaves too few registers for many rows.
 const MOST_PANEL_VECTORS: u32 = 4;
@@ -30,11 +20,7 @@ const MOST_PANEL_VECTORS: u32 = 4;
 pub(super) type WeightLayout = Vec<Value>;
 
 pub(super) fn of(config: &Config) -> WeightLayout {
-    let value = |knob: Knob| match knob {
-        Knob::PanelN => panel_width(config).into(),
-        _ => knob.get(config),
-    };
-    KNOBS.map(value).into()
+    config.weight_layout().into()
 }
 
 /// The settings that keep a space on this config's layout.

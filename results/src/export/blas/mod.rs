@@ -69,7 +69,12 @@ pub fn export_blas(members: &[Member]) -> Result<Files, ExportError> {
     let winners = Vec::from_iter(members.iter().map(narrowed));
     let (fleet, table) = (native::fleet(&winners)?, table::source(members, &shipped));
     let soname = format!("-Wl,-soname,{BLAS_LIBRARY_FILE}").into();
-    let library =
-        native::build(&fleet, &[&INTERPOSER_HEADERS[..], &SOURCES].concat(), &table, soname)?;
+    let library = native::build(
+        &fleet,
+        &[&INTERPOSER_HEADERS[..], &SOURCES].concat(),
+        &table,
+        soname,
+        false,
+    )?;
     Ok(Files(vec![(BLAS_LIBRARY_FILE, library), ("kernels.json", manifest(&fleet)?)]))
 }

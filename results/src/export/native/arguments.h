@@ -19,6 +19,7 @@ struct arguments {
     void *const *operands;  // In the order of its parameters.
     size_t sizes[4];        // By `enum dimension`.
     size_t lds[3];          // Of A, B and C.
+    size_t part;
     double alpha, beta;
     void *packed, *scratch;
 };

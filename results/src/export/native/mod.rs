@@ -8,7 +8,7 @@ mod compiler;
 use std::{env, ffi::OsString};
 
 use tilewright_kernels::{
-    Entry, Problem,
+    Entry, Problem, Size,
     internal::{ArgumentKind, Ld, Parameter, Role},
 };
 use tilewright_spaces::workload::internal::{CPU_CHECK, CPU_CHOICE};
@@ -29,11 +29,13 @@ pub(super) fn fleet(members: &[Member]) -> Result<Fleet<'_>, ExportError> {
 }
 
 /// Builds the library. The format's `files` include a `table.h`, for the definitions in `table`.
+/// Only a format that `runs_parts` gets adapters for those.
 pub(super) fn build(
     fleet: &Fleet,
     files: &[(&str, &str)],
     table: &str,
     flag: OsString,
+    runs_parts: bool,
 ) -> Result<Vec<u8>, ExportError> {
     let choice = match fleet.members {
         [_] => format!("{PREFIX}{CPU_CHECK}() ? 0 : -1"),
@@ -42,7 +44,7 @@ pub(super) fn build(
     let table = format!(
         "#include \"kernels.h\"\n#include \"table.h\"\n\n\
          int chosen_target(void) {{ return {choice}; }}\n\n{}{table}",
-        adapters(fleet)
+        adapters(fleet, runs_parts)
     );
     let (header, object) = (Header(fleet).to_string(), object(fleet)?);
     let hidden = format!("{{ local: {PREFIX}*; }};\n");
@@ -67,6 +69,12 @@ pub(super) fn ld_index(role: Role) -> Option<usize> {
     [Role::A, Role::B, Role::C].iter().position(|&it| it == role)
 }
 
+/// The batch, M, N and K, as a table has them.
+pub(super) fn sizes_text(sizes: [Size; 4]) -> String {
+    let sizes = sizes.map(|it| it.fixed().map_or("DYNAMIC".into(), |it| it.to_string()));
+    format!("{{{}}}", sizes.join(", "))
+}
+
 /// A leading dimension, as a table has it.
 pub(super) fn ld_text(ld: Ld) -> String {
     match ld {
@@ -76,11 +84,14 @@ pub(super) fn ld_text(ld: Ld) -> String {
     }
 }
 
-fn adapters(fleet: &Fleet) -> String {
+fn adapters(fleet: &Fleet, runs_parts: bool) -> String {
     let of_problem = |(index, symbol): (usize, &String)| {
         let problem = &fleet.answers(index)[0].problem;
-        let is_unused = |it: &Entry| matches!(it, Entry::Parts | Entry::Part | Entry::PackedBId);
-        let entries = Entry::of(problem).into_iter().filter(|it| !is_unused(it));
+        let is_used = |it: &Entry| match it {
+            Entry::Parts | Entry::Part => runs_parts,
+            other => *other != Entry::PackedBId,
+        };
+        let entries = Entry::of(problem).into_iter().filter(is_used);
         String::from_iter(entries.map(|entry| definition(index, symbol, entry, problem)))
     };
     fleet.symbols.iter().enumerate().map(of_problem).collect()

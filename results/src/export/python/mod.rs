@@ -63,7 +63,7 @@ pub fn export_python(members: &[Member], folder: &Path) -> Result<Files<String>,
 
     let mut include = OsString::from("-I");
     include.push(python_headers()?);
-    let extension = native::build(&fleet, &SOURCES, &table::source(answers), include)?;
+    let extension = native::build(&fleet, &SOURCES, &table::source(answers), include, false)?;
     let others = [
         ("_kernels.abi3.so", extension),
         ("py.typed", Vec::new()),

@@ -8,7 +8,7 @@ use tilewright_kernels::{
 use super::signature::{Signature, numpy_type};
 use crate::{
     NamedAnswer,
-    export::native::{adapter, ld_index, ld_text},
+    export::native::{adapter, ld_index, ld_text, sizes_text},
 };
 
 /// The kernels are sorted by name, for a binary search.
@@ -24,12 +24,11 @@ pub(super) fn source(answers: &[NamedAnswer]) -> String {
 }
 
 fn kernel(index: usize, name: &str, problem: &Problem) -> String {
-    let sizes =
-        problem.dimensions().map(|it| it.fixed().map_or("DYNAMIC".into(), |it| it.to_string()));
+    let sizes = sizes_text(problem.dimensions());
     let group = problem.b_group.unwrap_or(1);
     let beta = problem.coefficients()[1].fixed().unwrap_or(0.0);
     let functions = String::from_iter(Signature::all(problem).iter().map(|it| function(index, it)));
-    format!("{{{name:?}, {{{}}}, {group}, {beta:e},\n{functions}}},\n", sizes.join(", "))
+    format!("{{{name:?}, {sizes}, {group}, {beta:e},\n{functions}}},\n")
 }
 
 /// A docstring that starts with the signature and `--` gives that to `inspect` and `help`.

@@ -1,0 +1,96 @@
+//! Writes an export's folder, with a copy of each external data file of the original.
+//!
+//! It replaces a model or its data only if they are those of an earlier export.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use tilewright_spaces::workload::onnx::ModelFile;
+
+use super::{ONNX_LIBRARY_FILE, ONNX_MODEL_FILE};
+use crate::{ExportError, Files, replace::draft};
+
+/// Other formats have these too.
+const REPLACEABLE: [&str; 2] = [ONNX_LIBRARY_FILE, "kernels.json"];
+
+/// An external data file. It may be far larger than memory.
+pub(super) struct DataFile {
+    /// As the model names it.
+    pub name: String,
+    source: PathBuf,
+}
+
+/// The files of an export for ONNX Runtime, which may be written to its folder.
+pub struct OnnxExport {
+    files: Files<String>,
+    copies: Vec<DataFile>,
+    folder: PathBuf,
+}
+
+/// The files to copy. It fails at once where the export's model could not be written.
+pub(super) fn check(original: &ModelFile, folder: &Path) -> Result<Vec<DataFile>, ExportError> {
+    let model = folder.join(ONNX_MODEL_FILE);
+    if is_same_file(&model, &original.path) {
+        return Err(ExportError::Original(model));
+    } else if model.exists() && ModelFile::data_of_export(&model).is_none() {
+        return Err(ExportError::ForeignFile(model));
+    }
+    let files = original.external_files()?.into_iter();
+    Ok(files.map(|(name, source)| DataFile { name: name.into(), source }).collect())
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+impl OnnxExport {
+    pub(super) fn new(
+        files: Files<String>,
+        mut copies: Vec<DataFile>,
+        folder: &Path,
+    ) -> Result<Self, ExportError> {
+        let is_needed = |name: &String| copies.iter().any(|it| Path::new(&it.name).ends_with(name));
+        if let Some(name) = files.names().find(is_needed) {
+            return Err(ExportError::ForeignFile(folder.join(name)));
+        }
+        copies.retain(|copy| !is_same_file(&folder.join(&copy.name), &copy.source));
+        let export = Self { files, copies, folder: folder.to_owned() };
+        let earlier = ModelFile::data_of_export(&folder.join(ONNX_MODEL_FILE)).unwrap_or_default();
+        let is_ours = |name: &String| {
+            name == ONNX_MODEL_FILE || REPLACEABLE.contains(&&**name) || earlier.contains(name)
+        };
+        let foreign = export.names().find(|name| !is_ours(name) && folder.join(name).exists());
+        foreign.map_or(Ok(()), |name| Err(ExportError::ForeignFile(folder.join(name))))?;
+        Ok(export)
+    }
+
+    /// The names of the files.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.files.names().chain(self.copies.iter().map(|copy| copy.name.clone()))
+    }
+
+    /// No file is replaced until all are complete.
+    pub fn write(&self) -> Result<(), ExportError> {
+        let failed = |copy: &DataFile, cause| ExportError::Write {
+            path: self.folder.join(&copy.name),
+            cause,
+        };
+        let prepare = |copy: &DataFile| {
+            let path = self.folder.join(&copy.name);
+            let folder = path.parent().unwrap_or(&self.folder);
+            fs::create_dir_all(folder)?;
+            let mut draft = draft(folder, &path, &[])?;
+            io::copy(&mut File::open(&copy.source)?, draft.as_file_mut()).map(|_| (draft, path))
+        };
+        let drafts =
+            self.copies.iter().map(|copy| prepare(copy).map_err(|cause| failed(copy, cause)));
+        let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
+        self.files.write(&self.folder)?;
+        drafts.into_iter().zip(&self.copies).try_for_each(|((draft, path), copy)| {
+            draft.persist(path).map(drop).map_err(|failure| failed(copy, failure.error))
+        })
+    }
+}

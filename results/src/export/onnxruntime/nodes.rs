@@ -1,0 +1,139 @@
+//! Puts a custom operator in the place of each layer, and drops the nodes that this makes unused.
+//!
+//! Every value that remains keeps its name and its layout. An NHWC convolution reads and gives a
+//! second form of its images, and a `Transpose` between the two stays only if something needs it.
+
+use std::collections::{HashMap, HashSet};
+
+use tilewright_kernels::{ImageLayout, Step};
+use tilewright_spaces::workload::onnx::{
+    DOMAIN, Graph, Layer, ModelFile,
+    proto::{Node, ValueInfo},
+};
+
+use super::table::Table;
+
+pub(super) enum Source {
+    /// The original's node with this number.
+    Kept(usize),
+    New(Node),
+}
+
+#[derive(Default)]
+pub(super) struct Rewritten {
+    /// In an order in which they can run.
+    pub nodes: Vec<Source>,
+    /// The runtime cannot infer the outputs of custom operators, and needs shapes to optimise.
+    pub shapes: Vec<ValueInfo>,
+    /// The values that the operators pack.
+    pub weights: HashSet<String>,
+    /// All values that a node or the model's caller reads.
+    pub used: HashSet<String>,
+    /// The NHWC form of each image that has one.
+    channels_last: HashMap<String, String>,
+}
+
+pub(super) fn rewrite(
+    file: &ModelFile,
+    graph: &Graph,
+    layers: &[&Layer],
+    table: &Table,
+) -> Rewritten {
+    let ends: HashMap<usize, _> =
+        layers.iter().zip(&table.entries).map(|it| (it.0.last, it)).collect();
+    let mut rewritten = Rewritten::default();
+    for &index in &graph.order {
+        match ends.get(&index) {
+            Some(&(layer, &entry)) => {
+                let node = custom_node(layer).with_int("layer", entry).with_int("export", table.id);
+                let rank = graph.constant(&layer.inputs[1]).map_or(0, |weights| weights.dims.len());
+                rewritten.add_layer(layer, node, rank);
+            }
+            None => rewritten.nodes.push(Source::Kept(index)),
+        }
+    }
+    rewritten.used.extend(file.graph.output.iter().map(|it| it.name.clone()));
+    rewritten.drop_unused(graph);
+    rewritten
+}
+
+fn custom_node(layer: &Layer) -> Node {
+    let op_type = if layer.problem.conv.is_some() { "TilewrightConv" } else { "TilewrightMatMul" };
+    let (name, domain) = (format!("tilewright/{}", layer.first), DOMAIN.into());
+    Node { name, domain, input: layer.inputs.clone(), ..Node::new(op_type, &[], &layer.output) }
+}
+
+impl Rewritten {
+    /// `rank` is that of a convolution's images.
+    fn add_layer(&mut self, layer: &Layer, mut node: Node, rank: usize) {
+        let problem = &layer.problem;
+        let weights = [problem.const_b, problem.b_group.is_some(), problem.b_zero];
+        self.weights
+            .extend(layer.inputs[1..].iter().zip(weights).filter(|it| it.1).map(|it| it.0.clone()));
+        self.nodes.extend(layer.prelude.iter().cloned().map(Source::New));
+        self.shapes.push(ValueInfo::of_floats(&layer.output, layer.shape.clone()));
+        if problem.conv.is_none_or(|conv| conv.layout == ImageLayout::Nchw) {
+            return self.nodes.push(Source::New(node));
+        }
+        for input in image_inputs(layer) {
+            node.input[input] = self.read_channels_last(&layer.inputs[input], rank);
+        }
+        node.output = vec![self.name_channels_last(&layer.output)];
+        let mut shape = layer
+            .shape
+            .clone()
+            .filter(|it| it.len() == rank)
+            .unwrap_or(vec![Default::default(); rank]);
+        shape[1..].rotate_left(1);
+        self.shapes.push(ValueInfo::of_floats(node.result(), Some(shape)));
+        let back = transpose(node.result(), &layer.output, rank, rank - 2);
+        self.nodes.extend([node, back].map(Source::New));
+    }
+
+    fn read_channels_last(&mut self, image: &str, rank: usize) -> String {
+        if let Some(known) = self.channels_last.get(image) {
+            return known.clone();
+        }
+        let name = self.name_channels_last(image);
+        self.nodes.push(Source::New(transpose(image, &name, rank, 1)));
+        name
+    }
+
+    fn name_channels_last(&mut self, image: &str) -> String {
+        let name = format!("tilewright/nhwc/{image}");
+        self.channels_last.insert(image.into(), name.clone());
+        name
+    }
+
+    fn drop_unused(&mut self, graph: &Graph) {
+        self.nodes.reverse();
+        self.nodes.retain(|source| {
+            let node = match source {
+                Source::Kept(index) => graph.node(*index),
+                Source::New(node) => node,
+            };
+            let is_used = node.output.iter().any(|name| self.used.contains(name));
+            if is_used {
+                self.used.extend(node.uses().into_iter().map(str::to_owned));
+            }
+            is_used
+        });
+        self.nodes.reverse();
+    }
+}
+
+/// The places of a convolution's input, and of the whole images that its epilogue takes.
+fn image_inputs(layer: &Layer) -> impl Iterator<Item = usize> {
+    let steps = layer.problem.epilogue.0.iter();
+    let with_operand =
+        steps.filter(|step| matches!(step, Step::Bias | Step::ScaleN | Step::Add | Step::Mul));
+    let images = with_operand.zip(2..).filter(|(step, _)| matches!(step, Step::Add | Step::Mul));
+    [0].into_iter().chain(images.map(|(_, place)| place))
+}
+
+/// Rotates all axes but the batch to the left.
+fn transpose(input: &str, output: &str, rank: usize, by: usize) -> Node {
+    let mut permutation = Vec::from_iter(0..rank as i64);
+    permutation[1..].rotate_left(by);
+    Node::new("Transpose", &[input], output).with_ints("perm", permutation)
+}

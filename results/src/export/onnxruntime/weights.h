@@ -1,0 +1,119 @@
+// Packs a node's weights as its session loads, and gives back the memory of the originals.
+
+#pragma once
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tensor.h"
+
+// What a session keeps for a node. Runs change only `threads`, so they may overlap.
+struct node {
+    const struct layer *layer;
+    void *packed;
+    uint32_t *column_sums;  // Of an integer product's weights, as signed bytes.
+    atomic_int threads;     // Of the session, or 0 before the first run.
+};
+
+// The runtime keeps every input of a custom operator. But it maps external data files, and a page
+// that is still its file's can be dropped, since the next access reads it again.
+static void drop_mapped_pages(const struct tensor *tensor) {
+    enum { IS_FILE_PAGE = 61, STEP = 512 };
+    uintptr_t page = sysconf(_SC_PAGESIZE), start = (uintptr_t)tensor->data;
+    uintptr_t end = (start + count_of(tensor) * bytes_of(tensor->element)) / page;
+    int map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (map < 0) return;
+    for (uintptr_t first = (start + page - 1) / page; first < end; first += STEP) {
+        uint64_t entries[STEP], all = UINT64_MAX;
+        size_t count = end - first < STEP ? end - first : STEP, bytes = count * sizeof *entries;
+        if (pread(map, entries, bytes, first * sizeof *entries) != (ssize_t)bytes) break;
+        for (size_t at = 0; at < count; at++) all &= entries[at];
+        if (all >> IS_FILE_PAGE & 1) madvise((void *)(first * page), count * page, MADV_DONTNEED);
+    }
+    close(map);
+}
+
+// A copy of unsigned bytes, each 128 less.
+static void *as_signed(const struct tensor *tensor) {
+    int64_t count = count_of(tensor);
+    uint8_t *copy = malloc(count), *bytes = tensor->data;
+    for (int64_t at = 0; copy && at < count; at++) copy[at] = bytes[at] ^ 0x80;
+    return copy;
+}
+
+// A copy with a byte for each zero point. Each column's start at a new byte.
+static void *unpacked_zeros(const struct tensor *tensor, int64_t columns, int64_t groups) {
+    uint8_t *copy = malloc(columns * groups), *bytes = tensor->data;
+    for (int64_t column = 0; copy && column < columns; column++, bytes += (groups + 1) / 2)
+        for (int64_t group = 0; group < groups; group++)
+            copy[column * groups + group] = bytes[group / 2] >> group % 2 * 4 & 15;
+    return copy;
+}
+
+static uint32_t *sum_columns(const int8_t *weights, int64_t n, int64_t k) {
+    uint32_t *sums = calloc(n, sizeof *sums);
+    for (int64_t row = 0; sums && row < k; row++)
+        for (int64_t column = 0; column < n; column++) sums[column] += weights[row * n + column];
+    return sums;
+}
+
+static int64_t groups_of(const struct layer *layer) {
+    return (layer->k + layer->group - 1) / layer->group;
+}
+
+// Whether the weights, and any scales and zero points, have the types and the sizes of the layer.
+static bool suit(const struct layer *layer, const struct tensor *it) {
+    if (!layer->group) {
+        bool is_byte = it[0].element == UINT8 || it[0].element == INT8;
+        bool has_type = layer->kind == INTEGER_PRODUCT ? is_byte : it[0].element == FLOAT;
+        return has_type && count_of(it) == layer->n * layer->k;
+    }
+    int64_t n = layer->n, groups = groups_of(layer), zero_bytes = (groups * layer->bits + 7) / 8;
+    return it[0].element == UINT8 && count_of(it) == n * groups * layer->group * layer->bits / 8 &&
+           it[1].element == FLOAT && count_of(it + 1) == n * groups &&
+           (!layer->has_zeros || (it[2].element == UINT8 && count_of(it + 2) == n * zero_bytes));
+}
+
+// Kernels take signed bytes, and whole bytes for zero points.
+static bool pack(struct node *node, const struct tensor *stored, int count) {
+    const struct layer *layer = node->layer;
+    void *operands[3];
+    bool is_whole = true;
+    for (int at = 0; at < count; at++) {
+        operands[at] = stored[at].data;
+        if (stored[at].element == UINT8 && layer->bits == 8) operands[at] = as_signed(stored + at);
+        if (at == 2 && layer->bits == 4)
+            operands[at] = unpacked_zeros(stored + at, layer->n, groups_of(layer));
+        is_whole &= operands[at] != NULL;
+    }
+    struct arguments arguments = {.operands = operands, .sizes = {1, 1, layer->n, layer->k}};
+    is_whole &= posix_memalign(&node->packed, ALIGNMENT, layer->packed_bytes(&arguments)) == 0;
+    if (is_whole) {
+        arguments.packed = node->packed;
+        layer->pack_b(&arguments);
+    }
+    if (is_whole && layer->kind == INTEGER_PRODUCT)
+        is_whole = (node->column_sums = sum_columns(operands[0], layer->n, layer->k));
+    for (int at = 0; at < count; at++)
+        if (operands[at] != stored[at].data) free(operands[at]);
+    return is_whole;
+}
+
+static OrtStatus *load_weights(struct node *node, const OrtKernelInfo *info) {
+    const struct layer *layer = node->layer;
+    struct tensor stored[3];
+    int count = 1 + (layer->group > 0) + layer->has_zeros;
+    for (int at = 0; at < count; at++) {
+        const OrtValue *value;
+        int is_constant;
+        TRY(KernelInfoGetConstantInput_tensor(info, 1 + at, &is_constant, &value));
+        if (!is_constant) return fail("the weights of %s are no longer constant", layer->problem);
+        TRY(read_tensor(value, stored + at));
+    }
+    if (!suit(layer, stored)) return mismatch(layer);
+    if (!pack(node, stored, count)) return out_of_memory();
+    for (int at = 0; at < count; at++) drop_mapped_pages(stored + at);
+    return NULL;
+}

@@ -1,0 +1,88 @@
+//! Reads an ONNX model: its products and convolutions, each with the epilogue that follows it.
+//!
+//! ```text
+//! file --> graph --> shapes --> layers --> items to tune, and operators for an export
+//! ```
+//!
+//! The sizes of `--dim` decide only what is tuned. A [`Layer`] stands for its nodes at any size.
+
+mod data;
+mod error;
+mod file;
+mod graph;
+mod layers;
+mod node;
+mod operators;
+pub mod proto;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use std::collections::BTreeMap;
+
+use tilewright_kernels::Size;
+
+pub use self::{
+    error::ModelError,
+    file::{ModelFile, is_model},
+    graph::Graph,
+    layers::Layer,
+};
+use self::{layers::Remarks, shapes::Shapes};
+use super::{Place, Warning};
+
+/// The operator set that an export adds to a model.
+pub const DOMAIN: &str = "ai.tilewright";
+
+/// The size or the range of each symbolic dimension, by its name.
+pub type Dims = BTreeMap<String, Size>;
+
+/// A model, and what kernels can compute of it.
+pub struct Model {
+    /// What was read.
+    pub file: ModelFile,
+    /// The symbolic dimensions of its inputs.
+    pub symbols: Vec<String>,
+    /// In the order in which they run. It may be empty.
+    pub layers: Vec<Layer>,
+    /// The symbols without a size.
+    open: Vec<String>,
+    remarks: Remarks,
+}
+
+impl Model {
+    /// The model, whatever sizes are missing from `dims`.
+    pub fn new(file: ModelFile, dims: &Dims) -> Result<Self, ModelError> {
+        if file.opset(DOMAIN).is_some() {
+            return Err(ModelError::Exported);
+        }
+        file.external_names()?;
+        let graph = Graph::new(&file)?;
+        let shapes = Shapes::infer(&graph, dims);
+        let ((layers, remarks), symbols) = (layers::find(&graph, &shapes), shapes.symbols);
+        let open = symbols.iter().filter(|it| !dims.contains_key(*it)).cloned().collect();
+        Ok(Self { file, symbols, open, layers, remarks })
+    }
+
+    /// Fails if a symbol has no size.
+    pub fn check_inputs(&self) -> Result<(), ModelError> {
+        if self.open.is_empty() { Ok(()) } else { Err(ModelError::Symbols(self.open.clone())) }
+    }
+
+    /// The same, but only if a problem lacks a size too.
+    pub fn check_problems(&self) -> Result<(), ModelError> {
+        if self.remarks.lack_sizes { self.check_inputs() } else { Ok(()) }
+    }
+
+    /// For each operator that multiplies matrices and is no layer, and each size that is a guess.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.remarks.warnings(&Place::whole(&self.file.path.to_string_lossy())).collect()
+    }
+
+    /// The bytes of the weights that one run passes through the caches.
+    pub fn weight_bytes(&self) -> u64 {
+        let constant = self.layers.iter().filter(|layer| layer.problem.const_b);
+        constant.map(|layer| layer.problem.operand_bytes()[1]).fold(0, u64::saturating_add)
+    }
+}

@@ -1,0 +1,264 @@
+//! Chooses the rule of `rten-shape-inference` for a node, and gives it the node's attributes.
+//!
+//! That crate counts in `i32` and trusts its input, so what would overflow it or make it panic is
+//! refused first. Operators that it lacks are in [`super::composed`].
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rten_shape_inference::{
+    InferShapes, ReductionOp, SymExpr, SymTensor, SymbolGen, UnaryOp, VariadicOp, ops,
+};
+
+use super::values::{VALUE_LIMIT, saturated, tidy, vector, without_values};
+use crate::workload::onnx::{
+    operators,
+    proto::{DataType, Node},
+    window::{self, Padding, Window},
+};
+
+/// A `Concat` of more inputs would make an expression too deep for the stack.
+const LIST_LIMIT: usize = 1024;
+
+pub(super) type Outputs = Option<Vec<SymTensor>>;
+
+/// One evaluation of a node.
+pub(super) struct Call<'a> {
+    pub node: &'a Node,
+    /// Of the first output.
+    pub data_type: DataType,
+    pub inputs: Vec<Option<SymTensor>>,
+    pub fresh: &'a mut SymbolGen,
+}
+
+impl Call<'_> {
+    /// What a function gives for the node's outputs, or nothing.
+    pub fn evaluate(mut self, rule: fn(&mut Self) -> Outputs) -> Vec<SymTensor> {
+        let lists = self.node.attribute.iter().map(|it| it.ints.len());
+        if lists.chain([self.inputs.len(), self.node.output.len()]).any(|it| it > LIST_LIMIT) {
+            return Vec::new();
+        }
+        let outputs =
+            || Some(rule(&mut self)?.into_iter().map(|it| tidy(it, self.fresh)).collect());
+        // The guards know only the panics that have been found.
+        catch_unwind(AssertUnwindSafe(outputs)).ok().flatten().unwrap_or_default()
+    }
+
+    /// The outputs by the crate's rule for the operator.
+    pub fn by_rule(&mut self) -> Outputs {
+        let node = self.node;
+        let int = |name| node.int(name).map(saturated);
+        let heads = |name| node.int(name)?.try_into().ok();
+        match node.op() {
+            "Identity" => self.run(ops::Identity),
+            "Neg" => self.arithmetic(ops::Neg),
+            "Add" => self.arithmetic(ops::Add),
+            "Sub" => self.arithmetic(ops::Sub),
+            "Mul" => self.arithmetic(ops::Mul),
+            "Div" => self.arithmetic(ops::Div),
+            "Where" => self.run(ops::Where),
+            "Shape" => self.run(ops::Shape { start: int("start"), end: int("end") }),
+            "Size" => self.counting()?.run(ops::Size),
+            "Flatten" => self.counting()?.run(ops::Flatten { axis: int("axis").unwrap_or(1) }),
+            "Reshape" => {
+                self.counting()?.short(1)?.run(ops::Reshape { allow_zero: node.flag("allowzero") })
+            }
+            "Expand" => self.short(1)?.run(ops::Expand),
+            "Squeeze" => self.with(1, &["axes"]).run(ops::Squeeze),
+            "Unsqueeze" => self.with(1, &["axes"]).distinct(1)?.run(ops::Unsqueeze),
+            "Transpose" => self.transpose(),
+            "Gather" => self.run(ops::Gather { axis: int("axis").unwrap_or(0) }),
+            "GatherElements" => self.run(ops::GatherElements),
+            "GatherND" => {
+                self.run(ops::GatherND { batch_dims: heads("batch_dims").unwrap_or(0u32) as usize })
+            }
+            "Slice" => self.with(1, &["starts", "ends", "axes"]).slice(),
+            "Concat" => self.run(ops::Concat { axis: int("axis")? }),
+            "Tile" => self.run(ops::Tile),
+            "Pad" => self.with(1, &["pads"]).run(ops::Pad),
+            "Range" => self
+                .inputs
+                .iter()
+                .flatten()
+                .all(|it| it.size(0).is_none())
+                .then(|| self.run(ops::Range))?,
+            "OneHot" => self.run(ops::OneHot { axis: int("axis").unwrap_or(-1) }),
+            "NonZero" => self.run(ops::NonZero),
+            "TopK" => self.run(ops::TopK { axis: int("axis") }),
+            "DepthToSpace" => self.run(ops::DepthToSpace { block_size: heads("blocksize")? }),
+            "Resize" | "Upsample" => self.resize(),
+            "GridSample" => self.run(ops::GridSample),
+            "Einsum" => self.run(ops::Einsum { equation: node.text("equation")? }),
+            "Gemm" | "FusedGemm" => self.run(ops::Gemm {
+                transpose_a: node.flag("transA"),
+                transpose_b: node.flag("transB"),
+            }),
+            "Conv" | "FusedConv" | "ConvInteger" | "ConvTranspose" => self.windows(),
+            "MaxPool" | "AveragePool" | "LpPool" => self.windows(),
+            "GlobalAveragePool" | "GlobalMaxPool" | "GlobalLpPool" => self.run(ops::GlobalPool),
+            "DynamicQuantizeLinear" => self.run(ops::DynamicQuantizeLinear),
+            "SkipLayerNormalization" | "SkipSimplifiedLayerNormalization" => {
+                self.run(ops::SkipLayerNormalization)
+            }
+            "LSTM" | "GRU" => self.recurrent(),
+            "MultiHeadAttention" => {
+                self.run(ops::MultiHeadAttention { num_heads: heads("num_heads")? })
+            }
+            "GroupQueryAttention" => self.run(ops::GroupQueryAttention {
+                num_heads: heads("num_heads")?,
+                kv_num_heads: heads("kv_num_heads")?,
+            }),
+            "Attention" => self.run(ops::Attention {
+                q_num_heads: heads("q_num_heads"),
+                kv_num_heads: heads("kv_num_heads"),
+            }),
+            "ArgMax" | "ArgMin" => self.reduce(&[node.int("axis").unwrap_or(0)]),
+            op if op.starts_with("Reduce") => self.reduce(node.ints("axes").unwrap_or_default()),
+            op if operators::broadcasts(op) => self.run(VariadicOp),
+            op if operators::keeps_shape(op) => self.run(UnaryOp),
+            _ => None,
+        }
+    }
+
+    pub fn run(&mut self, rule: impl InferShapes) -> Outputs {
+        rule.infer_shapes(self.inputs.clone().into(), self.fresh).ok()
+    }
+
+    pub fn input(&self, index: usize) -> Option<&SymTensor> {
+        self.inputs.get(index)?.as_ref()
+    }
+
+    pub fn sizes(&self, index: usize) -> Option<Vec<SymExpr>> {
+        Some(self.input(index)?.shape()?.collect())
+    }
+
+    /// The values of an input that are known numbers.
+    fn numbers(&self, index: usize) -> Vec<i32> {
+        numbers(self.input(index).and_then(SymTensor::values).unwrap_or_default())
+    }
+
+    /// Older operator sets have attributes in place of the inputs from `first` on.
+    pub fn with(&mut self, first: usize, attributes: &[&str]) -> &mut Self {
+        if self.inputs.len() == first {
+            self.inputs.extend(attributes.iter().map(|name| self.node.ints(name).map(vector)));
+        }
+        self
+    }
+
+    /// Refuses an input that would give the output very many axes.
+    pub fn short(&mut self, index: usize) -> Option<&mut Self> {
+        let length = numbers(&self.sizes(index)?).into_iter().max();
+        length.is_none_or(|length| length as usize <= VALUE_LIMIT).then_some(self)
+    }
+
+    /// Refuses a first input whose elements an `i32` cannot count.
+    fn counting(&mut self) -> Option<&mut Self> {
+        let sizes = numbers(&self.sizes(0).unwrap_or_default());
+        sizes.into_iter().try_fold(1i32, |all, size| all.checked_mul(size.max(1))).map(|_| self)
+    }
+
+    /// Refuses new axes that are named twice.
+    fn distinct(&mut self, index: usize) -> Option<&mut Self> {
+        let mut axes = self.numbers(index);
+        let (count, rank) = (axes.len(), (self.input(0)?.ndim()? + axes.len()) as i32);
+        axes.iter_mut().for_each(|axis| *axis = axis.rem_euclid(rank));
+        axes.sort_unstable();
+        axes.dedup();
+        (axes.len() == count).then_some(self)
+    }
+
+    /// Computes values only where the result is an `i32`.
+    fn arithmetic(&mut self, rule: impl InferShapes) -> Outputs {
+        let operands = [0, 1].map(|index| self.numbers(index));
+        let [x, y] = operands.each_ref().map(|it| it.iter().map(|&it| i64::from(it).abs()).max());
+        let is_float = matches!(self.data_type, DataType::Float | DataType::Double);
+        let is_exact = match (self.node.op(), &operands.each_ref().map(Vec::as_slice)) {
+            ("Mul", _) => x.unwrap_or(0) * y.unwrap_or(0) < i32::MAX.into(),
+            ("Div", [[x], [y]]) if is_float => x.checked_rem(*y) == Some(0),
+            ("Div", _) if is_float => false,
+            _ => x.unwrap_or(0) + y.unwrap_or(0) < i32::MAX.into(),
+        };
+        if !is_exact {
+            self.inputs.iter_mut().flatten().for_each(|it| *it = without_values(it));
+        }
+        self.run(rule)
+    }
+
+    fn transpose(&mut self) -> Outputs {
+        let rank = self.input(0)?.ndim().or(self.node.ints("perm").map(<[_]>::len))?;
+        self.run(ops::Transpose { perm: Some(&self.node.permutation(rank)?) })
+    }
+
+    fn slice(&mut self) -> Outputs {
+        let is_valid = self.input(0)?.ndim()? > 0 && !self.numbers(4).contains(&0);
+        is_valid.then(|| self.run(ops::Slice))?
+    }
+
+    fn resize(&mut self) -> Outputs {
+        let node = self.node;
+        let is_plain = node.attribute("axes").is_none()
+            && node.text("keep_aspect_ratio_policy").is_none_or(|it| it == "stretch")
+            && node.text("coordinate_transformation_mode") != Some("tf_crop_and_resize");
+        // Before operator set 11, the scales came second.
+        is_plain.then(|| {
+            if node.input.len() == 2 { self.run(ops::Upsample) } else { self.run(ops::Resize) }
+        })?
+    }
+
+    fn reduce(&mut self, attribute: &[i64]) -> Outputs {
+        let keep_dims = self.node.int("keepdims") != Some(0);
+        if !attribute.is_empty() {
+            self.inputs.resize(2, None);
+            self.inputs[1] = Some(vector(attribute));
+        }
+        if self.input(1).is_none_or(|axes| axes.size(0) == Some(0.into())) {
+            self.inputs.truncate(1);
+            if self.node.flag("noop_with_empty_axes") {
+                return self.run(UnaryOp);
+            }
+        }
+        self.run(ReductionOp { axes: None, keep_dims })
+    }
+
+    /// The crate's rules know one spatial axis or two.
+    fn windows(&mut self) -> Outputs {
+        let (node, axes) = (self.node, self.input(0)?.ndim()?.checked_sub(2)?);
+        let window = Window::of(node, axes).filter(|_| matches!(axes, 1 | 2))?;
+        let (strides, dilations) = (&window.strides[..], &window.dilations[..]);
+        let padding = match &window.padding {
+            Padding::Given(pads) => ops::Padding::Fixed(pads),
+            Padding::Same { .. } => ops::Padding::Same,
+        };
+        if node.op().ends_with("Pool") {
+            let kernel_size = &window::sizes(node, "kernel_shape", axes, 1)?;
+            let ceil_mode = node.flag("ceil_mode");
+            self.run(ops::Pool { dilations, kernel_size, padding, strides, ceil_mode })
+        } else if node.op() == "ConvTranspose" {
+            let output_padding = window::sizes(node, "output_padding", axes, 0)?;
+            let groups = u16::try_from(node.int("group").unwrap_or(1)).ok()?.into();
+            let output_padding = Some(&output_padding[..]);
+            let rule = ops::ConvTranspose { groups, padding, strides, dilations, output_padding };
+            node.attribute("output_shape").is_none().then(|| self.run(rule))?
+        } else {
+            self.run(ops::Conv { dilations, padding, strides })
+        }
+    }
+
+    fn recurrent(&mut self) -> Outputs {
+        let direction = match self.node.text("direction") {
+            Some("bidirectional") => ops::Direction::Bidirectional,
+            _ => ops::Direction::Unidirectional,
+        };
+        match self.node.op() {
+            _ if self.node.flag("layout") => None,
+            "GRU" => self.run(ops::GRU { direction }),
+            _ => self.run(ops::LSTM { direction }),
+        }
+    }
+}
+
+fn numbers(values: &[SymExpr]) -> Vec<i32> {
+    values
+        .iter()
+        .filter_map(|it| if let SymExpr::Value(it) = *it { Some(it) } else { None })
+        .collect()
+}

@@ -1,0 +1,174 @@
+"""Compares a model with its export in ONNX Runtime, and races the two.
+
+The one argument is a request in JSON. The output is a line of JSON for each set of sizes, or a
+message on standard error and the status 1.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+try:
+    np, ort = import_module("numpy"), import_module("onnxruntime")
+except ImportError as error:
+    sys.exit(f"{error}; run `pip install onnxruntime`, or name another interpreter in PYTHON")
+
+LEAST_ROUNDS = 7
+PROFILED_RUNS = 4
+# Any vocabulary has so many tokens.
+TOKENS = 100
+
+Feed = dict[str, Any]
+
+
+@dataclass
+class Request:
+    original: str
+    exported: str
+    library: str
+    reference: str | None
+    inputs: str | None
+    sizes: list[dict[str, int]]
+    threads: int
+    seconds: float
+
+
+def load(request: Request, path: str, profile: Path | None = None) -> Any:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = request.threads, 4
+    # Or an idle session's threads would spin on the cores of the other.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if profile:
+        options.enable_profiling, options.profile_file_prefix = True, str(profile)
+    if path == request.exported:
+        options.register_custom_ops_library(request.library)
+    return ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def made_up(name: str, kind: str, shape: list[int], random: Any) -> Any:
+    """Plausible values for an input, by its name and its type."""
+    kind = kind.removeprefix("tensor(").removesuffix(")")
+    dtype, name = np.dtype("float32" if kind == "float" else kind), name.lower()
+    if "mask" in name:
+        return np.ones(shape, dtype)
+    if dtype.kind == "f":
+        return np.asarray(random.normal(size=shape), dtype)
+    if "position" in name and shape:
+        return np.broadcast_to(np.arange(shape[-1]), shape).astype(dtype)
+    if dtype.kind == "b" or "type" in name or "segment" in name:
+        return np.zeros(shape, dtype)
+    return np.asarray(random.integers(0, TOKENS, shape), dtype)
+
+
+def feed_for(session: Any, sizes: dict[str, int], given: Feed) -> Feed:
+    random, feed = np.random.default_rng(0), dict(given)
+    for value in session.get_inputs():
+        if value.name not in given:
+            names = [size or f"{value.name}.{axis}" for axis, size in enumerate(value.shape)]
+            shape = [it if isinstance(it, int) else sizes[name] for it, name in zip(value.shape, names)]
+            feed[value.name] = made_up(value.name, value.type, shape, random)
+    return feed
+
+
+def deviations(outputs: list[Any], wanted: list[Any]) -> list[tuple[Any, Any]]:
+    """For each output with numbers, its errors and the finite values that it should have."""
+    pairs = []
+    for given, right in zip(outputs, wanted, strict=True):
+        if not isinstance(right, np.ndarray) or right.dtype.kind not in "fiub" or right.size == 0:
+            continue
+        if given.shape != right.shape:
+            sys.exit(f"an output has the shape {given.shape}, and should have {right.shape}")
+        given, right = given.astype(np.float64), right.astype(np.float64)
+        is_same = (given == right) | (np.isnan(given) & np.isnan(right))
+        with np.errstate(invalid="ignore"):
+            errors = np.nan_to_num(np.where(is_same, 0, abs(given - right)), nan=1e150, posinf=1e150)
+        pairs.append((errors, np.where(np.isfinite(right), abs(right), 0)))
+    return pairs
+
+
+def worst(outputs: list[Any], wanted: list[Any], order: float) -> float:
+    """The largest error of any output, in a norm, over the norm of that output."""
+
+    def norm(values: Any) -> float:
+        return float(np.linalg.norm(values.ravel(), order))
+
+    pairs = deviations(outputs, wanted)
+    return max((norm(errors) / (norm(right) or 1) for errors, right in pairs), default=0)
+
+
+def race(sessions: list[Any], feed: Feed, seconds: float) -> Any:
+    """The times of each round. Each timed run follows one that warms the caches."""
+    rounds: list[list[float]] = []
+    end = time.monotonic() + seconds
+    while len(rounds) < LEAST_ROUNDS or time.monotonic() < end:
+        times = [0.0, 0.0]
+        for index in (0, 1) if len(rounds) % 2 else (1, 0):
+            sessions[index].run(None, feed)
+            start = time.perf_counter()
+            sessions[index].run(None, feed)
+            times[index] = time.perf_counter() - start
+        rounds.append(times)
+    return np.array(rounds)
+
+
+def kernels_share(request: Request, feed: Feed) -> float:
+    """Of the export's time, by the runtime's profiler."""
+    with tempfile.TemporaryDirectory() as folder:
+        session = load(request, request.exported, Path(folder, "profile"))
+        for _ in range(PROFILED_RUNS):
+            session.run(None, feed)
+        events = json.loads(Path(session.end_profiling()).read_text())
+    times: dict[tuple[str, str], list[int]] = {}
+    for event in events:
+        if event["cat"] == "Node" and event["name"].endswith("_kernel_time"):
+            times.setdefault((event["args"]["op_name"], event["name"]), []).append(event["dur"])
+    typical = [(operator, np.median(each)) for (operator, _), each in times.items()]
+    ours = sum(it for operator, it in typical if operator.startswith("Tilewright"))
+    return float(ours / (sum(it for _, it in typical) or 1))
+
+
+def measure(request: Request, sessions: list[Any], feed: Feed) -> dict[str, Any]:
+    try:
+        original = sessions[0].run(None, feed)
+    except Exception as error:  # noqa: BLE001
+        sys.exit(f"the original model refuses its inputs; check --dim, or give --inputs: {error}")
+    exported, errors = sessions[1].run(None, feed), None
+    if request.reference:
+        reference = load(request, request.reference)
+        wanted = reference.run(None, {it.name: feed[it.name] for it in reference.get_inputs()})
+        errors = [worst(outputs, wanted, 2) for outputs in (original, exported)]
+    rounds = race(sessions, feed, request.seconds)
+    low, speedup, high = np.quantile(rounds[:, 0] / rounds[:, 1], [0.25, 0.5, 0.75])
+    return {
+        "difference": worst(exported, original, np.inf),
+        "errors": errors,
+        "seconds": np.median(rounds, axis=0).tolist(),
+        "speedup": speedup,
+        "quartiles": [low, high],
+        "rounds": len(rounds),
+        # The rest of the model takes as long in both.
+        "replaced": max(0, 1 - (1 - kernels_share(request, feed)) / speedup),
+    }
+
+
+def main(request: Request) -> None:
+    sessions = [load(request, path) for path in (request.original, request.exported)]
+    given = dict(np.load(request.inputs)) if request.inputs else {}
+    for sizes in request.sizes:
+        try:
+            feed = feed_for(sessions[0], sizes, given)
+        except KeyError as error:
+            sys.exit(f"the dimension {error} needs a size from --dim, or its input from --inputs")
+        print(json.dumps({"sizes": sizes, **measure(request, sessions, feed)}), flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main(Request(**json.loads(sys.argv[1])))
+    except Exception as error:  # noqa: BLE001
+        sys.exit(str(error))
