@@ -28,7 +28,9 @@ def minilm_4bit(path: Path) -> None:
     tools = import_module("onnxruntime.quantization.matmul_nbits_quantizer")
     source = hf_hub_download(MINILM, "onnx/model.onnx")
     model = import_module("onnx").load(source)
-    quantizer = tools.MatMulNBitsQuantizer(model, block_size=32, is_symmetric=True, accuracy_level=4)
+    quantizer = tools.MatMulNBitsQuantizer(
+        model, block_size=32, is_symmetric=True, accuracy_level=4
+    )
     quantizer.process()
     quantizer.model.save_model_to_file(str(path))
 
@@ -70,7 +72,9 @@ def distilgpt2(path: Path) -> None:
     torch = import_module("torch")
     model = transformer("AutoModelForCausalLM", "distilbert/distilgpt2", use_cache=False)
     tokens, axes = torch.arange(16).reshape(2, 8), {0: "batch_size", 1: "sequence_length"}
-    torch.onnx.export(model.eval(), (tokens,), path, input_names=["input_ids"], dynamic_shapes=[axes])
+    torch.onnx.export(
+        model.eval(), (tokens,), path, input_names=["input_ids"], dynamic_shapes=[axes]
+    )
 
 
 def whisper_encoder(path: Path) -> None:

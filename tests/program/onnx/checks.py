@@ -25,7 +25,9 @@ SYMBOLS = ("batch", "tokens", "keys", "height", "width")
 
 
 def tilewright(*words, status=0):
-    done = subprocess.run([PROGRAM, *" ".join(words).split()], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [PROGRAM, *" ".join(words).split()], capture_output=True, text=True, check=False
+    )
     assert done.returncode == status, done
     return done
 
@@ -64,7 +66,9 @@ def assert_agrees(graph, all_sizes, folder="fast"):
         feed = feed_for(plain, sizes)
         wanted = plain.run(None, feed)
         for other in others:
-            for (name, tolerance), right, given in zip(graph.tolerances.items(), wanted, other.run(None, feed)):
+            for (name, tolerance), right, given in zip(
+                graph.tolerances.items(), wanted, other.run(None, feed)
+            ):
                 assert given.shape == right.shape, (name, sizes)
                 limit = tolerance * abs(right).max(initial=1)
                 assert_allclose(given, right, rtol=0, atol=limit, err_msg=f"{name} at {sizes}")
@@ -95,12 +99,25 @@ def test_random_graphs(seed):
     onnx.save(graph.model(), "model.onnx")
     session("model.onnx", level=LEVELS.ORT_ENABLE_EXTENDED, saved="fused.onnx")
     assert FUSED & set(operators("fused.onnx"))
-    ranges = [graph.pick("1", "2", "1..4"), graph.pick("1", "24", "1..200"), graph.pick("7", "1..30")]
+    ranges = [
+        graph.pick("1", "2", "1..4"),
+        graph.pick("1", "24", "1..200"),
+        graph.pick("7", "1..30"),
+    ]
     dims = " ".join(f"--dim {name}={size}" for name, size in zip(SYMBOLS, [*ranges, 9, 12]))
-    points = [(1, 1, 1, 9, 12), (2, 24, 7, 9, 12), (1, 24, 7, 5, 5), (3, 210, 31, 23, 14), (4, 2, 1, 8, 40)]
+    points = [
+        (1, 1, 1, 9, 12),
+        (2, 24, 7, 9, 12),
+        (1, 24, 7, 5, 5),
+        (3, 210, 31, 23, 14),
+        (4, 2, 1, 8, 40),
+    ]
     for model, options in [("model.onnx", ""), ("fused.onnx", "--threads 3")]:
         said = export(f"{dims} {options}", model)
-        left = (PRODUCTS | FUSED) & set(operators("fast/model.onnx"))
+        # The nodes that an export adds have its prefix.
+        nodes = onnx.load("fast/model.onnx").graph.node
+        kept = {it.op_type for it in nodes if not it.output[0].startswith("tilewright/")}
+        left = (PRODUCTS | FUSED) & kept
         assert not left or "left to" in said and model == "fused.onnx", (left, said)
         assert_agrees(graph, [dict(zip(SYMBOLS, point)) for point in points])
 
@@ -118,7 +135,9 @@ def test_any_broadcast():
     points = ["34342", "14342", "34142", "31342", "34312", "11345", "34340", "04142", "30312"]
     assert_agrees(graph, [dict(zip("abcdk", map(int, point))) for point in points])
     wrong = feed_for(exported(), dict(zip("abcdk", [3, 4, 2, 4, 2])))
-    raises("Tilewright: the shapes or the types of the inputs do not fit", exported().run, None, wrong)
+    raises(
+        "Tilewright: the shapes or the types of the inputs do not fit", exported().run, None, wrong
+    )
 
 
 def test_the_interface_stays():
@@ -145,6 +164,7 @@ def test_chains_stay_in_one_layout():
     for operator in ["Relu", "HardSwish", "Tanh"]:
         x = graph.node(operator, graph.node("Conv", x, graph.weights(4, 4, 3, 3), pads=[1] * 4))
     graph.output(graph.node("Conv", x, graph.weights(4, 4, 1, 1)))
+    graph.output(graph.node("GlobalAveragePool", x))
     graph.output(graph.node("Conv", graph.input(1, 4, 8, 8), graph.weights(4, 4, 3, 3)))
     onnx.save(graph.model(), "model.onnx")
     export()
@@ -157,7 +177,13 @@ def test_external_data():
     graph = perceptron()
     Path("data").mkdir()
     model = graph.model()
-    onnx.save(model, "model.onnx", save_as_external_data=True, location="data/weights.bin", convert_attribute=True)
+    onnx.save(
+        model,
+        "model.onnx",
+        save_as_external_data=True,
+        location="data/weights.bin",
+        convert_attribute=True,
+    )
     for _ in range(2):
         export("--dim tokens=4")
     assert_agrees(graph, [{"tokens": 4}])
@@ -184,7 +210,9 @@ def test_the_sessions_threads_share_the_work():
 
     def ticks():
         stats = {it.name: (it / "stat").read_text() for it in Path("/proc/self/task").iterdir()}
-        return Counter({name: int(text.rsplit(")")[-1].split()[11]) for name, text in stats.items()})
+        return Counter(
+            {name: int(text.rsplit(")")[-1].split()[11]) for name, text in stats.items()}
+        )
 
     onnx.save(perceptron(width=1024, depth=1).model(), "model.onnx")
     export("--dim tokens=512")
@@ -234,7 +262,10 @@ def test_each_cpu_gets_its_kernels_or_an_error():
         "options.register_custom_ops_library(f'./{sys.argv[1]}/kernels.so');"
         "ort.InferenceSession(f'{sys.argv[1]}/model.onnx', options)"
     )
-    for folder, words in [("fast", ""), ("wide", "this CPU cannot run the kernels, which are for avx512")]:
+    for folder, words in [
+        ("fast", ""),
+        ("wide", "this CPU cannot run the kernels, which are for avx512"),
+    ]:
         command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", load, folder]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert bool(done.returncode) == bool(words) and words in done.stderr, done
@@ -249,12 +280,17 @@ def test_tuning_and_checking():
     lines = tilewright("onnx-check model.onnx --json", check).stdout.splitlines()
     outcomes = [json.loads(line) for line in lines]
     assert [it["sizes"]["tokens"] for it in outcomes] == [1, 7, 40]
-    assert all(it["difference"] < 1e-5 and it["speedup"] > 0 and it["replaced"] > 0 for it in outcomes)
+    assert all(
+        it["difference"] < 1e-5 and it["speedup"] > 0 and it["replaced"] > 0 for it in outcomes
+    )
     assert "the outputs differ by" in tilewright("onnx-check other.onnx", check, status=1).stderr
     said = tilewright("onnx-check other.onnx --reference other.onnx", check, status=1).stderr
     assert "from the reference" in said
     np.savez("sample.npz", input0=np.ones((5, 64), "f4"))
-    assert "speed-up" in tilewright("onnx-check model.onnx --export fast --budget 1ms --inputs sample.npz").stdout
+    assert (
+        "speed-up"
+        in tilewright("onnx-check model.onnx --export fast --budget 1ms --inputs sample.npz").stdout
+    )
     assert "--dim tokens=SIZE" in tilewright("onnx-check model.onnx --export fast", status=2).stderr
 
 

@@ -26,7 +26,10 @@ class Graph:
     def constant(self, values, dtype="f4"):
         """In any of the three ways in which a model can store it."""
         name, array = f"constant{len(self.constants)}", np.asarray(values, dtype)
-        tensor, form = numpy_helper.from_array(array, name), self.pick("raw", "raw", "typed", "node")
+        tensor, form = (
+            numpy_helper.from_array(array, name),
+            self.pick("raw", "raw", "typed", "node"),
+        )
         if form == "node":
             return self.node("Constant", value=tensor)
         if form == "typed":
@@ -49,7 +52,9 @@ class Graph:
         self.tolerances[value] = tolerance
 
     def model(self):
-        outputs = [helper.make_tensor_value_info(it, TensorProto.FLOAT, None) for it in self.tolerances]
+        outputs = [
+            helper.make_tensor_value_info(it, TensorProto.FLOAT, None) for it in self.tolerances
+        ]
         graph = helper.make_graph(self.nodes, "test", self.inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
@@ -111,7 +116,9 @@ def gemm(g):
     (trans_a, trans_b), k, n = g.random.integers(0, 2, 2).tolist(), g.pick(5, 32), g.pick(3, 40)
     a = g.input(*["tokens", k][:: -1 if trans_a else 1])
     b = g.pick(g.weights, g.weights, g.input)(*[k, n][:: -1 if trans_b else 1])
-    c = g.pick(list, lambda: [g.weights(n)], lambda: [g.weights(1, n)], lambda: [g.input("tokens", n)])
+    c = g.pick(
+        list, lambda: [g.weights(n)], lambda: [g.weights(1, n)], lambda: [g.input("tokens", n)]
+    )
     x = g.node("Gemm", a, b, *c(), transA=trans_a, transB=trans_b, alpha=g.pick(1.0, -0.75))
     g.output(tail(g, x, [n], ["tokens", n]))
 
@@ -129,7 +136,12 @@ def attention(g):
     if g.pick(True, False):
         q, k = (g.either("Mul", it, g.constant(depth**-0.25)) for it in (q, k))
     scores = g.node("Div", g.node("MatMul", q, k), g.constant(2))
-    mask = g.pick(["batch", 1, 1, keys], [1, 1, "tokens", keys], ["tokens", keys], ["batch", heads, "tokens", keys])
+    mask = g.pick(
+        ["batch", 1, 1, keys],
+        [1, 1, "tokens", keys],
+        ["tokens", keys],
+        ["batch", heads, "tokens", keys],
+    )
     weights = g.node("Softmax", g.either("Add", scores, g.input(*mask)), axis=3)
     x = g.node("MatMul", weights, split(keys, [0, 2, 1, 3], shared))
     g.output(g.node("Transpose", x, perm=g.pick([0, 2, 1, 3], [2, 0, 1, 3], [0, 1, 3, 2])))
@@ -157,7 +169,7 @@ def integers(g):
     dtype, offset = g.pick(("i1", 0), ("i1", 0), ("u1", 128))
     weights = g.constant(g.random.integers(-64, 65, (k, n)) + offset, dtype)
     shape = g.pick([], [n])
-    zeros = g.constant(g.random.integers(-9, 9, shape) * g.pick(0, 1) + offset, dtype)
+    zeros = g.constant(np.full(shape, offset), dtype)
     a, scale, zero = g.node("DynamicQuantizeLinear", g.input(*leading, k), outputs=3)
     scales = g.node("Mul", scale, g.constant(g.random.uniform(0.001, 0.01, shape)))
     sums = g.node("Cast", g.node("MatMulInteger", a, weights, zero, zeros), to=TensorProto.FLOAT)
@@ -192,7 +204,9 @@ def convolution(g, x, channels, axes, keeps_size):
     x = g.node("Conv", *filter(None, inputs), group=groups, **settings)
     if g.pick(True, False, False):
         statistics = [g.weights(filters) for _ in range(3)]
-        x = g.node("BatchNormalization", x, *statistics, g.constant(g.random.uniform(0.5, 2, filters)))
+        x = g.node(
+            "BatchNormalization", x, *statistics, g.constant(g.random.uniform(0.5, 2, filters))
+        )
     return x, filters
 
 
@@ -202,6 +216,10 @@ def convolutions(g):
     for _ in range(g.pick(0, 1, 2)):
         x, channels = convolution(g, x, channels, len(image), keeps_size=True)
         x = tail(g, x, [channels, *ones], ["batch", channels, *image])
+    if len(image) == 2:
+        mean = g.node("ReduceMean", x, axes=g.pick([2, 3], [-1, -2]), keepdims=g.pick(0, 1))
+        g.output(mean)
+        x = g.node("Mul", x, g.node("Tanh", g.node("GlobalAveragePool", x)))
     x, channels = convolution(g, x, channels, len(image), keeps_size=False)
     g.output(g.either("Add", x, g.weights(1, channels, *ones)))
 

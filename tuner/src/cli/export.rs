@@ -154,7 +154,12 @@ impl Arguments {
             _ => return Ok(Vec::new()),
         };
         let layers =
-            models::replaceable(model, &Vec::from_iter(platforms.iter().map(|it| it.target.isa)))?;
+            models::replaceable(model, &Vec::from_iter(platforms.iter().map(|it| it.target.isa)));
+        if layers.is_empty() {
+            return Err(Failure::bad_input(
+                "ONNX Runtime keeps every layer, so there is nothing to export",
+            ));
+        }
         let problems: HashSet<&Problem> = layers.iter().map(|layer| &layer.problem).collect();
         items.retain(|item| problems.contains(&item.problem));
         Ok(layers)

@@ -85,9 +85,8 @@ fn read_for_tuning(path: &Path, dims: &Dims) -> Result<Model, Failure> {
     Ok(model)
 }
 
-/// The layers that an export for these instruction sets replaces, of which there must be one. It
-/// says which it leaves, and why.
-pub fn replaceable<'a>(model: &'a Model, isas: &[Isa]) -> Result<Vec<&'a Layer>, Failure> {
+/// The layers that an export for these instruction sets replaces. It says which it leaves, and why.
+pub fn replaceable<'a>(model: &'a Model, isas: &[Isa]) -> Vec<&'a Layer> {
     let (mut replaced, mut left) = (Vec::new(), IndexMap::<&str, Vec<&Layer>>::new());
     for layer in &model.layers {
         match onnx_obstacle(layer, isas) {
@@ -104,12 +103,7 @@ pub fn replaceable<'a>(model: &'a Model, isas: &[Isa]) -> Result<Vec<&'a Layer>,
         };
         output::warn(format_args!("{which} left to ONNX Runtime: {why}"));
     }
-    if replaced.is_empty() {
-        return Err(Failure::bad_input(
-            "ONNX Runtime keeps every layer, so there is nothing to export",
-        ));
-    }
-    Ok(replaced)
+    replaced
 }
 
 /// How much of the model these layers are, at the largest sizes.

@@ -17,7 +17,7 @@ use tilewright_spaces::{kernel::Setting, workload::Item};
 use super::{
     Failure, deadline,
     inputs::WorkloadOptions,
-    locks,
+    locks, models,
     options::{CallOptions, DatabaseOptions, TargetOptions},
     output,
     progress::Progress,
@@ -139,6 +139,10 @@ impl Arguments {
         let inputs = self.workload.read()?;
         if self.call.suit(&inputs.models) {
             output::note("note: the model's weights exceed a core's caches, so --cache is cold");
+        }
+        for model in &inputs.models {
+            // Better said before the night than after it.
+            models::replaceable(model, &[self.target.resolve(&self.database)?.target.isa]);
         }
         let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
         let (settings, overrides) = self.space.settings(!items.is_empty(), &problems)?;

@@ -1,7 +1,7 @@
 // Computes a convolution with its epilogue.
 //
-// A kernel is for images of one size. Any other is cut into overlapping tiles of that size, and each
-// gives the outputs whose windows see the same in the tile as in the image.
+// A kernel is for images of one size. Any other is cut into overlapping tiles of that size, and
+// each gives the outputs whose windows see the same in the tile as in the image.
 
 #pragma once
 
@@ -31,7 +31,8 @@ static OrtStatus *run_images(struct node *node, OrtKernelContext *context,
     return broadcast(&nest) ? run(node, context, &nest) : mismatch(node->layer);
 }
 
-// The next tile along one axis, from the output at `start` on. Sets what it reads and what it gives.
+// The next tile along one axis, from the output at `start` on. Sets what it reads and what it
+// gives.
 static void place_tile(const struct window *it, int64_t input, int64_t output, int64_t start,
                        struct span *reads, struct span *gives) {
     // The tile's own padding is right only where the image ends too.
@@ -42,8 +43,9 @@ static void place_tile(const struct window *it, int64_t input, int64_t output, i
     *gives = (struct span){start, first, least(end - first, output - start)};
 }
 
-static OrtStatus *run_tile(struct node *node, OrtKernelContext *context, const struct operands *whole,
-                           int64_t index, const struct operands *tile, struct span spans[2][2]) {
+static OrtStatus *run_tile(struct node *node, OrtKernelContext *context,
+                           const struct operands *whole, int64_t index, const struct operands *tile,
+                           struct span spans[2][2]) {
     if (spans[OUTPUT][0].length < 1 || spans[OUTPUT][1].length < 1) return mismatch(node->layer);
     memset(tile->of[INPUT].data, 0, floats_of_one(tile->of + INPUT) * sizeof(float));
     for (int at = 0; at < tile->count; at++)
@@ -115,7 +117,8 @@ static bool read_further(const struct layer *layer, const struct tensor *tensor,
            memcmp(it->sizes, output->sizes, sizeof it->sizes) == 0;
 }
 
-static OrtStatus *convolve(struct node *node, OrtKernelContext *context, const struct tensor *inputs) {
+static OrtStatus *convolve(struct node *node, OrtKernelContext *context,
+                           const struct tensor *inputs) {
     const struct layer *layer = node->layer;
     struct operands all = {.count = layer->operands};
     struct images *input = all.of + INPUT, *output = all.of + OUTPUT;

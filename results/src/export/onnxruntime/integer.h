@@ -1,71 +1,46 @@
-// Computes a dynamically quantised product, whose zero points and scales change with each run.
+// Computes a dynamically quantised product, whose scales and zero point of A change with each run.
 //
-// With za and zb for the zero points, the sum of (a - za) (b - zb) along K is the kernel's sum of
-// a b, plus the addend -za sum(b) - zb sum(a - za). Like the kernel's sums, that wraps around.
+// With z for that zero point, the sum of (a - z) b along K is the kernel's sum of a b, plus a bias
+// of -z sum(b). Like the kernel's sums, that wraps around.
 
 #pragma once
 
 #include "product.h"
 
-enum { A_ZERO = 2, B_ZERO, FIRST_SCALE, SECOND_SCALE };
-
-static int byte_at(const struct tensor *tensor, int64_t at) {
-    return tensor->element == INT8 ? ((int8_t *)tensor->data)[at] : ((uint8_t *)tensor->data)[at];
-}
-
-// From one column's value to the next, in a tensor that may have one for all.
-static int64_t step_of(const struct tensor *tensor) { return count_of(tensor) > 1; }
+enum { A_ZERO = 2, FIRST_SCALE, SECOND_SCALE };
 
 static bool are_parameters(const struct layer *layer, const struct tensor *inputs) {
     for (int at = A_ZERO; at <= SECOND_SCALE; at++) {
         int64_t count = count_of(inputs + at), element = inputs[at].element;
-        bool has_type = at < FIRST_SCALE ? element == INT8 || element == UINT8 : element == FLOAT;
+        bool has_type = at == A_ZERO ? element == INT8 || element == UINT8 : element == FLOAT;
         if (!has_type || (count != 1 && (at == A_ZERO || count != layer->n))) return false;
     }
-    return inputs->rank > 0 && inputs->sizes[inputs->rank - 1] == layer->k &&
-           inputs->element == layer->kernels->operands->element;
+    return true;
 }
 
-static void set_scales(const struct tensor *inputs, int64_t n, float *scales) {
-    const float *first = inputs[FIRST_SCALE].data, *second = inputs[SECOND_SCALE].data;
-    int64_t first_step = step_of(inputs + FIRST_SCALE), second_step = step_of(inputs + SECOND_SCALE);
-    for (int64_t at = 0; at < n; at++) scales[at] = first[at * first_step] * second[at * second_step];
-}
-
-// The second term of the addend, for one row of A. Unsigned weights were packed 128 less.
-static void subtract_row(const struct layer *layer, const struct tensor *inputs, int64_t row,
-                         uint32_t *addend) {
-    const struct tensor *zeros = inputs + B_ZERO;
-    uint32_t sum = -(uint32_t)layer->k * byte_at(inputs + A_ZERO, 0);
-    int64_t step = step_of(zeros), offset = zeros->element == UINT8 ? 128 : 0;
-    for (int64_t at = 0; at < layer->k; at++) sum += byte_at(inputs, row * layer->k + at);
-    for (int64_t at = 0; at < layer->n; at++) addend[at] -= sum * (byte_at(zeros, at * step) - offset);
+// Each of the two may have one value for all columns.
+static void multiply_scales(const struct tensor *two, int64_t n, float *scales) {
+    const float *first = two[0].data, *second = two[1].data;
+    int64_t steps[2] = {count_of(two) > 1, count_of(two + 1) > 1};
+    for (int64_t at = 0; at < n; at++) scales[at] = first[at * steps[0]] * second[at * steps[1]];
 }
 
 static OrtStatus *multiply_integers(struct node *node, OrtKernelContext *context,
                                     struct tensor *inputs) {
-    const struct layer *layer = node->layer;
-    if (!are_parameters(layer, inputs)) return mismatch(layer);
-    // The kernel takes a whole matrix unless the zero points of B are 0.
-    bool has_rows = layer->kernels->operands[2].rows != NONE;
-    int64_t n = layer->n, rows = has_rows ? count_of(inputs) / layer->k : 1;
-    float *scales = malloc((1 + rows) * n * sizeof(float));
+    if (!are_parameters(node->layer, inputs)) return mismatch(node->layer);
+    int64_t n = node->layer->n;
+    float *scales = malloc(2 * n * sizeof(float));
     if (!scales) return out_of_memory();
-    uint32_t *addend = (uint32_t *)(scales + n), a_zero = byte_at(inputs + A_ZERO, 0);
-    set_scales(inputs, n, scales);
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t at = 0; at < n; at++) addend[row * n + at] = -a_zero * node->column_sums[at];
-        if (has_rows) subtract_row(layer, inputs, row, addend + row * n);
-    }
+    multiply_scales(inputs + FIRST_SCALE, n, scales);
+    const void *byte = inputs[A_ZERO].data;
+    uint32_t zero = inputs[A_ZERO].element == INT8 ? *(int8_t *)byte : *(uint8_t *)byte;
+    uint32_t *bias = (uint32_t *)(scales + n);
+    for (int64_t at = 0; at < n; at++) bias[at] = -zero * node->column_sums[at];
 
     // These two take the places before the rest of the epilogue's operands.
-    struct tensor *further = inputs + FIRST_SCALE, vector = {scales, FLOAT, 1, {n}};
-    further[0] = has_rows ? inputs[0] : vector;
-    further[0].data = addend;
-    further[0].element = INT32;
-    further[0].sizes[further->rank - 1] = n;
-    further[1] = vector;
-    OrtStatus *outcome = multiply(node, context, inputs, NULL, further);
+    inputs[FIRST_SCALE] = (struct tensor){bias, INT32, 1, {n}};
+    inputs[SECOND_SCALE] = (struct tensor){scales, FLOAT, 1, {n}};
+    OrtStatus *outcome = multiply(node, context, inputs, NULL, inputs + FIRST_SCALE);
     free(scales);
     return outcome;
 }

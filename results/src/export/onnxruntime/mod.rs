@@ -25,10 +25,11 @@ pub const ONNX_MODEL_FILE: &str = "model.onnx";
 /// The name of its library.
 pub const ONNX_LIBRARY_FILE: &str = "kernels.so";
 
-const SOURCES: [(&str, &str); 11] = [
+const SOURCES: [(&str, &str); 12] = [
     ("runtime.h", include_str!("runtime.h")),
     ("table.h", include_str!("table.h")),
     ("tensor.h", include_str!("tensor.h")),
+    ("pages.h", include_str!("pages.h")),
     ("weights.h", include_str!("weights.h")),
     ("nest.h", include_str!("nest.h")),
     ("run.h", include_str!("run.h")),
@@ -67,7 +68,7 @@ pub fn export_onnxruntime(
     let library = native::build(&kernels.fleet()?, &SOURCES, &table.source, flag, true)?;
 
     let graph = Graph::new(&model.file)?;
-    let rewritten = nodes::rewrite(&model.file, &graph, layers, &table);
+    let rewritten = nodes::rewrite(model, &graph, layers, &table);
     let mut files = model::write(&model.file, &graph, rewritten, &copies)?;
     files.extend([(ONNX_LIBRARY_FILE.into(), library), ("kernels.json".into(), manifest)]);
     OnnxExport::new(Files(files), copies, folder)

@@ -1,8 +1,8 @@
 // A node's work as one loop nest, in which each operand has a stride along each axis.
 //
-// The last four axes are a kernel's batch, M, N and K, and the others are further batch axes. A call
-// *covers* as much of the four as the kernel's sizes and strides allow. Loops of calls do the rest,
-// so a layer is right for any shapes that ONNX can broadcast.
+// The last four axes are a kernel's batch, M, N and K, and the others are further batch axes. A
+// call *covers* as much of the four as the kernel's sizes and strides allow. Loops of calls do the
+// rest, so a layer is right for any shapes that ONNX can broadcast.
 
 #pragma once
 
@@ -68,8 +68,10 @@ static void merge_into(struct nest *nest, enum dimension dimension) {
         if (nest->sizes[axis] == 1) continue;
         for (int at = 0; at < nest->count; at++) {
             int64_t *strides = nest->views[at].strides;
-            if (nest->sizes[inner] == 1) strides[inner] = strides[axis];
-            else if (strides[axis] != strides[inner] * nest->sizes[inner]) return;
+            if (nest->sizes[inner] == 1)
+                strides[inner] = strides[axis];
+            else if (strides[axis] != strides[inner] * nest->sizes[inner])
+                return;
         }
         nest->sizes[inner] *= nest->sizes[axis];
         nest->sizes[axis] = 1;
@@ -82,7 +84,9 @@ static bool addresses(const struct operand *operand, const struct view *view, co
     int64_t rows = operand->rows == NONE ? 1 : sizes[operand->rows];
     int64_t columns = operand->columns == NONE ? 1 : sizes[operand->columns];
     int64_t given = rows > 1 ? view->strides[INNER + operand->rows] : 0, strides[4] = {0};
-    *ld = operand->ld > 0 ? operand->ld : operand->ld == DYNAMIC && given > columns ? given : columns;
+    *ld = operand->ld > 0                             ? operand->ld
+          : operand->ld == DYNAMIC && given > columns ? given
+                                                      : columns;
     strides[BATCH] = operand->stride == CONSECUTIVE ? rows * (int64_t)*ld : operand->stride;
     if (operand->rows != NONE) strides[operand->rows] = *ld;
     if (operand->columns != NONE) strides[operand->columns] = 1;

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use tilewright_kernels::{ImageLayout, Step};
 use tilewright_spaces::workload::onnx::{
-    DOMAIN, Graph, Layer, ModelFile,
+    DOMAIN, Graph, Layer, Model,
     proto::{Node, ValueInfo},
 };
 
@@ -33,12 +33,7 @@ pub(super) struct Rewritten {
     channels_last: HashMap<String, String>,
 }
 
-pub(super) fn rewrite(
-    file: &ModelFile,
-    graph: &Graph,
-    layers: &[&Layer],
-    table: &Table,
-) -> Rewritten {
+pub(super) fn rewrite(model: &Model, graph: &Graph, layers: &[&Layer], table: &Table) -> Rewritten {
     let ends: HashMap<usize, _> =
         layers.iter().zip(&table.entries).map(|it| (it.0.last, it)).collect();
     let mut rewritten = Rewritten::default();
@@ -49,10 +44,13 @@ pub(super) fn rewrite(
                 let rank = graph.constant(&layer.inputs[1]).map_or(0, |weights| weights.dims.len());
                 rewritten.add_layer(layer, node, rank);
             }
-            None => rewritten.nodes.push(Source::Kept(index)),
+            None => match model.respellings.get(&index) {
+                Some(nodes) => rewritten.nodes.extend(nodes.iter().cloned().map(Source::New)),
+                None => rewritten.nodes.push(Source::Kept(index)),
+            },
         }
     }
-    rewritten.used.extend(file.graph.output.iter().map(|it| it.name.clone()));
+    rewritten.used.extend(model.file.graph.output.iter().map(|it| it.name.clone()));
     rewritten.drop_unused(graph);
     rewritten
 }

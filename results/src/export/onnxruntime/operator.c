@@ -10,7 +10,7 @@
 
 static void destroy(void *state) {
     struct node *node = state;
-    free(node->packed);
+    free_pages(node->packed, node->packed_bytes);
     free(node->column_sums);
     free(node);
 }
@@ -29,8 +29,10 @@ static OrtStatus *create(const struct custom_op *op, const void *table, const Or
     if (!node) return out_of_memory();
     node->layer = layers + layer;
     OrtStatus *outcome = node->layer->pack_b ? load_weights(node, info) : NULL;
-    if (outcome) destroy(node);
-    else *state = node;
+    if (outcome)
+        destroy(node);
+    else
+        *state = node;
     return outcome;
 }
 
@@ -67,12 +69,24 @@ ANSWER(int, default_memory, 0, INDEX)
 ANSWER(int, one_value, 1)
 ANSWER(int, are_alike, false)
 
-#define OPERATOR(its_name)                                                                     \
-    {.version = API_VERSION, .name = its_name, .provider = provider, .input_type = input_type, \
-     .input_count = one_parameter, .output_type = output_type, .output_count = one_parameter,  \
-     .input_kind = input_kind, .output_kind = output_kind, .input_memory = default_memory,     \
-     .least_inputs = one_value, .inputs_are_alike = are_alike, .least_outputs = one_value,     \
-     .outputs_are_alike = are_alike, .create = create, .compute = compute, .destroy = destroy}
+#define OPERATOR(its_name)           \
+    {.version = API_VERSION,         \
+     .name = its_name,               \
+     .provider = provider,           \
+     .input_type = input_type,       \
+     .input_count = one_parameter,   \
+     .output_type = output_type,     \
+     .output_count = one_parameter,  \
+     .input_kind = input_kind,       \
+     .output_kind = output_kind,     \
+     .input_memory = default_memory, \
+     .least_inputs = one_value,      \
+     .inputs_are_alike = are_alike,  \
+     .least_outputs = one_value,     \
+     .outputs_are_alike = are_alike, \
+     .create = create,               \
+     .compute = compute,             \
+     .destroy = destroy}
 
 static const struct custom_op operators[] = {OPERATOR(product_name), OPERATOR(convolution_name)};
 
@@ -84,8 +98,9 @@ static OrtStatus *add_operators(OrtSessionOptions *options, const struct api_bas
     if (!api) api = base->table(is_recent ? API_VERSION : 1);
     if (!is_recent) return fail("the kernels need ONNX Runtime 1.%d or later", API_VERSION);
     if (chosen_target() < 0)
-        return fail("this CPU cannot run the kernels, which are for %s; export them with its --target",
-                    targets);
+        return fail(
+            "this CPU cannot run the kernels, which are for %s; export them with its --target",
+            targets);
     if (!domain) {
         TRY(CreateCustomOpDomain(domain_name, &domain));
         for (int at = 0; at < 2; at++) TRY(CustomOpDomain_Add(domain, operators + at));
@@ -105,6 +120,7 @@ __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOp
 // A server may load and unload the library more often than a process has keys.
 __attribute__((destructor)) static void unload(void) {
     if (domain) ReleaseCustomOpDomain(domain);
+    free_pages(reserve.start, reserve.bytes);
     if (!has_scratch_key) return;
     free(pthread_getspecific(scratch_key));
     pthread_key_delete(scratch_key);

@@ -54,9 +54,12 @@ static void run_task(void *data, size_t task) {
     locate(job, task / job->parts, operands);
     arguments.operands = operands;
     arguments.part = task % job->parts;
-    if (!lend_scratch(&arguments, job->scratch_bytes)) job->lacks_memory = true;
-    else if (job->parts == 1) job->plan.kernel->run(&arguments);
-    else job->plan.kernel->part(&arguments);
+    if (!lend_scratch(&arguments, job->scratch_bytes))
+        job->lacks_memory = true;
+    else if (job->parts == 1)
+        job->plan.kernel->run(&arguments);
+    else
+        job->plan.kernel->part(&arguments);
 }
 
 // The output must not be empty.

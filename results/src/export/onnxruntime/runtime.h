@@ -22,7 +22,8 @@ typedef struct OrtTensorTypeAndShapeInfo OrtTensorTypeAndShapeInfo;
 
 enum { STATUS_FAIL = 1, REQUIRED = 0, VARIADIC = 2 };
 
-// `OrtCustomOp`. The runtime calls the second forms of `create` and `compute` if the first are null.
+// `OrtCustomOp`. The runtime calls the second forms of `create` and `compute` if the first are
+// null.
 struct custom_op {
     uint32_t version;
     void *create_v1;

@@ -1,4 +1,5 @@
-// The generated table of an export for ONNX Runtime: what each node computes, and with which kernels.
+// The generated table of an export for ONNX Runtime: what each node computes, and with which
+// kernels.
 
 #pragma once
 

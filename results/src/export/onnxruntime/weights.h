@@ -2,38 +2,19 @@
 
 #pragma once
 
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "pages.h"
 #include "tensor.h"
 
 // What a session keeps for a node. Runs change only `threads`, so they may overlap.
 struct node {
     const struct layer *layer;
     void *packed;
+    size_t packed_bytes;
     uint32_t *column_sums;  // Of an integer product's weights, as signed bytes.
     atomic_int threads;     // Of the session, or 0 before the first run.
 };
-
-// The runtime keeps every input of a custom operator. But it maps external data files, and a page
-// that is still its file's can be dropped, since the next access reads it again.
-static void drop_mapped_pages(const struct tensor *tensor) {
-    enum { IS_FILE_PAGE = 61, STEP = 512 };
-    uintptr_t page = sysconf(_SC_PAGESIZE), start = (uintptr_t)tensor->data;
-    uintptr_t end = (start + count_of(tensor) * bytes_of(tensor->element)) / page;
-    int map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-    if (map < 0) return;
-    for (uintptr_t first = (start + page - 1) / page; first < end; first += STEP) {
-        uint64_t entries[STEP], all = UINT64_MAX;
-        size_t count = end - first < STEP ? end - first : STEP, bytes = count * sizeof *entries;
-        if (pread(map, entries, bytes, first * sizeof *entries) != (ssize_t)bytes) break;
-        for (size_t at = 0; at < count; at++) all &= entries[at];
-        if (all >> IS_FILE_PAGE & 1) madvise((void *)(first * page), count * page, MADV_DONTNEED);
-    }
-    close(map);
-}
 
 // A copy of unsigned bytes, each 128 less.
 static void *as_signed(const struct tensor *tensor) {
@@ -89,11 +70,10 @@ static bool pack(struct node *node, const struct tensor *stored, int count) {
         is_whole &= operands[at] != NULL;
     }
     struct arguments arguments = {.operands = operands, .sizes = {1, 1, layer->n, layer->k}};
-    is_whole &= posix_memalign(&node->packed, ALIGNMENT, layer->packed_bytes(&arguments)) == 0;
-    if (is_whole) {
-        arguments.packed = node->packed;
-        layer->pack_b(&arguments);
-    }
+    node->packed_bytes = layer->packed_bytes(&arguments);
+    arguments.packed = node->packed = allocate_pages(node->packed_bytes);
+    is_whole &= node->packed != NULL;
+    if (is_whole) layer->pack_b(&arguments);
     if (is_whole && layer->kind == INTEGER_PRODUCT)
         is_whole = (node->column_sums = sum_columns(operands[0], layer->n, layer->k));
     for (int at = 0; at < count; at++)
@@ -114,6 +94,7 @@ static OrtStatus *load_weights(struct node *node, const OrtKernelInfo *info) {
     }
     if (!suit(layer, stored)) return mismatch(layer);
     if (!pack(node, stored, count)) return out_of_memory();
-    for (int at = 0; at < count; at++) drop_mapped_pages(stored + at);
+    for (int at = 0; at < count; at++)
+        drop_file_pages(stored[at].data, count_of(stored + at) * bytes_of(stored[at].element));
     return NULL;
 }

@@ -27,7 +27,7 @@ pub use self::{
     error::ModelError,
     file::{ModelFile, is_model},
     graph::Graph,
-    layers::Layer,
+    layers::{Layer, Respellings},
 };
 use self::{layers::Remarks, shapes::Shapes};
 use super::{Place, Warning};
@@ -46,6 +46,8 @@ pub struct Model {
     pub symbols: Vec<String>,
     /// In the order in which they run. It may be empty.
     pub layers: Vec<Layer>,
+    /// What an export changes beside its layers.
+    pub respellings: Respellings,
     /// The symbols without a size.
     open: Vec<String>,
     remarks: Remarks,
@@ -60,9 +62,10 @@ impl Model {
         file.external_names()?;
         let graph = Graph::new(&file)?;
         let shapes = Shapes::infer(&graph, dims);
-        let ((layers, remarks), symbols) = (layers::find(&graph, &shapes), shapes.symbols);
+        let ((layers, respellings, remarks), symbols) =
+            (layers::find(&graph, &shapes), shapes.symbols);
         let open = symbols.iter().filter(|it| !dims.contains_key(*it)).cloned().collect();
-        Ok(Self { file, symbols, open, layers, remarks })
+        Ok(Self { file, symbols, open, layers, respellings, remarks })
     }
 
     /// Fails if a symbol has no size.

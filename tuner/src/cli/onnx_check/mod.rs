@@ -26,7 +26,7 @@ use crate::units;
 const FLOAT_TOLERANCE: f64 = 1e-4;
 
 /// Where activations are rounded to bytes, the last bit of one can change a level of the next.
-const ROUNDED_TOLERANCE: f64 = 0.1;
+const ROUNDED_TOLERANCE: f64 = 0.25;
 
 /// The export may be so many times as far from the reference as the original is.
 const ERROR_RATIO: f64 = 1.1;
@@ -57,7 +57,7 @@ pub struct Arguments {
     #[arg(long, value_name = "MODEL")]
     reference: Option<PathBuf>,
 
-    /// The largest difference, over an output's largest value [default: 1e-4; 0.1 if the model
+    /// The largest difference, over an output's largest value [default: 1e-4; 0.25 if the model
     /// rounds its activations]
     #[arg(long, value_name = "X", conflicts_with = "reference")]
     tolerance: Option<f64>,

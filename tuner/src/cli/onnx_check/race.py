@@ -20,6 +20,8 @@ except ImportError as error:
 
 LEAST_ROUNDS = 7
 PROFILED_RUNS = 4
+# Of made-up inputs.
+SAMPLES = 4
 # Any vocabulary has so many tokens.
 TOKENS = 100
 
@@ -65,14 +67,32 @@ def made_up(name: str, kind: str, shape: list[int], random: Any) -> Any:
     return np.asarray(random.integers(0, TOKENS, shape), dtype)
 
 
-def feed_for(session: Any, sizes: dict[str, int], given: Feed) -> Feed:
-    random, feed = np.random.default_rng(0), dict(given)
+def feed_for(session: Any, sizes: dict[str, int], given: Feed, random: Any) -> Feed:
+    feed = {}
     for value in session.get_inputs():
         if value.name not in given:
             names = [size or f"{value.name}.{axis}" for axis, size in enumerate(value.shape)]
-            shape = [it if isinstance(it, int) else sizes[name] for it, name in zip(value.shape, names)]
+            shape = [
+                it if isinstance(it, int) else sizes[name] for it, name in zip(value.shape, names)
+            ]
             feed[value.name] = made_up(value.name, value.type, shape, random)
-    return feed
+    return feed | own_cache(session, feed, random) | given
+
+
+def own_cache(session: Any, feed: Feed, random: Any) -> Feed:
+    """A decoder's keys and values for made-up tokens. On random ones its outputs are chaotic."""
+    outputs = {it.name for it in session.get_outputs()}
+    names = {name: name.replace("past_key_values", "present") for name in feed}
+    names = {past: present for past, present in names.items() if present in outputs - {past}}
+    length = min((feed[past].shape[-2] for past in names if feed[past].ndim == 4), default=0)
+    if length == 0 or len(feed) < len(session.get_inputs()):
+        return {}
+    prompt = {past: feed[past][..., :0, :] for past in names}
+    for name, values in feed.items():
+        if name not in names:
+            shape = [len(values), length] if values.ndim == 2 else list(values.shape)
+            prompt[name] = made_up(name, values.dtype.name, shape, random)
+    return dict(zip(names, session.run(list(names.values()), prompt)))
 
 
 def deviations(outputs: list[Any], wanted: list[Any]) -> list[tuple[Any, Any]]:
@@ -86,7 +106,9 @@ def deviations(outputs: list[Any], wanted: list[Any]) -> list[tuple[Any, Any]]:
         given, right = given.astype(np.float64), right.astype(np.float64)
         is_same = (given == right) | (np.isnan(given) & np.isnan(right))
         with np.errstate(invalid="ignore"):
-            errors = np.nan_to_num(np.where(is_same, 0, abs(given - right)), nan=1e150, posinf=1e150)
+            errors = np.nan_to_num(
+                np.where(is_same, 0, abs(given - right)), nan=1e150, posinf=1e150
+            )
         pairs.append((errors, np.where(np.isfinite(right), abs(right), 0)))
     return pairs
 
@@ -132,21 +154,25 @@ def kernels_share(request: Request, feed: Feed) -> float:
     return float(ours / (sum(it for _, it in typical) or 1))
 
 
+def compare(sessions: list[Any], feeds: list[Feed]) -> dict[str, Any]:
+    """The sessions are the original, the export, and perhaps the reference."""
+    differences, errors = [], []
+    for feed in feeds:
+        original, exported = (session.run(None, feed) for session in sessions[:2])
+        differences.append(worst(exported, original, np.inf))
+        for reference in sessions[2:]:
+            wanted = reference.run(None, {it.name: feed[it.name] for it in reference.get_inputs()})
+            errors.append([worst(outputs, wanted, 2) for outputs in (original, exported)])
+    return {
+        "difference": max(differences),
+        "errors": np.mean(errors, 0).tolist() if errors else None,
+    }
+
+
 def measure(request: Request, sessions: list[Any], feed: Feed) -> dict[str, Any]:
-    try:
-        original = sessions[0].run(None, feed)
-    except Exception as error:  # noqa: BLE001
-        sys.exit(f"the original model refuses its inputs; check --dim, or give --inputs: {error}")
-    exported, errors = sessions[1].run(None, feed), None
-    if request.reference:
-        reference = load(request, request.reference)
-        wanted = reference.run(None, {it.name: feed[it.name] for it in reference.get_inputs()})
-        errors = [worst(outputs, wanted, 2) for outputs in (original, exported)]
     rounds = race(sessions, feed, request.seconds)
     low, speedup, high = np.quantile(rounds[:, 0] / rounds[:, 1], [0.25, 0.5, 0.75])
     return {
-        "difference": worst(exported, original, np.inf),
-        "errors": errors,
         "seconds": np.median(rounds, axis=0).tolist(),
         "speedup": speedup,
         "quartiles": [low, high],
@@ -156,15 +182,26 @@ def measure(request: Request, sessions: list[Any], feed: Feed) -> dict[str, Any]
     }
 
 
+def feeds_for(original: Any, sizes: dict[str, int], given: Feed) -> list[Feed]:
+    random = np.random.default_rng(0)
+    try:
+        feeds = [feed_for(original, sizes, given, random) for _ in range(1 if given else SAMPLES)]
+        original.run(None, feeds[0])
+    except KeyError as error:
+        sys.exit(f"the dimension {error} needs a size from --dim, or its input from --inputs")
+    except Exception as error:  # noqa: BLE001
+        sys.exit(f"the original model refuses its inputs; check --dim, or give --inputs: {error}")
+    return feeds
+
+
 def main(request: Request) -> None:
-    sessions = [load(request, path) for path in (request.original, request.exported)]
+    paths = (request.original, request.exported, request.reference)
+    sessions = [load(request, path) for path in paths if path]
     given = dict(np.load(request.inputs)) if request.inputs else {}
     for sizes in request.sizes:
-        try:
-            feed = feed_for(sessions[0], sizes, given)
-        except KeyError as error:
-            sys.exit(f"the dimension {error} needs a size from --dim, or its input from --inputs")
-        print(json.dumps({"sizes": sizes, **measure(request, sessions, feed)}), flush=True)
+        feeds = feeds_for(sessions[0], sizes, given)
+        outcome = compare(sessions, feeds) | measure(request, sessions, feeds[0])
+        print(json.dumps({"sizes": sizes} | outcome), flush=True)
 
 
 if __name__ == "__main__":

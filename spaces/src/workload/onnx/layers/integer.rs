@@ -1,8 +1,8 @@
 //! Reads dynamically quantised products: `MatMulInteger` with the `Cast` and the `Mul` that make
 //! floats of it, and ONNX Runtime's fused forms of those.
 //!
-//! The kernel multiplies the stored integers. The zero points then amount to an addend, which has
-//! one value for each column if those of B are 0. Unsigned weights count as signed ones, 128 less.
+//! The kernel multiplies the stored integers. The zero point of A then amounts to a bias, and those
+//! of B, unless they are 0, to a whole matrix. Unsigned weights count as signed ones, 128 less.
 
 use tilewright_kernels::{ElementType, Problem, Step};
 
@@ -70,7 +70,13 @@ pub(super) fn read(reader: &mut Reader, index: usize) -> Result<Layer, Skip> {
         return Ok(layer);
     }
     layer.problem.epilogue.0.push(Step::Dequant);
-    add_inputs(reader, &mut layer, &parameters, weights.data_type());
+    add_inputs(reader, &mut layer, &parameters);
+    if !is_centred {
+        layer.obstacle = Some(
+            "it is faster on weights with zero points; quantise them symmetrically, as QInt8"
+                .into(),
+        );
+    }
     epilogue::add_own(reader, &mut layer, &[parameters.bias]);
     epilogue::extend(reader, &mut layer);
     Ok(layer)
@@ -139,8 +145,8 @@ fn take_scaling<'a>(reader: &mut Reader<'a>, layer: &mut Layer) -> Option<Vec<&'
     Some(factors.unwrap_or(vec![scale]))
 }
 
-/// Adds the four inputs that [`Layer::inputs`] describes, with constants for those that are missing.
-fn add_inputs(reader: &Reader, layer: &mut Layer, parameters: &Parameters, weights: DataType) {
+/// Adds the three inputs that [`Layer::inputs`] describes, with constants for those that are missing.
+fn add_inputs(reader: &Reader, layer: &mut Layer, parameters: &Parameters) {
     let mut a_zero = parameters.a_zero.map(str::to_owned);
     let mut scales = Vec::from_iter(parameters.scales.iter().map(|&it| it.to_owned()));
     if reader.graph.node(layer.first).op() == "DynamicQuantizeMatMul" {
@@ -155,7 +161,6 @@ fn add_inputs(reader: &Reader, layer: &mut Layer, parameters: &Parameters, weigh
         }
     }
     let a_zero = a_zero.unwrap_or_else(|| layer.constant(DataType::Uint8, &[0]));
-    let b_zero = parameters.b_zero.map_or_else(|| layer.constant(weights, &[0]), str::to_owned);
     scales.resize_with(2, || layer.constant(DataType::Float, &1f32.to_le_bytes()));
-    layer.inputs.extend([a_zero, b_zero].into_iter().chain(scales));
+    layer.inputs.extend([a_zero].into_iter().chain(scales));
 }

@@ -37,9 +37,14 @@ impl<'a> Chains<'a> {
         Self { after, before }
     }
 
+    /// Whether the image comes from a convolution, or from an image in NHWC.
+    pub fn reach(&self, image: &str) -> bool {
+        self.after.contains(image)
+    }
+
     pub fn layout(&self, convolution: &Node) -> ImageLayout {
         let is_linked =
-            self.after.contains(convolution.input(0)) || self.before.contains(convolution.result());
+            self.reach(convolution.input(0)) || self.before.contains(convolution.result());
         if is_linked { ImageLayout::Nhwc } else { ImageLayout::Nchw }
     }
 }

@@ -11,11 +11,14 @@ mod epilogue;
 mod grouped;
 mod integer;
 mod layout;
+mod mean;
 mod product;
 mod reader;
 mod remarks;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use tilewright_kernels::ImageLayout;
 
 pub use self::reader::Layer;
 pub(super) use self::remarks::Remarks;
@@ -23,9 +26,12 @@ use self::{layout::Chains, reader::Reader};
 use super::{Graph, Shapes, operators, proto::Node};
 use crate::workload::findings::Skip;
 
-/// The layers, and what was left out.
-pub(super) fn find(graph: &Graph, shapes: &Shapes) -> (Vec<Layer>, Remarks) {
-    let (mut layers, chains) = (Vec::new(), Chains::find(graph));
+/// Other nodes for some that are slow beside a chain of convolutions, by the numbers of those.
+pub type Respellings = HashMap<usize, Vec<Node>>;
+
+/// The layers, what goes with them, and what was left out.
+pub(super) fn find(graph: &Graph, shapes: &Shapes) -> (Vec<Layer>, Respellings, Remarks) {
+    let (mut layers, mut respellings, chains) = (Vec::new(), HashMap::new(), Chains::find(graph));
     let mut reader = Reader { graph, shapes, taken: HashSet::new(), remarks: Remarks::default() };
     for &index in &graph.order {
         let node = graph.node(index);
@@ -38,6 +44,7 @@ pub(super) fn find(graph: &Graph, shapes: &Shapes) -> (Vec<Layer>, Remarks) {
             Some(Err(Skip(what))) => reader.remarks.skip(what, node),
             None => {}
         }
+        respellings.extend(mean::respell(&reader, &chains, index).map(|nodes| (index, nodes)));
         for inner in node.with_nested().into_iter().skip(1).filter(|it| multiplies(it)) {
             reader
                 .remarks
@@ -47,7 +54,12 @@ pub(super) fn find(graph: &Graph, shapes: &Shapes) -> (Vec<Layer>, Remarks) {
     for inner in graph.file.function_nodes().filter(|it| multiplies(it)) {
         reader.remarks.skip(format!("{} inside a function of the model", inner.op()), inner);
     }
-    (layers, reader.remarks)
+    let is_in_chain =
+        |layer: &Layer| layer.problem.conv.is_some_and(|it| it.layout == ImageLayout::Nhwc);
+    if !layers.iter().any(|layer| is_in_chain(layer) && layer.obstacle.is_none()) {
+        respellings.clear();
+    }
+    (layers, respellings, reader.remarks)
 }
 
 #[derive(Clone, Copy)]

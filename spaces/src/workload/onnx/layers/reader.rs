@@ -36,7 +36,7 @@ pub struct Layer {
     /// The values that it reads: A, B, those of its quantisation, and those of its epilogue.
     ///
     /// Grouped weights have their scales, and perhaps their zero points. An integer product has the
-    /// zero points of A and of B, and two scales, in place of the operands of its first two steps.
+    /// zero point of A and two scales in place of the operands of its first two steps.
     pub inputs: Vec<String>,
     /// New nodes that compute some of the inputs.
     pub prelude: Vec<Node>,

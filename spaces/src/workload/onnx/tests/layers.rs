@@ -93,9 +93,10 @@ fn integer_weights_decide_their_bits_and_the_form_of_their_zero_points() {
         .replace("1..64x4x8 u8 b_dtype=i8 const_b ", "")
     };
     assert_eq!(product("int8 8 4 = -64 64", "int8 = 0"), "b_bits=7 bias+dequant");
-    assert_eq!(product("int8 8 4 = 0 0 65", "int8 4 = 0 0 0 1"), "add+dequant");
+    assert_eq!(product("int8 8 4 = 0 0 65", "int8 4 = 0"), "bias+dequant");
+    assert!(product("int8 8 4 = 65", "int8 4 = 0 0 0 1").starts_with("add+dequant, but"));
     assert_eq!(product("uint8 8 4 = 64 192", "uint8 = 128"), "b_bits=7 bias+dequant");
-    assert_eq!(product("uint8 8 4 = 1", "uint8 = 0"), "add+dequant");
+    assert!(product("uint8 8 4 = 1", "uint8 = 0").starts_with("add+dequant, but"));
 }
 
 #[test]
