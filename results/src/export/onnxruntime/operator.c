@@ -8,6 +8,9 @@
 #include "convolution.h"
 #include "integer.h"
 
+// The runtime decides the parameters of the functions that it calls.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 static void destroy(void *state) {
     struct node *node = state;
     free_pages(node->packed, node->packed_bytes);
@@ -17,7 +20,6 @@ static void destroy(void *state) {
 
 static OrtStatus *create(const struct custom_op *op, const void *table, const OrtKernelInfo *info,
                          void **state) {
-    (void)op, (void)table;
     int64_t id, layer;
     TRY(KernelInfoGetAttribute_int64(info, "export", &id));
     TRY(KernelInfoGetAttribute_int64(info, "layer", &layer));
@@ -53,44 +55,42 @@ static OrtStatus *compute(void *state, OrtKernelContext *context) {
 }
 
 // Each operator has any number of inputs of any types, and one output of floats.
-#define ANSWER(type, name, value, ...) \
-    static type name(const struct custom_op *op __VA_ARGS__) { return (void)op, value; }
-#define INDEX , __attribute__((unused)) size_t index
+static const char *product_name(const struct custom_op *op) { return "TilewrightMatMul"; }
+static const char *convolution_name(const struct custom_op *op) { return "TilewrightConv"; }
+static const char *provider(const struct custom_op *op) { return "CPUExecutionProvider"; }
+static size_t one_parameter(const struct custom_op *op) { return 1; }
+static int input_type(const struct custom_op *op, size_t index) { return ANY_TYPE; }
+static int output_type(const struct custom_op *op, size_t index) { return FLOAT; }
+static int input_kind(const struct custom_op *op, size_t index) { return VARIADIC; }
+static int output_kind(const struct custom_op *op, size_t index) { return REQUIRED; }
+static int default_memory(const struct custom_op *op, size_t index) { return 0; }
+static int one_value(const struct custom_op *op) { return 1; }
+static int are_alike(const struct custom_op *op) { return false; }
 
-ANSWER(const char *, product_name, "TilewrightMatMul")
-ANSWER(const char *, convolution_name, "TilewrightConv")
-ANSWER(const char *, provider, "CPUExecutionProvider")
-ANSWER(size_t, one_parameter, 1)
-ANSWER(int, input_type, ANY_TYPE, INDEX)
-ANSWER(int, output_type, FLOAT, INDEX)
-ANSWER(int, input_kind, VARIADIC, INDEX)
-ANSWER(int, output_kind, REQUIRED, INDEX)
-ANSWER(int, default_memory, 0, INDEX)
-ANSWER(int, one_value, 1)
-ANSWER(int, are_alike, false)
+static struct custom_op operator_with(const char *(*name)(const struct custom_op *)) {
+    return (struct custom_op){
+        .version = API_VERSION,
+        .name = name,
+        .provider = provider,
+        .input_type = input_type,
+        .input_count = one_parameter,
+        .output_type = output_type,
+        .output_count = one_parameter,
+        .input_kind = input_kind,
+        .output_kind = output_kind,
+        .input_memory = default_memory,
+        .least_inputs = one_value,
+        .inputs_are_alike = are_alike,
+        .least_outputs = one_value,
+        .outputs_are_alike = are_alike,
+        .create = create,
+        .compute = compute,
+        .destroy = destroy,
+    };
+}
 
-#define OPERATOR(its_name)           \
-    {.version = API_VERSION,         \
-     .name = its_name,               \
-     .provider = provider,           \
-     .input_type = input_type,       \
-     .input_count = one_parameter,   \
-     .output_type = output_type,     \
-     .output_count = one_parameter,  \
-     .input_kind = input_kind,       \
-     .output_kind = output_kind,     \
-     .input_memory = default_memory, \
-     .least_inputs = one_value,      \
-     .inputs_are_alike = are_alike,  \
-     .least_outputs = one_value,     \
-     .outputs_are_alike = are_alike, \
-     .create = create,               \
-     .compute = compute,             \
-     .destroy = destroy}
-
-static const struct custom_op operators[] = {OPERATOR(product_name), OPERATOR(convolution_name)};
-
-// All sessions share it, so it lasts as long as the library is loaded.
+// All sessions share these. The domain is never released, since the runtime may be unloaded first.
+static struct custom_op operators[2];
 static OrtCustomOpDomain *domain;
 
 static OrtStatus *add_operators(OrtSessionOptions *options, const struct api_base *base) {
@@ -102,6 +102,8 @@ static OrtStatus *add_operators(OrtSessionOptions *options, const struct api_bas
             "this CPU cannot run the kernels, which are for %s; export them with its --target",
             targets);
     if (!domain) {
+        operators[0] = operator_with(product_name);
+        operators[1] = operator_with(convolution_name);
         TRY(CreateCustomOpDomain(domain_name, &domain));
         for (int at = 0; at < 2; at++) TRY(CustomOpDomain_Add(domain, operators + at));
     }
@@ -119,7 +121,6 @@ __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOp
 
 // A server may load and unload the library more often than a process has keys.
 __attribute__((destructor)) static void unload(void) {
-    if (domain) ReleaseCustomOpDomain(domain);
     free_pages(reserve.start, reserve.bytes);
     if (!has_scratch_key) return;
     free(pthread_getspecific(scratch_key));

@@ -78,7 +78,6 @@ API(91, OrtStatus *, KernelContext_GetOutput,
     (OrtKernelContext * it, size_t index, const int64_t *sizes, size_t rank, OrtValue **out),
     (it, index, sizes, rank, out))
 API(99, void, ReleaseTensorTypeAndShapeInfo, (OrtTensorTypeAndShapeInfo * it), (it))
-API(101, void, ReleaseCustomOpDomain, (OrtCustomOpDomain * it), (it))
 API(249, OrtStatus *, KernelInfoGetConstantInput_tensor,
     (const OrtKernelInfo *it, size_t index, int *is_constant, const OrtValue **out),
     (it, index, is_constant, out))

@@ -19,7 +19,7 @@ mod shapes;
 mod tests;
 mod window;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tilewright_kernels::Size;
 
@@ -43,7 +43,7 @@ pub struct Model {
     /// What was read.
     pub file: ModelFile,
     /// The symbolic dimensions of its inputs.
-    pub symbols: Vec<String>,
+    pub symbols: BTreeSet<String>,
     /// In the order in which they run. It may be empty.
     pub layers: Vec<Layer>,
     /// What an export changes beside its layers.

@@ -2,6 +2,8 @@
 //!
 //! An optional input that is left out has the empty name, which no value has.
 
+use std::collections::HashSet;
+
 use super::proto::{
     Attribute, AttributeType, BLOCKED, DataType, GraphProto, MICROSOFT, Node, Tensor,
 };
@@ -76,15 +78,10 @@ impl Node {
         self.output.first().map_or("", String::as_str)
     }
 
-    /// Its inputs, and the values that its subgraphs name.
+    /// Its inputs, and the values from outside that its subgraphs read.
     pub fn uses(&self) -> Vec<&str> {
-        let mut names = Vec::from_iter(self.input.iter().map(String::as_str));
-        for graph in self.subgraphs() {
-            names.extend(graph.node.iter().flat_map(Self::uses));
-            names.extend(graph.output.iter().map(|it| it.name.as_str()));
-        }
-        names.retain(|name| !name.is_empty());
-        names
+        let inputs = self.input.iter().map(String::as_str).filter(|name| !name.is_empty());
+        inputs.chain(self.subgraphs().flat_map(captures)).collect()
     }
 
     pub(super) fn subgraphs(&self) -> impl Iterator<Item = &GraphProto> {
@@ -127,4 +124,15 @@ impl Node {
         let is_valid = given.len() == rank && (0..rank as i64).all(|axis| given.contains(&axis));
         is_valid.then(|| given.iter().map(|&axis| axis as usize).collect())
     }
+}
+
+/// A subgraph's own values may have the names of others that come after it.
+fn captures(graph: &GraphProto) -> Vec<&str> {
+    let given =
+        graph.input.iter().map(|it| &it.name).chain(graph.initializer.iter().map(|it| &it.name));
+    let own: HashSet<&str> =
+        given.chain(graph.node.iter().flat_map(|it| &it.output)).map(String::as_str).collect();
+    let read =
+        graph.node.iter().flat_map(Node::uses).chain(graph.output.iter().map(|it| &*it.name));
+    read.filter(|name| !own.contains(name)).collect()
 }

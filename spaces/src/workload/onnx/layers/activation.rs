@@ -26,6 +26,9 @@ const NODE_LIMIT: usize = 12;
 
 type Samples = [f64; POINTS.len()];
 
+/// What an activation multiplies its input by.
+type Gate = fn(f64) -> f64;
+
 /// The step, and its nodes, of which the last gives the result.
 pub(super) fn after(reader: &Reader, value: &str) -> Option<(Step, Vec<usize>)> {
     let single = reader.next(value).filter(|(_, node)| node.input(0) == value);
@@ -107,13 +110,12 @@ fn sigmoid(x: f64) -> f64 {
 }
 
 fn identify(samples: &Samples) -> Option<Step> {
-    let gates: [(Step, fn(f64) -> f64); 3] = [
+    let gates: [(Step, Gate); 3] = [
         (Step::Gelu, |x| (1.0 + libm::erf(x * FRAC_1_SQRT_2)) / 2.0),
         (Step::GeluTanh, |x| sigmoid(2.0 * FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3)))),
         (Step::Silu, sigmoid),
     ];
-    let agrees = |gate: fn(f64) -> f64| {
-        POINTS.iter().zip(samples).all(|(&x, y)| (x * gate(x) - y).abs() <= TOLERANCE)
-    };
+    let agrees =
+        |gate: Gate| POINTS.iter().zip(samples).all(|(&x, y)| (x * gate(x) - y).abs() <= TOLERANCE);
     gates.into_iter().find(|&(_, gate)| agrees(gate)).map(|(step, _)| step)
 }

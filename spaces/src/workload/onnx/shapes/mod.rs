@@ -12,7 +12,10 @@ mod rules;
 mod types;
 mod values;
 
-use std::{array, collections::HashMap};
+use std::{
+    array,
+    collections::{BTreeSet, HashMap},
+};
 
 use rten_shape_inference::{SymExpr, SymTensor, SymbolGen};
 use tilewright_kernels::Size;
@@ -44,8 +47,8 @@ pub(super) struct Shapes<'a> {
     graph: &'a Graph<'a>,
     dims: &'a Dims,
     values: HashMap<&'a str, Inferred>,
-    /// The names of the inputs' open sizes, in the order of their first use.
-    pub symbols: Vec<String>,
+    /// The names of the inputs' open sizes.
+    pub symbols: BTreeSet<String>,
     fresh: SymbolGen,
 }
 
@@ -106,9 +109,7 @@ impl<'a> Shapes<'a> {
     }
 
     fn add_symbol(&mut self, name: String) -> String {
-        if !self.symbols.contains(&name) {
-            self.symbols.push(name.clone());
-        }
+        self.symbols.insert(name.clone());
         name
     }
 

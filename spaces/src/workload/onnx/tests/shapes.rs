@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::{decode, proto, read};
+use super::{Attribute, decode, describe, proto, read};
 
 /// The rows of `y`, as those of a product.
 fn rows(nodes: &str) -> String {
@@ -56,8 +56,8 @@ fn only_symbols_that_matter_need_a_size() {
     assert_eq!(error("x: s 2; unused: past 2; w: float 2 2 = 1; out = MatMul x w"), None);
     assert_eq!(
         error("x: -1 past+1 2; w: float 2 2 = 1; out = MatMul x w").unwrap(),
-        "the symbolic dimensions x.0, past+1 need a size such as 1, or a range such as 1..256; \
-         add --dim x.0=SIZE --dim 'past+1=SIZE'"
+        "the symbolic dimensions past+1, x.0 need a size such as 1, or a range such as 1..256; \
+         add --dim 'past+1=SIZE' --dim x.0=SIZE"
     );
 }
 
@@ -78,4 +78,16 @@ fn an_initializer_that_is_also_an_input_is_constant_only_in_old_models() {
         model.ir_version = version;
         assert_eq!(decode(Path::new(""), &model).unwrap().layers[0].problem.const_b, is_constant);
     }
+}
+
+#[test]
+fn a_subgraph_uses_only_what_it_does_not_make() {
+    let mut model = proto("x: 3 2; w: float 2 2 = 1; y = MatMul x w; z = Relu y; out = If z");
+    let g = proto("out = MatMul y w").graph.map(Box::new);
+    model.graph.as_mut().unwrap().node[2].attribute.push(Attribute { g, ..Attribute::default() });
+    let found = describe(&decode(Path::new(""), &model).unwrap());
+    assert_eq!(
+        found,
+        ["3x2x2 f32 const_b", "skipped MatMul inside a subgraph of If (once, at out)"]
+    );
 }
