@@ -74,7 +74,7 @@ pub enum ExportError {
     PythonHeaders(PathBuf),
     #[error("{} is not from an export, and would be overwritten; choose another folder", .0.display())]
     ForeignFile(PathBuf),
-    #[error("{} is the original model, and would be overwritten; choose another folder", .0.display())]
+    #[error("{} belongs to the original model, and would be overwritten; choose another folder", .0.display())]
     Original(PathBuf),
     #[error("{0} has no kernel for other sizes or threads: {1}")]
     General(String, Illegal),

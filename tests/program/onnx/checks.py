@@ -116,9 +116,12 @@ def test_random_graphs(seed):
         said = export(f"{dims} {options}", model)
         # The nodes that an export adds have its prefix.
         nodes = onnx.load("fast/model.onnx").graph.node
-        kept = {it.op_type for it in nodes if not it.output[0].startswith("tilewright/")}
-        left = (PRODUCTS | FUSED) & kept
-        assert not left or "left to" in said and model == "fused.onnx", (left, said)
+        kept = [it for it in nodes if not it.output[0].startswith("tilewright/")]
+        for node in (it for it in kept if it.op_type in PRODUCTS | FUSED):
+            # The optimiser may fuse an activation or an addend that no kernel takes.
+            assert model == "fused.onnx" and node.op_type in {"Gemm", "FusedGemm", "FusedConv"}, (
+                said
+            )
         assert_agrees(graph, [dict(zip(SYMBOLS, point)) for point in points])
 
 
@@ -140,14 +143,43 @@ def test_any_broadcast():
     )
 
 
+def test_any_broadcast_of_images():
+    graph = Graph()
+    for is_chain in (False, True):
+        x = graph.input("n", 2, "h", "w")
+        x = graph.node("Conv", x, graph.weights(2, 2, 1, 1)) if is_chain else x
+        x = graph.node("Conv", x, graph.weights(3, 2, 3, 3), pads=[1] * 4)
+        graph.output(graph.node("Add", x, graph.input("m", 3, "y", "x")))
+    onnx.save(graph.model(), "model.onnx")
+    export("--dim n=1 --dim m=1 --dim h=4 --dim y=4 --dim w=5 --dim x=5")
+    assert operators("fast/model.onnx")["Add"] == 0
+    points = ["145145", "245111", "111245", "191197", "217261", "149141"]
+    assert_agrees(graph, [dict(zip("nhwmyx", map(int, point))) for point in points])
+
+
+def test_stale_shapes():
+    """A model whose batch was edited still declares the old one for its other values."""
+    graph = Graph()
+    products = [graph.node("MatMul", graph.input(4, 8), graph.weights(8, 5)) for _ in range(2)]
+    for product in products:
+        graph.output(graph.node("Expand", graph.constant(1), graph.node("Shape", product)))
+    model = graph.model()
+    for values, name in zip([model.graph.value_info, model.graph.output], products):
+        values.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 5]))
+    onnx.save(model, "model.onnx")
+    export()
+    assert [it.shape for it in exported().run(None, feed_for(exported(), {}))] == [(4, 5)] * 3
+
+
 def test_the_interface_stays():
     graph = perceptron()
-    model = graph.model()
+    model = onnx.shape_inference.infer_shapes(graph.model())
     model.producer_name, model.doc_string, model.model_version = "maker", "größe", 7
     onnx.helper.set_model_props(model, {"labels": "cat,dog"})
     onnx.save(model, "model.onnx")
     before = Path("model.onnx").read_bytes()
     export("--dim tokens=1..8")
+    onnx.checker.check_model("fast/model.onnx", full_check=True)
     shutil.move("fast", "moved")
     assert_agrees(graph, [{"tokens": 3}], "moved")
     new = onnx.load("moved/model.onnx")
@@ -187,6 +219,10 @@ def test_external_data():
     for _ in range(2):
         export("--dim tokens=4")
     assert_agrees(graph, [{"tokens": 4}])
+    shutil.move("model.onnx", "net.onnx")
+    said = tilewright("export net.onnx --dim tokens=4 --format onnxruntime --out .", status=2)
+    assert "weights.bin belongs to the original" in said.stderr
+    shutil.move("net.onnx", "model.onnx")
     Path("data/weights.bin").write_bytes(b"short")
     assert "mm_4x64x64" in tilewright("workload model.onnx --dim tokens=4").stdout
     said = tilewright("export model.onnx --dim tokens=4 --format onnxruntime --out fast", status=2)
@@ -237,9 +273,10 @@ def test_weights_are_held_once():
     export("--dim tokens=1")
     exported()
     before = resident()
-    model = exported()
-    model.run(None, feed_for(model, {"tokens": 1}))
-    assert resident() - before < 1.25 * 4 * 2048**2 * 4
+    models = [exported(), exported()]
+    for model in models:
+        model.run(None, feed_for(model, {"tokens": 1}))
+    assert 0.75 < (resident() - before) / (4 * 2048**2 * 4) < 1.25
 
 
 def test_a_wrong_library_is_an_error_at_load():
@@ -249,6 +286,10 @@ def test_a_wrong_library_is_an_error_at_load():
     raises("belongs to another export", session, "model/model.onnx", "other/kernels.so")
     raises("TilewrightMatMul", session, "model/model.onnx")
     assert exported("model") and exported("other")
+    # From now on, the runtime saves every model with our operator set.
+    session("model.onnx", saved="saved.onnx")
+    export("--dim tokens=4", "saved.onnx")
+    assert exported()
 
 
 def test_each_cpu_gets_its_kernels_or_an_error():
@@ -286,11 +327,12 @@ def test_tuning_and_checking():
     assert "the outputs differ by" in tilewright("onnx-check other.onnx", check, status=1).stderr
     said = tilewright("onnx-check other.onnx --reference other.onnx", check, status=1).stderr
     assert "from the reference" in said
-    np.savez("sample.npz", input0=np.ones((5, 64), "f4"))
-    assert (
-        "speed-up"
-        in tilewright("onnx-check model.onnx --export fast --budget 1ms --inputs sample.npz").stdout
-    )
+    for value in (1, np.nan):
+        np.savez(f"{value}.npz", input0=np.full((5, 64), value, "f4"))
+    rows = tilewright("onnx-check model.onnx --inputs 1.npz", check).stdout.splitlines()[1:]
+    assert [row.split()[0] for row in rows] == ["tokens=5"]
+    said = tilewright("onnx-check model.onnx --inputs nan.npz", check, status=1).stderr
+    assert "no output has a finite number" in said
     assert "--dim tokens=SIZE" in tilewright("onnx-check model.onnx --export fast", status=2).stderr
 
 

@@ -40,16 +40,16 @@ fn mistakes_in_dim_are_named() {
     sandbox.refuses("workload model.onnx --dim tokens=9..1", "\"9..1\" is no size");
     sandbox.refuses("workload model.onnx --dim tokens=1 --dim tokens=2", "gives tokens two sizes");
     let said = sandbox.run("workload model.onnx --dim tokens=1 --dim batch=2").stderr;
-    assert!(said.contains("--dim has no effect") && said.contains("batch"), "{said}");
+    assert!(said.contains("--dim batch has no effect"), "{said}");
 }
 
 #[test]
 fn an_export_overwrites_only_an_export() {
     let sandbox = with_model();
-    sandbox.refuses(&format!("export model.onnx {EXPORT} ."), "is the original model");
+    sandbox.refuses(&format!("export model.onnx {EXPORT} ."), "belongs to the original");
     fs::create_dir(sandbox.path("linked")).unwrap();
     symlink("../model.onnx", sandbox.path("linked/model.onnx")).unwrap();
-    sandbox.refuses(&format!("export model.onnx {EXPORT} linked"), "is the original model");
+    sandbox.refuses(&format!("export model.onnx {EXPORT} linked"), "belongs to the original");
     fs::copy(sandbox.path("model.onnx"), sandbox.path("other.onnx")).unwrap();
     sandbox.refuses(&format!("export other.onnx {EXPORT} ."), "model.onnx is not from an export");
     sandbox.refuses(&format!("export model.onnx 2x2x2 {EXPORT} fast"), "takes one ONNX model");
@@ -77,7 +77,15 @@ fn random_graphs_give_the_same_outputs() {
 #[test]
 #[ignore = "needs onnx and onnxruntime"]
 fn the_new_model_takes_what_the_original_takes() {
-    ["any_broadcast", "the_interface_stays", "external_data"].into_iter().for_each(check);
+    [
+        "any_broadcast",
+        "any_broadcast_of_images",
+        "the_interface_stays",
+        "external_data",
+        "stale_shapes",
+    ]
+    .into_iter()
+    .for_each(check);
 }
 
 #[test]

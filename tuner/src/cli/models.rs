@@ -1,10 +1,9 @@
 //! ONNX models on the command line: `--dim`, reading them, and choosing the layers of an export.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use clap::Args;
 use indexmap::IndexMap;
-use itertools::Itertools;
 use tilewright_kernels::{Isa, Size, UnknownName};
 use tilewright_results::internal::onnx_obstacle;
 use tilewright_spaces::workload::onnx::{Dims, Layer, Model, ModelError, ModelFile};
@@ -42,26 +41,27 @@ impl DimOptions {
         }
     }
 
-    /// Reads the models, and prints the warnings. Each has a layer, and each `--dim` is of use.
+    /// Reads the models, and prints the warnings. Each has a layer.
     pub fn read(&self, paths: &[&Path]) -> Result<Vec<Model>, Failure> {
         let dims = self.dims()?;
         let models =
             paths.iter().map(|path| read_for_tuning(path, &dims)).collect::<Result<Vec<_>, _>>()?;
-        let symbols =
-            Vec::from_iter(models.iter().flat_map(|it| &it.symbols).map(String::as_str).unique());
-        for name in dims.keys().filter(|name| !symbols.contains(&name.as_str())) {
-            match symbols[..] {
-                [] => output::warn(format_args!(
-                    "--dim {name} has no effect: no model has a symbolic dimension"
-                )),
-                _ => output::warn(format_args!(
-                    "--dim has no effect: {}",
-                    UnknownName::new("dimension", name, symbols.clone())
-                )),
-            }
-        }
+        effective(dims, &models);
         Ok(models)
     }
+}
+
+/// The sizes that are for a symbol of some model. It warns of the others.
+pub fn effective(mut dims: Dims, models: &[Model]) -> Dims {
+    let symbols = BTreeSet::from_iter(models.iter().flat_map(|it| &it.symbols).map(String::as_str));
+    for (name, _) in dims.extract_if(.., |name, _| !symbols.contains(name.as_str())) {
+        let cause = match symbols.is_empty() {
+            true => "no model has a symbolic dimension".into(),
+            false => UnknownName::new("dimension", &name, symbols.iter().copied()).to_string(),
+        };
+        output::warn(format_args!("--dim {name} has no effect: {cause}"));
+    }
+    dims
 }
 
 /// Reads a model, and applies one of its checks.

@@ -18,6 +18,11 @@ enum { INPUT, OUTPUT };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
+// The size along an axis that the kernel has for one of its operands.
+static int64_t tuned_size(const struct layer *layer, int operand, int axis) {
+    return operand == INPUT ? layer->windows[axis].input : layer->windows[axis].output;
+}
+
 static OrtStatus *run_images(struct node *node, OrtKernelContext *context,
                              const struct operands *operands) {
     struct nest nest;
@@ -35,6 +40,12 @@ static OrtStatus *run_images(struct node *node, OrtKernelContext *context,
 // gives.
 static void place_tile(const struct window *it, int64_t input, int64_t output, int64_t start,
                        struct span *reads, struct span *gives) {
+    if (input + it->before + it->after - it->extent < it->stride) {
+        // The one output that the image has may be broadcast against an operand of the epilogue.
+        *reads = (struct span){0, 0, least(it->input, input)};
+        *gives = (struct span){start, 0, 1};
+        return;
+    }
     // The tile's own padding is right only where the image ends too.
     int64_t first = start == 0 ? 0 : (it->before + it->stride - 1) / it->stride;
     int64_t origin = (start - first) * it->stride, end = it->output;
@@ -75,14 +86,12 @@ static OrtStatus *run_tiles(struct node *node, OrtKernelContext *context,
 
 static OrtStatus *run_in_tiles(struct node *node, OrtKernelContext *context,
                                const struct operands *whole) {
-    const struct window *windows = node->layer->windows;
     struct operands tile = *whole;
     bool has_memory = true;
     for (int at = 0; at < tile.count; at++) {
         struct images *it = tile.of + at;
         if (!it->count) continue;
-        for (int axis = 0; axis < 2; axis++)
-            it->sizes[axis] = at == INPUT ? windows[axis].input : windows[axis].output;
+        for (int axis = 0; axis < 2; axis++) it->sizes[axis] = tuned_size(node->layer, at, axis);
         it->count = 1;
         has_memory &= (it->data = calloc(floats_of_one(it), sizeof(float))) != NULL;
     }
@@ -105,16 +114,25 @@ static bool slide(const struct layer *layer, const struct images *input, struct 
     return true;
 }
 
-// An operand of the epilogue is a value for each filter, or images like the output's. Those may be
-// broadcast along the batch, or the output against them.
+static bool widen(int64_t *size, int64_t other) {
+    if (*size == 1) *size = other;
+    return other == 1 || other == *size;
+}
+
+// An operand of the epilogue is a value for each filter, or images that broadcast with the output.
 static bool read_further(const struct layer *layer, const struct tensor *tensor, bool is_vector,
                          struct images *it, struct images *output) {
     *it = (struct images){.data = tensor->data};
     if (is_vector) return tensor->element == FLOAT && count_of(tensor) == layer->n;
-    if (!read_images(layer, tensor, layer->n, it)) return false;
-    if (output->count == 1) output->count = it->count;
-    return (it->count == 1 || it->count == output->count) &&
-           memcmp(it->sizes, output->sizes, sizeof it->sizes) == 0;
+    return read_images(layer, tensor, layer->n, it) && widen(&output->count, it->count) &&
+           widen(output->sizes, it->sizes[0]) && widen(output->sizes + 1, it->sizes[1]);
+}
+
+static bool have_tuned_sizes(const struct layer *layer, const struct operands *all) {
+    for (int at = 0; at < all->count; at++)
+        for (int axis = 0; all->of[at].count && axis < 2; axis++)
+            if (all->of[at].sizes[axis] != tuned_size(layer, at, axis)) return false;
+    return true;
 }
 
 static OrtStatus *convolve(struct node *node, OrtKernelContext *context,
@@ -136,8 +154,6 @@ static OrtStatus *convolve(struct node *node, OrtKernelContext *context,
         result.sizes[width_axis(layer, inputs) - from_last] = output->sizes[1 - from_last];
     TRY(allocate_output(context, &result));
     output->data = result.data;
-    if (output->count == 0) return NULL;
-    bool is_tuned =
-        input->sizes[0] == layer->windows[0].input && input->sizes[1] == layer->windows[1].input;
-    return is_tuned ? run_images(node, context, &all) : run_in_tiles(node, context, &all);
+    if (count_of(&result) == 0) return NULL;
+    return (have_tuned_sizes(layer, &all) ? run_images : run_in_tiles)(node, context, &all);
 }

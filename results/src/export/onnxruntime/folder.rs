@@ -1,6 +1,7 @@
 //! Writes an export's folder, with a copy of each external data file of the original.
 //!
-//! It replaces a model or its data only if they are those of an earlier export.
+//! It replaces a model or its data only if they are those of an earlier export. So an export never
+//! shares a data file with its original.
 
 use std::{
     fs::{self, File},
@@ -38,8 +39,11 @@ pub(super) fn check(original: &ModelFile, folder: &Path) -> Result<Vec<DataFile>
     } else if model.exists() && ModelFile::data_of_export(&model).is_none() {
         return Err(ExportError::ForeignFile(model));
     }
-    let files = original.external_files()?.into_iter();
-    Ok(files.map(|(name, source)| DataFile { name: name.into(), source }).collect())
+    let copy = |(name, source): (&str, PathBuf)| match folder.join(name) {
+        path if is_same_file(&path, &source) => Err(ExportError::Original(path)),
+        _ => Ok(DataFile { name: name.into(), source }),
+    };
+    original.external_files()?.into_iter().map(copy).collect()
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
@@ -49,14 +53,13 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 impl OnnxExport {
     pub(super) fn new(
         files: Files<String>,
-        mut copies: Vec<DataFile>,
+        copies: Vec<DataFile>,
         folder: &Path,
     ) -> Result<Self, ExportError> {
         let is_needed = |name: &String| copies.iter().any(|it| Path::new(&it.name).ends_with(name));
         if let Some(name) = files.names().find(is_needed) {
             return Err(ExportError::ForeignFile(folder.join(name)));
         }
-        copies.retain(|copy| !is_same_file(&folder.join(&copy.name), &copy.source));
         let export = Self { files, copies, folder: folder.to_owned() };
         let earlier = ModelFile::data_of_export(&folder.join(ONNX_MODEL_FILE)).unwrap_or_default();
         let is_ours = |name: &String| {

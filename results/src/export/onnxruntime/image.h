@@ -47,19 +47,27 @@ static bool read_images(const struct layer *layer, const struct tensor *tensor, 
     return tensor->sizes[channel_axis(layer, tensor)] == channels;
 }
 
-// One image may stand for a whole batch.
+// The first float of a pixel. Along an axis of size 1, the images are broadcast.
+static float *pixel_at(const struct images *it, int64_t index, int64_t plane, int64_t row,
+                       int64_t column) {
+    int64_t planes = (it->count > 1 ? index : 0) * it->planes + plane;
+    int64_t rows = planes * it->sizes[0] + (it->sizes[0] > 1 ? row : 0);
+    return it->data + (rows * it->sizes[1] + (it->sizes[1] > 1 ? column : 0)) * it->depth;
+}
+
 static void copy_tile(const struct images *images, int64_t index, const struct images *tile,
                       const struct span *spans, bool is_into_tile) {
     struct span rows = spans[0], columns = spans[1];
-    float *image = images->data + (images->count > 1 ? index * floats_of_one(images) : 0);
-    for (int64_t plane = 0; columns.length > 0 && plane < tile->planes; plane++) {
+    int64_t step = images->sizes[1] > 1 ? columns.length : 1;
+    for (int64_t plane = 0; plane < tile->planes; plane++) {
         for (int64_t row = 0; row < rows.length; row++) {
-            int64_t image_row = plane * images->sizes[0] + rows.in_image + row;
-            int64_t tile_row = plane * tile->sizes[0] + rows.in_tile + row, depth = tile->depth;
-            float *outer = image + (image_row * images->sizes[1] + columns.in_image) * depth;
-            float *inner = tile->data + (tile_row * tile->sizes[1] + columns.in_tile) * depth;
-            memcpy(is_into_tile ? inner : outer, is_into_tile ? outer : inner,
-                   columns.length * depth * sizeof(float));
+            for (int64_t at = 0; at < columns.length; at += step) {
+                float *outer =
+                    pixel_at(images, index, plane, rows.in_image + row, columns.in_image + at);
+                float *inner = pixel_at(tile, 0, plane, rows.in_tile + row, columns.in_tile + at);
+                memcpy(is_into_tile ? inner : outer, is_into_tile ? outer : inner,
+                       step * tile->depth * sizeof(float));
+            }
         }
     }
 }

@@ -45,7 +45,8 @@ pub fn onnx_obstacle<'a>(layer: &'a Layer, isas: &[Isa]) -> Option<&'a str> {
     // The runtime's sums saturate there, and so take half of the instructions of exact ones.
     let is_slower = has_full_bytes(&layer.problem)
         && isas.iter().any(|it| matches!(it, Isa::Avx2 | Isa::Avx512));
-    let remedy = "it is faster on weights of 8 bits without VNNI; quantise with reduce_range";
+    let remedy =
+        "its own kernels are faster for weights of 8 bits without VNNI; quantise with reduce_range";
     layer.obstacle.as_deref().or(is_slower.then_some(remedy))
 }
 

@@ -91,7 +91,9 @@ pub(super) fn write(
     model.graph.node = writer.nodes(&model.graph.node)?;
     model.graph.initializer = writer.initializers(&model.graph.initializer)?;
     model.graph.value_info = writer.shapes(&model.graph.value_info);
-    model.opset_import.push(encoded(&OperatorSet { domain: DOMAIN.into(), version: 1 }));
+    if file.opset(DOMAIN).is_none() {
+        model.opset_import.push(encoded(&OperatorSet { domain: DOMAIN.into(), version: 1 }));
+    }
     let weights = Some((writer.name, writer.weights)).filter(|(_, bytes)| !bytes.is_empty());
     Ok([(ONNX_MODEL_FILE.into(), model.encode_to_vec())].into_iter().chain(weights).collect())
 }
@@ -134,17 +136,15 @@ impl Writer<'_> {
             .collect()
     }
 
+    /// The inferred shape of a layer's result replaces the declared one, which may be out of date.
     fn shapes(&self, originals: &[Bytes]) -> Vec<Bytes> {
-        let (graph, used) = (&self.file.graph, &self.rewritten.used);
-        let declared: HashSet<&String> =
-            graph.value_info.iter().chain(&graph.output).map(|it| &it.name).collect();
-        let kept = graph.value_info.iter().zip(originals).filter(|it| used.contains(&it.0.name));
-        let added = self
-            .rewritten
-            .shapes
-            .iter()
-            .filter(|it| used.contains(&it.name) && !declared.contains(&it.name));
-        kept.map(|it| it.1.clone()).chain(added.map(encoded)).collect()
+        let Rewritten { used, shapes, .. } = self.rewritten;
+        let inferred: HashSet<&String> = shapes.iter().map(|it| &it.name).collect();
+        let declared = self.file.graph.value_info.iter().map(|it| &it.name).zip(originals);
+        let kept = declared.filter(|(name, _)| used.contains(*name) && !inferred.contains(name));
+        let added =
+            shapes.iter().filter(|it| used.contains(&it.name) && !self.graph.is_output(&it.name));
+        kept.map(|(_, bytes)| bytes.clone()).chain(added.map(encoded)).collect()
     }
 
     /// If the value is weights that move, appends them, and gives the tensor that points there.

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tilewright_kernels::{ImageLayout, Step};
+use tilewright_kernels::ImageLayout;
 use tilewright_spaces::workload::onnx::{
     DOMAIN, Graph, Layer, Model,
     proto::{Node, ValueInfo},
@@ -42,7 +42,12 @@ pub(super) fn rewrite(model: &Model, graph: &Graph, layers: &[&Layer], table: &T
             Some(&(layer, &entry)) => {
                 let node = custom_node(layer).with_int("layer", entry).with_int("export", table.id);
                 let rank = graph.constant(&layer.inputs[1]).map_or(0, |weights| weights.dims.len());
-                rewritten.add_layer(layer, node, rank);
+                rewritten.add_layer(
+                    layer,
+                    node,
+                    rank,
+                    graph.is_output(&layer.output) && !graph.consumers(&layer.output).is_empty(),
+                );
             }
             None => match model.respellings.get(&index) {
                 Some(nodes) => rewritten.nodes.extend(nodes.iter().cloned().map(Source::New)),
@@ -62,18 +67,30 @@ fn custom_node(layer: &Layer) -> Node {
 }
 
 impl Rewritten {
-    /// `rank` is that of a convolution's images.
-    fn add_layer(&mut self, layer: &Layer, mut node: Node, rank: usize) {
+    /// `rank` is that of a convolution's images. The layer may give an output of the model that other
+    /// nodes read too.
+    fn add_layer(&mut self, layer: &Layer, mut node: Node, rank: usize, is_read_output: bool) {
         let problem = &layer.problem;
         let weights = [problem.const_b, problem.b_group.is_some(), problem.b_zero];
         self.weights
             .extend(layer.inputs[1..].iter().zip(weights).filter(|it| it.1).map(|it| it.0.clone()));
         self.nodes.extend(layer.prelude.iter().cloned().map(Source::New));
-        self.shapes.push(ValueInfo::of_floats(&layer.output, layer.shape.clone()));
-        if problem.conv.is_none_or(|conv| conv.layout == ImageLayout::Nchw) {
-            return self.nodes.push(Source::New(node));
+        if problem.conv.is_some_and(|conv| conv.layout == ImageLayout::Nhwc) {
+            return self.add_channels_last(layer, node, rank);
         }
-        for input in image_inputs(layer) {
+        // The model may declare an output wrongly, which the runtime corrects only after its own nodes.
+        let copy = is_read_output.then(|| {
+            node.output = vec![format!("{}/result", node.name)];
+            Node::new("Identity", &[node.result()], &layer.output)
+        });
+        self.shapes.push(ValueInfo::of_floats(node.result(), layer.shape.clone()));
+        self.nodes.extend([node].into_iter().chain(copy).map(Source::New));
+    }
+
+    fn add_channels_last(&mut self, layer: &Layer, mut node: Node, rank: usize) {
+        let images =
+            layer.further_operands().filter_map(|(place, is_whole)| is_whole.then_some(place));
+        for input in [0].into_iter().chain(images) {
             node.input[input] = self.read_channels_last(&layer.inputs[input], rank);
         }
         node.output = vec![self.name_channels_last(&layer.output)];
@@ -118,15 +135,6 @@ impl Rewritten {
         });
         self.nodes.reverse();
     }
-}
-
-/// The places of a convolution's input, and of the whole images that its epilogue takes.
-fn image_inputs(layer: &Layer) -> impl Iterator<Item = usize> {
-    let steps = layer.problem.epilogue.0.iter();
-    let with_operand =
-        steps.filter(|step| matches!(step, Step::Bias | Step::ScaleN | Step::Add | Step::Mul));
-    let images = with_operand.zip(2..).filter(|(step, _)| matches!(step, Step::Add | Step::Mul));
-    [0].into_iter().chain(images.map(|(_, place)| place))
 }
 
 /// Rotates all axes but the batch to the left.

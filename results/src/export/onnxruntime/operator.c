@@ -13,7 +13,7 @@
 
 static void destroy(void *state) {
     struct node *node = state;
-    free_pages(node->packed, node->packed_bytes);
+    stop_sharing(node->packed);
     free(node->column_sums);
     free(node);
 }

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -44,6 +46,42 @@ static void *allocate_pages(size_t bytes) {
     if (start) reserve.start += bytes, reserve.bytes -= bytes;
     pthread_mutex_unlock(&reserve.lock);
     return start;
+}
+
+// Nodes and sessions whose packed weights are equal share one copy.
+struct shared {
+    void *pages;
+    size_t bytes, users;
+    struct shared *next;
+};
+
+static struct shared *all_shared;
+
+// Takes over the pages, and gives their contents. Null without memory.
+static struct shared *share_pages(void *pages, size_t bytes) {
+    pthread_mutex_lock(&reserve.lock);
+    struct shared *it = all_shared;
+    while (it && (it->bytes != bytes || memcmp(it->pages, pages, bytes) != 0)) it = it->next;
+    if (!it && (it = malloc(sizeof *it))) {
+        *it = (struct shared){pages, bytes, 0, all_shared};
+        all_shared = it;
+    }
+    if (it) it->users++;
+    pthread_mutex_unlock(&reserve.lock);
+    if (!it || it->pages != pages) free_pages(pages, bytes);
+    return it;
+}
+
+static void stop_sharing(struct shared *it) {
+    pthread_mutex_lock(&reserve.lock);
+    if (it && --it->users == 0) {
+        struct shared **link = &all_shared;
+        while (*link != it) link = &(*link)->next;
+        *link = it->next;
+        free_pages(it->pages, it->bytes);
+        free(it);
+    }
+    pthread_mutex_unlock(&reserve.lock);
 }
 
 // The runtime keeps every input of a custom operator. But it maps external data files, and a page

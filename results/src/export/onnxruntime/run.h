@@ -71,7 +71,7 @@ static OrtStatus *run(struct node *node, const OrtKernelContext *context, const 
     }
     struct job job = {.nest = nest, .plan = choose(node->layer, nest, threads)};
     if (!job.plan.kernel) return mismatch(node->layer);
-    job.plan.arguments.packed = node->packed;
+    job.plan.arguments.packed = node->packed ? node->packed->pages : NULL;
     job.parts = job.plan.kernel->parts(&job.plan.arguments);
     job.scratch_bytes = job.plan.kernel->scratch_bytes(&job.plan.arguments);
     TRY(KernelContext_ParallelFor(context, run_task, job.plan.calls * job.parts, 0, &job));

@@ -10,8 +10,7 @@
 // What a session keeps for a node. Runs change only `threads`, so they may overlap.
 struct node {
     const struct layer *layer;
-    void *packed;
-    size_t packed_bytes;
+    struct shared *packed;
     uint32_t *column_sums;  // Of an integer product's weights, as signed bytes.
     atomic_int threads;     // Of the session, or 0 before the first run.
 };
@@ -70,10 +69,12 @@ static bool pack(struct node *node, const struct tensor *stored, int count) {
         is_whole &= operands[at] != NULL;
     }
     struct arguments arguments = {.operands = operands, .sizes = {1, 1, layer->n, layer->k}};
-    node->packed_bytes = layer->packed_bytes(&arguments);
-    arguments.packed = node->packed = allocate_pages(node->packed_bytes);
-    is_whole &= node->packed != NULL;
-    if (is_whole) layer->pack_b(&arguments);
+    size_t bytes = layer->packed_bytes(&arguments);
+    if (is_whole && (arguments.packed = allocate_pages(bytes))) {
+        layer->pack_b(&arguments);
+        node->packed = share_pages(arguments.packed, bytes);
+    }
+    is_whole = node->packed;
     if (is_whole && layer->kind == INTEGER_PRODUCT)
         is_whole = (node->column_sums = sum_columns(operands[0], layer->n, layer->k));
     for (int at = 0; at < count; at++)

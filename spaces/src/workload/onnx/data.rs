@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    DOMAIN, ModelError, ModelFile,
+    ModelError, ModelFile,
     proto::{DataType, Node, Tensor},
 };
 
@@ -93,7 +93,7 @@ impl ModelFile {
     /// If the file at this path is a model that calls Tilewright's kernels, the names of its
     /// external data files.
     pub fn data_of_export(path: &Path) -> Option<Vec<String>> {
-        let file = Self::read(path).ok().filter(|file| file.opset(DOMAIN).is_some())?;
+        let file = Self::read(path).ok().filter(Self::is_export)?;
         Some(file.external_names().ok()?.into_keys().map(str::to_owned).collect())
     }
 

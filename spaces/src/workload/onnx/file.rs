@@ -9,7 +9,7 @@ use std::{
 use prost::{Message, bytes::Bytes};
 
 use super::{
-    ModelError,
+    DOMAIN, ModelError,
     proto::{GraphProto, ModelProto, Node},
 };
 
@@ -80,8 +80,13 @@ impl ModelFile {
         Ok(Self { path: path.to_owned(), bytes, graph, proto })
     }
 
+    /// Its operator sets do not tell, since the runtime saves a model with all that it knows.
+    pub(super) fn is_export(&self) -> bool {
+        self.graph.node.iter().any(|node| node.domain == DOMAIN)
+    }
+
     /// The version of an operator set. ONNX's own has the empty name.
-    pub(super) fn opset(&self, domain: &str) -> Option<i64> {
+    pub fn opset(&self, domain: &str) -> Option<i64> {
         let matches = |name: &str| name == domain || (name, domain) == ("ai.onnx", "");
         self.proto.opset_import.iter().find(|it| matches(&it.domain)).map(|it| it.version)
     }

@@ -17,6 +17,9 @@ use super::{
 /// Since this IR version, a caller may replace an initializer that is also an input.
 const OVERRIDES_SINCE: i64 = 4;
 
+/// The most nodes that are looked through for one operand, since many layers may share them.
+pub(super) const CHAIN_LIMIT: usize = 8;
+
 /// The main graph of a model.
 pub struct Graph<'a> {
     pub(super) file: &'a ModelFile,
@@ -104,11 +107,13 @@ impl<'a> Graph<'a> {
         self.producers.get(value).copied()
     }
 
-    pub(super) fn consumers(&self, value: &str) -> &[usize] {
+    /// The nodes that read a value.
+    pub fn consumers(&self, value: &str) -> &[usize] {
         self.consumers.get(value).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn is_output(&self, value: &str) -> bool {
+    /// Whether the model gives this value to its caller.
+    pub fn is_output(&self, value: &str) -> bool {
         self.outputs.contains(value)
     }
 
@@ -130,10 +135,9 @@ impl<'a> Graph<'a> {
     where
         'a: 'name,
     {
-        while let Some(node) = self.producer(value).map(|index| self.node(index))
-            && node.op() == "Identity"
-        {
-            value = node.input(0);
+        for _ in 0..CHAIN_LIMIT {
+            let node = self.producer(value).map(|index| self.node(index));
+            value = node.filter(|it| it.op() == "Identity").map_or(value, |it| it.input(0));
         }
         value
     }

@@ -56,7 +56,7 @@ pub struct Model {
 impl Model {
     /// The model, whatever sizes are missing from `dims`.
     pub fn new(file: ModelFile, dims: &Dims) -> Result<Self, ModelError> {
-        if file.opset(DOMAIN).is_some() {
+        if file.is_export() {
             return Err(ModelError::Exported);
         }
         file.external_names()?;

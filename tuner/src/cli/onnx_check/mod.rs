@@ -77,7 +77,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        let (request, tolerance) = (self.request()?, self.tolerance()?);
+        let (dims, tolerance) = self.inspect()?;
+        let request = self.request(&dims)?;
         let outcomes = request.run()?;
         if self.json {
             outcomes.iter().try_for_each(output::json)?;
@@ -101,7 +102,7 @@ impl Arguments {
         fault.map_or(Ok(()), |fault| Err(Failure::Failed(fault)))
     }
 
-    fn request(&self) -> Result<Request, Failure> {
+    fn request(&self, dims: &Dims) -> Result<Request, Failure> {
         let [exported, library] =
             [ONNX_MODEL_FILE, ONNX_LIBRARY_FILE].map(|name| self.export.join(name));
         for path in [&self.model, &exported, &library]
@@ -119,20 +120,22 @@ impl Arguments {
             library: path::absolute(library).map_err(Failure::failed)?,
             reference: self.reference.clone(),
             inputs: self.inputs.clone(),
-            sizes: points(&self.dims.dims()?),
+            sizes: points(dims),
             threads: self.threads,
             seconds: self.budget.as_secs_f64(),
         })
     }
 
-    /// Reading the model also checks it, and that it has the sizes to make up its inputs.
-    fn tolerance(&self) -> Result<f64, Failure> {
+    /// Reads the model, and gives the sizes for its inputs and the tolerance for its outputs.
+    fn inspect(&self) -> Result<(Dims, f64), Failure> {
+        let dims = self.dims.dims()?;
         let check =
             |model: &Model| if self.inputs.is_some() { Ok(()) } else { model.check_inputs() };
-        let model = models::read(&self.model, &self.dims.dims()?, check)?;
+        let model = models::read(&self.model, &dims, check)?;
         let mut problems = model.layers.iter().map(|layer| &layer.problem);
         let rounds = problems.any(|it| it.a_quant.is_some() || !it.dtype.is_float());
-        Ok(self.tolerance.unwrap_or(if rounds { ROUNDED_TOLERANCE } else { FLOAT_TOLERANCE }))
+        let default = if rounds { ROUNDED_TOLERANCE } else { FLOAT_TOLERANCE };
+        Ok((models::effective(dims, &[model]), self.tolerance.unwrap_or(default)))
     }
 }
 

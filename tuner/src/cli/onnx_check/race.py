@@ -67,13 +67,24 @@ def made_up(name: str, kind: str, shape: list[int], random: Any) -> Any:
     return np.asarray(random.integers(0, TOKENS, shape), dtype)
 
 
+def symbols_of(value: Any) -> list[str | None]:
+    """For each axis of an input, the name of its size if that is open."""
+    sizes = enumerate(value.shape)
+    return [None if isinstance(it, int) else it or f"{value.name}.{axis}" for axis, it in sizes]
+
+
+def sizes_in(session: Any, given: Feed) -> dict[str, int]:
+    inputs = [it for it in session.get_inputs() if it.name in given]
+    pairs = (pair for it in inputs for pair in zip(symbols_of(it), given[it.name].shape))
+    return {symbol: size for symbol, size in pairs if symbol}
+
+
 def feed_for(session: Any, sizes: dict[str, int], given: Feed, random: Any) -> Feed:
     feed = {}
     for value in session.get_inputs():
         if value.name not in given:
-            names = [size or f"{value.name}.{axis}" for axis, size in enumerate(value.shape)]
             shape = [
-                it if isinstance(it, int) else sizes[name] for it, name in zip(value.shape, names)
+                sizes[name] if name else it for name, it in zip(symbols_of(value), value.shape)
             ]
             feed[value.name] = made_up(value.name, value.type, shape, random)
     return feed | own_cache(session, feed, random) | given
@@ -95,12 +106,19 @@ def own_cache(session: Any, feed: Feed, random: Any) -> Feed:
     return dict(zip(names, session.run(list(names.values()), prompt)))
 
 
+def arrays(output: Any) -> list[Any]:
+    """The arrays of numbers in an output, which may be a sequence or a map."""
+    if isinstance(output, dict | list):
+        parts = output.values() if isinstance(output, dict) else output
+        return [array for part in parts for array in arrays(part)]
+    array = np.asarray(output)
+    return [array] if array.dtype.kind in "fiub" else []
+
+
 def deviations(outputs: list[Any], wanted: list[Any]) -> list[tuple[Any, Any]]:
     """For each output with numbers, its errors and the finite values that it should have."""
     pairs = []
-    for given, right in zip(outputs, wanted, strict=True):
-        if not isinstance(right, np.ndarray) or right.dtype.kind not in "fiub" or right.size == 0:
-            continue
+    for given, right in zip(arrays(outputs), arrays(wanted), strict=True):
         if given.shape != right.shape:
             sys.exit(f"an output has the shape {given.shape}, and should have {right.shape}")
         given, right = given.astype(np.float64), right.astype(np.float64)
@@ -110,7 +128,9 @@ def deviations(outputs: list[Any], wanted: list[Any]) -> list[tuple[Any, Any]]:
                 np.where(is_same, 0, abs(given - right)), nan=1e150, posinf=1e150
             )
         pairs.append((errors, np.where(np.isfinite(right), abs(right), 0)))
-    return pairs
+    if not any(np.isfinite(right).any() for right in arrays(wanted)):
+        sys.exit("no output has a finite number to compare; give --inputs")
+    return [(errors, right) for errors, right in pairs if right.size]
 
 
 def worst(outputs: list[Any], wanted: list[Any], order: float) -> float:
@@ -194,14 +214,25 @@ def feeds_for(original: Any, sizes: dict[str, int], given: Feed) -> list[Feed]:
     return feeds
 
 
+def read_inputs(path: str | None, session: Any) -> Feed:
+    stored = np.load(path) if path else {}
+    names = [it.name for it in session.get_inputs()]
+    if isinstance(stored, np.ndarray) or path and not set(stored) & set(names):
+        sys.exit(f"{path} needs arrays named {', '.join(names)}, as numpy.savez writes them")
+    return dict(stored)
+
+
 def main(request: Request) -> None:
     paths = (request.original, request.exported, request.reference)
     sessions = [load(request, path) for path in paths if path]
-    given = dict(np.load(request.inputs)) if request.inputs else {}
-    for sizes in request.sizes:
-        feeds = feeds_for(sessions[0], sizes, given)
-        outcome = compare(sessions, feeds) | measure(request, sessions, feeds[0])
-        print(json.dumps({"sizes": sizes} | outcome), flush=True)
+    given, previous = read_inputs(request.inputs, sessions[0]), None
+    for asked in request.sizes:
+        sizes = asked | sizes_in(sessions[0], given)
+        if sizes != previous:
+            feeds = feeds_for(sessions[0], sizes, given)
+            outcome = compare(sessions, feeds) | measure(request, sessions, feeds[0])
+            print(json.dumps({"sizes": sizes} | outcome), flush=True)
+        previous = sizes
 
 
 if __name__ == "__main__":

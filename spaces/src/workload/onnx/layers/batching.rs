@@ -3,7 +3,7 @@
 //! A problem has one batch axis, and a tensor may have several. The kernel gets all of them if they
 //! are dense, else the innermost, else none. Each index along the others is a call.
 
-use tilewright_kernels::{Problem, Size, Step};
+use tilewright_kernels::{Problem, Size};
 
 use super::reader::{Layer, Reader};
 use crate::workload::{findings::Skip, onnx::shapes::Axis};
@@ -115,16 +115,9 @@ pub(super) fn set_batch(reader: &Reader, layer: &mut Layer) {
 
 /// Each operand of the epilogue, and whether a kernel takes one for each member of its batch.
 fn further_operands(reader: &Reader, layer: &Layer) -> Option<Vec<(View, bool)>> {
-    let kinds = layer.problem.epilogue.0.iter().filter_map(|step| match step {
-        Step::Bias | Step::ScaleN => Some(false),
-        Step::Add | Step::Mul => Some(true),
-        _ => None,
-    });
-    layer.inputs[2..]
-        .iter()
-        .zip(kinds)
-        .map(|(name, kind)| Some((view(reader, name, &[])?, kind)))
-        .collect()
+    let operand =
+        |(place, is_whole): (usize, _)| Some((view(reader, &layer.inputs[place], &[])?, is_whole));
+    layer.further_operands().map(operand).collect()
 }
 
 /// The problem with all batch axes as one, and their number.

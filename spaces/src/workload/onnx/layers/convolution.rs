@@ -24,7 +24,10 @@ pub(super) fn read(reader: &mut Reader, index: usize, layout: ImageLayout) -> Re
     } else if !matches!(weights.dims.len(), 3 | 4) {
         return Err(Skip(format!("{} that is neither 1-D nor 2-D", node.op())));
     }
-    let axes = reader.shapes.axes(node.input(0)).filter(|axes| axes.len() == weights.dims.len());
+    let axes = reader
+        .shapes
+        .axes_of_fixed_rank(node.input(0))
+        .filter(|axes| axes.len() == weights.dims.len());
     let sizes =
         axes.as_ref().and_then(|axes| Some((Axis::merged(&axes[..1])?, image(&axes[2..])?)));
     let (batch, image) = sizes.ok_or_else(|| reader.skip_unknown(node, node.input(0)))?;
@@ -123,7 +126,7 @@ fn obstacle(
             <= [conv.height, conv.width][axis].into()
     };
     if node.domain == BLOCKED {
-        Some("the runtime has put its channels into blocks; export the model that it optimised")
+        Some("its optimiser has put the channels into blocks; export the original model")
     } else if is_fixed {
         None
     } else if matches!(window.padding, Padding::Same { .. }) && conv.stride != [1; 2] {

@@ -124,7 +124,8 @@ fn extent(reader: &Reader, layer: &Layer, operand: &str) -> Option<Extent> {
     let columns =
         || Some(vec![Axis::of_size(layer.problem.n.fixed()?)]).filter(|_| layer.problem.const_b);
     let result = reader.shapes.axes(&layer.output).or_else(columns)?;
-    let stored = reader.shapes.axes(operand).filter(|_| result.len() <= RANK_LIMIT)?;
+    let stored =
+        reader.shapes.axes_of_fixed_rank(operand).filter(|_| result.len() <= RANK_LIMIT)?;
     let axes = Axis::padded(&stored, result.len())?;
     if layer.problem.conv.is_none() {
         return of_matrix(layer, &axes, &result);

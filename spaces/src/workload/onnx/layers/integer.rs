@@ -73,7 +73,7 @@ pub(super) fn read(reader: &mut Reader, index: usize) -> Result<Layer, Skip> {
     add_inputs(reader, &mut layer, &parameters);
     if !is_centred {
         layer.obstacle = Some(
-            "it is faster on weights with zero points; quantise them symmetrically, as QInt8"
+            "its own kernels are faster for weights with zero points; quantise them symmetrically, as QInt8"
                 .into(),
         );
     }

@@ -12,6 +12,9 @@ use crate::workload::onnx::{
 /// The row has a value for each pixel, and is part of the model.
 const PIXEL_LIMIT: u64 = 1 << 16;
 
+/// Before this operator set, a `Constant` holds only floats.
+const INTEGER_CONSTANTS_SINCE: i64 = 9;
+
 /// Standard nodes that give the node's output, if it is such a mean of a fixed number of pixels.
 pub(super) fn respell(reader: &Reader, chains: &Chains, index: usize) -> Option<Vec<Node>> {
     let node = reader.graph.node(index);
@@ -20,7 +23,8 @@ pub(super) fn respell(reader: &Reader, chains: &Chains, index: usize) -> Option<
     let [channels, height, width] = [channels, height, width].map(Axis::fixed);
     let (channels, pixels) = (channels? as i64, height? * width?);
     let is_float = reader.shapes.data_type(image) == DataType::Float;
-    if !is_float || !chains.reach(image) || !(1..=PIXEL_LIMIT).contains(&pixels) {
+    let has_constants = reader.graph.file.opset("") >= Some(INTEGER_CONSTANTS_SINCE);
+    if !is_float || !has_constants || !chains.reach(image) || !(1..=PIXEL_LIMIT).contains(&pixels) {
         return None;
     }
     let name = |purpose| format!("tilewright/{index}/{purpose}");

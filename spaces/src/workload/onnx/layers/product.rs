@@ -12,6 +12,7 @@ use super::{
 use crate::workload::{
     findings::Skip,
     onnx::{
+        graph::CHAIN_LIMIT,
         proto::{DataType, Node},
         shapes::operand_order,
     },
@@ -84,7 +85,7 @@ fn factor<'a>(
     operand: usize,
     takes_transposes: bool,
 ) -> Result<Factor<'a>, Skip> {
-    let rank = reader.shapes.axes(node.input(operand)).map(|axes| axes.len());
+    let rank = reader.shapes.axes_of_fixed_rank(node.input(operand)).map(|axes| axes.len());
     // Without a rank, only the plainest A can be read.
     let is_plain =
         operand == 0 && !takes_transposes && !node.flag("transA") && !node.flag("transBatchA");
@@ -100,9 +101,12 @@ fn factor<'a>(
         }
     };
     let mut factor = Factor { name: node.input(operand), order, scale: 1.0 };
-    while let Some((_, source)) =
-        reader.previous(factor.name).filter(|_| is_only_use(reader, factor.name))
-    {
+    for _ in 0..CHAIN_LIMIT {
+        let Some((_, source)) =
+            reader.previous(factor.name).filter(|_| is_only_use(reader, factor.name))
+        else {
+            break;
+        };
         if let Some((name, scale)) = reader
             .scaling(source)
             .filter(|it| !factor.order.is_empty() && !reader.graph.is_folded(it.0))

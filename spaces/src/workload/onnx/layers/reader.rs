@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tilewright_kernels::{Problem, Size};
+use tilewright_kernels::{Problem, Size, Step};
 
 use super::Remarks;
 use crate::workload::{
@@ -60,6 +60,17 @@ impl Layer {
             label = names::with_epilogue(&label, &self.problem.epilogue);
         }
         Item { weight: self.calls, ..Item::new(&label, self.problem.clone()) }
+    }
+
+    /// For a layer of floats, the place of each operand of its epilogue among the inputs, and whether
+    /// that has a value for each of the result's.
+    pub fn further_operands(&self) -> impl Iterator<Item = (usize, bool)> {
+        let are_whole = self.problem.epilogue.0.iter().filter_map(|step| match step {
+            Step::Bias | Step::ScaleN => Some(false),
+            Step::Add | Step::AddTransposed | Step::Mul => Some(true),
+            _ => None,
+        });
+        (self.inputs.len() - are_whole.clone().count()..).zip(are_whole)
     }
 
     /// The name of a value that an export adds for it.
@@ -137,7 +148,7 @@ impl<'a> Reader<'a> {
     /// Notes a part of the layer's first node that its problem lacks.
     pub fn leave_out(&mut self, layer: &mut Layer, what: &str) {
         let node = self.graph.node(layer.first);
-        self.remarks.add(format!("left out {what} of {}", node.op()), node);
+        self.remarks.add(format!("read {} without {what}", node.op()), node);
         layer.obstacle = Some(format!("no kernel computes {what}"));
     }
 
@@ -145,9 +156,11 @@ impl<'a> Reader<'a> {
     pub fn weights(&self, node: &'a Node, input: usize) -> Result<(&'a str, &'a Tensor), Skip> {
         let name = self.graph.original(node.input(input));
         self.graph.constant(name).map(|tensor| (name, tensor)).ok_or_else(|| {
-            let source = self.graph.producer(name).map(|index| &self.graph.node(index).op_type);
-            let source = source.map_or("an input of the model", String::as_str);
-            Skip(format!("{} whose weights are not stored, but come from {source}", node.op()))
+            let cause = match self.graph.producer(name) {
+                Some(index) => format!("come from {}", self.graph.node(index).op_type),
+                None => "are an input of the model; remove them from its inputs".into(),
+            };
+            Skip(format!("{} whose weights {cause}", node.op()))
         })
     }
 
@@ -175,13 +188,11 @@ impl<'a> Reader<'a> {
 
     fn unknown_shape(&mut self, value: &str) -> String {
         self.remarks.lack_sizes = true;
-        self.shapes.blame(value).map_or("an input of the model has no shape".into(), |node| {
-            format!(
-                "the shape after {} {} is unknown, or does not fit --dim",
-                node.op_type,
-                node.label()
-            )
-        })
+        let Some(node) = self.shapes.blame(value) else {
+            return "an input has no shape, or no fixed rank".into();
+        };
+        let doubt = if self.shapes.symbols.is_empty() { "" } else { ", or does not fit --dim" };
+        format!("the shape after {} {} is unknown{doubt}", node.op_type, node.label())
     }
 
     /// The number that a tensor of one element has in every run. Exporters compute the scale of

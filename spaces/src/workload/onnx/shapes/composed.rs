@@ -25,6 +25,7 @@ pub(super) fn outputs(call: &mut Call) -> Outputs {
         "Reshape" => reshaped_values(call).or_else(|| call.by_rule()),
         "ConstantOfShape" => constant_of_shape(call),
         "Split" => split(call),
+        "Resize" | "Upsample" => resize(call),
         "MatMul" | "FusedMatMul" | "MatMulInteger" => product(call),
         "MatMulIntegerToFloat" | "DynamicQuantizeMatMul" => product(call),
         "MatMulNBits" => with_last(call.sizes(0)?, saturated(node.int("N")?).into()),
@@ -87,16 +88,40 @@ fn reshaped_values(call: &Call) -> Outputs {
     Some(vec![SymTensor::from_vec(vec![value.clone()])])
 }
 
-/// It has values only if it is a short vector of ones, as exporters make for `Expand`.
+/// It has values only if it is a short vector of integers, as exporters make for `Expand` and `Pad`.
 fn constant_of_shape(call: &mut Call) -> Outputs {
-    let fill = call.node.attribute("value").and_then(|it| it.t.as_ref());
-    let is_one =
-        fill.is_some_and(|it| it.raw_data == 1i64.to_le_bytes()[..] || it.int64_data == [1]);
-    let is_short = |it: &[SymExpr]| matches!(it, &[SymExpr::Value(n)] if n as usize <= VALUE_LIMIT);
-    let has_values = is_one
-        && call.data_type == DataType::Int64
-        && call.input(0)?.values().is_some_and(is_short);
-    call.short(0)?.run(ops::ConstantOfShape { value: has_values.then_some(1) })
+    let is_short =
+        |sizes: &[SymExpr]| matches!(sizes, &[SymExpr::Value(n)] if n as usize <= VALUE_LIMIT);
+    let has_values =
+        call.data_type == DataType::Int64 && call.input(0)?.values().is_some_and(is_short);
+    let fill = call.node.attribute("value").and_then(|it| it.t.as_deref()).filter(|_| has_values);
+    let value = fill.and_then(|it| call.graph.file.numbers(it, 1)?.pop()).map(|it| it as i32);
+    call.short(0)?.run(ops::ConstantOfShape { value })
+}
+
+/// The crate's rules know only whole scales.
+fn resize(call: &mut Call) -> Outputs {
+    let (node, graph) = (call.node, call.graph);
+    if node.attribute("axes").is_some()
+        || node.text("keep_aspect_ratio_policy").is_some_and(|it| it != "stretch")
+        || node.text("coordinate_transformation_mode") == Some("tf_crop_and_resize")
+    {
+        return None;
+    }
+    // Before operator set 11, the scales came second.
+    let is_old = node.input.len() == 2;
+    let scales = graph.constant(node.input(if is_old { 1 } else { 2 }));
+    let scales = scales.and_then(|it| graph.file.numbers(it, VALUE_LIMIT));
+    let Some(scales) = scales.filter(|all| all.iter().any(|it| it.fract() != 0.0)) else {
+        return if is_old { call.run(ops::Upsample) } else { call.run(ops::Resize) };
+    };
+    let sizes = call.sizes(0).filter(|sizes| sizes.len() == scales.len())?;
+    let scaled = |(size, scale): (SymExpr, f64)| match size {
+        _ if scale == 1.0 => size,
+        SymExpr::Value(size) => ((size as f32 * scale as f32) as i32).into(),
+        _ => call.fresh.gen_positive(),
+    };
+    Some(vec![SymTensor::from_shape(sizes.into_iter().zip(scales).map(scaled).collect())])
 }
 
 /// Without sizes, the parts are equal, but for a smaller last one.

@@ -8,6 +8,7 @@
 
 mod axis;
 mod composed;
+mod pads;
 mod rules;
 mod types;
 mod values;
@@ -143,14 +144,20 @@ impl<'a> Shapes<'a> {
         }
     }
 
-    fn evaluate(&mut self, node: &Node, types: &[DataType], run: usize) -> Vec<SymTensor> {
+    fn evaluate(&mut self, node: &'a Node, types: &[DataType], run: usize) -> Vec<SymTensor> {
+        let pairs = pads::source(self.graph, node)
+            .and_then(|name| self.values.get(name)?.tensors[run].as_vector());
+        if let Some(pairs) = pairs {
+            return vec![pads::reordered(pairs)];
+        }
         let input = |name: &String| {
             let known = self.values.get(&**name).map(|it| it.tensors[run].clone());
             known.or_else(|| (!name.is_empty()).then(unknown))
         };
         let inputs = node.input.iter().map(input).collect();
         let data_type = types::of_output(node, types, 0);
-        Call { node, data_type, inputs, fresh: &mut self.fresh }.evaluate(composed::outputs)
+        Call { graph: self.graph, node, data_type, inputs, fresh: &mut self.fresh }
+            .evaluate(composed::outputs)
     }
 
     /// Fills gaps from what the model declares. Exporters declare the sizes of their example as if
@@ -197,6 +204,11 @@ impl<'a> Shapes<'a> {
         Some((0..rank).map(axis).collect())
     }
 
+    /// The same, unless another input could change the rank.
+    pub fn axes_of_fixed_rank(&self, value: &str) -> Option<Vec<Axis>> {
+        self.values.get(value)?.tensors[ALWAYS].ndim().and(self.axes(value))
+    }
+
     /// The shape that a value has in every run, as a model declares it.
     pub fn declaration(&self, value: &str) -> Option<Vec<Dimension>> {
         let dimension = |size| match size {
@@ -210,7 +222,8 @@ impl<'a> Shapes<'a> {
     /// The one value of a tensor, if it is the same integer in every run.
     pub fn integer(&self, value: &str) -> Option<i32> {
         match self.values.get(value)?.tensors[ALWAYS].values()? {
-            &[SymExpr::Value(number)] => Some(number),
+            // A larger one may have saturated.
+            &[SymExpr::Value(number)] if number.unsigned_abs() < 1 << 24 => Some(number),
             _ => None,
         }
     }

@@ -11,7 +11,7 @@ use rten_shape_inference::{
 
 use super::values::{VALUE_LIMIT, saturated, tidy, vector, without_values};
 use crate::workload::onnx::{
-    operators,
+    Graph, operators,
     proto::{DataType, Node},
     window::{self, Padding, Window},
 };
@@ -23,6 +23,7 @@ pub(super) type Outputs = Option<Vec<SymTensor>>;
 
 /// One evaluation of a node.
 pub(super) struct Call<'a> {
+    pub graph: &'a Graph<'a>,
     pub node: &'a Node,
     /// Of the first output.
     pub data_type: DataType,
@@ -85,7 +86,6 @@ impl Call<'_> {
             "NonZero" => self.run(ops::NonZero),
             "TopK" => self.run(ops::TopK { axis: int("axis") }),
             "DepthToSpace" => self.run(ops::DepthToSpace { block_size: heads("blocksize")? }),
-            "Resize" | "Upsample" => self.resize(),
             "GridSample" => self.run(ops::GridSample),
             "Einsum" => self.run(ops::Einsum { equation: node.text("equation")? }),
             "Gemm" | "FusedGemm" => self.run(ops::Gemm {
@@ -193,17 +193,6 @@ impl Call<'_> {
         is_valid.then(|| self.run(ops::Slice))?
     }
 
-    fn resize(&mut self) -> Outputs {
-        let node = self.node;
-        let is_plain = node.attribute("axes").is_none()
-            && node.text("keep_aspect_ratio_policy").is_none_or(|it| it == "stretch")
-            && node.text("coordinate_transformation_mode") != Some("tf_crop_and_resize");
-        // Before operator set 11, the scales came second.
-        is_plain.then(|| {
-            if node.input.len() == 2 { self.run(ops::Upsample) } else { self.run(ops::Resize) }
-        })?
-    }
-
     fn reduce(&mut self, attribute: &[i64]) -> Outputs {
         let keep_dims = self.node.int("keepdims") != Some(0);
         if !attribute.is_empty() {
@@ -237,7 +226,9 @@ impl Call<'_> {
             let groups = u16::try_from(node.int("group").unwrap_or(1)).ok()?.into();
             let output_padding = Some(&output_padding[..]);
             let rule = ops::ConvTranspose { groups, padding, strides, dilations, output_padding };
-            node.attribute("output_shape").is_none().then(|| self.run(rule))?
+            let is_plain = matches!(window.padding, Padding::Given(_))
+                && node.attribute("output_shape").is_none();
+            is_plain.then(|| self.run(rule))?
         } else {
             self.run(ops::Conv { dilations, padding, strides })
         }

@@ -79,7 +79,7 @@ fn gemm_and_the_fused_products_keep_their_attributes() {
         scaled[0],
         format!("{product} bias, but no kernel computes a beta other than 0 and 1")
     );
-    assert_eq!(scaled[1], "left out a beta other than 0 and 1 of Gemm (once, at out)");
+    assert_eq!(scaled[1], "read Gemm without a beta other than 0 and 1 (once, at out)");
 }
 
 #[test]
@@ -135,10 +135,7 @@ fn chains_of_convolutions_are_nhwc_and_a_lone_one_is_not() {
 fn what_is_skipped_is_named() {
     for (text, remark) in [
         ("x: b 2 s; w: float 2 2 3 = 1; out = Conv x w", "Conv whose image has a range of sizes"),
-        (
-            "x: 1 2 4 4; w: 2 2 1 1; out = Conv x w",
-            "Conv whose weights are not stored, but come from an input",
-        ),
+        ("x: 1 2 4 4; w: 2 2 1 1; out = Conv x w", "Conv whose weights are an input"),
         (
             "x: 1 1 4 4 4; w: float 1 1 1 1 1 = 1; out = Conv x w",
             "Conv that is neither 1-D nor 2-D",
@@ -149,7 +146,7 @@ fn what_is_skipped_is_named() {
         ),
         (
             "x: 3 2; h: float16 2 2 = 0; w = Cast h to=1; out = MatMul x w",
-            "MatMul whose weights are not stored, but come from Cast",
+            "MatMul whose weights come from Cast",
         ),
         ("x: 3 2; h = Cast x to=10; w: float16 2 2 = 0; out = MatMul h w", "MatMul of float16"),
         ("x: 3 2; v: 2; out = MatMul x v", "MatMul of a vector"),

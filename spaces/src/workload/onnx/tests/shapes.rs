@@ -26,6 +26,13 @@ fn shapes_follow_the_arithmetic_that_exporters_write() {
             "1..16",
         ),
         ("y = ReduceMean x axes=1", "1"),
+        ("k: float 3 = 1 1.5 1; y = Resize x - k", "1..96"),
+        (
+            "p: int64 6 = 0 0 1 2 0 0; two: int64 2 = -1 2; back: int64 1 = -1; z: int64 1 = 0
+             end: int64 1 = -9223372036854775807; m = Reshape p two; r = Slice m back end z back
+             t = Transpose r perm=1,0; f = Reshape t back; y = Pad x f",
+            "4..67",
+        ),
         (
             "f = Cast n to=1; h: float = 2; q = Div f h; m = Cast q to=7; t = Concat m six axis=0; y = ConstantOfShape t",
             "unknown",
