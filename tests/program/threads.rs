@@ -19,5 +19,7 @@ fn the_openmp_example_of_the_manual_gives_the_bits_of_one_call() {
 fn the_space_of_a_small_problem_has_one_part() {
     let parts = |arguments: &str| Sandbox::new().run(&format!("space {arguments}")).line("parts_m");
     assert_eq!(parts("32x32x32 --threads 2"), "parts_m 1 1");
-    assert_eq!(parts("256x256x256 --threads 2"), "parts_m 1 1 2 3 4 6 8");
+    // Whether the default is cut along M depends on the host's tile.
+    let large = parts("256x256x256 --threads 2");
+    assert_eq!(large.splitn(3, ' ').last(), Some("1 2 3 4 6 8"));
 }

@@ -102,7 +102,7 @@ fn lot(problem: &Problem, config: &Config, side: Side) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Target, default_config};
+    use crate::{Target, Variant, default_config, generate};
 
     fn parts(problem: Problem, threads: u32) -> [u32; 3] {
         let config = default_config(&problem, &Target::typical(Isa::Avx2));
@@ -116,6 +116,26 @@ mod tests {
         assert_eq!(parts(Problem::new(1, 4096, 4096), 4), [1, 1, 4]);
         assert_eq!(parts(Problem::new(3000, 24, 144), 4), [1, 4, 1]);
         assert_eq!(parts(Problem { batch: 12.into(), ..Problem::new(64, 64, 64) }, 4), [4, 1, 1]);
+    }
+
+    #[test]
+    fn a_recut_variant_of_one_row_is_cut_along_n() {
+        let problem: Problem = "1..4096x512x2048 const_b".parse().unwrap();
+        let mut config = default_config(&problem, &Target::typical(Isa::Avx2));
+        config.variants = [1, 2048].map(|up_to| Variant::new(up_to, Default::default())).into();
+        let cut = recut_for_threads(&problem, &config, Isa::Avx2, 2);
+        let mut one_row = cut.without_variants();
+        cut.variants[0].overrides.apply(&mut one_row).unwrap();
+        assert_eq!(
+            [(cut.parts_m, cut.parts_n), (one_row.parts_m, one_row.parts_n)],
+            [(2, 1), (1, 2)]
+        );
+        assert_eq!(
+            generate(&problem, &recut_for_threads(&problem, &cut, Isa::Avx2, 1), Isa::Avx2)
+                .unwrap()
+                .parts(),
+            1
+        );
     }
 
     #[test]

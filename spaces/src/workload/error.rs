@@ -100,7 +100,9 @@ pub enum Cause {
     Unfinished,
     #[error("{0} needs {1}")]
     Operation(String, &'static str),
-    #[error("this is not a text file; save the workload as CSV")]
+    #[error(
+        "this is not a text file; save the workload as CSV, or give the program an ONNX file by its name"
+    )]
     Binary,
     #[error("there are no problems in it")]
     Empty,

@@ -29,14 +29,12 @@ impl Table {
         for layer in layers {
             let versions = kernels.versions.get(&layer.problem).ok_or(ExportError::Members)?;
             let next = known.len() as i64;
-            entries.push(
-                *known.entry((&layer.problem, &layer.orders, layer.merges_rows)).or_insert_with(
-                    || {
-                        texts.push_str(&entry(layer, versions, kernels));
-                        next
-                    },
-                ),
-            );
+            let key = (&layer.problem, &layer.orders, layer.merges_rows);
+            let index = *known.entry(key).or_insert(next);
+            if index == next {
+                texts += &entry(layer, versions, kernels);
+            }
+            entries.push(index);
         }
         let answers = kernels.members.iter().flat_map(|member| &member.answers);
         let hashes = Vec::from_iter(answers.map(|named| named.answer.kernel.hash()));
@@ -60,61 +58,55 @@ fn targets(kernels: &Kernels) -> String {
 }
 
 fn entry(layer: &Layer, versions: &[Version], kernels: &Kernels) -> String {
-    let problem = &layer.problem;
+    let (problem, inputs) = (&layer.problem, layer.inputs.len());
     let operands = operands(problem).len();
     let further = operands - if problem.const_b { 2 } else { 3 };
+    // The operator itself computes the first two further operands of an integer product.
     let (kind, given) = match (problem.conv, problem.dtype.is_float()) {
         (Some(_), _) => ("CONVOLUTION", further),
         (None, true) => ("PRODUCT", further),
         (None, false) => ("INTEGER_PRODUCT", further - 2),
     };
-    let inputs = layer.inputs.len();
     let list = String::from_iter(versions.iter().map(|it| kernel(it, kernels.problem(it))));
-    let ranks = layer.orders.each_ref().map(Vec::len);
-    let orders =
-        layer.orders.each_ref().map(|it| braced(if it.is_empty() { &[0] } else { &it[..] }));
-    format!(
-        "{{{kind}, {:?}, {inputs}, {}, {operands}, {}, (const struct kernel[]){{\n{list}}},\n {}, {}, {}{}{}}},\n",
-        problem.to_string(),
-        inputs - given,
-        versions.len(),
-        braced(&ranks),
-        braced(&orders),
-        layer.merges_rows,
-        weights(problem, versions[0].index).unwrap_or_default(),
-        problem.conv.as_ref().map(convolution).unwrap_or_default(),
-    )
+    let ranks = braced(&layer.orders.each_ref().map(Vec::len));
+    let orders = layer.orders.each_ref().map(|it| braced(if it.is_empty() { &[0] } else { it }));
+    let fields = [
+        format!(".kind = {kind}, .problem = {:?}, .operands = {operands}", problem.to_string()),
+        format!(".inputs = {inputs}, .first_further = {}", inputs - given),
+        format!(".kernel_count = {}", versions.len()),
+        format!(".kernels = (const struct kernel[]){{\n{list}}}"),
+        format!(".ranks = {ranks}, .orders = {}", braced(&orders)),
+        format!(".merges_rows = {}", layer.merges_rows),
+    ];
+    let others = [weights(problem, versions[0].index), problem.conv.as_ref().map(convolution)];
+    braced(&Vec::from_iter(fields.into_iter().chain(others.into_iter().flatten()))) + ",\n"
 }
 
 fn braced(values: &[impl ToString]) -> String {
     format!("{{{}}}", Vec::from_iter(values.iter().map(ToString::to_string)).join(", "))
 }
 
-/// The fields of constant weights, each after a comma.
+/// The fields of constant weights.
 fn weights(problem: &Problem, index: usize) -> Option<String> {
     let (n, k) = (problem.n.fixed().filter(|_| problem.const_b)?, problem.k.fixed()?);
     let bits = if problem.b_dtype == ElementType::U4 { 4 } else { 8 * problem.b_dtype.bytes() };
     let [bytes, pack] = [Entry::PackedBBytes, Entry::PackB].map(|entry| adapter(index, entry));
+    let (group, has_zeros) = (problem.b_group.unwrap_or(0), problem.b_zero);
     Some(format!(
-        ", {n}, {k}, {}, {bits}, {}, {bytes}, {pack}",
-        problem.b_group.unwrap_or(0),
-        problem.b_zero
+        ".n = {n}, .k = {k}, .group = {group}, .bits = {bits}, .has_zeros = {has_zeros}, \
+         .packed_bytes = {bytes}, .pack_b = {pack}"
     ))
 }
 
-/// The same for a convolution.
+/// The fields of a convolution.
 fn convolution(conv: &Convolution) -> String {
     let window = |axis: usize| {
         let extent = (conv.kernel[axis] - 1) * conv.dilation[axis] + 1;
         let sizes = [[conv.height, conv.width][axis], conv.output()[axis], extent];
         braced(&[sizes, [conv.stride[axis], conv.pad[axis], conv.pad[axis + 2]]].concat())
     };
-    format!(
-        ", {}, {}, {}",
-        conv.channels,
-        conv.layout == ImageLayout::Nchw,
-        braced(&[0, 1].map(window))
-    )
+    let (is_planar, windows) = (conv.layout == ImageLayout::Nchw, braced(&[0, 1].map(window)));
+    format!(".channels = {}, .is_planar = {is_planar}, .windows = {windows}", conv.channels)
 }
 
 fn operands(problem: &Problem) -> Vec<Operand> {

@@ -47,7 +47,7 @@ fn what_the_rules_cannot_take_leaves_a_shape_unknown() {
     for nodes in [
         "y = Unsqueeze x axes=4,4",
         "z: int64 1 = 0; y = Slice x z z z z",
-        "e: int64 0 = 0; r = Range e e e; y = Add r x",
+        "e: int64 0 = 0; r = Range e e e; y = Add x r",
         "t: 2000000000; y = Reshape x t",
         "u: 70000 70000 6; t: int64 2 = -1 6; y = Reshape u t",
         "y = Transpose x perm=0,1,1",
