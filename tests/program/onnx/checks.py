@@ -4,6 +4,7 @@ checks.py TILEWRIGHT TEST [SEED]
 """
 
 import json
+import platform
 import shutil
 import subprocess
 import sys
@@ -155,6 +156,22 @@ def test_any_broadcast_of_images():
     assert operators("fast/model.onnx")["Add"] == 0
     points = ["145145", "245111", "111245", "191197", "217261", "149141"]
     assert_agrees(graph, [dict(zip("nhwmyx", map(int, point))) for point in points])
+
+
+def test_rounding_is_the_runtimes():
+    """Each level of A reaches the output, through weights that are the identity."""
+    graph = Graph()
+    a, scale, zero = graph.node("DynamicQuantizeLinear", graph.input("rows", 7), outputs=3)
+    sums = graph.node("MatMulInteger", a, graph.constant(np.eye(7), "i1"), zero)
+    graph.output(graph.node("Mul", graph.node("Cast", sums, to=onnx.TensorProto.FLOAT), scale))
+    onnx.save(graph.model(), "model.onnx")
+    export("--dim rows=1..9")
+    assert operators("fast/model.onnx")["TilewrightQuantize"] == (platform.machine() == "x86_64")
+    plain, model = session("model.onnx"), exported(threads=2)
+    for rows in [0, 1, 5, 32, 3000, 200000]:
+        values = feed_for(plain, {"rows": rows})["input0"]
+        for x in [values, abs(values), -abs(values), 0 * values, (values * 40).round() / 2]:
+            assert_array_equal(*(it.run(None, {"input0": x})[0] for it in (model, plain)))
 
 
 def test_stale_shapes():

@@ -90,6 +90,12 @@ fn the_new_model_takes_what_the_original_takes() {
 
 #[test]
 #[ignore = "needs onnx and onnxruntime"]
+fn activations_are_rounded_as_the_runtime_rounds_them() {
+    check("rounding_is_the_runtimes");
+}
+
+#[test]
+#[ignore = "needs onnx and onnxruntime"]
 fn chains_of_convolutions_stay_in_one_layout() {
     check("chains_stay_in_one_layout");
 }

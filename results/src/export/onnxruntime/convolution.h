@@ -152,7 +152,7 @@ static OrtStatus *convolve(struct node *node, OrtKernelContext *context,
     result.sizes[channel_axis(layer, inputs)] = layer->n;
     for (int from_last = 0; from_last < result.rank - 2; from_last++)
         result.sizes[width_axis(layer, inputs) - from_last] = output->sizes[1 - from_last];
-    TRY(allocate_output(context, &result));
+    TRY(allocate_output(context, 0, &result));
     output->data = result.data;
     if (count_of(&result) == 0) return NULL;
     return (have_tuned_sizes(layer, &all) ? run_images : run_in_tiles)(node, context, &all);

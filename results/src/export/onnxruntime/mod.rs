@@ -13,7 +13,7 @@ mod table;
 
 use std::path::Path;
 
-use tilewright_kernels::{Isa, Problem};
+use tilewright_kernels::{Architecture, Isa, Problem};
 use tilewright_spaces::workload::onnx::{Graph, Layer, Model};
 
 use self::{folder::OnnxExport, kernels::Kernels, table::Table};
@@ -25,7 +25,7 @@ pub const ONNX_MODEL_FILE: &str = "model.onnx";
 /// The name of its library.
 pub const ONNX_LIBRARY_FILE: &str = "kernels.so";
 
-const SOURCES: [(&str, &str); 12] = [
+const SOURCES: [(&str, &str); 13] = [
     ("runtime.h", include_str!("runtime.h")),
     ("table.h", include_str!("table.h")),
     ("tensor.h", include_str!("tensor.h")),
@@ -35,6 +35,7 @@ const SOURCES: [(&str, &str); 12] = [
     ("run.h", include_str!("run.h")),
     ("product.h", include_str!("product.h")),
     ("integer.h", include_str!("integer.h")),
+    ("quantize.h", include_str!("quantize.h")),
     ("image.h", include_str!("image.h")),
     ("convolution.h", include_str!("convolution.h")),
     ("operator.c", include_str!("operator.c")),
@@ -66,10 +67,14 @@ pub fn export_onnxruntime(
     let kernels = Kernels::new(members)?;
     let table = Table::new(layers, &kernels)?;
     let flag = "-Wl,-z,defs".into();
-    let library = native::build(&kernels.fleet()?, &SOURCES, &table.source, flag, true)?;
+    let fleet = kernels.fleet()?;
+    let library = native::build(&fleet, &SOURCES, &table.source, flag, true)?;
 
     let graph = Graph::new(&model.file)?;
-    let rewritten = nodes::rewrite(model, &graph, layers, &table);
+    let mut rewritten = nodes::rewrite(model, &graph, layers, &table);
+    if fleet.architecture == Architecture::X86_64 {
+        rewritten.take_over_rounding(&graph, layers);
+    }
     let mut files = model::write(&model.file, &graph, rewritten, &copies)?;
     files.extend([(ONNX_LIBRARY_FILE.into(), library), ("kernels.json".into(), manifest)]);
     OnnxExport::new(Files(files), copies, folder)

@@ -138,8 +138,9 @@ impl Writer<'_> {
 
     /// The inferred shape of a layer's result replaces the declared one, which may be out of date.
     fn shapes(&self, originals: &[Bytes]) -> Vec<Bytes> {
-        let Rewritten { used, shapes, .. } = self.rewritten;
-        let inferred: HashSet<&String> = shapes.iter().map(|it| &it.name).collect();
+        let Rewritten { used, shapes, undeclared, .. } = self.rewritten;
+        let inferred: HashSet<&String> =
+            shapes.iter().map(|it| &it.name).chain(undeclared).collect();
         let declared = self.file.graph.value_info.iter().map(|it| &it.name).zip(originals);
         let kept = declared.filter(|(name, _)| used.contains(*name) && !inferred.contains(name));
         let added =

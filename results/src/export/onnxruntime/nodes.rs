@@ -19,12 +19,23 @@ pub(super) enum Source {
     New(Node),
 }
 
+impl Source {
+    fn node<'a>(&'a self, graph: &Graph<'a>) -> &'a Node {
+        match self {
+            Self::Kept(index) => graph.node(*index),
+            Self::New(node) => node,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Rewritten {
     /// In an order in which they can run.
     pub nodes: Vec<Source>,
     /// The runtime cannot infer the outputs of custom operators, and needs shapes to optimise.
     pub shapes: Vec<ValueInfo>,
+    /// The other outputs of custom operators. They lose their declarations.
+    pub undeclared: HashSet<String>,
     /// The values that the operators pack.
     pub weights: HashSet<String>,
     /// All values that a node or the model's caller reads.
@@ -120,13 +131,29 @@ impl Rewritten {
         name
     }
 
+    /// Replaces each `DynamicQuantizeLinear` that gives one of the layers its A, unless the model's
+    /// caller sees one of its outputs.
+    pub fn take_over_rounding(&mut self, graph: &Graph, layers: &[&Layer]) {
+        let inputs: HashSet<&str> = layers.iter().map(|layer| &*layer.inputs[0]).collect();
+        for source in &mut self.nodes {
+            let node = source.node(graph);
+            let is_inner = |name: &String| !name.is_empty() && !graph.is_output(name);
+            if (&*node.op_type, &*node.domain, node.output.len())
+                == ("DynamicQuantizeLinear", "", 3)
+                && inputs.contains(node.result())
+                && node.output.iter().all(is_inner)
+            {
+                self.undeclared.extend(node.output.iter().cloned());
+                let (op_type, domain) = ("TilewrightQuantize".into(), DOMAIN.into());
+                *source = Source::New(Node { op_type, domain, ..node.clone() });
+            }
+        }
+    }
+
     fn drop_unused(&mut self, graph: &Graph) {
         self.nodes.reverse();
         self.nodes.retain(|source| {
-            let node = match source {
-                Source::Kept(index) => graph.node(*index),
-                Source::New(node) => node,
-            };
+            let node = source.node(graph);
             let is_used = node.output.iter().any(|name| self.used.contains(name));
             if is_used {
                 self.used.extend(node.uses().into_iter().map(str::to_owned));

@@ -1,12 +1,13 @@
 // The custom operators of an export for ONNX Runtime.
 //
-// A node names its layer in the table, and the export that it belongs to. The two operators differ
-// only in their names, which tell them apart in a profile.
+// A node names its layer in the table, and the export that it belongs to. The operators for
+// products and convolutions differ only in their names, which tell them apart in a profile.
 
 #define _GNU_SOURCE
 
 #include "convolution.h"
 #include "integer.h"
+#include "quantize.h"
 
 // The runtime decides the parameters of the functions that it calls.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -54,15 +55,15 @@ static OrtStatus *compute(void *state, OrtKernelContext *context) {
     return multiply(node, context, inputs, inputs + 1, inputs + layer->first_further);
 }
 
-// Each operator has any number of inputs of any types, and one output of floats.
+// The operators for layers have any number of inputs of any types, and one output of floats.
 static const char *product_name(const struct custom_op *op) { return "TilewrightMatMul"; }
 static const char *convolution_name(const struct custom_op *op) { return "TilewrightConv"; }
 static const char *provider(const struct custom_op *op) { return "CPUExecutionProvider"; }
 static size_t one_parameter(const struct custom_op *op) { return 1; }
-static int input_type(const struct custom_op *op, size_t index) { return ANY_TYPE; }
-static int output_type(const struct custom_op *op, size_t index) { return FLOAT; }
-static int input_kind(const struct custom_op *op, size_t index) { return VARIADIC; }
-static int output_kind(const struct custom_op *op, size_t index) { return REQUIRED; }
+static int any_type(const struct custom_op *op, size_t index) { return ANY_TYPE; }
+static int floats(const struct custom_op *op, size_t index) { return FLOAT; }
+static int variadic(const struct custom_op *op, size_t index) { return VARIADIC; }
+static int required(const struct custom_op *op, size_t index) { return REQUIRED; }
 static int default_memory(const struct custom_op *op, size_t index) { return 0; }
 static int one_value(const struct custom_op *op) { return 1; }
 static int are_alike(const struct custom_op *op) { return false; }
@@ -72,12 +73,12 @@ static struct custom_op operator_with(const char *(*name)(const struct custom_op
         .version = API_VERSION,
         .name = name,
         .provider = provider,
-        .input_type = input_type,
+        .input_type = any_type,
         .input_count = one_parameter,
-        .output_type = output_type,
+        .output_type = floats,
         .output_count = one_parameter,
-        .input_kind = input_kind,
-        .output_kind = output_kind,
+        .input_kind = variadic,
+        .output_kind = required,
         .input_memory = default_memory,
         .least_inputs = one_value,
         .inputs_are_alike = are_alike,
@@ -89,8 +90,28 @@ static struct custom_op operator_with(const char *(*name)(const struct custom_op
     };
 }
 
+// This one has no state, and the inputs and outputs of DynamicQuantizeLinear.
+static const char *quantizing_name(const struct custom_op *op) { return "TilewrightQuantize"; }
+static size_t three_parameters(const struct custom_op *op) { return 3; }
+static int quantized_type(const struct custom_op *op, size_t index) {
+    return index == 1 ? FLOAT : UINT8;
+}
+static OrtStatus *create_nothing(const struct custom_op *op, const void *table,
+                                 const OrtKernelInfo *info, void **state) {
+    *state = NULL;
+    return NULL;
+}
+
+static struct custom_op quantizing_operator(void) {
+    struct custom_op op = operator_with(quantizing_name);
+    op.input_type = floats, op.input_kind = required;
+    op.output_type = quantized_type, op.output_count = three_parameters;
+    op.create = create_nothing, op.compute = quantize, op.destroy = free;
+    return op;
+}
+
 // All sessions share these. The domain is never released, since the runtime may be unloaded first.
-static struct custom_op operators[2];
+static struct custom_op operators[3];
 static OrtCustomOpDomain *domain;
 
 static OrtStatus *add_operators(OrtSessionOptions *options, const struct api_base *base) {
@@ -104,8 +125,9 @@ static OrtStatus *add_operators(OrtSessionOptions *options, const struct api_bas
     if (!domain) {
         operators[0] = operator_with(product_name);
         operators[1] = operator_with(convolution_name);
+        operators[2] = quantizing_operator();
         TRY(CreateCustomOpDomain(domain_name, &domain));
-        for (int at = 0; at < 2; at++) TRY(CustomOpDomain_Add(domain, operators + at));
+        for (int at = 0; at < 3; at++) TRY(CustomOpDomain_Add(domain, operators + at));
     }
     return AddCustomOpDomain(options, domain);
 }

@@ -87,13 +87,13 @@ static void stop_sharing(struct shared *it) {
 // The runtime keeps every input of a custom operator. But it maps external data files, and a page
 // that is still its file's can be dropped, since the next access reads it again.
 static void drop_file_pages(const void *data, size_t bytes) {
-    enum { IS_FILE_PAGE = 61, STEP = 512 };
+    enum { IS_FILE_PAGE = 61, PAGES = 512 };
     uintptr_t page = sysconf(_SC_PAGESIZE), end = ((uintptr_t)data + bytes) / page;
     int map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     if (map < 0) return;
-    for (uintptr_t first = whole_pages((uintptr_t)data) / page; first < end; first += STEP) {
-        uint64_t entries[STEP], all = UINT64_MAX;
-        size_t count = end - first < STEP ? end - first : STEP, size = count * sizeof *entries;
+    for (uintptr_t first = whole_pages((uintptr_t)data) / page; first < end; first += PAGES) {
+        uint64_t entries[PAGES], all = UINT64_MAX;
+        size_t count = end - first < PAGES ? end - first : PAGES, size = count * sizeof *entries;
         if (pread(map, entries, size, first * sizeof *entries) != (ssize_t)size) break;
         for (size_t at = 0; at < count; at++) all &= entries[at];
         if (all >> IS_FILE_PAGE & 1) madvise((void *)(first * page), count * page, MADV_DONTNEED);

@@ -25,7 +25,7 @@ static OrtStatus *add_output(OrtKernelContext *context, const int *order, int ra
     struct tensor c = {.rank = rank};
     for (int axis = 0; axis < rank; axis++)
         c.sizes[order ? order[axis] : axis] = nest->sizes[INNER + K - rank + axis];
-    TRY(allocate_output(context, &c));
+    TRY(allocate_output(context, 0, &c));
     nest->views[place] = view_of(&c, order, M, N);
     return NULL;
 }

@@ -38,11 +38,10 @@ static OrtStatus *read_tensor(const OrtValue *value, struct tensor *tensor) {
     return outcome ? outcome : GetTensorMutableData(value, &tensor->data);
 }
 
-// Allocates the node's output, with the rank and the sizes that the tensor has.
-static OrtStatus *allocate_output(OrtKernelContext *context, struct tensor *tensor) {
+// Allocates an output of the node, with the rank and the sizes that the tensor has.
+static OrtStatus *allocate_output(OrtKernelContext *context, size_t index, struct tensor *tensor) {
     OrtValue *value;
-    tensor->element = FLOAT;
-    TRY(KernelContext_GetOutput(context, 0, tensor->sizes, tensor->rank, &value));
+    TRY(KernelContext_GetOutput(context, index, tensor->sizes, tensor->rank, &value));
     return GetTensorMutableData(value, &tensor->data);
 }
 

@@ -22,8 +22,8 @@ LEAST_ROUNDS = 7
 PROFILED_RUNS = 4
 # Of made-up inputs.
 SAMPLES = 4
-# Any vocabulary has so many tokens.
-TOKENS = 100
+# Made-up tokens lie below the first of these that the model takes. The lowest are seldom words.
+VOCABULARIES = (20000, 2000, 100, 2)
 
 Feed = dict[str, Any]
 
@@ -40,6 +40,12 @@ class Request:
     seconds: float
 
 
+@dataclass
+class Random:
+    source: Any
+    tokens: int
+
+
 def load(request: Request, path: str, profile: Path | None = None) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = request.threads, 4
@@ -52,19 +58,19 @@ def load(request: Request, path: str, profile: Path | None = None) -> Any:
     return ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def made_up(name: str, kind: str, shape: list[int], random: Any) -> Any:
+def made_up(name: str, kind: str, shape: list[int], random: Random) -> Any:
     """Plausible values for an input, by its name and its type."""
     kind = kind.removeprefix("tensor(").removesuffix(")")
     dtype, name = np.dtype("float32" if kind == "float" else kind), name.lower()
     if "mask" in name:
         return np.ones(shape, dtype)
     if dtype.kind == "f":
-        return np.asarray(random.normal(size=shape), dtype)
+        return np.asarray(random.source.normal(size=shape), dtype)
     if "position" in name and shape:
         return np.broadcast_to(np.arange(shape[-1]), shape).astype(dtype)
     if dtype.kind == "b" or "type" in name or "segment" in name:
         return np.zeros(shape, dtype)
-    return np.asarray(random.integers(0, TOKENS, shape), dtype)
+    return np.asarray(random.source.integers(0, random.tokens, shape), dtype)
 
 
 def symbols_of(value: Any) -> list[str | None]:
@@ -79,7 +85,7 @@ def sizes_in(session: Any, given: Feed) -> dict[str, int]:
     return {symbol: size for symbol, size in pairs if symbol}
 
 
-def feed_for(session: Any, sizes: dict[str, int], given: Feed, random: Any) -> Feed:
+def feed_for(session: Any, sizes: dict[str, int], given: Feed, random: Random) -> Feed:
     feed = {}
     for value in session.get_inputs():
         if value.name not in given:
@@ -90,7 +96,7 @@ def feed_for(session: Any, sizes: dict[str, int], given: Feed, random: Any) -> F
     return feed | own_cache(session, feed, random) | given
 
 
-def own_cache(session: Any, feed: Feed, random: Any) -> Feed:
+def own_cache(session: Any, feed: Feed, random: Random) -> Feed:
     """A decoder's keys and values for made-up tokens. On random ones its outputs are chaotic."""
     outputs = {it.name for it in session.get_outputs()}
     names = {name: name.replace("past_key_values", "present") for name in feed}
@@ -203,15 +209,18 @@ def measure(request: Request, sessions: list[Any], feed: Feed) -> dict[str, Any]
 
 
 def feeds_for(original: Any, sizes: dict[str, int], given: Feed) -> list[Feed]:
-    random = np.random.default_rng(0)
-    try:
-        feeds = [feed_for(original, sizes, given, random) for _ in range(1 if given else SAMPLES)]
-        original.run(None, feeds[0])
-    except KeyError as error:
-        sys.exit(f"the dimension {error} needs a size from --dim, or its input from --inputs")
-    except Exception as error:  # noqa: BLE001
-        sys.exit(f"the original model refuses its inputs; check --dim, or give --inputs: {error}")
-    return feeds
+    for tokens in VOCABULARIES:
+        random, count = Random(np.random.default_rng(0), tokens), 1 if given else SAMPLES
+        try:
+            feeds = [feed_for(original, sizes, given, random) for _ in range(count)]
+            for feed in feeds:
+                original.run(None, feed)
+            return feeds
+        except KeyError as error:
+            sys.exit(f"the dimension {error} needs a size from --dim, or its input from --inputs")
+        except Exception as error:  # noqa: BLE001
+            refusal = str(error)
+    sys.exit(f"the original model refuses its inputs; check --dim, or give --inputs: {refusal}")
 
 
 def read_inputs(path: str | None, session: Any) -> Feed:
