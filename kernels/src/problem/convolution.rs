@@ -163,7 +163,8 @@ impl Convolution {
     }
 
     /// The size of a window with its dilation.
-    fn extent(&self, axis: usize) -> u64 {
+    #[doc(hidden)]
+    pub fn extent(&self, axis: usize) -> u64 {
         u64::from(self.kernel[axis].saturating_sub(1)) * u64::from(self.dilation[axis]) + 1
     }
 

@@ -31,19 +31,26 @@ pub struct OnnxExport {
     folder: PathBuf,
 }
 
-/// The files to copy. It fails at once where the export's model could not be written.
-pub(super) fn check(original: &ModelFile, folder: &Path) -> Result<Vec<DataFile>, ExportError> {
+/// The files to copy, and the data files of an earlier export. It fails at once where the export's
+/// model could not be written.
+pub(super) fn check(
+    original: &ModelFile,
+    folder: &Path,
+) -> Result<(Vec<DataFile>, Vec<String>), ExportError> {
     let model = folder.join(ONNX_MODEL_FILE);
     if is_same_file(&model, &original.path) {
         return Err(ExportError::Original(model));
-    } else if model.exists() && ModelFile::data_of_export(&model).is_none() {
+    }
+    let earlier = ModelFile::data_of_export(&model);
+    if model.exists() && earlier.is_none() {
         return Err(ExportError::ForeignFile(model));
     }
     let copy = |(name, source): (&str, PathBuf)| match folder.join(name) {
         path if is_same_file(&path, &source) => Err(ExportError::Original(path)),
         _ => Ok(DataFile { name: name.into(), source }),
     };
-    original.external_files()?.into_iter().map(copy).collect()
+    let copies = original.external_files()?.into_iter().map(copy).collect::<Result<_, _>>()?;
+    Ok((copies, earlier.unwrap_or_default()))
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
@@ -54,6 +61,7 @@ impl OnnxExport {
     pub(super) fn new(
         files: Files<String>,
         copies: Vec<DataFile>,
+        earlier: &[String],
         folder: &Path,
     ) -> Result<Self, ExportError> {
         let is_needed = |name: &String| copies.iter().any(|it| Path::new(&it.name).ends_with(name));
@@ -61,7 +69,6 @@ impl OnnxExport {
             return Err(ExportError::ForeignFile(folder.join(name)));
         }
         let export = Self { files, copies, folder: folder.to_owned() };
-        let earlier = ModelFile::data_of_export(&folder.join(ONNX_MODEL_FILE)).unwrap_or_default();
         let is_ours = |name: &String| {
             name == ONNX_MODEL_FILE || REPLACEABLE.contains(&&**name) || earlier.contains(name)
         };

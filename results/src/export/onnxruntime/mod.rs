@@ -62,7 +62,7 @@ pub fn export_onnxruntime(
     members: &[Member],
     folder: &Path,
 ) -> Result<OnnxExport, ExportError> {
-    let copies = folder::check(&model.file, folder)?;
+    let (copies, earlier) = folder::check(&model.file, folder)?;
     let manifest = manifest(&native::fleet(members)?)?;
     let kernels = Kernels::new(members)?;
     let table = Table::new(layers, &kernels)?;
@@ -77,5 +77,5 @@ pub fn export_onnxruntime(
     }
     let mut files = model::write(&model.file, &graph, rewritten, &copies)?;
     files.extend([(ONNX_LIBRARY_FILE.into(), library), ("kernels.json".into(), manifest)]);
-    OnnxExport::new(Files(files), copies, folder)
+    OnnxExport::new(Files(files), copies, &earlier, folder)
 }

@@ -101,9 +101,10 @@ fn weights(problem: &Problem, index: usize) -> Option<String> {
 /// The fields of a convolution.
 fn convolution(conv: &Convolution) -> String {
     let window = |axis: usize| {
-        let extent = (conv.kernel[axis] - 1) * conv.dilation[axis] + 1;
-        let sizes = [[conv.height, conv.width][axis], conv.output()[axis], extent];
-        braced(&[sizes, [conv.stride[axis], conv.pad[axis], conv.pad[axis + 2]]].concat())
+        let [input, output] = [[conv.height, conv.width][axis], conv.output()[axis]].map(u64::from);
+        let [stride, before, after] =
+            [conv.stride[axis], conv.pad[axis], conv.pad[axis + 2]].map(u64::from);
+        braced(&[input, output, conv.extent(axis), stride, before, after])
     };
     let (is_planar, windows) = (conv.layout == ImageLayout::Nchw, braced(&[0, 1].map(window)));
     format!(".channels = {}, .is_planar = {is_planar}, .windows = {windows}", conv.channels)

@@ -101,15 +101,10 @@ fn describe(
     Some(conv)
 }
 
-/// The pixels that a window spans.
-fn extent(conv: &Convolution, axis: usize) -> u64 {
-    u64::from(conv.kernel[axis].saturating_sub(1)) * u64::from(conv.dilation[axis]) + 1
-}
-
 /// The zeros on both sides that give an output for each stride of the input.
 fn same_padding(conv: &Convolution, axis: usize) -> u64 {
     let (size, stride) = (u64::from([conv.height, conv.width][axis]), u64::from(conv.stride[axis]));
-    (size.div_ceil(stride).saturating_sub(1) * stride + extent(conv, axis)).saturating_sub(size)
+    (size.div_ceil(stride).saturating_sub(1) * stride + conv.extent(axis)).saturating_sub(size)
 }
 
 /// An image of another size is computed in tiles of the tuned one, which takes the same padding,
@@ -122,7 +117,7 @@ fn obstacle(
 ) -> Option<&'static str> {
     let has_interior = |axis: usize| {
         let [pad, stride] = [conv.pad[axis], conv.stride[axis]].map(u64::from);
-        pad.next_multiple_of(stride) - pad + extent(conv, axis)
+        pad.next_multiple_of(stride) - pad + conv.extent(axis)
             <= [conv.height, conv.width][axis].into()
     };
     if node.domain == BLOCKED {

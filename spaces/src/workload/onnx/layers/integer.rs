@@ -22,7 +22,6 @@ use crate::workload::{
 const QUANTIZES_SINCE: i64 = 11;
 
 /// The inputs beside A and B.
-#[derive(Default)]
 struct Parameters<'a> {
     a_zero: Option<&'a str>,
     b_zero: Option<&'a str>,
@@ -50,10 +49,12 @@ pub(super) fn read(reader: &mut Reader, index: usize) -> Result<Layer, Skip> {
     let (mut parameters, (b, weights)) = (Parameters::of(node), reader.weights(node, 1)?);
     let problem = problem(reader, node, weights)?;
     let mut layer = reader.start(index, problem, &[node.input(0), b]);
-    let is_parameter =
-        |name: &&str| has_one_value(reader, name) || is_per_column(reader, &layer, name);
-    let suit = parameters.a_zero.is_none_or(|name| has_one_value(reader, name))
-        && parameters.scales.iter().chain(&parameters.b_zero).all(is_parameter);
+    let suit = parameters.a_zero.is_none_or(|name| reader.has_one_value(name))
+        && parameters
+            .scales
+            .iter()
+            .chain(&parameters.b_zero)
+            .all(|it| is_parameter(reader, &layer, it));
     if !suit || parameters.scales.iter().any(|it| reader.shapes.data_type(it) != DataType::Float) {
         return Err(Skip(format!(
             "{} with scales or zero points of this shape or type",
@@ -120,12 +121,11 @@ fn is_centred(reader: &Reader, weights: &Tensor, zeros: Option<&str>) -> bool {
     })
 }
 
-fn has_one_value(reader: &Reader, value: &str) -> bool {
-    reader.shapes.axes(value).is_some_and(|axes| axes.len() <= 1 && axes.iter().all(Axis::is_one))
-}
-
-fn is_per_column(reader: &Reader, layer: &Layer, value: &str) -> bool {
-    matches!(reader.shapes.axes(value).as_deref(), Some([axis]) if axis.fixed() == layer.problem.n.fixed())
+/// Whether it has the shape of a scale or a zero point: one value, or one for each column.
+fn is_parameter(reader: &Reader, layer: &Layer, value: &str) -> bool {
+    let is_per_column =
+        |axes: Vec<Axis>| matches!(&axes[..], [axis] if axis.fixed() == layer.problem.n.fixed());
+    reader.has_one_value(value) || reader.shapes.axes(value).is_some_and(is_per_column)
 }
 
 /// Takes the `Cast` and the `Mul` after a `MatMulInteger`, and gives the factors of the scale.
@@ -135,7 +135,7 @@ fn take_scaling<'a>(reader: &mut Reader<'a>, layer: &mut Layer) -> Option<Vec<&'
     };
     let (cast, floats) = reader.next(&layer.output).filter(|it| is_cast(it.1))?;
     let (product, node) = reader.next(floats.result()).filter(|it| it.1.op() == "Mul")?;
-    let suits = |name: &&str| has_one_value(reader, name) || is_per_column(reader, layer, name);
+    let suits = |name: &&str| is_parameter(reader, layer, name);
     let scale = node.other_input(floats.result()).filter(suits)?;
     let factors = reader.previous(scale).filter(|it| it.1.op() == "Mul");
     let factors = factors

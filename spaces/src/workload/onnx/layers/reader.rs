@@ -198,8 +198,12 @@ impl<'a> Reader<'a> {
     /// The number that a tensor of one element has in every run. Exporters compute the scale of
     /// attention from a size.
     pub fn scalar(&self, value: &str) -> Option<f64> {
-        self.shapes.axes(value).filter(|axes| axes.len() <= 1 && axes.iter().all(Axis::is_one))?;
-        self.evaluate(value, SCALAR_DEPTH)
+        self.has_one_value(value).then(|| self.evaluate(value, SCALAR_DEPTH))?
+    }
+
+    /// Whether it is a scalar or a vector of one element, in every run.
+    pub fn has_one_value(&self, value: &str) -> bool {
+        self.shapes.axes(value).is_some_and(|axes| axes.len() <= 1 && axes.iter().all(Axis::is_one))
     }
 
     fn evaluate(&self, value: &str, depth: usize) -> Option<f64> {
