@@ -151,7 +151,10 @@ fn each_matmul_that_is_left_to_iree_gets_its_reason() {
         [0, "its operands are neither both f32 nor both i8"],
         [0, "the export has no kernel for it"],
         [1, null],
-        [0, "no kernel has its epilogue, or it has unusual attributes or broadcasts"],
+        [
+            0,
+            "it is no named operation, no kernel has its epilogue, or it has unusual attributes or broadcasts"
+        ],
         [0, "skipped a product of i8 and i8 into i8 (once)"],
     ]);
     assert_eq!(reasons, expected);

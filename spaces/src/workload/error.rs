@@ -104,6 +104,18 @@ pub enum Cause {
         "this is not a text file; save the workload as CSV, or give the program an ONNX file by its name"
     )]
     Binary,
+    #[error(
+        "its format is not known; the known ones are tables (CSV or Markdown) with the columns m, n \
+         and k or those of a convolution, verbose logs of MKL and of oneDNN from 1.1 on, benchdnn's \
+         input files, MLIR in the linalg dialect, ONNX models and tuning files"
+    )]
+    UnknownFormat,
+    #[error("cannot find the file {0:?}, which --batch includes, beside this one")]
+    NoInclude(String),
+    #[error("files include one another more than {0} deep; does one include itself?")]
+    DeepIncludes(usize),
+    #[error("a benchdnn file may have at most {0} problems, with all combinations of its options")]
+    Combinations(usize),
     #[error("there are no problems in it")]
     Empty,
     #[error(
@@ -125,7 +137,15 @@ pub enum Cause {
     #[error("the row has {cells} cells, but the header has {columns}")]
     LongRow { cells: usize, columns: usize },
     #[error("column {0}: {1}")]
-    Cell(&'static str, Box<Cause>),
+    Cell(String, Box<Cause>),
+    #[error(
+        "the row has {cells} cells, but the header has {columns}; between spaces, write NA for an empty one"
+    )]
+    ShortRow { cells: usize, columns: usize },
+    #[error("its leading dimensions look column-major, as in a call of Fortran's BLAS; {0}")]
+    LooksColumnMajor(&'static str),
+    #[error("{0}; if it is a column-major call, {1}")]
+    OnlyColumnMajor(ProblemError, &'static str),
     #[error(
         "a column-major product is the row-major one with A and B exchanged, which cannot have {0}; \
          write it row-major"

@@ -3,9 +3,9 @@
 //! A log repeats itself, so each distinct remark becomes one warning, with a count and its first
 //! line.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
-use tilewright_kernels::{Epilogue, Problem, ProblemError};
+use tilewright_kernels::{Epilogue, Problem, ProblemError, Size, Step};
 
 use super::{Cause, Item, Items, Place, Warning, WorkloadError};
 
@@ -16,8 +16,8 @@ pub(super) struct Translation {
     pub problem: Problem,
     /// How many calls of the problem the operation takes.
     pub calls: f64,
-    /// The names of its parts that the problem cannot express, such as an unknown post-op.
-    pub omitted: Vec<String>,
+    /// How the problem differs from the operation, as by an unknown post-op. Each is a warning.
+    pub notes: Vec<String>,
     /// See [`Item::hides_coefficients`].
     pub hides_coefficients: bool,
     /// See [`Item::fusions`].
@@ -26,8 +26,39 @@ pub(super) struct Translation {
 
 impl From<Problem> for Translation {
     fn from(problem: Problem) -> Self {
-        let (omitted, followed_by) = Default::default();
-        Self { problem, calls: 1.0, omitted, hides_coefficients: false, followed_by }
+        let (notes, followed_by) = Default::default();
+        Self { problem, calls: 1.0, notes, hides_coefficients: false, followed_by }
+    }
+}
+
+impl Translation {
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.notes.push(text.into());
+    }
+
+    pub fn leave_out(&mut self, what: impl Display) {
+        self.note(format!("left out {what}"));
+    }
+
+    /// The operation takes so many times more calls.
+    pub fn repeat(&mut self, count: Size) {
+        let (Size::Static(least) | Size::Dynamic { min: least, .. }) = count;
+        self.calls *= least as f64;
+        if count.is_dynamic() {
+            self.note("counted one call for a dynamic dimension that no batch can take");
+        }
+    }
+
+    /// Changes the problem if it stays valid, and says whether it did.
+    pub fn change(&mut self, change: impl FnOnce(&mut Problem)) -> bool {
+        let mut problem = self.problem.clone();
+        change(&mut problem);
+        problem.normalized().map(|problem| self.problem = problem).is_ok()
+    }
+
+    /// The same for a further step of the epilogue.
+    pub fn push(&mut self, step: Step) -> bool {
+        self.change(|problem| problem.epilogue.0.push(step))
     }
 }
 
@@ -76,7 +107,7 @@ impl<'a> Findings<'a> {
             Ok(Translation { problem: it.problem.normalized().map_err(skip)?, ..it })
         };
         match outcome.and_then(normalized) {
-            Ok(Translation { problem, calls, omitted, hides_coefficients, followed_by }) => {
+            Ok(Translation { problem, calls, notes, hides_coefficients, followed_by }) => {
                 let weight = calls * count as f64;
                 let fusions =
                     Vec::from_iter((!followed_by.0.is_empty()).then_some((followed_by, weight)));
@@ -86,7 +117,7 @@ impl<'a> Findings<'a> {
                     fusions,
                     ..Item::new(label, problem)
                 })?;
-                omitted.iter().for_each(|it| self.remark(format!("left out {it}"), line, count));
+                notes.into_iter().for_each(|note| self.remark(note, line, count));
             }
             Err(Skip(what)) => self.remark(format!("{SKIPPED}{what}"), line, count),
         }

@@ -1,14 +1,14 @@
 //! Tells a file's format from its contents, since logs and dumps have no fixed names.
 //!
 //! A reader's `resembles` sees only the head of the input, which is then put back in front of the
-//! rest. So standard input works too. CSV is the fallback.
+//! rest. So standard input works too. What resembles nothing else must have a table's header.
 
 use std::io::Read;
 
 use super::{Cause, Item, Place, Warning, WorkloadError, benchdnn, lines, log, mlir, table};
 
 /// The size of the head. A list of shapes must end within it, and a log or a model must begin.
-const HEAD_MIB: u64 = table::LIMIT_MIB;
+const HEAD_MIB: u64 = lines::TEXT_MIB;
 
 pub(super) fn read(
     input: impl Read,
@@ -27,9 +27,21 @@ pub(super) fn read(
         mlir::read(whole, place, warn)
     } else if head.len() as u64 > limit {
         Err(place.error(Cause::TooLong(HEAD_MIB)))
-    } else if benchdnn::resembles(&text) {
-        benchdnn::read(whole, place, warn)
     } else {
-        table::read(whole, place, warn)
+        read_short(&lines::whole_text(whole).map_err(|cause| place.error(cause))?, place, warn)
     }
+}
+
+fn read_short(
+    text: &str,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    if benchdnn::resembles(text) {
+        return benchdnn::read(text, place, warn);
+    }
+    table::read(text.as_bytes(), place, warn).map_err(|error| match *error.cause {
+        Cause::NoHeader => place.error(Cause::UnknownFormat),
+        _ => error,
+    })
 }

@@ -1,4 +1,4 @@
-//! Streams the lines of a text of any length, in bounded memory.
+//! Reads text: a short one whole, and one of any length line by line, in bounded memory.
 
 use std::{
     borrow::Cow,
@@ -8,7 +8,10 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Place, WorkloadError};
+use super::{Cause, Place, WorkloadError};
+
+/// The longest text that is read whole.
+pub(super) const TEXT_MIB: u64 = 16;
 
 /// A line is cut off after so many MiB. Only inlined weights and an application's own output are
 /// longer.
@@ -19,6 +22,19 @@ const BUFFER_BYTES: usize = 1 << 16;
 /// The input as UTF-8, without its byte-order mark.
 pub(super) fn decoded(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// The text, with each line ended by `\n` alone.
+pub(super) fn whole_text(input: impl Read) -> Result<String, Cause> {
+    let mut bytes = Vec::new();
+    if input.take((TEXT_MIB << 20) + 1).read_to_end(&mut bytes)? as u64 > TEXT_MIB << 20 {
+        return Err(Cause::TooLong(TEXT_MIB));
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        return Err(Cause::Binary);
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Calls `visit` with each line and its number.

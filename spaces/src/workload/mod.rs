@@ -8,7 +8,6 @@
 
 mod benchdnn;
 mod built_in;
-mod descriptor;
 mod error;
 mod findings;
 mod format;
@@ -18,13 +17,14 @@ mod lines;
 mod log;
 mod mlir;
 mod names;
+mod onednn;
 #[cfg(feature = "onnx")]
 #[doc(hidden)]
 pub mod onnx;
 mod shape;
 mod source;
+mod strided;
 mod table;
-mod tensor;
 #[cfg(test)]
 mod tests;
 

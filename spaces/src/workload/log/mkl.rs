@@ -1,7 +1,7 @@
 //! Reads the records of `MKL_VERBOSE=1`.
 //!
-//! They are Fortran calls, so matrices are column-major, and `alpha` and `beta` show only as
-//! addresses.
+//! They are Fortran calls, so matrices are column-major. Whatever is passed by reference and is no
+//! size, such as `alpha` and `beta`, shows only as an address.
 
 use tilewright_kernels::{ElementType, Problem, Size};
 
@@ -13,8 +13,24 @@ use crate::workload::{
 
 pub(super) const MARKER: &str = "MKL_VERBOSE ";
 
-/// The routines that are problems, without the letter of their type.
-const PRODUCTS: [&str; 3] = ["GEMM", "GEMM_BATCH_STRIDED", "GEMV"];
+/// The routines that are products, without the letter of their type, each with its parameters. `_`
+/// is one that does not matter here.
+const ROUTINES: [(&str, &str); 8] = [
+    ("GEMM", "transa transb m n k _ _ lda _ ldb _ _ ldc"),
+    ("GEMM_BATCH", "transa transb m n k _ _ lda _ ldb _ _ ldc groups batch"),
+    (
+        "GEMM_BATCH_STRIDED",
+        "transa transb m n k _ _ lda stridea _ ldb strideb _ _ ldc stridec batch",
+    ),
+    ("GEMM_COMPUTE", "transa transb m n k _ lda _ ldb _ _ ldc"),
+    (INTEGER_GEMM, "transa transb _ m n k _ _ lda _ _ ldb _ _ _ ldc _"),
+    ("GEMV", "trans m n _ _ lda _ incx _ _ incy"),
+    ("GEMV_BATCH", "trans m n _ _ lda _ incx _ _ incy groups batch"),
+    ("GEMV_BATCH_STRIDED", "trans m n _ _ lda stridea _ incx stridex _ _ incy stridey batch"),
+];
+
+/// Its name has no letter before it. Once row-major, its A is the unsigned operand.
+const INTEGER_GEMM: &str = "GEMM_S8U8S32";
 
 /// The routine and what follows its opening bracket.
 fn call(record: &str) -> Option<(&str, &str)> {
@@ -29,11 +45,17 @@ pub(super) fn is_genuine(record: &str) -> bool {
     call(record).is_some() || record.contains(" Product build ")
 }
 
-/// The type and the routine, if the name is that of a product that can be tuned.
-fn product(name: &str) -> Option<(ElementType, &str)> {
-    let (letter, routine) = name.split_at_checked(1).filter(|(_, it)| PRODUCTS.contains(it))?;
-    let types = [("S", ElementType::F32), ("D", ElementType::F64)];
-    types.into_iter().find(|&(known, _)| known == letter).map(|(_, dtype)| (dtype, routine))
+/// The type of A and the parameters, if the name is that of a product that can be tuned.
+fn product(name: &str) -> Option<(ElementType, &'static str)> {
+    let (dtype, routine) = match name.split_at_checked(1)? {
+        ("S", routine) => (ElementType::F32, routine),
+        ("D", routine) => (ElementType::F64, routine),
+        _ => (name == INTEGER_GEMM).then_some((ElementType::U8, name))?,
+    };
+    ROUTINES
+        .iter()
+        .find(|&&(known, _)| known == routine)
+        .map(|&(_, parameters)| (dtype, parameters))
 }
 
 /// Writes the routine's name and, for a product, its arguments without the addresses. Returns
@@ -41,84 +63,150 @@ fn product(name: &str) -> Option<(ElementType, &str)> {
 pub(super) fn write_signature(record: &str, signature: &mut String) -> bool {
     let Some((name, rest)) = call(record) else { return false };
     signature.push_str(name);
-    if let Some((arguments, _)) = rest.split_once(')').filter(|_| product(name).is_some()) {
-        for argument in arguments.split(',') {
-            let is_address = argument.starts_with("0x") || argument.len() == 16;
-            signature.extend([",", if is_address { "" } else { argument }]);
+    if rest.contains(" GPU") {
+        signature.push_str(" on a GPU");
+    } else if product(name).is_some() {
+        // The C library prints a null pointer as `(nil)`.
+        let end = rest.match_indices(')').find(|&(at, _)| !rest[..at].ends_with("(nil"));
+        match end {
+            Some((end, _)) => write_arguments(&rest[..end], signature),
+            None if name.ends_with("BATCH") => signature.push_str(", whose sizes the log lacks"),
+            None => signature.clear(),
         }
     }
     true
 }
 
-pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
-    let words: Vec<&str> = signature.split(',').collect();
-    let (name, arguments) = (words[0], Arguments(&words[1..]));
-    let named = if name.is_empty() { GARBLED } else { name };
-    let (dtype, routine) = product(name).ok_or_else(|| Skip::new(named))?;
-    let problem = match (routine, arguments.0.len()) {
-        ("GEMM", 13) => arguments.gemm([7, 9, 12]).map(layout::exchanged),
-        ("GEMM_BATCH_STRIDED", 17) => arguments.strided_gemm().map(layout::exchanged),
-        ("GEMV", 11) if arguments.0[7].starts_with('-') || arguments.0[10] != "1" => {
-            return Err(Skip(format!("{name} with a reversed x or a strided y")));
-        }
-        ("GEMV", 11) => arguments.gemv(),
-        _ => None,
-    };
-    let mut problem = problem.ok_or_else(|| Skip::new(GARBLED))?;
-    if problem.dimensions().contains(&Size::Static(0)) {
-        return Err(Skip::new("an empty product"));
+fn write_arguments(arguments: &str, signature: &mut String) {
+    let mut is_listed = false;
+    let arguments = arguments.split(|c| {
+        is_listed = c == '{' || is_listed && c != '}';
+        c == ',' && !is_listed
+    });
+    for argument in arguments {
+        // Windows prints an address as 16 digits.
+        let is_address =
+            argument.starts_with("0x") || argument.len() == 16 && !argument.contains(',');
+        signature.extend([";", if is_address { "" } else { argument }]);
     }
-    (problem.dtype, problem.b_dtype) = (dtype, dtype);
-    Ok(Translation { hides_coefficients: true, ..problem.into() })
 }
 
-struct Arguments<'a>(&'a [&'a str]);
+/// A batch may have several groups, each with its own sizes, as in `{5,8}`.
+pub(super) fn interpret(signature: &str) -> Vec<Result<Translation, Skip>> {
+    let (name, arguments) = signature.split_once(';').unwrap_or((signature, ""));
+    let Some((dtype, parameters)) = product(name) else {
+        return vec![Err(Skip::new(if name.is_empty() { GARBLED } else { name }))];
+    };
+    if parameters.split(' ').count() != arguments.split(';').count() {
+        return vec![Err(Skip::new(GARBLED))];
+    }
+    let lists = Vec::from_iter(
+        arguments.split(';').map(|it| Vec::from_iter(it.trim_matches(['{', '}']).split(','))),
+    );
+    let group = |group: usize| {
+        let cells = lists.iter().map(|list| *list.get(group.min(list.len() - 1)).unwrap_or(&""));
+        Arguments(parameters.split(' ').zip(cells).collect()).translate(name, dtype)
+    };
+    (0..lists.iter().map(Vec::len).max().unwrap_or(1)).map(group).collect()
+}
+
+/// Those of one group, by their parameters.
+struct Arguments<'a>(Vec<(&'a str, &'a str)>);
 
 impl Arguments<'_> {
-    fn number(&self, position: usize) -> Option<u64> {
-        self.0[position].parse().ok()
+    fn translate(&self, name: &str, dtype: ElementType) -> Result<Translation, Skip> {
+        if ["incx", "incy"].iter().any(|it| self.text(it).is_some_and(|it| it.starts_with('-'))) {
+            return Err(Skip(format!("{name} with a reversed vector")));
+        } else if self.text("m") == Some("...") {
+            return Err(Skip(format!(
+                "the groups of {name} that the log omits, after the first few"
+            )));
+        }
+        let problem = if self.text("trans").is_some() { self.gemv() } else { self.gemm() };
+        let mut problem = problem.ok_or_else(|| Skip::new(GARBLED))?;
+        if problem.dimensions().contains(&Size::Static(0)) {
+            return Err(Skip::new("an empty product"));
+        }
+        let is_integer = dtype == ElementType::U8;
+        (problem.dtype, problem.b_dtype) =
+            (dtype, if is_integer { ElementType::I8 } else { dtype });
+        let problem = with_batch_as_rows(problem.normalized()?);
+        let mut translation = Translation { hides_coefficients: !is_integer, ..problem.into() };
+        if is_integer {
+            translation.leave_out(format!("the offsets of {name}, which the log hides"));
+        } else if self.text("transb") == Some("P") {
+            translation.leave_out(format!("the packing of B in {name}, since it becomes A"));
+        }
+        Ok(translation)
     }
 
-    /// For reals, the conjugate transpose is the transpose.
-    fn is_transposed(&self, position: usize) -> Option<bool> {
-        match self.0[position] {
-            "N" | "n" => Some(false),
-            "T" | "t" | "C" | "c" => Some(true),
+    fn text(&self, parameter: &str) -> Option<&str> {
+        self.0.iter().find(|(known, _)| *known == parameter).map(|&(_, text)| text)
+    }
+
+    fn number(&self, parameter: &str) -> Option<u64> {
+        self.text(parameter)?.parse().ok()
+    }
+
+    /// `Some(None)` if the routine has no such parameter.
+    fn optional(&self, parameter: &str) -> Option<Option<u64>> {
+        self.text(parameter).map_or(Some(None), |text| text.parse().ok().map(Some))
+    }
+
+    /// Whether an operand is transposed, and its leading dimension. For reals, the conjugate
+    /// transpose is the transpose. One that was packed ahead has neither.
+    fn storage(&self, trans: &str, ld: &str) -> Option<(bool, Option<u64>)> {
+        match self.text(trans)? {
+            "N" | "n" => Some((false, Some(self.number(ld)?))),
+            "T" | "t" | "C" | "c" => Some((true, Some(self.number(ld)?))),
+            "P" => Some((false, None)),
             _ => None,
         }
     }
 
-    /// The arguments start with `transa, transb, m, n, k`. The leading dimensions are at the given
-    /// positions. The result is column-major.
-    fn gemm(&self, [lda, ldb, ldc]: [usize; 3]) -> Option<Problem> {
-        let mut problem = Problem::new(self.number(2)?, self.number(3)?, self.number(4)?);
-        problem.trans_a = self.is_transposed(0)?;
-        problem.trans_b = self.is_transposed(1)?;
-        problem.lda = Some(self.number(lda)?);
-        problem.ldb = Some(self.number(ldb)?);
-        problem.ldc = Some(self.number(ldc)?);
+    fn batched(&self, mut problem: Problem, [a, b, c]: [&str; 3]) -> Option<Problem> {
+        problem.batch = self.optional("batch")?.unwrap_or(1).into();
+        [problem.stride_a, problem.stride_b, problem.stride_c] =
+            [self.optional(a)?, self.optional(b)?, self.optional(c)?];
         Some(problem)
     }
 
-    /// A stride follows each leading dimension, and the batch's size comes last.
-    fn strided_gemm(&self) -> Option<Problem> {
-        let mut problem = self.gemm([7, 10, 14])?;
-        problem.stride_a = Some(self.number(8)?);
-        problem.stride_b = Some(self.number(11)?);
-        problem.stride_c = Some(self.number(15)?);
-        problem.batch = self.number(16)?.into();
-        Some(problem)
+    fn gemm(&self) -> Option<Problem> {
+        let mut problem = Problem::new(self.number("m")?, self.number("n")?, self.number("k")?);
+        (problem.trans_a, problem.lda) = self.storage("transa", "lda")?;
+        (problem.trans_b, problem.ldb) = self.storage("transb", "ldb")?;
+        problem.ldc = Some(self.number("ldc")?);
+        problem.const_b = self.text("transa") == Some("P");
+        self.batched(problem, ["stridea", "strideb", "stridec"]).map(layout::exchanged)
     }
 
-    /// The arguments are `trans, m, n, alpha, a, lda, x, incx, beta, y, incy`. `x` becomes an A of
-    /// one row. If `incx` is not 1, that is a transposed A with `incx` as its leading dimension.
+    /// `x` becomes an A of one row. If `incx` is not 1, that is a transposed A with `incx` as its
+    /// leading dimension. A row of C has no gaps, so if `y` has, both vectors are columns.
     fn gemv(&self) -> Option<Problem> {
-        let (trans_b, rows, columns) = (self.is_transposed(0)?, self.number(1)?, self.number(2)?);
-        let (n, k) = if trans_b { (columns, rows) } else { (rows, columns) };
-        let mut problem = Problem::new(1, n, k);
-        problem.lda = Some(self.number(7)?).filter(|&increment| increment != 1);
-        problem.ldb = Some(self.number(5)?);
-        (problem.trans_a, problem.trans_b) = (problem.lda.is_some(), trans_b);
-        Some(problem)
+        let (is_transposed, ld) = self.storage("trans", "lda")?;
+        let (rows, columns) = (self.number("m")?, self.number("n")?);
+        let (length, k) = if is_transposed { (columns, rows) } else { (rows, columns) };
+        let (incx, incy) = (self.number("incx")?, self.number("incy")?);
+        if incy != 1 {
+            let mut problem = Problem::new(length, 1, k);
+            (problem.trans_a, problem.lda) = (!is_transposed, ld);
+            (problem.ldb, problem.ldc) = (Some(incx), Some(incy));
+            return self.batched(problem, ["stridea", "stridex", "stridey"]);
+        }
+        let mut problem = Problem::new(1, length, k);
+        (problem.trans_a, problem.lda) = (incx != 1, Some(incx).filter(|&it| it != 1));
+        (problem.trans_b, problem.ldb) = (is_transposed, ld);
+        self.batched(problem, ["stridex", "stridea", "stridey"])
     }
+}
+
+/// Members that share B and follow one another in A and C are simply more rows. The problem is
+/// normalised.
+fn with_batch_as_rows(mut problem: Problem) -> Problem {
+    let strides = [problem.stride_a, problem.stride_b, problem.stride_c];
+    if strides == [None, Some(0), None] && !problem.trans_a {
+        let rows = problem.batch.largest() * problem.m.largest();
+        (problem.batch, problem.m) = (1.into(), rows.into());
+    }
+    problem
 }

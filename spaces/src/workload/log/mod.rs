@@ -3,12 +3,8 @@
 //! A log repeats a few calls very often. So each record is first reduced to a *signature*, its text
 //! without times and addresses, and only counted. Each distinct signature is then parsed once.
 
-mod convolution;
-mod image;
-mod memory;
 mod mkl;
 mod onednn;
-mod post_ops;
 
 use std::{collections::HashMap, io::Read};
 
@@ -91,11 +87,11 @@ fn interpret(seen: HashMap<String, Calls>, place: &Place) -> Result<Findings<'_>
     let (mut seen, mut findings) = (Vec::from_iter(seen), Findings::new(place));
     seen.sort_by_key(|(_, calls)| calls.order);
     for (signature, Calls { library, first_line, count, .. }) in seen {
-        let outcome = match library {
+        let outcomes = match library {
             Library::Mkl => mkl::interpret(&signature),
-            Library::OneDnn => onednn::interpret(&signature),
+            Library::OneDnn => vec![onednn::interpret(&signature)],
         };
-        findings.add("", outcome, first_line, count)?;
+        outcomes.into_iter().try_for_each(|it| findings.add("", it, first_line, count))?;
     }
     Ok(findings)
 }

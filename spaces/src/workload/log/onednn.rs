@@ -1,14 +1,12 @@
-//! Reads the records of `ONEDNN_VERBOSE`, from version 2 on.
+//! Reads the records of `ONEDNN_VERBOSE`, from version 1.1 on.
 //!
-//! Only `exec` records are calls. A log may start with a *template* record, which gives the order
-//! of the fields in the others.
+//! Only `exec` records are calls, and not those such as `exec:check` or `exec:external`. A log may
+//! start with a *template* record, which gives the order of the fields in the others.
 
-use tilewright_kernels::Problem;
-
-use super::{GARBLED, convolution, memory::Memory, post_ops::PostOps};
+use super::GARBLED;
 use crate::workload::{
     findings::{Skip, Translation},
-    tensor::{self, Tensor},
+    onednn::{Attributes, Memory, Primitive, Shape},
 };
 
 pub(super) const MARKER: &str = "_verbose,";
@@ -49,15 +47,15 @@ impl Template {
         // A version, a timestamp and a component may come first.
         let operation = words.by_ref().take(6).find(|word| {
             is_graph |= *word == "graph";
-            word.ends_with("operation") || word.split(':').next() == Some("exec")
+            word.ends_with("operation") || *word == "exec"
         });
-        match operation.map(|word| word.starts_with("exec")) {
+        match operation.map(|word| word == "exec") {
             Some(true) if is_graph => signature.push_str("a partition of a graph"),
             Some(true) => self.write(&Vec::from_iter(words), signature),
             Some(false) if !is_graph => self.adopt(&Vec::from_iter(words)),
             _ => {}
         }
-        operation.is_some_and(|word| word.starts_with("exec"))
+        operation == Some("exec")
     }
 
     fn adopt(&mut self, names: &[&str]) {
@@ -91,53 +89,44 @@ pub(super) fn interpret(signature: &str) -> Result<Translation, Skip> {
     else {
         return Err(Skip::new(if signature.is_empty() { GARBLED } else { signature }));
     };
-    let garbled = || Skip::new(GARBLED);
-    let described = |name| tensors.split(' ').find_map(|text| Memory::parse(name, text));
-    let [Some(a), Some(b), Some(c)] = ["src", "wei", "dst"].map(described) else {
-        return Err(garbled());
+    // A log always has the batch. Without it, benchdnn's default would hide the damage.
+    let shape = match primitive {
+        "convolution" => Shape::convolution(sizes).filter(|_| sizes.contains("mb")),
+        "inner_product" => Shape::inner_product(sizes).filter(|_| sizes.contains("mb")),
+        _ => Shape::matmul(sizes).ok(),
     };
-    let bias = described("bia").filter(|bias| bias.dtype != "undef");
-    if primitive == "convolution" {
-        return convolution::interpret(sizes, [&a, &b, &c], bias.as_ref(), attributes);
+    let described = |name| tensors.split(' ').find_map(|text| memory(name, text));
+    let (Some(shape), [Some(a), Some(b), Some(c)]) = (shape, ["src", "wei", "dst"].map(described))
+    else {
+        return Err(Skip::new(GARBLED));
+    };
+    let attributes = Attributes::parse(attributes);
+    let [of_a, of_b] =
+        [(a, "lda"), (b, "ldb")].map(|(memory, ld)| strides(memory, &attributes, ld));
+    Primitive {
+        shape: &shape,
+        memories: [Memory { strides: &of_a, ..a }, Memory { strides: &of_b, ..b }, c],
+        bias: described("bia").filter(|bias| bias.dtype != "undef"),
+        attributes,
+        is_inference: kind == "forward_inference",
     }
-    let (mut translation, rank) = match primitive {
-        "inner_product" => (inner_product(sizes, &b, kind).ok_or_else(garbled)?.into(), 2),
-        _ => matmul(sizes, [&a, &b, &c])?,
-    };
-    let [Some(dtype), Some(b_dtype)] = [&a, &b].map(Memory::element) else {
-        return Err(Skip(format!("a product of {} and {}", a.dtype, b.dtype)));
-    };
-    (translation.problem.dtype, translation.problem.b_dtype) = (dtype, b_dtype);
-    translation.problem.const_b |= b.is_reordered();
-    translation.problem = translation.problem.normalized()?;
-    let mut post_ops = PostOps { translation: &mut translation, rank, image: None };
-    post_ops.apply(bias.map(|bias| bias.mask), attributes, c.dtype);
-    Ok(translation)
+    .translate()
 }
 
-/// `sizes` is `MxK:KxN`, with any batch dimensions. Also returns the rank of the result.
-fn matmul(sizes: &str, descriptors: [&Memory; 3]) -> Result<(Translation, usize), Skip> {
-    let mut sizes = sizes.split(':').map_while(tensor::numbers);
-    let (a, b) = sizes.next().zip(sizes.next()).ok_or_else(|| Skip::new(GARBLED))?;
-    let c = tensor::result_sizes(&a, &b).ok_or_else(|| Skip::new(GARBLED))?;
-    let [of_a, of_b, of_c] = descriptors;
-    let weights = if of_b.is_reordered() { Some(Tensor::row_major(&b)) } else { of_b.tensor(&b) };
-    let (Some(a), Some(b), Some(result)) = (of_a.tensor(&a), weights, of_c.tensor(&c)) else {
-        return Err(Skip::new("a product of blocked or sparse activations"));
-    };
-    Ok((tensor::product([a, b, result])?, c.len()))
+/// `NAME:TYPE:FLAGS:KIND:TAG:STRIDES:EXTRA`. Older logs have `NAME_TYPE`, and no strides.
+fn memory<'a>(name: &str, text: &'a str) -> Option<Memory<'a>> {
+    let fields = Vec::from_iter(text.strip_prefix(name)?.get(1..)?.split(':'));
+    let [dtype, _, _, tag, rest @ ..] = &fields[..] else { return None };
+    let strides = rest.first().filter(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+    let mask = text.rsplit_once("_mask").and_then(|(_, mask)| mask.parse().ok());
+    Some(Memory { dtype, tag, strides: strides.unwrap_or(&""), mask })
 }
 
-/// Its sizes are like `mb8ic256ih6iw6oc1000`, and its weights are `[oc, ic, ...]`.
-fn inner_product(sizes: &str, weights: &Memory, kind: &str) -> Option<Problem> {
-    let size = |name: &str| {
-        let (_, rest) = sizes.split_once(name)?;
-        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok()
-    };
-    let k =
-        ["id", "ih", "iw"].into_iter().filter_map(size).try_fold(size("ic")?, u64::checked_mul)?;
-    let mut problem = Problem::new(size("mb")?, size("oc")?, k);
-    problem.trans_b = weights.is_reordered() || weights.tag.starts_with('a');
-    problem.const_b = kind == "forward_inference";
-    Some(problem)
+/// The BLAS interface lists leading dimensions among the attributes. It does not log `ldc`.
+fn strides(memory: Memory, attributes: &Attributes, ld: &'static str) -> String {
+    match attributes.entries(ld).next() {
+        Some(ld) if memory.tag == "ba" => format!("1x{ld}"),
+        Some(ld) => format!("{ld}x1"),
+        None => memory.strides.to_owned(),
+    }
 }

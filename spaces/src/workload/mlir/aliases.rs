@@ -1,42 +1,46 @@
-//! Inlines attribute aliases for affine maps, such as `#map1`, so that an operation can be read
-//! alone.
+//! Inlines the aliases of attributes and types, such as `#map1` and `!weights`, so that an operation
+//! can be read alone.
 
 use std::collections::HashMap;
 
-use super::statement::names;
+use super::lexer;
 
-/// The most aliases that are inlined in one operation; those that matter have fewer. With
-/// [`LENGTH_LIMIT`], it bounds the growth of the text.
-const USE_LIMIT: usize = 8;
+/// The most text that is inlined in one statement. Those that matter need a fraction of it.
+const GROWTH_LIMIT: usize = 4096;
 
-const LENGTH_LIMIT: usize = 512;
+const SIGILS: [char; 2] = ['#', '!'];
 
+/// Each by its name, with its sigil.
 #[derive(Default)]
 pub(super) struct Aliases(HashMap<String, String>);
 
 impl Aliases {
-    /// Remembers the alias, if this statement defines one.
-    pub fn record(&mut self, text: &str) {
-        let alias = text.trim_start().strip_prefix('#').and_then(|rest| rest.split_once('='));
-        let is_map = |(_, map): &(_, &str)| map.contains("affine_map") && map.len() <= LENGTH_LIMIT;
-        if let Some((name, map)) = alias.filter(is_map) {
-            self.0.insert(name.trim().to_owned(), map.split_whitespace().collect());
+    /// Remembers the alias, and says whether the statement defines one.
+    pub fn record(&mut self, text: &str) -> bool {
+        let definition = text.split_once('=').filter(|_| text.trim_start().starts_with(SIGILS));
+        let Some((name, value)) = definition else { return false };
+        // Older releases wrote `!name = type ...`. Of a location, nothing is left.
+        let value = self.inlined(value.trim_start().trim_start_matches("type "));
+        let value = Vec::from_iter(value.split_whitespace()).join(" ");
+        if (1..=GROWTH_LIMIT).contains(&value.len()) {
+            self.0.insert(name.trim().to_owned(), value);
         }
+        true
     }
 
-    /// The text with the maps in place of their names.
+    /// The text with the values in place of their names.
     pub fn inlined(&self, text: &str) -> String {
-        let (mut pieces, mut uses) = (text.split('#'), 0);
-        let mut inlined = pieces.next().unwrap_or_default().to_owned();
-        for (piece, name) in pieces.zip(names(text, '#')) {
-            match self.0.get(name).zip(piece.strip_prefix(name)).filter(|_| uses < USE_LIMIT) {
-                Some((map, rest)) => {
-                    inlined.extend([map, rest]);
-                    uses += 1;
-                }
-                None => inlined.extend(["#", piece]),
-            }
+        let (mut inlined, mut rest) = (String::new(), text);
+        while let Some(at) = rest.find(SIGILS) {
+            let (before, after) = rest.split_at(at);
+            let (name, after) = after.split_at(1 + lexer::name(&after[1..]).len());
+            let has_room = inlined.len() <= text.len() - rest.len() + GROWTH_LIMIT;
+            inlined.extend([
+                before,
+                self.0.get(name).filter(|_| has_room).map_or(name, String::as_str),
+            ]);
+            rest = after;
         }
-        inlined
+        inlined + rest
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn read(
     let Some(named) = NamedConvolution::ALL.iter().find(|it| Some(it.name) == name) else {
         return Ok(None);
     };
-    let operands = Operand::all(statement, named.dims.map(str::to_owned))?;
+    let operands = Operand::all(statement, named.dims)?;
     let lacks = |what| Cause::Operation(statement.operation().to_owned(), what);
     let sizes = "ngcfyx".chars().map(|dim| size(&operands, dim)).collect::<Option<Vec<_>>>();
     let sizes = sizes.ok_or_else(|| lacks("sizes that agree"))?;
@@ -39,14 +39,14 @@ pub(super) fn read(
         let conv = with_pad(conv, named, graph, input);
         let mut problem = Problem::convolution(conv).map_err(Skip::of_convolution)?;
         problem.batch = sizes[0];
-        if !values.facts(operands[2].value).is_blank {
+        if !values.is_blank(operands[2].value) {
             problem.epilogue.0.push(if is_broadcast_bias(named, graph, start) {
                 Step::Bias
             } else {
                 named.layout().residual()
             });
         }
-        Ok((Kind::Convolution(named), problem))
+        Ok((Kind::Convolution(named), problem.into()))
     });
     Ok(Some(reading))
 }
@@ -89,9 +89,11 @@ fn attribute(statement: &Statement, named: &NamedConvolution, name: &str) -> Opt
 }
 
 fn check([input, weights, output]: &[Operand; 3], values: &ValueFacts) -> Result<(), Skip> {
-    let [a, b, c] = [input, weights, output].map(|it| it.element);
+    let [a, b, c] = [input, weights, output].map(|it| it.shaped.element);
     if [a, b, c] != ["f32"; 3] {
         Err(Skip(format!("a convolution of {a} and {b} into {c}")))
+    } else if ![input, weights, output].iter().all(|it| it.is_dense()) {
+        Err(Skip::new("a convolution of a memref with gaps or another order"))
     } else if !values.facts(weights.value).is_constant {
         Err(Skip::new("a convolution whose weights are not constant"))
     } else {

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use super::{
+    affine::AffineMap,
+    lexer::{literal, names},
     spellings::{Constant, SPELLINGS, Term},
-    statement::{Statement, literal, names},
+    statement::Statement,
 };
 
 /// How an input is indexed.
@@ -70,18 +72,13 @@ fn broadcast_access(statement: &Statement, rank: usize) -> Option<Access> {
 
 /// Those of the inputs, if the result's is the identity.
 fn accesses(text: &str) -> Option<Vec<Access>> {
-    let text: String = text.split_whitespace().collect();
-    let (attributes, _) = text.split_once("ins(")?;
-    let access = |map: &str| {
-        let (loops, rest) = map.split_once(")->(")?;
-        match rest.split_once(')')?.0 {
-            "" => Some(Access::Scalar),
-            results if results == loops => Some(Access::Identity),
-            result => loops.split(',').position(|it| it == result).map(Access::Along),
-        }
+    let access = |map: &AffineMap| match map.results[..] {
+        [] => Some(Access::Scalar),
+        _ if map.results == map.dims => Some(Access::Identity),
+        [result] => map.dim(result).map(Access::Along),
+        _ => None,
     };
-    let mut all =
-        attributes.split("affine_map<(").skip(1).map(access).collect::<Option<Vec<_>>>()?;
+    let mut all = AffineMap::all(text)?.iter().map(access).collect::<Option<Vec<_>>>()?;
     (all.pop() == Some(Access::Identity)).then_some(all)
 }
 

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 
 use super::{
     elementwise::{self, Generic},
-    statement::{Statement, literal, names},
+    lexer::{literal, names},
+    statement::Statement,
 };
 
 /// The number of a value.
@@ -65,7 +66,7 @@ impl Graph {
 
     /// Adds an operation, and gives its first result.
     pub fn record(&mut self, statement: &Statement) -> Option<ValueId> {
-        let used = names(statement.rest(), '%').filter_map(|name| self.ids.get(name).copied());
+        let used = statement.uses().filter_map(|name| self.ids.get(name).copied());
         let (used, definition) = (Vec::from_iter(used), self.read(statement));
         let node = Node { definition, depth: statement.depth, ..Node::default() };
         let result = statement.results().next().map(|name| self.define(name, node));
@@ -100,7 +101,7 @@ impl Graph {
                 let groups =
                     rest.find("[[").and_then(|at| Some(&rest[at..at + rest[at..].find("]]")? + 2]));
                 let (source, groups) =
-                    (names(rest, '%').next(), groups.map(|it| it.replace(' ', "")));
+                    (statement.uses().next(), groups.map(|it| it.replace(' ', "")));
                 source.zip(groups).map(|(source, it)| Definition::Reshape(self.id(source), it))
             }
             _ => elementwise::read(statement, |name| self.scalar(name)).map(|generic| {

@@ -1,58 +1,69 @@
-//! Reads models in MLIR's linalg dialect, as `iree-compile --compile-to=input` prints them.
+//! Reads models in MLIR's linalg dialect, on tensors or memrefs.
 //!
-//! This is not a full parser of MLIR, and reads one line at a time. [`statement`] finds the
-//! operations, and [`values`] propagates what is constant, zero or broadcast. [`matmul`] and
-//! [`convolution`] turn linalg's named operations into problems. At the end of a function,
-//! [`fusion`] finds their epilogues in its [`graph`].
+//! This is not a full parser of MLIR. It streams the lines into [`statement`]s, and holds those of
+//! one [`function`] at a time. There, [`values`] propagates what is constant, zero or broadcast,
+//! [`contraction`] and [`convolution`] turn operations into problems, and [`fusion`] finds their
+//! epilogues in the function's [`graph`]. Statements outside any function count as one.
 
+mod affine;
 mod aliases;
+mod body;
+mod broadcast;
+mod buffers;
+mod contraction;
+mod control;
 mod convolution;
+mod dumps;
 mod elementwise;
+mod function;
 mod fusion;
 mod graph;
-mod matmul;
+mod lexer;
+mod loops;
 mod named_convolutions;
+mod named_products;
 mod operand;
 mod reading;
+mod shaped;
 mod spellings;
 mod statement;
 mod values;
 
 use std::{io::Read, mem};
 
-use tilewright_kernels::{Epilogue, Problem};
-
 use self::{
     aliases::Aliases,
-    fusion::Fuser,
-    graph::{Graph, ValueId},
-    reading::{Kind, Reading},
+    dumps::Functions,
+    function::Function,
     statement::{Statement, Statements},
-    values::ValueFacts,
+    values::Globals,
 };
 pub use self::{
     named_convolutions::NamedConvolution,
     spellings::{Constant, Elementwise, FUSED_STEP_LIMIT, Input, Spelling, Term},
 };
-use super::{
-    Cause, Item, Place, Warning, WorkloadError,
-    findings::{Findings, Skip, Translation},
-    lines,
-};
+use super::{Cause, Item, Place, Warning, WorkloadError, findings::Findings, lines};
 
-/// Parts of the names of costly operations that cannot be tuned. A user is warned of those.
-const UNTUNABLE: [&str; 8] =
-    ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
-
-/// Dialects that must be lowered to linalg first.
-const HIGHER_DIALECTS: [&str; 3] = ["torch", "stablehlo", "tosa"];
-
-const LOOPS: [&str; 4] = ["scf.for", "scf.forall", "scf.while", "affine.for"];
-
+/// Whether a line starts a module or a function, or is an operation of linalg.
 pub(super) fn resembles(head: &str) -> bool {
-    let starts = ["module {", "module @", "module attributes {", "func.func ", "util.func "];
-    head.split(['\n', '\r'])
-        .any(|line| starts.iter().any(|start| line.trim_start().starts_with(start)))
+    let starts = [
+        "module {",
+        "module @",
+        "module attributes {",
+        "func.func ",
+        "util.func ",
+        "func @",
+        "\"builtin.module\"",
+    ];
+    // A table may have the name of an operation in its first column, but has no operands.
+    let has_operands = head.contains("(%");
+    head.split(['\n', '\r']).map(str::trim_start).any(|line| {
+        let assigned = line.strip_prefix('%').and_then(|rest| rest.split_once('='));
+        let operation =
+            assigned.map_or(line, |(_, rest)| rest.trim_start().trim_start_matches('"'));
+        has_operands && operation.starts_with("linalg.")
+            || starts.iter().any(|it| line.starts_with(it))
+    })
 }
 
 pub(super) fn read(
@@ -60,122 +71,79 @@ pub(super) fn read(
     place: &Place,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
-    let mut model = Model {
-        findings: Findings::new(place),
-        values: ValueFacts::default(),
-        aliases: Aliases::default(),
-        loop_depth: None,
-        graph: Graph::default(),
-        found: Vec::new(),
-    };
-    let mut statements = Statements::default();
-    lines::for_each(input, place, |line, number| match statements.push(line, number) {
-        Some(it) => model.add(&it).map_err(|cause| place.at(it.line).error(cause)),
-        None => Ok(()),
-    })?;
-    match statements.unfinished() {
-        Some(line) => Err(place.at(line).error(Cause::Unfinished)),
-        None => {
-            model.end_function().map_err(|cause| place.error(cause))?;
-            model.findings.finish(warn)
-        }
-    }
+    let (mut reader, at_line) =
+        (Reader::default(), |(line, cause): Failure| place.at(line).error(cause));
+    lines::for_each(input, place, |line, number| reader.push(line, number).map_err(at_line))?;
+    reader.end_text().map_err(at_line)?;
+    let mut findings = Findings::new(place);
+    reader.functions.report(&mut findings).map_err(|cause| place.error(cause))?;
+    findings.finish(warn)
 }
 
-struct Model<'a> {
-    findings: Findings<'a>,
-    values: ValueFacts,
+/// A mistake, with its line.
+type Failure = (usize, Cause);
+
+#[derive(Default)]
+struct Reader {
+    statements: Statements,
     aliases: Aliases,
-    /// How many braces were open before the outermost open loop.
-    loop_depth: Option<usize>,
-    graph: Graph,
-    /// The operations of the present function, whose epilogues are yet to come.
-    found: Vec<Found>,
+    globals: Globals,
+    /// The name of the present function, and its statements so far.
+    name: String,
+    body: Vec<Statement>,
+    functions: Functions,
 }
 
-struct Found {
-    problem: Problem,
-    kind: Kind,
-    result: Option<ValueId>,
-    line: usize,
-}
-
-impl Model<'_> {
-    fn add(&mut self, statement: &Statement) -> Result<(), Cause> {
-        self.aliases.record(&statement.text);
-        let statement = &Statement { text: self.aliases.inlined(&statement.text), ..*statement };
-        let (name, line) = (statement.operation(), statement.line);
-        // The second region of a `while` starts on a line that closes the first.
-        self.loop_depth.take_if(|depth| statement.depth <= *depth);
-        if LOOPS.contains(&name) {
-            self.loop_depth.get_or_insert(statement.depth);
+impl Reader {
+    fn push(&mut self, line: &str, number: usize) -> Result<(), Failure> {
+        if self.functions.has_ended {
+            Ok(())
+        } else if dumps::is_header(line) {
+            self.end_text()?;
+            self.functions.begin_dump(line);
+            Ok(())
+        } else {
+            self.statements.push(line, number).map_or(Ok(()), |statement| self.add(statement))
         }
-        if let Some(dialect) = HIGHER_DIALECTS.iter().find(|it| name.split('.').next() == Some(it))
-        {
-            let advice = "`iree-compile --compile-to=input` turns it into linalg";
-            self.findings.remark(format!("cannot read the {dialect} dialect; {advice}"), line, 1);
-        }
-        if matches!(name, "func.func" | "util.func") {
-            self.end_function()?;
-        }
-        let operation = self.read(statement)?;
-        let result = self.graph.record(statement);
-        self.values.record(statement);
-        match operation {
-            Some(Ok((kind, problem))) => self.keep(Found { problem, kind, result, line }),
-            Some(Err(skip)) => self.findings.add("", Err(skip), line, 1)?,
-            None => {}
-        }
-        Ok(())
     }
 
-    /// `None` unless it is a costly operation.
-    fn read(&mut self, statement: &Statement) -> Result<Option<Reading>, Cause> {
-        let product = matmul::read(statement, &self.values)?;
-        let convolution = convolution::read(statement, &self.values, &mut self.graph)?;
-        Ok(product.or(convolution).or_else(|| untunable(statement).map(Err)))
-    }
-
-    fn keep(&mut self, found: Found) {
-        if self.loop_depth.is_some() {
-            let what = if found.problem.conv.is_some() { "convolution" } else { "product" };
-            self.findings.remark(format!("counted one call for a {what} in a loop"), found.line, 1);
+    fn add(&mut self, mut statement: Statement) -> Result<(), Failure> {
+        if self.aliases.record(&statement.text) {
+            return Ok(());
         }
-        self.found.push(found);
-    }
-
-    /// A convolution gets its epilogue. A product only notes it, since released programs rely on
-    /// the signatures of its kernel.
-    fn end_function(&mut self) -> Result<(), Cause> {
-        let graph = &mem::take(&mut self.graph);
-        let mut fuser = Fuser::new(graph);
-        for Found { mut problem, kind, result, line } in mem::take(&mut self.found) {
-            let mut steps = Vec::new();
-            match (kind, result) {
-                (Kind::Product(columns), Some(it)) => {
-                    steps = fuser.steps(it, columns, FUSED_STEP_LIMIT)
-                }
-                (Kind::Convolution(named), Some(it)) => {
-                    convolution::fuse(named, &mut problem, it, (graph, &mut fuser))
-                }
-                (_, None) => {}
+        statement.text = self.aliases.inlined(&statement.text);
+        match statement.operation() {
+            "module" | "builtin.module" if statement.depth == 0 => {
+                self.end_function()?;
+                self.functions.begin_module();
             }
-            let translation = Translation { followed_by: Epilogue(steps), ..problem.into() };
-            self.findings.add("", Ok(translation), line, 1)?;
+            name if name == "func" || name.ends_with(".func") => {
+                self.end_function()?;
+                self.name = lexer::names(statement.rest(), '@').next().unwrap_or_default().into();
+            }
+            _ => {}
+        }
+        if !self.globals.record(&statement) {
+            self.body.push(statement);
         }
         Ok(())
     }
-}
 
-fn untunable(statement: &Statement) -> Option<Skip> {
-    let (name, text) = (statement.operation(), &statement.text);
-    let is_contraction = name == "linalg.generic"
-        && text.contains("\"reduction\"")
-        && text.contains("arith.mul")
-        && statement.operands("ins").is_some_and(|inputs| inputs.len() > 1);
-    if is_contraction {
-        return Some(Skip::new("a contraction that is written as linalg.generic"));
+    /// At the end of a dump, or of the file.
+    fn end_text(&mut self) -> Result<(), Failure> {
+        match mem::take(&mut self.statements).finish() {
+            Ok(last) => last.map_or(Ok(()), |statement| self.add(statement))?,
+            Err(_) if self.functions.is_settled(&self.name) => {}
+            Err(line) => return Err((line, Cause::Unfinished)),
+        }
+        self.end_function()
     }
-    let is_costly = UNTUNABLE.iter().any(|part| name.contains(part)) && !name.contains("conver");
-    (is_costly || name.ends_with(".mm") || name.ends_with(".bmm")).then(|| Skip::new(name))
+
+    fn end_function(&mut self) -> Result<(), Failure> {
+        let (name, body) = (mem::take(&mut self.name), mem::take(&mut self.body));
+        if !self.functions.is_settled(&name) {
+            self.functions.add(Function::read(name, &body, &self.globals)?);
+        }
+        Ok(())
+    }
 }

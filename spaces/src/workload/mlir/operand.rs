@@ -1,23 +1,25 @@
-//! The operands of a named operation of linalg, with a letter for each of their dimensions.
+//! The operands of a named convolution, with a letter for each of their dimensions.
 
 use tilewright_kernels::Size;
 
-use super::statement::Statement;
-use crate::workload::Cause;
+use super::{shaped::Shaped, statement::Statement};
+use crate::workload::{Cause, strided::Extent};
 
 pub(super) struct Operand<'a> {
     pub value: &'a str,
-    pub dims: String,
-    sizes: Vec<Size>,
-    pub element: &'a str,
+    dims: &'static str,
+    pub shaped: Shaped<'a>,
 }
 
 impl<'a> Operand<'a> {
     /// The two inputs and the result, which have these dimensions.
-    pub fn all(statement: &'a Statement, dims: [String; 3]) -> Result<[Self; 3], Cause> {
+    pub fn all(statement: &'a Statement, dims: [&'static str; 3]) -> Result<[Self; 3], Cause> {
         let operands =
             ["ins", "outs"].into_iter().filter_map(|list| statement.operands(list)).flatten();
-        let operand = |((value, ty), dims)| Self::new(value, ty, dims);
+        let operand = |((value, ty), dims): (_, &'static str)| {
+            let shaped = Shaped::parse(ty).filter(|it| it.sizes.len() == dims.len())?;
+            Some(Self { value, dims, shaped })
+        };
         let operands = operands.zip(dims).map(operand).collect::<Option<Vec<_>>>();
         let needed = "two inputs and one result, with sizes of the right rank";
         operands
@@ -25,27 +27,16 @@ impl<'a> Operand<'a> {
             .ok_or_else(|| Cause::Operation(statement.operation().to_owned(), needed))
     }
 
-    /// The type is like `tensor<?x64xf32>`.
-    fn new(value: &'a str, ty: &'a str, dims: String) -> Option<Self> {
-        let (_, inner) = ty.split_once('<')?;
-        let mut fields = inner.splitn(dims.len() + 1, 'x');
-        let size = |text: &str| match text.trim() {
-            "?" => Some(Size::UNKNOWN),
-            number => number.parse().ok().map(Size::Static),
-        };
-        let sizes = fields.by_ref().take(dims.len()).map(size).collect::<Option<_>>()?;
-        let element = fields.next()?.split([',', '>']).next()?.trim();
-        element.starts_with(char::is_alphabetic).then_some(Self { value, dims, sizes, element })
-    }
-
     /// `None` if it lacks that dimension.
     pub fn size(&self, dim: char) -> Option<Size> {
-        self.sizes.get(self.dims.find(dim)?).copied()
+        Some(self.shaped.sizes[self.dims.find(dim)?].map_or(Size::UNKNOWN, Size::Static))
     }
 
-    /// Its dimensions without the batch of a product.
-    pub fn matrix(&self) -> &str {
-        self.dims.strip_prefix('b').unwrap_or(&self.dims)
+    /// Whether it is row-major and has no gaps.
+    pub fn is_dense(&self) -> bool {
+        let sizes = self.shaped.sizes.iter().zip(0..).map(|(&size, at)| Extent::known_or(size, at));
+        let tensor = self.shaped.tensor(&Vec::from_iter(sizes), self.dims.len());
+        tensor.is_some_and(|it| it.is_contiguous((0..self.dims.len()).rev()))
     }
 }
 

@@ -1,12 +1,23 @@
 //! Groups lines into statements.
 //!
-//! An operation of linalg may span lines, and comes whole, with its body. Any other comes as its
-//! first line, so the operations in its regions are statements of their own.
+//! A statement goes on until a line starts another. An operation of linalg comes whole, with its
+//! body. Any other ends where its region begins, so the operations there are statements of their
+//! own, as are labels and closing braces.
 
 use std::mem;
 
-/// A longer operation of linalg is taken to be unterminated.
-const LENGTH_LIMIT: usize = 1 << 20;
+use super::lexer::{self, names};
+use crate::workload::lines::KEPT_MIB;
+
+/// What is kept of a statement.
+const LENGTH_LIMIT: usize = KEPT_MIB << 20;
+
+/// What is kept of a constant. MLIR prints one with a single value as a short splat.
+const CONSTANT_LIMIT: usize = 4096;
+
+/// Operations whose names have no dialect.
+const BARE_OPERATIONS: [&str; 7] =
+    ["module", "func", "return", "call", "constant", "br", "cond_br"];
 
 #[derive(Default)]
 pub(super) struct Statement {
@@ -28,8 +39,16 @@ impl Statement {
     }
 
     pub fn operation(&self) -> &str {
-        let name = self.halves().1.trim_start_matches('"');
-        name.split(|c: char| !is_name_character(c)).next().unwrap_or_default()
+        lexer::name(self.halves().1.trim_start_matches('"'))
+    }
+
+    /// Whether it is in the generic form, with its name in quotes.
+    pub fn is_generic(&self) -> bool {
+        self.halves().1.starts_with('"')
+    }
+
+    pub fn starts_with(&self, sigil: char) -> bool {
+        self.text.trim_start().starts_with(sigil)
     }
 
     pub fn results(&self) -> impl Iterator<Item = &str> {
@@ -41,18 +60,17 @@ impl Statement {
         self.halves().1.get(self.operation().len()..).unwrap_or_default().trim_start()
     }
 
+    /// The values that it mentions, apart from its results.
+    pub fn uses(&self) -> impl Iterator<Item = &str> {
+        names(self.rest(), '%')
+    }
+
     /// The operands in `ins(%a, %b : A, B)`, or in `outs(...)`.
     pub fn operands(&self, keyword: &str) -> Option<Vec<Operand<'_>>> {
         let mut lists = self.text.split(keyword).skip(1);
         let list = lists.find_map(|rest| rest.trim_start().strip_prefix('('))?;
         let (values, types) = list.split_once(':')?;
-        // Commas and brackets within a type's angle brackets are its own.
-        let mut open = 0usize;
-        let types = types.split(|c| {
-            open = (open + usize::from(c == '<')).saturating_sub(usize::from(c == '>'));
-            open == 0 && (c == ',' || c == ')')
-        });
-        Some(names(values, '%').zip(types.map(str::trim)).collect())
+        Some(names(values, '%').zip(lexer::list(types)).collect())
     }
 
     /// The list after a keyword, as in `low[0, 1]` or `dimensions = [0, 2]`, if it is static.
@@ -61,72 +79,95 @@ impl Statement {
         let list = lists.find_map(|rest| rest.trim_start_matches([' ', '=']).strip_prefix('['))?;
         list.split_once(']')?.0.split(',').map(|it| it.trim().parse().ok()).collect()
     }
-}
 
-/// The value of a scalar or a splat, such as `dense<0.5> : tensor<f32>`. One in hexadecimal is the
-/// bits of an `f32`.
-pub(super) fn literal(text: &str) -> Option<f32> {
-    let number = text.trim_start().trim_start_matches("dense<").split(['>', ' ', ':']).next()?;
-    match number.strip_prefix("0x") {
-        Some(bits) => u32::from_str_radix(bits, 16).ok().map(f32::from_bits),
-        None => number.trim().parse().ok(),
+    /// Whether the braces after its first line are part of it.
+    fn takes_braces(&self) -> bool {
+        let name = self.operation();
+        let is_alias = self.starts_with('#') || self.starts_with('!');
+        is_alias || !self.is_generic() && (name.starts_with("linalg.") || name == "tensor.generate")
     }
 }
 
-fn is_name_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_.$-".contains(c)
-}
-
-/// The names that follow a sigil: `%` for values, `@` for symbols.
-pub(super) fn names(text: &str, sigil: char) -> impl Iterator<Item = &str> {
-    text.split(sigil).skip(1).map(|rest| match rest.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next().unwrap_or_default(),
-        None => rest.split(|c| !is_name_character(c)).next().unwrap_or_default(),
-    })
+/// Whether a line can start a statement, as opposed to going on with one, as `outs(...)` does.
+pub(super) fn starts_statement(code: &str) -> bool {
+    let code = code.trim_start();
+    let name = lexer::name(code.trim_start_matches('"'));
+    match code.chars().next() {
+        Some('}' | '^') => true,
+        Some('%' | '#' | '!') => code.split_once('=').is_some_and(|(names, _)| {
+            !names.contains(['<', '(', '[']) && (code.starts_with('%') || !names.contains(','))
+        }),
+        Some('"' | 'a'..='z') => name.contains('.') || BARE_OPERATIONS.contains(&name),
+        _ => false,
+    }
 }
 
 /// Collects lines until they make a statement.
 #[derive(Default)]
 pub(super) struct Statements {
     pending: Statement,
-    /// Whether the pending operation has reached its `outs`, and whether its body has begun.
-    has_results: bool,
-    has_body: bool,
+    takes_braces: bool,
+    /// The pending statement is whole, whatever follows.
+    has_ended: bool,
+    /// Those that it has left open.
     brackets: usize,
     depth: usize,
 }
 
 impl Statements {
-    /// Takes a line, and returns the statement that it completes.
+    /// Takes a line, and returns the statement before it, if the line starts another.
     pub fn push(&mut self, line: &str, number: usize) -> Option<Statement> {
-        let code = line.split("//").next().unwrap_or_default();
-        if self.pending.text.len() > LENGTH_LIMIT || code.trim().is_empty() {
+        let code = lexer::code(line);
+        if code.trim().is_empty() {
             return None;
         }
+        let goes_on = self.is_open() || !starts_statement(&code);
+        let whole = if self.has_ended || !goes_on { self.take() } else { None };
         if self.pending.text.is_empty() {
-            (self.pending.line, self.pending.depth) = (number, self.depth);
-            (self.has_results, self.has_body, self.brackets) = (false, false, 0);
+            (self.pending.line, self.pending.depth, self.brackets) = (number, self.depth, 0);
         }
-        self.pending.text.extend([code, "\n"]);
-        let count = |c| code.matches(c).count();
-        self.depth = (self.depth + count('{')).saturating_sub(count('}'));
-        self.brackets = (self.brackets + count('(')).saturating_sub(count(')'));
-        self.has_results |= code.contains("outs");
-        self.has_body |= code.contains("^bb");
-        self.is_whole().then(|| mem::take(&mut self.pending))
+        // The operation's name may stand on the line after its results.
+        let is_unnamed =
+            self.pending.text.len() < CONSTANT_LIMIT && self.pending.operation().is_empty();
+        if self.pending.text.len() < LENGTH_LIMIT {
+            self.pending.text.extend([&code, "\n"]);
+        }
+        if is_unnamed {
+            self.takes_braces = self.pending.takes_braces();
+        }
+        let count = |any: &[char]| code.matches(any).count();
+        let opens_region = !self.takes_braces && code.trim_end().ends_with('{');
+        // A line that was cut off has lost its closing brackets.
+        self.has_ended = opens_region || line.len() >= LENGTH_LIMIT;
+        self.depth = (self.depth + count(&['{'])).saturating_sub(count(&['}']));
+        self.brackets = (self.brackets + count(&['(', '['])).saturating_sub(count(&[')', ']']));
+        whole
     }
 
-    fn is_whole(&self) -> bool {
-        let is_closed = self.has_results && self.brackets == 0 && self.depth <= self.pending.depth;
-        match self.pending.operation() {
-            "linalg.generic" => is_closed && self.has_body,
-            "linalg.yield" | "linalg.index" | "linalg.pack" | "linalg.unpack" => true,
-            name => is_closed || !name.starts_with("linalg."),
-        }
+    fn is_open(&self) -> bool {
+        self.brackets > 0
+            || self.takes_braces && self.depth > self.pending.depth
+            || self.pending.text.trim_end().ends_with('=')
     }
 
-    /// The line of an operation that has not ended.
-    pub fn unfinished(&self) -> Option<usize> {
-        (!self.pending.text.is_empty()).then_some(self.pending.line)
+    fn take(&mut self) -> Option<Statement> {
+        let mut statement = Some(mem::take(&mut self.pending)).filter(|it| !it.text.is_empty())?;
+        if statement.text.len() > CONSTANT_LIMIT
+            && ["constant", "global"].iter().any(|it| statement.operation().ends_with(it))
+        {
+            statement.text = statement.text.chars().take(CONSTANT_LIMIT).collect();
+        }
+        Some(statement)
+    }
+
+    /// The last statement, or else the line of an operation of linalg that has not ended.
+    pub fn finish(mut self) -> Result<Option<Statement>, usize> {
+        let Statement { text, line, .. } = &self.pending;
+        let is_cut = self.is_open() || text.contains("ins") && !text.contains("outs");
+        if is_cut && self.pending.operation().starts_with("linalg.") {
+            Err(*line)
+        } else {
+            Ok(self.take())
+        }
     }
 }

@@ -1,80 +1,191 @@
-//! A forward dataflow analysis of SSA values: which are constant, zero, or broadcast.
+//! A forward dataflow analysis of one function's values: which are constant, blank, or broadcast.
 //!
 //! That decides a problem's `const_b`, `accumulate` and batch strides. A value of which nothing is
 //! known has none of these facts, which gives the most general problem.
 
 use std::collections::{HashMap, HashSet};
 
-use super::statement::{Statement, names};
+use super::{
+    body::Body,
+    broadcast,
+    buffers::{self, Buffers},
+    control::ControlFlow,
+    lexer::{is_zero, names},
+    statement::Statement,
+};
 
 /// The dialects whose operations have a constant result if their operands are constant.
-const PURE: [&str; 4] = ["linalg.", "tensor.", "arith.", "math."];
+const PURE: [&str; 6] =
+    ["linalg.", "tensor.", "arith.", "math.", "bufferization.to_", "iree_encoding."];
 
 /// Operations that change the shape of their first operand, and none of its elements.
-const RESHAPES: [&str; 4] =
-    ["tensor.expand_shape", "tensor.collapse_shape", "tensor.cast", "tensor.reshape"];
+const RESHAPES: [&str; 5] = [
+    "tensor.expand_shape",
+    "tensor.collapse_shape",
+    "tensor.cast",
+    "tensor.reshape",
+    "flow.tensor.reshape",
+];
+
+/// The ends of the names of others that give or write only elements of their first operand.
+const COPIES: [&str; 21] = [
+    "linalg.fill",
+    "linalg.broadcast",
+    "linalg.transpose",
+    ".copy",
+    ".splat",
+    ".clone",
+    "tensor.extract",
+    "tensor.extract_slice",
+    "arith.extf",
+    "arith.truncf",
+    "arith.extsi",
+    "arith.extui",
+    "arith.trunci",
+    "arith.sitofp",
+    "arith.uitofp",
+    "arith.index_cast",
+    ".to_buffer",
+    ".to_memref",
+    ".to_tensor",
+    ".materialize_in_destination",
+    ".set_encoding",
+];
+
+/// The ends of the names of those whose result is uninitialised, unless they are given a `copy`.
+const ALLOCATIONS: [&str; 5] = [".empty", ".init_tensor", ".alloc_tensor", ".alloc", ".alloca"];
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
     pub is_constant: bool,
     /// It is all zeros or uninitialised, so a product into it need not accumulate.
-    pub is_blank: bool,
+    is_blank: bool,
     /// The same for each index of its first dimension.
     pub is_broadcast: bool,
     /// It is one matrix, broadcast along all but the last two dimensions.
     repeats_matrix: bool,
 }
 
+/// The facts of the globals that never change.
 #[derive(Default)]
-pub(super) struct ValueFacts {
-    /// Those of the current function.
-    facts: HashMap<String, Facts>,
-    constant_globals: HashSet<String>,
+pub(super) struct Globals(HashMap<String, Facts>);
+
+impl Globals {
+    /// Remembers the global, and says whether the statement declares one.
+    pub fn record(&mut self, statement: &Statement) -> bool {
+        let (keywords, rest) = statement.rest().split_once('@').unwrap_or_default();
+        let is_constant = match statement.operation() {
+            "util.global" | "ml_program.global" => !keywords.contains("mutable"),
+            "memref.global" => keywords.contains("constant"),
+            _ => return false,
+        };
+        let is_blank = rest.find("dense<").is_some_and(|at| is_zero(&rest[at..]));
+        let name = names(statement.rest(), '@').next().filter(|_| is_constant);
+        self.0.extend(
+            name.map(|it| (it.to_owned(), Facts { is_constant, is_blank, ..Facts::default() })),
+        );
+        true
+    }
 }
 
-impl ValueFacts {
+pub(super) struct ValueFacts<'a> {
+    facts: HashMap<&'a str, Facts>,
+    buffers: Buffers,
+    globals: &'a Globals,
+    flow: &'a ControlFlow<'a>,
+}
+
+impl<'a> ValueFacts<'a> {
+    pub fn new(globals: &'a Globals, flow: &'a ControlFlow<'a>) -> Self {
+        Self { facts: HashMap::new(), buffers: Buffers::default(), globals, flow }
+    }
+
     pub fn facts(&self, name: &str) -> Facts {
         self.facts.get(name).copied().unwrap_or_default()
     }
 
-    pub fn record(&mut self, statement: &Statement) {
-        let rest = statement.rest();
-        match statement.operation() {
-            "func.func" | "util.func" => self.facts.clear(),
-            "util.global" | "ml_program.global" => {
-                let is_mutable = rest.split('@').next().is_some_and(|it| it.contains("mutable"));
-                let name = names(rest, '@').next().filter(|_| !is_mutable);
-                self.constant_globals.extend(name.map(str::to_owned));
+    /// Whether it is all zeros or uninitialised.
+    pub fn is_blank(&self, name: &str) -> bool {
+        self.facts(name).is_blank || self.buffers.is_blank(name)
+    }
+
+    /// Comes before any question about the statement's operands.
+    pub fn enter(&mut self, statement: &Statement) {
+        self.buffers.enter(statement);
+    }
+
+    pub fn record(&mut self, statement: &'a Statement) {
+        if statement.starts_with('^') {
+            for argument in names(&statement.text, '%') {
+                let facts = self.flow.origin(argument).map(|origin| self.facts(origin));
+                self.facts.insert(argument, facts.unwrap_or_default());
             }
-            _ => {
-                let facts = self.derive(statement);
-                self.facts.extend(statement.results().map(|name| (name.to_owned(), facts)));
-            }
+            return;
         }
+        let mut facts = self.derive(statement);
+        facts.is_blank |= self.gives_blank(statement);
+        if statement.text.contains("memref<") {
+            let gives_tensor = statement.operation().ends_with(".to_tensor");
+            self.buffers.record(statement, facts.is_blank && !gives_tensor);
+            facts.is_blank &= gives_tensor;
+        }
+        self.facts.extend(statement.results().map(|name| (name, facts)));
     }
 
     fn derive(&self, statement: &Statement) -> Facts {
         let (name, rest) = (statement.operation(), statement.rest());
         let constant = |is_constant| Facts { is_constant, ..Facts::default() };
-        let first = names(rest, '%').next().map(|first| self.facts(first)).unwrap_or_default();
+        let first = statement.uses().next().map(|first| self.facts(first)).unwrap_or_default();
+        let global = || names(rest, '@').find_map(|it| self.globals.0.get(it).copied());
         match name {
-            "tensor.empty" => Facts { is_blank: true, ..constant(true) },
-            "arith.constant" => Facts { is_blank: is_zero(rest), ..constant(true) },
-            "flow.tensor.constant" | "ml_program.global_load_const" => constant(true),
-            "util.global.load" => constant(
-                rest.starts_with("immutable")
-                    || names(rest, '@').any(|global| self.constant_globals.contains(global)),
-            ),
+            "tensor.empty" => constant(true),
+            "arith.constant" | "constant" | "flow.tensor.constant" | "util.unfoldable_constant" => {
+                Facts { is_blank: is_zero(rest), ..constant(name != "util.unfoldable_constant") }
+            }
+            "ml_program.global_load_const" => global().unwrap_or(constant(true)),
+            "util.global.load" | "memref.get_global" => {
+                global().unwrap_or(constant(rest.starts_with("immutable")))
+            }
             "linalg.fill" => first,
             _ if RESHAPES.contains(&name) => {
-                let repeats_matrix = first.repeats_matrix && joins_batch_dimensions(statement);
+                let repeats_matrix =
+                    first.repeats_matrix && broadcast::joins_batch_dimensions(statement);
                 Facts { is_broadcast: repeats_matrix, repeats_matrix, ..first }
             }
-            _ => Facts {
-                is_broadcast: repeats_along_first(statement),
-                repeats_matrix: repeats_matrix(statement),
-                ..constant(PURE.iter().any(|it| name.starts_with(it)) && self.are_constant(rest))
-            },
+            _ => {
+                let is_pure = PURE.iter().any(|it| name.starts_with(it)) || buffers::is_view(name);
+                Facts {
+                    is_broadcast: broadcast::repeats_along_first(statement),
+                    repeats_matrix: broadcast::repeats_matrix(statement),
+                    ..constant(is_pure && self.are_constant(rest))
+                }
+            }
+        }
+    }
+
+    /// Whether all that it gives or writes is blank.
+    fn gives_blank(&self, statement: &Statement) -> bool {
+        let name = statement.operation();
+        let is_any = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+        match name {
+            "linalg.generic" | "linalg.map" | "tensor.generate" => self.yields_blank(statement),
+            _ if is_any(&ALLOCATIONS) => !statement.rest().contains("copy"),
+            _ => is_any(&COPIES) && statement.uses().next().is_some_and(|it| self.is_blank(it)),
+        }
+    }
+
+    /// Whether its body yields a zero, or an element of a blank input.
+    fn yields_blank(&self, statement: &Statement) -> bool {
+        let Some(body) = Body::of(statement) else { return false };
+        match (
+            body.definition(body.yielded),
+            body.arguments.iter().position(|&it| it == body.yielded),
+        ) {
+            (Some(operation), _) => operation.name == "arith.constant" && is_zero(operation.rest),
+            (_, Some(at)) => statement
+                .operands("ins")
+                .is_some_and(|inputs| inputs.get(at).is_some_and(|(it, _)| self.is_blank(it))),
+            _ => self.is_blank(body.yielded),
         }
     }
 
@@ -89,40 +200,4 @@ impl ValueFacts {
         !text.trim_end().ends_with('{')
             && names(text, '%').all(|name| own.contains(name) || self.facts(name).is_constant)
     }
-}
-
-fn is_zero(literal: &str) -> bool {
-    let number = literal.trim_start_matches("dense<").split(['>', ' ', ':']).next();
-    number.is_some_and(|number| number.parse() == Ok(0.0))
-}
-
-/// Whether it collapses all but the last two dimensions into one.
-fn joins_batch_dimensions(statement: &Statement) -> bool {
-    let text: String = statement.rest().split_whitespace().collect();
-    let groups = text.split_once("[[").and_then(|(_, rest)| rest.split_once("]]"));
-    let groups = Vec::from_iter(groups.into_iter().flat_map(|(groups, _)| groups.split("],[")));
-    statement.operation() == "tensor.collapse_shape"
-        && matches!(groups[..], [_, rows, columns] if !rows.contains(',') && !columns.contains(','))
-}
-
-/// For a `linalg.generic` with one input that does not use `linalg.index`: the results of the
-/// indexing maps of its input and of its output.
-fn unary_dimensions(statement: &Statement) -> Option<[Vec<String>; 2]> {
-    let text: String = statement.text.split_whitespace().collect();
-    let maps = text.split("->(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
-    let maps = Vec::from_iter(maps.map(|map| map.split(',').map(str::to_owned).collect()));
-    let is_plain = statement.operation() == "linalg.generic" && !text.contains("linalg.index");
-    maps.try_into().ok().filter(|_| is_plain)
-}
-
-/// Whether the operation broadcasts along the first dimension of its result.
-fn repeats_along_first(statement: &Statement) -> bool {
-    let text: String = statement.text.split_whitespace().collect();
-    (statement.operation() == "linalg.broadcast" && text.contains("dimensions=[0]"))
-        || unary_dimensions(statement).is_some_and(|[input, result]| !input.contains(&result[0]))
-}
-
-fn repeats_matrix(statement: &Statement) -> bool {
-    unary_dimensions(statement)
-        .is_some_and(|[input, result]| input.len() == 2 && result.ends_with(&input))
 }

@@ -7,13 +7,17 @@ use tilewright_kernels::{
     Coefficient, ElementType, ImageLayout, Problem, Scale, Size, UnknownName,
 };
 
-use super::Cause;
+use super::{Cause, types};
 
 /// Keeps every sum of weighted times finite.
 const WEIGHT_LIMIT: f64 = 1e15;
 
 /// Thousands separators that no locale uses as its decimal mark.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
+
+/// What R, pandas, databases, spreadsheets and people write where there is no value.
+const MISSING: [&str; 11] =
+    ["", "NA", "NaN", "<NA>", "None", "null", "\\N", "N/A", "#N/A", "-", "—"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
@@ -23,6 +27,11 @@ pub(super) struct Cell<'a> {
 }
 
 impl Cell<'_> {
+    /// Whether it is empty, or stands for an empty one.
+    pub fn is_missing(self) -> bool {
+        MISSING.iter().any(|it| it.eq_ignore_ascii_case(self.text))
+    }
+
     pub fn size(self) -> Result<Size, Cause> {
         Ok(match self.integer()? {
             Some(size) => size.to_string().parse()?,
@@ -109,27 +118,34 @@ impl Cell<'_> {
         }
     }
 
-    /// `N` and `T` are how BLAS spells a transposition.
+    /// `N`, `T` and `C` are how BLAS spells a transposition, and its C interfaces likewise.
     pub fn flag(self) -> Result<bool, Cause> {
-        match (self.text.to_lowercase().as_str(), self.integer()?) {
-            ("true" | "t" | "yes" | "y", _) | (_, Some(1)) => Ok(true),
-            ("false" | "f" | "no" | "n", _) | (_, Some(0)) => Ok(false),
+        let word = self.text.to_lowercase();
+        let word = word.rsplit(['_', ':']).next().unwrap_or_default().trim_start_matches("cblas");
+        match (word.trim_matches(['.', '\'']), self.integer()?) {
+            ("true" | "t" | "yes" | "y" | "c" | "trans" | "conjtrans", _) | (_, Some(1)) => {
+                Ok(true)
+            }
+            ("false" | "f" | "no" | "n" | "notrans" | "nontrans", _) | (_, Some(0)) => Ok(false),
             _ => Err(self.expected("0, 1, true, false, yes or no")),
         }
     }
 
+    /// Those of A and B, as in `NT`.
+    pub fn transposes(self) -> Result<[bool; 2], Cause> {
+        match self.text.to_uppercase().as_bytes() {
+            &[a @ (b'N' | b'T'), b @ (b'N' | b'T')] => Ok([a == b'T', b == b'T']),
+            _ => Err(self.expected("NN, NT, TN or TT; one operand's goes in trans_a or trans_b")),
+        }
+    }
+
+    /// Whether it is a type, even one that no product has.
+    pub fn names_type(self) -> bool {
+        types::canonical(self.text).is_some()
+    }
+
     pub fn element_type(self) -> Result<ElementType, Cause> {
-        let word = self.text.to_lowercase();
-        let name = match word.rsplit_once('.').map_or(word.as_str(), |(_module, name)| name) {
-            "float32" | "fp32" | "float" | "single" => "f32",
-            "float64" | "fp64" | "double" => "f64",
-            "float16" | "fp16" | "half" => "f16",
-            "int8" | "s8" => "i8",
-            "uint8" => "u8",
-            "uint4" => "u4",
-            other => other,
-        };
-        self.named("type", name)
+        self.named("type", types::canonical(self.text).unwrap_or_default())
     }
 
     pub fn scale(self) -> Result<Scale, Cause> {
@@ -170,7 +186,7 @@ impl Cell<'_> {
         format!("{}{point}{fraction}", groups.concat()).parse().ok().filter(|_| is_grouped)
     }
 
-    fn expected(self, expected: &'static str) -> Cause {
+    pub fn expected(self, expected: &'static str) -> Cause {
         Cause::Value { expected, found: self.text.chars().take(80).collect() }
     }
 }

@@ -5,7 +5,6 @@ use strum::{Display, IntoStaticStr, VariantArray};
 use tilewright_kernels::{Coefficient, Convolution, ElementType, Problem, ProblemError};
 
 use super::{Cause, Item, Operation, cell::Cell};
-use crate::workload::layout;
 
 /// In the order in which they are read and written.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, IntoStaticStr, VariantArray)]
@@ -49,53 +48,10 @@ pub(super) enum Column {
     ScaleDtype,
     AQuant,
     BBits,
-    /// It is read last, since it exchanges what the others have set.
     Layout,
 }
 
-/// What PyTorch, Keras and ONNX call the columns of a convolution.
-const ALIASES: [(&str, Column); 14] = [
-    ("in_channels", Column::Channels),
-    ("out_channels", Column::Filters),
-    ("kernel_size", Column::Kernel),
-    ("kernel_shape", Column::Kernel),
-    ("strides", Column::Stride),
-    ("dilations", Column::Dilation),
-    ("padding", Column::Pad),
-    ("pads", Column::Pad),
-    ("group", Column::Groups),
-    ("batch_size", Column::Batch),
-    ("data_format", Column::Layout),
-    ("memory_format", Column::Layout),
-    ("type", Column::Op),
-    ("layer_type", Column::Op),
-];
-
-fn letters(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|&c| !"_- ".contains(c)).map(|c| c.to_ascii_lowercase())
-}
-
 impl Column {
-    /// The column with this title, be it `trans_a`, `Trans A` or `transA`.
-    pub fn titled(title: &str) -> Option<Self> {
-        let mut titles = Self::VARIANTS.iter().map(|&it| (it.into(), it)).chain(ALIASES);
-        titles.find(|(known, _)| letters(title).eq(letters(known))).map(|(_, column)| column)
-    }
-
-    /// Whether this is its own title, and not a framework's.
-    pub fn is_named(self, title: &str) -> bool {
-        letters(title).eq(letters(self.into()))
-    }
-
-    /// The column of which a title such as `stride_h` names one side.
-    pub fn with_side(title: &str) -> Option<Self> {
-        const SIDES: [&str; 10] =
-            ["h", "w", "y", "x", "height", "width", "top", "left", "bottom", "right"];
-        let title = String::from_iter(letters(title));
-        let mut columns = SIDES.iter().filter_map(|side| Self::titled(title.strip_suffix(side)?));
-        columns.find(|column| (Self::Kernel..=Self::Pad).contains(column))
-    }
-
     pub fn is_required(self) -> bool {
         self.operation().is_some_and(|operation| operation.required().contains(&self))
     }
@@ -116,7 +72,8 @@ impl Column {
         self != Self::Op && self.operation() != Some(Operation::Conv)
     }
 
-    /// Sets the field of a product, or one that both operations have. The cell is not empty.
+    /// Sets the field of a product, or one that both operations have, but for the layout. The cell is
+    /// not empty.
     pub fn read(self, cell: Cell, item: &mut Item) -> Result<(), Cause> {
         let problem = &mut item.problem;
         match self {
@@ -133,11 +90,7 @@ impl Column {
             Self::StrideA => problem.stride_a = cell.stride()?,
             Self::StrideB => problem.stride_b = cell.stride()?,
             Self::StrideC => problem.stride_c = cell.stride()?,
-            Self::Dtype => {
-                problem.dtype = cell.element_type()?;
-                problem.b_dtype =
-                    if problem.dtype == ElementType::U8 { ElementType::I8 } else { problem.dtype };
-            }
+            Self::Dtype => Self::set_dtype(problem, cell.element_type()?),
             Self::BDtype => problem.b_dtype = cell.element_type()?,
             Self::ConstB => problem.const_b = cell.flag()?,
             Self::BScale => problem.b_scale = cell.scale()?,
@@ -156,10 +109,15 @@ impl Column {
             Self::ScaleDtype => problem.scale_dtype = cell.scale_type()?,
             Self::AQuant => problem.a_quant = cell.rounded_type()?,
             Self::BBits => problem.b_bits = cell.count()?,
-            Self::Layout if cell.is_column_major()? => *problem = layout::row_major(problem)?,
             _ => {}
         }
         Ok(())
+    }
+
+    /// With it comes the default for the type of B.
+    pub fn set_dtype(problem: &mut Problem, dtype: ElementType) {
+        let b_dtype = if dtype == ElementType::U8 { ElementType::I8 } else { dtype };
+        (problem.dtype, problem.b_dtype) = (dtype, b_dtype);
     }
 
     /// The cell is empty in a column of the other operation.

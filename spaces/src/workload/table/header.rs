@@ -4,12 +4,17 @@
 //! delimiter. Titles and notes may stand above it.
 //!
 //! Tables of products often have notes under titles such as `op`, `kernel` or `stride`. So those
-//! count as columns only beside all the sizes of a convolution.
+//! count as columns only beside all the sizes of a convolution. Of two titles for one column, ours
+//! counts, and the other gets a warning.
+
+use std::collections::BTreeSet;
 
 use strum::VariantArray;
 use tilewright_kernels::UnknownName;
 
-use super::{Cause, Column, Item, Operation, Place, Record, WorkloadError, records};
+use super::{
+    Cause, Column, Item, Operation, Place, Record, WorkloadError, foreign::Foreign, records, titles,
+};
 
 pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -32,23 +37,31 @@ pub(super) struct Header {
     titles: Record,
     /// The known columns with their positions, in the order in which they are to be read.
     columns: Vec<(Column, usize)>,
+    foreign: Vec<(Foreign, usize)>,
 }
 
 impl Header {
     /// The first line that is a header, and the text below it.
-    pub fn find<'a>(text: &'a str, place: &Place) -> Result<(Self, &'a str), WorkloadError> {
+    pub fn find<'a>(
+        text: &'a str,
+        delimiters: &[u8],
+        place: &Place,
+    ) -> Result<(Self, &'a str), WorkloadError> {
         let mut nearest: Option<Self> = None;
         for (line, number, body) in candidate_lines(text) {
-            for header in DELIMITERS.iter().filter_map(|&d| Self::parse(line, number, d)) {
+            for header in delimiters.iter().filter_map(|&d| Self::parse(line, number, d)) {
                 if Operation::VARIANTS.iter().any(|&operation| header.admits(operation)) {
-                    let header = header.without_notes();
+                    let header = header.resolved();
                     header
                         .check_repeats()
                         .and(header.check_sides())
                         .map_err(|cause| place.at(number).error(cause))?;
                     return Ok((header, body));
                 }
-                if header.columns.len() > nearest.as_ref().map_or(0, |best| best.columns.len()) {
+                let has_size = header.columns.iter().any(|(column, _)| column.is_required());
+                if has_size
+                    && header.columns.len() > nearest.as_ref().map_or(1, |it| it.columns.len())
+                {
                     nearest = Some(header);
                 }
             }
@@ -62,18 +75,54 @@ impl Header {
 
     fn parse(text: &str, line: usize, delimiter: u8) -> Option<Self> {
         let titles = records::read(text, delimiter).next()?.1.ok()?;
-        let known = titles.cells().zip(0..).filter_map(|(t, at)| Some((Column::titled(t)?, at)));
+        // A command such as `bench -m 8 -n 8 -k 8` is no header.
+        if delimiter == b' ' && !titles.cells().all(|it| it.starts_with(char::is_alphabetic)) {
+            return None;
+        }
+        let overridden = titles::overridden(titles.cells());
+        let known = titles
+            .cells()
+            .zip(0..)
+            .filter(|(t, _)| !overridden.iter().any(|it| it.eq_ignore_ascii_case(t)))
+            .filter_map(|(t, at)| Some((Column::titled(t)?, at)));
         let mut columns: Vec<_> = known.collect();
         columns.sort();
-        Some(Self { line, delimiter, titles, columns })
+        Some(Self { line, delimiter, titles, columns, foreign: Vec::new() })
     }
 
-    fn without_notes(mut self) -> Self {
-        if !self.admits(Operation::Conv) {
-            let titles = &self.titles;
-            self.columns.retain(|&(it, at)| it.serves_products() && it.is_named(titles.cell(at)));
-        }
-        self
+    /// Decides which titles are read, and as what.
+    fn resolved(mut self) -> Self {
+        let (titles, has_convolutions) = (&self.titles, self.admits(Operation::Conv));
+        let serves = |&(it, at): &(Column, usize)| {
+            has_convolutions || it.serves_products_as(titles.cell(at))
+        };
+        self.columns.retain(serves);
+        let is_own = |at| Column::named(titles.cell(at)).is_some();
+        let own = BTreeSet::from_iter(self.columns.iter().filter(|it| is_own(it.1)).map(|it| it.0));
+        self.columns.retain(|&(it, at)| is_own(at) || !own.contains(&it) || !it.serves_products());
+
+        let foreign = self.unread().filter_map(|(title, at)| Some((Foreign::titled(title)?, at)));
+        let mut foreign =
+            Vec::from_iter(foreign.filter(|(it, _)| it.column().is_none_or(|it| !self.has(it))));
+        foreign.sort();
+        Self { foreign, ..self }
+    }
+
+    /// The titles that mean nothing here, with their positions.
+    fn unread(&self) -> impl Iterator<Item = (&str, usize)> {
+        let read = self.columns.iter().map(|it| it.1).chain(self.foreign.iter().map(|it| it.1));
+        let read = BTreeSet::from_iter(read);
+        self.titles
+            .cells()
+            .zip(0..)
+            .filter(move |(title, at)| !title.is_empty() && !read.contains(at))
+    }
+
+    /// Whether a title of a transposition is spelt as BLAS has it, and not as we do.
+    pub fn has_blas_titles(&self) -> bool {
+        self.titles
+            .cells()
+            .any(|title| ["transa", "transb"].iter().any(|it| title.eq_ignore_ascii_case(it)))
     }
 
     pub fn has(&self, column: Column) -> bool {
@@ -115,15 +164,23 @@ impl Header {
 
     /// A message for each column that means nothing here.
     pub fn ignored(&self) -> impl Iterator<Item = String> {
-        let is_read = |at| self.columns.iter().any(|&(_, position)| position == at);
-        let others =
-            self.titles.cells().zip(0..).filter(move |&(t, at)| !t.is_empty() && !is_read(at));
-        others.map(|(title, _)| format!("ignored column {title:?}{}", self.advice(title)))
+        self.unread().map(|(title, _)| match Column::suggested_by(title) {
+            Some(column) if self.has(column) => {
+                format!("column {title:?} may change the product, but {column} was read in its place")
+            }
+            Some(column) => format!(
+                "column {title:?} may change the product, but was not read; ours for that is {column}"
+            ),
+            None => format!("ignored column {title:?}{}", self.advice(title)),
+        })
     }
 
     fn advice(&self, title: &str) -> String {
         if Column::titled(title).is_some_and(Column::is_required) {
             return format!("; a convolution needs all of {}", Operation::Conv.required_text());
+        }
+        if ["calls", "count", "call_count"].iter().any(|it| it.eq_ignore_ascii_case(title)) {
+            return "; calls for each run go in weight".to_owned();
         }
         let has_convolutions = self.admits(Operation::Conv);
         let known = Column::VARIANTS.iter().filter(|it| has_convolutions || it.serves_products());
@@ -133,7 +190,8 @@ impl Header {
 
     /// Whether the row is this header again, as where files were joined.
     pub fn is_repeated_by(&self, record: &Record) -> bool {
-        self.cells(record).all(|(column, text)| Column::titled(text) == Some(column))
+        self.cells(record).all(|(_, text)| text.starts_with(char::is_alphabetic))
+            && self.cells(record).all(|(column, text)| Column::titled(text) == Some(column))
     }
 
     /// A line with the item's cell under each known title.
@@ -146,5 +204,13 @@ impl Header {
     /// The row's cell in each known column.
     pub fn cells<'a>(&self, record: &'a Record) -> impl Iterator<Item = (Column, &'a str)> {
         self.columns.iter().map(move |&(column, position)| (column, record.cell(position)))
+    }
+
+    /// The same for the foreign columns, each with its title.
+    pub fn foreign_cells<'a>(
+        &'a self,
+        record: &'a Record,
+    ) -> impl Iterator<Item = (Foreign, &'a str, &'a str)> {
+        self.foreign.iter().map(|&(it, at)| (it, self.titles.cell(at), record.cell(at)))
     }
 }

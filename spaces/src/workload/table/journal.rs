@@ -12,7 +12,9 @@ use std::{
 
 use tilewright_kernels::Problem;
 
-use super::{Cause, Columns, Header, Item, Place, WorkloadError, read, text_of, write};
+use super::{
+    Cause, Columns, DELIMITERS, Header, Item, Place, WorkloadError, read, whole_text, write,
+};
 
 /// Appends to a CSV workload, which other processes may do at the same time.
 pub struct Journal {
@@ -73,13 +75,13 @@ impl Snapshot {
             // Both byte-order marks of UTF-16 start so.
             let is_wide = file.read(&mut start)? == 2 && start[0] >= 0xfe;
             file.rewind()?;
-            if is_wide { Err(Cause::NotAppendable("it is not UTF-8")) } else { text_of(file) }
+            if is_wide { Err(Cause::NotAppendable("it is not UTF-8")) } else { whole_text(file) }
         };
         let text = if length == 0 { String::new() } else { load().map_err(|c| place.error(c))? };
         let ends_line = text.is_empty() || text.ends_with('\n');
         let mut snapshot = Self { length, titles: String::new(), ends_line, rows: HashSet::new() };
         if !text.trim().is_empty() {
-            let (header, _) = Header::find(&text, place)?;
+            let (header, _) = Header::find(&text, &DELIMITERS, place)?;
             snapshot.titles =
                 text.lines().nth(header.line - 1).unwrap_or_default().to_owned() + "\n";
             let items = match read(text.as_bytes(), place, &mut drop) {
@@ -100,7 +102,7 @@ impl Snapshot {
             self.titles = write(&[], Columns::ALL);
             text += &self.titles;
         }
-        let row = Header::find(&self.titles, place)?.0.row(item);
+        let row = Header::find(&self.titles, &DELIMITERS, place)?.0.row(item);
         match read((self.titles.clone() + &row).as_bytes(), place, &mut drop).as_deref() {
             Ok([back]) if back.problem == item.problem => Ok(text + &row),
             _ => Err(place.error(Cause::NotAppendable("its columns cannot express the problem"))),

@@ -1,11 +1,14 @@
-//! Reads and writes CSV workloads, as people type them and spreadsheets save them.
+//! Reads and writes workloads as tables, as people type them and as spreadsheets and dataframes save
+//! them.
 //!
 //! The delimiter, the encoding, the decimal mark and the header's line are detected. A number that
 //! could be read in two ways is refused, never guessed.
 
+mod blas;
 mod cell;
 mod column;
 mod convolution;
+mod foreign;
 mod header;
 mod journal;
 mod operation;
@@ -16,6 +19,8 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod timings;
+mod titles;
+mod types;
 
 use std::io::Read;
 
@@ -23,20 +28,24 @@ use strum::VariantArray;
 use tilewright_kernels::Problem;
 
 use self::{
-    cell::Cell, column::Column, header::Header, operation::Operation, records::Record, rows::Rows,
+    cell::Cell,
+    column::Column,
+    header::{DELIMITERS, Header},
+    operation::Operation,
+    records::Record,
+    rows::Rows,
 };
 pub use self::{journal::Journal, stream::Stream, timings::OutsideTime};
-use super::{Cause, Item, Items, Place, Warning, WorkloadError};
-
-pub(super) const LIMIT_MIB: u64 = 16;
+use super::{Cause, Item, Items, Place, Warning, WorkloadError, lines::whole_text};
 
 pub(super) fn read(
     input: impl Read,
     place: &Place,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
-    let text = text_of(input).map_err(|cause| place.error(cause))?;
-    let (header, body) = Header::find(&text, place)?;
+    let text = whole_text(input).map_err(|cause| place.error(cause))?;
+    let (header, body) = Header::find(&text, &DELIMITERS, place)
+        .or_else(|error| Header::find(&text, b" ", place).map_err(|_| error))?;
     header.ignored().for_each(|message| warn(place.at(header.line).warning(message)));
     let (mut items, lines) = (Items::default(), records::read(body, header.delimiter));
     let (first, mut rows) = (header.line, Rows::under(header));
@@ -49,20 +58,8 @@ pub(super) fn read(
     items.finish().map_err(|cause| place.error(cause))
 }
 
-/// The text, with each line ended by `\n` alone.
-fn text_of(input: impl Read) -> Result<String, Cause> {
-    let mut bytes = Vec::new();
-    if input.take((LIMIT_MIB << 20) + 1).read_to_end(&mut bytes)? as u64 > LIMIT_MIB << 20 {
-        return Err(Cause::TooLong(LIMIT_MIB));
-    }
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    if text.contains('\0') {
-        return Err(Cause::Binary);
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// Which columns a table gets. Products are row-major, so only convolutions need `layout`.
+/// Which columns a table gets. Products are row-major, so they need `layout` only if they look
+/// otherwise.
 #[derive(Clone, Copy)]
 pub(super) enum Columns {
     /// Those of either operation, and perhaps those for coefficients and for quantisation.
@@ -122,8 +119,11 @@ impl Columns {
 
 /// No cell needs quotes: names are identifiers.
 pub(super) fn write(items: &[Item], columns: Columns) -> String {
+    let states_layout = items.iter().any(|item| blas::is_doubtful(&item.problem));
+    let is_written =
+        |&&column: &&Column| columns.have(column) || column == Column::Layout && states_layout;
     let line = |cell: &dyn Fn(Column) -> String| {
-        let written = Column::VARIANTS.iter().filter(|&&column| columns.have(column));
+        let written = Column::VARIANTS.iter().filter(is_written);
         written.map(|&column| cell(column)).collect::<Vec<_>>().join(",") + "\n"
     };
     let rows = items.iter().map(|item| line(&|column| column.write(item)));

@@ -10,8 +10,10 @@ use super::Cause;
 pub(super) struct Record(Vec<String>);
 
 impl Record {
-    fn new(raw: &StringRecord) -> Self {
-        let mut cells: Vec<String> = raw.iter().map(|cell| unpadded(cell).to_owned()).collect();
+    fn new(raw: &StringRecord, delimiter: u8) -> Self {
+        let cells = raw.iter().filter(|cell| delimiter != b' ' || !cell.is_empty()).map(unpadded);
+        let plain = |cell| if delimiter == b'|' { without_emphasis(cell) } else { cell };
+        let mut cells = Vec::from_iter(cells.map(plain).map(str::to_owned));
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         Self(cells)
     }
@@ -20,8 +22,9 @@ impl Record {
         self.0.len()
     }
 
+    /// Whether it has no text, or is a rule such as Markdown has under its header.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.cells().all(|cell| cell.chars().all(|c| "-=+:| ".contains(c)))
     }
 
     pub fn is_comment(&self) -> bool {
@@ -45,6 +48,12 @@ fn unpadded(cell: &str) -> &str {
     quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
 }
 
+/// Markdown's bold text and code.
+fn without_emphasis(cell: &str) -> &str {
+    let within = |mark: &&str| cell.strip_prefix(*mark)?.strip_suffix(*mark);
+    ["**", "`"].iter().find_map(within).unwrap_or(cell)
+}
+
 /// Each record, with the line on which it starts, counted from 1.
 pub(super) fn read(
     text: &str,
@@ -63,7 +72,7 @@ pub(super) fn read(
         let record = match outcome {
             Ok(false) => return None,
             Ok(true) if swallows_lines => Err(Cause::OpenQuote),
-            Ok(true) => Ok(Record::new(&raw)),
+            Ok(true) => Ok(Record::new(&raw, delimiter)),
             Err(error) => Err(Cause::Csv(error.to_string())),
         };
         Some((start.line() as usize + empty_lines, record))

@@ -1,5 +1,7 @@
-//! Turns the rows under a header into items. Blank rows, comments, repeated headers and totals are
+//! Turns the rows under a header into items. Blank rows, rules, comments, repeated headers and totals are
 //! skipped.
+
+use std::collections::HashSet;
 
 use super::{Cause, Cell, Column, Header, Item, Operation, Record, row::Row};
 
@@ -9,11 +11,13 @@ pub(super) struct Rows {
     count: usize,
     total_k: u64,
     total_channels: u64,
+    /// The warnings about cells so far. A column's cells would repeat them in each row.
+    said: HashSet<String>,
 }
 
 impl Rows {
     pub fn under(header: Header) -> Self {
-        Self { header, count: 0, total_k: 0, total_channels: 0 }
+        Self { header, count: 0, total_k: 0, total_channels: 0, said: HashSet::new() }
     }
 
     /// The item of the next row, if it has one.
@@ -33,7 +37,11 @@ impl Rows {
         } else if self.is_total(&row) {
             warn("skipped a row of totals");
         } else if has_sizes || record.len() > header.len() {
-            let item = row.item(warn)?;
+            let item = row.item(&mut |text| {
+                if self.said.insert(text.to_owned()) {
+                    warn(text);
+                }
+            })?;
             self.count_in(&item);
             return Ok(Some(item));
         } else if header.admits(Operation::Conv) {

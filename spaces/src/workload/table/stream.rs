@@ -12,7 +12,7 @@ use super::{
         shape,
     },
     Cause, Header, Item, Place, Rows, Warning, WorkloadError,
-    header::TITLE_LIMIT,
+    header::{DELIMITERS, TITLE_LIMIT},
     records,
 };
 
@@ -123,7 +123,7 @@ impl<'a> Stream<'a> {
         line: &str,
         warn: &mut dyn FnMut(Warning),
     ) -> Result<(), WorkloadError> {
-        match Header::find(line, &self.place) {
+        match Header::find(line, &DELIMITERS, &self.place) {
             Ok((header, _)) => {
                 header.ignored().for_each(|message| warn(self.place.warning(message)));
                 self.format = StreamFormat::Table(Rows::under(header));
@@ -140,7 +140,7 @@ impl<'a> Stream<'a> {
     /// The error if there was text but no header. Empty input is no error.
     fn finish(&mut self) -> Option<WorkloadError> {
         let StreamFormat::Unknown(titles) = &self.format else { return None };
-        let error = Header::find(titles, &Place::whole(&self.place.source)).err();
+        let error = Header::find(titles, &DELIMITERS, &Place::whole(&self.place.source)).err();
         let error = error.filter(|error| !matches!(*error.cause, Cause::Empty))?;
         self.lines = None;
         Some(error)

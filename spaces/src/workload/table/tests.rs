@@ -48,7 +48,7 @@ fn the_columns_of_quantisation_are_written_only_where_needed() {
 fn a_wrong_cell_of_quantisation_lists_only_what_its_column_takes() {
     for (column, cell, expected) in [
         ("a_quant", "true", "expected none or i8"),
-        ("scale_dtype", "none", "expected f32 or f16"),
+        ("scale_dtype", "real16", "expected f32 or f16"),
         ("b_group", "-1", "one scale for each column is b_scale"),
     ] {
         let text = format!("m,n,k,{column}\n1,2,3,{cell}\n");
@@ -94,10 +94,7 @@ fn a_column_major_row_is_the_product_with_its_operands_exchanged() {
 }
 
 #[test]
-fn a_layout_of_transpositions_is_ignored_and_two_betas_are_refused() {
-    let (read, warnings) = read_bytes(b"m,n,k,layout\n2,3,4,NT\n");
-    assert_eq!(read.unwrap()[0].problem, tilewright_kernels::Problem::new(2, 3, 4));
-    assert!(warnings[0].contains("ignored the layout NT"), "{warnings:?}");
+fn two_betas_are_refused() {
     let error = read_bytes(b"m,n,k,beta,accumulate\n2,3,4,0,1\n").0.unwrap_err().to_string();
     assert!(error.ends_with("accumulate is a beta of 1, but beta is 0"), "{error}");
 }
@@ -142,7 +139,7 @@ fn mistakes_are_named_with_their_line() {
         ("m,n,k\n1,024,2,3\n", "w.csv, line 2: the row has 4 cells, but the header has 3"),
         ("m,n,k,name\n1,2,3,\"a\n4,5,6,b\n", "w.csv, line 2: a quote is never closed"),
         ("m,n,k,dtype\n1,2,3,c64\n", r#"w.csv, line 2: column dtype: unknown type "c64""#),
-        ("m,n,k,weight\n1,2,3,nan\n", "w.csv, line 2: column weight: expected a number above 0"),
+        ("m,n,k,weight\n1,2,3,inf\n", "w.csv, line 2: column weight: expected a number above 0"),
         ("m,n,k,lda\n1,2,3,2\n", "w.csv, line 2: lda is 2, but a stored row has 3 elements"),
     ];
     for (text, start) in cases {

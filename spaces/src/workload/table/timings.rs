@@ -7,7 +7,7 @@ use std::{fs::File, io::Read, path::Path};
 use super::{
     Cause, Cell, Place, Record, Warning, WorkloadError,
     header::{DELIMITERS, candidate_lines},
-    records, text_of,
+    records, whole_text,
 };
 
 /// The titles of a column of times, with the seconds in its unit.
@@ -17,9 +17,6 @@ const UNITS: [(&[&str], f64); 4] = [
     (&["us", "µs", "μs", "microseconds"], 1e-6),
     (&["ns", "nanoseconds"], 1e-9),
 ];
-
-/// What people write where a library has no time.
-const NO_TIME: [&str; 5] = ["", "-", "n/a", "na", "#n/a"];
 
 /// What one library took for one problem.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,7 +62,7 @@ fn read(
     library: &str,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<OutsideTime>, WorkloadError> {
-    let text = text_of(input).map_err(|cause| place.error(cause))?;
+    let text = whole_text(input).map_err(|cause| place.error(cause))?;
     let found = candidate_lines(&text).find_map(|(line, number, body)| {
         let layout =
             DELIMITERS.iter().find_map(|&delimiter| TimingColumns::parse(line, delimiter))?;
@@ -121,11 +118,12 @@ impl TimingColumns {
             return Err(Cause::LongRow { cells: record.len(), columns: self.titles.len() });
         }
         let (at, unit) = self.times[0];
-        if NO_TIME.iter().any(|word| word.eq_ignore_ascii_case(record.cell(at))) {
+        let time = Cell { text: record.cell(at), delimiter: self.delimiter };
+        if time.is_missing() {
             return Ok(None);
         }
-        let time = Cell { text: record.cell(at), delimiter: self.delimiter }.positive();
-        let seconds = unit * time.map_err(|cause| Cause::Cell("time", cause.into()))?;
+        let seconds =
+            unit * time.positive().map_err(|cause| Cause::Cell("time".into(), cause.into()))?;
         let named = self.library.map(|at| record.cell(at)).filter(|name| !name.is_empty());
         Ok(Some(OutsideTime::new(record.cell(self.name), named.unwrap_or(library), seconds)))
     }

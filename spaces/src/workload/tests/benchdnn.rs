@@ -22,9 +22,9 @@ fn broadcasts_become_rows_shared_operands_or_calls() {
 
 #[test]
 fn options_are_named_and_mistakes_have_their_line() {
-    let (_, warnings) = read("--dt=u8:s8:f32 \\\n2x3:3x4\n0x3:3x4").unwrap();
+    let (_, warnings) = read("--mode=P \\\n2x3:3x4\n0x3:3x4").unwrap();
     let skipped = "w, line 3: skipped an empty product (once)";
-    assert_eq!(warnings, ["w, line 1: ignored the option --dt=u8:s8:f32 (once)", skipped]);
+    assert_eq!(warnings, ["w, line 1: ignored the option --mode=P (once)", skipped]);
     assert!(refusal("2x3:3x4\n\n2x3:4x5").starts_with("w, line 3: expected sizes that agree"));
     assert!(refusal("2x3:3x4\n2x3").starts_with("w, line 2: expected [Bx]MxK:[Bx]KxN"));
 }
@@ -57,16 +57,16 @@ fn the_output_and_the_padding_follow_from_each_other() {
 
 #[test]
 fn other_operations_are_not_taken_for_convolutions() {
-    for descriptor in ["mb8ic256ih6iw6oc1000n\"kh3\"", "mb1ic8ih8oh4kh2sh2"] {
-        assert!(refusal(descriptor).contains("no header"), "{descriptor}");
-        assert!(refusal(&format!("ic3ih8oc4kh3\n{descriptor}")).starts_with("w, line 2: expected"));
-    }
+    assert_eq!(problems("mb8ic256ih6oc1000n\"kh3\""), ["1: 8x1000x9216 f32 trans_b"]);
+    let pooling = "mb1ic8ih8oh4kh2sh2";
+    assert!(refusal(pooling).contains("its format is not known"));
+    assert!(refusal(&format!("ic3ih8oc4kh3\n{pooling}")).starts_with("w, line 2: expected"));
     for wrong in ["ic3ih8oc4kh3zz1", "ic3oc4kh3", "ic3ih8oc4kh3kw3", "ic3ih8oc4kh3sh0"] {
         assert!(refusal(wrong).starts_with("w, line 1: expected a convolution"), "{wrong}");
     }
     let text = "--deconv ic3ih8oc4kh3\n--conv ic3id8oc4kd3\ng2ic3ih8oc4kh3 ic3ih8oc4kh1";
     let expected = [
-        "w, line 1: skipped a deconvolution (once)",
+        "w, line 1: skipped a problem of the driver --deconv (once)",
         "w, line 2: skipped a 3-D convolution (once)",
         "w, line 3: skipped a convolution, since groups is 2, which does not divide the 3 channels (once)",
     ];

@@ -64,11 +64,18 @@ fn an_operand_keeps_its_own_layout() {
     let with = |tag, post_ops| read(record([tag; 2], post_ops, SIZES)).unwrap();
     let (found, _) = with("acdb", "binary_add:f32:15:abcd+eltwise_relu+sum+binary_mul:f32:12:abcd");
     assert_eq!(found, [format!("{PLAIN} add_t+relu+add+scale_m")]);
-    for post_op in ["binary_mul:f32:15:abcd", "binary_add:f32:3:abcd", "binary_add:s8:2", "sum:2"] {
+    for post_op in ["binary_mul:f32:15:abcd", "binary_add:f32:0", "binary_add:s8:2", "sum:2"] {
         let (found, warnings) = with("abcd", post_op);
         assert_eq!(found, [format!("{PLAIN} layout=nchw")]);
         assert!(warnings[0].contains("left out the post-op"), "{post_op}");
     }
+}
+
+#[test]
+fn an_operand_that_no_step_broadcasts_makes_each_image_a_call() {
+    let with = |post_op| problems(&record(["acdb"; 2], post_op, SIZES)).remove(0);
+    assert_eq!(with("binary_add:f32:14:acdb"), "2: conv 4x8x9 filters=6 kernel=3 add");
+    assert_eq!(with("binary_mul:f32:3:abcd"), "2: conv 4x8x9 filters=6 kernel=3 scale_n");
 }
 
 #[test]

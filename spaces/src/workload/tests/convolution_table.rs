@@ -73,8 +73,8 @@ fn a_cell_of_the_other_operation_may_only_restate_what_holds() {
 fn notes_beside_products_stay_notes() {
     let (found, warnings) = read("op,m,n,k,stride,stride,kernel\nconv,1,2,3,2,2,avx").unwrap();
     assert_eq!((found, warnings.len()), (vec!["1: 1x2x3 f32".into()], 4));
-    assert_eq!(warnings[0], "w, line 1: ignored column \"op\"");
-    assert!(warnings[3].ends_with("needs all of channels, height, width, filters and kernel"));
+    assert_eq!(warnings[3], "w, line 2: ignored column \"op\"");
+    assert!(warnings[2].ends_with("needs all of channels, height, width, filters and kernel"));
     let (found, warnings) = read(table("m,n,k", "42,6,36")).unwrap();
     assert_eq!(found, ["1: 42x6x36 f32"]);
     assert!(warnings[0].contains("ignored the cells of a convolution"));
@@ -146,7 +146,7 @@ fn a_framework_s_titles_and_pads_read_and_one_side_of_a_window_is_refused() {
 
 #[test]
 fn a_table_of_products_ignores_a_framework_s_titles() {
-    let text = "m,n,k,batch_size,data_format,stride_h\n2,3,4,8,nchw,2\n";
+    let text = "m,n,k,padding,data_format,stride_h\n2,3,4,8,nchw,2\n";
     let mut warnings = 0;
     let items = format::read(text.as_bytes(), &Place::whole("w"), &mut |_| warnings += 1).unwrap();
     assert_eq!((items[0].problem.to_string().as_str(), warnings), ("2x3x4 f32", 3));

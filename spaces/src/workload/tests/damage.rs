@@ -4,7 +4,10 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::*;
 
-const SAMPLES: [&str; 8] = [
+const SAMPLES: [&str; 11] = [
+    benchdnn_options::SAMPLE,
+    mlir_text::MEMREFS,
+    other_tables::SAMPLE,
     benchdnn::SAMPLE,
     benchdnn::CONVOLUTIONS,
     convolution_log::SAMPLE,
@@ -31,7 +34,7 @@ fn damage_gives_an_error_or_valid_problems() {
     let insertions =
         ["", "0", "1", "x", "x1", ",", ":", "(", "é", "\n", "\"", "18446744073709551615"];
     let mut rng = StdRng::seed_from_u64(0);
-    for sample in SAMPLES.iter().cycle().take(7000) {
+    for sample in SAMPLES.iter().cycle().take(8800) {
         let mut bytes = sample.as_bytes().to_vec();
         for _ in 0..rng.random_range(1..4) {
             let start = rng.random_range(0..bytes.len());

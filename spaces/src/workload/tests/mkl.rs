@@ -49,3 +49,51 @@ fn a_log_may_outgrow_a_table_but_not_in_variety() {
         "w, line 100001: a workload may have at most 100000 distinct rows or calls"
     );
 }
+
+#[test]
+fn a_batch_that_shares_b_is_more_rows() {
+    assert_eq!(
+        call("SGEMM_BATCH_STRIDED(N,N,16,8,32,@,@,16,0,@,32,256,@,@,16,128,4)"),
+        ["1: 32x16x32 f32"]
+    );
+    assert_eq!(call("DGEMV_BATCH_STRIDED(N,5,6,@,@,5,0,@,1,6,@,@,1,5,3)"), ["1: 3x5x6 f64"]);
+}
+
+#[test]
+fn each_group_of_a_batch_is_a_problem() {
+    assert_eq!(call("SGEMM_BATCH(N,N,6,5,7,@,@,6,@,7,@,@,6,1,3)"), ["1: 3x5x6x7 f32"]);
+    assert_eq!(call("SGEMV_BATCH(N,5,6,@,@,5,@,1,@,@,1,1,3)"), ["1: 3x1x5x6 f32"]);
+    let groups =
+        "SGEMM_BATCH({N,T},{N,N},{5,8},{6,9},{7,10},@,@,{5,10},@,{7,10},@,@,{5,8},2,{3,4})";
+    assert_eq!(call(groups), ["1: 3x6x5x7 f32", "1: 4x9x8x10 f32 trans_b"]);
+    let (problems, warnings) =
+        read(format!("MKL_VERBOSE {}", groups.replace('}', ",...}"))).unwrap();
+    assert!(
+        problems.len() == 2 && warnings[0].contains("the groups of SGEMM_BATCH that the log omits")
+    );
+}
+
+#[test]
+fn packed_weights_integers_and_strided_results_are_products_too() {
+    assert_eq!(call("SGEMM_COMPUTE(P,N,6,5,7,@,7,@,7,@,@,6)"), ["1: 5x6x7 f32 const_b"]);
+    assert_eq!(call("SGEMV(T,6,5,@,@,6,@,1,@,@,2)"), ["1: 5x1x6 f32 ldc=2"]);
+    let (problems, warnings) =
+        read("MKL_VERBOSE GEMM_S8U8S32(N,N,C,6,5,7,@,@,6,@,@,7,@,@,@,6,@)").unwrap();
+    assert!(problems == ["1: 5x6x7 u8 b_dtype=i8"] && warnings[0].contains("left out the offsets"));
+}
+
+#[test]
+fn a_call_that_is_skipped_has_its_reason() {
+    for (record, reason) in [
+        ("SGEMM(N,N,0,6,1,0x1,(nil),5,0x1,1,0x1,(nil),5) 1us", "an empty product"),
+        ("SGEMM(N,N,5,6,1,0x1,0x1,5,0x1,1,0x1,0x1,5) 1us GPU0", "SGEMM on a GPU"),
+        (
+            "SGEMM_BATCH(N,N,0x1,0x1,0x1,0x1,0x1,0x 2.05ms CNR:OFF",
+            "SGEMM_BATCH, whose sizes the log lacks",
+        ),
+        ("SGEMV(T,6,5,0x1,0x1,6,0x1,-1,0x1,0x1,1) 1us", "SGEMV with a reversed vector"),
+    ] {
+        let (_, warnings) = read(format!("MKL_VERBOSE {record}\n{SAMPLE}")).unwrap();
+        assert_eq!(warnings[0], format!("w, line 1: skipped {reason} (once)"));
+    }
+}

@@ -1,15 +1,21 @@
 //! Each format through the one entry that tells them apart.
 
 mod benchdnn;
+mod benchdnn_options;
 mod built_in;
 mod convolution_log;
 mod convolution_table;
 mod damage;
 mod mkl;
 mod mlir;
+mod mlir_contractions;
 mod mlir_convolutions;
+mod mlir_dataflow;
 mod mlir_epilogues;
+mod mlir_text;
 mod onednn;
+mod onednn_attributes;
+mod other_tables;
 
 use super::*;
 

@@ -61,10 +61,10 @@ fn post_ops_become_an_epilogue_or_are_named() {
     assert_eq!(gated, (vec!["1: 2x4x3 f32 silu+mul+gelu_tanh".into()], vec![]));
     let (problems, warnings) = with("attr-post-ops:eltwise_swish:1.702");
     assert_eq!(problems, ["1: 2x4x3 f32"]);
-    assert_eq!(warnings, ["w, line 1: left out the post-op eltwise_swish (once)"]);
+    assert_eq!(warnings, ["w, line 1: left out the post-op eltwise_swish:1.702 (once)"]);
     let (problems, warnings) = with("attr-post-ops:eltwise_relu:0.1+eltwise_gelu_erf");
     assert_eq!(problems, ["1: 2x4x3 f32 gelu"]);
-    assert_eq!(warnings, ["w, line 1: left out the post-op eltwise_relu (once)"]);
+    assert_eq!(warnings, ["w, line 1: left out the post-op eltwise_relu:0.1 (once)"]);
 }
 
 #[test]

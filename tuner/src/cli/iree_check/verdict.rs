@@ -108,7 +108,7 @@ impl Outcome<'_> {
     }
 }
 
-const UNMATCHED: &str = "no kernel has its epilogue, or it has unusual attributes or broadcasts";
+const UNMATCHED: &str = "it is no named operation, no kernel has its epilogue, or it has unusual attributes or broadcasts";
 const UNMATCHED_CONVOLUTION: &str = "no kernel has its epilogue, or it has unusual attributes";
 
 impl Verdict {

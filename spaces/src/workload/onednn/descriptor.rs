@@ -8,16 +8,16 @@ use std::collections::HashMap;
 
 use tilewright_kernels::{Convolution, ImageLayout, Problem, Size};
 
-use super::findings::Skip;
+use crate::workload::{findings::Skip, strided::Extent};
 
-const DEFAULT_BATCH: i64 = 2;
+pub(super) const DEFAULT_BATCH: u32 = 2;
 
 const CROPPED: &str = "a convolution with a negative size or padding";
 
 /// The first letters of the keys of an axis. The second is the axis: `d`, `h` or `w`.
 const AXIS_KEYS: [char; 6] = ['i', 'o', 'k', 's', 'd', 'p'];
 
-pub(super) struct Descriptor {
+pub(in crate::workload) struct Descriptor {
     batch: i64,
     groups: i64,
     channels: i64,
@@ -38,17 +38,8 @@ struct Axis {
     pad: i64,
 }
 
-/// Whether the text was meant as a descriptor, even a wrong one. That of an inner product has no
-/// kernel, and that of a pooling no `oc`.
-pub(super) fn resembles(text: &str) -> bool {
-    let has =
-        |keys: &[&str]| pairs(text).any(|(key, value)| keys.contains(&key) && value.is_some());
-    let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    is_word && has(&["ic"]) && has(&["oc"]) && has(&["kd", "kh", "kw"])
-}
-
 /// Each key, with its number if it has one.
-fn pairs(mut text: &str) -> impl Iterator<Item = (&str, Option<i32>)> {
+pub(super) fn pairs(mut text: &str) -> impl Iterator<Item = (&str, Option<i32>)> {
     let is_numeric = |c: char| c.is_ascii_digit() || c == '-';
     std::iter::from_fn(move || {
         let start = Some(text.trim_start_matches('_')).filter(|rest| !rest.is_empty())?;
@@ -71,7 +62,7 @@ impl Descriptor {
                 },
             );
         let descriptor = Self {
-            batch: take("mb").unwrap_or(DEFAULT_BATCH),
+            batch: take("mb").unwrap_or(DEFAULT_BATCH.into()),
             groups: take("g").unwrap_or(1),
             channels: take("ic")?,
             filters: take("oc")?,
@@ -81,13 +72,14 @@ impl Descriptor {
     }
 
     /// The sizes of the input and of the output, in oneDNN's order: the batch, the channels, and
-    /// each axis that is given.
-    pub fn image_sizes(&self) -> [Vec<i64>; 2] {
-        let axes = || self.axes.iter().flatten();
-        [
-            [self.batch, self.channels].into_iter().chain(axes().map(|it| it.input)).collect(),
-            [self.batch, self.filters].into_iter().chain(axes().map(|it| it.output)).collect(),
-        ]
+    /// the height, unless there is none, and the width.
+    pub fn image_sizes(&self) -> [Vec<Extent>; 2] {
+        let sizes = |channels: i64, side: fn(Axis) -> i64| {
+            let axes = self.plane().into_iter().skip(usize::from(self.axes[1].is_none()));
+            let sizes = [self.batch, channels].into_iter().chain(axes.map(side));
+            sizes.map(|size| size.unsigned_abs().into()).collect()
+        };
+        [sizes(self.channels, |it| it.input), sizes(self.filters, |it| it.output)]
     }
 
     pub fn check_rank(&self) -> Result<(), Skip> {

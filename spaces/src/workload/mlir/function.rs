@@ -1,0 +1,159 @@
+//! Finds the costly operations of one function, with their epilogues.
+
+use tilewright_kernels::Epilogue;
+
+use super::{
+    contraction,
+    control::ControlFlow,
+    convolution,
+    fusion::Fuser,
+    graph::{Graph, ValueId},
+    lexer::{self, names},
+    reading::{Kind, Reading},
+    spellings::FUSED_STEP_LIMIT,
+    statement::Statement,
+    values::{Globals, ValueFacts},
+};
+use crate::workload::{
+    Cause,
+    findings::{Skip, Translation},
+};
+
+/// Parts of the names of costly operations that cannot be tuned. A user is warned of those.
+const UNTUNABLE: [&str; 8] =
+    ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
+
+/// Dialects that must be lowered to linalg first.
+const HIGHER_DIALECTS: [&str; 3] = ["torch", "stablehlo", "tosa"];
+
+/// What a function has. Each finding comes with its line.
+#[derive(Default)]
+pub(super) struct Function {
+    pub name: String,
+    pub operations: Vec<(usize, Result<Translation, Skip>)>,
+    pub remarks: Vec<(usize, String)>,
+    /// Each function that it calls, and whether it does so in a loop.
+    pub callees: Vec<(String, bool)>,
+}
+
+impl Function {
+    /// An error comes with its line.
+    pub fn read(
+        name: String,
+        statements: &[Statement],
+        globals: &Globals,
+    ) -> Result<Self, (usize, Cause)> {
+        let (mut function, flow) = (Self { name, ..Self::default() }, ControlFlow::new(statements));
+        let (mut values, mut graph) = (ValueFacts::new(globals, &flow), Graph::default());
+        let mut found = Vec::new();
+        for (statement, &is_in_loop) in statements.iter().zip(&flow.is_in_loop) {
+            let line = statement.line;
+            function.survey(statement, is_in_loop);
+            values.enter(statement);
+            let reading = read(statement, &values, &mut graph).map_err(|cause| (line, cause))?;
+            let result = graph.record(statement);
+            values.record(statement);
+            found.extend(reading.map(|reading| (line, is_in_loop, result, reading)));
+        }
+        let mut fuser = Fuser::new(&graph);
+        for (line, is_in_loop, result, reading) in found {
+            let outcome = reading.map(|(kind, mut translation)| {
+                result.inspect(|&it| fuse(&kind, &mut translation, it, (&graph, &mut fuser)));
+                if is_in_loop {
+                    count_once(&mut translation, "a loop");
+                }
+                translation
+            });
+            function.operations.push((line, outcome));
+        }
+        Ok(function)
+    }
+
+    pub fn has_problems(&self) -> bool {
+        self.operations.iter().any(|(_, outcome)| outcome.is_ok())
+    }
+
+    /// Notes its calls, and what it cannot be read for.
+    fn survey(&mut self, statement: &Statement, is_in_loop: bool) {
+        let (name, line) = (statement.operation(), statement.line);
+        if let Some(dialect) = HIGHER_DIALECTS.iter().find(|it| name.split('.').next() == Some(it))
+        {
+            let advice = "`iree-compile --compile-to=input` turns it into linalg";
+            self.remarks.push((line, format!("cannot read the {dialect} dialect; {advice}")));
+        }
+        if ["call", ".dispatch"].iter().any(|end| name.ends_with(end)) {
+            let callee = names(statement.rest().split('(').next().unwrap_or_default(), '@').last();
+            self.callees.extend(callee.map(|it| (it.to_owned(), is_in_loop)));
+        }
+    }
+}
+
+/// Notes that the weight may be too low, since the operation stands in this place.
+pub(super) fn count_once(translation: &mut Translation, place: &str) {
+    let what = if translation.problem.conv.is_some() { "convolution" } else { "product" };
+    translation.note(format!("counted one call for a {what} in {place}"));
+}
+
+/// `None` unless it is a costly operation.
+fn read(
+    statement: &Statement,
+    values: &ValueFacts,
+    graph: &mut Graph,
+) -> Result<Option<Reading>, Cause> {
+    if statement.is_generic() {
+        return Ok(untunable(statement).map(Err));
+    }
+    let product = contraction::read(statement, values)?;
+    let convolution = convolution::read(statement, values, graph)?;
+    Ok(product.or(convolution).or_else(|| untunable(statement).map(Err)))
+}
+
+/// A convolution gets its epilogue. A product only notes it, since released programs rely on the
+/// signatures of its kernel.
+fn fuse(
+    kind: &Kind,
+    translation: &mut Translation,
+    result: ValueId,
+    (graph, fuser): (&Graph, &mut Fuser),
+) {
+    match *kind {
+        Kind::Product(columns) => {
+            translation.followed_by = Epilogue(fuser.steps(result, columns, FUSED_STEP_LIMIT))
+        }
+        Kind::Convolution(named) => {
+            convolution::fuse(named, &mut translation.problem, result, (graph, fuser))
+        }
+        Kind::Unfused => {}
+    }
+}
+
+fn is_costly(name: &str) -> bool {
+    UNTUNABLE.iter().any(|part| name.contains(part)) && !name.contains("conver")
+        || name.ends_with(".mm")
+        || name.ends_with(".bmm")
+}
+
+fn untunable(statement: &Statement) -> Option<Skip> {
+    let (name, text) = (statement.operation(), &statement.text);
+    let is_linalg = name.starts_with("linalg.");
+    let is_contraction = name == "linalg.generic" && text.contains("reduction");
+    let multiplies = || {
+        (text.contains("arith.mul") || text.contains("math.fma"))
+            && statement.operands("ins").is_some_and(|inputs| inputs.len() > 1)
+    };
+    let later = || {
+        text.split(" linalg.")
+            .skip(1 + usize::from(is_linalg))
+            .map(lexer::name)
+            .find(|it| is_costly(it))
+    };
+    if statement.is_generic() && is_linalg && (is_contraction || is_costly(name)) {
+        Some(Skip(format!("{name} in the generic form; `mlir-opt FILE` prints the usual one")))
+    } else if is_contraction && multiplies() {
+        Some(Skip::new("a linalg.generic that does more than multiply two inputs and add"))
+    } else if is_costly(name) {
+        Some(Skip::new(name))
+    } else {
+        later().map(|name| Skip(format!("linalg.{name}, which does not start its line")))
+    }
+}
