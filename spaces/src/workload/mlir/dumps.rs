@@ -23,7 +23,7 @@ pub(super) struct Functions {
 
 /// Whether the line stands above a dump.
 pub(super) fn is_header(line: &str) -> bool {
-    line.trim_start().starts_with(['/', '*']) && line.contains(" IR Dump ")
+    ["// IR Dump ", "*** IR Dump "].iter().any(|start| line.contains(start))
 }
 
 impl Functions {

@@ -33,7 +33,13 @@ impl Attributes {
         let name = name.trim_start_matches("attr-").replace('_', "-");
         // Within quotes, `_` joined the entries of all attributes but the post-ops.
         let joiner = if value.starts_with('\'') && name != "post-ops" { '_' } else { ';' };
-        let entries = value.trim_matches(['\'', '"', ';']).split(['+', joiner]);
+        // The `+` of an exponent, as in `3.4e+38`, joins nothing.
+        let (mut earlier, mut last) = (' ', ' ');
+        let entries = value.trim_matches(['\'', '"', ';']).split(|c| {
+            let is_sign = last == 'e' && earlier.is_ascii_digit();
+            (earlier, last) = (last, c);
+            c == joiner || c == '+' && !is_sign
+        });
         self.0.extend(entries.map(|entry| (name.clone(), entry.trim_matches('\'').to_owned())));
     }
 
@@ -50,7 +56,7 @@ impl Attributes {
     }
 }
 
-/// A mask, or one of benchdnn's policies for an operand that is not the weights.
+/// A mask, or one of benchdnn's policies as it applies to a post-op's operand.
 pub(super) fn mask(text: &str) -> Option<u32> {
     match text {
         "common" | "host_scalar" => Some(0),

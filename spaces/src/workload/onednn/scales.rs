@@ -73,7 +73,8 @@ impl<'a> Scales<'a> {
 fn matrix_mask(argument: Argument, text: &str, shape: &Shape) -> Option<u32> {
     let columns = 1 << shape.columns();
     match (argument, text) {
-        (Argument::Wei | Argument::Output, "per_oc") => Some(columns),
+        (_, "per_oc") => Some(columns),
+        (_, "per_dim_1") if matches!(shape, Shape::Matmul(_)) => Some(columns),
         (Argument::Src | Argument::Wei, "per_ocic") => Some(columns | columns >> 1),
         (Argument::Wei, _) if !matches!(shape, Shape::Matmul(_)) => {
             attributes::mask(text).map(|mask| (mask & 1) << 1 | u32::from(mask > 1))

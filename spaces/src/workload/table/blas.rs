@@ -32,14 +32,19 @@ pub(super) fn is_doubtful(problem: &Problem) -> bool {
     is_dense_if_column_major(problem) == Some(true)
 }
 
-/// An error or a warning for a row that states no layout. `is_blas_table` says that its titles or its
-/// transpositions are spelt as BLAS has them.
-pub(super) fn check(problem: &Problem, is_blas_table: bool) -> Result<Option<String>, Cause> {
-    let Some(is_dense) = is_dense_if_column_major(problem) else { return Ok(None) };
-    match problem.clone().normalized() {
-        Err(error) => Err(Cause::OnlyColumnMajor(error, ADVICE)),
-        Ok(_) if is_dense && is_blas_table => Err(Cause::LooksColumnMajor(ADVICE)),
-        Ok(_) => Ok((is_dense || is_blas_table)
-            .then(|| format!("read as row-major, though it may be a column-major call; {ADVICE}"))),
+/// Checks a row that states no layout. `is_blas_table` says that its titles or its transpositions
+/// are spelt as BLAS has them.
+pub(super) fn check(
+    problem: &Problem,
+    is_blas_table: bool,
+    warn: &mut dyn FnMut(&str),
+) -> Result<(), Cause> {
+    let Some(is_dense) = is_dense_if_column_major(problem) else { return Ok(()) };
+    problem.clone().normalized().map_err(|error| Cause::OnlyColumnMajor(error, ADVICE))?;
+    if is_dense && is_blas_table {
+        return Err(Cause::LooksColumnMajor(ADVICE));
+    } else if is_dense || is_blas_table {
+        warn(&format!("read as row-major, though it may be a column-major call; {ADVICE}"));
     }
+    Ok(())
 }

@@ -5,8 +5,7 @@ use tilewright_kernels::{Epilogue, Problem, Step};
 
 use super::{Cause, Cell, Column};
 
-/// In the order in which they are read.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Foreign {
     /// A type, a routine such as `dgemm`, or just a note.
     Kind,
@@ -53,7 +52,11 @@ impl Foreign {
                 cell.transposes().ok().map(|it| [problem.trans_a, problem.trans_b] = it)
             }
             Self::Order => cell.is_column_major().ok().map(drop),
-            Self::Bias => cell.flag().ok().map(|it| steps.extend(it.then_some(Step::Bias))),
+            Self::Bias => cell.flag().ok().map(|has_bias| {
+                if has_bias && !steps.contains(&Step::Bias) {
+                    steps.insert(0, Step::Bias);
+                }
+            }),
             Self::Activation if !["linear", "identity"].contains(&&*cell.text.to_lowercase()) => {
                 cell.text.parse().ok().map(|Epilogue(own)| steps.extend(own))
             }

@@ -37,7 +37,10 @@ pub(super) struct Header {
     titles: Record,
     /// The known columns with their positions, in the order in which they are to be read.
     columns: Vec<(Column, usize)>,
+    /// The foreign ones, from left to right.
     foreign: Vec<(Foreign, usize)>,
+    /// A title of a transposition is spelt as BLAS has it, and not as we do.
+    pub has_blas_titles: bool,
 }
 
 impl Header {
@@ -58,10 +61,7 @@ impl Header {
                         .map_err(|cause| place.at(number).error(cause))?;
                     return Ok((header, body));
                 }
-                let has_size = header.columns.iter().any(|(column, _)| column.is_required());
-                if has_size
-                    && header.columns.len() > nearest.as_ref().map_or(1, |it| it.columns.len())
-                {
+                if header.likeness() > nearest.as_ref().map_or(1, Self::likeness) {
                     nearest = Some(header);
                 }
             }
@@ -80,14 +80,11 @@ impl Header {
             return None;
         }
         let overridden = titles::overridden(titles.cells());
-        let known = titles
-            .cells()
-            .zip(0..)
-            .filter(|(t, _)| !overridden.iter().any(|it| it.eq_ignore_ascii_case(t)))
-            .filter_map(|(t, at)| Some((Column::titled(t)?, at)));
-        let mut columns: Vec<_> = known.collect();
+        let read = |title: &str| !overridden.iter().any(|it| it.eq_ignore_ascii_case(title));
+        let known = |(title, at)| Some((Column::titled(title).filter(|_| read(title))?, at));
+        let mut columns = Vec::from_iter(titles.cells().zip(0..).filter_map(known));
         columns.sort();
-        Some(Self { line, delimiter, titles, columns, foreign: Vec::new() })
+        Some(Self { line, delimiter, titles, columns, foreign: Vec::new(), has_blas_titles: false })
     }
 
     /// Decides which titles are read, and as what.
@@ -97,15 +94,17 @@ impl Header {
             has_convolutions || it.serves_products_as(titles.cell(at))
         };
         self.columns.retain(serves);
-        let is_own = |at| Column::named(titles.cell(at)).is_some();
-        let own = BTreeSet::from_iter(self.columns.iter().filter(|it| is_own(it.1)).map(|it| it.0));
-        self.columns.retain(|&(it, at)| is_own(at) || !own.contains(&it) || !it.serves_products());
+        let is_own = |&(it, at): &(Column, usize)| it.is_named(titles.cell(at));
+        let own = BTreeSet::from_iter(self.columns.iter().filter(|it| is_own(it)).map(|it| it.0));
+        self.columns.retain(|it| is_own(it) || !own.contains(&it.0) || !it.0.serves_products());
 
         let foreign = self.unread().filter_map(|(title, at)| Some((Foreign::titled(title)?, at)));
-        let mut foreign =
-            Vec::from_iter(foreign.filter(|(it, _)| it.column().is_none_or(|it| !self.has(it))));
-        foreign.sort();
-        Self { foreign, ..self }
+        let is_needed = |(it, _): &(Foreign, usize)| it.column().is_none_or(|it| !self.has(it));
+        let foreign = foreign.filter(is_needed).collect();
+        let is_blas =
+            |title: &str| ["transa", "transb"].iter().any(|it| title.eq_ignore_ascii_case(it));
+        let has_blas_titles = self.titles.cells().any(is_blas);
+        Self { foreign, has_blas_titles, ..self }
     }
 
     /// The titles that mean nothing here, with their positions.
@@ -116,13 +115,6 @@ impl Header {
             .cells()
             .zip(0..)
             .filter(move |(title, at)| !title.is_empty() && !read.contains(at))
-    }
-
-    /// Whether a title of a transposition is spelt as BLAS has it, and not as we do.
-    pub fn has_blas_titles(&self) -> bool {
-        self.titles
-            .cells()
-            .any(|title| ["transa", "transb"].iter().any(|it| title.eq_ignore_ascii_case(it)))
     }
 
     pub fn has(&self, column: Column) -> bool {
@@ -137,6 +129,15 @@ impl Header {
     pub fn check_admits(&self, operation: Operation) -> Result<(), Cause> {
         let missing = operation.required().iter().find(|&&column| !self.has(column));
         missing.map_or(Ok(()), |it| Err(Cause::MissingColumn(it.into(), operation.required_text())))
+    }
+
+    /// How much an incomplete header looks like one: its known titles, if a size is among them.
+    fn likeness(&self) -> usize {
+        if self.columns.iter().any(|(column, _)| column.is_required()) {
+            self.columns.len()
+        } else {
+            0
+        }
     }
 
     /// What an incomplete header was probably meant for.
@@ -211,6 +212,9 @@ impl Header {
         &'a self,
         record: &'a Record,
     ) -> impl Iterator<Item = (Foreign, &'a str, &'a str)> {
-        self.foreign.iter().map(|&(it, at)| (it, self.titles.cell(at), record.cell(at)))
+        self.foreign
+            .iter()
+            .take_while(|it| it.1 < record.len())
+            .map(|&(it, at)| (it, self.titles.cell(at), record.cell(at)))
     }
 }

@@ -22,9 +22,9 @@ impl Record {
         self.0.len()
     }
 
-    /// Whether it has no text, or is a rule such as Markdown has under its header.
+    /// Whether it has no text, or is a rule or a fence such as Markdown has.
     pub fn is_empty(&self) -> bool {
-        self.cells().all(|cell| cell.chars().all(|c| "-=+:| ".contains(c)))
+        self.cells().all(|cell| cell.chars().all(|c| "-=+:|` ".contains(c)))
     }
 
     pub fn is_comment(&self) -> bool {

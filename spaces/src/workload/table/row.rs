@@ -8,37 +8,34 @@ use super::{
 use crate::workload::layout;
 
 pub(super) struct Row<'a> {
-    pub header: &'a Header,
+    header: &'a Header,
     pub record: &'a Record,
+    /// The cells of our columns that are not empty.
+    filled: Vec<(Column, Cell<'a>)>,
+    /// The same for foreign columns, each with its title.
+    foreign: Vec<(Foreign, &'a str, Cell<'a>)>,
 }
 
-impl Row<'_> {
-    /// The cell in each known column.
-    pub fn cells(&self) -> impl Iterator<Item = (Column, Cell<'_>)> {
-        let cell = |text| Cell { text, delimiter: self.header.delimiter };
-        self.header.cells(self.record).map(move |(column, text)| (column, cell(text)))
+impl<'a> Row<'a> {
+    pub fn new(header: &'a Header, record: &'a Record) -> Self {
+        let cell = |text| Cell { text, delimiter: header.delimiter };
+        let is_filled = |(column, cell): &(Column, Cell)| match column {
+            // Only what a dataframe writes counts as no name.
+            Column::Name => !["", "NA", "NaN", "<NA>"].contains(&cell.text),
+            _ => !cell.is_missing(),
+        };
+        let filled = header.cells(record).map(|(column, text)| (column, cell(text)));
+        let foreign = header.foreign_cells(record).map(|(it, title, text)| (it, title, cell(text)));
+        let foreign = foreign.filter(|(.., cell)| !cell.is_missing()).collect();
+        Self { header, record, filled: filled.filter(is_filled).collect(), foreign }
     }
 
-    fn filled(&self) -> impl Iterator<Item = (Column, Cell<'_>)> {
-        // Only what a dataframe writes counts as no name.
-        let is_name = |cell: &Cell| !["", "NA", "NaN", "<NA>"].contains(&cell.text);
-        self.cells().filter(
-            move |(it, cell)| if *it == Column::Name { is_name(cell) } else { !cell.is_missing() },
-        )
+    pub fn filled(&self) -> impl Iterator<Item = (Column, Cell<'a>)> {
+        self.filled.iter().copied()
     }
 
-    fn cell(&self, column: Column) -> Option<Cell<'_>> {
+    fn cell(&self, column: Column) -> Option<Cell<'a>> {
         self.filled().find(|&(known, _)| known == column).map(|(_, cell)| cell)
-    }
-
-    /// The cells of foreign columns that are filled, each with its title.
-    fn foreign(&self) -> impl Iterator<Item = (Foreign, &str, Cell<'_>)> {
-        let cell = |text| Cell { text, delimiter: self.header.delimiter };
-        let cells = self
-            .header
-            .foreign_cells(self.record)
-            .map(move |(it, title, text)| (it, title, cell(text)));
-        cells.filter(|(.., cell)| !cell.is_missing())
     }
 
     pub fn has_sizes(&self) -> bool {
@@ -81,23 +78,20 @@ impl Row<'_> {
 
     fn product(&self, warn: &mut dyn FnMut(&str)) -> Result<Item, Cause> {
         let mut row = self.read(Problem::new(1, 1, 1), |_| true, warn)?;
-        match self.is_column_major(&mut row.problem).map_err(|it| in_column(Column::Layout, it))? {
-            Some(true) => {
-                row.problem =
-                    layout::row_major(&row.problem).map_err(|it| in_column(Column::Layout, it))?
-            }
+        let in_layout = |cause| in_column(Column::Layout, cause);
+        match self.read_layout(&mut row.problem).map_err(in_layout)? {
+            Some(true) => row.problem = layout::row_major(&row.problem).map_err(in_layout)?,
             Some(false) => {}
-            None => blas::check(&row.problem, self.is_spelt_as_blas())?
-                .into_iter()
-                .for_each(|it| warn(&it)),
+            None => blas::check(&row.problem, self.is_spelt_as_blas(), warn)?,
         }
         Ok(row)
     }
 
-    /// `None` if the row does not say. Benchmarks also give their transpositions the title `layout`.
-    fn is_column_major(&self, problem: &mut Problem) -> Result<Option<bool>, Cause> {
+    /// Whether the row is column-major, if it says. Benchmarks also have their transpositions under
+    /// the title `layout`, and those are set.
+    fn read_layout(&self, problem: &mut Problem) -> Result<Option<bool>, Cause> {
         let Some(cell) = self.cell(Column::Layout) else {
-            let order = self.foreign().find(|&(it, ..)| it == Foreign::Order);
+            let order = self.foreign.iter().find(|(it, ..)| *it == Foreign::Order);
             return Ok(order.and_then(|(.., cell)| cell.is_column_major().ok()));
         };
         let Ok(transposes) = cell.transposes() else { return cell.is_column_major().map(Some) };
@@ -115,7 +109,7 @@ impl Row<'_> {
             Column::Layout => true,
             _ => false,
         };
-        self.header.has_blas_titles() || self.filled().any(is_letter)
+        self.header.has_blas_titles || self.filled().any(is_letter)
     }
 
     fn convolution(&self, warn: &mut dyn FnMut(&str)) -> Result<Item, Cause> {
@@ -134,7 +128,7 @@ impl Row<'_> {
         warn: &mut dyn FnMut(&str),
     ) -> Result<Item, Cause> {
         let mut row = Item::unnamed(problem);
-        for (foreign, title, cell) in self.foreign() {
+        for &(foreign, title, cell) in &self.foreign {
             match foreign.read(cell, &mut row.problem).map_err(|cause| in_column(title, cause))? {
                 true => {}
                 false if foreign.may_be_note() => warn(&format!("ignored column {title:?}")),
@@ -147,7 +141,7 @@ impl Row<'_> {
         for (column, cell) in self.filled().filter(|&(column, _)| applies(column)) {
             column.read(cell, &mut row).map_err(|cause| in_column(column, cause))?;
         }
-        for (foreign, title, cell) in self.foreign() {
+        for &(foreign, title, cell) in &self.foreign {
             foreign.check(cell, &row.problem).map_err(|cause| in_column(title, cause))?;
         }
         Ok(row)

@@ -27,7 +27,7 @@ impl Rows {
         warn: &mut dyn FnMut(&str),
     ) -> Result<Option<Item>, Cause> {
         let header = &self.header;
-        let row = Row { header, record };
+        let row = Row::new(header, record);
         let has_sizes = row.has_sizes();
         if record.is_empty() || header.is_repeated_by(record) || record.is_comment() && !has_sizes {
             return Ok(None);
@@ -70,6 +70,6 @@ impl Rows {
             column == Column::K && has(self.total_k)
                 || column == Column::Channels && has(self.total_channels)
         };
-        self.count > 1 && row.record.cells().any(says_so) && row.cells().any(is_sum)
+        self.count > 1 && row.record.cells().any(says_so) && row.filled().any(is_sum)
     }
 }

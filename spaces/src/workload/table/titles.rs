@@ -3,14 +3,17 @@
 //!
 //! Letter case, spaces, `_` and `-` make no difference.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::LazyLock,
+};
 
 use strum::VariantArray;
 
 use super::{Column, foreign::Foreign};
 
 /// What frameworks, BLAS libraries and their benchmarks call our columns.
-const ALIASES: [(Column, &str); 22] = [
+const ALIASES: [(Column, &str); 24] = [
     (Column::Op, "type layer_type"),
     (Column::Batch, "batch_size batch_count batches num_batches n_batch nbatches b"),
     (Column::Channels, "in_channels"),
@@ -28,30 +31,27 @@ const ALIASES: [(Column, &str); 22] = [
     (Column::StrideA, "batch_stride_a a_stride"),
     (Column::StrideB, "batch_stride_b b_stride"),
     (Column::StrideC, "batch_stride_c c_stride"),
-    (
-        Column::Dtype,
-        "data_type element_type a_type a_dtype type_a dtype_a input_type input_dtype in_dtype",
-    ),
+    (Column::Dtype, "data_type element_type input_type input_dtype in_dtype"),
+    (Column::Dtype, "a_type a_dtype type_a dtype_a"),
     (Column::BDtype, "b_type type_b dtype_b weight_type weight_dtype weights_dtype"),
     (Column::ConstB, "constant_b b_const"),
     (Column::Epilogue, "post_ops"),
     (Column::Layout, "storage_order"),
+    (Column::Layout, IMAGE_LAYOUT),
 ];
 
-/// These name the layout of an image, and say nothing of a product.
-const IMAGE_ALIASES: [(Column, &str); 1] = [(Column::Layout, "data_format memory_format")];
+/// These say nothing of a product.
+const IMAGE_LAYOUT: &str = "data_format memory_format";
 
-const FOREIGN: [(Foreign, &str); 9] = [
+const FOREIGN: [(Foreign, &str); 10] = [
     (Foreign::Kind, "type dt op function routine rocblas_function"),
     (Foreign::Precision, "precision prec"),
     (Foreign::Transposes, "trans transpose transposes trans_ab"),
     (Foreign::Order, "order major"),
     (Foreign::Bias, "bias has_bias use_bias with_bias"),
     (Foreign::Activation, "activation act activation_type"),
-    (
-        Foreign::ResultType,
-        "c_type c_dtype type_c dtype_c d_type result_type out_type out_dtype output_type output_dtype",
-    ),
+    (Foreign::ResultType, "c_type c_dtype type_c dtype_c d_type result_type"),
+    (Foreign::ResultType, "out_type out_dtype output_type output_dtype"),
     (Foreign::Ldd, "ldd"),
     (Foreign::StrideD, "stride_d"),
 ];
@@ -73,6 +73,17 @@ const HINTS: [(Column, &str); 10] = [
     (Column::BScale, "scale"),
 ];
 
+/// Each column by the letters of its own title, and of all its titles.
+static OWN: LazyLock<HashMap<String, Column>> =
+    LazyLock::new(|| Column::VARIANTS.iter().map(|&it| (letters(it.into()), it)).collect());
+static ALL: LazyLock<HashMap<String, Column>> = LazyLock::new(|| {
+    let aliases = ALIASES
+        .iter()
+        .flat_map(|&(it, list)| list.split(' ').map(move |title| (letters(title), it)));
+    aliases.chain(OWN.clone()).collect()
+});
+
+/// Markdown may have a backslash before `_`.
 fn letters(text: &str) -> String {
     text.chars().filter(|&c| !"_- \\".contains(c)).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -85,19 +96,19 @@ fn find<T: Copy>(lists: &[(T, &str)], title: &str) -> Option<T> {
 }
 
 impl Column {
-    /// The column that has this title as its own, be it `trans_a`, `Trans A` or `transA`.
-    pub fn named(title: &str) -> Option<Self> {
-        find(&Vec::from_iter(Self::VARIANTS.iter().map(|&it| (it, it.into()))), title)
+    /// The column with this title, be it `trans_a`, `Trans A`, `transA` or another tool's.
+    pub fn titled(title: &str) -> Option<Self> {
+        ALL.get(&letters(title)).copied()
     }
 
-    /// The same, or else as another tool calls it.
-    pub fn titled(title: &str) -> Option<Self> {
-        Self::named(title).or_else(|| find(&ALIASES, title)).or_else(|| find(&IMAGE_ALIASES, title))
+    /// Whether this is its own title, and not another tool's.
+    pub fn is_named(self, title: &str) -> bool {
+        OWN.get(&letters(title)) == Some(&self)
     }
 
     /// Whether it means something under this title in a table of products alone.
     pub fn serves_products_as(self, title: &str) -> bool {
-        self.serves_products() && find(&IMAGE_ALIASES, title).is_none()
+        self.serves_products() && find(&[((), IMAGE_LAYOUT)], title).is_none()
     }
 
     /// The column of which a title such as `stride_h` names one side.
@@ -111,12 +122,13 @@ impl Column {
 
     /// The column that one with this title, which is not read, may stand for.
     pub fn suggested_by(title: &str) -> Option<Self> {
-        let part = letters(title);
-        let hinted = HINTS.iter().find(|(_, parts)| parts.split(' ').any(|it| part.contains(it)));
-        let titled = Self::titled(title).filter(|it| it.serves_products_as(title));
-        let foreign = Foreign::titled(title).filter(|it| !it.may_be_note());
-        let hinted = hinted.map(|&(column, _)| column);
-        find(&AMBIGUOUS, title).or(titled).or(foreign.and_then(Foreign::column)).or(hinted)
+        let letters = letters(title);
+        let hinted =
+            HINTS.iter().find(|(_, parts)| parts.split(' ').any(|it| letters.contains(it)));
+        find(&AMBIGUOUS, title)
+            .or(Self::titled(title).filter(|it| it.serves_products_as(title)))
+            .or(Foreign::titled(title).filter(|it| !it.may_be_note()).and_then(Foreign::column))
+            .or(hinted.map(|&(column, _)| column))
     }
 }
 

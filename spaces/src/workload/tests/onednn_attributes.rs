@@ -133,6 +133,7 @@ fn activations_may_have_parameters_that_change_nothing() {
         ("relu:0:1", " relu"),
         ("relu_use_dst_for_bwd", " relu"),
         ("clip:-1", " clamp(-1:0)"),
+        ("clip:0:1e+06+eltwise_relu", " clamp(0:1000000)+relu"),
         ("linear:0.25", " alpha=0.25"),
         ("linear:1", ""),
     ] {

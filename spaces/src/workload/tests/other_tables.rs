@@ -104,6 +104,7 @@ fn dataframes_have_their_own_empty_cells() {
 fn markdown_and_aligned_text_read() {
     let expected = ["1: 40x56x72 f32", "1: 8x1024x16 f32 trans_b"];
     assert_eq!(problems(SAMPLE), expected);
+    assert_eq!(problems("```csv\nm,n,k\n40,56,72\n```"), expected[..1]);
     let grid = "+--+--+--+\n m | n | k | trans_b\n---+---+---\n40|56|72|\n8|1024|16|t\n+==+==+==+";
     assert_eq!(problems(grid), expected);
     assert_eq!(
