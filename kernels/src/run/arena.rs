@@ -10,10 +10,12 @@ use std::{collections::HashMap, io};
 
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
-use super::{filler::Filler, footprint::Footprint};
+use super::{
+    filler::Filler,
+    footprint::{Footprint, LINE},
+};
 
 const PAGE: usize = 4096;
-const LINE: usize = 64;
 
 /// How far past a page boundary glibc's `malloc` puts a large block.
 const MALLOC_OFFSET: usize = 16;
@@ -65,7 +67,7 @@ pub struct Arena {
 #[derive(Default)]
 struct Slot {
     filler: Filler,
-    /// Where its operand starts, or where a ring's next stretch does.
+    /// Where its operand starts, or how far a ring's pieces have moved on.
     offset: usize,
     is_placed: bool,
 }
@@ -104,9 +106,10 @@ impl Arena {
     }
 
     fn hot(&mut self, request: Request) -> io::Result<usize> {
-        let footprint = request.footprint.widened(PAGE);
+        let reach = |offset: usize| request.footprint.widened(offset + LINE).backed();
         let Some(alignment) = self.alignment else {
-            return self.lasting.entry(request.purpose).or_default().filler.cover(footprint);
+            let slot = self.lasting.entry(request.purpose).or_default();
+            return slot.filler.cover(reach(MALLOC_OFFSET));
         };
         let slot = self.fresh.entry(request.purpose).or_default();
         if !slot.is_placed {
@@ -118,22 +121,24 @@ impl Arena {
             };
             // The old pages go last, or the system would hand the same ones back.
             let mut filler = Filler::default();
-            filler.cover(footprint)?;
+            filler.cover(reach(offset))?;
             *slot = Slot { filler, offset, is_placed: true };
         }
-        Ok(slot.filler.cover(footprint)? + slot.offset)
+        Ok(slot.filler.cover(reach(slot.offset))? + slot.offset)
     }
 
     fn cold(&mut self, request: Request, ring_bytes: usize) -> io::Result<usize> {
-        // The pieces of an operand with gaps move along those gaps, side by side.
-        let step = request.footprint.piece_bytes().next_multiple_of(LINE);
-        let last = ring_bytes / request.footprint.pieces() + step;
+        // Gaps never pass through the caches, so only the pieces count towards the ring.
+        let footprint = request.footprint;
+        let step = footprint.piece_bytes().next_multiple_of(LINE);
+        let last = ring_bytes / footprint.count() + step;
         let is_misaligned = self.is_misaligned() && !request.is_aligned;
         let slot = self.rings.entry(request.purpose).or_default();
         let start = if slot.offset > last { 0 } else { slot.offset };
         slot.offset = start + step;
-        let ring = slot.filler.cover(request.footprint.widened(last + LINE))?;
-        Ok(ring + start + if is_misaligned { MALLOC_OFFSET } else { 0 })
+        let whole = footprint.widened(footprint.place_of_copy(last) + LINE).backed();
+        let ring = slot.filler.cover(whole)?;
+        Ok(ring + footprint.place_of_copy(start) + if is_misaligned { MALLOC_OFFSET } else { 0 })
     }
 }
 
@@ -168,5 +173,18 @@ mod tests {
         let first = next();
         let others = std::iter::repeat_with(next).take_while(|&it| it != first).count();
         assert!((100_000..103_000).contains(&(others * 1024)), "{others}");
+    }
+
+    #[test]
+    fn gaps_do_not_count_towards_the_ring() {
+        for stride in [192, 4096, 1 << 30] {
+            let footprint = Footprint::of_rows((1, 0), (16, stride), 64);
+            let (mut arena, request) =
+                (Arena::default(), Request { footprint, ..request(0, true) });
+            let mut next = || arena.address(request, 100_000).unwrap();
+            let first = next();
+            let others = std::iter::repeat_with(next).take_while(|&it| it != first).count();
+            assert!((100_000..103_000).contains(&(others * 1024)), "{stride}: {others}");
+        }
     }
 }

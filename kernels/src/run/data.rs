@@ -87,10 +87,34 @@ impl Layout {
         }
     }
 
+    /// The pieces that have memory.
     pub fn footprint(&self) -> Footprint {
+        self.rows().backed()
+    }
+
+    /// The pieces that a kernel touches.
+    pub fn rows(&self) -> Footprint {
         let element = self.operand.element.bytes() as usize;
         let [members, rows, _] = self.stored.map(|(count, stride)| (count, stride * element));
         Footprint::of_rows(members, rows, self.stored[2].0 * element)
+    }
+
+    /// The same pieces, one right after another. Only for C, whose pieces ascend.
+    pub fn compact(&self) -> Self {
+        let (footprint, element) = (self.footprint(), self.operand.element.bytes() as usize);
+        let closed = |stride: usize| footprint.without_gaps(stride * element) / element;
+        let stored = self.stored.map(|(count, stride)| (count, closed(stride)));
+        Self { stored, strides: self.strides.map(closed), ..*self }
+    }
+
+    /// The same indices, for elements of another type.
+    pub fn with_element(&self, element: ElementType) -> Self {
+        Self { operand: Operand { element, ..self.operand }, ..*self }
+    }
+
+    /// What the gaps hold: [`UNWRITTEN`] in the output, and else [`POISON`].
+    pub fn blank(&self) -> u8 {
+        if self.operand.is_output() { UNWRITTEN } else { POISON }
     }
 
     /// The index of each element, in the order of storage.
@@ -108,16 +132,14 @@ pub(super) struct Array {
 }
 
 impl Array {
-    /// Holds [`UNWRITTEN`] if it is the output, and else [`POISON`].
     pub fn blank(layout: Layout) -> io::Result<Self> {
-        let byte = if layout.operand.is_output() { UNWRITTEN } else { POISON };
-        Self::filled(layout, byte)
+        Self::filled(layout, layout.blank())
     }
 
     pub fn filled(layout: Layout, byte: u8) -> io::Result<Self> {
         let footprint = layout.footprint();
         let mut bytes = map_lazily(footprint.span(), footprint)?;
-        footprint.runs().for_each(|run| bytes[run].fill(byte));
+        footprint.pieces().for_each(|piece| bytes[piece].fill(byte));
         Ok(Self { layout, bytes })
     }
 
@@ -168,10 +190,6 @@ impl TestOperands {
     /// All but C.
     pub fn inputs(&self) -> impl Iterator<Item = &Array> {
         self.0.iter().filter(|array| !array.layout.operand.is_output())
-    }
-
-    pub fn into_array(mut self, role: Role) -> Array {
-        self.0.swap_remove(self.position(role))
     }
 
     fn position(&self, role: Role) -> usize {

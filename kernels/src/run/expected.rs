@@ -8,10 +8,7 @@ use super::{
     data::{Array, Layout, TestOperands, TestValues},
     reference::Reference,
 };
-use crate::{
-    ElementType, Problem, Sizes,
-    operand::{Operand, Role},
-};
+use crate::{ElementType, Problem, Sizes, operand::Role};
 
 /// How a kernel failed its check.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -25,10 +22,19 @@ pub enum Mismatch {
     Parts,
     #[error("it gives other bits when its inputs start {0} bytes past a page")]
     Misaligned(usize),
+    #[error("it read between the rows of {0}")]
+    Gap(Role),
+}
+
+impl Mismatch {
+    pub(super) const BETWEEN_ROWS: Self = Self::Stray("the rows of C");
 }
 
 /// What C must be afterwards.
 pub(super) struct Expected {
+    /// As a kernel writes C.
+    layout: Layout,
+    /// In the [compact](Layout::compact) layout.
     pub c: Array,
     /// The error allowed in each element, at the same indices. There is none in the gaps.
     tolerances: Array,
@@ -42,33 +48,38 @@ impl Expected {
         values: TestValues,
     ) -> io::Result<Self> {
         let layout = operands[Role::C].layout;
-        let in_f32 = Layout::new(Operand { element: ElementType::F32, ..layout.operand }, sizes);
-        let (mut c, mut tolerances) = (Array::blank(layout)?, Array::filled(in_f32, 0)?);
+        let mut c = Array::blank(layout.compact())?;
+        let mut tolerances = Array::filled(c.layout.with_element(ElementType::F32), 0)?;
         Reference::new(problem, sizes, operands, values).compute(|position, result| {
             c.set(position, result.value);
             tolerances.set(position, result.error);
         });
-        Ok(Self { c, tolerances })
+        Ok(Self { layout, c, tolerances })
     }
 
+    /// Compares the pieces of C, which includes the narrow gaps within them.
     pub fn compare(&self, c: &[u8]) -> Result<(), Mismatch> {
-        let size = self.c.layout.operand.element.bytes() as usize;
-        let runs = self.c.layout.footprint().runs();
-        let mut differing = runs.filter(|run| c[run.clone()] != self.c.bytes[run.clone()]);
-        differing.try_for_each(|run| {
-            (run.start / size..run.end / size).try_for_each(|index| self.compare_element(c, index))
-        })
+        let size = self.layout.operand.element.bytes() as usize;
+        for (number, piece) in self.layout.footprint().pieces().enumerate() {
+            let own = number * piece.len()..(number + 1) * piece.len();
+            if c[piece.clone()] != self.c.bytes[own.clone()] {
+                let mut indices = (piece.start / size..piece.end / size).zip(own.start / size..);
+                indices.try_for_each(|(index, own)| self.compare_element(c, index, own))?;
+            }
+        }
+        Ok(())
     }
 
-    fn compare_element(&self, c: &[u8], index: usize) -> Result<(), Mismatch> {
-        let element = self.c.layout.operand.element;
-        let (found, expected) = (element.read(c, index), element.read(&self.c.bytes, index));
-        if is_close(found, expected, ElementType::F32.read(&self.tolerances.bytes, index)) {
+    /// `own` is the element's index in the compact layout.
+    fn compare_element(&self, c: &[u8], index: usize, own: usize) -> Result<(), Mismatch> {
+        let element = self.layout.operand.element;
+        let (found, expected) = (element.read(c, index), element.read(&self.c.bytes, own));
+        if is_close(found, expected, ElementType::F32.read(&self.tolerances.bytes, own)) {
             Ok(())
-        } else if self.c.layout.indices().any(|stored| stored == index) {
+        } else if self.layout.indices().any(|stored| stored == index) {
             Err(Mismatch::Element { index, found, expected })
         } else {
-            Err(Mismatch::Stray("the rows of C"))
+            Err(Mismatch::BETWEEN_ROWS)
         }
     }
 }

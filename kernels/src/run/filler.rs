@@ -44,7 +44,7 @@ impl Filler {
             fill(pages, self.dense..span);
             self.dense = span;
         } else if !is_filled {
-            footprint.runs().for_each(|run| fill(pages, run));
+            footprint.pages(0).for_each(|run| fill(pages, run));
             self.sparse.push(footprint);
         }
         Ok(pages.as_mut_ptr().expose_provenance())

@@ -6,6 +6,7 @@
 #![allow(unsafe_code, reason = "calling generated code")]
 
 use std::{
+    mem,
     sync::{Arc, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
@@ -14,7 +15,7 @@ use super::{
     Mismatch, RunError, Testbed,
     call::{Call, Executable},
     memory::{Buffer, POISON, ReadOnly},
-    scalars,
+    pages, scalars,
     testbed::Inputs,
 };
 use crate::{Entry, Kernel, entry::ArgumentKind};
@@ -34,8 +35,10 @@ pub struct LoadedKernel {
     misaligned: Vec<(usize, Inputs)>,
     scratch: Buffer,
     packed: Option<Arc<ReadOnly>>,
-    /// `pack_b` wrote nothing outside its buffer.
-    has_packed_cleanly: bool,
+    /// Whether `pack_b` kept to its buffers.
+    packing: Result<(), Mismatch>,
+    /// A call has caused a page fault, so it may have touched a gap that has no memory.
+    has_faulted: bool,
 }
 
 impl Testbed {
@@ -52,7 +55,8 @@ impl Testbed {
             misaligned: self.misaligned(kernel.address_period)?,
             scratch,
             packed: None,
-            has_packed_cleanly: true,
+            packing: Ok(()),
+            has_faulted: false,
         };
         loaded.scratch = self.buffer(loaded.query_size(Entry::ScratchBytes))?;
         if self.problem.const_b {
@@ -77,17 +81,31 @@ impl LoadedKernel {
     pub fn check(&mut self) -> Result<Duration, Mismatch> {
         let testbed = self.testbed.clone();
         let mut c = testbed.lock_c();
-        c.copy_from(&testbed.old_c.bytes);
+        c.restore(&testbed.old_c);
         let time = self.run_afresh(Entry::Run, &mut c, 0);
-        testbed.expected.compare(c.bytes())?;
-        self.check_other_paths(&mut c)?;
-        let margins = [
-            ("C", c.has_intact_margins()),
-            ("scratch", self.scratch.has_intact_margins()),
-            ("the packed B", self.has_packed_cleanly),
-        ];
-        let stray = margins.into_iter().find(|(_, is_intact)| !is_intact);
+        let results =
+            testbed.expected.compare(c.bytes()).and_then(|()| self.check_other_paths(&mut c));
+        // Also after a wrong result, so that the next kernel finds the gaps clean.
+        let gaps = self.check_gaps(&mut c);
+        results.and(gaps).and(self.packing.clone())?;
+        let margins = [("C", &*c), ("scratch", &self.scratch)];
+        let stray = margins.into_iter().find(|(_, buffer)| !buffer.has_intact_margins());
         stray.map_or(Ok(time), |(name, _)| Err(Mismatch::Stray(name)))
+    }
+
+    /// Finds and removes the traces of calls in the wide gaps of all operands.
+    fn check_gaps(&mut self, c: &mut Buffer) -> Result<(), Mismatch> {
+        let has_faulted = mem::take(&mut self.has_faulted);
+        let inputs = if has_faulted { self.sweep_inputs() } else { Ok(()) };
+        let is_intact = c.mend_gaps() & (!has_faulted || c.sweep_gaps());
+        if is_intact { inputs } else { Err(Mismatch::BETWEEN_ROWS) }
+    }
+
+    fn sweep_inputs(&self) -> Result<(), Mismatch> {
+        let misaligned = self.misaligned.iter().flat_map(|(_, inputs)| inputs.iter());
+        let inputs = self.inputs.iter().chain(misaligned);
+        let touched = Vec::from_iter(inputs.filter(|(_, buffer)| !buffer.sweep_gaps()));
+        touched.first().map_or(Ok(()), |(operand, _)| Err(Mismatch::Gap(operand.role)))
     }
 
     /// `c` holds the checked result.
@@ -97,11 +115,11 @@ impl LoadedKernel {
         if own_parts == 0 && self.misaligned.is_empty() {
             return Ok(());
         }
-        let whole = Vec::from_iter(c.runs().map(<[u8]>::to_vec));
+        let whole = c.saved();
         let mut agrees = |kernel: &mut Self, entry: Entry, calls: usize| {
-            c.copy_from(&kernel.testbed.old_c.bytes);
+            c.restore(&kernel.testbed.old_c);
             (0..calls).rev().for_each(|part| _ = kernel.run_afresh(entry, c, part));
-            c.runs().eq(&whole)
+            c.equals(&whole)
         };
         if own_parts > 0 && !agrees(self, Entry::Part, own_parts) {
             return Err(Mismatch::Parts);
@@ -137,11 +155,13 @@ impl LoadedKernel {
         self.scratch.bytes_mut().fill(POISON);
         let given = [(self.testbed.output(), c.address()), (ArgumentKind::Part, part)];
         let call = self.call(entry, &given);
-        let start = Instant::now();
+        let (faults, start) = (pages::faults(), Instant::now());
         // SAFETY: the buffers have the sizes that the kernel asked for, we hold C and scratch,
         // and the part exists.
         unsafe { call.repeat(1) };
-        start.elapsed()
+        let time = start.elapsed();
+        self.has_faulted |= pages::faults() != faults;
+        time
     }
 
     /// Calls an entry that takes no pointer.
@@ -159,11 +179,18 @@ impl LoadedKernel {
         }
         known.truncate(PACKED_KEPT - 1);
         let packed = testbed.buffer(self.query_size(Entry::PackedBBytes))?;
+        let call = self.call(Entry::PackB, &[(ArgumentKind::PackedB, packed.address())]);
+        let faults = pages::faults();
         // SAFETY: the buffer has the size that the kernel asked for, and is ours alone.
-        unsafe { self.call(Entry::PackB, &[(ArgumentKind::PackedB, packed.address())]).repeat(1) };
-        self.has_packed_cleanly = packed.has_intact_margins();
+        unsafe { call.repeat(1) };
+        if pages::faults() != faults {
+            self.packing = self.sweep_inputs();
+        }
+        if !packed.has_intact_margins() {
+            self.packing = Err(Mismatch::Stray("the packed B"));
+        }
         let packed = Arc::new(packed.read_only()?);
-        if self.has_packed_cleanly {
+        if self.packing.is_ok() {
             known.insert(0, (code, packed.clone()));
         }
         Ok(packed)

@@ -2,14 +2,17 @@
 //!
 //! A buffer can touch only one of them. The margin on its other side holds [`POISON`], which spoils
 //! what reads it and shows what writes it.
+//!
+//! The wide gaps of a [`Footprint`] are too many for guard pages. Pages that they share with a piece
+//! are filled like a margin. The others have no memory, so the system knows if they were touched.
 
 #![allow(unsafe_code, reason = "page protection")]
 
-use std::io;
+use std::{io, ops::Range};
 
 use memmap2::{Advice, MmapMut, MmapOptions};
 
-use super::footprint::Footprint;
+use super::{footprint::Footprint, pages};
 
 /// Fills whatever a kernel must not rely on. As a float of any width it is a NaN.
 pub(super) const POISON: u8 = 0xff;
@@ -44,6 +47,8 @@ pub(super) struct Buffer {
     page: usize,
     start: usize,
     footprint: Footprint,
+    /// What the gaps between its pieces hold.
+    blank: u8,
 }
 
 impl Buffer {
@@ -53,17 +58,25 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// With a copy of the footprint of these bytes.
-    pub fn holding(bytes: &[u8], footprint: Footprint, placement: Placement) -> io::Result<Self> {
-        let mut buffer = Self::guarded(footprint, 1, placement)?;
-        buffer.copy_from(bytes);
+    /// With a copy of the pieces of these bytes, and `blank` between them.
+    pub fn holding(
+        bytes: &[u8],
+        footprint: Footprint,
+        blank: u8,
+        placement: Placement,
+    ) -> io::Result<Self> {
+        let mut buffer = Self { blank, ..Self::guarded(footprint, 1, placement)? };
+        if !footprint.is_dense() {
+            footprint.pages(buffer.start).for_each(|pages| buffer.map[pages].fill(blank));
+        }
+        for piece in footprint.pieces() {
+            buffer.bytes_mut()[piece.clone()].copy_from_slice(&bytes[piece]);
+        }
         Ok(buffer)
     }
 
     fn guarded(footprint: Footprint, alignment: usize, placement: Placement) -> io::Result<Self> {
-        // SAFETY: asking for the page size has no preconditions.
-        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let len = footprint.span();
+        let (page, len) = (pages::size(), footprint.span());
         let room = match placement {
             Placement::Start => 0,
             Placement::End => len.next_multiple_of(page) - len,
@@ -72,7 +85,7 @@ impl Buffer {
         let lead = room / alignment * alignment;
         let inner = (lead + len).next_multiple_of(page);
         let map = map_lazily(inner + 2 * page, footprint.widened(inner - len + 2 * page))?;
-        let mut buffer = Self { map, page, start: page + lead, footprint };
+        let mut buffer = Self { map, page, start: page + lead, footprint, blank: POISON };
         buffer.map[page..page + lead].fill(POISON);
         buffer.map[page + lead + len..page + inner].fill(POISON);
         buffer.protect(0, page, libc::PROT_NONE)?;
@@ -80,16 +93,30 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// Takes its footprint from bytes of the same span.
-    pub fn copy_from(&mut self, bytes: &[u8]) {
-        for run in self.footprint.runs() {
-            self.bytes_mut()[run.clone()].copy_from_slice(&bytes[run]);
+    /// The bytes of each piece.
+    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        self.footprint.pieces().map(|piece| &self.bytes()[piece])
+    }
+
+    /// A copy of its pieces, one after another.
+    pub fn saved(&self) -> Vec<u8> {
+        Vec::from_iter(self.pieces()).concat()
+    }
+
+    /// Takes its pieces from such a copy.
+    pub fn restore(&mut self, saved: &[u8]) {
+        for (piece, bytes) in self.footprint.pieces().zip(self.divided(saved)) {
+            self.bytes_mut()[piece].copy_from_slice(bytes);
         }
     }
 
-    /// The bytes of its footprint, run by run.
-    pub fn runs(&self) -> impl Iterator<Item = &[u8]> {
-        self.footprint.runs().map(|run| &self.bytes()[run])
+    /// Whether its pieces are as in such a copy.
+    pub fn equals(&self, saved: &[u8]) -> bool {
+        self.pieces().zip(self.divided(saved)).all(|(own, other)| own == other)
+    }
+
+    fn divided<'a>(&self, saved: &'a [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        saved.chunks(self.footprint.piece_bytes().max(1))
     }
 
     /// From here on, a write is a fault. Only the address may be used.
@@ -117,6 +144,40 @@ impl Buffer {
         before.iter().chain(after).all(|&byte| byte == POISON)
     }
 
+    /// Whether the gaps are as they were, in the pages that have memory. If not, they are made so.
+    pub fn mend_gaps(&mut self) -> bool {
+        let blank = vec![self.blank; self.page];
+        let is_blank = |bytes: &[u8]| bytes.chunks(self.page).all(|it| blank.starts_with(it));
+        let is_intact = self.backed_gaps().all(|gap| is_blank(&self.map[gap]));
+        if !is_intact {
+            self.backed_gaps().for_each(|gap| self.map[gap].fill(self.blank));
+        }
+        is_intact
+    }
+
+    /// Whether the pages without memory are untouched. If not, they are made so. This takes time by
+    /// the span, so ask only after a page fault.
+    pub fn sweep_gaps(&self) -> bool {
+        let mut backed = Vec::from_iter(self.footprint.pages(self.start));
+        backed.sort_unstable_by_key(|pages| pages.start);
+        let gaps = backed.windows(2).map(|pair| pair[0].end..pair[1].start);
+        let touched = gaps.filter(|it| !it.is_empty() && pages::any_touched(&self.map, it.clone()));
+        // SAFETY: no method reads these pages.
+        touched.map(|gap| unsafe { pages::discard(&self.map, gap) }).count() == 0
+    }
+
+    /// The parts of the gaps that share a page with a piece. The pieces must ascend.
+    fn backed_gaps(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (footprint, start) = (self.footprint, self.start);
+        let pieces = move || footprint.pieces().map(move |it| start + it.start..start + it.end);
+        let pairs = pieces().zip(footprint.pages(start));
+        let next = pieces().zip(footprint.pages(start)).skip(1);
+        pairs.zip(next).flat_map(|((piece, pages), (next, next_pages))| {
+            let middle = pages.end.min(next.start);
+            [piece.end..middle, next_pages.start.max(middle)..next.start]
+        })
+    }
+
     fn protect(&self, offset: usize, len: usize, protection: i32) -> io::Result<()> {
         if len == 0 {
             return Ok(());
@@ -134,7 +195,12 @@ pub(super) struct ReadOnly(Buffer);
 impl ReadOnly {
     /// A copy in another place.
     pub fn moved(&self, placement: Placement) -> io::Result<Self> {
-        Buffer::holding(self.bytes(), self.0.footprint, placement)?.read_only()
+        Buffer::holding(self.bytes(), self.0.footprint, self.0.blank, placement)?.read_only()
+    }
+
+    /// As [`Buffer::sweep_gaps`].
+    pub fn sweep_gaps(&self) -> bool {
+        self.0.sweep_gaps()
     }
 
     pub fn address(&self) -> usize {

@@ -19,6 +19,7 @@ mod footprint;
 mod limits;
 mod loaded;
 mod memory;
+mod pages;
 mod reference;
 mod scalars;
 mod team;

@@ -30,8 +30,8 @@ pub struct Testbed {
     misaligned: OnceLock<Inputs>,
     pub(super) values: TestValues,
     pub(super) c: Mutex<Buffer>,
-    /// What C holds before each checked call.
-    pub(super) old_c: Array,
+    /// What the pieces of C hold before each checked call.
+    pub(super) old_c: Vec<u8>,
     pub(super) expected: Expected,
     /// Recent results of `pack_b`, each with the code that wrote it. Many configs share that code.
     pub(super) packed: Mutex<Vec<(Vec<u8>, Arc<ReadOnly>)>>,
@@ -66,13 +66,16 @@ impl Testbed {
         values: TestValues,
         placement: Placement,
     ) -> Result<Self, RunError> {
-        let copy = |it: &Array| Buffer::holding(&it.bytes, it.layout.footprint(), placement);
+        let copy = |Array { layout, bytes }: &Array| {
+            Buffer::holding(bytes, layout.footprint(), layout.blank(), placement)
+        };
+        let c = copy(&operands[Role::C])?;
         let guarded = operands.inputs().map(|it| Ok((it.layout.operand, copy(it)?.read_only()?)));
         Ok(Self {
             inputs: guarded.collect::<Result<_, RunError>>()?,
-            c: Mutex::new(copy(&operands[Role::C])?),
+            old_c: c.saved(),
+            c: Mutex::new(c),
             expected: Expected::new(problem, sizes, &operands, values)?,
-            old_c: operands.into_array(Role::C),
             packed: Mutex::default(),
             misaligned: OnceLock::new(),
             values,
@@ -114,13 +117,16 @@ impl Testbed {
 
     fn total(problem: &Problem, sizes: Sizes, measure: fn(&Footprint) -> usize) -> u64 {
         let bytes = |operand: Operand| {
-            // Beside the array and its guarded copy, there are other copies and expected results.
-            let copies = match operand.role {
-                Role::A => 5,
-                Role::B | Role::C => 7,
-                _ => 2,
+            // Guarded, misaligned and timed copies have the gaps. Packed ones and results do not.
+            let (strided, compact) = match operand.role {
+                Role::A => (5, 0),
+                Role::B => (5, 2),
+                Role::C => (4, 3),
+                _ => (2, 0),
             };
-            copies * measure(&Layout::new(operand, sizes).footprint()) as u64
+            let footprint = Layout::new(operand, sizes).footprint();
+            let pieces = footprint.count() * footprint.piece_bytes();
+            strided * measure(&footprint) as u64 + compact * pieces as u64
         };
         let decoded_a = 8 * sizes.m.min(decoded_rows(sizes.k as usize) as u64) * sizes.k;
         let planes = problem.conv.map_or(0, |it| {

@@ -30,7 +30,7 @@ impl Source {
     pub fn of_operand(problem: &Problem, operand: Operand, sizes: Sizes) -> Self {
         let position = problem.operands().iter().take_while(|&&it| it != operand).count();
         let purpose = if operand.is_output() { Use::Output } else { Use::Input(position) };
-        let footprint = Layout::new(operand, sizes).footprint();
+        let footprint = Layout::new(operand, sizes).rows();
         let request = Request { purpose, footprint, is_aligned: false };
         let is_matrix = matches!(operand.role, Role::A | Role::B | Role::C);
         let is_cold = if problem.const_b { operand.role == Role::B } else { is_matrix };

@@ -85,11 +85,14 @@ impl Blas {
     ) -> Result<Result<(), Mismatch>, RunError> {
         let call = self.call(routine, &testbed.problem, testbed.sizes, testbed.values)?;
         let mut c = testbed.lock_c();
-        c.copy_from(&testbed.old_c.bytes);
+        c.restore(&testbed.old_c);
         let [a, b] = [0, 1].map(|input| testbed.inputs[input].1.address());
         // SAFETY: the operands have the problem's sizes, and we hold C.
         unsafe { call.repeat([a, b, c.address()], 1) };
-        Ok(testbed.expected.compare(c.bytes()))
+        // A library may read between the rows, but no kernel must get the blame for it.
+        testbed.inputs.iter().for_each(|(_, input)| _ = input.sweep_gaps());
+        let gaps = (c.mend_gaps() & c.sweep_gaps()).then_some(()).ok_or(Mismatch::BETWEEN_ROWS);
+        Ok(testbed.expected.compare(c.bytes()).and(gaps))
     }
 
     /// As [`TimedKernel::time`](super::TimedKernel::time), on one thread.

@@ -1,6 +1,8 @@
 //! The checks themselves: they must fail for a kernel that is wrong.
 
 use super::*;
+#[cfg(target_arch = "x86_64")]
+use crate::operand::Role;
 
 /// A kernel for `problem` that runs the code of one for `other`.
 #[allow(unsafe_code, reason = "planting a wrong kernel")]
@@ -95,6 +97,55 @@ fn only_the_touched_pages_of_huge_strides_count() {
 fn a_write_past_a_row_is_found_within_huge_strides() {
     let kernel = impostor(&with_huge_strides(47), &with_huge_strides(48), Entry::Run);
     assert_eq!(verdict(&kernel), Err(Mismatch::Stray("the rows of C")));
+}
+
+#[test]
+fn members_of_a_batch_may_lie_far_apart_or_side_by_side() {
+    for text in [
+        "5x9x20x7 stride_a=900000000 stride_b=800000000 stride_c=700000000 accumulate",
+        "5x30x20x7 lda=2000000 stride_a=7 ldc=2000000 stride_c=24 bias",
+        "3x30x20x7 lda=2000000 stride_a=3000001 ldc=2000000 stride_c=99000000",
+        "3x30x20x9 i8 trans_a lda=9000001 ldb=5000003 ldc=7000001 const_b requant",
+    ] {
+        let problem: Problem = text.parse().unwrap();
+        let (kernel, sizes) = (kernel(&problem, r#"{"parts_m":2}"#), problem.largest_sizes());
+        assert!(Testbed::memory_bytes(&problem, sizes) < 10 << 20, "{text}");
+        assert_eq!(check(&kernel, sizes), Ok(()), "{text}");
+    }
+}
+
+#[test]
+fn many_short_rows_cost_their_pages() {
+    let problem: Problem = "100000x8x8 lda=2500000 ldc=2500000".parse().unwrap();
+    let pages = Testbed::memory_bytes(&problem, problem.largest_sizes()) / pages::size() as u64;
+    assert!((2 * 100_000..20 * 100_000).contains(&pages), "{pages}");
+}
+
+/// The kernel is right, but for one access of a byte at some distance from an operand's start.
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code, reason = "planting a wrong kernel")]
+fn an_access_anywhere_in_a_wide_gap_is_found_and_forgotten() {
+    // `mov byte [rdx + distance], 0`, and `mov al, [rdi + distance]`.
+    let write_c = |distance: u32| [&[0xc6, 0x82], &distance.to_le_bytes()[..], &[0]].concat();
+    let read_a = |distance: u32| [&[0x8a, 0x87], &distance.to_le_bytes()[..]].concat();
+    let problem: Problem = "4x16x8 lda=25000000 ldc=25000001".parse().unwrap();
+    let (sound, sizes) = (kernel(&problem, "{}"), problem.largest_sizes());
+    let testbed = Testbed::new(&problem, sizes, TestValues::Exact, Placement::Start, 0).unwrap();
+    let testbed = Arc::new(testbed);
+    let verdict = |kernel: &Kernel| testbed.load(kernel).unwrap().check().map(drop);
+    let run = sound.spans.iter().find(|known| known.entry == Entry::Run).unwrap();
+    let writes = [64, 4000, 4096, 50_000_000, 100_000_003].map(write_c);
+    let cases = writes.into_iter().map(|code| (code, Mismatch::Stray("the rows of C")));
+    for (mut code, mismatch) in cases.chain([(read_a(150_000_000), Mismatch::Gap(Role::A))]) {
+        // `nop`, so that the kernel's constants keep their alignment.
+        code.resize(Kernel::ALIGNMENT, 0x90);
+        code.extend(&sound.bytes[run.span.clone()]);
+        // SAFETY: the access is within the operand's span.
+        let faulty = unsafe { sound.clone().with_code(Entry::Run, &code) };
+        let verdicts = [&faulty, &faulty, &sound].map(verdict);
+        assert_eq!(verdicts, [Err(mismatch.clone()), Err(mismatch), Ok(())]);
+    }
 }
 
 #[test]

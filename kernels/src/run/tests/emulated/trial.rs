@@ -28,6 +28,7 @@ pub enum Fault {
 pub struct Trial {
     name: String,
     request: Vec<u8>,
+    c_bytes: usize,
     expected: Expected,
 }
 
@@ -43,13 +44,14 @@ impl Trial {
         Self {
             name: format!("{name} at {sizes:?}, {inputs:?} inputs, placed as {at:?}"),
             request: Request::of(kernel, (sizes, inputs), &operands, at).0,
+            c_bytes: operands[Role::C].bytes.len(),
             expected: Expected::new(&kernel.problem, sizes, &operands, inputs).unwrap(),
         }
     }
 
     /// C after the whole call, C after the parts, and the status.
     pub fn reply_bytes(&self) -> usize {
-        2 * self.expected.c.bytes.len() + 8
+        2 * self.c_bytes + 8
     }
 
     /// Takes its reply from the front of those that are left.
