@@ -76,6 +76,106 @@ fn every_strategy_uses_a_recording_up() {
     }
 }
 
+/// What Kernel Tuner writes first. It then appends a line and a comma for each config.
+const OPEN_HEADER: &str =
+    "{\n\"tune_params_keys\": [\n\"x\"\n],\n\"objective\": [\"time\"],\n\"cache\": {";
+
+fn open_cache(entries: &[&str]) -> String {
+    let line = |(fields, x)| format!("\n\"{x}\": {{\"x\": {x}, {fields}}},");
+    OPEN_HEADER.to_owned() + &String::from_iter(entries.iter().zip(1..).map(line))
+}
+
+fn closed_cache(entries: &[&str]) -> String {
+    open_cache(entries).trim_end_matches(',').to_owned() + "}\n}"
+}
+
+/// The number of legal configs, the optimum, and the warnings.
+fn summary(recording: &str) -> (u64, f64, String) {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.json", recording);
+    let outcome = sandbox.run("replay r.json --json");
+    let run = &outcome.json()[0];
+    (run["trials"].as_u64().unwrap(), run["optimum"].as_f64().unwrap(), outcome.stderr)
+}
+
+#[test]
+fn an_open_cache_counts_up_to_its_last_whole_entry() {
+    let whole = open_cache(&[r#""time": 0.8"#, r#""time": 0.6"#, r#""time": 0.25, "m": {}"#]);
+    let without = |tail: &str| whole.strip_suffix(tail).unwrap().to_owned();
+    for (text, configs, optimum) in [
+        (whole.clone(), 3, 0.25),
+        (whole.clone() + "\r\n", 3, 0.25),
+        (without(","), 3, 0.25),
+        (without(",") + "}", 3, 0.25),
+        (without("},"), 2, 0.6),
+        (without(r#"5, "m": {}},"#), 2, 0.6),
+    ] {
+        let (found, best, warnings) = summary(&text);
+        assert_eq!((found, best), (configs, optimum), "{text}");
+        assert!(warnings.contains(&format!("not closed, so it may lack configs; its {configs} ")));
+    }
+}
+
+#[test]
+fn illegal_configs_cost_no_trial_and_failed_ones_do() {
+    let with = |fields| summary(&closed_cache(&[r#""time": 2.0"#, r#""time": 1.0"#, fields]));
+    for illegal in [
+        r#""__error__": "InvalidConfig""#,
+        r#""time": "InvalidConfig""#,
+        r#""GFLOP/s": "InvalidConfig""#,
+    ] {
+        assert_eq!(with(illegal), (2, 1.0, String::new()), "{illegal}");
+    }
+    for failed in [
+        r#""__error__": "CompilationFailedConfig""#,
+        r#""time": 0.5, "__error__": "RuntimeFailedConfig""#,
+        r#""time": 0.5, "energy": "ErrorConfig""#,
+        r#""time": NaN"#,
+        r#""time": Infinity, "GFLOP/s": -Infinity"#,
+    ] {
+        assert_eq!(with(failed), (3, 1.0, String::new()), "{failed}");
+    }
+    assert_eq!(with(r#""time": 0.5, "times": [0.5, NaN], "GB/s": Infinity"#).1, 0.5);
+}
+
+#[test]
+fn knobs_may_have_any_values() {
+    let values = ["[1, 2]", "[2, 1]", "null", "true", "Infinity", r#""InvalidConfig""#, "4"];
+    let entry = |(x, time)| format!(r#""{time}": {{"x": {x}, "time": {time}}}"#);
+    let entries = Vec::from_iter(values.into_iter().zip(1..).map(entry)).join(",");
+    assert_eq!(summary(&format!("{OPEN_HEADER}{entries}}}}}")), (7, 1.0, String::new()));
+}
+
+#[test]
+fn t4_results_may_take_each_form_of_their_schema() {
+    let with = |fields: &str| {
+        let result = |(x, fields)| {
+            format!(r#"{{"configuration": {{"x": {x}}}, "invalidity": "correct", {fields}}}"#)
+        };
+        let first = r#""measurements": [{"name": "time", "value": 4}]"#;
+        let [first, second] = [(1, first), (2, fields)].map(result);
+        let (configs, optimum, _) = summary(&format!(r#"{{"results": [{first}, {second}]}}"#));
+        (configs, optimum)
+    };
+    let timed =
+        |value: &str| format!(r#""measurements": [{{}}, {{"name": "time", "value": {value}}}]"#);
+    assert_eq!(with(r#""times": {"runtimes": [1, 2]}"#), (2, 1.5));
+    assert_eq!(with(&timed("[1, 4]")), (2, 2.5));
+    assert_eq!(with(&(timed("3") + r#", "times": {"runtimes": [1]}"#)), (2, 3.0));
+    assert_eq!(with(&(timed("1") + r#", "correctness": 0"#)), (2, 4.0));
+    assert_eq!(with(&timed(r#""InvalidConfig""#)), (1, 4.0));
+}
+
+#[test]
+fn another_objective_is_named() {
+    let cache = |fields| closed_cache(&[fields]).replace(r#"["time"]"#, r#""energy""#);
+    let (_, optimum, warnings) = summary(&cache(r#""time": 2, "energy": 1"#));
+    assert!(optimum == 2.0 && warnings.contains(r#"objective is "energy", but time is scored"#));
+    let sandbox = Sandbox::new();
+    sandbox.write("r.json", cache(r#""energy": 1"#));
+    sandbox.refuses("replay r.json", r#"with a time; its objective is "energy""#);
+}
+
 #[test]
 fn bad_recordings_are_refused() {
     let sandbox = Sandbox::new();
@@ -84,6 +184,11 @@ fn bad_recordings_are_refused() {
     for (contents, cause) in [
         (whole[..500].into(), "bad.json: the recording is truncated"),
         (gzip(&whole)[..100].to_vec(), "truncated"),
+        (whole[..whole.len() - 20].into(), "truncated"),
+        (t4(configs())[..500].into(), "truncated"),
+        (OPEN_HEADER[..30].into(), "truncated"),
+        (OPEN_HEADER.into(), "no valid config"),
+        (closed_cache(&[r#""time": 1e+20"#]).into(), "no valid config"),
         ("".into(), "is empty"),
         ("m,n,k\n".into(), "neither a Kernel Tuner cache nor T4"),
         (r#"{"trials":[]}"#.into(), "neither a Kernel Tuner cache nor T4"),

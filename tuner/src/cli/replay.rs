@@ -37,6 +37,9 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let recording = Rc::new(self.read()?);
+        for caveat in recording.caveats() {
+            output::warn(format_args!("{}: {caveat}", self.file.display()));
+        }
         let SearchOptions { strategy, seed } = self.search;
         let seeds = (0..self.repeat).map(|run| seed.wrapping_add(run.into()));
         let mut runs =

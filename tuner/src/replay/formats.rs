@@ -1,19 +1,19 @@
-//! Reads the two formats of recordings: Kernel Tuner's cache, and T4 results.
+//! Reads a recording's file, and tells its format: Kernel Tuner's cache, or T4 results.
 
 use std::{
-    collections::BTreeMap,
+    fmt,
     io::{self, BufRead, BufReader, Read},
 };
 
 use flate2::bufread::MultiGzDecoder;
-use indexmap::IndexMap;
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value as Json, error::Category};
+use serde::Deserialize;
+use serde_json::Value as Json;
 
-use crate::{
-    memory::{self, Shortage},
-    search::Outcome,
+use super::{
+    entries::{Cache, Entry, Knobs, MissingKnob, T4Result, cache_entries},
+    repair,
 };
+use crate::memory::{self, Shortage};
 
 /// The most that a recording may unpack to, in MiB.
 const SIZE_LIMIT_MIB: u64 = 500;
@@ -36,58 +36,98 @@ pub enum RecordingError {
     Memory(#[from] Shortage),
     #[error("neither a Kernel Tuner cache nor T4 results: {0}")]
     Format(String),
-    #[error("config {entry} of the recording has no value for the knob {knob:?}")]
-    MissingKnob { entry: usize, knob: String },
+    #[error(transparent)]
+    MissingKnob(#[from] MissingKnob),
     #[error("the recording has no valid config with a time")]
     NoValidConfig,
+    #[error("the recording has no valid config with a time; its objective is {0}")]
+    OtherObjective(String),
 }
 
-/// One recorded config.
-pub(super) struct Entry {
-    pub config: BTreeMap<String, Json>,
-    pub outcome: Outcome,
+/// What a user should know about a recording that can be replayed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caveat {
+    /// A cache was not closed, and has so many whole entries.
+    Unfinished(usize),
+    /// It was tuned for this, as JSON, and not for time alone.
+    OtherObjective(String),
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unfinished(count) => write!(
+                f,
+                "the cache was not closed, so it may lack configs; its {count} whole entries count"
+            ),
+            Self::OtherObjective(name) => write!(f, "its objective is {name}, but time is scored"),
+        }
+    }
 }
 
 /// The keys of both formats.
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 struct Document {
-    tune_params: Option<BTreeMap<String, IgnoredAny>>,
-    cache: Option<IndexMap<String, BTreeMap<String, Json>>>,
+    tune_params: Option<Knobs>,
+    tune_params_keys: Option<Vec<String>>,
+    /// A name, or a list of them.
+    #[serde(default)]
+    objective: Json,
+    cache: Option<Cache>,
     results: Option<Vec<T4Result>>,
 }
 
-#[derive(Deserialize)]
-struct T4Result {
-    configuration: BTreeMap<String, Json>,
-    invalidity: String,
-    #[serde(default)]
-    measurements: Vec<T4Measurement>,
-}
-
-#[derive(Deserialize)]
-struct T4Measurement {
-    name: String,
-    value: Json,
-}
-
-pub(super) fn read(file: impl Read) -> Result<Vec<Entry>, RecordingError> {
+/// The legal configs, of which at least one has a time.
+pub(super) fn read(file: impl Read) -> Result<(Vec<Entry>, Vec<Caveat>), RecordingError> {
     let bytes = decompress(file, SIZE_LIMIT_MIB << 20)?;
     memory::check(bytes.iter().map(parsed_bytes).sum())?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let document = serde_json::from_str(&text).map_err(|error| match error.classify() {
-        Category::Eof if text.trim().is_empty() => RecordingError::Empty,
-        Category::Eof => RecordingError::Truncated,
-        _ => RecordingError::Format(error.to_string()),
-    })?;
-    match document {
-        Document { tune_params: Some(knobs), cache: Some(cache), .. } => {
-            cache.into_values().zip(1..).map(|(it, entry)| cache_entry(it, entry, &knobs)).collect()
+    let (document, unfinished) = parse(&repair::quote_non_finite(&text))?;
+    let objective = document.other_objective();
+    let entries = document.entries()?;
+    if entries.iter().all(|entry| entry.outcome.cost().is_none()) {
+        return Err(objective.map_or(RecordingError::NoValidConfig, RecordingError::OtherObjective));
+    }
+    Ok((entries, unfinished.into_iter().chain(objective.map(Caveat::OtherObjective)).collect()))
+}
+
+fn parse(text: &str) -> Result<(Document, Option<Caveat>), RecordingError> {
+    match serde_json::from_str(text) {
+        Ok(document) => Ok((document, None)),
+        Err(error) if !error.is_eof() => Err(RecordingError::Format(error.to_string())),
+        Err(_) if text.trim().is_empty() => Err(RecordingError::Empty),
+        Err(_) => parse_open_cache(text).ok_or(RecordingError::Truncated),
+    }
+}
+
+/// Kernel Tuner writes the knobs before the first entry, so a file without them was cut otherwise.
+fn parse_open_cache(text: &str) -> Option<(Document, Option<Caveat>)> {
+    let document: Document = serde_json::from_str(&repair::close_cache(text)?).ok()?;
+    let caveat = Caveat::Unfinished(document.cache.as_ref()?.len());
+    document.knobs().map(|_| (document, Some(caveat)))
+}
+
+impl Document {
+    fn knobs(&self) -> Option<Vec<String>> {
+        let with_values = || Some(self.tune_params.as_ref()?.keys().cloned().collect());
+        self.tune_params_keys.clone().or_else(with_values)
+    }
+
+    fn entries(self) -> Result<Vec<Entry>, RecordingError> {
+        match (self.knobs(), self.cache, self.results) {
+            (Some(knobs), Some(cache), _) => Ok(cache_entries(cache, &knobs)?),
+            (.., Some(results)) => Ok(results.into_iter().filter_map(T4Result::entry).collect()),
+            _ => Err(RecordingError::Format("expected tune_params and cache, or results".into())),
         }
-        Document { results: Some(results), .. } => {
-            Ok(results.into_iter().filter_map(t4_entry).collect())
-        }
-        _ => Err(RecordingError::Format("expected tune_params and cache, or results".to_owned())),
+    }
+
+    fn other_objective(&self) -> Option<String> {
+        let first = self.results.as_ref().and_then(|results| results.first());
+        let objective = first.map_or(&self.objective, |result| &result.objectives);
+        let names = objective.as_array().map_or(std::slice::from_ref(objective), Vec::as_slice);
+        let is_other = names.iter().any(|name| name.as_str().is_some_and(|name| name != "time"));
+        is_other.then(|| Vec::from_iter(names.iter().map(Json::to_string)).join(" and "))
     }
 }
 
@@ -118,42 +158,6 @@ fn decompress(file: impl Read, limit: u64) -> Result<Vec<u8>, RecordingError> {
         }
         Err(error) => Err(RecordingError::Read(error)),
     }
-}
-
-/// Beside its knobs, an entry has its time and other measurements.
-fn cache_entry(
-    mut fields: BTreeMap<String, Json>,
-    entry: usize,
-    knobs: &BTreeMap<String, IgnoredAny>,
-) -> Result<Entry, RecordingError> {
-    let outcome = outcome(fields.get("time"));
-    let value = |knob: &String| {
-        fields
-            .remove_entry(knob)
-            .ok_or_else(|| RecordingError::MissingKnob { entry, knob: knob.clone() })
-    };
-    Ok(Entry { config: knobs.keys().map(value).collect::<Result<_, _>>()?, outcome })
-}
-
-/// `None` for a config that breaks the space's constraints, which is illegal, not failed.
-fn t4_entry(result: T4Result) -> Option<Entry> {
-    let time = result.measurements.iter().find(|measurement| measurement.name == "time");
-    let outcome = match result.invalidity.as_str() {
-        "constraints" => return None,
-        "correct" => outcome(time.map(|time| &time.value)),
-        _ => Outcome::Failed,
-    };
-    Some(Entry { config: result.configuration, outcome })
-}
-
-/// A failed config has the name of its failure in place of a time.
-fn outcome(time: Option<&Json>) -> Outcome {
-    time.and_then(number).map_or(Outcome::Failed, Outcome::Cost)
-}
-
-/// A number, whether it is in quotes or not.
-pub(super) fn number(value: &Json) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.parse().ok())
 }
 
 #[cfg(test)]

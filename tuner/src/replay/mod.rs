@@ -1,8 +1,10 @@
 //! Runs strategies on spaces in which every config was measured before, to score them in seconds
 //! and without noise.
 
+mod entries;
 mod formats;
 mod recording;
+mod repair;
 
 use std::rc::Rc;
 

@@ -9,7 +9,10 @@ use std::{
 use serde_json::Value as Json;
 use tilewright_spaces::space::{Axis, Blame, Point, Space};
 
-use super::formats::{self, Entry, RecordingError, number};
+use super::{
+    entries::{Entry, MissingKnob, number},
+    formats::{self, Caveat, RecordingError},
+};
 use crate::search::Outcome;
 
 /// A space whose legal points are the recorded configs.
@@ -21,14 +24,15 @@ pub struct Recording {
     points: Vec<Point>,
     outcomes: HashMap<Point, Outcome>,
     optimum: f64,
+    caveats: Vec<Caveat>,
 }
 
 impl Recording {
     /// Reads a Kernel Tuner cache or T4 results, plain or gzipped.
     pub fn read(file: impl Read) -> Result<Self, RecordingError> {
-        let entries = formats::read(file)?;
+        let (entries, caveats) = formats::read(file)?;
         let costs = entries.iter().filter_map(|entry| entry.outcome.cost());
-        let optimum = costs.reduce(f64::min).ok_or(RecordingError::NoValidConfig)?;
+        let optimum = costs.fold(f64::INFINITY, f64::min);
         let knobs = knob_values(&entries)?;
         let mut outcomes = HashMap::new();
         for Entry { config, outcome } in &entries {
@@ -48,12 +52,17 @@ impl Recording {
             points,
             outcomes,
             optimum,
+            caveats,
         })
     }
 
     /// The best recorded time.
     pub fn optimum(&self) -> f64 {
         self.optimum
+    }
+
+    pub(crate) fn caveats(&self) -> &[Caveat] {
+        &self.caveats
     }
 
     pub(super) fn outcome(&self, point: &Point) -> Outcome {
@@ -76,14 +85,14 @@ impl Space for Recording {
 }
 
 /// The sorted, distinct values of each knob. Every entry must have every knob.
-fn knob_values(entries: &[Entry]) -> Result<BTreeMap<&str, Vec<&Json>>, RecordingError> {
+fn knob_values(entries: &[Entry]) -> Result<BTreeMap<&str, Vec<&Json>>, MissingKnob> {
     let mut knobs: BTreeMap<&str, Vec<&Json>> = BTreeMap::new();
     for (name, value) in entries.iter().flat_map(|entry| &entry.config) {
         knobs.entry(name).or_default().push(value);
     }
     for (name, values) in &mut knobs {
         if let Some(index) = entries.iter().position(|entry| !entry.config.contains_key(*name)) {
-            return Err(RecordingError::MissingKnob { entry: index + 1, knob: name.to_string() });
+            return Err(MissingKnob { entry: index + 1, knob: name.to_string() });
         }
         values.sort_unstable_by(|a, b| compare(a, b));
         values.dedup_by(|a, b| compare(a, b).is_eq());
