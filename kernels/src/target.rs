@@ -105,6 +105,12 @@ impl Isa {
         }
     }
 
+    /// Whether every CPU that runs it also runs the other.
+    #[doc(hidden)]
+    pub fn includes(self, other: Self) -> bool {
+        other.features().iter().all(|feature| self.features().contains(feature))
+    }
+
     /// The features of [`Self::features`] that this CPU lacks.
     pub fn missing_on_host(self) -> Vec<&'static str> {
         let present = host::features();

@@ -104,8 +104,8 @@ impl Build {
         self
     }
 
-    /// Adds a machine or an instruction set. Those of other architectures are passed over.
-    /// Without any, the targets are all machines that have results.
+    /// Adds a machine, an instruction set, or both as `MACHINE:ISA`. Those of other architectures
+    /// are passed over. Without any, the targets are all machines that have results.
     pub fn target(mut self, name: impl Into<String>) -> Self {
         self.targets.push(name.into());
         self

@@ -3,6 +3,8 @@
 //! `host` or a machine's name means the best instruction set that the machine runs. A release that
 //! adds a better one changes that meaning. So a platform also remembers what the name meant to
 //! earlier releases, and the winners for those instruction sets stay exact.
+//!
+//! `MACHINE:ISA` names both. It means that instruction set and no other, in every release.
 
 use std::{fmt, iter};
 
@@ -10,6 +12,9 @@ use strum::VariantNames;
 use tilewright_kernels::{Isa, Target, UnknownName};
 
 use crate::machine::Machine;
+
+/// Between a machine and its instruction set. Neither's name has one.
+pub(crate) const ISA_SEPARATOR: char = ':';
 
 /// Where kernels are to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +43,8 @@ pub enum PlatformError {
     Unsupported { model: String },
     #[error("this CPU cannot run {isa} kernels: it lacks {}", missing.join(", "))]
     MissingFeatures { isa: Isa, missing: Vec<&'static str> },
+    #[error("{machine} cannot run {isa} kernels: it lacks {}", missing.join(", "))]
+    LimitedMachine { machine: String, isa: Isa, missing: Vec<&'static str> },
     #[error("{wanted} can only be measured on that machine, and this one is {host}")]
     OtherMachine { wanted: String, host: String },
 }
@@ -45,20 +52,27 @@ pub enum PlatformError {
 impl Platform {
     /// Resolves `host`, an instruction set, or the name of the host or of a `known` machine.
     /// An instruction set that the host can run means the host, limited to that set.
+    /// `MACHINE:ISA`, such as `host:avx2`, limits any machine so.
     pub fn named(name: &str, host: &Machine, known: &[Machine]) -> Result<Self, PlatformError> {
-        let word = name.trim().to_lowercase();
-        if word == "host" || word == host.name() {
-            return Self::best_of(host);
+        if let Some((machine, isa)) = name.split_once(ISA_SEPARATOR) {
+            let machine = find(machine, host, known)
+                .ok_or_else(|| unknown("machine", machine, &[], known))?;
+            let unknown = |_| UnknownName::new("instruction set", isa, Isa::VARIANTS);
+            return Self::limited(machine, normalized(isa).parse().map_err(unknown)?);
         }
-        if let Ok(isa) = word.parse() {
+        if let Ok(isa) = normalized(name).parse() {
             let here = Self { is_any_model: true, ..Self::of(host, isa) };
             return Ok(if host.missing(isa).is_empty() { here } else { Self::any(isa) });
         }
-        let machine = known.iter().find(|machine| machine.name() == word).ok_or_else(|| {
-            let fixed = ["host"].iter().chain(Isa::VARIANTS).map(ToString::to_string);
-            UnknownName::new("target", name, fixed.chain(known.iter().map(Machine::name)))
-        })?;
-        Self::best_of(machine)
+        let machine = find(name, host, known);
+        Self::best_of(machine.ok_or_else(|| unknown("target", name, Isa::VARIANTS, known))?)
+    }
+
+    fn limited(machine: &Machine, isa: Isa) -> Result<Self, PlatformError> {
+        match machine.missing(isa) {
+            missing if missing.is_empty() => Ok(Self::of(machine, isa)),
+            missing => Err(PlatformError::LimitedMachine { machine: machine.name(), isa, missing }),
+        }
     }
 
     /// The machine, with its best instruction set.
@@ -83,9 +97,7 @@ impl Platform {
     /// that runs the first runs them all.
     pub(crate) fn isas(&self) -> impl Iterator<Item = Isa> {
         let best = self.target.isa;
-        let is_subset = move |isa: &Isa| {
-            *isa != best && isa.features().iter().all(|it| best.features().contains(it))
-        };
+        let is_subset = move |&isa: &Isa| isa != best && best.includes(isa);
         iter::once(best).chain(self.earlier_isas.iter().copied().filter(is_subset))
     }
 
@@ -106,6 +118,24 @@ impl Platform {
             None => Err(PlatformError::MissingFeatures { isa, missing: host.missing(isa) }),
         }
     }
+}
+
+fn normalized(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
+/// The machine that `host` or a short name stands for.
+pub(crate) fn find<'a>(name: &str, host: &'a Machine, known: &'a [Machine]) -> Option<&'a Machine> {
+    match normalized(name) {
+        word if word == "host" => Some(host),
+        word => iter::once(host).chain(known).find(|machine| machine.name() == word),
+    }
+}
+
+/// `others` are the words that would have done, beside the machines.
+fn unknown(kind: &str, name: &str, others: &[&str], known: &[Machine]) -> UnknownName {
+    let words = ["host"].iter().chain(others).map(ToString::to_string);
+    UnknownName::new(kind, name, words.chain(known.iter().map(Machine::name)))
 }
 
 /// The instruction sets that were the machine's best before `best` was added, the latest first.
@@ -146,6 +176,24 @@ mod tests {
         let platform = Platform::named(&other.name(), &host, std::slice::from_ref(&other)).unwrap();
         assert_eq!(platform.machine, Some(other));
         assert!(matches!(platform.check_is(&host), Err(PlatformError::OtherMachine { .. })));
+    }
+
+    #[test]
+    fn a_machine_can_be_limited_to_an_instruction_set_that_it_runs() {
+        let features = Isa::Avx512.features().iter().map(ToString::to_string).collect();
+        let (host, known) = (Machine::example(), [Machine { features, ..Machine::example() }]);
+        let (name, named) = (known[0].name(), |name: &str| Platform::named(name, &host, &known));
+        let limited = named(&format!("{name}: AVX2")).unwrap();
+        assert_eq!((limited.model(), limited.target.isa), (Some(&known[0]), Isa::Avx2));
+        assert_eq!(named("host:avx2"), named("host"));
+        for (name, message) in [
+            (format!("{name}:avx512-vnni"), "cannot run avx512-vnni kernels: it lacks avx512vnni"),
+            (format!("{name}:avx3"), r#"unknown instruction set "avx3"; did you mean avx2?"#),
+            (format!("{name}:"), r#"unknown instruction set ""; expected one of avx2"#),
+            (format!("avx2:{name}"), r#"unknown machine "avx2"; expected one of host, intel"#),
+        ] {
+            assert!(named(&name).unwrap_err().to_string().contains(message), "{name}");
+        }
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A sandbox with these files of the repository, each in its place.
-fn copy_of(folder: &str, files: &[&str]) -> Sandbox {
+pub fn copy_of(folder: &str, files: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
     for file in files.iter().map(|file| format!("{folder}/{file}")) {
         fs::create_dir_all(sandbox.path(&file).parent().unwrap()).unwrap();
@@ -20,7 +20,7 @@ fn copy_of(folder: &str, files: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn tune_and_lock(sandbox: &Sandbox, folder: &str) {
+pub fn tune_and_lock(sandbox: &Sandbox, folder: &str) {
     sandbox.run(&format!("tune {folder}/model.csv --trials 3"));
     sandbox.run(&format!("lock {folder}/model.csv --out {folder}/tilewright.lock"));
     fs::remove_file(sandbox.path("tilewright.db")).unwrap();

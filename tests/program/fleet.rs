@@ -66,6 +66,37 @@ fn the_host_takes_its_own_model_then_its_family_then_its_instruction_set() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+fn a_machine_can_be_named_with_a_lesser_instruction_set() {
+    let (sandbox, key) = (Sandbox::new(), host_key(Problem::new(19, 17, 23)));
+    let mut machine = other_machine("Wide");
+    machine.features = Isa::Avx512.features().iter().map(ToString::to_string).collect();
+    let wide = machine.name();
+    for isa in [Isa::Avx512, Isa::Avx2] {
+        add_winner(&sandbox, &ProductKey { machine: machine.clone(), isa, ..key.clone() }, 1e-6);
+    }
+    sandbox.run("lock 19x17x23 --out a.lock");
+    sandbox.write("main.c", PRINT_TARGET);
+    let targets = format!("--target {wide}:avx2 --target {wide}");
+    for winners in ["", "--lock a.lock"] {
+        let command = format!("export 19x17x23 --out out --exact --json {targets} {winners}");
+        let answers = sandbox.run(&command).json();
+        assert_eq!(Vec::from_iter(answers.iter().map(|it| &it["isa"])), ["avx2", "avx512"]);
+        assert!(answers.iter().all(|it| it["machine"] == *wide && it["source"] == "exact"));
+        // It has the host's family and model, so the first of its targets is taken.
+        assert_eq!(compile_and_run(&sandbox, "cc", "main.c out/kernels.o"), "1 0");
+    }
+    for command in ["query", "explain", "space"] {
+        sandbox.run(&format!("{command} 19x17x23 --target {wide}:avx2"));
+        let cause = format!("{wide} cannot run neon kernels");
+        sandbox.refuses(&format!("{command} 19x17x23 --target {wide}:neon"), &cause);
+    }
+    sandbox.refuses(&format!("tune 8x8x8 --target {wide}:avx2"), "only be measured on that");
+    sandbox.run("tune 8x8x8 --trials 1 --target host:avx2");
+    assert_eq!(sandbox.run("query 8x8x8 --exact --json --target avx2").json()[0]["isa"], "avx2");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs qemu-user"]
 fn x86_cpus_take_only_what_they_can_run() {
     let sandbox = consumer();

@@ -11,6 +11,7 @@ mod faults;
 mod figures;
 mod fleet;
 mod foreign;
+mod fortran;
 mod interference;
 mod iree;
 mod iree_layers;

@@ -45,17 +45,13 @@ fn unwritable(error: object::write::Error) -> ObjectError {
 pub fn object_file(isa: Isa, kernels: &[(&str, &Kernel)]) -> Result<Vec<u8>, ObjectError> {
     let mut contents = Contents::default();
     for (name, kernel) in kernels {
-        let start = contents.add(kernel);
-        for FunctionSpan { entry, span, .. } in &kernel.spans {
-            let span = start + span.start..start + span.end;
-            contents.functions.push((format!("{name}{}", entry.suffix()), span));
-        }
+        contents.add_named(name, kernel);
     }
     contents.write(isa.architecture())
 }
 
 /// An object file with a kernel for each target behind each name. The function `choice` returns the
-/// index of the target in use, as [`chooser`] does.
+/// index of the target in use, as [`chooser`] does. A lone target's kernels are called directly.
 pub fn fleet_object_file(
     targets: &[FleetTarget],
     choice: &str,
@@ -70,6 +66,10 @@ pub fn fleet_object_file(
     contents.relocations = architecture.append_cached_chooser(&mut contents.image.bytes, chooser);
     contents.functions.push((choice.to_owned(), cached_chooser..contents.image.bytes.len()));
     for (name, versions) in kernels {
+        if let [only] = versions[..] {
+            contents.add_named(name, only);
+            continue;
+        }
         let starts: Vec<usize> = versions.iter().map(|kernel| contents.add(kernel)).collect();
         for (index, (entry, _)) in versions[least].functions().enumerate() {
             let address = |(kernel, start): (&&Kernel, _)| start + kernel.spans[index].span.start;
@@ -96,7 +96,8 @@ fn check_fleet(
     let sets = || targets.iter().map(|target| target.isa);
     let (least, index) = sets().zip(0..).min().ok_or(ObjectError::Fleet)?;
     let fits = |versions: &[&Kernel]| {
-        versions.iter().map(|kernel| kernel.isa).eq(sets())
+        versions.len() == targets.len()
+            && sets().zip(versions).all(|(isa, kernel)| isa.includes(kernel.isa))
             && versions.iter().all(|kernel| kernel.problem == versions[0].problem)
     };
     let is_sound = targets.len() <= TARGET_LIMIT
@@ -124,6 +125,15 @@ impl Contents {
             self.holds_code.entry(start + text_end).or_insert(false);
         }
         start
+    }
+
+    /// Also gives each of its entries a symbol.
+    fn add_named(&mut self, name: &str, kernel: &Kernel) {
+        let start = self.add(kernel);
+        for FunctionSpan { entry, span, .. } in &kernel.spans {
+            let span = start + span.start..start + span.end;
+            self.functions.push((format!("{name}{}", entry.suffix()), span));
+        }
     }
 
     fn write(&self, architecture: Architecture) -> Result<Vec<u8>, ObjectError> {

@@ -105,6 +105,13 @@ impl<'a> Fleet<'a> {
         self.members.iter().map(|member| member.platform.to_string()).collect()
     }
 
+    /// What the function that chooses a target returns, with a line for each.
+    pub fn choice_purpose(&self) -> String {
+        let targets = self.names().into_iter().zip(0..);
+        let targets: String = targets.map(|(name, index)| format!("\n  {index}  {name}")).collect();
+        format!("The target whose kernels this process uses, or -1 if the CPU fits none.{targets}")
+    }
+
     /// Sentences on one problem: what it computes if it is a convolution, and then for each member
     /// where its config comes from.
     pub fn remarks(&self, problem: usize) -> Vec<String> {

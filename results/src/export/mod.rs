@@ -13,6 +13,7 @@ mod c;
 mod convolution;
 mod files;
 mod fleet;
+mod fortran;
 mod iree;
 mod manifest;
 mod native;
@@ -35,6 +36,7 @@ pub use self::{
     c::export_c,
     files::Files,
     fleet::Member,
+    fortran::export_fortran,
     iree::{IREE_FLAGS_FILE, IREE_SPEC_FILE, IreeObstacle, export_iree},
     native::{CompileError, shared_library},
     python::{export_python, is_python_name},
@@ -52,6 +54,14 @@ pub enum ExportError {
     Reserved(String),
     #[error("the Rust module cannot have a kernel named {0:?}; choose another name or a prefix")]
     ReservedInRust(String),
+    #[error(
+        "a Fortran module's name starts with a letter, and has at most {most} letters, digits and \
+         _; {0:?} does not, so choose another",
+        most = fortran::LONGEST_MODULE
+    )]
+    FortranModule(String),
+    #[error("the Fortran module cannot be named {0}, as a function is; choose another name for it")]
+    FortranModuleTaken(String),
     #[error("two kernels would have the symbol {0}")]
     Collision(String),
     #[error("the targets of one export need one architecture, but {0} and {1} differ in theirs")]

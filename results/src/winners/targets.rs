@@ -9,10 +9,13 @@ use strum::VariantArray;
 use tilewright_kernels::{Architecture, Isa, Target};
 
 use super::Winners;
-use crate::{Machine, Platform, PlatformError};
+use crate::{
+    Machine, Platform, PlatformError,
+    platform::{self, ISA_SEPARATOR},
+};
 
 impl Winners {
-    /// Resolves `host`, an instruction set, or the name of a machine.
+    /// Resolves `host`, an instruction set, the name of a machine, or `MACHINE:ISA`.
     ///
     /// Where that leaves open whose winners to take, the machine that has the most stands in.
     /// With a lock file, the code for any name but `host` is the same on every host.
@@ -24,9 +27,8 @@ impl Winners {
     /// instruction set that the host lacks.
     #[doc(hidden)]
     pub fn machine(&self, name: &str) -> Result<Option<Machine>, PlatformError> {
-        let (host, word) = (Machine::host(), name.trim().to_lowercase());
-        let named = self.machines.iter().chain([&host]).find(|machine| machine.name() == word);
-        match named.or((word == "host").then_some(&host)) {
+        let host = Machine::host();
+        match platform::find(name, &host, &self.machines) {
             Some(machine) => Ok(Some(machine.clone())),
             None => Ok(Platform::named(name, &host, &self.machines)?.machine),
         }
@@ -52,9 +54,12 @@ impl Winners {
         let mut platform = Platform::named(name, host, &self.machines)?;
         let (isa, is_lock) = (platform.target.isa, self.lock_file.is_some());
         let is_known = platform.machine.as_ref().is_some_and(|m| self.machines.contains(m));
+        let tuned_for = |isa| self.tuned_targets().into_iter().find(|&(_, tuned)| tuned == isa);
         let chosen = if platform.is_any_model && (is_lock || platform.machine.is_none()) {
             platform.target = Target::typical(isa);
-            self.tuned_targets().into_iter().find(|&(_, tuned)| tuned == isa)
+            tuned_for(isa)
+        } else if is_lock && !is_known && name.contains(ISA_SEPARATOR) {
+            tuned_for(isa)
         } else if is_lock && !is_known {
             let runnable =
                 self.tuned_targets().into_iter().filter(|&(_, isa)| host.missing(isa).is_empty());

@@ -173,3 +173,30 @@ fn winners_stay_exact_when_a_release_adds_a_better_instruction_set() {
     export_c(&[Member::new(platform, answers.into())], "").unwrap();
     assert_eq!(ask(&winners, "avx512", &host, &cube(96)).source, Source::Default);
 }
+
+#[test]
+fn a_host_that_is_limited_to_an_instruction_set_gets_a_stand_in_for_that_one() {
+    let features = Vec::from_iter(Isa::Avx512.features().iter().map(ToString::to_string));
+    let [tuned, host] =
+        ["A", "B"].map(|it| Machine { features: features.clone(), ..machine(it, 1 << 20) });
+    let conditions = Some(Conditions { isa: "avx512".into(), threads: 1, cache: "hot".into() });
+    let entries = vec![best(0, cube(96)), Entry { conditions, ..best(0, cube(96)) }];
+    let winners = Winners::new(Some("test.lock".into()), vec![tuned.clone()], entries);
+    let resolved = ["host", "host:avx2"].map(|name| winners.platform_on(name, &host).unwrap());
+    let expected = [Isa::Avx512, Isa::Avx2].map(|isa| (Some(tuned.clone()), isa));
+    assert_eq!(resolved.map(|it| (it.stand_in, it.target.isa)), expected);
+}
+
+#[test]
+fn a_fleet_takes_the_avx2_winners_of_a_cpu_with_avx_vnni() {
+    let features = Isa::AvxVnni.features().iter().map(ToString::to_string).collect();
+    let host = Machine { features, ..Machine::example() };
+    let winners = Winners::new(None, vec![host.clone()], vec![best(0, cube(96))]);
+    let item = Item::new("", cube(96));
+    let members = ["host", "avx512"].map(|name| {
+        let answer = ask(&winners, name, &host, &item.problem).named(&item);
+        Member::new(winners.platform_on(name, &host).unwrap(), vec![answer])
+    });
+    assert_eq!(members[0].answers[0].answer.isa, Isa::Avx2);
+    assert!(export_c(&members, "").is_ok());
+}

@@ -14,7 +14,8 @@ use tilewright_results::{
     ExportError, Files, IreeObstacle, Member, Platform, Winners, export_c, export_iree,
     export_rust,
     internal::{
-        BlasObstacle, export_blas, export_onnxruntime, export_python, is_python_name, replace_file,
+        BlasObstacle, export_blas, export_fortran, export_onnxruntime, export_python,
+        is_python_name, replace_file,
     },
 };
 use tilewright_spaces::workload::{
@@ -32,8 +33,8 @@ use super::{
     verdicts,
 };
 
-/// Writes the best known kernel for each problem, for a C, C++, Rust or Python program, for one
-/// that calls BLAS, for ONNX Runtime or for IREE; or renders a template with the best known configs
+/// Writes the best known kernel for each problem, for a C, C++, Fortran, Rust or Python program, for
+/// one that calls BLAS, for ONNX Runtime or for IREE; or renders a template with the best configs
 #[derive(Args)]
 #[command(after_help = "Examples:
   tilewright export bert-base --out kernels
@@ -55,17 +56,21 @@ pub struct Arguments {
     format: Format,
 
     /// Render this Jinja template instead, under its name without .j2
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "prefix"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "prefix", "module"])]
     template: Option<PathBuf>,
 
-    /// host, an instruction set such as avx2, or a machine. With several, the program chooses
-    /// where it runs [default: host; for rust, every machine that has results]
+    /// host, an instruction set such as avx2, a machine, or MACHINE:ISA. With several, the program
+    /// chooses where it runs [default: host; for rust, every machine that has results]
     #[arg(long)]
     target: Vec<String>,
 
     /// Put this before every symbol
     #[arg(long, value_name = "P")]
     prefix: Option<String>,
+
+    /// The name of the Fortran module [default: kernels, after the prefix]
+    #[arg(long, value_name = "NAME")]
+    module: Option<String>,
 
     #[command(flatten)]
     given: ConfigOptions,
@@ -78,6 +83,8 @@ pub struct Arguments {
 enum Format {
     /// kernels.o, kernels.h and kernels.json
     C,
+    /// Those, and kernels.f90, a module that binds to them
+    Fortran,
     /// kernels.rs and kernels.json
     Rust,
     /// iree-flags.txt, iree-spec.mlir, kernels.o and kernels.json
@@ -112,6 +119,9 @@ impl Arguments {
         match (self.format, &members[..]) {
             (Format::Onnxruntime, _) => self.write_model(&inputs.models[0], &layers, &members),
             (Format::C, _) => self.write(export_c(&members, prefix)?, &members),
+            (Format::Fortran, _) => {
+                self.write(export_fortran(&members, prefix, self.module.as_deref())?, &members)
+            }
             (Format::Rust, _) => self.write(export_rust(&members, prefix)?, &members),
             (Format::Iree, [one]) => {
                 let mut all = one.clone();
@@ -180,6 +190,8 @@ impl Arguments {
     /// A shared library has no symbols of its kernels, and starts no threads of its own.
     fn check_options(&self) -> Result<(), Failure> {
         let cause = match self.format {
+            Format::Fortran => return Ok(()),
+            _ if self.module.is_some() => "is not fortran, so it takes no --module",
             Format::C | Format::Rust | Format::Iree => return Ok(()),
             _ if self.prefix.is_some() => "exports no kernel's symbol, so it takes no --prefix",
             Format::Blas | Format::Python if self.options.call.threads > 1 => {

@@ -73,7 +73,7 @@ impl DatabaseOptions {
 /// `--target`
 #[derive(Args)]
 pub struct TargetOptions {
-    /// host, an instruction set such as avx2, or a machine in the database
+    /// host, an instruction set such as avx2, a machine in the database, or MACHINE:ISA
     #[arg(long, default_value = "host")]
     pub target: String,
 }
