@@ -40,6 +40,7 @@ fn problems_and_configs_that_are_too_large() {
             ("$0 query steps.csv", "at most 16 steps"),
             ("$0 tune 4096x4096x4096", "too large for memory"),
             ("$0 tune far.csv", "MiB of address space"),
+            ("$0 tune '2000000x8x8 lda=100000 ldc=100000'", "too large for memory"),
             (&format!("$0 explain 99x99x99999 --target avx512 --config {long_code}"), "200000"),
             ("$0 space 8x8x8 --set tile_m=$(seq -s, 257)", "at most 256 values"),
         ],
@@ -53,10 +54,12 @@ fn the_gaps_that_huge_strides_leave_take_no_memory() {
     // The first spans 5 GB, and the second more than a machine has.
     let rows = "140,48,120,f64,2500000,2500000\n40,48,30,f64,1000000000,1000000000";
     sandbox.write("far.csv", format!("m,n,k,dtype,ldb,ldc\n{rows}"));
-    let outcome = sandbox.run("tune far.csv --trials 5");
-    for name in ["mm_140x48x120", "mm_40x48x30"] {
-        let line = outcome.line(name);
-        assert_eq!(Vec::from_iter(line.split(' ').skip(1).take(2)), ["5", "0"], "{line}");
+    for cache in ["hot", "cold"] {
+        let outcome = sandbox.run(&format!("tune far.csv --trials 5 --cache {cache}"));
+        for name in ["mm_140x48x120", "mm_40x48x30"] {
+            let line = outcome.line(name);
+            assert_eq!(Vec::from_iter(line.split(' ').skip(1).take(2)), ["5", "0"], "{line}");
+        }
     }
 }
 

@@ -159,7 +159,7 @@ impl Buffer {
     /// the span, so ask only after a page fault.
     pub fn sweep_gaps(&self) -> bool {
         let mut backed = Vec::from_iter(self.footprint.pages(self.start));
-        backed.sort_unstable_by_key(|pages| pages.start);
+        backed.sort_unstable_by_key(|pages| (pages.start, pages.end));
         let gaps = backed.windows(2).map(|pair| pair[0].end..pair[1].start);
         let touched = gaps.filter(|it| !it.is_empty() && pages::any_touched(&self.map, it.clone()));
         // SAFETY: no method reads these pages.

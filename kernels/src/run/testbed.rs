@@ -115,6 +115,16 @@ impl Testbed {
         Self::total(problem, sizes, Footprint::span)
     }
 
+    /// The memory that one copy of A, B and C takes beside their rows: narrow gaps, and around wide
+    /// ones the rest of each page.
+    pub fn gap_bytes(problem: &Problem, sizes: Sizes) -> u64 {
+        let bytes = |operand| {
+            let rows = Layout::new(operand, sizes).rows();
+            rows.backed().bytes().saturating_sub(rows.count() * rows.piece_bytes()) as u64
+        };
+        problem.matrices().into_iter().map(bytes).sum()
+    }
+
     fn total(problem: &Problem, sizes: Sizes, measure: fn(&Footprint) -> usize) -> u64 {
         let bytes = |operand: Operand| {
             // Guarded, misaligned and timed copies have the gaps. Packed ones and results do not.

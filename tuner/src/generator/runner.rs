@@ -2,7 +2,11 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use tilewright_kernels::{Config, Problem, Sizes, internal::Blas, validate};
+use tilewright_kernels::{
+    Config, Problem, Sizes,
+    internal::{Blas, Testbed},
+    validate,
+};
 use tilewright_results::internal::Status;
 
 use super::{
@@ -32,8 +36,9 @@ const UNIT_SECONDS: f64 = 1e-10;
 /// No kernel beats the multiply-add loop by this much; clocks and turbo states explain less.
 const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 
-/// A rough time for mapping and filling one byte of the rings from which cold operands come.
-const RING_BYTE_SECONDS: f64 = 5e-9;
+/// A rough time for mapping and filling one byte of the rings from which cold operands come, or of
+/// the gaps between rows.
+const MAPPED_BYTE_SECONDS: f64 = 5e-9;
 
 /// The same for a byte of the operands that each heat gets, as a fair guess and not as a limit.
 const FRESH_BYTE_SECONDS: f64 = 6e-10;
@@ -128,9 +133,9 @@ impl<'a> KernelRunner<'a> {
         let share =
             setup.problem.largest_sizes().flops() / self.setup.problem.largest_sizes().flops();
         let calls = SLOWDOWN_LIMIT * share * setup.sizes.len() as f64;
-        GRACE_SECONDS
-            + calls * self.expected_seconds()
-            + RING_BYTE_SECONDS * setup.cold_bytes as f64
+        let gaps = setup.sizes.iter().map(|&sizes| Testbed::gap_bytes(&setup.problem, sizes));
+        let mapped = setup.cold_bytes as f64 + gaps.sum::<u64>() as f64;
+        GRACE_SECONDS + calls * self.expected_seconds() + MAPPED_BYTE_SECONDS * mapped
     }
 
     fn ask(&self, setup: &Setup, request: &Request, timeout: f64) -> Result<Rounds, Trouble> {
@@ -237,7 +242,8 @@ impl Runner for KernelRunner<'_> {
     }
 
     fn heat_seconds(&self) -> f64 {
-        FRESH_BYTE_SECONDS * self.operand_bytes()
+        let gaps = Testbed::gap_bytes(&self.setup.problem, self.setup.problem.largest_sizes());
+        FRESH_BYTE_SECONDS * (self.operand_bytes() + gaps as f64)
     }
 
     fn handicap(&self, config: &str) -> f64 {

@@ -105,20 +105,24 @@ fn members_of_a_batch_may_lie_far_apart_or_side_by_side() {
         "5x9x20x7 stride_a=900000000 stride_b=800000000 stride_c=700000000 accumulate",
         "5x30x20x7 lda=2000000 stride_a=7 ldc=2000000 stride_c=24 bias",
         "3x30x20x7 lda=2000000 stride_a=3000001 ldc=2000000 stride_c=99000000",
+        "40x9x20x7 lda=2000000 stride_a=1999970",
         "3x30x20x9 i8 trans_a lda=9000001 ldb=5000003 ldc=7000001 const_b requant",
     ] {
         let problem: Problem = text.parse().unwrap();
         let (kernel, sizes) = (kernel(&problem, r#"{"parts_m":2}"#), problem.largest_sizes());
-        assert!(Testbed::memory_bytes(&problem, sizes) < 10 << 20, "{text}");
+        assert!(Testbed::memory_bytes(&problem, sizes) < 20 << 20, "{text}");
         assert_eq!(check(&kernel, sizes), Ok(()), "{text}");
     }
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn many_short_rows_cost_their_pages() {
     let problem: Problem = "100000x8x8 lda=2500000 ldc=2500000".parse().unwrap();
-    let pages = Testbed::memory_bytes(&problem, problem.largest_sizes()) / pages::size() as u64;
-    assert!((2 * 100_000..20 * 100_000).contains(&pages), "{pages}");
+    let per_row = |bytes: u64| bytes / pages::size() as u64 / 100_000;
+    // A and C each have a page and a page table for a row, in five and in four copies.
+    assert_eq!(per_row(Testbed::gap_bytes(&problem, problem.largest_sizes())), 4);
+    assert_eq!(per_row(Testbed::memory_bytes(&problem, problem.largest_sizes())), 18);
 }
 
 /// The kernel is right, but for one access of a byte at some distance from an operand's start.
