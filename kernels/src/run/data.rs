@@ -139,7 +139,7 @@ impl Array {
     pub fn filled(layout: Layout, byte: u8) -> io::Result<Self> {
         let footprint = layout.footprint();
         let mut bytes = map_lazily(footprint.span(), footprint)?;
-        footprint.pieces().for_each(|piece| bytes[piece].fill(byte));
+        footprint.pages(0).for_each(|pages| bytes[pages].fill(byte));
         Ok(Self { layout, bytes })
     }
 

@@ -7,7 +7,10 @@ use crate::{
     Entry, Kernel, Problem, Sizes,
     entry::ArgumentKind,
     operand::Role,
-    run::{Mismatch, Placement, TestValues, data::TestOperands, expected::Expected, scalars},
+    run::{
+        Mismatch, Placement, TestValues, data::TestOperands, expected::Expected,
+        footprint::Footprint, scalars,
+    },
 };
 
 /// The bits of a reply's status.
@@ -28,7 +31,8 @@ pub enum Fault {
 pub struct Trial {
     name: String,
     request: Vec<u8>,
-    c_bytes: usize,
+    old_c: Vec<u8>,
+    footprint: Footprint,
     expected: Expected,
 }
 
@@ -44,14 +48,15 @@ impl Trial {
         Self {
             name: format!("{name} at {sizes:?}, {inputs:?} inputs, placed as {at:?}"),
             request: Request::of(kernel, (sizes, inputs), &operands, at).0,
-            c_bytes: operands[Role::C].bytes.len(),
+            old_c: operands[Role::C].bytes.to_vec(),
+            footprint: operands[Role::C].layout.footprint(),
             expected: Expected::new(&kernel.problem, sizes, &operands, inputs).unwrap(),
         }
     }
 
     /// C after the whole call, C after the parts, and the status.
     pub fn reply_bytes(&self) -> usize {
-        2 * self.c_bytes + 8
+        2 * self.old_c.len() + 8
     }
 
     /// Takes its reply from the front of those that are left.
@@ -70,7 +75,16 @@ impl Trial {
             return Err(Mismatch::Stray(buffer).into());
         }
         self.expected.compare(whole)?;
+        if !self.has_intact_gaps(whole) {
+            return Err(Mismatch::BETWEEN_ROWS.into());
+        }
         if whole == in_parts { Ok(()) } else { Err(Mismatch::Parts.into()) }
+    }
+
+    /// The wide ones, which [`Expected`] leaves to a host's buffer.
+    fn has_intact_gaps(&self, c: &[u8]) -> bool {
+        let pairs = self.footprint.pieces().zip(self.footprint.pieces().skip(1));
+        pairs.map(|(piece, next)| piece.end..next.start).all(|it| c[it.clone()] == self.old_c[it])
     }
 }
 
