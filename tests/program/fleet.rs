@@ -97,6 +97,21 @@ fn a_machine_can_be_named_with_a_lesser_instruction_set() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+fn a_cpu_is_supported_if_any_target_is_chosen() {
+    let sandbox = Sandbox::new();
+    sandbox.run("export 4x4x4 --out out --target avx-vnni --target avx512");
+    let chosen = |index| {
+        sandbox.write(
+            "main.c",
+            format!("{PRINT_TARGET} int kernels_target(void) {{ return {index}; }}"),
+        );
+        compile_and_run(&sandbox, "cc", "main.c")
+    };
+    assert_eq!([1, -1].map(chosen), ["1 1", "0 -1"]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs qemu-user"]
 fn x86_cpus_take_only_what_they_can_run() {
     let sandbox = consumer();

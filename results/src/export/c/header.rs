@@ -32,10 +32,10 @@ impl Display for Header<'_> {
             writeln!(f, "#ifdef __{}__\n#include <{header}>\n#endif\n", fleet.architecture)?;
         }
         writeln!(f, "#ifdef __cplusplus\nextern \"C\" {{\n#endif\n")?;
-        self.cpu_check(f)?;
         if fleet.members.len() > 1 {
             self.cpu_choice(f)?;
         }
+        self.cpu_check(f)?;
         (0..fleet.symbols.len()).try_for_each(|index| declarations(f, fleet, index))?;
         writeln!(f, "#ifdef __cplusplus\n}}\n#endif\n\n#endif")
     }
@@ -58,7 +58,7 @@ impl Header<'_> {
         format!("TILEWRIGHT_KERNELS_{:016X}_H", xxh3_64(self.0.symbols.join(" ").as_bytes()))
     }
 
-    /// The least instruction set among the targets, which a CPU must have.
+    /// The least instruction set among the targets.
     fn isa(&self) -> Isa {
         let sets = self.0.members.iter().map(|member| member.platform.target.isa);
         sets.min().expect("a fleet has a member")
@@ -73,6 +73,10 @@ impl Header<'_> {
         let FeatureCheck { preparation, tests, .. } = self.isa().feature_check();
         comment(f, "Whether this CPU can run the kernels.")?;
         writeln!(f, "static inline int {}{CPU_CHECK}(void) {{", self.0.prefix)?;
+        // AVX-512 does not include AVX-VNNI, so such a fleet has no one set that a CPU must have.
+        if !self.0.members.iter().all(|it| it.platform.target.isa.includes(self.isa())) {
+            return writeln!(f, "    return {}{CPU_CHOICE}() >= 0;\n}}\n", self.0.prefix);
+        }
         writeln!(f, "#ifdef __{}__\n    {}", self.0.architecture, preparation.join("\n    "))?;
         writeln!(f, "    return {};", tests.join("\n        && "))?;
         writeln!(f, "#else\n    return 0;\n#endif\n}}\n")
