@@ -56,11 +56,14 @@ pub enum ExportError {
     ReservedInRust(String),
     #[error(
         "a Fortran module's name starts with a letter, and has at most {most} letters, digits and \
-         _; {0:?} does not, so choose another",
+         _; {0:?} does not, so choose another with --module, or FORTRAN_MODULE in CMake",
         most = fortran::LONGEST_MODULE
     )]
     FortranModule(String),
-    #[error("the Fortran module cannot be named {0}, as a function is; choose another name for it")]
+    #[error(
+        "the Fortran module cannot be named {0}, as a function is; choose another name with \
+         --module, or FORTRAN_MODULE in CMake"
+    )]
     FortranModuleTaken(String),
     #[error("two kernels would have the symbol {0}")]
     Collision(String),

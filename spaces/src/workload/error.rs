@@ -128,6 +128,8 @@ pub enum Cause {
     MissingColumn(&'static str, &'static str),
     #[error("the header has column {0} twice")]
     RepeatedColumn(&'static str),
+    #[error("the header has column {0} twice, as {first:?} and {second:?}", first = .1[0], second = .1[1])]
+    TwoTitles(&'static str, [String; 2]),
     #[error("column {0:?} has one side; give all sides in one column {1}, such as 2x1")]
     OneSide(String, &'static str),
     #[error("cannot add a row: {0}")]

@@ -12,32 +12,11 @@ use crate::workload::{
 };
 
 /// Those that are read, with `-` for `_`.
-const KNOWN: [&str; 21] = [
-    "dt",
-    "stag",
-    "wtag",
-    "dtag",
-    "strides",
-    "bia-dt",
-    "bia-mask",
-    "dir",
-    "mb",
-    "attr-scales",
-    "attr-oscale",
-    "attr-zero-points",
-    "attr-post-ops",
-    "attr-dropout",
-    "attr-rounding-mode",
-    "attr",
-    "encoding",
-    "grouped",
-    "ld-src",
-    "ld-wei",
-    "ld-dst",
-];
+const READ: &str = "dt stag wtag dtag strides bia-dt bia-mask dir mb attr-scales attr-oscale \
+                    attr-zero-points attr-post-ops attr-dropout attr-rounding-mode";
 
-/// A problem with one of the last so many is skipped.
-const UNTUNABLE: usize = 6;
+/// A problem with one of these is skipped.
+const UNSUPPORTED: &str = "attr encoding grouped ld-src ld-wei ld-dst";
 
 /// The longest member of a list. It is parsed for each problem, so this bounds the time.
 const VALUE_LIMIT: usize = 1024;
@@ -52,7 +31,8 @@ impl Options {
     /// Says whether it is one that is read.
     pub fn set(&mut self, name: &str, list: &str) -> Result<bool, Cause> {
         let name = if name == "cfg" { "dt".to_owned() } else { name.replace('_', "-") };
-        let Some(known) = KNOWN.into_iter().find(|&known| known == name) else { return Ok(false) };
+        let mut all = READ.split(' ').chain(UNSUPPORTED.split(' '));
+        let Some(known) = all.find(|&known| known == name) else { return Ok(false) };
         let values = Vec::from_iter(list.split(',').map(|it| it.trim_matches('"').to_owned()));
         if let Some(long) = values.iter().find(|value| value.len() > VALUE_LIMIT) {
             let found = long.chars().take(80).collect();
@@ -89,7 +69,7 @@ impl<'a> Combination<'a> {
     }
 
     pub fn check(&self) -> Result<(), Skip> {
-        let untunable = KNOWN[KNOWN.len() - UNTUNABLE..].iter().find(|it| self.get(it).is_some());
+        let untunable = UNSUPPORTED.split(' ').find(|it| self.get(it).is_some());
         match (untunable, self.get("dir").filter(|it| !it.to_uppercase().starts_with("FWD"))) {
             (Some(name), _) => Err(Skip(format!("a problem with the option --{name}"))),
             (_, Some(direction)) => Err(Skip(format!("a problem of the direction {direction}"))),

@@ -200,8 +200,8 @@ impl Arguments<'_> {
     }
 }
 
-/// Members that share B and follow one another in A and C are simply more rows. The problem is
-/// normalised.
+/// Folds a batch that shares B into M, for a normalised problem. Unlike a nest of loops, it keeps
+/// the leading dimension of a single row, by which the BLAS export matches calls.
 fn with_batch_as_rows(mut problem: Problem) -> Problem {
     let strides = [problem.stride_a, problem.stride_b, problem.stride_c];
     if strides == [None, Some(0), None] && !problem.trans_a {

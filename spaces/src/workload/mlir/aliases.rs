@@ -19,10 +19,10 @@ impl Aliases {
     pub fn record(&mut self, text: &str) -> bool {
         let definition = text.split_once('=').filter(|_| text.trim_start().starts_with(SIGILS));
         let Some((name, value)) = definition else { return false };
-        // Older releases wrote `!name = type ...`. Of a location, nothing is left.
+        // Older releases wrote `!name = type ...`.
         let value = self.inlined(value.trim_start().trim_start_matches("type "));
         let value = Vec::from_iter(value.split_whitespace()).join(" ");
-        if (1..=GROWTH_LIMIT).contains(&value.len()) {
+        if value.len() <= GROWTH_LIMIT && !value.starts_with("loc(") {
             self.0.insert(name.trim().to_owned(), value);
         }
         true

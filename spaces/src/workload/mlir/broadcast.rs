@@ -1,6 +1,6 @@
 //! Recognises the operations that repeat one matrix for each member of a batch.
 
-use super::{affine::AffineMap, statement::Statement};
+use super::{affine::AffineMap, lexer::names, statement::Statement};
 
 /// Whether it collapses all but the last two dimensions into one.
 pub(super) fn joins_batch_dimensions(statement: &Statement) -> bool {
@@ -26,11 +26,14 @@ pub(super) fn repeats_matrix(statement: &Statement) -> bool {
         .is_some_and(|[input, result]| input.len() == 2 && result.ends_with(&input))
 }
 
-/// For a `linalg.generic` with one input that does not use `linalg.index`: the loops that index its
-/// input and its output.
+/// For a `linalg.generic` with one input whose result depends on that alone: the loops that index
+/// its input and its output.
 fn unary_dimensions(statement: &Statement) -> Option<[Vec<Option<usize>>; 2]> {
     let text = &statement.text;
     let is_plain = statement.operation() == "linalg.generic" && !text.contains("linalg.index");
-    let maps = is_plain.then(|| AffineMap::all(text))??;
+    let (_, body) = text.split_once("^bb").filter(|_| is_plain)?;
+    let output = names(body, '%').nth(1)?;
+    let maps = (names(body, '%').filter(|&it| it == output).count() == 1)
+        .then(|| AffineMap::all(text))??;
     maps.iter().map(AffineMap::projection).collect::<Option<Vec<_>>>()?.try_into().ok()
 }

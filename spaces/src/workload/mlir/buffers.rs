@@ -23,6 +23,9 @@ const PARTIAL_VIEWS: [&str; 3] = ["memref.subview", "memref.view", "memref.reint
 
 const READS: [&str; 4] = ["memref.dim", "memref.load", "affine.load", "vector.transfer_read"];
 
+/// All globals count as views of one buffer, to which any call may write.
+const GLOBALS: &str = "@";
+
 /// Deeper regions count as one, which bounds the time of a look-up.
 const DEPTH_LIMIT: usize = 64;
 
@@ -49,7 +52,7 @@ pub(super) fn is_view(operation: &str) -> bool {
 }
 
 impl Buffers {
-    /// Follows the regions up to this statement.
+    /// Follows the regions and the calls up to this statement.
     pub fn enter(&mut self, statement: &Statement) {
         let is_conditional = self.follows_if;
         let depth = statement.depth.min(DEPTH_LIMIT);
@@ -58,6 +61,9 @@ impl Buffers {
         if is_label || statement.starts_with('}') || statement.depth > DEPTH_LIMIT {
             let is_conditional = self.regions[depth].is_conditional && statement.starts_with('}');
             self.regions[depth] = Region { blank: HashMap::new(), is_conditional };
+        }
+        if statement.operation().contains("call") {
+            self.regions.iter_mut().for_each(|it| drop(it.blank.remove(GLOBALS)));
         }
         self.follows_if = statement.operation().ends_with(".if");
     }
@@ -74,6 +80,7 @@ impl Buffers {
         let (name, result) = (statement.operation(), statement.results().next());
         let written = match (name, statement.operands("outs")) {
             _ if is_view(name) => return self.add_view(statement),
+            ("memref.get_global", _) if !is_blank => return self.add_global(statement),
             _ if READS.contains(&name) => Vec::new(),
             (_, Some(outputs)) => outputs.into_iter().map(|(value, _)| value).collect(),
             ("memref.copy" | "bufferization.materialize_in_destination", _) => {
@@ -92,6 +99,11 @@ impl Buffers {
                 region.blank.insert(buffer, view);
             }
         }
+    }
+
+    fn add_global(&mut self, statement: &Statement) {
+        let view = [GLOBALS, statement.rest().split(':').next().unwrap_or_default()];
+        self.views.extend(statement.results().map(|it| (it.to_owned(), view.map(str::to_owned))));
     }
 
     fn add_view(&mut self, statement: &Statement) {

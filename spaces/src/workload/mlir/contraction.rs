@@ -61,7 +61,9 @@ pub(super) fn read(statement: &Statement, facts: &ValueFacts) -> Result<Option<R
         .ok_or_else(|| lacks("two inputs and one result, with sizes of the right rank"))?;
     let counts = loops::counts(&maps, &product.types).ok_or_else(|| lacks("sizes that agree"))?;
     let Some(mut contraction) = Contraction::new(maps, counts, &product.types) else {
-        return Ok(Some(Err(Skip::new("a product of a sparse, tiled or reversed operand"))));
+        return Ok(Some(Err(Skip::new(
+            "a product of a sparse, tiled or reversed operand, or of an undefined layout",
+        ))));
     };
     contraction.has_named_batch = has_named_batch;
     Ok(Some(product.translate(contraction, facts)))

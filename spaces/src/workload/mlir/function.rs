@@ -19,8 +19,8 @@ use crate::workload::{
     findings::{Skip, Translation},
 };
 
-/// Parts of the names of costly operations that cannot be tuned. A user is warned of those.
-const UNTUNABLE: [&str; 8] =
+/// Parts of the names of costly operations. A user is warned of each that is not read.
+const COSTLY: [&str; 8] =
     ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
 
 /// Dialects that must be lowered to linalg first.
@@ -127,8 +127,15 @@ fn fuse(
     }
 }
 
+/// A quick test, for functions that are not read.
+pub(super) fn may_be_product(statement: &Statement) -> bool {
+    let (name, text) = (statement.operation(), &statement.text);
+    name.starts_with("linalg.")
+        && (is_costly(name) || text.contains("reduction") && text.contains("mul"))
+}
+
 fn is_costly(name: &str) -> bool {
-    UNTUNABLE.iter().any(|part| name.contains(part)) && !name.contains("conver")
+    COSTLY.iter().any(|part| name.contains(part)) && !name.contains("conver")
         || name.ends_with(".mm")
         || name.ends_with(".bmm")
 }

@@ -1,6 +1,6 @@
 //! The smallest pieces of MLIR's text: names, literals, and lines without what could mislead.
 
-/// A line without its comment and its locations. In a string, each character that means something
+/// A line without its comment and the locations of its operation. In a string, each character that means something
 /// outside one becomes `_`, so that brackets can be counted and names found by their sigils.
 pub(super) fn code(line: &str) -> String {
     let (mut code, mut is_quoted, mut is_escaped) =
@@ -21,7 +21,7 @@ pub(super) fn code(line: &str) -> String {
                 code.pop();
                 break;
             }
-            '(' if code.ends_with(" loc") => {
+            '(' if code.ends_with(" loc") && !code.ends_with("= loc") => {
                 code.truncate(code.len() - " loc".len());
                 location = 1;
             }

@@ -96,9 +96,7 @@ struct Reader {
 
 impl Reader {
     fn push(&mut self, line: &str, number: usize) -> Result<(), Failure> {
-        if self.functions.has_ended {
-            Ok(())
-        } else if dumps::is_header(line) {
+        if dumps::is_header(line) {
             self.end_text()?;
             self.functions.begin_dump(line);
             Ok(())
@@ -141,6 +139,10 @@ impl Reader {
 
     fn end_function(&mut self) -> Result<(), Failure> {
         let (name, body) = (mem::take(&mut self.name), mem::take(&mut self.body));
+        if let Some(first) = body.first().filter(|_| body.iter().any(function::may_be_product)) {
+            let signature = if name.is_empty() { "" } else { first.rest() };
+            self.functions.see(&name, signature, first.line);
+        }
         if !self.functions.is_settled(&name) {
             self.functions.add(Function::read(name, &body, &self.globals)?);
         }

@@ -16,7 +16,7 @@ enum Layout {
     Permuted(Vec<usize>),
     /// A dynamic stride is `None`.
     Strided(Vec<Option<u64>>),
-    /// It is sparse, tiled, or has a negative stride.
+    /// It is sparse, tiled or unknown, or has a negative stride.
     Other,
 }
 
@@ -60,8 +60,10 @@ impl Layout {
     fn parse(text: &str, rank: usize) -> Self {
         // Older releases wrote `offset: ?, strides: [512, 1]`.
         let strides = ["strided<", "strides:"].iter().find_map(|it| text.split_once(it));
+        // An alias that is left was not defined. The attribute of a dialect has a dot.
+        let is_alias = text.starts_with('#') && !lexer::name(&text[1..]).contains('.');
         let layout = match strides {
-            _ if text.contains("sparse") => None,
+            _ if text.contains("sparse") || is_alias => None,
             Some((_, rest)) => Self::of_strides(rest),
             None if text.starts_with("affine_map") => Self::of_map(text, rank),
             None => Some(Self::RowMajor),

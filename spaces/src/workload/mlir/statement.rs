@@ -160,14 +160,11 @@ impl Statements {
         Some(statement)
     }
 
-    /// The last statement, or else the line of an operation of linalg that has not ended.
+    /// The last statement, or else the line of an alias or an operation of linalg that has not ended.
     pub fn finish(mut self) -> Result<Option<Statement>, usize> {
         let Statement { text, line, .. } = &self.pending;
-        let is_cut = self.is_open() || text.contains("ins") && !text.contains("outs");
-        if is_cut && self.pending.operation().starts_with("linalg.") {
-            Err(*line)
-        } else {
-            Ok(self.take())
-        }
+        let is_cut =
+            self.is_open() || self.pending.operands("ins").is_some() && !text.contains("outs");
+        if is_cut && self.takes_braces { Err(*line) } else { Ok(self.take()) }
     }
 }

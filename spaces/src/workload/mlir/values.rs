@@ -127,8 +127,14 @@ impl<'a> ValueFacts<'a> {
         if statement.text.contains("memref<") {
             let gives_tensor = statement.operation().ends_with(".to_tensor");
             self.buffers.record(statement, facts.is_blank && !gives_tensor);
+            // A buffer that starts blank is there to be written.
+            facts.is_constant &= !facts.is_blank;
             facts.is_blank &= gives_tensor;
         }
+        // The arguments of its regions, as in `iter_args(%sum = %zero)`, may reuse a name.
+        let bindings = statement.rest().rsplit('=').skip(1);
+        let bound = bindings.filter_map(|it| it.trim_end().rsplit_once('%')).map(|(_, name)| name);
+        bound.for_each(|name| _ = self.facts.remove(name));
         self.facts.extend(statement.results().map(|name| (name, facts)));
     }
 

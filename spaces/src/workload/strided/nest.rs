@@ -100,7 +100,7 @@ impl Nest {
         let mut translation = Translation::from(self.problem(storages, batch.count, strides));
         called.iter().for_each(|it| translation.repeat(it.count.size()));
         if is_exchanged {
-            translation.note("exchanged A and B of a product whose result is transposed");
+            translation.note("exchanged A and B of a product, to make its result row-major");
         }
         let (columns, rows, batch) = (self.n.dims, self.m.dims, batch.dims);
         Ok((translation, Folding { sizes: self.sizes, columns, rows, batch, is_exchanged }))
@@ -146,12 +146,13 @@ impl Nest {
 
     fn problem(&self, storages: [Storage; 3], batch: Extent, strides: [Option<u64>; 3]) -> Problem {
         let size = |it: &Loop| {
-            let limits = storages.iter().filter(|storage| storage.length == it.count);
-            within(it.count.size(), limits.filter_map(|storage| storage.ld.fixed()))
+            let limits = storages
+                .iter()
+                .zip(strides)
+                .filter_map(|(own, stride)| own.limit(it.count, stride));
+            within(it.count.size(), limits)
         };
-        let rows_of_c = strides[2].and_then(|it| it.checked_div(storages[2].ld.fixed()?));
-        let m = within(size(&self.m), rows_of_c.filter(|&rows| rows > 0).into_iter());
-        let mut problem = Problem::new(m, size(&self.n), size(&self.k));
+        let mut problem = Problem::new(size(&self.m), size(&self.n), size(&self.k));
         problem.batch = batch.size();
         [problem.trans_a, problem.trans_b, _] = storages.map(|it| it.is_transposed);
         [problem.lda, problem.ldb, problem.ldc] = storages.map(Storage::leading_dimension);
@@ -179,6 +180,14 @@ impl Storage {
             [inner.strides[operand], inner.count].contains(&Extent::ONE).then_some(storage)
         };
         stored(leans_transposed).or_else(|| stored(!leans_transposed))
+    }
+
+    /// The most that fits of a dimension of this size, if its members are this far apart.
+    fn limit(self, size: Extent, stride: Option<u64>) -> Option<u64> {
+        let ld = self.ld.fixed()?;
+        let rows =
+            stride.and_then(|it| it.checked_div(ld)).filter(|&it| it > 0 && self.rows == size);
+        if self.length == size { Some(ld) } else { rows }
     }
 
     fn leading_dimension(self) -> Option<u64> {

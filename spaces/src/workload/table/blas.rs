@@ -1,8 +1,8 @@
 //! Notices rows that were probably copied from column-major BLAS calls, in a table that does not say
 //! so.
 //!
-//! Such a row often reads as a valid row-major product with padded rows, which is the wrong one. Only
-//! its leading dimensions tell, so a row without any is row-major.
+//! Such a row often reads as a valid row-major product with padded rows, which is the wrong one. Its
+//! leading dimensions and its spellings are all that tell.
 
 use tilewright_kernels::Problem;
 
@@ -32,18 +32,34 @@ pub(super) fn is_doubtful(problem: &Problem) -> bool {
     is_dense_if_column_major(problem) == Some(true)
 }
 
-/// Checks a row that states no layout. `is_blas_table` says that its titles or its transpositions
-/// are spelt as BLAS has them.
+/// How much of a row is spelt as BLAS has it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Ours,
+    /// Such as `transA`.
+    BlasTitles,
+    /// Such as `N`, `NT` or `dgemm`.
+    BlasCells,
+}
+
+/// Checks a row that states no layout.
 pub(super) fn check(
     problem: &Problem,
-    is_blas_table: bool,
+    spelling: Spelling,
     warn: &mut dyn FnMut(&str),
 ) -> Result<(), Cause> {
-    let Some(is_dense) = is_dense_if_column_major(problem) else { return Ok(()) };
-    problem.clone().normalized().map_err(|error| Cause::OnlyColumnMajor(error, ADVICE))?;
-    if is_dense && is_blas_table {
-        return Err(Cause::LooksColumnMajor(ADVICE));
-    } else if is_dense || is_blas_table {
+    let is_dense = is_dense_if_column_major(problem);
+    if is_dense.is_some() {
+        problem.clone().normalized().map_err(|error| Cause::OnlyColumnMajor(error, ADVICE))?;
+    }
+    let is_possible = || layout::exchanged(problem.clone()).normalized().is_ok();
+    let is_doubtful = match (is_dense, spelling) {
+        (Some(is_dense), Spelling::Ours) => is_dense,
+        (Some(true), _) => return Err(Cause::LooksColumnMajor(ADVICE)),
+        (Some(false), _) => true,
+        (None, _) => spelling == Spelling::BlasCells && is_possible(),
+    };
+    if is_doubtful {
         warn(&format!("read as row-major, though it may be a column-major call; {ADVICE}"));
     }
     Ok(())

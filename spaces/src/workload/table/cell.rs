@@ -15,6 +15,8 @@ const WEIGHT_LIMIT: f64 = 1e15;
 /// Thousands separators that no locale uses as its decimal mark.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
 
+const TRANSPOSE_PREFIXES: [&str; 4] = ["cblas", "cublasop", "hipblasop", "rocblasoperation"];
+
 /// What R, pandas, databases, spreadsheets and people write where there is no value.
 const MISSING: [&str; 11] =
     ["", "NA", "NaN", "<NA>", "None", "null", "\\N", "N/A", "#N/A", "-", "—"];
@@ -120,13 +122,14 @@ impl Cell<'_> {
 
     /// `N`, `T` and `C` are how BLAS spells a transposition, and its C interfaces likewise.
     pub fn flag(self) -> Result<bool, Cause> {
-        let word = self.text.to_lowercase();
-        let word = word.rsplit(['_', ':']).next().unwrap_or_default().trim_start_matches("cblas");
-        match (word.trim_matches(['.', '\'']), self.integer()?) {
-            ("true" | "t" | "yes" | "y" | "c" | "trans" | "conjtrans", _) | (_, Some(1)) => {
-                Ok(true)
-            }
-            ("false" | "f" | "no" | "n" | "notrans" | "nontrans", _) | (_, Some(0)) => Ok(false),
+        let word = self.text.to_lowercase().replace(['_', '.', '\'', ' '], "");
+        let word = word.rsplit("::").next().unwrap_or_default();
+        let word = TRANSPOSE_PREFIXES.iter().find_map(|it| word.strip_prefix(it)).unwrap_or(word);
+        match (word, self.integer()?) {
+            ("true" | "yes" | "y", _) | (_, Some(1)) => Ok(true),
+            ("false" | "f" | "no", _) | (_, Some(0)) => Ok(false),
+            ("t" | "c" | "trans" | "transpose" | "conjtrans", _) => Ok(true),
+            ("n" | "none" | "notrans" | "nontrans" | "nottrans" | "notranspose", _) => Ok(false),
             _ => Err(self.expected("0, 1, true, false, yes or no")),
         }
     }
@@ -158,17 +161,25 @@ impl Cell<'_> {
 
     fn integer(self) -> Result<Option<u64>, Cause> {
         let exact = 0.0..(1u64 << f64::MANTISSA_DIGITS) as f64;
-        let number = self.number()?.filter(|n| n.fract() == 0.0 && exact.contains(n));
+        let number = self.number_if(|n| n.fract() == 0.0 && exact.contains(n))?;
         Ok(number.map(|number| number as u64))
     }
 
     /// The number, if the cell holds one: `1024`, `1024.0`, `1,024`, `1 024`, `0,5`, `1.024E+03`.
     fn number(self) -> Result<Option<f64>, Cause> {
+        self.number_if(|_| true)
+    }
+
+    /// A reading that does not fit is none, so as a whole number `4,096` is not ambiguous.
+    fn number_if(self, fits: impl Fn(&f64) -> bool) -> Result<Option<f64>, Cause> {
         let [with_point, with_comma] = [('.', ','), (',', '.')].map(|marks| self.read_with(marks));
+        let [with_point, with_comma] = match self.delimiter {
+            b',' => [with_point.or(with_comma), None],
+            _ => [with_point, with_comma],
+        }
+        .map(|number| number.filter(&fits));
         match (with_point, with_comma) {
-            (Some(a), Some(b)) if a != b && self.delimiter != b',' => {
-                Err(Cause::AmbiguousNumber(self.text.to_owned()))
-            }
+            (Some(a), Some(b)) if a != b => Err(Cause::AmbiguousNumber(self.text.to_owned())),
             _ => Ok(with_point.or(with_comma)),
         }
     }

@@ -9,6 +9,7 @@ use super::{Cause, Cell, Column};
 pub(super) enum Foreign {
     /// A type, a routine such as `dgemm`, or just a note.
     Kind,
+    /// A type or a routine.
     Precision,
     /// Both at once, as in `NT`.
     Transposes,
@@ -42,27 +43,43 @@ impl Foreign {
     /// Sets its fields, before our own columns are read. Says whether the cell was understood.
     pub fn read(self, cell: Cell, problem: &mut Problem) -> Result<bool, Cause> {
         let steps = &mut problem.epilogue.0;
-        let understood = match self {
-            Self::Kind | Self::Precision if !cell.names_type() => None,
-            Self::Kind | Self::Precision => {
-                Column::set_dtype(problem, cell.element_type()?);
-                Some(())
-            }
+        match self {
+            // In a note, a letter is not BLAS's for a type.
+            Self::Kind if cell.text.len() == 1 => return Ok(false),
+            Self::Kind | Self::Precision if !cell.names_type() => return Ok(false),
+            Self::Kind | Self::Precision => Column::set_dtype(problem, cell.element_type()?),
             Self::Transposes => {
-                cell.transposes().ok().map(|it| [problem.trans_a, problem.trans_b] = it)
+                let Ok(transposes) = cell.transposes() else { return Ok(false) };
+                [problem.trans_a, problem.trans_b] = transposes;
             }
-            Self::Order => cell.is_column_major().ok().map(drop),
-            Self::Bias => cell.flag().ok().map(|has_bias| {
-                if has_bias && !steps.contains(&Step::Bias) {
-                    steps.insert(0, Step::Bias);
-                }
-            }),
-            Self::Activation if !["linear", "identity"].contains(&&*cell.text.to_lowercase()) => {
-                cell.text.parse().ok().map(|Epilogue(own)| steps.extend(own))
+            Self::Order => return Ok(cell.is_column_major().is_ok()),
+            Self::Bias => match cell.flag() {
+                Ok(true) if !steps.contains(&Step::Bias) => steps.insert(0, Step::Bias),
+                flag => return Ok(flag.is_ok()),
+            },
+            Self::Activation if ["linear", "identity"].contains(&&*cell.text.to_lowercase()) => {}
+            Self::Activation => {
+                return Ok(cell.text.parse().map(|Epilogue(own)| steps.extend(own)).is_ok());
             }
-            _ => Some(()),
-        };
-        Ok(understood.is_some())
+            Self::ResultType => {}
+            Self::Ldd => problem.ldc = cell.stride()?,
+            Self::StrideD => problem.stride_c = cell.stride()?,
+        }
+        Ok(true)
+    }
+
+    /// The warning for a cell that was not understood.
+    pub fn warning(self, title: &str, cell: Cell) -> String {
+        let is_telling = cell.transposes().is_ok()
+            || ["f", "c", "101", "102"].contains(&&*cell.text.to_lowercase());
+        let column = if cell.transposes().is_ok() { Some(Column::TransA) } else { self.column() };
+        match column.filter(|_| !self.may_be_note() || is_telling) {
+            Some(column) => format!(
+                "{:?} in column {title:?} may change the product, but was not read; ours for that is {column}",
+                cell.text
+            ),
+            None => format!("ignored column {title:?}"),
+        }
     }
 
     /// Checks it against the problem as the row states it.

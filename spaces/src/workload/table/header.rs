@@ -53,13 +53,11 @@ impl Header {
         let mut nearest: Option<Self> = None;
         for (line, number, body) in candidate_lines(text) {
             for header in delimiters.iter().filter_map(|&d| Self::parse(line, number, d)) {
-                if Operation::VARIANTS.iter().any(|&operation| header.admits(operation)) {
-                    let header = header.resolved();
-                    header
-                        .check_repeats()
-                        .and(header.check_sides())
-                        .map_err(|cause| place.at(number).error(cause))?;
-                    return Ok((header, body));
+                if header.is_complete() {
+                    return Ok((
+                        header.checked().map_err(|cause| place.at(number).error(cause))?,
+                        body,
+                    ));
                 }
                 if header.likeness() > nearest.as_ref().map_or(1, Self::likeness) {
                     nearest = Some(header);
@@ -74,7 +72,10 @@ impl Header {
     }
 
     fn parse(text: &str, line: usize, delimiter: u8) -> Option<Self> {
-        let titles = records::read(text, delimiter).next()?.1.ok()?;
+        Self::new(records::read(text, delimiter).next()?.1.ok()?, line, delimiter)
+    }
+
+    fn new(titles: Record, line: usize, delimiter: u8) -> Option<Self> {
         // A command such as `bench -m 8 -n 8 -k 8` is no header.
         if delimiter == b' ' && !titles.cells().all(|it| it.starts_with(char::is_alphabetic)) {
             return None;
@@ -85,6 +86,15 @@ impl Header {
         let mut columns = Vec::from_iter(titles.cells().zip(0..).filter_map(known));
         columns.sort();
         Some(Self { line, delimiter, titles, columns, foreign: Vec::new(), has_blas_titles: false })
+    }
+
+    fn is_complete(&self) -> bool {
+        Operation::VARIANTS.iter().any(|&operation| self.admits(operation))
+    }
+
+    fn checked(self) -> Result<Self, Cause> {
+        let header = self.resolved();
+        header.check_repeats().and(header.check_sides()).map(|()| header)
     }
 
     /// Decides which titles are read, and as what.
@@ -148,8 +158,14 @@ impl Header {
     }
 
     fn check_repeats(&self) -> Result<(), Cause> {
-        let repeat = self.columns.windows(2).find(|pair| pair[0].0 == pair[1].0);
-        repeat.map_or(Ok(()), |pair| Err(Cause::RepeatedColumn(pair[0].0.into())))
+        let Some(pair) = self.columns.windows(2).find(|pair| pair[0].0 == pair[1].0) else {
+            return Ok(());
+        };
+        let (column, titles) = (pair[0].0, [0, 1].map(|at| self.titles.cell(pair[at].1)));
+        Err(match titles.iter().all(|title| column.is_named(title)) {
+            true => Cause::RepeatedColumn(column.into()),
+            false => Cause::TwoTitles(column.into(), titles.map(str::to_owned)),
+        })
     }
 
     /// To ignore a column such as `stride_h` would give another convolution.
@@ -189,10 +205,11 @@ impl Header {
         unknown.likely().map(|column| format!("; did you mean {column}?")).unwrap_or_default()
     }
 
-    /// Whether the row is this header again, as where files were joined.
-    pub fn is_repeated_by(&self, record: &Record) -> bool {
-        self.cells(record).all(|(_, text)| text.starts_with(char::is_alphabetic))
-            && self.cells(record).all(|(column, text)| Column::titled(text) == Some(column))
+    /// The header that this row is, as where files were joined or a page has several tables.
+    pub fn successor(&self, record: &Record, line: usize) -> Result<Option<Self>, Cause> {
+        let has_number = record.cells().any(|cell| cell.parse::<u64>().is_ok());
+        let header = (!has_number).then(|| Self::new(record.clone(), line, self.delimiter));
+        header.flatten().filter(Self::is_complete).map(Self::checked).transpose()
     }
 
     /// A line with the item's cell under each known title.

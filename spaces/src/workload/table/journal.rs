@@ -13,7 +13,8 @@ use std::{
 use tilewright_kernels::Problem;
 
 use super::{
-    Cause, Columns, DELIMITERS, Header, Item, Place, WorkloadError, read, whole_text, write,
+    Cause, Columns, DELIMITERS, Header, Item, Place, WorkloadError, read, read_rows, whole_text,
+    write,
 };
 
 /// Appends to a CSV workload, which other processes may do at the same time.
@@ -26,7 +27,7 @@ pub struct Journal {
 
 struct Snapshot {
     length: u64,
-    /// The line of titles; empty in a new file.
+    /// The last line of titles; empty in a new file.
     titles: String,
     /// The file is empty or ends with a newline.
     ends_line: bool,
@@ -81,14 +82,11 @@ impl Snapshot {
         let ends_line = text.is_empty() || text.ends_with('\n');
         let mut snapshot = Self { length, titles: String::new(), ends_line, rows: HashSet::new() };
         if !text.trim().is_empty() {
-            let (header, _) = Header::find(&text, &DELIMITERS, place)?;
+            let (items, header) = read_rows(&text, place, &mut drop)?;
             snapshot.titles =
                 text.lines().nth(header.line - 1).unwrap_or_default().to_owned() + "\n";
-            let items = match read(text.as_bytes(), place, &mut drop) {
-                Err(error) if matches!(*error.cause, Cause::Empty) => Vec::new(),
-                other => other?,
-            };
-            snapshot.rows = items.into_iter().map(|item| (item.name, item.problem)).collect();
+            snapshot.rows =
+                items.into_vec().into_iter().map(|item| (item.name, item.problem)).collect();
         }
         Ok(snapshot)
     }

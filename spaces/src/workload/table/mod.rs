@@ -44,18 +44,29 @@ pub(super) fn read(
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
     let text = whole_text(input).map_err(|cause| place.error(cause))?;
-    let (header, body) = Header::find(&text, &DELIMITERS, place)
-        .or_else(|error| Header::find(&text, b" ", place).map_err(|_| error))?;
-    header.ignored().for_each(|message| warn(place.at(header.line).warning(message)));
-    let (mut items, lines) = (Items::default(), records::read(body, header.delimiter));
-    let (first, mut rows) = (header.line, Rows::under(header));
+    let (items, _) = read_rows(&text, place, warn)?;
+    items.finish().map_err(|cause| place.error(cause))
+}
+
+/// Also gives the last header.
+fn read_rows(
+    text: &str,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<(Items, Header), WorkloadError> {
+    let (header, body) = Header::find(text, &DELIMITERS, place)
+        .or_else(|error| Header::find(text, b" ", place).map_err(|_| error))?;
+    let (first, lines) = (header.line, records::read(body, header.delimiter));
+    let mut rows = Rows::under(header, &mut |it| warn(place.at(first).warning(it)));
+    let mut items = Items::default();
     for (line, record) in lines {
-        let place = place.at(first + line);
-        let item = record.and_then(|record| rows.read(&record, &mut |it| warn(place.warning(it))));
+        let (line, place) = (first + line, place.at(first + line));
+        let item =
+            record.and_then(|record| rows.read(&record, line, &mut |it| warn(place.warning(it))));
         item.and_then(|item| item.map_or(Ok(()), |item| items.add(item)))
             .map_err(|cause| place.error(cause))?;
     }
-    items.finish().map_err(|cause| place.error(cause))
+    Ok((items, rows.header))
 }
 
 /// Which columns a table gets. Products are row-major, so they need `layout` only if they look

@@ -7,6 +7,7 @@ use csv::{ReaderBuilder, StringRecord};
 use super::Cause;
 
 /// The cells of a row, up to the last that is not empty.
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Record(Vec<String>);
 
 impl Record {

@@ -3,7 +3,10 @@
 use tilewright_kernels::Problem;
 
 use super::{
-    Cause, Cell, Column, Header, Item, Operation, Record, blas, convolution, foreign::Foreign,
+    Cause, Cell, Column, Header, Item, Operation, Record,
+    blas::{self, Spelling},
+    convolution,
+    foreign::Foreign,
 };
 use crate::workload::layout;
 
@@ -82,7 +85,7 @@ impl<'a> Row<'a> {
         match self.read_layout(&mut row.problem).map_err(in_layout)? {
             Some(true) => row.problem = layout::row_major(&row.problem).map_err(in_layout)?,
             Some(false) => {}
-            None => blas::check(&row.problem, self.is_spelt_as_blas(), warn)?,
+            None => blas::check(&row.problem, self.spelling(), warn)?,
         }
         Ok(row)
     }
@@ -103,13 +106,22 @@ impl<'a> Row<'a> {
         Ok(None)
     }
 
-    fn is_spelt_as_blas(&self) -> bool {
+    fn spelling(&self) -> Spelling {
         let is_letter = |(column, cell): (Column, Cell)| match column {
             Column::TransA | Column::TransB => cell.text.eq_ignore_ascii_case("n"),
-            Column::Layout => true,
-            _ => false,
+            _ => column == Column::Layout,
         };
-        self.header.has_blas_titles || self.filled().any(is_letter)
+        let is_call = |(it, _, cell): &(Foreign, &str, Cell)| {
+            *it == Foreign::Transposes
+                || cell.text.to_lowercase().contains("gem") && cell.names_type()
+        };
+        if self.filled().any(is_letter) || self.foreign.iter().any(is_call) {
+            Spelling::BlasCells
+        } else if self.header.has_blas_titles {
+            Spelling::BlasTitles
+        } else {
+            Spelling::Ours
+        }
     }
 
     fn convolution(&self, warn: &mut dyn FnMut(&str)) -> Result<Item, Cause> {
@@ -129,13 +141,8 @@ impl<'a> Row<'a> {
     ) -> Result<Item, Cause> {
         let mut row = Item::unnamed(problem);
         for &(foreign, title, cell) in &self.foreign {
-            match foreign.read(cell, &mut row.problem).map_err(|cause| in_column(title, cause))? {
-                true => {}
-                false if foreign.may_be_note() => warn(&format!("ignored column {title:?}")),
-                false => warn(&format!(
-                    "left out {:?} in column {title:?}, which is not known",
-                    cell.text
-                )),
+            if !foreign.read(cell, &mut row.problem).map_err(|cause| in_column(title, cause))? {
+                warn(&foreign.warning(title, cell));
             }
         }
         for (column, cell) in self.filled().filter(|&(column, _)| applies(column)) {

@@ -1,5 +1,5 @@
-//! Turns the rows under a header into items. Blank rows, rules, comments, repeated headers and totals are
-//! skipped.
+//! Turns the rows under a header into items. Blank rows, rules, comments and totals are skipped, and
+//! a further header holds for the rows below it.
 
 use std::collections::HashSet;
 
@@ -11,25 +11,42 @@ pub(super) struct Rows {
     count: usize,
     total_k: u64,
     total_channels: u64,
-    /// The warnings about cells so far. A column's cells would repeat them in each row.
+    /// The warnings about columns so far, which each row or header would repeat.
     said: HashSet<String>,
 }
 
 impl Rows {
-    pub fn under(header: Header) -> Self {
-        Self { header, count: 0, total_k: 0, total_channels: 0, said: HashSet::new() }
+    pub fn under(header: Header, warn: &mut dyn FnMut(&str)) -> Self {
+        let mut rows =
+            Self { header, count: 0, total_k: 0, total_channels: 0, said: HashSet::new() };
+        rows.name_unread_columns(warn);
+        rows
+    }
+
+    fn name_unread_columns(&mut self, warn: &mut dyn FnMut(&str)) {
+        self.header.ignored().for_each(|text| once(&mut self.said, warn)(&text));
     }
 
     /// The item of the next row, if it has one.
     pub fn read(
         &mut self,
         record: &Record,
+        line: usize,
         warn: &mut dyn FnMut(&str),
     ) -> Result<Option<Item>, Cause> {
+        if let Some(header) = self.header.successor(record, line)? {
+            self.header = header;
+            self.name_unread_columns(warn);
+            return Ok(None);
+        }
         let header = &self.header;
         let row = Row::new(header, record);
-        let has_sizes = row.has_sizes();
-        if record.is_empty() || header.is_repeated_by(record) || record.is_comment() && !has_sizes {
+        // Prose may follow a Markdown table.
+        let is_prose = header.delimiter == b'|'
+            && record.len() == 1
+            && record.cell(0).contains(char::is_alphabetic);
+        let has_sizes = row.has_sizes() && !is_prose;
+        if record.is_empty() || record.is_comment() && !has_sizes {
             return Ok(None);
         }
         if record.is_comment() {
@@ -37,11 +54,7 @@ impl Rows {
         } else if self.is_total(&row) {
             warn("skipped a row of totals");
         } else if has_sizes || record.len() > header.len() {
-            let item = row.item(&mut |text| {
-                if self.said.insert(text.to_owned()) {
-                    warn(text);
-                }
-            })?;
+            let item = row.item(&mut once(&mut self.said, warn))?;
             self.count_in(&item);
             return Ok(Some(item));
         } else if header.admits(Operation::Conv) {
@@ -71,5 +84,14 @@ impl Rows {
                 || column == Column::Channels && has(self.total_channels)
         };
         self.count > 1 && row.record.cells().any(says_so) && row.filled().any(is_sum)
+    }
+}
+
+/// Passes on the warnings that are new.
+fn once(said: &mut HashSet<String>, warn: &mut dyn FnMut(&str)) -> impl FnMut(&str) {
+    |text| {
+        if said.insert(text.to_owned()) {
+            warn(text);
+        }
     }
 }

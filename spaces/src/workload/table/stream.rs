@@ -93,9 +93,11 @@ impl<'a> Stream<'a> {
         let place = &self.place;
         let outcome = match &mut self.format {
             StreamFormat::Table(rows) => match records::read(line, rows.header.delimiter).next() {
-                Some((_, record)) => {
-                    record.and_then(|it| rows.read(&it, &mut |text| warn(place.warning(text))))
-                }
+                Some((_, record)) => record.and_then(|it| {
+                    rows.read(&it, place.line.unwrap_or_default(), &mut |text| {
+                        warn(place.warning(text))
+                    })
+                }),
                 None => Ok(None),
             },
             format if format.takes_as_problem(line) => {
@@ -125,11 +127,13 @@ impl<'a> Stream<'a> {
     ) -> Result<(), WorkloadError> {
         match Header::find(line, &DELIMITERS, &self.place) {
             Ok((header, _)) => {
-                header.ignored().for_each(|message| warn(self.place.warning(message)));
-                self.format = StreamFormat::Table(Rows::under(header));
+                let rows = Rows::under(header, &mut |text| warn(self.place.warning(text)));
+                self.format = StreamFormat::Table(rows);
                 Ok(())
             }
-            Err(error) if matches!(*error.cause, Cause::RepeatedColumn(_)) => {
+            Err(error)
+                if matches!(*error.cause, Cause::RepeatedColumn(_) | Cause::TwoTitles(..)) =>
+            {
                 Err(self.give_up(*error.cause))
             }
             Err(_) if self.line() > TITLE_LIMIT => self.finish().map_or(Ok(()), Err),

@@ -15,7 +15,7 @@ use super::{Column, foreign::Foreign};
 /// What frameworks, BLAS libraries and their benchmarks call our columns.
 const ALIASES: [(Column, &str); 24] = [
     (Column::Op, "type layer_type"),
-    (Column::Batch, "batch_size batch_count batches num_batches n_batch nbatches b"),
+    (Column::Batch, "batch_size batch_count batches num_batches n_batch nbatches bsz b"),
     (Column::Channels, "in_channels"),
     (Column::Filters, "out_channels"),
     (Column::Kernel, "kernel_size kernel_shape"),
@@ -44,8 +44,8 @@ const ALIASES: [(Column, &str); 24] = [
 const IMAGE_LAYOUT: &str = "data_format memory_format";
 
 const FOREIGN: [(Foreign, &str); 10] = [
-    (Foreign::Kind, "type dt op function routine rocblas_function"),
-    (Foreign::Precision, "precision prec"),
+    (Foreign::Kind, "type op"),
+    (Foreign::Precision, "precision prec dt function routine rocblas_function"),
     (Foreign::Transposes, "trans transpose transposes trans_ab"),
     (Foreign::Order, "order major"),
     (Foreign::Bias, "bias has_bias use_bias with_bias"),
@@ -61,12 +61,12 @@ const AMBIGUOUS: [(Column, &str); 2] = [(Column::Batch, "bs l"), (Column::Dtype,
 
 /// Parts of titles that suggest a column, whose cells may then change the product.
 const HINTS: [(Column, &str); 10] = [
-    (Column::Batch, "batch heads"),
+    (Column::Batch, "batch heads groups"),
     (Column::TransA, "transp"),
-    (Column::Dtype, "dtype precision computetype acctype"),
+    (Column::Dtype, "dtype precision computetype acctype bits typew typex"),
     (Column::StrideA, "stridea strideb stridec strided"),
     (Column::Lda, "leading"),
-    (Column::Layout, "layout major"),
+    (Column::Layout, "layout major aorder border corder"),
     (Column::Epilogue, "bias activation relu gelu fused fusion residual epilog"),
     (Column::Accumulate, "accum"),
     (Column::BGroup, "quant groupsize"),

@@ -23,12 +23,12 @@ pub(super) fn canonical(text: &str) -> Option<&'static str> {
     let word = text.to_lowercase();
     // Python prints `<class 'numpy.float32'>` and `dtype('float32')`, and ONNX `tensor(float)`.
     let word = word.split('\'').nth(1).unwrap_or(&word).trim_start_matches("tensor(");
-    let word = word.rsplit(['.', ':']).next()?;
+    let word = word.rsplit("::").next()?.rsplit('.').next()?;
     let word = PREFIXES.iter().find_map(|it| word.strip_prefix(it)).unwrap_or(word);
     let word = SUFFIXES.iter().find_map(|it| word.strip_suffix(it)).unwrap_or(word);
     let routine = word.split_once("gem").filter(|(_, rest)| rest.starts_with(['m', 'v']));
     let word = routine.map_or(Some(word), |(before, _)| letter_of_routine(before))?;
-    let word = word.replace("kind=", "").replace(|c: char| !c.is_alphanumeric(), "");
+    let word = word.replace("kind=", "").replace(['_', '-', ' ', '*', '(', ')'], "");
     let is_spelt =
         |&&(ours, others): &&(&str, &str)| ours == word || others.split(' ').any(|it| it == word);
     SPELLINGS.iter().find(is_spelt).map(|&(ours, _)| ours)

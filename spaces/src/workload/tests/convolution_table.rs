@@ -72,9 +72,9 @@ fn a_cell_of_the_other_operation_may_only_restate_what_holds() {
 #[test]
 fn notes_beside_products_stay_notes() {
     let (found, warnings) = read("op,m,n,k,stride,stride,kernel\nconv,1,2,3,2,2,avx").unwrap();
-    assert_eq!((found, warnings.len()), (vec!["1: 1x2x3 f32".into()], 4));
-    assert_eq!(warnings[3], "w, line 2: ignored column \"op\"");
-    assert!(warnings[2].ends_with("needs all of channels, height, width, filters and kernel"));
+    assert_eq!((found, warnings.len()), (vec!["1: 1x2x3 f32".into()], 3));
+    assert_eq!(warnings[2], "w, line 2: ignored column \"op\"");
+    assert!(warnings[1].ends_with("needs all of channels, height, width, filters and kernel"));
     let (found, warnings) = read(table("m,n,k", "42,6,36")).unwrap();
     assert_eq!(found, ["1: 42x6x36 f32"]);
     assert!(warnings[0].contains("ignored the cells of a convolution"));

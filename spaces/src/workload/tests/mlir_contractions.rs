@@ -109,6 +109,9 @@ fn a_layout_that_cannot_be_stated_is_named() {
 fn a_dynamic_size_fits_in_its_strides() {
     let types = ["memref<?x?xf32, strided<[64, 1]>>", "memref<?x8xf32>", "memref<?x8xf32>"];
     assert_eq!(outcome(&named("matmul", types)).0, "1: 1..512x8x1..64 f32 lda=64");
+    let types =
+        ["memref<4x?x16xf32, strided<[1024, 16, 1]>>", "memref<4x16x8xf32>", "memref<4x?x8xf32>"];
+    assert_eq!(outcome(&named("batch_matmul", types)).0, "1: 4x1..64x8x16 f32 stride_a=1024");
 }
 
 #[test]

@@ -60,6 +60,7 @@ fn a_tensor_is_zero_however_it_was_made() {
         "%c = arith.constant dense<\"0x0000803F\"> : T",
         "%c = arith.constant dense_resource<__elided__> : T",
         "%c = util.global.load @state : T",
+        "scf.if %p {\n%c = tensor.empty() : T\n}\nscf.for %i = %l to %h step %s iter_args(%c = %old) {",
         "%c = bufferization.alloc_tensor() copy(%old) : T",
         "%e = tensor.empty() : T\n%c = linalg.copy ins(%old : T) outs(%e : T) -> T",
         &generic("ins(%zero : f32)", "%in: f32, %out: f32", "linalg.yield %out"),
@@ -105,6 +106,10 @@ fn a_memref_is_zero_until_something_may_write_to_it() {
             &[true, true],
         ),
         ("FILL(%c : M)\nscf.if %p {\nPRODUCT\n}", &[false]),
+        (
+            "%c = memref.get_global @sum : M\nFILL(%c : M)\nPRODUCT\nFILL(%c : M)\ncall @g() : () -> ()\nPRODUCT",
+            &[false, true],
+        ),
         ("FILL(%c : M)\ncf.br ^bb1\n^bb1:\nPRODUCT\ncf.br ^bb1", &[true]),
     ] {
         assert_eq!(accumulates(lines, "memref"), expected, "{lines}");
@@ -145,5 +150,20 @@ fn a_function_that_is_called_more_often_is_named() {
         "w, line 2: counted one call for a product in a function that is called more often (once)";
     assert_eq!(with("call @f() : () -> ()"), [""; 0]);
     assert_eq!(with("call @f() : () -> ()\n%0 = func.call @f() : () -> f32"), [warning]);
+    let twice =
+        "call @g() : () -> ()\ncall @g() : () -> ()\n}\nfunc.func @g() {\ncall @f() : () -> ()";
+    assert_eq!(with(twice), [warning]);
     assert_eq!(with("affine.for %i = 0 to 4 {\nfunc.call @f() : () -> ()\n}"), [warning]);
+}
+
+#[test]
+fn what_is_written_later_or_added_to_is_neither_constant_nor_shared() {
+    let copied = "%e = tensor.empty() : tensor<2xf32>\n%b = bufferization.to_buffer %e : T to V
+                  memref.copy %x, %b : V to V\nlinalg.dot ins(%a, %b : V, V) outs(%c : memref<f32>)";
+    assert_eq!(problems(&copied.replace('V', "memref<2xf32>")), ["1: 1x1x2 f32 accumulate"]);
+    let added = "%b = linalg.generic {indexing_maps = [affine_map<(b, k, n) -> (k, n)>,
+                   affine_map<(b, k, n) -> (b, k, n)>]} ins(%w : W) outs(%old : T) {
+                 ^bb0(%in: f32, %out: f32):\n%s = arith.addf %in, %out : f32\nlinalg.yield %s : f32\n}
+                 %r = linalg.batch_matmul ins(%a, %b : T, T) outs(%c : T)";
+    assert_eq!(problems(&added.replace('T', "tensor<3x2x2xf32>")), ["1: 3x2x2x2 f32 accumulate"]);
 }

@@ -52,6 +52,23 @@ fn strings_and_locations_are_no_code() {
 }
 
 #[test]
+fn an_alias_of_a_location_ends_with_its_line() {
+    let aliases =
+        "#loc1 = loc(\"a.mlir\":1:14)\n#t = affine_map<(i, j) -> (j, i)>\n#loc = loc(unknown)\n";
+    let product = PRODUCT.replace("tensor<4x3xf32>", "memref<4x3xf32, #t>");
+    assert_eq!(
+        problems(&(aliases.to_owned() + &function("f", &product))),
+        ["1: 2x3x4 f32 trans_b accumulate"]
+    );
+    let (_, warnings) = read(format!("{product}\n{PRODUCT}")).unwrap();
+    assert!(warnings[0].contains("or of an undefined layout"));
+    assert!(
+        refusal(&format!("#trait = {{\n{PRODUCT}"))
+            .contains("line 1: the operation that starts here never ends")
+    );
+}
+
+#[test]
 fn weights_of_any_length_hide_nothing_after_them() {
     let weights = format!("%c = arith.constant dense<[[{}1.0]]> : T", "0.0, ".repeat(300_000));
     assert_eq!(problems(&function("f", &format!("{weights}\n{PRODUCT}"))), [PROBLEM]);
@@ -81,7 +98,13 @@ fn a_function_counts_as_the_first_dump_with_its_products_has_it() {
         dump("Outline", &module(function("f_dispatch_0", PRODUCT))),
         dump("CSE", &function("g_dispatch_0", &PRODUCT[..40])),
     ];
-    assert_eq!(problems(&dumps.concat()), ["2: 2x3x4 f32 accumulate"]);
+    assert_eq!(problems(&dumps[..5].concat()), ["2: 2x3x4 f32 accumulate"]);
+    let (found, warnings) = read(dumps.concat()).unwrap();
+    assert_eq!((found.concat(), warnings.len()), ("2: 2x3x4 f32 accumulate".into(), 1));
+    assert!(warnings[0].contains("left out a function that only later dumps have"));
+    let nested =
+        module(module(function("f", PRODUCT)) + "\n" + &module(function("f", PRODUCT)) + "\n");
+    assert_eq!(problems(&dump("CSE", &nested).repeat(2)), ["2: 2x3x4 f32 accumulate"]);
     let two_modules =
         module(function("f", PRODUCT)) + "\n// -----\n" + &module(function("f", PRODUCT));
     assert_eq!(problems(&two_modules), ["2: 2x3x4 f32 accumulate"]);

@@ -17,10 +17,9 @@ fn the_usual_titles_read() {
     for (titles, cells, expected) in [
         ("a_t,Transpose B", "TRUE,CblasTrans", "f32 trans_a trans_b"),
         ("op_a,op_b", "CUBLAS_OP_N,C", "f32 trans_b"),
-        ("layout", "TN", "f32 trans_a"),
-        ("trans", "nt", "f32 trans_b"),
+        ("trans_a,trans_b", "NO_TRANS,TRANS", "f32 trans_b"),
+        ("ldd,stride_d", "3,6", "f32"),
         ("a_type,b_type,c_type,d_type,ldc,ldd", "i8_r,i8_r,i32_r,i32_r,9,9", "i8 ldc=9"),
-        ("function", "cblas_dgemm", "f64"),
         ("type", "fp64", "f64"),
         ("activation,use_bias", "ReLU,True", "f32 bias+relu"),
         ("activation,bias", "linear,0", "f32"),
@@ -48,6 +47,7 @@ fn the_usual_types_read() {
         assert_eq!(with("dtype", cell), "f64", "{cell}");
     }
     assert_eq!(with("dtype", "uint8_t"), "u8 b_dtype=i8");
+    assert!(refusal(&table("dtype", "u8:s8:f32")).contains("unknown type"));
     assert!(refusal(&table("dtype", "f8_r")).contains("unknown type \"f8_r\""));
     assert!(refusal(&table("routine", "ZGEMM")).contains("column routine: unknown type \"ZGEMM\""));
 }
@@ -62,7 +62,11 @@ fn a_column_that_could_change_the_product_is_read_refused_or_named_as_such() {
         ),
         ("ldc,ldd", "3,4", "column ldd: expected the same as ldc"),
         ("trans_b,layout", "0,NT", "column layout: expected the same as trans_a and trans_b"),
-        ("batch_size,batch_count", "1,2", "the header has column batch twice"),
+        (
+            "batch_size,batch_count",
+            "1,2",
+            "column batch twice, as \"batch_size\" and \"batch_count\"",
+        ),
     ] {
         assert!(refusal(&table(titles, cells)).contains(cause), "{titles}");
     }
@@ -78,8 +82,16 @@ fn a_column_that_could_change_the_product_is_read_refused_or_named_as_such() {
             "\"num_heads\" may change the product, but was not read; ours for that is batch",
         ),
         ("A,B", "f16:row,f16:row", "\"B\" may change the product"),
-        ("activation", "tanh\n2,3,4,tanh", "left out \"tanh\" in column \"activation\""),
-        ("precision", "tf32", "left out \"tf32\" in column \"precision\""),
+        (
+            "activation",
+            "tanh\n2,3,4,tanh",
+            "\"tanh\" in column \"activation\" may change the product",
+        ),
+        ("precision", "tf32", "\"tf32\" in column \"precision\" may change the product"),
+        ("dt", "u8:s8:f32", "may change the product, but was not read; ours for that is dtype"),
+        ("op", "NT", "ours for that is trans_a"),
+        ("order", "F", "ours for that is layout"),
+        ("type", "D", "ignored column \"type\""),
         ("type", "attention", "ignored column \"type\""),
     ] {
         let (found, warnings) = read(table(titles, cells)).unwrap();
@@ -139,6 +151,31 @@ fn a_table_that_looks_column_major_must_say_what_it_is() {
             .to_csv();
     assert_eq!(problems(&written), ["1: 512x64x512 f32 ldb=512 ldc=512"]);
     assert_eq!(problems(&table("transA,lda,ldb,ldc", "N,4,3,3")), ["1: 2x3x4 f32"]);
+}
+
+#[test]
+fn a_row_that_is_spelt_as_a_call_is_read_with_a_warning() {
+    for (titles, cells, expected) in [
+        ("layout", "TN", "f32 trans_a"),
+        ("trans", "nt", "f32 trans_b"),
+        ("transa,transb", "N,T", "f32 trans_b"),
+        ("function", "cblas_dgemm", "f64"),
+    ] {
+        let (found, warnings) = read(table(titles, cells)).unwrap();
+        assert_eq!(found, [format!("1: 2x3x4 {expected}")]);
+        assert!(warnings.concat().contains("read as row-major, though it may be"), "{titles}");
+    }
+}
+
+#[test]
+fn each_table_of_a_page_has_its_own_header() {
+    let page = "M | N | K | time\n--|--|--|--\n1 | 4,096 | 3 | 4\n\nAnd batched:\n\nk | m | n | batch\n6|4|5|7";
+    assert_eq!(read(page).unwrap().0, ["1: 1x4096x3 f32", "1: 7x4x5x6 f32"]);
+    let folder = tempfile::tempdir().unwrap();
+    let (path, item) = (folder.path().join("misses"), Item::new("", Problem::new(2, 8, 9)));
+    std::fs::write(&path, page).unwrap();
+    table::Journal::new(&path).add(&item).unwrap();
+    assert_eq!(Workload::read([path], drop).unwrap().items().last(), Some(&item));
 }
 
 #[test]
