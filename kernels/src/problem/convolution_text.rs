@@ -85,16 +85,12 @@ fn pad(text: &str) -> Option<[u32; 4]> {
     Some(std::array::from_fn(|side| given[side % given.len()]))
 }
 
+/// Writes the words after the shape.
 pub(super) fn write(
     f: &mut fmt::Formatter<'_>,
     problem: &Problem,
     conv: &Convolution,
 ) -> fmt::Result {
-    write!(f, "{OPERATION} ")?;
-    if problem.batch != Size::Static(1) {
-        write!(f, "{}x", problem.batch)?;
-    }
-    write!(f, "{}x{}x{}", conv.channels, conv.height, conv.width)?;
     let settings = Convolution::SETTINGS.into_iter().zip(conv.settings());
     for ((name, value), default) in settings.zip(blank([0; 3]).settings()) {
         if value != default {

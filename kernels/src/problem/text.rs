@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use strum::VariantNames;
 
 use super::{
-    Coefficient, Epilogue, Problem, ProblemError, Scale, Size, Step, convolution_text,
+    Coefficient, Convolution, Epilogue, Problem, ProblemError, Scale, Size, Step, convolution_text,
     leading_dimension::{self, unquoted},
     quantization::{is_default_bits, is_default_scale_dtype},
 };
@@ -20,17 +20,30 @@ const FLAGS: [&str; 5] = ["trans_a", "trans_b", "const_b", "accumulate", "b_zero
 const SETTINGS: &str = "b_dtype lda ldb ldc stride_a stride_b stride_c b_scale alpha beta b_group \
                         scale_dtype a_quant b_bits";
 
+impl Problem {
+    /// The sizes with which its line starts: `128x768x768`, or `conv 64x56x56`.
+    #[doc(hidden)]
+    pub fn shape_text(&self) -> String {
+        let Self { batch, m, n, k, .. } = self;
+        let batch = if *batch == Size::Static(1) { String::new() } else { format!("{batch}x") };
+        match &self.conv {
+            Some(Convolution { channels, height, width, .. }) => {
+                format!("{} {batch}{channels}x{height}x{width}", convolution_text::OPERATION)
+            }
+            None => format!("{batch}{m}x{n}x{k}"),
+        }
+    }
+}
+
 /// The shape, the type, and whatever differs from a plain product: `128x768x768 f32 const_b`.
 /// Distinct problems print differently.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.shape_text())?;
         if let Some(conv) = &self.conv {
             return convolution_text::write(f, self, conv);
         }
-        if self.batch != Size::Static(1) {
-            write!(f, "{}x", self.batch)?;
-        }
-        write!(f, "{}x{}x{} {}", self.m, self.n, self.k, self.dtype)?;
+        write!(f, " {}", self.dtype)?;
         let flag = |name: &str, set: bool| set.then(|| name.to_owned());
         let number = |name: &str, value: Option<u64>| value.map(|value| format!("{name}={value}"));
         let ld = |name: &str, value: Option<u64>| {

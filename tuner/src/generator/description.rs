@@ -55,6 +55,21 @@ impl Description for StoredProduct {
         [label, name]
     }
 
+    fn shape(&self) -> Option<String> {
+        Some(self.problem.shape_text())
+    }
+
+    /// Narrow weights are widened to A's floats, unless A may be rounded to integers.
+    fn arithmetic(&self) -> Option<String> {
+        let Problem { dtype, b_dtype, a_quant, b_bits, .. } = self.problem;
+        let b = if b_bits < 8 { format!("{b_bits}-bit {b_dtype}") } else { b_dtype.to_string() };
+        Some(match a_quant {
+            Some(rounded) => format!("{dtype} as {rounded} x {b}"),
+            None if dtype.is_float() => dtype.to_string(),
+            None => format!("{dtype} x {b}"),
+        })
+    }
+
     fn work(&self) -> Option<Work> {
         Some(work::of(&self.problem))
     }
@@ -88,8 +103,9 @@ impl Description for StoredProduct {
         Some(fixed_knobs())
     }
 
-    fn tile_knobs(&self) -> Option<[&'static str; 2]> {
-        Some([Knob::TileM, Knob::TileN].map(Knob::name))
+    fn tile(&self, knobs: &Knobs) -> Option<(u32, u32)> {
+        let side = |knob: Knob| knobs.get(knob.name())?.integer()?.try_into().ok();
+        side(Knob::TileM).zip(side(Knob::TileN))
     }
 
     fn layouts(&self, config: &str) -> Option<Vec<Layout>> {

@@ -27,6 +27,16 @@ pub trait Description {
         [stored_name; 2].map(String::from)
     }
 
+    /// Its sizes alone, by which a baseline may name it.
+    fn shape(&self) -> Option<String> {
+        None
+    }
+
+    /// The types in which it multiplies. Problems with the same text here have the same peak.
+    fn arithmetic(&self) -> Option<String> {
+        None
+    }
+
     /// What a call does.
     fn work(&self) -> Option<Work> {
         None
@@ -66,8 +76,8 @@ pub trait Description {
         None
     }
 
-    /// The two knobs that give the rows and columns of a register tile.
-    fn tile_knobs(&self) -> Option<[&'static str; 2]> {
+    /// The rows and columns of a config's register tile, if it has one.
+    fn tile(&self, _knobs: &Knobs) -> Option<(u32, u32)> {
         None
     }
 
@@ -92,7 +102,6 @@ pub struct Knobs {
 
 impl Knobs {
     /// The value of one knob.
-    #[cfg(feature = "report")]
     pub fn get(&self, knob: &str) -> Option<&Value> {
         self.values.iter().find(|(name, _)| name == knob).map(|(_, value)| value)
     }

@@ -60,32 +60,15 @@ fn ambiguity<'a>(name: String, fitting: impl Iterator<Item = &'a Subject>) -> Re
 }
 
 /// The indices of the subjects, by every lower-case name that a baseline may use: a label, a
-/// symbol, the problem's text, or the shape at its start.
+/// symbol, the problem's text, or its shape.
 fn places_by_name(subjects: &[Subject]) -> HashMap<String, Vec<usize>> {
     let mut places = HashMap::<_, Vec<usize>>::new();
-    for (at, Subject { key, names, .. }) in subjects.iter().enumerate() {
-        let description = key.problem.as_str();
-        let names = names.iter().map(String::as_str).chain([description, shape_of(description)]);
-        for name in IndexSet::<_>::from_iter(names.map(str::to_lowercase)) {
+    for (at, Subject { key, names, description, .. }) in subjects.iter().enumerate() {
+        let shape = description.shape();
+        let names = names.iter().chain([&key.problem]).chain(&shape);
+        for name in IndexSet::<_>::from_iter(names.map(|name| name.to_lowercase())) {
             places.entry(name).or_default().push(at);
         }
     }
     places
-}
-
-/// `64x32x16`, or `conv 64x56x56`: up to the end of the first word that has sizes.
-fn shape_of(description: &str) -> &str {
-    let start = description.strip_prefix("conv ").map_or(0, |rest| description.len() - rest.len());
-    description[start..].find(' ').map_or(description, |end| &description[..start + end])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_shape_of_a_convolution_is_its_input() {
-        assert_eq!(shape_of("2x3x4 f32 const_b"), "2x3x4");
-        assert_eq!(shape_of("conv 2x3x4 filters=5 kernel=1"), "conv 2x3x4");
-    }
 }

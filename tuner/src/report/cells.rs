@@ -1,31 +1,10 @@
-//! Reads frames: by typed columns for files, and by rows for tables.
+//! Reads frames by rows, for tables and plots.
 
 use indexmap::IndexMap;
-use polars::prelude::{Column, DataFrame, DataType, PolarsResult};
+use polars::prelude::{Column, DataFrame};
 use tilewright_results::internal::Conditions;
 
 use super::subject::conditions;
-
-/// A column of one of the types that reports use.
-pub(super) enum Cells<'a> {
-    Text(Vec<Option<&'a str>>),
-    Number(Vec<Option<f64>>),
-    Count(Vec<Option<u32>>),
-    Integer(Vec<Option<i64>>),
-    Flag(Vec<Option<bool>>),
-}
-
-impl<'a> Cells<'a> {
-    pub fn of(column: &'a Column) -> PolarsResult<Self> {
-        Ok(match column.dtype() {
-            DataType::Float64 => Self::Number(column.f64()?.iter().collect()),
-            DataType::UInt32 => Self::Count(column.u32()?.iter().collect()),
-            DataType::Int64 => Self::Integer(column.i64()?.iter().collect()),
-            DataType::Boolean => Self::Flag(column.bool()?.iter().collect()),
-            _ => Self::Text(column.str()?.iter().collect()),
-        })
-    }
-}
 
 /// One row of a frame. A column that is absent, or of another type, reads as null.
 #[derive(Clone, Copy)]

@@ -11,10 +11,13 @@ use std::{
 
 use indexmap::IndexMap;
 use strum::VariantArray;
-use tilewright_results::{Database, DatabaseError, RunId, internal::Status};
+use tilewright_results::{
+    Database, DatabaseError, RunId,
+    internal::{Recorded, Status, Trial},
+};
 
 use super::subject::Subject;
-use crate::provider::{Description, Value};
+use crate::provider::{Description, Knobs, Value};
 use crate::ratios::Ratios;
 
 /// The least speed-up that adds a [`Step`] to the curve, which bounds their number.
@@ -39,16 +42,15 @@ pub(super) struct Step {
 }
 
 /// The statistics of one subject. Only trials that share the winner's reference kernel and are not
-/// stale can be compared. The others are merely counted.
+/// stale can be compared. The others are merely counted. No score is better than the winner's, and
+/// the winner's own values have that score.
 pub(super) struct Digest {
     /// The number of trials with each of [`Status::VARIANTS`].
     pub statuses: [u32; Status::VARIANTS.len()],
-    /// For each knob. A config with variants has no one value, and does not count here.
+    /// For each knob. A config with variants counts with the values of its largest sizes.
     pub values: IndexMap<Cow<'static, str>, BTreeMap<Value, Score>>,
     /// By the rows and columns of the register tile, if the provider has one.
     pub tiles: BTreeMap<(u32, u32), Score>,
-    /// The lowest ratio among the scores.
-    pub best_ratio: f64,
     /// Whether every legal config has a trial.
     pub has_tried_all: bool,
     pub steps: Vec<Step>,
@@ -57,17 +59,21 @@ pub(super) struct Digest {
 impl Score {
     const NONE: Self = Self { trials: 0, ratio: f64::INFINITY };
 
-    fn add(&mut self, ratio: f64) {
-        (self.trials, self.ratio) = (self.trials + 1, self.ratio.min(ratio));
+    fn add(&mut self, Self { trials, ratio }: Self) {
+        (self.trials, self.ratio) = (self.trials + trials, self.ratio.min(ratio));
     }
 }
 
 impl Digest {
-    pub fn read(database: &Database, subject: &Subject) -> Result<Self, DatabaseError> {
+    /// Passes each trial on with its knobs, so that a table of the trials can share the pass.
+    pub fn read(
+        database: &Database,
+        subject: &Subject,
+        mut visit: impl FnMut(&Recorded<Trial>, Option<Knobs>),
+    ) -> Result<Self, DatabaseError> {
         let mut digest = Self {
             statuses: Default::default(),
             values: IndexMap::new(),
-            best_ratio: f64::INFINITY,
             has_tried_all: false,
             tiles: BTreeMap::new(),
             steps: Vec::new(),
@@ -83,30 +89,38 @@ impl Digest {
             // A trial that seems faster than the winner was lucky.
             let ratio = ratio.zip(winner).map(|(ratio, winner)| ratio.max(winner.timing.ratio));
             timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
-            ratio
-                .inspect(|&ratio| digest.score(&*subject.description, &trial.record.config, ratio));
+            let knobs = subject.description.knobs(&trial.record.config);
+            if let Some((knobs, ratio)) = knobs.as_ref().zip(ratio) {
+                digest.score(&*subject.description, knobs, Score { trials: 1, ratio });
+            }
+            visit(&trial, knobs);
         })?;
+        // The winner's own trial may be in another run, or have another config with the same code.
+        if let Some((knobs, winner)) = subject.winning_knobs().zip(winner)
+            && !digest.values.is_empty()
+        {
+            let score = Score { trials: 0, ratio: winner.timing.ratio };
+            digest.score(&*subject.description, &knobs, score);
+        }
         let has_tried_all = subject.description.has_tried_all(&fingerprints);
         let steps = winner.map_or(Vec::new(), |winner| steps(timeline, winner.timing.ratio));
         Ok(Self { steps, has_tried_all, ..digest })
     }
 
-    fn score(&mut self, description: &dyn Description, config: &str, ratio: f64) {
-        let Some(knobs) = description.knobs(config).filter(|it| it.variants.is_none()) else {
-            return;
-        };
-        self.best_ratio = self.best_ratio.min(ratio);
-        let side = |name| knobs.get(name)?.integer()?.try_into().ok();
-        if let Some(tile) = description.tile_knobs().and_then(|[m, n]| side(m).zip(side(n))) {
-            self.tiles.entry(tile).or_insert(Score::NONE).add(ratio);
+    fn score(&mut self, description: &dyn Description, knobs: &Knobs, score: Score) {
+        if let Some(tile) = description.tile(knobs) {
+            self.tiles.entry(tile).or_insert(Score::NONE).add(score);
         }
-        for (place, (knob, value)) in knobs.values.into_iter().enumerate() {
+        for (place, (knob, value)) in knobs.values.iter().enumerate() {
             // Knobs nearly always come in the same order, so try the position before hashing.
-            let scores = match self.values.get_index_mut(place).filter(|(own, _)| **own == knob) {
+            let scores = match self.values.get_index_mut(place).filter(|(own, _)| *own == knob) {
                 Some((_, scores)) => scores,
-                None => self.values.entry(knob).or_default(),
+                None => self.values.entry(knob.clone()).or_default(),
             };
-            scores.entry(value).or_insert(Score::NONE).add(ratio);
+            match scores.get_mut(value) {
+                Some(known) => known.add(score),
+                None => drop(scores.insert(value.clone(), score)),
+            }
         }
     }
 

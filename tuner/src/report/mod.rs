@@ -17,31 +17,37 @@
 mod baseline;
 pub(crate) mod cells;
 mod digest;
+pub(crate) mod formats;
 mod frames;
 mod html;
-mod parquet;
+pub(crate) mod records;
 mod selection;
-mod spreadsheet;
 mod subject;
 pub(crate) mod tables;
+pub(crate) mod trials;
 
 use std::{cell::OnceCell, io};
 
 /// Re-exported, so that callers can use the frames with the matching version.
 pub use polars;
 use polars::prelude::{DataFrame, PolarsError};
-use tilewright_results::{Database, DatabaseError};
+use tilewright_results::{
+    Database, DatabaseError,
+    internal::{Recorded, Trial},
+};
 use tilewright_spaces::workload::{Item, OutsideTime};
 
 pub use self::selection::Selection;
 use self::{
     baseline::Baseline,
     digest::Digest,
-    frames::{Studied, TrialFrames},
+    formats::{parquet, spreadsheet},
+    frames::Studied,
     selection::Selected,
     subject::Subject,
+    trials::Trials,
 };
-use crate::tuning_file::FileProblem;
+use crate::{provider::Knobs, tuning_file::FileProblem};
 
 /// Why a report cannot be made.
 #[derive(Debug, thiserror::Error)]
@@ -145,8 +151,7 @@ impl<'a> Report<'a> {
     /// A row for each problem and set of conditions, beside its counterpart in the other report.
     /// Within one database, no winner is compared with itself.
     pub fn comparison(&self, other: &Report) -> Result<DataFrame, ReportError> {
-        let is_one_database = std::ptr::eq(self.database, other.database);
-        frames::comparison(self.subjects(), other.subjects(), is_one_database)
+        frames::comparison((self.database, self.subjects()), (other.database, other.subjects()))
     }
 
     /// Visits frames with a row for each trial and a column for each knob. They are small, so
@@ -155,17 +160,17 @@ impl<'a> Report<'a> {
         &self,
         visit: impl FnMut(DataFrame) -> Result<(), ReportError>,
     ) -> Result<(), ReportError> {
-        self.trial_frames()?.for_each(visit)
+        formats::for_each_frame(&Trials::new(self)?, visit)
     }
 
     /// Writes the trials as one CSV table.
     pub fn write_csv(&self, output: impl io::Write) -> Result<(), ReportError> {
-        spreadsheet::write(self, output)
+        spreadsheet::write(&Trials::new(self)?, output)
     }
 
     /// Writes the trials as one Parquet file.
     pub fn write_parquet(&self, output: impl io::Write + Send) -> Result<(), ReportError> {
-        parquet::write(self, output)
+        parquet::write(&Trials::new(self)?, output)
     }
 
     /// Writes a page that needs no other file, with a [`Self::comparison`] if one is given.
@@ -177,22 +182,26 @@ impl<'a> Report<'a> {
         html::write(self, comparison, output)
     }
 
-    fn trial_frames(&self) -> Result<TrialFrames<'_>, ReportError> {
-        TrialFrames::new(self.database, self.subjects())
-    }
-
     fn subjects(&self) -> &[Subject] {
         &self.selected.subjects
+    }
+
+    /// Visits every trial with its knobs. The digests come with the pass, and spare a second one.
+    fn read_trials(
+        &self,
+        mut visit: impl FnMut(&Subject, &Recorded<Trial>, Option<Knobs>),
+    ) -> Result<&[Digest], DatabaseError> {
+        let read = self.subjects().iter().map(|subject| {
+            Digest::read(self.database, subject, |trial, knobs| visit(subject, trial, knobs))
+        });
+        let digests = read.collect::<Result<_, _>>()?;
+        Ok(self.digests.get_or_init(|| digests))
     }
 
     fn studied(&self) -> Result<Vec<Studied<'_>>, ReportError> {
         let digests = match self.digests.get() {
             Some(digests) => digests,
-            None => {
-                let read = self.subjects().iter().map(|it| Digest::read(self.database, it));
-                let digests = read.collect::<Result<_, _>>()?;
-                self.digests.get_or_init(|| digests)
-            }
+            None => self.read_trials(|_, _, _| {})?,
         };
         let pairs = self.subjects().iter().zip(digests);
         Ok(pairs.map(|(subject, digest)| Studied { subject, digest }).collect())

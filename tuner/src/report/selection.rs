@@ -127,6 +127,7 @@ impl Selection {
         let description = describe(key, named);
         let mut subject = Subject {
             key: key.clone(),
+            machine: key.machine.name(),
             label: wanted.label.clone(),
             weight: wanted.weight,
             names: wanted.names.clone(),

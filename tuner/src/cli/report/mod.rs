@@ -1,5 +1,5 @@
-//! `tilewright report`: prints tables of a database's results, and writes them as HTML, CSV or
-//! Parquet. It only reads the database, and refuses to overwrite any of its inputs.
+//! `tilewright report`: prints tables of a database's results, and writes them as HTML, CSV,
+//! Parquet or JSON Lines. It only reads the database, and refuses to overwrite any of its inputs.
 
 mod against;
 mod files;
@@ -8,6 +8,7 @@ mod filters;
 use std::path::PathBuf;
 
 use clap::Args;
+use polars::prelude::DataFrame;
 use tilewright_spaces::workload::OutsideTime;
 
 use self::{against::Against, files::Files, filters::Filters};
@@ -42,7 +43,7 @@ pub struct Arguments {
     #[arg(long, value_name = "CSV")]
     baseline: Option<PathBuf>,
 
-    #[command(flatten, next_help_heading = "Files")]
+    #[command(flatten, next_help_heading = "Files and JSON")]
     files: Files,
 
     #[command(flatten, next_help_heading = "Filters, which may be repeated")]
@@ -56,10 +57,12 @@ const EXAMPLES: &str = "\
 Examples:
   tilewright report bert-base --html report.html
   tilewright report --problem ffn --knobs
+  tilewright report --table summary --csv summary.csv
   tilewright report --against last-week.db --fail-slower 5";
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
+        self.check_options()?;
         let inputs = self.workload.read()?.matched_to(&self.database)?;
         let (problems, selection) =
             (inputs.distinct_problems(), self.filters.selection(inputs.products));
@@ -93,13 +96,26 @@ impl Arguments {
         output::warn_of(&format!("there are no results{scope} for"), &untuned);
         let comparison = self.against.compare(&report, &database, &selection, has_workload)?;
         self.files.write(&report, comparison.as_ref())?;
-        let mut sections = self.sections(&report)?;
-        sections.extend(comparison.iter().flat_map(|it| tables::comparison(it, ALL_ROWS)));
-        print(sections)?;
+        if !self.files.json {
+            print(self.sections(&report, comparison.as_ref())?)?;
+        }
         comparison.map_or(Ok(()), |comparison| self.against.judge(&comparison))
     }
 
-    fn sections(&self, report: &Report) -> Result<Vec<Section>, ReportError> {
+    fn check_options(&self) -> Result<(), Failure> {
+        if self.files.json && (self.knobs || self.progress) {
+            let name = if self.knobs { "knobs" } else { "progress" };
+            let cure = format_args!("--json prints one table; use --table {name}, not --{name}");
+            return Err(Failure::bad_input(cure));
+        }
+        self.files.check_table(self.against.is_wanted())
+    }
+
+    fn sections(
+        &self,
+        report: &Report,
+        comparison: Option<&DataFrame>,
+    ) -> Result<Vec<Section>, ReportError> {
         let summary = report.summary()?;
         let mut sections = tables::summary(&summary, ALL_ROWS);
         sections.extend(tables::buckets(&report.buckets()?, ALL_ROWS));
@@ -114,15 +130,20 @@ impl Arguments {
         if self.progress {
             sections.extend(tables::progress(&summary, ALL_ROWS));
         }
+        sections.extend(comparison.iter().flat_map(|it| tables::comparison(it, ALL_ROWS)));
         Ok(sections)
     }
 
     /// Having nothing to say is no failure, unless a file or a verdict was asked for.
     fn report_nothing(&self, reason: &str) -> Result<(), Failure> {
         let message = format!("nothing to report: {reason}; `tilewright tune` measures kernels");
-        match self.files.is_empty() && !self.against.is_wanted() {
-            true => output::line(output::printable(&message)),
-            false => Err(Failure::failed(message)),
+        if !self.files.is_empty() || self.against.is_wanted() {
+            Err(Failure::failed(message))
+        } else if self.files.json {
+            output::warn(message);
+            Ok(())
+        } else {
+            output::line(output::printable(&message))
         }
     }
 }

@@ -27,8 +27,8 @@ pub(super) type Side<'a> = (&'a Subject, &'a Winner);
 pub(super) struct Change {
     /// The name of the measure.
     pub basis: &'static str,
-    /// Our time over theirs, by that measure.
-    pub slowdown: f64,
+    /// Our time and theirs, by that measure: over the reference's, over the limit, or in seconds.
+    pub measures: [f64; 2],
     /// The relative change that noise may cause.
     pub noise: f64,
 }
@@ -37,31 +37,36 @@ impl Change {
     /// `None` if different kernels of one machine were not both raced.
     pub fn between(sides: [Side; 2]) -> Option<Self> {
         let [(subject, ours), (other, theirs)] = sides;
-        let change = |basis, slowdown, margin, spread: fn(&Winner) -> f64| {
-            Some(Self { basis, slowdown, noise: margin + spread(ours).hypot(spread(theirs)) })
+        let change = |basis, measures, margin, spread: fn(&Winner) -> f64| {
+            Some(Self { basis, measures, noise: margin + spread(ours).hypot(spread(theirs)) })
         };
         let by_seconds =
-            change("seconds", ours.timing.seconds / theirs.timing.seconds, DRIFT, seconds_spread);
+            change("seconds", [ours.timing.seconds, theirs.timing.seconds], DRIFT, seconds_spread);
         if subject.key.machine != other.key.machine {
             by_seconds
         } else if ours.code_hash == theirs.code_hash {
-            change("same code", 1.0, 0.0, |_| 0.0)
+            change("same code", [1.0; 2], 0.0, |_| 0.0)
         } else if !ours.is_raced() || !theirs.is_raced() {
             None
         } else if ours.timing.reference_hash == theirs.timing.reference_hash {
             // The first release stored no buckets, and took its mean over other sizes.
             let margin =
                 if ours.buckets.len() == theirs.buckets.len() { RATIO_NOISE } else { DRIFT };
-            change("ratios", ours.timing.ratio / theirs.timing.ratio, margin, ratio_spread)
-        } else if let Some([ours, theirs]) = shares_of_one_limit(sides) {
-            change("limits", theirs / ours, DRIFT, ratio_spread)
+            change("ratios", [ours.timing.ratio, theirs.timing.ratio], margin, ratio_spread)
+        } else if let Some(shares) = shares_of_one_limit(sides) {
+            change("limits", shares.map(f64::recip), DRIFT, ratio_spread)
         } else {
             by_seconds
         }
     }
 
+    /// Our time over theirs.
+    pub fn slowdown(self) -> f64 {
+        self.measures[0] / self.measures[1]
+    }
+
     pub fn verdict(self) -> &'static str {
-        match (self.slowdown, 1.0 + self.noise) {
+        match (self.slowdown(), 1.0 + self.noise) {
             (slowdown, margin) if slowdown > margin => "slower",
             (slowdown, margin) if slowdown < 1.0 / margin => "faster",
             _ => "within noise",

@@ -2,11 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use polars::prelude::DataFrame;
-use tilewright_results::internal::Key;
+use polars::prelude::{Column, DataFrame};
+use tilewright_results::{Database, DatabaseError, internal::Key};
 
-use super::{Subject, change::Change, column, identity_columns};
-use crate::{report::ReportError, speedup::NOT_RACED};
+use super::{Subject, change::Change, column, identity_columns, time_shares};
+use crate::{
+    report::{ReportError, records::timestamp},
+    speedup::NOT_RACED,
+};
 
 struct Line<'a> {
     subject: &'a Subject,
@@ -32,24 +35,40 @@ impl<'a> Line<'a> {
 }
 
 pub(in crate::report) fn comparison(
-    subjects: &[Subject],
-    others: &[Subject],
-    is_one_database: bool,
+    (database, subjects): (&Database, &[Subject]),
+    (other_database, others): (&Database, &[Subject]),
 ) -> Result<DataFrame, ReportError> {
-    let lines = lines(subjects, others, is_one_database)?;
+    let lines = lines(subjects, others, std::ptr::eq(database, other_database))?;
     let seconds = |subject: &Subject| Some(subject.winner.as_ref()?.timing.seconds);
+    let time_share = time_shares(subjects.iter());
     let mut columns = identity_columns(lines.iter().map(|line| (line.subject, 1)));
     columns.extend([
-        column("other_machine", &lines, |line| Some(line.other?.key.machine.name())),
+        column("other_machine", &lines, |line| Some(line.other?.machine.as_str())),
         column("other_isa", &lines, |line| Some(line.other?.key.conditions.as_ref()?.isa.as_str())),
         column("seconds", &lines, |line| seconds(line.subject)),
         column("other_seconds", &lines, |line| seconds(line.other?)),
         column("basis", &lines, |line| Some(line.change?.basis)),
-        column("change", &lines, |line| Some(line.change?.slowdown - 1.0)),
+        column("change", &lines, |line| Some(line.change?.slowdown() - 1.0)),
         column("noise", &lines, |line| Some(line.change?.noise)),
         column("verdict", &lines, Line::verdict),
+        column("measure", &lines, |line| Some(line.change?.measures[0])),
+        column("other_measure", &lines, |line| Some(line.change?.measures[1])),
+        column("time_share", &lines, |line| time_share(line.subject)),
     ]);
+    columns.extend(origin_columns(&lines, other_database)?);
     Ok(DataFrame::new(lines.len(), columns)?)
+}
+
+/// Where and when the other side's winners were measured.
+fn origin_columns(lines: &[Line], database: &Database) -> Result<[Column; 3], DatabaseError> {
+    let claims = lines.iter().map(|line| line.other.map_or(Ok(None), |it| it.claim(database)));
+    let (claims, path) =
+        (claims.collect::<Result<Vec<_>, _>>()?, database.path().to_string_lossy());
+    Ok([
+        column("other_database", lines, |_| &*path),
+        column("other_run", &claims, |claim| Some(claim.as_ref()?.run.0)),
+        column("other_made", &claims, |claim| timestamp(claim.as_ref()?.made)),
+    ])
 }
 
 /// Pairs each subject with the other side's winner for the same key. Failing that, it takes the one

@@ -3,10 +3,10 @@
 mod buckets;
 mod change;
 mod comparison;
-mod knob_columns;
 mod search;
 mod summary;
-mod trials;
+
+use std::collections::HashMap;
 
 use polars::prelude::{Column, NamedFrom, Series};
 
@@ -14,8 +14,7 @@ pub(super) use self::{
     buckets::buckets,
     comparison::comparison,
     search::{knobs, progress, tiles},
-    summary::{machines, summary},
-    trials::TrialFrames,
+    summary::{ENOUGH_TRIALS, REAL_GAIN, machines, summary},
 };
 use super::{digest::Digest, subject::Subject};
 use crate::speedup::Speedup;
@@ -41,11 +40,21 @@ fn identity_columns<'a>(subjects: impl IntoIterator<Item = (&'a Subject, usize)>
     vec![
         texts("name", |subject| Some(subject.label.clone())),
         texts("problem", |subject| Some(subject.key.problem.clone())),
-        texts("machine", |subject| Some(subject.key.machine.name())),
+        texts("machine", |subject| Some(subject.machine.clone())),
         texts("isa", |subject| Some(subject.key.conditions.as_ref()?.isa.clone())),
         Column::new("threads".into(), Vec::from_iter(threads)),
         texts("cache", |subject| Some(subject.key.conditions.as_ref()?.cache.clone())),
     ]
+}
+
+/// Gives a subject's share of the weighted time of all that have its conditions.
+fn time_shares<'a>(all: impl Iterator<Item = &'a Subject>) -> impl Fn(&Subject) -> Option<f64> {
+    let weighted = |it: &Subject| Some(it.weight * it.winner.as_ref()?.timing.seconds);
+    let mut totals = HashMap::<String, f64>::new();
+    for subject in all {
+        *totals.entry(subject.conditions()).or_default() += weighted(subject).unwrap_or(0.0);
+    }
+    move |subject| Some(weighted(subject)? / totals.get(&subject.conditions())?)
 }
 
 fn speedup_columns<R>(rows: &[R], speedup: impl Fn(&R) -> Option<Speedup>) -> [Column; 3] {

@@ -2,7 +2,7 @@
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
 
-use super::{Studied, column, identity_columns};
+use super::{Studied, Subject, column, identity_columns};
 use crate::report::digest::Score;
 
 /// With fewer trials, a value may look slow only because of the other knobs that it was tried with.
@@ -11,17 +11,17 @@ const ENOUGH_TRIALS: u32 = 10;
 /// A value that reached this share of the best speed is never marked as seldom tried.
 const AS_GOOD: f64 = 0.98;
 
-/// A score, and the lowest ratio of any trial.
-type Scored = (Score, f64);
+/// A score, and whose it is.
+type Scored<'a> = (Score, &'a Subject);
 
 pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
     let (rows, mut columns) = flatten(studied, |Studied { subject, digest }| {
-        let winner = subject.winner.as_ref().and_then(|it| subject.description.knobs(&it.config));
+        let winner = subject.winning_knobs();
         let varied = digest.values.iter().filter(|(_, values)| values.len() > 1);
         let rows = varied.flat_map(|(knob, values)| {
             let winning = winner.as_ref().and_then(|knobs| knobs.get(knob));
             values.iter().map(move |(value, &score)| {
-                (&**knob, value, (score, digest.best_ratio), winning == Some(value), subject)
+                (&**knob, value, (score, subject), winning == Some(value))
             })
         });
         rows.collect()
@@ -29,18 +29,21 @@ pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
     columns.push(column("knob", &rows, |row| row.0));
     columns.push(column("value", &rows, |row| row.1.to_string()));
     columns.push(column("won", &rows, |row| row.3));
-    columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
-    columns.push(column("raced", &rows, |row| row.4.is_raced()));
+    let scores = Vec::from_iter(rows.iter().map(|row| row.2));
+    columns.extend(score_columns(&scores));
+    columns.push(column("raced", &scores, |(_, subject)| subject.is_raced()));
     DataFrame::new(rows.len(), columns)
 }
 
 pub(in crate::report) fn tiles(studied: &[Studied]) -> PolarsResult<DataFrame> {
-    let (rows, mut columns) = flatten(studied, |Studied { digest, .. }| {
-        let best = digest.best_ratio;
-        digest.tiles.iter().map(|(&(m, n), &score)| (m, n, (score, best))).collect()
+    let (rows, mut columns) = flatten(studied, |Studied { subject, digest }| {
+        let winning = subject.winning_knobs().and_then(|knobs| subject.description.tile(&knobs));
+        let row = |(&(m, n), &score)| (m, n, (score, subject), winning == Some((m, n)));
+        digest.tiles.iter().map(row).collect()
     });
     columns.extend([column("tile_m", &rows, |row| row.0), column("tile_n", &rows, |row| row.1)]);
     columns.extend(score_columns(&Vec::from_iter(rows.iter().map(|row| row.2))));
+    columns.push(column("won", &rows, |row| row.3));
     DataFrame::new(rows.len(), columns)
 }
 
@@ -68,11 +71,11 @@ fn flatten<'a, R>(
 }
 
 fn score_columns(rows: &[Scored]) -> [Column; 3] {
+    let share =
+        |(score, subject): &Scored| Some(subject.winner.as_ref()?.timing.ratio / score.ratio);
     [
         column("trials", rows, |(score, _)| score.trials),
-        column("share_of_best", rows, |(score, best)| best / score.ratio),
-        column("seldom", rows, |(score, best)| {
-            score.trials < ENOUGH_TRIALS && best / score.ratio < AS_GOOD
-        }),
+        column("share_of_best", rows, share),
+        column("seldom", rows, |row| row.0.trials < ENOUGH_TRIALS && share(row) < Some(AS_GOOD)),
     ]
 }

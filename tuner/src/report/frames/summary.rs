@@ -7,7 +7,7 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 use strum::VariantArray;
 use tilewright_results::internal::{Status, Winner};
 
-use super::{Studied, Subject, column, identity_columns, speedup_columns};
+use super::{Studied, Subject, column, identity_columns, speedup_columns, time_shares};
 use crate::{
     report::Baseline,
     speedup::{NOT_RACED, Speedup},
@@ -17,10 +17,10 @@ use crate::{
 const NEAR_LIMIT: f64 = 0.95;
 
 /// A search usually needs so many trials to come near its best.
-const ENOUGH_TRIALS: u32 = 200;
+pub(in crate::report) const ENOUGH_TRIALS: u32 = 200;
 
 /// A smaller gain in the second half of the trials may be timing noise.
-const REAL_GAIN: f64 = 0.03;
+pub(in crate::report) const REAL_GAIN: f64 = 0.03;
 
 impl Studied<'_> {
     fn winner(&self) -> Option<&Winner> {
@@ -33,10 +33,6 @@ impl Studied<'_> {
 
     fn bytes(&self) -> Option<f64> {
         Some(self.subject.work?.bytes as f64)
-    }
-
-    fn weighted_seconds(&self) -> Option<f64> {
-        Some(self.subject.weight * self.seconds()?)
     }
 
     fn limit_seconds(&self) -> Option<f64> {
@@ -71,7 +67,8 @@ impl Studied<'_> {
             _ if self.limit_share().is_some_and(|share| share >= NEAR_LIMIT) => "near its limit",
             _ if self.digest.has_tried_all => "all tried",
             _ if self.digest.trials() < ENOUGH_TRIALS => "too few trials",
-            _ if self.winner().is_some_and(|winner| !winner.is_raced()) => NOT_RACED,
+            _ if self.winner().is_none() => "no winner",
+            _ if !self.subject.is_raced() => NOT_RACED,
             Some(gain) if gain < REAL_GAIN => "levelled off",
             _ => "still gaining",
         }
@@ -99,7 +96,11 @@ pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> Polar
     columns.extend([low, high]);
     columns.extend(race_columns(rows));
     columns.extend(library_columns(rows));
-    columns.push(column("needed_share", rows, |row| Some(row.subject.work?.needed_share())));
+    columns.extend([
+        column("needed_share", rows, |row| Some(row.subject.work?.needed_share())),
+        column("arithmetic", rows, |row| row.subject.description.arithmetic()),
+        column("range", rows, |row| row.subject.work.is_some_and(|work| work.is_range)),
+    ]);
     DataFrame::new(rows.len(), columns)
 }
 
@@ -122,11 +123,7 @@ fn library_columns(rows: &[Studied]) -> [Column; 4] {
 }
 
 fn time_columns(rows: &[Studied], speedup: Column) -> [Column; 8] {
-    let mut totals = HashMap::<String, f64>::new();
-    for row in rows {
-        *totals.entry(row.subject.conditions()).or_default() +=
-            row.weighted_seconds().unwrap_or(0.0);
-    }
+    let time_share = time_shares(rows.iter().map(|row| row.subject));
     [
         column("weight", rows, |row| row.subject.weight),
         column("seconds", rows, Studied::seconds),
@@ -137,9 +134,7 @@ fn time_columns(rows: &[Studied], speedup: Column) -> [Column; 8] {
         }),
         column("gflops", rows, |row| Some(row.subject.work?.gflops(row.seconds()?))),
         speedup,
-        column("time_share", rows, |row| {
-            Some(row.weighted_seconds()? / totals[&row.subject.conditions()])
-        }),
+        column("time_share", rows, |row| time_share(row.subject)),
     ]
 }
 
