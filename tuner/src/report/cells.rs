@@ -1,10 +1,42 @@
-//! Reads frames by rows, for tables and plots.
+//! Splits and orders frames, and reads them by rows for tables and plots.
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use indexmap::IndexMap;
-use polars::prelude::{Column, DataFrame};
+use polars::prelude::{Column, DataFrame, PolarsResult, SortMultipleOptions};
 use tilewright_results::internal::Conditions;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::subject::conditions;
+
+/// A frame for each set of conditions, with its rows [heaviest first](heaviest_first).
+pub(super) fn by_conditions(frame: &DataFrame) -> PolarsResult<Vec<DataFrame>> {
+    let parts = frame.partition_by_stable(["machine", "isa", "threads", "cache"], true)?;
+    parts.iter().map(heaviest_first).collect()
+}
+
+/// In descending order of the share of the workload's time, if the frame has that.
+pub(super) fn heaviest_first(frame: &DataFrame) -> PolarsResult<DataFrame> {
+    let order = SortMultipleOptions::new().with_order_descending(true).with_nulls_last(true);
+    match frame.schema().contains("time_share") {
+        true => frame.sort(["time_share"], order.with_maintain_order(true)),
+        false => Ok(frame.clone()),
+    }
+}
+
+/// Stands for one problem under one set of conditions, in any frame. As text it names the problem's
+/// section of a page, so a link to that holds for the next report too.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SubjectId(u64);
+
+impl fmt::Display for SubjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "p{:016x}", self.0)
+    }
+}
 
 /// One row of a frame. A column that is absent, or of another type, reads as null.
 #[derive(Clone, Copy)]
@@ -17,20 +49,13 @@ pub(crate) fn rows(frame: &DataFrame) -> Vec<Row<'_>> {
     (0..frame.height()).map(|at| Row { frame, at }).collect()
 }
 
-pub(super) fn grouped<'a, K: Eq + std::hash::Hash>(
+pub(super) fn grouped<'a, K: Eq + Hash>(
     rows: &[Row<'a>],
     key: impl Fn(Row<'a>) -> K,
 ) -> IndexMap<K, Vec<Row<'a>>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     rows.iter().for_each(|&row| groups.entry(key(row)).or_default().push(row));
     groups
-}
-
-/// The rows in descending order of their share of the workload's time.
-pub(super) fn heaviest_first<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
-    let mut shares = Vec::from_iter(rows.iter().map(|&row| (row.number("time_share"), row)));
-    shares.sort_by(|(a, _), (b, _)| b.unwrap_or_default().total_cmp(&a.unwrap_or_default()));
-    shares.into_iter().map(|(_, row)| row).collect()
 }
 
 impl<'a> Row<'a> {
@@ -40,18 +65,16 @@ impl<'a> Row<'a> {
         conditions(self.text("machine"), Some(&own).filter(|own| !own.isa.is_empty()))
     }
 
-    /// Equal for the rows of one problem under one set of conditions, in any frame.
-    pub fn subject(self) -> ([&'a str; 4], u32) {
-        (["problem", "machine", "isa", "cache"].map(|name| self.text(name)), self.count("threads"))
+    pub fn subject(self) -> SubjectId {
+        let texts = ["problem", "machine", "isa", "cache"].map(|name| self.text(name));
+        let mut hasher = Xxh3Default::new();
+        (texts, self.count("threads")).hash(&mut hasher);
+        SubjectId(hasher.finish())
     }
 
     /// Whether this row of a summary has a winner that was never raced.
     pub fn is_unraced(self) -> bool {
         self.number("seconds").is_some() && !self.flag("raced")
-    }
-
-    pub fn position(self) -> usize {
-        self.at
     }
 
     pub fn text(self, name: &str) -> &'a str {

@@ -15,7 +15,7 @@ use self::{against::Against, files::Files, filters::Filters};
 use super::{Failure, inputs::WorkloadOptions, options::DatabaseOptions, output};
 use crate::report::{
     Report, ReportError,
-    tables::{self, Section},
+    tables::{self, Line, Section},
 };
 
 /// Unlike the HTML page, the terminal gets every row.
@@ -117,9 +117,9 @@ impl Arguments {
         comparison: Option<&DataFrame>,
     ) -> Result<Vec<Section>, ReportError> {
         let summary = report.summary()?;
-        let mut sections = tables::summary(&summary, ALL_ROWS);
-        sections.extend(tables::buckets(&report.buckets()?, ALL_ROWS));
-        sections.extend(tables::machines(&report.machines()?, ALL_ROWS));
+        let mut sections = tables::summary(&summary, ALL_ROWS)?;
+        sections.extend(tables::buckets(&report.buckets()?, ALL_ROWS)?);
+        sections.extend(tables::machines(&summary, ALL_ROWS)?);
         if self.knobs {
             let knobs = tables::knobs(&report.knobs()?);
             if knobs.is_empty() {
@@ -128,9 +128,11 @@ impl Arguments {
             sections.extend(knobs);
         }
         if self.progress {
-            sections.extend(tables::progress(&summary, ALL_ROWS));
+            sections.extend(tables::progress(&summary, ALL_ROWS)?);
         }
-        sections.extend(comparison.iter().flat_map(|it| tables::comparison(it, ALL_ROWS)));
+        if let Some(comparison) = comparison {
+            sections.extend(tables::comparison(comparison, ALL_ROWS)?);
+        }
         Ok(sections)
     }
 
@@ -148,17 +150,23 @@ impl Arguments {
     }
 }
 
+/// A problem's text ends its row, so that a narrow terminal keeps a name and its result together.
 fn print(sections: Vec<Section>) -> Result<(), Failure> {
-    for (index, Section { heading, titles, rows, remarks }) in sections.into_iter().enumerate() {
+    for (index, Section { heading, titles, lines, remarks, .. }) in sections.into_iter().enumerate()
+    {
         let gap = if index == 0 { "" } else { "\n" };
         output::line(format_args!("{gap}{}\n", output::printable(&heading)))?;
-        let rows = rows.into_iter().map(|row| row.into_iter().map(|cell| cell.text).collect());
-        let titles = Vec::from_iter(titles.iter().map(|title| output::printable(title)));
-        output::table(&Vec::from_iter(titles.iter().map(String::as_str)), rows)?;
+        let has_problems = lines.iter().any(|line| !line.problem.is_empty());
+        let titles = Vec::from_iter(titles.iter().map(|title| output::printable(&title.text)));
+        let titles = titles.iter().map(String::as_str).chain(has_problems.then_some("problem"));
+        let texts = |Line { cells, problem }| {
+            cells.into_iter().map(|cell| cell.text).chain(has_problems.then_some(problem)).collect()
+        };
+        output::table(&Vec::from_iter(titles), lines.into_iter().map(texts))?;
         if !remarks.is_empty() {
             output::line("")?;
         }
-        remarks.iter().try_for_each(|remark| output::line(output::printable(remark)))?;
+        remarks.iter().try_for_each(|it| output::line(output::printable(&it.to_string())))?;
     }
     Ok(())
 }

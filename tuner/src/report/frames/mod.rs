@@ -14,7 +14,7 @@ pub(super) use self::{
     buckets::buckets,
     comparison::comparison,
     search::{knobs, progress, tiles},
-    summary::{ENOUGH_TRIALS, REAL_GAIN, machines, summary},
+    summary::{REAL_GAIN, machines, summary},
 };
 use super::{digest::Digest, subject::Subject};
 use crate::speedup::Speedup;

@@ -17,7 +17,7 @@ use crate::{
 const NEAR_LIMIT: f64 = 0.95;
 
 /// A search usually needs so many trials to come near its best.
-pub(in crate::report) const ENOUGH_TRIALS: u32 = 200;
+const ENOUGH_TRIALS: u32 = 200;
 
 /// A smaller gain in the second half of the trials may be timing noise.
 pub(in crate::report) const REAL_GAIN: f64 = 0.03;

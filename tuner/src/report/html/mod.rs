@@ -1,39 +1,60 @@
-//! The report as one page. The markup is in `templates/`, which escapes all text.
+//! The report as one page: the conclusions, then the tables that they rest on, then each problem.
+//!
+//! The markup is in `templates/`, which escapes all text. The page needs no other file, and all but
+//! sorting works without scripts.
 
-mod charts;
+mod axis;
+mod curves;
 mod detail;
+mod links;
 mod picture;
 mod plot;
+mod roofline;
 
 use std::io::{self, Write};
 
 use askama::Template;
+use indexmap::IndexMap;
+use itertools::Itertools;
 use polars::prelude::DataFrame;
 
-use self::{detail::Studies, plot::Plot};
+use self::{
+    links::{Links, clipped},
+    roofline::Rooflines,
+};
 use super::{
     Report, ReportError,
-    cells::{Row, grouped, heaviest_first, rows},
-    tables::{self, Section},
+    cells::{SubjectId, by_conditions, rows},
+    tables::{self, Remark, Section, Title, Tone},
 };
 
-/// The rows that all tables of one kind share. With [`DETAIL_BYTES`], it keeps a page under 5 MB.
+/// The rows that all tables of one kind share. With the bound on the details, it keeps a page under
+/// 5 MB.
 const MOST_ROWS: usize = 1000;
-
-const DETAIL_BYTES: usize = 2_500_000;
 
 #[derive(Template)]
 #[template(path = "page.html")]
-struct Page {
-    /// Each with its roofline.
-    summaries: Vec<(Section, Option<Plot>)>,
-    buckets: Vec<Section>,
-    machines: Option<Section>,
-    comparisons: Vec<Section>,
-    progress: Vec<Section>,
+struct Page<'a> {
+    chapters: Vec<Chapter>,
+    rooflines: Vec<Rooflines<'a>>,
     /// Markup, from a template.
-    details: Vec<String>,
+    details: Vec<(SubjectId, String)>,
+    links: &'a Links,
     problems: usize,
+}
+
+/// The tables of one kind.
+struct Chapter {
+    id: &'static str,
+    title: &'static str,
+    sections: Vec<Section>,
+}
+
+/// A remark that the page opens with, and the table that it rests on.
+struct Finding<'a> {
+    remark: &'a Remark,
+    chapter: &'a Chapter,
+    section: usize,
 }
 
 pub(super) fn write(
@@ -42,35 +63,61 @@ pub(super) fn write(
     mut output: impl Write,
 ) -> Result<(), ReportError> {
     let summary = report.summary()?;
-    let groups = grouped(&rows(&summary), Row::conditions);
-    let most_rows = MOST_ROWS.div_ceil(groups.len().max(1));
-    let rooflines = groups.values().map(|rows| {
-        charts::roofline(&Vec::from_iter(heaviest_first(rows).into_iter().take(most_rows)))
-    });
+    let parts = by_conditions(&summary)?;
+    let most_rows = MOST_ROWS.div_ceil(parts.len().max(1));
+    let details = detail::render(report, &summary)?;
+    let links = &Links(details.iter().map(|&(subject, _)| subject).collect());
     let page = Page {
-        summaries: tables::summary(&summary, most_rows).into_iter().zip(rooflines).collect(),
-        buckets: tables::buckets(&report.buckets()?, most_rows),
-        machines: tables::machines(&report.machines()?, most_rows),
-        comparisons: comparison.map_or(Vec::new(), |it| tables::comparison(it, most_rows)),
-        progress: tables::progress(&summary, most_rows),
-        details: details(report, &summary)?,
+        chapters: chapters(report, &summary, comparison, most_rows)?,
+        rooflines: Vec::from_iter(
+            parts.iter().filter_map(|part| Rooflines::new(&rows(part), most_rows, links)),
+        ),
+        details,
+        links,
         problems: summary.height(),
     };
     Ok(output.write_all(page.render().map_err(io::Error::other)?.as_bytes())?)
 }
 
-/// Renders the details of each problem, the most time-consuming first, up to [`DETAIL_BYTES`].
-fn details(report: &Report, summary: &DataFrame) -> Result<Vec<String>, ReportError> {
-    let frames = [report.knobs()?, report.tiles()?, report.progress()?];
-    let (studies, mut details, mut bytes) = (Studies::new(&frames), Vec::new(), 0);
-    for row in heaviest_first(&rows(summary)) {
-        let detail = studies.detail(row, &report.subjects()[row.position()]);
-        let markup = detail.render().map_err(io::Error::other)?;
-        bytes += markup.len();
-        if bytes > DETAIL_BYTES {
-            break;
+fn chapters(
+    report: &Report,
+    summary: &DataFrame,
+    comparison: Option<&DataFrame>,
+    most_rows: usize,
+) -> Result<Vec<Chapter>, ReportError> {
+    let comparison = comparison.map(|it| tables::comparison(it, most_rows)).transpose()?;
+    let chapters = [
+        ("winners", "Winners", tables::summary(summary, most_rows)?),
+        ("ranges", "Ranges of sizes", tables::buckets(&report.buckets()?, most_rows)?),
+        ("machines", "Side by side", tables::machines(summary, most_rows)?),
+        ("comparison", "Comparison", comparison.unwrap_or_default()),
+        ("progress", "Progress", tables::progress(summary, most_rows)?),
+    ];
+    let chapters =
+        chapters.into_iter().map(|(id, title, sections)| Chapter { id, title, sections });
+    Ok(chapters.filter(|chapter| !chapter.sections.is_empty()).collect())
+}
+
+impl Page<'_> {
+    /// By conditions. Alarms come first, and so do the conditions that have one.
+    fn findings(&self) -> IndexMap<&str, Vec<Finding<'_>>> {
+        let all = self.chapters.iter().flat_map(|chapter| {
+            chapter.sections.iter().enumerate().flat_map(move |(section, it)| {
+                it.remarks.iter().map(move |remark| Finding { remark, chapter, section })
+            })
+        });
+        let mut findings = IndexMap::<_, Vec<_>>::new();
+        for it in all.filter(|it| it.remark.tone != Tone::Note).sorted_by_key(|it| it.remark.tone) {
+            findings.entry(&*it.chapter.sections[it.section].conditions).or_default().push(it);
         }
-        details.push(markup);
+        findings
     }
-    Ok(details)
+}
+
+impl Chapter {
+    /// The columns of any of its tables that need a word.
+    fn glossary(&self) -> Vec<&Title> {
+        let titles = self.sections.iter().flat_map(|section| &section.titles);
+        titles.filter(|title| !title.meaning.is_empty()).unique_by(|title| &title.text).collect()
+    }
 }

@@ -1,112 +1,121 @@
-//! Places lines and dots between two axes, in the coordinates of `templates/plot.html`.
+//! Places lines, dots and labels between two axes, in the coordinates of `templates/plot.html`.
 
-use std::ops::RangeInclusive;
+use std::{f64::consts::TAU, ops::RangeInclusive};
 
 use askama::Template;
+use itertools::iproduct;
+
+use super::axis::Axis;
 
 const ACROSS: RangeInclusive<f64> = 48.0..=404.0;
 const UP: RangeInclusive<f64> = 200.0..=10.0;
 
-/// The most intervals between the ticks of an axis.
-const INTERVALS: f64 = 6.0;
+const NUMBER_RADIUS: f64 = 6.0;
 
-pub(super) struct Axis {
-    title: &'static str,
-    is_logarithmic: bool,
-    /// The lowest tick. On a logarithmic axis, this and `step` are base-2 logarithms.
-    low: f64,
-    step: f64,
-    steps: u32,
+/// About half the width of a label's letter, and half its height.
+const HALF_LETTER: (f64, f64) = (2.7, 5.0);
+
+/// Values on the two axes.
+pub(super) type Point = (f64, f64);
+
+/// Coordinates in the picture.
+type Place = (f64, f64);
+
+/// Text along a line.
+struct Label {
+    text: String,
+    /// Of its middle.
+    place: Place,
+    degrees: f64,
 }
 
-impl Axis {
-    /// From the round number below the values to the one above.
-    pub fn linear(title: &'static str, values: impl IntoIterator<Item = f64>) -> Self {
-        let (low, high) = extremes(values);
-        let least = (high - low).max(0.05 * high).max(1e-9) / (INTERVALS - 1.0);
-        let decade = 10f64.powf(least.log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|it| it * decade).into_iter().find(|&it| it >= least);
-        Self::spanning(title, false, low, high, step.unwrap_or(10.0 * decade))
-    }
-
-    /// With ticks at powers of two.
-    pub fn logarithmic(title: &'static str, values: impl IntoIterator<Item = f64>) -> Self {
-        let (low, high) = extremes(values.into_iter().map(f64::log2));
-        Self::spanning(title, true, low, high, ((high - low) / INTERVALS).ceil().max(1.0))
-    }
-
-    fn spanning(title: &'static str, is_logarithmic: bool, low: f64, high: f64, step: f64) -> Self {
-        let low = (low / step).floor() * step;
-        let steps = (((high - low) / step).ceil() as u32).max(1);
-        Self { title, is_logarithmic, low, step, steps }
-    }
-
-    pub fn ends(&self) -> [f64; 2] {
-        [0, self.steps].map(|tick| self.value_at(tick))
-    }
-
-    fn value_at(&self, tick: u32) -> f64 {
-        let value = self.low + self.step * f64::from(tick);
-        if self.is_logarithmic { value.exp2() } else { value }
-    }
-
-    fn place(&self, value: f64, room: RangeInclusive<f64>) -> f64 {
-        let value = if self.is_logarithmic { value.log2() } else { value };
-        let share = (value - self.low) / (self.step * f64::from(self.steps));
-        ((room.start() + share * (room.end() - room.start())) * 10.0).round() / 10.0
-    }
-
-    /// The place and the label of each tick.
-    fn ticks(&self, room: RangeInclusive<f64>) -> Vec<(f64, f64)> {
-        let values = (0..=self.steps).map(|tick| self.value_at(tick));
-        values.map(|it| (self.place(it, room.clone()), (it * 1e4).round() / 1e4)).collect()
-    }
-}
-
-fn extremes(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
-    let pairs = values.into_iter().filter(|it| it.is_finite()).map(|value| (value, value));
-    pairs.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0))
-}
-
-/// The class of a mark in the style sheet, and what hovering over it shows.
-struct Mark<T> {
-    class: &'static str,
+/// The number of a dot, which stands beside it.
+struct Number {
+    place: Place,
     hint: String,
-    place: T,
+    anchor: Option<String>,
 }
 
+/// Lines and dots have a class of the style sheet.
 #[derive(Template)]
 #[template(path = "plot.html")]
 pub(super) struct Plot {
     caption: String,
     x: Axis,
     y: Axis,
-    lines: Vec<Mark<String>>,
-    dots: Vec<Mark<(f64, f64)>>,
-    labels: Vec<(String, (f64, f64))>,
+    lines: Vec<(&'static str, String)>,
+    dots: Vec<(&'static str, Place)>,
+    labels: Vec<Label>,
+    numbers: Vec<Number>,
+    /// Circles that a number must stay out of.
+    taken: Vec<(Place, f64)>,
 }
 
 impl Plot {
     pub fn new(caption: String, x: Axis, y: Axis) -> Self {
-        Self { caption, x, y, lines: Vec::new(), dots: Vec::new(), labels: Vec::new() }
+        let (lines, dots, labels, numbers, taken) = Default::default();
+        Self { caption, x, y, lines, dots, labels, numbers, taken }
     }
 
-    pub fn line(&mut self, class: &'static str, hint: String, points: &[(f64, f64)]) {
-        let places = points.iter().map(|&point| self.place(point));
-        let place = places.map(|(x, y)| format!("{x},{y} ")).collect();
-        self.lines.push(Mark { class, hint, place });
+    pub fn line(&mut self, class: &'static str, points: &[Point]) {
+        self.draw(class, &Vec::from_iter(points.iter().map(|&point| self.place(point))));
     }
 
-    pub fn dot(&mut self, class: &'static str, hint: String, point: (f64, f64)) {
-        self.dots.push(Mark { class, hint, place: self.place(point) });
+    pub fn dot(&mut self, class: &'static str, point: Point) {
+        self.dots.push((class, self.place(point)));
+        self.taken.push((self.place(point), NUMBER_RADIUS / 2.0));
     }
 
-    /// Text that ends just above the point.
-    pub fn label(&mut self, text: &str, point: (f64, f64)) {
-        self.labels.push((text.to_owned(), self.place(point)));
+    /// A line from a point to a bar at another height.
+    pub fn stem(&mut self, point: Point, height: f64) {
+        let (start, (x, y)) = (self.place(point), self.place((point.0, height)));
+        self.draw("stem", &[start, (x, y), (x - 3.0, y), (x + 3.0, y)]);
+        self.taken.push(((x, y), NUMBER_RADIUS / 2.0));
     }
 
-    fn place(&self, (x, y): (f64, f64)) -> (f64, f64) {
+    /// A line with a label along its middle.
+    pub fn roof(&mut self, text: String, ends: [Point; 2], is_label_above: bool) {
+        let [from, to] = ends.map(|point| self.place(point));
+        self.draw("roof", &[from, to]);
+        let angle = (to.1 - from.1).atan2(to.0 - from.0);
+        let aside = if is_label_above { -TAU / 4.0 } else { TAU / 4.0 };
+        let middle = (from.0.midpoint(to.0), from.1.midpoint(to.1));
+        let (x, y) = moved(middle, angle + aside, HALF_LETTER.1 + 1.5);
+        let half_width = HALF_LETTER.0 * text.len() as f64;
+        let place = (x.min(ACROSS.end() - (half_width * angle.cos()).round()), y);
+        let along = (-4..=4).map(|step| moved(place, angle, half_width * f64::from(step) / 4.0));
+        self.taken.extend(along.map(|place| (place, HALF_LETTER.1)));
+        self.labels.push(Label { text, place, degrees: angle.to_degrees().round() });
+    }
+
+    /// Puts the next number at the nearest free place, with a line to its point. It avoids all dots
+    /// and labels so far, so those must come first.
+    pub fn number(&mut self, point: Point, hint: String, anchor: Option<String>) {
+        let own = self.place(point);
+        // Sixteenths of a turn from straight down, since stems and roofs lie above.
+        let turns = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6, 7, -7, 8];
+        let mut around = iproduct!(2..32, turns).map(|(ring, turn)| {
+            moved(own, TAU * f64::from(4 - turn) / 16.0, NUMBER_RADIUS * f64::from(ring))
+        });
+        let place = around.find(|&place| self.has_room_at(place)).unwrap_or(own);
+        self.draw("leader", &[own, place]);
+        self.taken.push((place, NUMBER_RADIUS));
+        self.numbers.push(Number { place, hint, anchor });
+    }
+
+    fn has_room_at(&self, (x, y): Place) -> bool {
+        let is_clear =
+            |&((a, b), radius): &(Place, f64)| (x - a).hypot(y - b) > radius + NUMBER_RADIUS + 1.0;
+        (ACROSS.start() + NUMBER_RADIUS..=*ACROSS.end()).contains(&x)
+            && (*UP.end()..=UP.start() - NUMBER_RADIUS).contains(&y)
+            && self.taken.iter().all(is_clear)
+    }
+
+    fn draw(&mut self, class: &'static str, places: &[Place]) {
+        self.lines.push((class, places.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect()));
+    }
+
+    fn place(&self, (x, y): Point) -> Place {
         (self.x.place(x, ACROSS), self.y.place(y, UP))
     }
 
@@ -119,16 +128,7 @@ impl Plot {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ticks_are_round_and_enclose_the_values() {
-        let labels = |axis: Axis| Vec::from_iter(axis.ticks(ACROSS).iter().map(|tick| tick.1));
-        assert_eq!(labels(Axis::linear("", [0.0, 730.0])), [0.0, 200.0, 400.0, 600.0, 800.0]);
-        assert_eq!(labels(Axis::linear("", [1.0, 1.33])), [1.0, 1.1, 1.2, 1.3, 1.4]);
-        assert_eq!(labels(Axis::logarithmic("", [0.4, 3.0])), [0.25, 0.5, 1.0, 2.0, 4.0]);
-        assert_eq!(labels(Axis::logarithmic("", [8.0])), [8.0, 16.0]);
-    }
+/// Rounded, to keep the markup short.
+fn moved((x, y): Place, angle: f64, distance: f64) -> Place {
+    ((x + distance * angle.cos()).round(), (y + distance * angle.sin()).round())
 }
