@@ -29,6 +29,7 @@ impl Overrides {
         let knob: Knob = name.parse()?;
         let value = match (value, value.as_u64().and_then(|it| it.try_into().ok())) {
             (_, Some(number)) if knob.kind() == KnobKind::Number => Value::Number(number),
+            (&Json::Bool(flag), _) if knob.kind() == KnobKind::Flag => Value::Flag(flag),
             (Json::String(text), _) => knob.parse(text)?,
             _ => knob.parse(&value.to_string())?,
         };

@@ -64,7 +64,7 @@ impl Description for StoredProduct {
         let Problem { dtype, b_dtype, a_quant, b_bits, .. } = self.problem;
         let b = if b_bits < 8 { format!("{b_bits}-bit {b_dtype}") } else { b_dtype.to_string() };
         Some(match a_quant {
-            Some(rounded) => format!("{dtype} as {rounded} x {b}"),
+            Some(rounded) => format!("{rounded} (rounded {dtype}) x {b}"),
             None if dtype.is_float() => dtype.to_string(),
             None => format!("{dtype} x {b}"),
         })

@@ -4,19 +4,20 @@
 //! it, which cancels the machine's drift. Lower is faster.
 
 use std::{
-    borrow::Cow,
     collections::{BTreeMap, HashMap, HashSet},
     time::SystemTime,
 };
 
-use indexmap::IndexMap;
 use strum::VariantArray;
 use tilewright_results::{
     Database, DatabaseError, RunId,
     internal::{Recorded, Status, Trial},
 };
 
-use super::subject::Subject;
+use super::{
+    knob_map::{KnobMap, index_of},
+    subject::Subject,
+};
 use crate::provider::{Description, Knobs, Value};
 use crate::ratios::Ratios;
 
@@ -48,7 +49,7 @@ pub(super) struct Digest {
     /// The number of trials with each of [`Status::VARIANTS`].
     pub statuses: [u32; Status::VARIANTS.len()],
     /// For each knob. A config with variants counts with the values of its largest sizes.
-    pub values: IndexMap<Cow<'static, str>, BTreeMap<Value, Score>>,
+    pub values: KnobMap<BTreeMap<Value, Score>>,
     /// By the rows and columns of the register tile, if the provider has one.
     pub tiles: BTreeMap<(u32, u32), Score>,
     /// Whether every legal config has a trial.
@@ -73,7 +74,7 @@ impl Digest {
     ) -> Result<Self, DatabaseError> {
         let mut digest = Self {
             statuses: Default::default(),
-            values: IndexMap::new(),
+            values: KnobMap::new(),
             has_tried_all: false,
             tiles: BTreeMap::new(),
             steps: Vec::new(),
@@ -112,9 +113,8 @@ impl Digest {
             self.tiles.entry(tile).or_insert(Score::NONE).add(score);
         }
         for (place, (knob, value)) in knobs.values.iter().enumerate() {
-            // Knobs nearly always come in the same order, so try the position before hashing.
-            let scores = match self.values.get_index_mut(place).filter(|(own, _)| *own == knob) {
-                Some((_, scores)) => scores,
+            let scores = match index_of(&self.values, place, knob) {
+                Some(index) => &mut self.values[index],
                 None => self.values.entry(knob.clone()).or_default(),
             };
             match scores.get_mut(value) {

@@ -20,6 +20,7 @@ mod digest;
 pub(crate) mod formats;
 mod frames;
 mod html;
+mod knob_map;
 pub(crate) mod records;
 mod selection;
 mod subject;

@@ -12,47 +12,61 @@ use crate::report::{
 /// Enough to amortise the overhead of a batch, and few enough to stay within some megabytes.
 const BATCH_ROWS: usize = 1 << 15;
 
-/// One column of a batch, as Parquet takes it: the values leave the nulls out. Only the values of
-/// the column's type are used.
+/// One column of a batch, as Parquet takes it: the values leave the nulls out. Only those of the
+/// column's type are used.
 #[derive(Default)]
 pub(super) struct Cells {
-    /// For each row, 1 if it has a value and 0 for a null.
-    pub levels: Vec<i16>,
+    rows: usize,
+    /// The rows without a value.
+    nulls: Vec<usize>,
     pub numbers: Vec<f64>,
     pub integers: Vec<i64>,
     pub flags: Vec<bool>,
-    /// All texts in one allocation.
+    /// The texts, in one allocation.
     pub joined: String,
-    pub texts: Vec<Range<usize>>,
+    ends: Vec<usize>,
 }
 
 impl Cells {
     fn push(&mut self, field: Field) {
-        self.levels.push(i16::from(!matches!(field, Field::Null)));
         match field {
-            Field::Null => {}
+            Field::Null => self.nulls.push(self.rows),
             Field::Number(number) => self.numbers.push(number),
             Field::Integer(integer) => self.integers.push(integer),
             Field::Flag(flag) => self.flags.push(flag),
             Field::Text(text) => {
-                self.texts.push(self.joined.len()..self.joined.len() + text.len());
                 self.joined.push_str(text);
+                self.ends.push(self.joined.len());
             }
         }
+        self.rows += 1;
     }
 
     /// Keeps the memory, which the next batch would otherwise have to fault in again.
     fn clear(&mut self) {
-        self.levels.clear();
+        self.rows = 0;
+        self.nulls.clear();
         self.numbers.clear();
         self.integers.clear();
         self.flags.clear();
         self.joined.clear();
-        self.texts.clear();
+        self.ends.clear();
+    }
+
+    /// Parquet's definition levels: 1 for a row with a value, and 0 for a null.
+    pub fn levels(&self) -> Vec<i16> {
+        let mut levels = vec![1; self.rows];
+        self.nulls.iter().for_each(|&row| levels[row] = 0);
+        levels
+    }
+
+    /// Where each text lies in `joined`.
+    pub fn texts(&self) -> impl Iterator<Item = Range<usize>> {
+        [&0].into_iter().chain(&self.ends).zip(&self.ends).map(|(&start, &end)| start..end)
     }
 
     fn column(&self, name: &str, dtype: &DataType) -> PolarsResult<Column> {
-        let (name, texts) = (name.into(), self.texts.iter().map(|it| &self.joined[it.clone()]));
+        let (name, texts) = (name.into(), self.texts().map(|text| &self.joined[text]));
         let column = match dtype {
             DataType::String => Column::new(name, self.with_nulls(texts)),
             DataType::Float64 => Column::new(name, self.with_nulls(self.numbers.iter().copied())),
@@ -63,7 +77,7 @@ impl Cells {
     }
 
     fn with_nulls<T>(&self, mut values: impl Iterator<Item = T>) -> Vec<Option<T>> {
-        self.levels.iter().map(|&level| if level == 0 { None } else { values.next() }).collect()
+        self.levels().iter().map(|&level| if level == 0 { None } else { values.next() }).collect()
     }
 }
 

@@ -55,14 +55,15 @@ fn write_group<W: Write + Send>(
 }
 
 fn write_column(column: &mut ColumnWriter, cells: &Cells) -> ParquetResult<usize> {
-    let levels = Some(&cells.levels[..]);
+    let levels = cells.levels();
+    let levels = Some(&levels[..]);
     match column {
         ColumnWriter::DoubleColumnWriter(it) => it.write_batch(&cells.numbers, levels, None),
         ColumnWriter::Int64ColumnWriter(it) => it.write_batch(&cells.integers, levels, None),
         ColumnWriter::BoolColumnWriter(it) => it.write_batch(&cells.flags, levels, None),
         ColumnWriter::ByteArrayColumnWriter(it) => {
             let joined = ByteArray::from(cells.joined.as_str());
-            let texts = cells.texts.iter().map(|text| joined.slice(text.start, text.len()));
+            let texts = cells.texts().map(|text| joined.slice(text.start, text.len()));
             it.write_batch(&Vec::from_iter(texts), levels, None)
         }
         _ => Err(ParquetError::NYI("a column of this type".to_owned())),

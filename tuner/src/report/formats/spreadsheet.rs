@@ -28,7 +28,7 @@ fn push(record: &mut ByteRecord, field: Field) {
         // The apostrophe keeps a spreadsheet from running it.
         Field::Text(text) if is_formula(text) => push(&format!("'{text}")),
         Field::Text(text) => push(text),
-        Field::Number(number) => push(&format!("{number:?}")),
+        Field::Number(number) => push(ryu::Buffer::new().format(number)),
         Field::Integer(integer) => push(itoa::Buffer::new().format(integer)),
         Field::Flag(flag) => push(if flag { "true" } else { "false" }),
     }

@@ -95,7 +95,7 @@ impl Plot {
         // Sixteenths of a turn from straight down, since stems and roofs lie above.
         let turns = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6, 7, -7, 8];
         let mut around = iproduct!(2..32, turns).map(|(ring, turn)| {
-            moved(own, TAU * f64::from(4 - turn) / 16.0, NUMBER_RADIUS * f64::from(ring))
+            moved(own, TAU * f64::from(4 - turn) / 16.0, NUMBER_RADIUS * (f64::from(ring) + 0.3))
         });
         let place = around.find(|&place| self.has_room_at(place)).unwrap_or(own);
         self.draw("leader", &[own, place]);

@@ -107,7 +107,7 @@ fn roofs(arithmetic: &str, dots: &[Dot]) -> Option<Plot> {
     let peak = dots.iter().map(|dot| dot.peak).reduce(f64::max)?;
     let rates = dots.iter().filter_map(|dot| dot.row.number("read_gbps")).minmax().into_option();
     let rates = rates.into_iter().flat_map(|(slowest, fastest)| [fastest, slowest]);
-    let rates = rates.dedup_by(|a, b| a.round() == b.round()).collect_vec();
+    let rates = rates.dedup_by(|a, b| *a < 1.05 * *b).collect_vec();
     // Some of each slope, and some of the flat roof after it, must be in view.
     let ridges = rates.iter().flat_map(|rate| [peak / rate / 4.0, peak / rate * 2.0]);
     let x = dots.iter().map(|dot| dot.flops_per_byte).chain(ridges);
@@ -116,7 +116,7 @@ fn roofs(arithmetic: &str, dots: &[Dot]) -> Option<Plot> {
         (Axis::logarithmic("FLOP per byte of operands", x), Axis::logarithmic("GFLOP/s", y));
     let ([left, right], [bottom, _]) = (x.ends(), y.ends());
 
-    let mut plot = Plot::new(format!("Multiplying in {arithmetic}"), x, y);
+    let mut plot = Plot::new(format!("Multiplying {arithmetic}"), x, y);
     let ridge = rates.first().map_or(left, |rate| peak / rate);
     plot.roof(
         format!("{arithmetic} peak, {peak:.0} GFLOP/s"),

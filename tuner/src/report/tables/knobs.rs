@@ -78,8 +78,7 @@ pub(in crate::report) fn ranked<'a>(rows: &[Row<'a>]) -> Vec<(&'a str, Vec<Score
 pub(in crate::report) fn legend(rows: &[Row]) -> Vec<&'static str> {
     let marks = "* marks the winner's value, ≈ one whose best trial seemed as fast, perhaps by luck, \
                  and ? one that was tried too seldom to tell.";
-    let ranking =
-        "The knobs that matter most come first: those with the lowest score that has no ?.";
+    let ranking = "Knobs are ranked by how much their worst well-tried value loses.";
     let doubt = "The winner was not raced, so values that were tried late may look too good.";
     [marks, ranking]
         .into_iter()

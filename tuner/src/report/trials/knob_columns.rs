@@ -1,27 +1,27 @@
 //! A typed column for each knob of any of a report's problems, and then one for the variants. A
 //! knob's is null where a config lacks the knob, or cannot be read.
 
-use std::borrow::Cow;
-
-use indexmap::IndexMap;
 use polars::prelude::{DataType, Schema};
 use tilewright_results::{Database, DatabaseError};
 
 use crate::{
     generator,
     provider::{Kind, Knobs, Value},
-    report::{records::Field, subject::Subject},
+    report::{
+        knob_map::{KnobMap, index_of},
+        records::Field,
+        subject::Subject,
+    },
 };
 
 const VARIANTS: &str = "variants";
 
-/// The knobs, in the order in which they turn up.
-pub(super) struct KnobColumns(IndexMap<Cow<'static, str>, Kind>);
+pub(super) struct KnobColumns(KnobMap<Kind>);
 
 impl KnobColumns {
     /// Where a provider has no fixed knobs, its trials are read to find them.
     pub fn find(database: &Database, subjects: &[Subject]) -> Result<Self, DatabaseError> {
-        let mut kinds = IndexMap::<_, Kind>::new();
+        let mut kinds = KnobMap::<Kind>::new();
         let mut add = |name, kind: Kind| {
             kinds.entry(name).and_modify(|known| *known = known.join(kind)).or_insert(kind);
         };
@@ -61,10 +61,9 @@ impl KnobColumns {
     pub fn fill<'a>(&self, fields: &mut [Field<'a>], knobs: &'a mut Knobs) {
         fields[self.0.len()] = knobs.variants.as_deref().map_or(Field::Null, Field::Text);
         for (place, (name, value)) in knobs.values.iter_mut().enumerate() {
-            // Knobs nearly always come in the same order, so try the position before hashing.
-            let is_in_place = self.0.get_index(place).is_some_and(|(own, _)| own == name);
-            let place = if is_in_place { Some(place) } else { self.0.get_index_of(name) };
-            place.inspect(|&place| fields[place] = field(value, self.0[place]));
+            if let Some(index) = index_of(&self.0, place, name) {
+                fields[index] = field(value, self.0[index]);
+            }
         }
     }
 }
