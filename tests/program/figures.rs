@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tilewright::report::{Report, Selection};
-use tilewright_kernels::{Config, Target, default_config};
+use tilewright_kernels::{Config, Overrides, Target, Variant, default_config};
 use tilewright_results::{
     Database,
     internal::{BucketTiming, ProductKey, Status, Timing, Trial, Winner, Writer},
@@ -93,11 +93,11 @@ fn thousandths(sandbox: &Sandbox, runs: &[u32], frame: &str, name: &str) -> Vec<
     numbers.map(|number| Some((1e3 * number?).round() as i64)).collect()
 }
 
-/// The comparison's row, from its basis on.
+/// The comparison's row, from its verdict to the figures that this rests on.
 fn verdict(sandbox: &Sandbox, status: i32) -> String {
     let outcome = Outcome::of(&mut sandbox.command("report --against old --fail-slower 5"), status);
     let row = outcome.stdout.lines().rfind(|line| line.starts_with("fc")).unwrap();
-    Vec::from_iter(row.rsplit("µs").next().unwrap().split_whitespace()).join(" ")
+    Vec::from_iter(row.split_whitespace().skip(1).take_while(|&word| word != "100%")).join(" ")
 }
 
 fn against(old: &Winner, new: &Winner) -> Sandbox {
@@ -110,11 +110,15 @@ fn against(old: &Winner, new: &Winner) -> Sandbox {
 fn a_range_shows_its_mean_speed_up_and_each_bucket() {
     let sandbox = with_buckets("m");
     let report = sandbox.run("report");
-    assert!(report.line("fc").contains(" 2.00x 1.60-2.50x 1.25x "), "{}", report.stdout);
+    assert!(
+        report.line("fc").contains(" 2.00x 1.60-2.50x ") && report.line("fc").contains(" 1.25x "),
+        "{}",
+        report.stdout
+    );
     let (_, buckets) = report.stdout.split_once("Ranges of sizes").unwrap();
     let buckets = Vec::from_iter(buckets.split_whitespace()).join(" ");
     assert!(
-        buckets.contains("m=1 1.00 µs 4.00x 2.00-5.00x fc 1..64x64x64 f32 m=2..64 10.0 µs 1.00x")
+        buckets.contains("m=1 1.00 µs 4.00x 2.00-5.00x 1..64x64x64 f32 fc m=2..64 10.0 µs 1.00x")
     );
 
     let names = ["speedup", "speedup_low", "speedup_high", "misaligned_speedup"];
@@ -180,7 +184,7 @@ fn chained_ratios_keep_their_distance_from_the_champion() {
     // Lucky promotions took the champion to 0.5, but its race gave 0.8. The last trial took 1.5
     // times as long as the champion.
     let trials = [(1, 1.0), (2, 0.8), (3, 0.64), (4, 0.5), (5, 0.75)];
-    let expected = "tile_m 4* 100%, 2 100%, 3 100%, 1 80%?, 5 67%?";
+    let expected = "tile_m 4* 100%, 2 ≈100%, 3 ≈100%, 1 80%?, 5 67%?";
     let sandbox = with(&trials, &raced_without_interval(4, 0.8));
     assert_eq!(sandbox.run("report --knobs").line("tile_m"), expected);
 
@@ -195,18 +199,27 @@ fn chained_ratios_keep_their_distance_from_the_champion() {
 }
 
 #[test]
+fn a_winner_with_variants_scores_with_the_values_of_its_largest_sizes() {
+    let mut varied = config(2);
+    varied.variants.push(Variant::new(1, Overrides::between(&config(2), &config(1))));
+    let Winner { config, code_hash, .. } = winner(&key(), varied, 0.0);
+    let sandbox = with(&[(2, 0.625), (3, 0.55)], &Winner { config, code_hash, ..raced(2, 0.5) });
+    assert_eq!(sandbox.run("report --knobs").line("tile_m"), "tile_m 2* 100%, 3 91%?");
+}
+
+#[test]
 fn an_unraced_ratio_gives_no_verdict() {
     let sandbox = against(&unraced(1, 0.5), &raced(2, 0.9));
     assert_eq!(verdict(&sandbox, 0), "not raced");
     assert!(sandbox.run("report --against old").stderr.ends_with("no verdict on fc\n"));
     assert_eq!(verdict(&against(&raced(1, 0.5), &unraced(2, 0.9)), 0), "not raced");
-    assert!(verdict(&against(&unraced(2, 0.5), &raced(2, 0.9)), 0).starts_with("same code"));
+    assert!(verdict(&against(&unraced(2, 0.5), &raced(2, 0.9)), 0).ends_with("same code"));
 }
 
 #[test]
 fn a_ratio_without_an_interval_is_not_taken_for_exact() {
     let sandbox = against(&raced_without_interval(1, 0.5), &raced(2, 0.54));
-    assert_eq!(verdict(&sandbox, 0), "ratios +8.0% 8.4% within noise");
+    assert_eq!(verdict(&sandbox, 0), "within noise +8.0% -7.7% to +8.4% speed-up 1.852x 2.000x");
 }
 
 /// A winner against another reference, on a machine that takes `drift` times as long for anything.
@@ -219,16 +232,16 @@ fn drifted(winner: Winner, drift: f64) -> Winner {
 #[test]
 fn shares_of_the_limit_cancel_the_drift_between_two_references() {
     let sandbox = against(&raced(1, 0.5), &drifted(raced(2, 0.5), 2.0));
-    assert_eq!(verdict(&sandbox, 0), "limits +0.0% 12.8% within noise");
+    assert_eq!(verdict(&sandbox, 0), "within noise +0.0% -11.4% to +12.8% of limit 40.0% 40.0%");
     let sandbox = against(&raced(1, 0.5), &drifted(raced(2, 1.0), 0.5));
-    assert_eq!(verdict(&sandbox, 1), "limits +100.0% 12.8% slower");
+    assert_eq!(verdict(&sandbox, 1), "slower +100.0% -11.4% to +12.8% of limit 20.0% 40.0%");
 }
 
 #[test]
 fn shares_of_different_limits_are_not_compared() {
     let other_isa = against(&raced(1, 0.5), &drifted(raced(2, 1.0), 0.5));
     edit(&other_isa, "old", "UPDATE cases SET isa = iif(isa = 'avx2', 'avx512', 'avx2')");
-    assert!(verdict(&other_isa, 0).starts_with("seconds +0.0%"));
+    assert!(verdict(&other_isa, 0).ends_with(" time 5.00 µs 5.00 µs"));
 
     let mut halves = config(2);
     halves.parts_m = 2;
@@ -236,7 +249,7 @@ fn shares_of_different_limits_are_not_compared() {
     let parallel = Winner { config, code_hash, ..drifted(raced(2, 1.0), 0.5) };
     let other_parts = against(&raced(1, 0.5), &parallel);
     [DB, "old"].iter().for_each(|it| edit(&other_parts, it, "UPDATE cases SET threads = 2"));
-    assert!(verdict(&other_parts, 0).starts_with("seconds +0.0%"));
+    assert!(verdict(&other_parts, 0).ends_with(" time 5.00 µs 5.00 µs"));
 }
 
 #[test]
@@ -245,7 +258,11 @@ fn a_winner_that_was_the_default_is_not_passed_off_as_todays() {
     let mut former = Winner { ratio_interval: Some((1.0, 1.0)), ..raced(2, 1.0) };
     former.timing.reference_hash = former.code_hash;
     let sandbox = with(&[], &former);
-    assert!(sandbox.run("report").line("fc").ends_with("1.00x 100% 0 former default"));
+    let row = sandbox.run("report").line("fc");
+    assert!(
+        row.starts_with("fc 10.0 µs 1.00x 100% ") && row.contains(" 0 former default "),
+        "{row}"
+    );
     assert!(sandbox.run("list problems").line("fc").ends_with("1.00x over a former default"));
     assert_eq!(sandbox.run("list problems --json").json()[0]["former_default"], true);
 }

@@ -88,7 +88,7 @@ fn a_winner_whose_code_has_changed_is_stale() {
     assert!(sandbox.run("query 24x32x16").stderr.contains("stale"));
     sandbox.fails("export 24x32x16 --exact --out out", 1, "stale");
     #[cfg(feature = "report")]
-    assert!(sandbox.run("report").line("mm_").ends_with("stale"));
+    assert!(sandbox.run("report").line("mm_").ends_with(" stale 24x32x16 f32"));
 }
 
 #[test]

@@ -41,7 +41,10 @@ fn a_win_is_reported_and_shipped() {
     assert!(sandbox.export_blas(SHAPE).stderr.contains("no `tune --library` has shown"));
     sandbox.run(TUNE);
     let report = sandbox.run("report shapes.csv");
-    assert!(report.line("fc").contains("libmock.so") && report.stdout.contains("with the library"));
+    assert!(
+        report.line("name").contains("over library")
+            && report.stdout.contains("with the library (libmock.so)")
+    );
     assert_eq!((sandbox.export_blas(SHAPE).stderr.as_str(), sandbox.counts(CALL)), ("", [1, 0]));
 }
 

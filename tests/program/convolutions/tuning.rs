@@ -83,7 +83,12 @@ fn a_report_explains_the_limit_and_draws_the_weights() {
     assert_eq!(sandbox.read("trials.csv").matches(&format!(",conv {SMALL},")).count(), 2);
 
     let page = sandbox.read("page.html");
-    assert!(page.contains("GFLOP/s for f32. The slopes"), "there is one roof for each type");
+    assert!(page.contains(">f32 peak, "));
+    assert_eq!(
+        page.matches("<figcaption>Multiplying ").count(),
+        1,
+        "convolutions share the roof of products"
+    );
     let captions = page.split("<figcaption>").skip(1).filter_map(|it| it.split('<').next());
     assert_eq!(captions.filter(|it| it.contains("weights (channels x filters")).count(), 2);
 }

@@ -10,16 +10,16 @@ use super::{edit_file, scripted, tuned_bowl};
 fn the_tables_have_the_files_weights_knobs_and_staleness() {
     let sandbox = tuned_bowl();
     let report = sandbox.run("report bowl.toml --knobs --progress");
-    assert_eq!(report.line("large"), "large bowl n=10 2 10.0 ms 6.00x 87% 8");
+    assert_eq!(report.line("large"), "large 10.0 ms 6.00x 87% 2 8 bowl n=10");
     assert_eq!(report.line("FAST"), "FAST true* 100%, false 50%?");
     assert!(
-        report.line("Weighted").ends_with("138 ms with default configs, 23.0 ms tuned (6.00x)")
+        report.line("Weighted").ends_with("138 ms with default configs, 23.0 ms tuned (6.00x).")
     );
     assert!(report.stdout.contains("all tried") && !report.stdout.contains("limit"));
-    assert!(sandbox.run("report").line("large").starts_with("large bowl n=10 1 10.0 ms"));
+    assert!(sandbox.run("report").line("large").ends_with("77% 1 8 bowl n=10"));
 
     edit_file(&sandbox, "time.sh", "factor=2", "factor=3");
-    assert!(sandbox.run("report bowl.toml").line("large").ends_with(" stale"));
+    assert!(sandbox.run("report bowl.toml").line("large").ends_with(" stale bowl n=10"));
     sandbox.run("tune bowl.toml --set X=-5,-4,-3,-2,-1");
     assert!(!sandbox.run("report bowl.toml --progress").stdout.contains("all tried"));
 }
@@ -29,11 +29,11 @@ fn a_changed_default_is_told_until_the_winner_has_raced_it() {
     let sandbox = tuned_bowl();
     edit_file(&sandbox, "bowl.toml", "[problems.small]", "[default]\nX = 3\n[problems.small]");
     let report = sandbox.run("report bowl.toml");
-    assert!(report.line("large").ends_with("6.00x 87% 8 former default"), "{}", report.stdout);
-    assert!(report.line("The default config has changed").contains("small, large"));
+    assert!(report.line("large").contains("6.00x 87% 2 8 former default"), "{}", report.stdout);
+    assert!(report.line("The default config has changed").contains("large, small"));
 
     assert!(sandbox.run("tune bowl.toml").line("large").ends_with(" 2.00x"));
-    assert!(sandbox.run("report bowl.toml").line("large").ends_with("2.00x 87% 8"));
+    assert!(sandbox.run("report bowl.toml").line("large").ends_with("2.00x 87% 2 8 bowl n=10"));
 }
 
 #[test]

@@ -28,8 +28,8 @@ use super::{
     tables::{self, Remark, Section, Title, Tone},
 };
 
-/// The rows that all tables of one kind share. With the bound on the details, it keeps a page under
-/// 5 MB.
+/// The rows that all tables of one kind share. With the bound on the details, it keeps a page to
+/// about 5 MB.
 const MOST_ROWS: usize = 1000;
 
 #[derive(Template)]
