@@ -114,17 +114,18 @@ impl Page<'_> {
     }
 }
 
-/// About how many ems a table needs for its columns, with its titles and longer texts wrapped.
+/// About how many ems a table needs for its columns, with its titles and longer texts wrapped. It
+/// allows for a wide font, and for each title's arrow.
 fn table_width(section: &Section) -> usize {
     let letters = section.titles.iter().enumerate().skip(1).map(|(column, title)| {
         let cells = section.lines.iter().map(|line| &line.cells[column]).map(|cell| {
             let letters = cell.text.chars().count();
             if cell.order.is_some() || title.is_result { letters } else { letters.min(10) }
         });
-        cells.chain(title.text.split(' ').map(|word| word.len() + 1)).max().unwrap_or(0)
+        cells.chain(title.text.split(' ').map(|word| word.len() + 2)).max().unwrap_or(0)
     });
     // The names, and then each column with its padding.
-    (11.0 + letters.map(|letters| 0.6 * letters as f64 + 0.8).sum::<f64>()) as usize
+    (11.0 + letters.map(|letters| 0.58 * letters as f64 + 0.8).sum::<f64>()).ceil() as usize
 }
 
 impl Chapter {

@@ -99,6 +99,9 @@ impl Column {
     }
 }
 
+/// What there is to say about some rows, if anything.
+type Observation = fn(&[Row]) -> Option<Remark>;
+
 /// A kind of table.
 pub(super) struct Topic {
     pub title: &'static str,
@@ -106,7 +109,7 @@ pub(super) struct Topic {
     /// Rows of a lower rank come first, and within a rank those that take more of the time.
     pub rank: fn(Row) -> usize,
     /// They get all rows in that order, also those that are not shown.
-    pub remarks: &'static [fn(&[Row]) -> Option<Remark>],
+    pub remarks: &'static [Observation],
 }
 
 impl Topic {
