@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::Serialize;
 
-use super::{Config, ConfigError, KNOBS, Knob};
+use super::{Config, ConfigError, KNOBS, Knob, knob_named};
 use crate::UnknownName;
 
 /// The value of a knob.
@@ -178,8 +178,7 @@ impl FromStr for Knob {
     type Err = ConfigError;
 
     fn from_str(name: &str) -> Result<Self, ConfigError> {
-        let word = name.trim();
-        let knob = KNOBS.iter().find(|it| it.name.eq_ignore_ascii_case(word)).map(|it| it.knob);
+        let knob = knob_named(name).or_else(|| knob_named(&name.trim().to_ascii_lowercase()));
         knob.ok_or_else(|| UnknownName::new("knob", name, Self::all()).into())
     }
 }

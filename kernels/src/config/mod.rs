@@ -48,6 +48,14 @@ macro_rules! knobs {
         #[non_exhaustive]
         pub enum Knob { $(#[doc = $summary] $knob,)* }
 
+        /// The knob of exactly this name. A report looks up millions, and a search would be slower.
+        fn knob_named(name: &str) -> Option<Knob> {
+            match name {
+                $(stringify!($name) => Some(Knob::$knob),)*
+                _ => None,
+            }
+        }
+
         const KNOBS: &[Field] = &[$(Field {
             knob: Knob::$knob,
             name: stringify!($name),

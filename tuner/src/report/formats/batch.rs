@@ -81,23 +81,23 @@ impl Cells {
     }
 }
 
-/// No batch is empty.
+/// Hands over batches, none of them empty. `visit` may give back any earlier one to be filled again.
 pub(super) fn for_each_batch(
     table: &dyn Records,
-    mut visit: impl FnMut(&[Cells]) -> Result<(), ReportError>,
+    mut visit: impl FnMut(Vec<Cells>) -> Result<Option<Vec<Cells>>, ReportError>,
 ) -> Result<(), ReportError> {
-    let mut batch = Vec::from_iter(table.schema().iter().map(|_| Cells::default()));
-    let mut rows = 0;
+    let fresh = || Vec::from_iter(table.schema().iter().map(|_| Cells::default()));
+    let (mut batch, mut rows) = (fresh(), 0);
     table.for_each(&mut |fields| {
         batch.iter_mut().zip(fields).for_each(|(cells, &field)| cells.push(field));
         rows = (rows + 1) % BATCH_ROWS;
         if rows == 0 {
-            visit(&batch)?;
+            batch = visit(std::mem::take(&mut batch))?.unwrap_or_else(fresh);
             batch.iter_mut().for_each(Cells::clear);
         }
         Ok(())
     })?;
-    if rows == 0 { Ok(()) } else { visit(&batch) }
+    if rows == 0 { Ok(()) } else { visit(batch).map(drop) }
 }
 
 pub(in crate::report) fn for_each_frame(
@@ -105,9 +105,10 @@ pub(in crate::report) fn for_each_frame(
     mut visit: impl FnMut(DataFrame) -> Result<(), ReportError>,
 ) -> Result<(), ReportError> {
     for_each_batch(table, |batch| {
-        let columns = table.schema().iter().zip(batch);
+        let columns = table.schema().iter().zip(&batch);
         let columns = columns.map(|((name, dtype), cells)| cells.column(name, dtype));
-        visit(DataFrame::new_infer_height(columns.collect::<PolarsResult<_>>()?)?)
+        visit(DataFrame::new_infer_height(columns.collect::<PolarsResult<_>>()?)?)?;
+        Ok(Some(batch))
     })
 }
 

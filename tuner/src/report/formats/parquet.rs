@@ -1,8 +1,11 @@
 //! A table as a Parquet file, with a row group for each batch.
+//!
+//! A second thread encodes one batch while the next is being read.
 
 use std::{
     io::{self, Write},
-    sync::Arc,
+    sync::{Arc, mpsc},
+    thread,
 };
 
 use parquet::{
@@ -20,7 +23,22 @@ use crate::report::{ReportError, records::Records};
 
 pub(crate) fn write(table: &dyn Records, output: impl Write + Send) -> Result<(), ReportError> {
     let mut writer = begin(table.schema(), output).map_err(io::Error::from)?;
-    for_each_batch(table, |batch| Ok(write_group(&mut writer, batch).map_err(io::Error::from)?))?;
+    thread::scope(|scope| {
+        let ((full, to_encode), (spent, to_fill)) = (mpsc::sync_channel(0), mpsc::channel());
+        let writer = &mut writer;
+        let encode =
+            move |batch: Vec<Cells>| write_group(writer, &batch).map(|()| _ = spent.send(batch));
+        let encoder = thread::Builder::new()
+            .spawn_scoped(scope, || to_encode.into_iter().try_for_each(encode))?;
+        // Sending fails only if the encoder has failed, and that has the cause.
+        let read = for_each_batch(table, move |batch| {
+            full.send(batch).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))?;
+            Ok(to_fill.try_recv().ok())
+        });
+        let encoded = encoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        encoded.map_err(io::Error::from)?;
+        read
+    })?;
     Ok(writer.close().map(drop).map_err(io::Error::from)?)
 }
 
@@ -67,5 +85,20 @@ fn write_column(column: &mut ColumnWriter, cells: &Cells) -> ParquetResult<usize
             it.write_batch(&Vec::from_iter(texts), levels, None)
         }
         _ => Err(ParquetError::NYI("a column of this type".to_owned())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use polars::df;
+
+    use super::*;
+
+    #[test]
+    fn a_failure_of_the_encoder_keeps_its_cause() {
+        let (table, mut full_disk) =
+            (df!("row" => Vec::from_iter(0..100_000_i64)).unwrap(), [0; 100]);
+        let error = write(&table, &mut full_disk[..]).unwrap_err().to_string();
+        assert!(error.contains("failed to write whole buffer"), "{error}");
     }
 }
