@@ -1,6 +1,9 @@
 //! `--against`: the verdicts, and the figures that are shown for them.
 
-use super::{model::model, searched, tuned};
+use super::{
+    model::{Run, model},
+    searched, tuned,
+};
 use crate::support::{Outcome, Sandbox, records::edit};
 
 #[test]
@@ -55,6 +58,28 @@ fn a_comparison_passes_over_nothing_in_silence() {
         Outcome::of(&mut sandbox.command(compare), 1).stderr.ends_with("without a winner: small\n")
     );
     sandbox.fails("report --db old --run 1 --against-run 1", 1, "nothing to compare");
+    sandbox.refuses("report --against old --against-run 9", "there is no run 9 in old");
+    sandbox.refuses("report --against-machine pdp-11", r#"no machine like "pdp-11"; it has "#);
+}
+
+#[test]
+fn the_regression_that_costs_most_is_named_first_and_vague_verdicts_are_told() {
+    let sandbox = Sandbox::new();
+    let [new, old] = ["tilewright.db", "old.db"].map(|database| Run::new(&sandbox, database));
+    for (name, problem, micros, ratio, spread) in [
+        ("large", "9x9x9 f32", 100.0, 0.45, 0.01),
+        ("small", "8x8x8 f32", 50.0, 0.25, 0.01),
+        ("brief", "7x7x7 f32", 10.0, 0.25, 0.4),
+    ] {
+        let mut winner = Run::winner(problem, 100.0, micros);
+        new.claim(name, problem, &winner);
+        (winner.code_hash, winner.timing.ratio) = (1, ratio);
+        winner.ratio_interval = Some((ratio - spread / 2.0, ratio + 2.0 * spread));
+        old.claim(name, problem, &winner);
+    }
+    let outcome = sandbox.run("report --against old.db");
+    assert!(outcome.line("Against").ends_with("Slower: small (+100.0%), large (+11.1%)."));
+    assert!(outcome.line("The noise would hide").contains("twice the time for brief."));
 }
 
 #[test]
@@ -76,7 +101,12 @@ fn slower_problems_are_named_and_first_and_so_is_the_other_run() {
     let starts = Vec::from_iter(starts.map(|words| Vec::from_iter(words).join(" ")));
     assert_eq!(starts, ["name verdict", "q4 slower", "solver faster", "ffn within"]);
     let line = outcome.line("Against run 1 of old.db (20");
-    assert!(line.ends_with("Slower: q4 (+25.0%). Faster: solver (-20.0%)."), "{line}");
+    assert!(line.ends_with("Slower: q4 (+25.0%)."), "{line}");
+    // 12.8 µs lost and 20 µs gained, of 787.2 µs.
+    assert_eq!(
+        outcome.line("These"),
+        "These changes come to -0.9% of the weighted time. Faster: solver (-20.0%)."
+    );
     assert!(!table.contains("their run") && !table.contains("their machine"));
 
     searched(&sandbox, "old.db", &[(1, 0.5)]);

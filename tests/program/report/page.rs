@@ -101,10 +101,8 @@ fn it_opens_with_its_conclusions_and_what_they_rest_on() {
             && text(&regression["text"]).starts_with("Against run 1 of old.db (")
     );
     for (part, evidence) in [
-        (
-            "1 slower, 1 faster, 22 within noise. Slower: q4 (+25.0%). Faster: solver (-20.0%).",
-            "Comparison",
-        ),
+        ("1 slower, 1 faster, 22 within noise. Slower: q4 (+25.0%).", "Comparison"),
+        ("Faster: solver (-20.0%).", "Comparison"),
         ("1.56 ms with default configs, 780 µs tuned (2.00x)", "Winners"),
         ("with the library (libblas.so), 80.0 µs tuned (4.00x)", "Winners"),
         ("The library beats the winner of gate (0.50x)", "Winners"),
@@ -197,8 +195,8 @@ fn several_machines_stand_side_by_side() {
 #[ignore = "needs Chromium, which scripts/test installs"]
 fn weights_baselines_and_tuning_files_show() {
     let sandbox = model();
-    sandbox
-        .write("w.csv", "name,m,n,k,dtype,weight\nrare,100,100,100,f64,1\nhot,4,4,4,f32,32000\n");
+    let rows = "rare,100,100,100,f64,1\nhot,4,4,4,f32,32000\n<b>new,5,5,5,f32,1";
+    sandbox.write("w.csv", format!("name,m,n,k,dtype,weight\n{rows}"));
     sandbox.write("times.csv", "name,library,us\nrare,MKL,120\n4x4x4,BLIS,0.02\n");
     let run = r#"run = ["echo", "seconds={{X}}"]"#;
     sandbox.write("own.toml", format!("version = 1\n[commands]\n{run}\n[knobs]\nX = [2, 1]\n"));
@@ -208,6 +206,7 @@ fn weights_baselines_and_tuning_files_show() {
     assert_eq!(page.table(&kernels)["rows"][0]["name"], "hot");
     let titles = ["weight", "of time", "baseline", "over baseline"];
     assert_eq!(page.cells(&kernels, "hot", &titles), "32000|80%|BLIS|2.00x");
+    assert!(text(&page.0["omissions"][0]).ends_with("have no results here: <b>new."));
     page.conclusion("760 µs with the baseline (BLIS, MKL), 400 µs tuned (1.90x)");
 
     let files = format!("Winners on {}, from tuning files", Machine::host().name());
@@ -228,12 +227,17 @@ fn failures_stale_results_and_a_lost_winner_are_told() {
     }
     let changes = "DELETE FROM winners WHERE peak_flops = 200e9;
                    UPDATE winners SET code_hash = 2 WHERE peak_flops = 400e9;
+                   UPDATE trials SET detail = 'C[0] is <1>' WHERE status = 'wrong';
                    UPDATE trials SET stale = 1 WHERE ratio = 0.3";
     edit(&sandbox, "tilewright.db", changes);
+    Run::new(&sandbox, "old.db").claim("gone", "9x9x9 f32", &Run::winner("9x9x9 f32", 50.0, 1.0));
     let page = Page::of(&sandbox, "--against old.db");
     assert_eq!(page.conclusion("There is no winner for int8.")["isAlarm"], true);
     page.conclusion("int8 (no winner)");
     page.conclusion("failed for solver (1 not generated, 1 wrong, 1 crashed, 1 timed out)");
+    let section = text(&page.0["problems"]["solver"]["captions"]);
+    assert!(section.contains("1 timed out. The last cause: C[0] is <1>"), "{section}");
+    assert_eq!(page.0["omissions"], json!(["Only the other side of the comparison has gone."]));
     page.conclusion("stale for q4_a8.");
     assert_eq!(page.cells("Winners", "q4_a8", &["notes"]), "stale");
     assert_eq!(page.table("Winners")["standOut"], json!(["int8"]));

@@ -24,8 +24,10 @@
   }
 
   function roofline(panel) {
-    const circles = all(".number circle", panel).map(box);
-    const hides = (a, b) => a !== b && Math.hypot(a.x - b.x, a.y - b.y) < a.width;
+    const circles = all(".number circle, .dot", panel).map(box);
+    const middle = (it) => [it.x + it.width / 2, it.y + it.height / 2];
+    const distance = ([x, y], [u, v]) => Math.hypot(x - u, y - v);
+    const hides = (a, b) => a !== b && distance(middle(a), middle(b)) < (a.width + b.width) / 2;
     const takesFocus = (number) => (number.focus(), document.activeElement === number);
     return [text(panel.querySelector("figcaption")), {
       roofs: all(".label", panel).map(text),
@@ -81,6 +83,7 @@
   const isDrawn = (selector) => all(selector).some((it) => box(it).width > 0);
   const found = {
     conclusions: all("#conclusions li").map(conclusion),
+    omissions: all(".omission").map(text),
     tables: byKey(all(".sortable"), table),
     rooflines: byKey(all(".roofline").reverse(), roofline),
     problems: byKey(all("#problems details").slice(0, 30).reverse(), problem),

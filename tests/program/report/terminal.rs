@@ -1,9 +1,15 @@
 //! The tables and sentences for people, and the options that choose what they are about.
 
-use tilewright_results::{Machine, internal::Writer};
+use tilewright_results::{
+    Machine,
+    internal::{BucketTiming, LibraryRatio, LibraryTiming, Winner, Writer},
+};
 
-use super::{model::model, searched, tuned};
-use crate::support::Sandbox;
+use super::{
+    model::{Run, model},
+    searched, tuned,
+};
+use crate::support::{Sandbox, records::edit};
 
 #[test]
 fn the_summary_has_the_figures_of_each_winner() {
@@ -125,10 +131,34 @@ fn the_advice_names_its_problems_and_promises_no_gain_that_it_has_not_seen() {
     let sandbox = Sandbox::new();
     let advice = || sandbox.run("report --progress").line("More tuning");
     searched(&sandbox, "tilewright.db", &[(1, 0.5); 10]);
-    let unknown = "may help mm_50x50x50 (too few trials to tell: 10), with 100% of the time.";
+    let unknown = "may help mm_50x50x50 (only 10 trials), with 100% of the time.";
     assert_eq!(advice(), format!("More tuning {unknown}"));
     searched(&sandbox, "tilewright.db", &[(2, 0.4); 2]);
     assert!(advice().contains("likely to help mm_50x50x50 (gained 25% in the second half of 12"));
     searched(&sandbox, "tilewright.db", &[(2, 0.4); 200]);
     assert!(advice().ends_with("unlikely to help: the searches are finished (1 levelled off)."));
+
+    edit(&sandbox, "tilewright.db", "UPDATE trials SET stale = 1");
+    searched(&sandbox, "tilewright.db", &[(2, 0.4); 3]);
+    assert!(advice().contains("may help mm_50x50x50 (only 3 comparable trials of 215)"));
+    let table =
+        Vec::from_iter(sandbox.run("report --progress").stdout.split_whitespace()).join(" ");
+    assert!(table.contains("too few trials 0.0% 215 3 100%"), "{table}");
+}
+
+#[test]
+fn a_range_meets_the_library_at_the_sizes_that_its_time_is_for() {
+    let (sandbox, problem) = (Sandbox::new(), "1..8x2x2 f32");
+    let ratio = |it| LibraryRatio { mean: it, interval: (it, it), worst: it };
+    let buckets = vec![((1, 4), ratio(0.125)), ((5, 8), ratio(2.0))];
+    let winner = Winner {
+        buckets: [(1, 4), (5, 8)]
+            .map(|(a, b)| BucketTiming::new("m", a, b, 1e-5, 0.5, None))
+            .into(),
+        library: Some(LibraryTiming { name: "libblas.so".to_owned(), whole: ratio(0.5), buckets }),
+        ..Run::winner(problem, 100.0, 10.0)
+    };
+    Run::new(&sandbox, "tilewright.db").claim("range", problem, &winner);
+    let report = sandbox.run("report").stdout;
+    assert!(report.contains("5.00 µs with the library (libblas.so), 10.0 µs tuned"), "{report}");
 }

@@ -33,12 +33,23 @@ pub fn json(value: &impl Serialize) -> Result<(), Failure> {
 /// Prints aligned columns. Those that hold only figures, or `-` for none, align to the right.
 pub fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<(), Failure> {
     let rows: Vec<Vec<String>> = rows.into_iter().collect();
+    aligned_table(titles, &rows, |index| {
+        rows.iter().filter_map(|row| row.get(index)).all(|cell| is_figure(cell))
+    })
+}
+
+/// The same, for a caller who knows which columns hold figures.
+pub fn aligned_table(
+    titles: &[&str],
+    rows: &[Vec<String>],
+    has_figures: impl Fn(usize) -> bool,
+) -> Result<(), Failure> {
     let mut table = Table::new();
     table.load_style(comfy_table::presets::NOTHING).set_header(titles);
     table.add_rows(rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
-        if rows.iter().filter_map(|row| row.get(index)).all(|cell| is_figure(cell)) {
+        if has_figures(index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }

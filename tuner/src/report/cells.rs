@@ -1,4 +1,4 @@
-//! Splits and orders frames, and reads them by rows for tables and plots.
+//! Reads frames by rows, for tables and plots.
 
 use std::{
     fmt,
@@ -6,26 +6,11 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use polars::prelude::{Column, DataFrame, PolarsResult, SortMultipleOptions};
+use polars::prelude::{Column, DataFrame};
 use tilewright_results::internal::Conditions;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::subject::conditions;
-
-/// A frame for each set of conditions, with its rows [heaviest first](heaviest_first).
-pub(super) fn by_conditions(frame: &DataFrame) -> PolarsResult<Vec<DataFrame>> {
-    let parts = frame.partition_by_stable(["machine", "isa", "threads", "cache"], true)?;
-    parts.iter().map(heaviest_first).collect()
-}
-
-/// In descending order of the share of the workload's time, if the frame has that.
-pub(super) fn heaviest_first(frame: &DataFrame) -> PolarsResult<DataFrame> {
-    let order = SortMultipleOptions::new().with_order_descending(true).with_nulls_last(true);
-    match frame.schema().contains("time_share") {
-        true => frame.sort(["time_share"], order.with_maintain_order(true)),
-        false => Ok(frame.clone()),
-    }
-}
 
 /// Stands for one problem under one set of conditions, in any frame. As text it names the problem's
 /// section of a page, so a link to that holds for the next report too.

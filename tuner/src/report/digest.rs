@@ -26,7 +26,7 @@ const LEAST_STEP: f64 = 1.002;
 
 /// The number of trials in a group, and the best of them.
 #[derive(Clone, Copy)]
-pub(super) struct Score {
+pub(super) struct Best {
     pub trials: u32,
     /// The lowest of their ratios to the reference.
     pub ratio: f64,
@@ -48,16 +48,20 @@ pub(super) struct Step {
 pub(super) struct Digest {
     /// The number of trials with each of [`Status::VARIANTS`].
     pub statuses: [u32; Status::VARIANTS.len()],
+    /// The number of trials that can be compared, with those that failed.
+    pub comparable_trials: u32,
+    /// What the last failed trial that gave a cause said.
+    pub last_failure: Option<String>,
     /// For each knob. A config with variants counts with the values of its largest sizes.
-    pub values: KnobMap<BTreeMap<Value, Score>>,
+    pub values: KnobMap<BTreeMap<Value, Best>>,
     /// By the rows and columns of the register tile, if the provider has one.
-    pub tiles: BTreeMap<(u32, u32), Score>,
+    pub tiles: BTreeMap<(u32, u32), Best>,
     /// Whether every legal config has a trial.
     pub has_tried_all: bool,
     pub steps: Vec<Step>,
 }
 
-impl Score {
+impl Best {
     const NONE: Self = Self { trials: 0, ratio: f64::INFINITY };
 
     fn add(&mut self, Self { trials, ratio }: Self) {
@@ -74,6 +78,8 @@ impl Digest {
     ) -> Result<Self, DatabaseError> {
         let mut digest = Self {
             statuses: Default::default(),
+            comparable_trials: 0,
+            last_failure: None,
             values: KnobMap::new(),
             has_tried_all: false,
             tiles: BTreeMap::new(),
@@ -83,16 +89,18 @@ impl Digest {
         let mut ratios = winner.map(|winner| Ratios::new(winner, &claims));
         let (mut timeline, mut fingerprints) = (Vec::new(), HashSet::new());
         subject.for_each_trial(database, |trial| {
-            digest.statuses[trial.record.status as usize] += 1;
+            digest.count(&trial.record);
             // A product's space is never used up, and its trials may be millions.
             fingerprints.extend(subject.work.is_none().then_some(trial.record.code_hash));
             let ratio = ratios.as_mut().and_then(|ratios| ratios.next(&trial));
             // A trial that seems faster than the winner was lucky.
             let ratio = ratio.zip(winner).map(|(ratio, winner)| ratio.max(winner.timing.ratio));
-            timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
+            if ratio.is_some() || (trial.record.status != Status::Ok && !trial.stale) {
+                timeline.push((trial.made, trial.run, ratio.unwrap_or(f64::INFINITY)));
+            }
             let knobs = subject.description.knobs(&trial.record.config);
             if let Some((knobs, ratio)) = knobs.as_ref().zip(ratio) {
-                digest.score(&*subject.description, knobs, Score { trials: 1, ratio });
+                digest.score(&*subject.description, knobs, Best { trials: 1, ratio });
             }
             visit(&trial, knobs);
         })?;
@@ -100,17 +108,25 @@ impl Digest {
         if let Some((knobs, winner)) = subject.winning_knobs().zip(winner)
             && !digest.values.is_empty()
         {
-            let score = Score { trials: 0, ratio: winner.timing.ratio };
+            let score = Best { trials: 0, ratio: winner.timing.ratio };
             digest.score(&*subject.description, &knobs, score);
         }
         let has_tried_all = subject.description.has_tried_all(&fingerprints);
+        let comparable_trials = timeline.len() as u32;
         let steps = winner.map_or(Vec::new(), |winner| steps(timeline, winner.timing.ratio));
-        Ok(Self { steps, has_tried_all, ..digest })
+        Ok(Self { steps, has_tried_all, comparable_trials, ..digest })
     }
 
-    fn score(&mut self, description: &dyn Description, knobs: &Knobs, score: Score) {
+    fn count(&mut self, trial: &Trial) {
+        self.statuses[trial.status as usize] += 1;
+        if trial.status != Status::Ok && !trial.detail.is_empty() {
+            self.last_failure = Some(trial.detail.clone());
+        }
+    }
+
+    fn score(&mut self, description: &dyn Description, knobs: &Knobs, score: Best) {
         if let Some(tile) = description.tile(knobs) {
-            self.tiles.entry(tile).or_insert(Score::NONE).add(score);
+            self.tiles.entry(tile).or_insert(Best::NONE).add(score);
         }
         for (place, (knob, value)) in knobs.values.iter().enumerate() {
             let scores = match index_of(&self.values, place, knob) {
@@ -128,7 +144,7 @@ impl Digest {
         self.statuses.iter().sum()
     }
 
-    /// The relative gain in speed over the second half of the trials.
+    /// The relative gain in speed over the second half of the comparable trials.
     pub fn late_gain(&self) -> Option<f64> {
         let last = self.steps.last()?;
         let halfway = self.steps.iter().rfind(|step| step.trial <= last.trial.div_ceil(2))?;

@@ -21,14 +21,16 @@ pub(crate) mod formats;
 mod frames;
 mod html;
 mod knob_map;
+mod order;
 pub(crate) mod records;
 mod selection;
 mod subject;
 pub(crate) mod tables;
 pub(crate) mod trials;
 
-use std::{cell::OnceCell, io};
+use std::{cell::OnceCell, collections::HashSet, io};
 
+use itertools::Itertools;
 /// Re-exported, so that callers can use the frames with the matching version.
 pub use polars;
 use polars::prelude::{DataFrame, PolarsError};
@@ -76,6 +78,8 @@ pub struct Report<'a> {
     database: &'a Database,
     selected: Selected,
     baseline: Baseline,
+    /// The labels of the problems that only the other side of a comparison has.
+    absentees: Vec<String>,
     /// One for each subject, made when first needed.
     digests: OnceCell<Vec<Digest>>,
 }
@@ -93,7 +97,8 @@ impl<'a> Report<'a> {
         problems: &[FileProblem],
     ) -> Result<Self, ReportError> {
         let selected = selection.apply(database, problems)?;
-        Ok(Self { database, selected, baseline: Baseline::default(), digests: OnceCell::new() })
+        let (baseline, absentees, digests) = Default::default();
+        Ok(Self { database, selected, baseline, absentees, digests })
     }
 
     /// Sets outside timings beside ours, and returns the names among them that fit no problem.
@@ -117,6 +122,15 @@ impl<'a> Report<'a> {
     pub(crate) fn untuned_labels(&self) -> Vec<&str> {
         let products = self.untuned().iter().map(|item| &item.label);
         products.chain(&self.selected.untuned_in_files).map(String::as_str).collect()
+    }
+
+    /// Finds the problems that only the other report has, for the page to name too.
+    pub(crate) fn find_absentees(&mut self, other: &Report) -> &[String] {
+        let ours = HashSet::<_>::from_iter(self.subjects().iter().map(|it| &it.key.problem));
+        let absent = other.subjects().iter().filter(|it| !ours.contains(&it.key.problem));
+        self.absentees =
+            absent.unique_by(|it| &it.key.problem).map(|it| it.label.clone()).collect();
+        &self.absentees
     }
 
     /// A row for each problem and set of conditions: its winner, and what became of its trials.

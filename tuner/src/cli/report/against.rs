@@ -1,15 +1,14 @@
 //! The `--against` options, which choose the winners to compare with, and `--fail-slower`, which
 //! turns a regression into an exit status for CI.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
+use itertools::Itertools;
 use polars::prelude::DataFrame;
-use tilewright_results::{Database, RunId};
+use tilewright_results::{Database, RunId, internal::listed};
 
+use super::filters::check_runs;
 use crate::{
     cli::{Failure, output},
     report::{Report, Selection, cells::rows},
@@ -54,7 +53,7 @@ impl Against {
     /// them.
     pub fn compare(
         &self,
-        report: &Report,
+        report: &mut Report,
         database: &Database,
         selection: &Selection,
         has_workload: bool,
@@ -69,7 +68,9 @@ impl Against {
             theirs.machines = vec![machine.clone()];
         }
         let other = self.database().map(Database::open).transpose()?;
-        let other = Report::new(other.as_ref().unwrap_or(database), &theirs)?;
+        let other = other.as_ref().unwrap_or(database);
+        self.check_names(other)?;
+        let other = Report::new(other, &theirs)?;
         let comparison = report.comparison(&other)?;
         if rows(&comparison).iter().all(|row| row.text("verdict") == "not compared") {
             return Err(Failure::failed(
@@ -80,9 +81,22 @@ impl Against {
         let unraced = Vec::from_iter(unraced.map(|row| row.text("name")));
         output::warn_of("until `tune` has raced both winners, there is no verdict on", &unraced);
         if !has_workload && selection.problems.is_empty() {
-            warn_of_absentees(&report.machines()?, &other.machines()?);
+            output::warn_of("only the other side has", report.find_absentees(&other));
         }
         Ok(Some(comparison))
+    }
+
+    /// Refuses a run or a machine that the other side's database does not know.
+    fn check_names(&self, database: &Database) -> Result<(), Failure> {
+        check_runs(self.against_run.as_slice(), database)?;
+        let Some(text) = &self.against_machine else { return Ok(()) };
+        let names = database.keys()?.into_iter().map(|it| it.key.machine.name());
+        let names = names.unique().collect_vec();
+        if names.iter().any(|name| name.contains(&text.to_lowercase())) {
+            return Ok(());
+        }
+        let (path, known) = (database.path().display(), listed(&names).unwrap_or("none".into()));
+        Err(Failure::bad_input(format_args!("{path} has no machine like {text:?}; it has {known}")))
     }
 
     pub fn judge(&self, comparison: &DataFrame) -> Result<(), Failure> {
@@ -98,10 +112,4 @@ impl Against {
             ))),
         }
     }
-}
-
-fn warn_of_absentees(ours: &DataFrame, theirs: &DataFrame) {
-    let ours = HashSet::<_>::from_iter(rows(ours).into_iter().map(|row| row.text("problem")));
-    let absent = rows(theirs).into_iter().filter(|row| !ours.contains(row.text("problem")));
-    output::warn_of("only the other side has", &Vec::from_iter(absent.map(|row| row.text("name"))));
 }

@@ -45,13 +45,7 @@ impl Filters {
 
     /// Refuses an unknown run, which would go unnoticed if another `--run` had results.
     pub fn check_runs(&self, database: &Database) -> Result<(), Failure> {
-        let known = if self.run.is_empty() { Vec::new() } else { database.runs()? };
-        match self.run.iter().find(|&&run| known.iter().all(|it| it.id != RunId(run))) {
-            Some(run) => Err(Failure::bad_input(format_args!(
-                "there is no run {run}; `tilewright list runs` shows them"
-            ))),
-            None => Ok(()),
-        }
+        check_runs(&self.run, database)
     }
 
     /// Warns of each `--problem` that looks like a misspelt name.
@@ -77,5 +71,16 @@ impl Filters {
             caches: self.cache.clone(),
             runs: self.run.iter().copied().map(RunId).collect(),
         }
+    }
+}
+
+pub fn check_runs(runs: &[u32], database: &Database) -> Result<(), Failure> {
+    let known = if runs.is_empty() { Vec::new() } else { database.runs()? };
+    match runs.iter().find(|&&run| known.iter().all(|it| it.id != RunId(run))) {
+        Some(run) => Err(Failure::bad_input(format_args!(
+            "there is no run {run} in {}; `tilewright list runs` shows them",
+            database.path().display()
+        ))),
+        None => Ok(()),
     }
 }

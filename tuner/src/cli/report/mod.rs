@@ -94,7 +94,7 @@ impl Arguments {
         let untuned = report.untuned_labels();
         let scope = if self.filters.is_empty() { "" } else { " that the filters admit" };
         output::warn_of(&format!("there are no results{scope} for"), &untuned);
-        let comparison = self.against.compare(&report, &database, &selection, has_workload)?;
+        let comparison = self.against.compare(&mut report, &database, &selection, has_workload)?;
         self.files.write(&report, comparison.as_ref())?;
         if !self.files.json {
             print(self.sections(&report, comparison.as_ref())?)?;
@@ -152,8 +152,9 @@ impl Arguments {
 
 /// A problem's text ends its row, so that a narrow terminal keeps a name and its result together.
 fn print(sections: Vec<Section>) -> Result<(), Failure> {
-    for (index, Section { heading, titles, lines, remarks, .. }) in sections.into_iter().enumerate()
-    {
+    for (index, section) in sections.into_iter().enumerate() {
+        let figures = Vec::from_iter((0..section.titles.len()).map(|at| section.has_figures(at)));
+        let Section { heading, titles, lines, remarks, .. } = section;
         let gap = if index == 0 { "" } else { "\n" };
         output::line(format_args!("{gap}{}\n", output::printable(&heading)))?;
         let has_problems = lines.iter().any(|line| !line.problem.is_empty());
@@ -162,7 +163,8 @@ fn print(sections: Vec<Section>) -> Result<(), Failure> {
         let texts = |Line { cells, problem }| {
             cells.into_iter().map(|cell| cell.text).chain(has_problems.then_some(problem)).collect()
         };
-        output::table(&Vec::from_iter(titles), lines.into_iter().map(texts))?;
+        let rows = Vec::from_iter(lines.into_iter().map(texts));
+        output::aligned_table(&Vec::from_iter(titles), &rows, |at| figures.get(at) == Some(&true))?;
         if !remarks.is_empty() {
             output::line("")?;
         }

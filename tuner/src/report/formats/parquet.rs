@@ -22,7 +22,7 @@ use super::batch::{Cells, for_each_batch};
 use crate::report::{ReportError, records::Records};
 
 pub(crate) fn write(table: &dyn Records, output: impl Write + Send) -> Result<(), ReportError> {
-    let mut writer = begin(table.schema(), output).map_err(io::Error::from)?;
+    let mut writer = begin(table.schema(), output).map_err(cause)?;
     thread::scope(|scope| {
         let ((full, to_encode), (spent, to_fill)) = (mpsc::sync_channel(0), mpsc::channel());
         let writer = &mut writer;
@@ -36,10 +36,18 @@ pub(crate) fn write(table: &dyn Records, output: impl Write + Send) -> Result<()
             Ok(to_fill.try_recv().ok())
         });
         let encoded = encoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        encoded.map_err(io::Error::from)?;
+        encoded.map_err(cause)?;
         read
     })?;
-    Ok(writer.close().map(drop).map_err(io::Error::from)?)
+    Ok(writer.close().map(drop).map_err(cause)?)
+}
+
+/// An error of the output as it was, without the encoder's wrapping.
+fn cause(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => io::Error::other(cause),
+        other => other.into(),
+    }
 }
 
 fn begin<W: Write + Send>(schema: &Schema, output: W) -> ParquetResult<SerializedFileWriter<W>> {
@@ -99,6 +107,6 @@ mod tests {
         let (table, mut full_disk) =
             (df!("row" => Vec::from_iter(0..100_000_i64)).unwrap(), [0; 100]);
         let error = write(&table, &mut full_disk[..]).unwrap_err().to_string();
-        assert!(error.contains("failed to write whole buffer"), "{error}");
+        assert_eq!(error, "failed to write whole buffer");
     }
 }

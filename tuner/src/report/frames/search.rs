@@ -3,16 +3,16 @@
 use polars::prelude::{Column, DataFrame, PolarsResult};
 
 use super::{Studied, Subject, column, identity_columns};
-use crate::report::digest::Score;
+use crate::report::digest::Best;
 
 /// With fewer trials, a value may look slow only because of the other knobs that it was tried with.
-const ENOUGH_TRIALS: u32 = 10;
+const WELL_TRIED: u32 = 10;
 
 /// A value that reached this share of the best speed is never marked as seldom tried.
 const AS_GOOD: f64 = 0.98;
 
 /// A score, and whose it is.
-type Scored<'a> = (Score, &'a Subject);
+type Scored<'a> = (Best, &'a Subject);
 
 pub(in crate::report) fn knobs(studied: &[Studied]) -> PolarsResult<DataFrame> {
     let (rows, mut columns) = flatten(studied, |Studied { subject, digest }| {
@@ -76,6 +76,6 @@ fn score_columns(rows: &[Scored]) -> [Column; 3] {
     [
         column("trials", rows, |(score, _)| score.trials),
         column("share_of_best", rows, share),
-        column("seldom", rows, |row| row.0.trials < ENOUGH_TRIALS && share(row) < Some(AS_GOOD)),
+        column("seldom", rows, |row| row.0.trials < WELL_TRIED && share(row) < Some(AS_GOOD)),
     ]
 }

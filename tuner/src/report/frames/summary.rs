@@ -43,6 +43,16 @@ impl Studied<'_> {
         self.subject.work?.share_of_limit(self.winner()?)
     }
 
+    /// For a range of sizes, by the ratio of its last bucket, to which the seconds belong.
+    fn library_seconds(&self) -> Option<f64> {
+        let winner = self.winner()?;
+        let speedup = match winner.buckets.last() {
+            Some(last) => Speedup::of_bucket_over_library(winner, last),
+            None => Speedup::over_library(winner),
+        };
+        Some(winner.timing.seconds * speedup?.factor)
+    }
+
     fn bound(&self) -> Option<&'static str> {
         let is_reading = self.subject.work?.is_bound_by_memory(self.winner()?)?;
         Some(if is_reading { "memory" } else { "compute" })
@@ -66,8 +76,8 @@ impl Studied<'_> {
         match self.late_gain() {
             _ if self.limit_share().is_some_and(|share| share >= NEAR_LIMIT) => "near its limit",
             _ if self.digest.has_tried_all => "all tried",
-            _ if self.digest.trials() < ENOUGH_TRIALS => "too few trials",
-            _ if self.winner().is_none() => "no winner",
+            _ if self.winner().is_none() && self.digest.trials() >= ENOUGH_TRIALS => "no winner",
+            _ if self.digest.comparable_trials < ENOUGH_TRIALS => "too few trials",
             _ if !self.subject.is_raced() => NOT_RACED,
             Some(gain) if gain < REAL_GAIN => "levelled off",
             _ => "still gaining",
@@ -100,6 +110,9 @@ pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> Polar
         column("needed_share", rows, |row| Some(row.subject.work?.needed_share())),
         column("arithmetic", rows, |row| row.subject.description.arithmetic()),
         column("range", rows, |row| row.subject.work.is_some_and(|work| work.is_range)),
+        column("library_seconds", rows, Studied::library_seconds),
+        column("comparable_trials", rows, |row| row.digest.comparable_trials),
+        column("last_failure", rows, |row| row.digest.last_failure.as_deref()),
     ]);
     DataFrame::new(rows.len(), columns)
 }

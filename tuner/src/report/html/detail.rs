@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, io};
 
 use askama::Template;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use polars::prelude::DataFrame;
 use serde_json::{Value as Json, json};
 
@@ -11,8 +12,12 @@ use super::{curves, links::clipped, picture::Picture, plot::Plot};
 use crate::{
     report::{
         Report, ReportError, Subject,
-        cells::{Row, SubjectId, grouped, heaviest_first, rows},
-        tables::knobs::{self, Score},
+        cells::{Row, SubjectId, grouped, rows},
+        order::heaviest_first,
+        tables::{
+            failures,
+            knobs::{self, Score},
+        },
     },
     units,
 };
@@ -31,7 +36,7 @@ struct Detail<'a> {
     heat: Vec<(u32, Vec<Option<Score<'a>>>)>,
     /// Each knob with its values.
     knobs: Vec<(&'a str, Vec<Score<'a>>)>,
-    legend: Vec<&'static str>,
+    doubt: Option<&'static str>,
     layouts: Option<Vec<Picture>>,
 }
 
@@ -85,13 +90,17 @@ impl<'a> Detail<'a> {
             heat: heat.collect(),
             tile_ns,
             knobs: knobs::ranked(values),
-            legend: knobs::legend(values),
+            doubt: knobs::doubt(values),
             layouts: layouts.map(|layouts| layouts.into_iter().map(Picture::from).collect()),
         }
     }
 
     fn has_neutral_knobs(&self) -> bool {
         self.config.iter().any(|setting| setting.is_neutral)
+    }
+
+    fn failures(&self) -> String {
+        failures(self.summary).join(", ")
     }
 
     fn result(&self) -> String {

@@ -17,6 +17,7 @@ use askama::Template;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use polars::prelude::DataFrame;
+use tilewright_results::internal::listed;
 
 use self::{
     links::{Links, clipped},
@@ -24,7 +25,8 @@ use self::{
 };
 use super::{
     Report, ReportError,
-    cells::{SubjectId, by_conditions, rows},
+    cells::{SubjectId, rows},
+    order::by_conditions,
     tables::{self, Remark, Section, Title, Tone},
 };
 
@@ -35,6 +37,10 @@ const MOST_ROWS: usize = 1000;
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
+    /// The names of the workload's problems that have no results.
+    untuned: Option<String>,
+    /// Those that only the other side of the comparison has.
+    absentees: Option<String>,
     chapters: Vec<Chapter>,
     rooflines: Vec<Rooflines<'a>>,
     /// Markup, from a template.
@@ -68,6 +74,8 @@ pub(super) fn write(
     let details = detail::render(report, &summary)?;
     let links = &Links(details.iter().map(|&(subject, _)| subject).collect());
     let page = Page {
+        untuned: names(report.untuned_labels()),
+        absentees: names(report.absentees.iter().map(String::as_str)),
         chapters: chapters(report, &summary, comparison, most_rows)?,
         rooflines: Vec::from_iter(
             parts.iter().filter_map(|part| Rooflines::new(&rows(part), most_rows, links)),
@@ -77,6 +85,10 @@ pub(super) fn write(
         problems: summary.height(),
     };
     Ok(output.write_all(page.render().map_err(io::Error::other)?.as_bytes())?)
+}
+
+fn names<'a>(labels: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    listed(&labels.into_iter().map(clipped).collect_vec())
 }
 
 fn chapters(

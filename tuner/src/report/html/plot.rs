@@ -10,6 +10,7 @@ use super::axis::Axis;
 const ACROSS: RangeInclusive<f64> = 48.0..=404.0;
 const UP: RangeInclusive<f64> = 200.0..=10.0;
 
+const DOT_RADIUS: f64 = 2.6;
 const NUMBER_RADIUS: f64 = 6.0;
 
 /// About half the width of a label's letter, and half its height.
@@ -61,16 +62,25 @@ impl Plot {
         self.draw(class, &Vec::from_iter(points.iter().map(|&point| self.place(point))));
     }
 
+    /// A point whose dot would touch an earlier one shares that.
     pub fn dot(&mut self, class: &'static str, point: Point) {
-        self.dots.push((class, self.place(point)));
-        self.taken.push((self.place(point), NUMBER_RADIUS / 2.0));
+        if self.dot_near(point).is_none() {
+            self.dots.push((class, self.place(point)));
+            self.taken.push((self.place(point), DOT_RADIUS));
+        }
+    }
+
+    fn dot_near(&self, point: Point) -> Option<Place> {
+        let (x, y) = self.place(point);
+        let mut places = self.dots.iter().map(|&(_, place)| place);
+        places.find(|&(a, b)| (x - a).hypot(y - b) <= 2.0 * DOT_RADIUS)
     }
 
     /// A line from a point to a bar at another height.
     pub fn stem(&mut self, point: Point, height: f64) {
         let (start, (x, y)) = (self.place(point), self.place((point.0, height)));
         self.draw("stem", &[start, (x, y), (x - 3.0, y), (x + 3.0, y)]);
-        self.taken.push(((x, y), NUMBER_RADIUS / 2.0));
+        self.taken.push(((x, y), DOT_RADIUS));
     }
 
     /// A line with a label along its middle.
@@ -88,10 +98,10 @@ impl Plot {
         self.labels.push(Label { text, place, degrees: angle.to_degrees().round() });
     }
 
-    /// Puts the next number at the nearest free place, with a line to its point. It avoids all dots
+    /// Puts the next number at the nearest free place, with a line to its dot. It avoids all dots
     /// and labels so far, so those must come first.
     pub fn number(&mut self, point: Point, hint: String, anchor: Option<String>) {
-        let own = self.place(point);
+        let own = self.dot_near(point).unwrap_or(self.place(point));
         // Sixteenths of a turn from straight down, since stems and roofs lie above.
         let turns = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6, 7, -7, 8];
         let mut around = iproduct!(2..32, turns).map(|(ring, turn)| {

@@ -108,13 +108,14 @@ fn roofs(arithmetic: &str, dots: &[Dot]) -> Option<Plot> {
     let rates = dots.iter().filter_map(|dot| dot.row.number("read_gbps")).minmax().into_option();
     let rates = rates.into_iter().flat_map(|(slowest, fastest)| [fastest, slowest]);
     let rates = rates.dedup_by(|a, b| *a < 1.05 * *b).collect_vec();
+    let y = dots.iter().map(|dot| dot.gflops).chain([peak * 0.6, peak * 1.05]);
+    let y = Axis::logarithmic("GFLOP/s", y);
+    let bottom = y.ends[0];
     // Some of each slope, and some of the flat roof after it, must be in view.
-    let ridges = rates.iter().flat_map(|rate| [peak / rate / 4.0, peak / rate * 2.0]);
+    let ridges = rates.iter().flat_map(|rate| [bottom.max(peak / 4.0) / rate, 2.0 * peak / rate]);
     let x = dots.iter().map(|dot| dot.flops_per_byte).chain(ridges);
-    let y = dots.iter().map(|dot| dot.gflops).chain([peak / 4.0, peak * 1.15]);
-    let (x, y) =
-        (Axis::logarithmic("FLOP per byte of operands", x), Axis::logarithmic("GFLOP/s", y));
-    let ([left, right], [bottom, _]) = (x.ends(), y.ends());
+    let x = Axis::logarithmic("FLOP per byte of operands", x);
+    let [left, right] = x.ends;
 
     let mut plot = Plot::new(format!("Multiplying {arithmetic}"), x, y);
     let ridge = rates.first().map_or(left, |rate| peak / rate);

@@ -17,7 +17,7 @@ const WORTHWHILE_SHARE: f64 = 0.05;
 
 const PROGRESS: Topic = Topic {
     title: "Progress",
-    columns: &[NAME, OUTLOOK, LATE_GAIN, TRIALS, OF_TIME, OF_LIMIT, NOTES],
+    columns: &[NAME, OUTLOOK, LATE_GAIN, TRIALS, COMPARABLE, OF_TIME, OF_LIMIT, NOTES],
     rank: |row| Prospect::of(row) as usize,
     remarks: &[|rows| Some(advice(rows))],
 };
@@ -35,6 +35,16 @@ const LATE_GAIN: Column = Column {
     role: Role::Result,
     meaning: "The speed that the second half of the trials added to the best of the first half.",
     cell: |row| Cell::figure(row.number("late_gain"), |gain| format!("{:.1}%", 100.0 * gain)),
+};
+
+const COMPARABLE: Column = Column {
+    title: "comparable",
+    role: Role::Detail,
+    meaning: "The trials that count here, if some are stale or were timed beside another kernel.",
+    cell: |row| {
+        let fewer = Some(row.count("comparable_trials")).filter(|&it| it < row.count("trials"));
+        Cell::figure(fewer.map(f64::from), |count| count.to_string())
+    },
 };
 
 /// Whether more trials would find a better config.
@@ -95,13 +105,17 @@ fn naming(advice: Remark, opening: &str, rows: &[Row]) -> Remark {
 }
 
 fn reason(row: Row) -> String {
-    let trials = row.count("trials");
+    let trials = match (row.count("comparable_trials"), row.count("trials")) {
+        (1, 1) => "1 trial".to_owned(),
+        (comparable, all) if comparable == all => format!("{all} trials"),
+        (comparable, all) => format!("{comparable} comparable trials of {all}"),
+    };
     match (real_gain(row), row.text("outlook")) {
         _ if lacks_winner(row) => "no winner".to_owned(),
         (Some(gain), _) => {
-            format!("gained {} in the second half of {trials} trials", units::percent(gain))
+            format!("gained {} in the second half of {trials}", units::percent(gain))
         }
-        (None, "too few trials") => format!("too few trials to tell: {trials}"),
+        (None, "too few trials") => format!("only {trials}"),
         (None, outlook) => outlook.to_owned(),
     }
 }

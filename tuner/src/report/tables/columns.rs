@@ -45,7 +45,8 @@ pub(super) const INTERVAL: Column = Column {
 pub(super) const OVER_LIBRARY: Column = Column {
     title: "over library",
     role: Role::Detail,
-    meaning: "The time of the library of tune --library over the winner's, in the same rounds.",
+    meaning: "The time of the library of tune --library over the winner's, in the same rounds. \
+              For a range, the geometric mean over its sizes.",
     cell: |row| Cell::figure(row.number("library_speedup"), units::factor),
 };
 
@@ -154,7 +155,7 @@ fn notes(row: Row) -> Cell {
 }
 
 /// A count for each way in which some trials failed, such as `2 timed out`.
-pub(super) fn failures(row: Row) -> impl Iterator<Item = String> {
+pub(in crate::report) fn failures(row: Row) -> impl Iterator<Item = String> {
     Status::VARIANTS.iter().filter(|&&status| status != Status::Ok).filter_map(move |&status| {
         let (name, count) = (<&str>::from(status), row.count(status.into()));
         (count > 0).then(|| format!("{count} {}", name.replace('_', " ")))

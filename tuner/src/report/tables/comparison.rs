@@ -31,7 +31,7 @@ const COMPARISON: Topic = Topic {
         OTHER_RUN,
     ],
     rank: |row| VERDICTS.iter().take_while(|&&it| it != row.text("verdict")).count(),
-    remarks: &[outcome, drift],
+    remarks: &[outcome, balance, vague, drift],
 };
 
 const VERDICT: Column = Column {
@@ -169,16 +169,36 @@ fn other_side(rows: &[Row]) -> Option<String> {
 fn outcome(rows: &[Row]) -> Option<Remark> {
     let tone = if rows.iter().copied().any(is_regression) { Tone::Alarm } else { Tone::Conclusion };
     let counts = format!("Against {}: {}.", other_side(rows)?, tally(rows, "verdict"));
-    let mut remark = Remark::new(tone, counts);
-    for (verdict, opening) in
-        [("no winner", " No winner: "), ("slower", " Slower: "), ("faster", " Faster: ")]
-    {
-        if let Some(rows) = those(rows, |row| row.text("verdict") == verdict) {
-            let change = |row: Row| Some(signed(row.number("change")?, decimals(row)));
-            remark = remark.text(opening).names(&rows, change).text(".");
-        }
-    }
-    Some(remark)
+    Some(naming(Remark::new(tone, counts), " Slower: ", rows, "slower"))
+}
+
+/// Only changes beyond the noise count.
+fn balance(rows: &[Row]) -> Option<Remark> {
+    let changed = those(rows, |row| ["slower", "faster"].contains(&row.text("verdict")))?;
+    let change = 1.0 / (1.0 - changed.iter().map(time_lost).sum::<f64>()) - 1.0;
+    let text = format!("These changes come to {} of the weighted time.", signed(change, 1));
+    Some(naming(Remark::new(Tone::Conclusion, text), " Faster: ", rows, "faster"))
+}
+
+/// Names the problems with this verdict, if any. Those that move the weighted time most come first.
+fn naming(remark: Remark, opening: &str, rows: &[Row], verdict: &str) -> Remark {
+    let Some(mut rows) = those(rows, |row| row.text("verdict") == verdict) else { return remark };
+    rows.sort_by(|a, b| time_lost(b).abs().total_cmp(&time_lost(a).abs()));
+    let change = |row: Row| Some(signed(row.number("change")?, decimals(row)));
+    remark.text(opening).names(&rows, change).text(".")
+}
+
+/// What a change costs, as a share of this side's weighted time. A gain is negative.
+fn time_lost(row: &Row) -> f64 {
+    let figures = row.number("time_share").zip(row.number("change"));
+    figures.map_or(0.0, |(share, change)| share * change / (1.0 + change))
+}
+
+fn vague(rows: &[Row]) -> Option<Remark> {
+    let is_vague = |row: Row| row.number("noise").is_some_and(|noise| noise >= 1.0);
+    let vague = those(rows, |row| row.text("verdict") == "within noise" && is_vague(row))?;
+    let remark = Remark::new(Tone::Conclusion, "The noise would hide even twice the time for ");
+    Some(remark.names(&vague, |_| None).text(". A longer `tune` on a quiet machine narrows it."))
 }
 
 fn drift(rows: &[Row]) -> Option<Remark> {

@@ -17,6 +17,13 @@ use crate::report::cells::{Row, grouped, rows};
 /// The most values of one knob that its line lists.
 const MOST_VALUES: usize = 8;
 
+/// How to read the scores.
+pub(in crate::report) const LEGEND: [&str; 2] = [
+    "* marks the winner's value, ≈ one whose best trial seemed as fast, perhaps by luck, and ? one \
+     that was tried too seldom to tell.",
+    "Knobs are ranked by how much their worst well-tried value loses.",
+];
+
 /// The best that the trials with one value, or with one tile, reached.
 pub(in crate::report) struct Score<'a> {
     pub value: &'a str,
@@ -44,7 +51,8 @@ impl<'a> Score<'a> {
 
     /// The value, with the winner's mark.
     pub fn label(&self) -> String {
-        format!("{}{}", self.value, if self.has_won { "*" } else { "" })
+        let value = if self.value.is_empty() { "\"\"" } else { self.value };
+        format!("{value}{}", if self.has_won { "*" } else { "" })
     }
 }
 
@@ -74,29 +82,28 @@ pub(in crate::report) fn ranked<'a>(rows: &[Row<'a>]) -> Vec<(&'a str, Vec<Score
     knobs.sorted_by_cached_key(|(_, scores)| rank(scores)).collect()
 }
 
-/// How to read one problem's scores.
-pub(in crate::report) fn legend(rows: &[Row]) -> Vec<&'static str> {
-    let marks = "* marks the winner's value, ≈ one whose best trial seemed as fast, perhaps by luck, \
-                 and ? one that was tried too seldom to tell.";
-    let ranking = "Knobs are ranked by how much their worst well-tried value loses.";
+/// A warning about one problem's scores, if they need it.
+pub(in crate::report) fn doubt(rows: &[Row]) -> Option<&'static str> {
     let doubt = "The winner was not raced, so values that were tried late may look too good.";
-    [marks, ranking]
-        .into_iter()
-        .chain(rows.iter().any(|row| !row.flag("raced")).then_some(doubt))
-        .collect()
+    rows.iter().any(|row| !row.flag("raced")).then_some(doubt)
 }
 
-/// A section for each problem, with a row for each knob.
+/// A section for each problem, with a row for each knob. The last one has the legend.
 pub(crate) fn knobs(knobs: &DataFrame) -> Vec<Section> {
     let title = |text: &str| Title { text: text.to_owned(), meaning: "", is_result: true };
+    let note = |text| Remark::new(Tone::Note, text);
     let section = |rows: Vec<Row>| Section {
         heading: format!("{} on {}", rows[0].text("name"), rows[0].conditions()),
         conditions: rows[0].conditions(),
         titles: ["knob", "best of each value, against the winner"].map(title).into(),
         lines: ranked(&rows).iter().map(|(knob, scores)| line(knob, scores)).collect(),
-        remarks: legend(&rows).into_iter().map(|text| Remark::new(Tone::Note, text)).collect(),
+        remarks: doubt(&rows).map(note).into_iter().collect(),
     };
-    grouped(&rows(knobs), Row::subject).into_values().map(section).collect()
+    let mut sections = grouped(&rows(knobs), Row::subject).into_values().map(section).collect_vec();
+    if let Some(last) = sections.last_mut() {
+        last.remarks.extend(LEGEND.map(note));
+    }
+    sections
 }
 
 fn line(knob: &str, scores: &[Score]) -> Line {

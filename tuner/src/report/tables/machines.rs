@@ -5,9 +5,13 @@ use polars::prelude::{DataFrame, PolarsResult};
 
 use super::{
     columns::{NAME, TIME},
+    remark::{Remark, Tone},
     section::{Cell, Line, Section, Title},
 };
-use crate::report::cells::{Row, grouped, heaviest_first, rows};
+use crate::report::{
+    cells::{Row, grouped, rows},
+    order::heaviest_first,
+};
 
 /// Tuning files have other conditions than kernels, so each kind gets a section if it has several.
 pub(crate) fn machines(summary: &DataFrame, most_rows: usize) -> PolarsResult<Vec<Section>> {
@@ -31,7 +35,7 @@ fn section(rows: &[Row], most_rows: usize) -> Option<Section> {
         conditions: String::new(),
         titles: [NAME.title()].into_iter().chain(columns.iter().map(title)).collect(),
         lines: Vec::new(),
-        remarks: Vec::new(),
+        remarks: vec![Remark::new(Tone::Note, "Each figure is the time of one call of a winner.")],
     })?;
     let problems = Vec::from_iter(grouped(rows, |row| row.text("problem")).into_values());
     Some(section.fill(&problems, most_rows, |rows| line(rows, &columns)))

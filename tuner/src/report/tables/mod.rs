@@ -12,6 +12,7 @@ mod remark;
 mod section;
 mod winners;
 
+pub(super) use self::columns::failures;
 pub(crate) use self::{
     advice::progress,
     comparison::comparison,

@@ -4,7 +4,10 @@ use itertools::Itertools;
 use polars::prelude::{DataFrame, PolarsResult};
 
 use super::remark::{Remark, Tone};
-use crate::report::cells::{Row, SubjectId, by_conditions, rows};
+use crate::report::{
+    cells::{Row, SubjectId, rows},
+    order::by_conditions,
+};
 
 /// A table under a heading, and what there is to say about it.
 pub(crate) struct Section {

@@ -62,8 +62,7 @@ fn gain_over_library(rows: &[Row]) -> Option<Remark> {
     let has_ranges = raced.iter().any(|row| row.flag("range"));
     let caveat = if has_ranges { ", if every call of a range had its largest sizes." } else { "." };
     let gain = weighted_times(rows, &rival("the library", &raced, "library")?, |row| {
-        let ours = row.number("seconds")?;
-        Some((ours * row.number("library_speedup")?, ours))
+        row.number("library_seconds").zip(row.number("seconds"))
     });
     Some(gain?.text(caveat))
 }
@@ -126,8 +125,11 @@ fn without_winner(rows: &[Row]) -> Option<Remark> {
     Some(Remark::new(Tone::Alarm, "There is no winner for ").names(&lacking, |_| None).text("."))
 }
 
+/// Those with the largest share of failures come first.
 fn failed_trials(rows: &[Row]) -> Option<Remark> {
-    let failing = those(rows, |row| row.count("ok") < row.count("trials"))?;
+    let mut failing = those(rows, |row| row.count("ok") < row.count("trials"))?;
+    let passed = |row: &Row| f64::from(row.count("ok")) / f64::from(row.count("trials"));
+    failing.sort_by(|a, b| passed(a).total_cmp(&passed(b)));
     let counts = |row: Row| Some(failures(row).join(", "));
     Some(conclusion("Some trials failed for ").names(&failing, counts).text("."))
 }
