@@ -40,7 +40,7 @@ fn read_short(
     if benchdnn::resembles(text) {
         return benchdnn::read(text, place, warn);
     }
-    table::read(text.as_bytes(), place, warn).map_err(|error| match *error.cause {
+    table::read_text(text, place, warn).map_err(|error| match *error.cause {
         Cause::NoHeader => place.error(Cause::UnknownFormat),
         _ => error,
     })

@@ -107,9 +107,14 @@ fn outcome(measurements: &Fields) -> Option<Outcome> {
 
 /// Of a number, or of a list of them.
 fn mean(value: &Json) -> Option<f64> {
-    let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let values = members(value);
     let sum: f64 = values.iter().map(number).sum::<Option<_>>()?;
     (!values.is_empty()).then(|| sum / values.len() as f64)
+}
+
+/// Those of a list, or else the value itself.
+pub(super) fn members(value: &Json) -> &[Json] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// A finite number, whether it is in quotes or not.

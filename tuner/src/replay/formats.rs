@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{
-    entries::{Cache, Entry, Knobs, MissingKnob, T4Result, cache_entries},
+    entries::{Cache, Entry, Knobs, MissingKnob, T4Result, cache_entries, members},
     repair,
 };
 use crate::memory::{self, Shortage};
@@ -124,8 +124,7 @@ impl Document {
 
     fn other_objective(&self) -> Option<String> {
         let first = self.results.as_ref().and_then(|results| results.first());
-        let objective = first.map_or(&self.objective, |result| &result.objectives);
-        let names = objective.as_array().map_or(std::slice::from_ref(objective), Vec::as_slice);
+        let names = members(first.map_or(&self.objective, |result| &result.objectives));
         let is_other = names.iter().any(|name| name.as_str().is_some_and(|name| name != "time"));
         is_other.then(|| Vec::from_iter(names.iter().map(Json::to_string)).join(" and "))
     }

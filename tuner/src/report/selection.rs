@@ -106,10 +106,14 @@ impl Selection {
     /// A tuning file's results have no conditions, so a filter on any leaves them out.
     fn admits_key(&self, key: &Key) -> bool {
         let conditions = key.conditions.as_ref();
-        mentions(&self.machines, &key.machine.name())
+        self.admits_machine(&key.machine.name())
             && admits(&self.isas, conditions.and_then(|it| it.isa.parse().ok()))
             && admits(&self.threads, conditions.map(|it| it.threads))
             && admits(&self.caches, conditions.and_then(|it| it.cache.parse().ok()))
+    }
+
+    pub(crate) fn admits_machine(&self, name: &str) -> bool {
+        mentions(&self.machines, name)
     }
 
     fn admits_problem(&self, wanted: &Wanted) -> bool {

@@ -33,7 +33,6 @@ fn unary_dimensions(statement: &Statement) -> Option<[Vec<Option<usize>>; 2]> {
     let is_plain = statement.operation() == "linalg.generic" && !text.contains("linalg.index");
     let (_, body) = text.split_once("^bb").filter(|_| is_plain)?;
     let output = names(body, '%').nth(1)?;
-    let maps = (names(body, '%').filter(|&it| it == output).count() == 1)
-        .then(|| AffineMap::all(text))??;
-    maps.iter().map(AffineMap::projection).collect::<Option<Vec<_>>>()?.try_into().ok()
+    let reads_output = names(body, '%').filter(|&it| it == output).count() > 1;
+    if reads_output { None } else { AffineMap::projections(text) }
 }

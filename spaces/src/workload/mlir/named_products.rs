@@ -40,6 +40,5 @@ pub(super) fn usual_maps(name: &str) -> Option<Maps> {
 /// Those that the operation states. `None` unless there are three, which only select loops.
 pub(super) fn stated_maps(statement: &Statement) -> Option<Maps> {
     let (_, rest) = statement.text.split_once("indexing_maps")?;
-    let maps = AffineMap::all(rest.split(']').next()?)?;
-    maps.iter().map(AffineMap::projection).collect::<Option<Vec<_>>>()?.try_into().ok()
+    AffineMap::projections(rest.split(']').next()?)
 }

@@ -89,7 +89,7 @@ impl Statement {
 }
 
 /// Whether a line can start a statement, as opposed to going on with one, as `outs(...)` does.
-pub(super) fn starts_statement(code: &str) -> bool {
+fn starts_statement(code: &str) -> bool {
     let code = code.trim_start();
     let name = lexer::name(code.trim_start_matches('"'));
     match code.chars().next() {

@@ -7,7 +7,7 @@
 use tilewright_kernels::{ElementType, Problem, Scale, Step};
 
 use super::{
-    Memory, Primitive,
+    Memory, Primitive, memory,
     post_ops::{self, Operands},
     scales::{Argument, Scales},
 };
@@ -155,8 +155,8 @@ impl<'a> Builder<'a> {
 
     /// Such operands are constant, so a caller can convert them once.
     fn check_type(&mut self, what: &str, dtype: &str) {
-        let running = self.running_type().to_string();
-        if dtype.replace('s', "i") != running {
+        let running = self.running_type();
+        if memory::element(dtype) != Some(running) {
             self.translation
                 .leave_out(format!("the type {dtype} of {what}, and read it as {running}"));
         }

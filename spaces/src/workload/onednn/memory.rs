@@ -22,7 +22,7 @@ impl Memory<'_> {
     pub const ANY: &'static str = "any";
 
     pub(super) fn element(&self) -> Option<ElementType> {
-        self.dtype.replace('s', "i").parse().ok()
+        element(self.dtype)
     }
 
     /// Such weights were reordered ahead of the call, so they count as constant.
@@ -54,6 +54,11 @@ impl Memory<'_> {
             Some(Tensor::dense(sizes, &order(self.tag, sizes.len())?))
         }
     }
+}
+
+/// oneDNN spells a signed integer with `s`.
+pub(super) fn element(dtype: &str) -> Option<ElementType> {
+    dtype.replace('s', "i").parse().ok()
 }
 
 /// The dimensions of a plain tag, outermost first. benchdnn also has names such as `nhwc`, `x` for

@@ -74,10 +74,7 @@ impl Foreign {
             || ["f", "c", "101", "102"].contains(&&*cell.text.to_lowercase());
         let column = if cell.transposes().is_ok() { Some(Column::TransA) } else { self.column() };
         match column.filter(|_| !self.may_be_note() || is_telling) {
-            Some(column) => format!(
-                "{:?} in column {title:?} may change the product, but was not read; ours for that is {column}",
-                cell.text
-            ),
+            Some(column) => format!("{:?} in {}", cell.text, column.unread_under(title)),
             None => format!("ignored column {title:?}"),
         }
     }

@@ -183,11 +183,11 @@ impl Header {
     pub fn ignored(&self) -> impl Iterator<Item = String> {
         self.unread().map(|(title, _)| match Column::suggested_by(title) {
             Some(column) if self.has(column) => {
-                format!("column {title:?} may change the product, but {column} was read in its place")
+                format!(
+                    "column {title:?} may change the product, but {column} was read in its place"
+                )
             }
-            Some(column) => format!(
-                "column {title:?} may change the product, but was not read; ours for that is {column}"
-            ),
+            Some(column) => column.unread_under(title),
             None => format!("ignored column {title:?}{}", self.advice(title)),
         })
     }

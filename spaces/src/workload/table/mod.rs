@@ -43,8 +43,16 @@ pub(super) fn read(
     place: &Place,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Vec<Item>, WorkloadError> {
-    let text = whole_text(input).map_err(|cause| place.error(cause))?;
-    let (items, _) = read_rows(&text, place, warn)?;
+    read_text(&whole_text(input).map_err(|cause| place.error(cause))?, place, warn)
+}
+
+/// The text is as [`whole_text`] gives it.
+pub(super) fn read_text(
+    text: &str,
+    place: &Place,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Vec<Item>, WorkloadError> {
+    let (items, _) = read_rows(text, place, warn)?;
     items.finish().map_err(|cause| place.error(cause))
 }
 

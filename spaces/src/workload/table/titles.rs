@@ -120,6 +120,13 @@ impl Column {
         columns.find(|column| (Self::Kernel..=Self::Pad).contains(column))
     }
 
+    /// The warning for a title that may stand for this column.
+    pub fn unread_under(self, title: &str) -> String {
+        format!(
+            "column {title:?} may change the product, but was not read; ours for that is {self}"
+        )
+    }
+
     /// The column that one with this title, which is not read, may stand for.
     pub fn suggested_by(title: &str) -> Option<Self> {
         let letters = letters(title);

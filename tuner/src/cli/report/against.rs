@@ -68,11 +68,11 @@ impl Against {
             theirs.machines = vec![machine.clone()];
         }
         let other = self.database().map(Database::open).transpose()?;
-        let other = other.as_ref().unwrap_or(database);
-        self.check_names(other)?;
-        let other = Report::new(other, &theirs)?;
+        let other_database = other.as_ref().unwrap_or(database);
+        let other = Report::new(other_database, &theirs)?;
         let comparison = report.comparison(&other)?;
         if rows(&comparison).iter().all(|row| row.text("verdict") == "not compared") {
+            self.check_names(other_database, &theirs)?;
             return Err(Failure::failed(
                 "nothing to compare: the other side has no other winner for any problem",
             ));
@@ -87,12 +87,12 @@ impl Against {
     }
 
     /// Refuses a run or a machine that the other side's database does not know.
-    fn check_names(&self, database: &Database) -> Result<(), Failure> {
+    fn check_names(&self, database: &Database, theirs: &Selection) -> Result<(), Failure> {
         check_runs(self.against_run.as_slice(), database)?;
         let Some(text) = &self.against_machine else { return Ok(()) };
         let names = database.keys()?.into_iter().map(|it| it.key.machine.name());
         let names = names.unique().collect_vec();
-        if names.iter().any(|name| name.contains(&text.to_lowercase())) {
+        if names.iter().any(|name| theirs.admits_machine(name)) {
             return Ok(());
         }
         let (path, known) = (database.path().display(), listed(&names).unwrap_or("none".into()));
