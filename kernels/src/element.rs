@@ -96,6 +96,7 @@ impl ElementType {
     }
 
     /// The size of one element.
+    #[doc(hidden)]
     pub fn bits(self) -> u32 {
         self.properties().bits
     }

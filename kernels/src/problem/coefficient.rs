@@ -27,6 +27,7 @@ impl Coefficient {
     pub const ONE: Self = Self::Static(1.0);
 
     /// The value, if it is static.
+    #[doc(hidden)]
     pub fn fixed(self) -> Option<f64> {
         match self {
             Self::Static(value) => Some(value),

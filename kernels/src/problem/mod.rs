@@ -210,6 +210,7 @@ impl Problem {
     }
 
     /// `alpha` and `beta`, with `accumulate` as a `beta` of 1.
+    #[doc(hidden)]
     pub fn coefficients(&self) -> [Coefficient; 2] {
         [self.alpha, if self.accumulate { Coefficient::ONE } else { self.beta }]
     }

@@ -55,8 +55,10 @@ pub enum Fault {
     Io(io::Error),
     #[error("{0}")]
     Sqlite(String),
+    #[doc(hidden)]
     #[error("{cause} while in use; the trials are saved in {}, which `merge` takes", copy.display())]
     Rescued { cause: String, copy: PathBuf },
+    #[doc(hidden)]
     #[error("{0} while in use, and no copy of the trials could be written")]
     Lost(String),
 }

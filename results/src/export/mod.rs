@@ -44,6 +44,7 @@ pub use self::{
 };
 
 /// Why kernels cannot be exported.
+// The hidden variants come only from formats that the program alone writes.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
 #[non_exhaustive]
@@ -54,12 +55,14 @@ pub enum ExportError {
     Reserved(String),
     #[error("the Rust module cannot have a kernel named {0:?}; choose another name or a prefix")]
     ReservedInRust(String),
+    #[doc(hidden)]
     #[error(
         "a Fortran module's name starts with a letter, and has at most {most} letters, digits and \
          _; {0:?} does not, so choose another with --module, or FORTRAN_MODULE in CMake",
         most = fortran::LONGEST_MODULE
     )]
     FortranModule(String),
+    #[doc(hidden)]
     #[error(
         "the Fortran module cannot be named {0}, as a function is; choose another name with \
          --module, or FORTRAN_MODULE in CMake"
@@ -75,28 +78,36 @@ pub enum ExportError {
     Iree(String, IreeObstacle),
     #[error("a flag for IREE cannot name the folder {0:?}; choose one whose path is plain text")]
     IreePath(PathBuf),
+    #[doc(hidden)]
     #[error("no BLAS call is {0}: {1}")]
     Blas(String, BlasObstacle),
+    #[doc(hidden)]
     #[error("a Python package cannot have a module named {0:?}; choose another name")]
     ReservedInPython(String),
+    #[doc(hidden)]
     #[error(
         "this needs the C headers of Python 3.11 or later, which {} does not give; install them \
          (python3-dev), or name another interpreter in PYTHON",
         .0.display()
     )]
     PythonHeaders(PathBuf),
+    #[doc(hidden)]
     #[error("{} is not from an export, and would be overwritten; choose another folder", .0.display())]
     ForeignFile(PathBuf),
+    #[doc(hidden)]
     #[error("{} belongs to the original model, and would be overwritten; choose another folder", .0.display())]
     Original(PathBuf),
+    #[doc(hidden)]
     #[error("{0} has no kernel for other sizes or threads: {1}")]
     General(String, Illegal),
     #[cfg(feature = "onnx")]
     #[doc(hidden)]
     #[error(transparent)]
     Model(#[from] tilewright_spaces::workload::onnx::ModelError),
+    #[doc(hidden)]
     #[error("a library for {0} needs a C compiler for it; name one in CC")]
     CrossCompiler(Architecture),
+    #[doc(hidden)]
     #[error(transparent)]
     Compile(#[from] CompileError),
     #[error(transparent)]
