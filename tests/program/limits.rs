@@ -1,6 +1,6 @@
 //! Input beyond each limit of the manual is refused, within a gibibyte of address space.
 
-use std::iter;
+use std::{fs::File, iter};
 
 use crate::support::{Outcome, Sandbox};
 
@@ -127,6 +127,85 @@ fn input_within_the_limits_that_does_not_fit_in_memory() {
     assert_refused(
         &sandbox,
         &[("ulimit -v 230000 && $0 export rows.csv --out out", "too large for memory")],
+    );
+}
+
+const TUNING_FILE: &str = "version = 1\n[commands]\nrun = ['true', '{{X}}']\n[knobs]\nX = [1, 2]\n";
+
+#[test]
+fn tuning_files_that_are_too_large() {
+    let numbered = |count, line: &str| {
+        String::from_iter((0..count).map(|at| line.replace('#', &format!("{at}"))))
+    };
+    let with = |more: String| format!("{TUNING_FILE}{more}");
+    let parameter = |value: String| with(format!("[problems.p]\nn = {value}"));
+    let words = TUNING_FILE.replace("'true', ", &"'true', ".repeat(4096));
+    for (text, cause) in [
+        (with("#\n".repeat(1 << 20)), "at most 2 MiB"),
+        (with(numbered(256, "K# = [1]\n")), "at most 256 knobs"),
+        (with(format!("Y = [{}]", numbered(4097, "#,"))), "more than 4096 values"),
+        (with(format!("Y = ['{}']", "y".repeat(4097))), "more than 4096 bytes"),
+        (with(numbered(10_001, "[problems.p#]\n")), "at most 10000 problems"),
+        (parameter(format!("[{}]", "0,".repeat(1_000_000))), "at most 16384 bytes"),
+        // Of all that fits in the file, this takes the most memory to parse.
+        (parameter(format!("[{}]", "{a=1},".repeat(349_000))), "cannot be a table"),
+        (format!("constraints = [{}]\n{TUNING_FILE}", "'X',".repeat(1025)), "at most 1024 const"),
+        (words, "more than 4096 words"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("large.toml", text);
+        assert_refused(&sandbox, &[("$0 tune large.toml", cause)]);
+    }
+}
+
+#[test]
+fn templates_that_are_too_large_or_never_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.toml", TUNING_FILE);
+    let export = "$0 export t.toml --template t.j2 --out out";
+    let in_loops =
+        |body: &str| "{% for _ in range(9999) %}".repeat(2) + body + &"{% endfor %}".repeat(2);
+    let branches = |count| format!("{{% if 0 %}}{}{{% endif %}}", "{%- elif 0 %}".repeat(count));
+    for (text, cause) in [
+        (" ".repeat((4 << 20) + 1), "at most 4 MiB"),
+        (format!("\n{{{{ {} }}}}", "1".repeat(8192)), "line 2 does not end within 8192 bytes"),
+        (branches(1001), "at most 1000 elif"),
+        ("{% if 1 %}".repeat(9999), "recursion limit"),
+        ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".into(), "recursion limit"),
+        (in_loops(""), "out of fuel"),
+        (in_loops(&"x".repeat(9999)), "at most 256 MiB"),
+    ] {
+        sandbox.write("t.j2", text);
+        assert_refused(&sandbox, &[(export, cause)]);
+        assert!(!sandbox.path("out").exists());
+    }
+    sandbox.write("t.j2", branches(1000));
+    in_little_memory(&sandbox, export, 0);
+}
+
+/// A model whose graph has one field so many times, each time empty.
+fn model_with(field: u8, count: u32) -> Vec<u8> {
+    let length = [0, 7, 14, 21].map(|shift| ((2 * count) >> shift) as u8 | 0x80);
+    let graph = [field << 3 | 2, 0].repeat(count as usize);
+    [b"\x08\x08\x42\x02\x10\x11\x3a", &length[..], &[0], &graph].concat()
+}
+
+#[test]
+fn models_that_are_too_large() {
+    let sandbox = Sandbox::new();
+    sandbox.write("nodes.onnx", model_with(1, 9_000_000));
+    sandbox.write("weights.onnx", model_with(5, 250_001));
+    for (name, mebibytes) in [("long.onnx", 2048), ("large.onnx", 1500)] {
+        File::create(sandbox.path(name)).unwrap().set_len(mebibytes << 20).unwrap();
+    }
+    assert_refused(
+        &sandbox,
+        &[
+            ("$0 workload nodes.onnx", "at most 250000 nodes"),
+            ("$0 workload weights.onnx", "at most 250000 initializers"),
+            ("$0 workload long.onnx", "less than 2 GiB"),
+            ("$0 workload large.onnx", "out of memory"),
+        ],
     );
 }
 

@@ -20,6 +20,7 @@ pub mod report;
 pub mod search;
 mod speedup;
 mod stored;
+mod template;
 mod topology;
 mod trace;
 mod tune;
@@ -35,7 +36,9 @@ pub mod internal {
         helper::HelperCommand,
         npy::Array,
         replay::{Recording, replay},
+        template::Template,
+        trace::{Trace, rows as traced_rows},
         tune::{Event, Limits, Options, Standing, tune},
-        tuning_file::FileProblem,
+        tuning_file::{FileProblem, Transcript},
     };
 }

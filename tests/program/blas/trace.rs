@@ -75,6 +75,29 @@ fn shrinking_sizes_become_a_few_ranges_whose_kernels_take_every_call() {
 }
 
 #[test]
+fn calls_beyond_the_tables_room_are_counted_and_still_made() {
+    let sandbox = Sandbox::with_client();
+    sandbox.write(
+        "many.c",
+        "void dgemm_(char *, char *, int *, int *, int *, double *, double *, int *, double *,
+                     int *, double *, double *, int *);
+         int main(void) {
+             double one = 1, sum = 0;
+             for (int size = 1, ld = 1; ld <= 300000; ld++)
+                 dgemm_(\"N\", \"N\", &size, &size, &size, &one, &one, &ld, &one, &ld, &one, &sum, &ld);
+             return sum != 300000;
+         }",
+    );
+    sandbox.compile(PLAIN, "many.c -lmock -o many");
+    let notes = sandbox.run("trace --out shapes.csv -- ./many").stderr;
+    let number_before =
+        |text: &str| text.rsplit([' ', ',']).next().unwrap().parse::<u32>().expect(&notes);
+    let left_out = number_before(notes.split_once(" calls were left out").expect(&notes).0);
+    let kept = number_before(rows(&sandbox)[0].split_once(':').unwrap().0);
+    assert!(kept > 240_000 && kept + left_out == 300_000, "{notes}");
+}
+
+#[test]
 fn streams_status_and_signals_are_the_programs() {
     let sandbox = Sandbox::with_client();
     let script = "./client gemm,r,N,N,2,3,4,1,4,3,0,3\ntrap 'exit 7' TERM\ntrap 'touch saved' USR1\nread line\necho \"$line\"\n\

@@ -5,7 +5,9 @@ use std::{collections::HashSet, fs, path::Path, rc::Rc};
 
 use strum::VariantArray;
 use tilewright::{
-    internal::{Array, FileProblem, Recording, iree_calls, replay},
+    internal::{
+        Array, FileProblem, Recording, Template, Trace, Transcript, iree_calls, replay, traced_rows,
+    },
     search::StrategyKind,
 };
 use tilewright_kernels::{Encoding, Isa, Problem, Target, Tiling, complete_config, generate};
@@ -22,22 +24,28 @@ use tilewright_spaces::{
 /// Takes a file, in a folder of its own.
 pub type Reader = fn(&Path) -> Option<()>;
 
-pub const READERS: [(&str, Reader); 15] = [
+pub const READERS: [(&str, Reader); 21] = [
     ("baseline", baseline),
+    ("benchdnn", workload),
     ("config", config),
     ("database", database),
     ("encoding", encoding),
     ("iree_calls", |file| (!iree_calls(&text(file)).is_empty()).then_some(())),
     ("lock", lock),
+    ("log", workload),
     ("misses", misses),
+    ("mlir", workload),
     ("npy", npy),
     ("onnx", onnx),
     ("recording", recording),
     ("setting", setting),
     ("space", |file| search_in(&Preset::load(file).ok()?)),
     ("stream", stream),
+    ("table", workload),
+    ("template", template),
+    ("trace", trace),
+    ("transcript", transcript),
     ("tuning_file", tuning_file),
-    ("workload", workload),
 ];
 
 /// Gives the bytes to the reader.
@@ -127,6 +135,36 @@ fn tuning_file(file: &Path) -> Option<()> {
         problem.answer_with(&default.unwrap(), None).unwrap();
     }
     Some(())
+}
+
+fn template(file: &Path) -> Option<()> {
+    let (item, winners) = (Item::new("fc", Problem::new(2, 3, 4)), Winners::default());
+    let query = Query::new(winners.platform("avx2").unwrap());
+    let answer = winners.answer(&item.problem, &query).unwrap().named(&item);
+    Template::read(file).ok()?.render(&[answer], &[]).ok().map(drop)
+}
+
+/// The file is the slots of the tracer's table, and also the start of what lies before them.
+fn trace(file: &Path) -> Option<()> {
+    let slots = fs::read(file).unwrap();
+    let mut table = slots.clone();
+    table.resize(Trace::SLOTS_OFFSET, 0);
+    table.extend(slots);
+    let rows = traced_rows(&Trace::read(&table).unwrap().calls);
+    rows.iter().for_each(assert_sound);
+    (!rows.is_empty()).then_some(())
+}
+
+/// A command's output gives the same time, however it arrives.
+fn transcript(file: &Path) -> Option<()> {
+    let output = fs::read(file).unwrap();
+    let [whole, cut] = [usize::MAX, 7].map(|size| {
+        let mut transcript = Transcript::default();
+        output.chunks(size).for_each(|piece| transcript.add(0, piece));
+        (transcript.seconds().map(str::to_owned), transcript.tail())
+    });
+    assert_eq!(whole, cut);
+    whole.0.map(drop)
 }
 
 fn encoding(file: &Path) -> Option<()> {

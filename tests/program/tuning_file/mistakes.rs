@@ -97,11 +97,9 @@ fn files_that_do_not_fit_the_command_are_refused() {
     let sandbox = bowl();
     sandbox.write("space.toml", "version = 1\n[knobs]\ntile_m = { max = 4 }\n");
     sandbox.write("twin.toml", BOWL);
-    sandbox.write("huge.toml", BOWL.to_owned() + &"#\n".repeat(3 << 20));
     sandbox.refuses("tune space.toml", "needs a [commands] table; a space file goes to --space");
     sandbox.refuses("tune absent.toml", "absent.toml: No such file");
     sandbox.refuses("tune bowl.toml twin.toml", "bowl.toml and twin.toml are both named bowl");
-    sandbox.refuses("tune huge.toml", "at most 4 MiB");
     sandbox.refuses("explain bowl.toml", "takes no tuning file");
     sandbox.refuses("export bowl.toml --out out", "needs --template");
 }

@@ -28,10 +28,9 @@ use super::{
     answers::{AnswerOptions, ConfigOptions},
     models,
     options::would_overwrite,
-    output,
-    template::Template,
-    verdicts,
+    output, verdicts,
 };
+use crate::template::{Template, TemplateError};
 
 /// Writes the best known kernel for each problem, for a C, C++, Fortran, Rust or Python program, for
 /// one that calls BLAS, for ONNX Runtime or for IREE; or renders a template with the best configs
@@ -223,13 +222,17 @@ impl Arguments {
     }
 
     fn render(&mut self, path: &Path) -> Result<(), Failure> {
-        let (inputs, template) = (self.options.read()?, Template::read(path)?);
+        let in_template = |error: TemplateError| {
+            let line = error.line().map(|line| format!(", line {line}")).unwrap_or_default();
+            Failure::BadInput(format!("{}{line}: {error}", path.display()))
+        };
+        let (inputs, template) = (self.options.read()?, Template::read(path).map_err(in_template)?);
         let target = match &self.target[..] {
             [] => "host",
             [target] => target,
             _ => return Err(Failure::bad_input("--template takes one --target")),
         };
-        let out = self.out.join(template.output_name());
+        let out = self.out.join(rendered_name(path));
         if self.options.workload.paths().chain([path]).any(|input| would_overwrite(&out, input)) {
             let cause = "the export would overwrite a file that it reads";
             return Err(Failure::bad_input(format_args!("{}: {cause}", out.display())));
@@ -237,7 +240,7 @@ impl Arguments {
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         let products = answerer.answer_on(inputs.products.items(), target)?;
         let files = answerer.answer_files(&inputs.problems, target)?;
-        let written = replace_file(&out, template.render(&products, &files)?.as_bytes());
+        let written = replace_file(&out, &template.render(&products, &files).map_err(in_template)?);
         written.map_err(|cause| ExportError::Write { path: out.clone(), cause })?;
         if !self.options.json {
             return output::line(out.display());
@@ -263,6 +266,13 @@ impl Arguments {
         };
         platforms.map_err(Failure::bad_input)
     }
+}
+
+/// A template's own name, without `.j2`.
+fn rendered_name(template: &Path) -> &Path {
+    let has_suffix = template.extension().is_some_and(|it| it.eq_ignore_ascii_case("j2"));
+    let name = if has_suffix { template.file_stem() } else { template.file_name() };
+    name.unwrap_or_default().as_ref()
 }
 
 /// A model's products with the epilogues that follow them, as far as IREE can call those and the

@@ -27,7 +27,6 @@ mod shard;
 mod signals;
 mod space;
 mod standings;
-mod template;
 mod trace;
 mod tune;
 mod verdicts;

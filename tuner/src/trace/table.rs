@@ -16,8 +16,7 @@ const SPANS: usize = 4096;
 const SPAN_WORDS: usize = 8;
 const HEADER_WORDS: usize = 3 + LIBRARIES;
 
-pub(super) const BYTES: usize =
-    WORD * (SPANS * SPAN_WORDS + HEADER_WORDS + SLOTS * SLOT_WORDS) + LIBRARIES * PATH_BYTES;
+pub(super) const BYTES: usize = Trace::SLOTS_OFFSET + WORD * SLOTS * SLOT_WORDS;
 
 // The bits of a slot's kind.
 const F64: u64 = 1;
@@ -41,16 +40,21 @@ pub struct Trace {
     pub dropped_calls: u64,
     /// The calls of each distinct problem.
     pub calls: IndexMap<Problem, u64>,
-    /// Of all of them, and of those that the library may have shared among threads.
+    /// Of all of them.
     pub time: Duration,
+    /// Of those that the library may have shared among threads.
     pub threaded_time: Duration,
     /// The path of the library that had most of that time.
     pub library: Option<String>,
 }
 
 impl Trace {
-    /// `None` if the file is not whole.
-    pub(super) fn read(bytes: &[u8]) -> Option<Self> {
+    /// Where the slots start in the file.
+    pub const SLOTS_OFFSET: usize =
+        WORD * (SPANS * SPAN_WORDS + HEADER_WORDS) + LIBRARIES * PATH_BYTES;
+
+    /// `None` if the file ends before its slots.
+    pub fn read(bytes: &[u8]) -> Option<Self> {
         let (spans, rest) = bytes.split_at_checked(WORD * SPANS * SPAN_WORDS)?;
         let (header, rest) = rest.split_at_checked(WORD * HEADER_WORDS)?;
         let (paths, slots) = rest.split_at_checked(LIBRARIES * PATH_BYTES)?;
@@ -76,6 +80,7 @@ impl Trace {
         Some(trace)
     }
 
+    /// Of all problems together.
     pub fn total_calls(&self) -> f64 {
         self.calls.values().map(|&calls| calls as f64).sum()
     }

@@ -19,6 +19,8 @@ pub(super) const FOLDER: &str = "dir";
 
 const STEPS: u64 = 100_000;
 
+const WORD_LIMIT: usize = 4096;
+
 /// Jinja's blocks and comments get delimiters that no word can hold, since `{%` and `{#` are common
 /// in scripts.
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
@@ -73,6 +75,8 @@ impl Command {
     pub fn new(key: &str, line: usize, words: Vec<Word>) -> Result<Self, Mistake> {
         if words.is_empty() {
             return Err(Mistake::at(line, format!("{key} needs at least a program")));
+        } else if words.len() > WORD_LIMIT {
+            return Err(Mistake::at(line, format!("{key} has more than {WORD_LIMIT} words")));
         }
         Ok(Self { words })
     }

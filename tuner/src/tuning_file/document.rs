@@ -13,7 +13,9 @@ use toml::{Spanned, Value as Toml};
 use super::error::Mistake;
 
 const FORMAT_VERSION: u32 = 1;
-const LIMIT_MIB: u64 = 4;
+
+/// Parsing can take 300 times as much memory.
+const LIMIT_MIB: u64 = 2;
 
 pub(super) type Table<T> = BTreeMap<Spanned<String>, T>;
 

@@ -32,4 +32,5 @@ pub use self::{
     knob::Overrides,
     problem::FileProblem,
     provider::jobs,
+    transcript::Transcript,
 };

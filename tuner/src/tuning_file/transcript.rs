@@ -10,8 +10,9 @@ const TAIL_BYTES: usize = 560;
 /// A longer line is not `seconds=NUMBER`.
 const LINE_BYTES: usize = 200;
 
+/// The output of one command.
 #[derive(Default)]
-pub(super) struct Transcript {
+pub struct Transcript {
     /// Of both streams, in the order of arrival.
     tail: VecDeque<u8>,
     /// Standard output, then standard error.
@@ -26,6 +27,7 @@ struct Stream {
 }
 
 impl Transcript {
+    /// Takes the next bytes of standard output (0) or standard error (1).
     pub fn add(&mut self, stream: usize, bytes: &[u8]) {
         self.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));

@@ -10,14 +10,12 @@ use prost::{Message, bytes::Bytes};
 
 use super::{
     DOMAIN, ModelError,
-    proto::{GraphProto, ModelProto, Node},
+    error::LIST_LIMIT,
+    proto::{GraphOutline, GraphProto, ModelOutline, ModelProto, Node},
 };
 
 /// No message of Protocol Buffers is longer.
 const BYTE_LIMIT: u64 = i32::MAX as u64;
-
-/// Large language models have some tens of thousands.
-const NODE_LIMIT: usize = 1_000_000;
 
 /// Whether a path is meant as a model, by its name or by its first bytes. Only a regular file is
 /// looked into, since a pipe can be read only once.
@@ -57,7 +55,8 @@ impl ModelFile {
         if size > BYTE_LIMIT {
             return Err(ModelError::TooLong);
         }
-        let mut bytes = Vec::with_capacity(size as usize);
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size as usize).map_err(io::Error::from)?;
         file.take(BYTE_LIMIT).read_to_end(&mut bytes)?;
         Self::decode(path, bytes)
     }
@@ -69,13 +68,12 @@ impl ModelFile {
             true => ModelError::Damaged(cause.into()),
             false => ModelError::Foreign(guess(&bytes)),
         };
+        let outline = ModelOutline::decode(bytes.clone()).map_err(|it| damaged(&it.to_string()))?;
+        outline.graph.iter().try_for_each(check_lengths)?;
         let mut proto = ModelProto::decode(bytes.clone()).map_err(|it| damaged(&it.to_string()))?;
         let graph = proto.graph.take().ok_or_else(|| damaged("it has no graph"))?;
         if proto.opset_import.is_empty() {
             return Err(damaged("it names no operator set"));
-        }
-        if graph.node.len() > NODE_LIMIT {
-            return Err(ModelError::TooManyNodes(NODE_LIMIT));
         }
         Ok(Self { path: path.to_owned(), bytes, graph, proto })
     }
@@ -95,6 +93,19 @@ impl ModelFile {
     pub(super) fn function_nodes(&self) -> impl Iterator<Item = &Node> {
         self.proto.functions.iter().flat_map(|function| &function.node)
     }
+}
+
+/// Comes before decoding, since a node of a few bytes in the file takes hundreds in memory.
+fn check_lengths(graph: &GraphOutline) -> Result<(), ModelError> {
+    let lists = [
+        ("nodes", &graph.node),
+        ("initializers", &graph.initializer),
+        ("inputs", &graph.input),
+        ("outputs", &graph.output),
+        ("entries of value_info", &graph.value_info),
+    ];
+    let too_long = lists.into_iter().find(|(_, list)| list.len() > LIST_LIMIT);
+    too_long.map_or(Ok(()), |(name, _)| Err(ModelError::TooMany(name)))
 }
 
 /// What users often have in place of a model.

@@ -1,0 +1,1 @@
+../../../spaces/src/workload/tests/samples/convolutions.mlir
