@@ -1,6 +1,11 @@
 #!/usr/bin/env bash
 # Functions that install what is missing, and say so. Source this file from the project's root.
 
+# The versions that the tests and the manual's figures use.
+NUMPY=numpy==2.4.6
+ONNX=(onnx==1.24.0 onnxruntime==1.32.0)
+IREE=(iree-base-compiler==3.14.0 iree-base-runtime==3.14.0)
+
 say() {
     echo "$0: $*" >&2
 }
@@ -47,19 +52,21 @@ need_rust() {
     export RUSTUP_TOOLCHAIN=stable
 }
 
-# need_rust_component COMPONENT SUBCOMMAND: installs the component behind a cargo subcommand.
-need_rust_component() {
-    cargo "$2" --version &>/dev/null && return
-    say "installing $1 with rustup"
-    rustup component add "$1"
+# need_rust_linters VERSION: selects that Rust, since each release has other lints and formatting.
+need_rust_linters() {
+    [[ $(rustc --version) == "rustc $1 "* ]] || export RUSTUP_TOOLCHAIN=$1
+    cargo fmt --version &>/dev/null && cargo clippy --version &>/dev/null && return
+    say "installing Rust $1 with rustfmt and Clippy, with rustup"
+    rustup toolchain install "$1" --profile minimal --component rustfmt,clippy
+    export RUSTUP_TOOLCHAIN=$1
 }
 
-# need_cargo_command SUBCOMMAND: installs the crate cargo-SUBCOMMAND.
+# need_cargo_command SUBCOMMAND VERSION: installs the crate cargo-SUBCOMMAND.
 need_cargo_command() {
-    PATH=$PATH:$PWD/target/tools/bin
-    cargo "$1" --version &>/dev/null && return
-    say "installing cargo-$1 in target/tools"
-    cargo install --locked --root target/tools "cargo-$1"
+    PATH=$PWD/target/tools/bin:$PATH
+    [[ $(cargo "$1" --version 2>/dev/null) == *" $2" ]] && return
+    say "installing cargo-$1 $2 in target/tools"
+    cargo install --locked --root target/tools "cargo-$1@$2"
 }
 
 # need_python REQUIREMENT...: leaves a virtual environment that has these first on the PATH.
@@ -77,7 +84,7 @@ need_python() {
 }
 
 need_iree() {
-    need_python iree-base-{compiler,runtime}==3.14.0 numpy
+    need_python "${IREE[@]}" "$NUMPY"
 }
 
 # Its build script renders the template that the export uses.
@@ -113,7 +120,20 @@ need_blas() {
     need_package libblas3 compgen -G '/usr/lib/*/blas/libblas.so.3'
     need_package libopenblas-dev compgen -G '/usr/lib/*/libopenblas.so'
     need_package gfortran command -v gfortran
-    need_python numpy==2.4.6
+    need_python "$NUMPY"
+    need_python_headers
+}
+
+need_python_headers() {
     need_package python3-dev python3 -c \
         'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
+}
+
+need_onnx() {
+    need_python "${ONNX[@]}"
+}
+
+# What downloads public models, and reads their weights.
+need_model_hub() {
+    need_python huggingface_hub==2.8.0 safetensors==0.8.0
 }
