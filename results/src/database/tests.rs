@@ -111,6 +111,26 @@ fn a_figure_that_is_no_measurement_is_neither_stored_nor_read() {
 }
 
 #[test]
+fn a_time_or_a_limit_that_is_no_measurement_leaves_its_row_readable() {
+    let (_folder, path) = scratch();
+    let writer = fill(&path, 0);
+    let odd = Winner {
+        interval: Some((0.0, 1e-6)),
+        default_seconds: Some(0.0),
+        peak_flops: Some(f64::INFINITY),
+        read_seconds: Some(1e40),
+        ..winner(1)
+    };
+    writer.claim(RunId(1), &key(), &odd, &[]).unwrap();
+    let kept = Winner { interval: None, default_seconds: None, ..winner(1) };
+    assert_eq!(writer.winner(&key()).unwrap(), Some(kept));
+
+    let instant = Trial { timing: Some(Timing { seconds: 0.0, ..TIMING }), ..trial(1) };
+    writer.record(RunId(1), &key(), &instant).unwrap();
+    assert_eq!(writer.trials(&key()).unwrap(), [Trial { timing: None, ..instant }]);
+}
+
+#[test]
 fn each_part_of_the_key_keeps_results_apart() {
     let (_folder, path) = scratch();
     let writer = fill(&path, 1);

@@ -96,13 +96,14 @@ impl Writer {
         })
     }
 
-    /// Adds a trial, made now.
+    /// Adds a trial, made now. A timing that a reader would refuse is left out.
     pub fn record(&self, run: RunId, key: &Key, trial: &Trial) -> Result<(), DatabaseError> {
         let sql = format!(
             "INSERT INTO trials (case_id, {}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rows::TRIAL
         );
-        let timing = trial.timing.filter(|t| t.seconds.is_finite() && t.ratio.is_finite());
+        let timing =
+            trial.timing.filter(|it| [it.seconds, it.ratio].into_iter().all(rows::is_measurement));
         let made = now_ms();
         self.commit(|connection| {
             connection.prepare_cached(&sql)?.execute(params![
