@@ -65,6 +65,15 @@ fn the_nearest_problem_of_the_same_kind_lends_its_config() {
 }
 
 #[test]
+fn a_problem_that_states_a_default_has_the_same_winners() {
+    let (winners, folder, mut dense) = (two_machines(), tempfile::tempdir().unwrap(), cube(96));
+    dense.lda = Some(96);
+    assert_eq!(ask(&winners, "host", &winners.machines[1], &dense).source, Source::Exact);
+    assert!(winners.has(&dense));
+    assert_eq!(winners.write_lock(&folder.path().join("lock"), &[dense]).unwrap(), 2);
+}
+
+#[test]
 fn a_winner_that_enlarged_grouped_weights_lends_nothing() {
     let grouped = |n| format!("8x{n}x256 trans_b const_b b_dtype=u4 b_group=32").parse().unwrap();
     let host = machine("A", 256 << 10);

@@ -63,15 +63,17 @@ impl Winners {
 
     /// Whether any machine has a winner for the problem.
     pub fn has(&self, problem: &Problem) -> bool {
-        self.winners_for(problem).next().is_some()
+        problem.clone().normalized().is_ok_and(|it| self.winners_for(&it).next().is_some())
     }
 
     /// Writes every machine's winners for these problems to a lock file, and gives their number.
     /// The file keeps its other entries. If it does not parse, it stays as it is.
     pub fn write_lock(&self, path: &Path, problems: &[Problem]) -> Result<usize, LockError> {
-        self.lock(path, &problems.iter().map(Problem::to_string).collect())
+        let valid = problems.iter().filter_map(|problem| problem.clone().normalized().ok());
+        self.lock(path, &valid.map(|problem| problem.to_string()).collect())
     }
 
+    /// The problem must be normalised, as the stored ones are.
     fn winners_for(&self, problem: &Problem) -> impl Iterator<Item = &ProductWinner> {
         let sizes = problem.dimensions();
         let first = self.products.partition_point(|it| it.problem.dimensions() < sizes);
