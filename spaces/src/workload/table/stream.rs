@@ -131,11 +131,7 @@ impl<'a> Stream<'a> {
                 self.format = StreamFormat::Table(rows);
                 Ok(())
             }
-            Err(error)
-                if matches!(*error.cause, Cause::RepeatedColumn(_) | Cause::TwoTitles(..)) =>
-            {
-                Err(self.give_up(*error.cause))
-            }
+            Err(error) if !is_no_header(&error.cause) => Err(self.give_up(*error.cause)),
             Err(_) if self.line() > TITLE_LIMIT => self.finish().map_or(Ok(()), Err),
             Err(_) => Ok(()),
         }
@@ -154,6 +150,11 @@ impl<'a> Stream<'a> {
         self.lines = None;
         self.place.error(cause)
     }
+}
+
+/// Whether the line may be a title above the header, as opposed to a header with a mistake.
+fn is_no_header(cause: &Cause) -> bool {
+    matches!(cause, Cause::Empty | Cause::NoHeader | Cause::MissingColumn(..))
 }
 
 /// Whether a line before the header is a malformed request, not a title: JSON, or bare numbers. Its
@@ -220,6 +221,13 @@ mod tests {
         assert_eq!(outcomes.len(), 4);
         assert!(outcomes[..2].iter().all(|it| it.contains("expected a header or a shape")));
         assert_eq!(outcomes[2..], ["in, line 3: a line must be shorter than 1 MiB", "mm_8x8x8"]);
+    }
+
+    #[test]
+    fn a_wrong_header_is_refused_before_its_rows_are_read() {
+        let text = "channels,height,width,filters,kernel,stride_h\n3,8,8,4,3,2\n";
+        let refusal = Cause::OneSide("stride_h".into(), "stride");
+        assert_eq!(read(text), [format!("in, line 1: {refusal}")]);
     }
 
     #[test]
