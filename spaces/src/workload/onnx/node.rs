@@ -80,8 +80,8 @@ impl Node {
 
     /// Its inputs, and the values from outside that its subgraphs read.
     pub fn uses(&self) -> Vec<&str> {
-        let inputs = self.input.iter().map(String::as_str).filter(|name| !name.is_empty());
-        inputs.chain(self.subgraphs().flat_map(captures)).collect()
+        let inputs = self.input.iter().map(String::as_str);
+        inputs.chain(self.subgraphs().flat_map(captures)).filter(|name| !name.is_empty()).collect()
     }
 
     pub(super) fn subgraphs(&self) -> impl Iterator<Item = &GraphProto> {
@@ -126,7 +126,8 @@ impl Node {
     }
 }
 
-/// A subgraph's own values may have the names of others that come after it.
+/// The values from outside that a subgraph reads. Its own are left out by name, since a later node
+/// of the outer graph may reuse one of those names.
 fn captures(graph: &GraphProto) -> Vec<&str> {
     let given =
         graph.input.iter().map(|it| &it.name).chain(graph.initializer.iter().map(|it| &it.name));

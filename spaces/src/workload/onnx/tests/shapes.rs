@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::{Attribute, decode, describe, proto, read};
+use super::{Attribute, GraphProto, ValueInfo, decode, describe, proto, read};
 
 /// The rows of `y`, as those of a product.
 fn rows(nodes: &str) -> String {
@@ -97,4 +97,15 @@ fn a_subgraph_uses_only_what_it_does_not_make() {
         found,
         ["3x2x2 f32 const_b", "skipped MatMul inside a subgraph of If (once, at out)"]
     );
+}
+
+#[test]
+fn an_unnamed_output_of_a_subgraph_is_no_use_of_an_omitted_one() {
+    let mut model = proto("x: 3 2; w: float 2 2 = 1; y = MatMul x w; z = Dropout y; out = If z");
+    let graph = model.graph.as_mut().unwrap();
+    graph.node[1].output.push(String::new());
+    let output = vec![ValueInfo::of_floats("", None)];
+    let g = Some(Box::new(GraphProto { output, ..GraphProto::default() }));
+    graph.node[2].attribute.push(Attribute { g, ..Attribute::default() });
+    assert_eq!(describe(&decode(Path::new(""), &model).unwrap()), ["3x2x2 f32 const_b"]);
 }
