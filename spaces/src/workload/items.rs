@@ -58,6 +58,7 @@ impl<K: Eq + Hash> WeightSums<K> {
         match self.items.get_mut(position) {
             Some(sum) => {
                 sum.weight += item.weight;
+                sum.hides_coefficients |= item.hides_coefficients;
                 sum.fusions.extend(item.fusions);
             }
             None => self.items.push(item),

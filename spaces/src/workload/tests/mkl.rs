@@ -27,6 +27,15 @@ fn only_for_blas_calls_do_the_hidden_coefficients_become_arguments() {
 }
 
 #[test]
+fn coefficients_stay_hidden_if_another_source_had_the_problem_first() {
+    let mut items = vec![Item::new("", "5x6x4 f32 trans_b".parse().unwrap())];
+    items.extend(format::read(SAMPLE.as_bytes(), &Place::whole("w"), &mut drop).unwrap());
+    let first = Workload::new(items).for_blas_calls().items()[0].clone();
+    assert_eq!(first.weight, 3.0);
+    assert_eq!(first.problem.to_string(), "5x6x4 f32 trans_b alpha=? beta=?");
+}
+
+#[test]
 fn a_vector_is_one_row() {
     assert_eq!(call("SGEMV(T,20,30,@,@,24,@,1,@,@,1)"), ["1: 1x30x20 f32 trans_b ldb=24"]);
     assert_eq!(call("DGEMV(N,20,30,@,@,20,@,3,@,@,1)"), ["1: 1x20x30 f64 trans_a lda=3"]);
