@@ -71,6 +71,11 @@ pub struct WorkloadError {
     pub cause: Box<Cause>,
 }
 
+/// As much of a user's text as a message quotes.
+pub(super) fn excerpt(text: &str) -> String {
+    text.chars().take(80).collect()
+}
+
 /// A mistake in a workload.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]

@@ -14,7 +14,7 @@ use super::{
 };
 
 /// The type of the values that an epilogue works on.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Running {
     pub tensor: Tensor,
     /// The dimension that a bias runs along. Without one, a bias is a single value.

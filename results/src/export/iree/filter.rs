@@ -9,7 +9,7 @@ use super::tensor::indented;
 const WEIGHT_DISTANCE_LIMIT: usize = 3;
 
 /// Walks from a matmul to one of its producers, and tests that.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Filter {
     pub name: String,
     /// The operand to follow at each step of the walk.

@@ -5,6 +5,8 @@
 //! accumulates. Then earlier passes filter the matmuls and offer each the kernel that was tuned
 //! for it, and a later one takes whatever is left.
 
+use std::{collections::HashSet, hash::Hash};
+
 use indoc::formatdoc;
 use tilewright_kernels::{Architecture, Problem};
 use tilewright_spaces::workload::internal::{FUSED_STEP_LIMIT, NamedConvolution};
@@ -56,14 +58,10 @@ pub(super) fn text(dispatches: &[Dispatch], architecture: Architecture, object: 
     ", executable::object_alias(object), indented(&sections.join("\n"), 1)}
 }
 
-fn distinct<'a, T: Clone + PartialEq + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(item) {
-            kept.push(item.clone());
-        }
-    }
-    kept
+/// The first of each, in order.
+fn distinct<'a, T: Clone + Eq + Hash + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.filter(|&item| seen.insert(item)).cloned().collect()
 }
 
 fn generics() -> Vec<String> {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use tilewright_kernels::ElementType;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Tensor {
     pub shape: Vec<u64>,
     pub element: ElementType,

@@ -12,7 +12,7 @@ use std::{
 };
 
 use self::{
-    options::{Combination, Options},
+    options::{Combination, Options, check_length},
     words::words,
 };
 use super::{
@@ -144,6 +144,7 @@ impl Reader<'_> {
         match word.strip_prefix("--").map(|option| option.split_once('=').ok_or(option)) {
             _ if word == "--reset" || is_program(word) => self.options = Options::default(),
             Some(Err(driver)) => {
+                check_length(driver)?;
                 self.other_driver = (!DRIVERS.contains(&driver)).then(|| driver.to_owned())
             }
             Some(Ok((name, list))) if self.options.set(name, list)? => {}
@@ -157,6 +158,7 @@ impl Reader<'_> {
             let skip = Skip(format!("a problem of the driver --{driver}"));
             return self.findings.add("", Err(skip), self.line, 1);
         }
+        check_length(word)?;
         self.count(self.options.count())?;
         let (sizes, name) = sizes_and_name(word);
         let weighted =

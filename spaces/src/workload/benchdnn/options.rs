@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::workload::{
     Cause,
+    error::excerpt,
     findings::{Skip, Translation},
     onednn::{Attributes, Memory, Primitive, Shape},
 };
@@ -18,8 +19,16 @@ const READ: &str = "dt stag wtag dtag strides bia-dt bia-mask dir mb attr-scales
 /// A problem with one of these is skipped.
 const UNSUPPORTED: &str = "attr encoding grouped ld-src ld-wei ld-dst";
 
-/// The longest member of a list. It is parsed for each problem, so this bounds the time.
+/// The longest member of a list, problem or driver. Each is handled once for every combination of
+/// a problem and its options, so this bounds the time.
 const VALUE_LIMIT: usize = 1024;
+
+pub(super) fn check_length(value: &str) -> Result<(), Cause> {
+    if value.len() > VALUE_LIMIT {
+        return Err(Cause::Value { expected: "a value of at most 1 KiB", found: excerpt(value) });
+    }
+    Ok(())
+}
 
 #[derive(Default)]
 pub(super) struct Options(BTreeMap<&'static str, Vec<String>>);
@@ -34,10 +43,7 @@ impl Options {
         let mut all = READ.split(' ').chain(UNSUPPORTED.split(' '));
         let Some(known) = all.find(|&known| known == name) else { return Ok(false) };
         let values = Vec::from_iter(list.split(',').map(|it| it.trim_matches('"').to_owned()));
-        if let Some(long) = values.iter().find(|value| value.len() > VALUE_LIMIT) {
-            let found = long.chars().take(80).collect();
-            return Err(Cause::Value { expected: "a value of at most 1 KiB", found });
-        }
+        values.iter().try_for_each(|value| check_length(value))?;
         self.0.insert(known, values);
         Ok(true)
     }

@@ -8,6 +8,7 @@ use super::{
     spellings::{Constant, SPELLINGS, Term},
     statement::Statement,
 };
+use crate::workload::strided::RANK_LIMIT;
 
 /// How an input is indexed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +39,9 @@ pub(super) fn read(
     let inputs = statement.operands("ins")?;
     let [(_, result)] = statement.operands("outs")?[..] else { return None };
     let rank = result.strip_prefix("tensor<")?.strip_suffix("f32>")?.matches('x').count();
+    if rank > RANK_LIMIT {
+        return None;
+    }
     let (accesses, body) = match name {
         "generic" => (accesses(&statement.text)?, body(&statement.text, inputs.len(), number)?),
         "broadcast" => (vec![broadcast_access(statement, rank)?], Vec::new()),

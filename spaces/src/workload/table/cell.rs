@@ -8,6 +8,7 @@ use tilewright_kernels::{
 };
 
 use super::{Cause, types};
+use crate::workload::error::excerpt;
 
 /// Keeps every sum of weighted times finite.
 const WEIGHT_LIMIT: f64 = 1e15;
@@ -198,7 +199,7 @@ impl Cell<'_> {
     }
 
     pub fn expected(self, expected: &'static str) -> Cause {
-        Cause::Value { expected, found: self.text.chars().take(80).collect() }
+        Cause::Value { expected, found: excerpt(self.text) }
     }
 }
 

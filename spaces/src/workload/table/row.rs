@@ -8,7 +8,7 @@ use super::{
     convolution,
     foreign::Foreign,
 };
-use crate::workload::layout;
+use crate::workload::{error::excerpt, layout};
 
 pub(super) struct Row<'a> {
     header: &'a Header,
@@ -178,7 +178,7 @@ impl<'a> Row<'a> {
             return Ok(());
         }
         let operation = if problem.conv.is_some() { "convolution" } else { "product" };
-        let found = cell.text.chars().take(80).collect();
+        let found = excerpt(cell.text);
         let cause = match column {
             Column::Dtype | Column::BDtype => Cause::ConvolutionType(found),
             _ => Cause::OtherOperation { operation, found },

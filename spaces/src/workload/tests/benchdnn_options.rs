@@ -49,6 +49,15 @@ fn what_cannot_be_tuned_is_skipped_with_its_option() {
 }
 
 #[test]
+fn what_is_handled_for_each_problem_must_be_short() {
+    let long = "a".repeat(1025);
+    for word in [format!("--dt={long}"), format!("--{long}"), format!("2x3:3x4n{long}")] {
+        let message = refusal(&format!("2x3:3x4\n{word}"));
+        assert!(message.starts_with("w, line 2: expected a value of at most 1 KiB"), "{message}");
+    }
+}
+
+#[test]
 fn included_files_are_found_beside_their_includer_and_share_its_options() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("sets")).unwrap();
