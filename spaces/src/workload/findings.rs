@@ -70,7 +70,7 @@ impl Skip {
         Self(what.into())
     }
 
-    /// `From` gives that of a product.
+    /// For an invalid convolution. `From` words the same for a product.
     pub fn of_convolution(error: ProblemError) -> Self {
         Self(format!("a convolution, since {error}"))
     }
@@ -80,6 +80,12 @@ impl From<ProblemError> for Skip {
     fn from(error: ProblemError) -> Self {
         Self(format!("a product of which {error}"))
     }
+}
+
+/// The normalised problem, or the reason to skip its operation.
+pub(super) fn normalized(problem: Problem) -> Result<Problem, Skip> {
+    let skip = if problem.conv.is_some() { Skip::of_convolution } else { Skip::from };
+    problem.normalized().map_err(skip)
 }
 
 pub(super) struct Findings<'a> {
@@ -102,11 +108,7 @@ impl<'a> Findings<'a> {
         line: usize,
         count: u64,
     ) -> Result<(), Cause> {
-        let normalized = |it: Translation| {
-            let skip = if it.problem.conv.is_some() { Skip::of_convolution } else { Skip::from };
-            Ok(Translation { problem: it.problem.normalized().map_err(skip)?, ..it })
-        };
-        match outcome.and_then(normalized) {
+        match outcome.and_then(|it| Ok(Translation { problem: normalized(it.problem)?, ..it })) {
             Ok(Translation { problem, calls, notes, hides_coefficients, followed_by }) => {
                 let weight = calls * count as f64;
                 let fusions =

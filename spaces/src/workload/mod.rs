@@ -8,6 +8,7 @@
 
 mod benchdnn;
 mod built_in;
+mod conventions;
 mod error;
 mod findings;
 mod format;

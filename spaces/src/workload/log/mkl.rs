@@ -7,6 +7,7 @@ use tilewright_kernels::{ElementType, Problem, Size};
 
 use super::GARBLED;
 use crate::workload::{
+    conventions::set_dtypes,
     findings::{Skip, Translation},
     layout,
 };
@@ -127,9 +128,8 @@ impl Arguments<'_> {
         if problem.dimensions().contains(&Size::Static(0)) {
             return Err(Skip::new("an empty product"));
         }
+        set_dtypes(&mut problem, dtype);
         let is_integer = dtype == ElementType::U8;
-        (problem.dtype, problem.b_dtype) =
-            (dtype, if is_integer { ElementType::I8 } else { dtype });
         let problem = with_batch_as_rows(problem.normalized()?);
         let mut translation = Translation { hides_coefficients: !is_integer, ..problem.into() };
         if is_integer {
@@ -200,8 +200,8 @@ impl Arguments<'_> {
     }
 }
 
-/// Folds a batch that shares B into M, for a normalised problem. Unlike a nest of loops, it keeps
-/// the leading dimension of a single row, by which the BLAS export matches calls.
+/// Folds a batch that shares B into M, for a normalised problem. A `Nest` would do so too, but
+/// would also drop the leading dimension of a single row, and so change the key of stored results.
 fn with_batch_as_rows(mut problem: Problem) -> Problem {
     let strides = [problem.stride_a, problem.stride_b, problem.stride_c];
     if strides == [None, Some(0), None] && !problem.trans_a {

@@ -34,7 +34,6 @@ struct Product<'a> {
 /// `None` if it is no product.
 pub(super) fn read(statement: &Statement, facts: &ValueFacts) -> Result<Option<Reading>, Cause> {
     let Some(name) = statement.operation().strip_prefix("linalg.") else { return Ok(None) };
-    let lacks = |what| Cause::Operation(statement.operation().to_owned(), what);
     let usual = usual_maps(name);
     let (has_named_batch, is_unsigned) = match name {
         "generic" => match multiply_add(statement) {
@@ -54,12 +53,13 @@ pub(super) fn read(statement: &Statement, facts: &ValueFacts) -> Result<Option<R
             "generic" => {
                 Ok(Some(Err(Skip::new("a linalg.generic with windows, as of a convolution"))))
             }
-            _ => Err(lacks("three plain indexing_maps")),
+            _ => Err(statement.lacks("three plain indexing_maps")),
         };
     };
     let product = Product::new(name, statement, &maps, is_unsigned)
-        .ok_or_else(|| lacks("two inputs and one result, with sizes of the right rank"))?;
-    let counts = loops::counts(&maps, &product.types).ok_or_else(|| lacks("sizes that agree"))?;
+        .ok_or_else(|| statement.lacks_operands())?;
+    let counts =
+        loops::counts(&maps, &product.types).ok_or_else(|| statement.lacks("sizes that agree"))?;
     let Some(mut contraction) = Contraction::new(maps, counts, &product.types) else {
         return Ok(Some(Err(Skip::new(
             "a product of a sparse, tiled or reversed operand, or of an undefined layout",

@@ -28,11 +28,11 @@ pub(super) fn read(
         return Ok(None);
     };
     let operands = Operand::all(statement, named.dims)?;
-    let lacks = |what| Cause::Operation(statement.operation().to_owned(), what);
     let sizes = "ngcfyx".chars().map(|dim| size(&operands, dim)).collect::<Option<Vec<_>>>();
-    let sizes = sizes.ok_or_else(|| lacks("sizes that agree"))?;
+    let sizes = sizes.ok_or_else(|| statement.lacks("sizes that agree"))?;
     let [stride, dilation] = ["strides", "dilations"].map(|name| attribute(statement, named, name));
-    let steps = stride.zip(dilation).ok_or_else(|| lacks("plain strides and dilations"))?;
+    let steps =
+        stride.zip(dilation).ok_or_else(|| statement.lacks("plain strides and dilations"))?;
     let reading = check(&operands, values).and_then(|()| {
         let conv = padded(named, &operands, &sizes[1..], steps)?;
         let [input, _, start] = operands.each_ref().map(|it| graph.id(it.value));

@@ -12,6 +12,7 @@ use super::{
     graph::{Definition, Graph, ValueId},
     spellings::{Constant, Elementwise, Input, SPELLINGS, Spelling, Term},
 };
+use crate::workload::conventions::as_written;
 
 pub(super) struct Fuser<'a> {
     graph: &'a Graph,
@@ -64,8 +65,7 @@ impl<'a> Fuser<'a> {
             && attempt.uses == node.uses
             && graph.nodes[last].depth == node.depth
             && !self.taken.contains(&last);
-        // A bound is spelt with the digits of its `f32`, not those of a wider number.
-        let [low, high] = attempt.bounds.map(|it| it.to_string().parse().unwrap_or(f64::NAN));
+        let [low, high] = attempt.bounds.map(as_written);
         match spelling.step {
             Step::Clamp { .. } => {
                 (is_found && low <= high).then_some((Step::Clamp { low, high }, last))

@@ -21,10 +21,9 @@ impl<'a> Operand<'a> {
             Some(Self { value, dims, shaped })
         };
         let operands = operands.zip(dims).map(operand).collect::<Option<Vec<_>>>();
-        let needed = "two inputs and one result, with sizes of the right rank";
         operands
             .and_then(|operands| operands.try_into().ok())
-            .ok_or_else(|| Cause::Operation(statement.operation().to_owned(), needed))
+            .ok_or_else(|| statement.lacks_operands())
     }
 
     /// `None` if it lacks that dimension.

@@ -7,7 +7,7 @@
 use std::mem;
 
 use super::lexer::{self, names};
-use crate::workload::lines::KEPT_MIB;
+use crate::workload::{Cause, lines::KEPT_MIB};
 
 /// What is kept of a statement.
 const LENGTH_LIMIT: usize = KEPT_MIB << 20;
@@ -78,6 +78,16 @@ impl Statement {
         let mut lists = self.text.split(keyword).skip(1);
         let list = lists.find_map(|rest| rest.trim_start_matches([' ', '=']).strip_prefix('['))?;
         list.split_once(']')?.0.split(',').map(|it| it.trim().parse().ok()).collect()
+    }
+
+    /// The error for an operation that does not have what it needs.
+    pub fn lacks(&self, needed: &'static str) -> Cause {
+        Cause::Operation(self.operation().to_owned(), needed)
+    }
+
+    /// The same, if that is the operands of a product or a convolution.
+    pub fn lacks_operands(&self) -> Cause {
+        self.lacks("two inputs and one result, with sizes of the right rank")
     }
 
     /// Whether the braces after its first line are part of it.

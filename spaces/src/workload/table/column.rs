@@ -1,10 +1,10 @@
 //! The columns of a workload's CSV, and how each maps to a field of an item.
 
 use strum::{Display, IntoStaticStr, VariantArray};
-
-use tilewright_kernels::{Coefficient, Convolution, ElementType, Problem, ProblemError};
+use tilewright_kernels::{Coefficient, Convolution, Problem, ProblemError};
 
 use super::{Cause, Item, Operation, cell::Cell};
+use crate::workload::conventions::set_dtypes;
 
 /// In the order in which they are read and written.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, IntoStaticStr, VariantArray)]
@@ -90,7 +90,7 @@ impl Column {
             Self::StrideA => problem.stride_a = cell.stride()?,
             Self::StrideB => problem.stride_b = cell.stride()?,
             Self::StrideC => problem.stride_c = cell.stride()?,
-            Self::Dtype => Self::set_dtype(problem, cell.element_type()?),
+            Self::Dtype => set_dtypes(problem, cell.element_type()?),
             Self::BDtype => problem.b_dtype = cell.element_type()?,
             Self::ConstB => problem.const_b = cell.flag()?,
             Self::BScale => problem.b_scale = cell.scale()?,
@@ -112,12 +112,6 @@ impl Column {
             _ => {}
         }
         Ok(())
-    }
-
-    /// With it comes the default for the type of B.
-    pub fn set_dtype(problem: &mut Problem, dtype: ElementType) {
-        let b_dtype = if dtype == ElementType::U8 { ElementType::I8 } else { dtype };
-        (problem.dtype, problem.b_dtype) = (dtype, b_dtype);
     }
 
     /// The cell is empty in a column of the other operation.

@@ -4,6 +4,7 @@
 use tilewright_kernels::{Convolution, Problem};
 
 use super::{Cause, Cell, Column, Item};
+use crate::workload::conventions::same_pad;
 
 /// Without the fields that have no default.
 pub(super) fn blank() -> Convolution {
@@ -18,6 +19,7 @@ pub(super) fn read(column: Column, cell: Cell, conv: &mut Convolution) -> Result
         Column::Width => conv.width = cell.count()?,
         Column::Filters => conv.filters = cell.count()?,
         Column::Pad if cell.text.eq_ignore_ascii_case("valid") => conv.pad = [0; 4],
+        // The columns that this depends on have been read before it.
         Column::Pad if cell.text.eq_ignore_ascii_case("same") => conv.pad = same_pad(conv),
         Column::Kernel | Column::Stride | Column::Dilation | Column::Pad => {
             *conv = with_window(column, cell, *conv)?
@@ -28,17 +30,6 @@ pub(super) fn read(column: Column, cell: Cell, conv: &mut Convolution) -> Result
         _ => {}
     }
     Ok(())
-}
-
-/// The least pad that gives an output for each stride of the input. As in Keras and PyTorch, an odd
-/// one has more at the end. The pad's column is read after those that it depends on.
-fn same_pad(conv: &Convolution) -> [u32; 4] {
-    let [down, across] = [(0, conv.height), (1, conv.width)].map(|(axis, size)| {
-        let window = conv.kernel[axis].saturating_sub(1).saturating_mul(conv.dilation[axis]);
-        let after_last_start = size.saturating_sub(1) % conv.stride[axis].max(1);
-        window.saturating_sub(after_last_start)
-    });
-    [down / 2, across / 2, down.div_ceil(2), across.div_ceil(2)]
 }
 
 /// Such a cell is a list, or one number in a spreadsheet's spelling. `3,0` can be either.

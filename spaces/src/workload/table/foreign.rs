@@ -4,6 +4,7 @@
 use tilewright_kernels::{Epilogue, Problem, Step};
 
 use super::{Cause, Cell, Column};
+use crate::workload::conventions::set_dtypes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Foreign {
@@ -47,7 +48,7 @@ impl Foreign {
             // In a note, a letter is not BLAS's for a type.
             Self::Kind if cell.text.len() == 1 => return Ok(false),
             Self::Kind | Self::Precision if !cell.names_type() => return Ok(false),
-            Self::Kind | Self::Precision => Column::set_dtype(problem, cell.element_type()?),
+            Self::Kind | Self::Precision => set_dtypes(problem, cell.element_type()?),
             Self::Transposes => {
                 let Ok(transposes) = cell.transposes() else { return Ok(false) };
                 [problem.trans_a, problem.trans_b] = transposes;

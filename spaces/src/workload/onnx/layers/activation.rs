@@ -11,8 +11,8 @@ use std::{
 
 use tilewright_kernels::Step;
 
-use super::reader::{Reader, as_written};
-use crate::workload::onnx::proto::Node;
+use super::reader::Reader;
+use crate::workload::{conventions::as_written, onnx::proto::Node};
 
 const POINTS: [f64; 13] =
     [-40.0, -5.1, -2.9, -1.7, -0.9, -0.3, 0.02, 0.4, 1.1, 1.9, 3.1, 6.3, 900.0];

@@ -8,6 +8,7 @@ use super::{
     reader::{Layer, Reader},
 };
 use crate::workload::{
+    conventions::same_pad,
     findings::Skip,
     onnx::{
         proto::{BLOCKED, DataType, Node, Tensor},
@@ -85,26 +86,18 @@ fn describe(
     let mut conv = Convolution::new([channels.checked_mul(groups)?, height, width], filters, 1);
     (conv.kernel, conv.groups) = (pair(&weights.dims[2..], 1)?, groups);
     (conv.stride, conv.dilation) = (pair(&window.strides, 1)?, pair(&window.dilations, 1)?);
-    let [before, after] = match &window.padding {
+    conv.pad = match &window.padding {
         Padding::Given(pads) => {
             let (before, after) = pads.split_at(pads.len() / 2);
-            [pair(before, 0)?, pair(after, 0)?]
+            let ([top, left], [bottom, right]) = (pair(before, 0)?, pair(after, 0)?);
+            [top, left, bottom, right]
         }
         Padding::Same { is_more_after } => {
-            let totals = [0, 1].map(|axis| same_padding(&conv, axis));
-            let (less, more) = (totals.map(|it| it / 2), totals.map(|it| it.div_ceil(2)));
-            let [less, more] = [pair(&less, 0)?, pair(&more, 0)?];
-            if *is_more_after { [less, more] } else { [more, less] }
+            let [top, left, bottom, right] = same_pad(&conv);
+            if *is_more_after { [top, left, bottom, right] } else { [bottom, right, top, left] }
         }
     };
-    conv.pad = [before[0], before[1], after[0], after[1]];
     Some(conv)
-}
-
-/// The zeros on both sides that give an output for each stride of the input.
-fn same_padding(conv: &Convolution, axis: usize) -> u64 {
-    let (size, stride) = (u64::from([conv.height, conv.width][axis]), u64::from(conv.stride[axis]));
-    (size.div_ceil(stride).saturating_sub(1) * stride + conv.extent(axis)).saturating_sub(size)
 }
 
 /// An image of another size is computed in tiles of the tuned one, which takes the same padding,

@@ -7,11 +7,14 @@ use tilewright_kernels::{Coefficient, ImageLayout, Step};
 
 use super::{
     activation,
-    reader::{Layer, RANK_LIMIT, Reader, as_written},
+    reader::{Layer, RANK_LIMIT, Reader},
 };
-use crate::workload::onnx::{
-    proto::{DataType, Node},
-    shapes::Axis,
+use crate::workload::{
+    conventions::as_written,
+    onnx::{
+        proto::{DataType, Node},
+        shapes::Axis,
+    },
 };
 
 /// No node is taken after so many steps. One node may add two, which stays below a problem's limit.

@@ -7,7 +7,7 @@ use tilewright_kernels::{Problem, Size, Step};
 use super::Remarks;
 use crate::workload::{
     Item,
-    findings::Skip,
+    findings::{Skip, normalized},
     names,
     onnx::{
         Graph, Shapes,
@@ -120,8 +120,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(&self, layer: Layer) -> Result<Layer, Skip> {
-        let skip = if layer.problem.conv.is_some() { Skip::of_convolution } else { Skip::from };
-        let problem = layer.problem.clone().normalized().map_err(skip)?;
+        let problem = normalized(layer.problem)?;
         Ok(Layer { problem, shape: self.shapes.declaration(&layer.output), ..layer })
     }
 
@@ -238,9 +237,4 @@ impl<'a> Reader<'a> {
         // Far from these limits, scaling the sum is as good as scaling an operand.
         scaling.filter(|(_, factor)| (1e-9..1e9).contains(&factor.abs()))
     }
-}
-
-/// The `f64` that prints as this does in `f32`.
-pub(super) fn as_written(value: f32) -> f64 {
-    value.to_string().parse().unwrap_or(value.into())
 }
