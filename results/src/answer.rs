@@ -136,8 +136,16 @@ impl Query {
         self.generated(problem, cut_for_threads(problem, &config, isa, threads), isa, Source::Given)
     }
 
-    pub(crate) fn target(&self) -> Target {
+    fn target(&self) -> Target {
         self.cache.apply_to(self.platform.target)
+    }
+
+    /// The target for a winner of this instruction set, which may be an earlier one than the
+    /// platform's.
+    pub(crate) fn target_with(&self, isa: Isa) -> Target {
+        let mut target = self.target();
+        target.isa = isa;
+        target
     }
 
     pub(crate) fn default_answer(&self, problem: &Problem) -> Result<Answer, Illegal> {

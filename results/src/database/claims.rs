@@ -10,7 +10,7 @@ use rusqlite::{Connection, params};
 use serde_json::json;
 
 use super::{
-    CASES, Database, DatabaseError, HAS_KEY, RunId, Writer, key_parameters, rows,
+    Database, DatabaseError, RunId, Writer, case_query, key_parameters, rows,
     writer::{case_id, milliseconds, now_ms},
 };
 use crate::record::{Key, Winner};
@@ -43,10 +43,9 @@ impl Database {
     /// The key's present and former winners: the best first, and the retired ones last.
     pub fn claims(&self, key: &Key) -> Result<Vec<Claim>, DatabaseError> {
         let sql = format!(
-            "SELECT {}, retired FROM {CLAIMS}
-             WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})
-             ORDER BY retired, {BEST_FIRST}",
-            rows::WINNER
+            "SELECT {}, retired FROM {CLAIMS} WHERE case_id = ({}) ORDER BY retired, {BEST_FIRST}",
+            rows::WINNER,
+            case_query()
         );
         self.select(&sql, key_parameters(key), |row| {
             Ok(Claim {

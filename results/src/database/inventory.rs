@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::{CASES, Database, DatabaseError, HAS_KEY, RunId, key_parameters, rows};
+use super::{Database, DatabaseError, RunId, case_query, key_parameters, rows};
 use crate::record::Key;
 
 /// One search.
@@ -67,7 +67,8 @@ impl Database {
     pub fn count_trials(&self, key: &Key) -> Result<TrialCounts, DatabaseError> {
         let sql = format!(
             "SELECT count(*), count(*) FILTER (WHERE status != 'ok'), count(*) FILTER (WHERE stale)
-             FROM trials WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})"
+             FROM trials WHERE case_id = ({})",
+            case_query()
         );
         let counts = self.select(&sql, key_parameters(key), |row| {
             Ok(TrialCounts { trials: row.get(0)?, failed: row.get(1)?, stale: row.get(2)? })

@@ -5,7 +5,7 @@
 //! idempotent. Values are copied without being parsed, which keeps those that only another version
 //! understands.
 
-use std::{collections::HashMap, os::unix::fs::MetadataExt, path::Path};
+use std::{collections::HashMap, path::Path};
 
 use rusqlite::{
     Connection, Params, Transaction, TransactionBehavior, params_from_iter, types::Value,
@@ -14,7 +14,9 @@ use rusqlite::{
 use super::{
     Database, DatabaseError, Fault, Writer,
     access::{self, Draft},
-    claims, rows, schema,
+    claims,
+    file::FileId,
+    rows, schema,
     writer::KEEP_FULLER_DEFINITION,
 };
 
@@ -55,7 +57,7 @@ pub fn merge(target: &Path, sources: &[impl AsRef<Path>]) -> Result<Merged, Data
 
 fn add_all(into: &Connection, target: &Path, sources: &[&Path]) -> Result<Merged, DatabaseError> {
     let blame_target = |error: rusqlite::Error| access::diagnose(error.into(), target).of(target);
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let identity = |path: &Path| FileId::of(path).ok();
     let transaction =
         Transaction::new_unchecked(into, TransactionBehavior::Immediate).map_err(blame_target)?;
     let mut merged = Merged::default();

@@ -54,6 +54,11 @@ const CASES: &str =
 const HAS_KEY: &str =
     "summary = ?1 AND machines.name = ?2 AND isa = ?3 AND threads = ?4 AND cache = ?5";
 
+/// The query for the id of one key's case, bound by [`key_parameters`].
+fn case_query() -> String {
+    format!("SELECT cases.id FROM {CASES} WHERE {HAS_KEY}")
+}
+
 fn key_parameters(key: &Key) -> impl Params + Clone {
     let (isa, threads, cache) = condition_columns(key);
     (key.problem.as_str(), key.machine.name(), isa, threads, cache)
@@ -180,9 +185,9 @@ impl Database {
         mut visit: impl FnMut(Recorded<Trial>),
     ) -> Result<(), DatabaseError> {
         let sql = format!(
-            "SELECT {}, stale FROM trials
-             WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY}) ORDER BY id",
-            rows::TRIAL
+            "SELECT {}, stale FROM trials WHERE case_id = ({}) ORDER BY id",
+            rows::TRIAL,
+            case_query()
         );
         let visited = self.reader.read_once(|connection| {
             let mut statement = connection.prepare_cached(&sql)?;

@@ -16,8 +16,7 @@ use rusqlite::{
 use serde_json::{Value as Json, json};
 
 use super::{
-    CASES, Database, DatabaseError, Fault, HAS_KEY, RunId, access, condition_columns,
-    key_parameters,
+    Database, DatabaseError, Fault, RunId, access, case_query, condition_columns, key_parameters,
     place::{Loss, Place},
     rescue, rows,
     spare::Spare,
@@ -216,7 +215,7 @@ impl Drop for Writer {
 
 /// Finds the key's row, or adds it.
 pub(super) fn case_id(connection: &Connection, key: &Key) -> rusqlite::Result<i64> {
-    let sql = format!("SELECT cases.id FROM {CASES} WHERE {HAS_KEY}");
+    let sql = case_query();
     let found = connection.prepare_cached(&sql)?.query_row(key_parameters(key), |row| row.get(0));
     if let Some(id) = found.optional()? {
         return Ok(id);

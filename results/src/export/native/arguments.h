@@ -8,13 +8,17 @@
 
 enum dimension { BATCH, M, N, K };
 
-// In a table, a size or a leading dimension that each call gives, and rows without gaps.
+// In a table, DYNAMIC is a size or a leading dimension that each call gives. DENSE is the leading
+// dimension of rows without gaps.
 enum { DYNAMIC = -1, DENSE = 0 };
+
+// In a table, the batch stride of members that follow one another: their rows times their `ld`.
+enum { CONSECUTIVE = -1 };
 
 // Of scratch and of packed weights.
 enum { ALIGNMENT = 64 };
 
-// A function reads only those that it has parameters for.
+// The arguments of any function of any kernel. Each reads only those that it has parameters for.
 struct arguments {
     void *const *operands;  // In the order of its parameters.
     size_t sizes[4];        // By `enum dimension`.
@@ -30,7 +34,7 @@ typedef void kernel_function(const struct arguments *);
 // The index of the target whose kernels this CPU runs, or -1.
 int chosen_target(void);
 
-// Aligned memory that `free` takes, with one line before it for the caller's notes.
+// An aligned block for `free`. Its first ALIGNMENT bytes are a header, and `bytes` more follow.
 static inline void *allocate_with_header(size_t bytes) {
     void *block;
     return posix_memalign(&block, ALIGNMENT, ALIGNMENT + bytes) == 0 ? block : NULL;

@@ -71,8 +71,7 @@ pub(super) fn ld_index(role: Role) -> Option<usize> {
 
 /// The batch, M, N and K, as a table has them.
 pub(super) fn sizes_text(sizes: [Size; 4]) -> String {
-    let sizes = sizes.map(|it| it.fixed().map_or("DYNAMIC".into(), |it| it.to_string()));
-    format!("{{{}}}", sizes.join(", "))
+    braced(&sizes.map(|it| it.fixed().map_or("DYNAMIC".into(), |it| it.to_string())))
 }
 
 /// A leading dimension, as a table has it.
@@ -82,6 +81,16 @@ pub(super) fn ld_text(ld: Ld) -> String {
         Ld::Static(elements) => elements.to_string(),
         Ld::Dynamic => "DYNAMIC".into(),
     }
+}
+
+/// A batch stride, as a table has it.
+pub(super) fn stride_text(stride: Option<u64>) -> String {
+    stride.map_or("CONSECUTIVE".into(), |elements| elements.to_string())
+}
+
+/// A C initialiser with these values.
+pub(super) fn braced(values: &[impl ToString]) -> String {
+    format!("{{{}}}", Vec::from_iter(values.iter().map(ToString::to_string)).join(", "))
 }
 
 fn adapters(fleet: &Fleet, runs_parts: bool) -> String {

@@ -138,8 +138,7 @@ fn general_problem(problem: &Problem) -> Problem {
 fn general_answer(problem: &Problem, member: &Member, tuned: &Answer) -> Result<Answer, Illegal> {
     let query =
         Query { platform: member.platform.clone(), threads: tuned.threads, cache: tuned.cache };
-    let mut target = query.target();
-    target.isa = tuned.isa;
+    let target = query.target_with(tuned.isa);
     let layout =
         Overrides(Knob::WEIGHT_LAYOUT.into_iter().zip(tuned.config.weight_layout()).collect());
     let completed =

@@ -10,9 +10,8 @@
 // The most axes of a tensor; and the most operands, which are A, B, C and those of an epilogue.
 enum { MOST_AXES = 8, MOST_OPERANDS = 20 };
 
-// In place of a dimension along which an operand has no rows or columns, and of a batch stride
-// that is the rows times the leading dimension.
-enum { NONE = -1, CONSECUTIVE = -1 };
+// In place of a dimension, for an operand that has no rows or no columns.
+enum { NONE = -1 };
 
 // ONNX's numbers for element types.
 enum element { ANY_TYPE = 0, FLOAT = 1, UINT8 = 2, INT8 = 3, INT32 = 6 };

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::kernels::{Kernels, Version};
 use crate::{
     ExportError,
-    export::native::{adapter, ld_text, sizes_text},
+    export::native::{adapter, braced, ld_text, sizes_text, stride_text},
 };
 
 pub(super) struct Table {
@@ -82,10 +82,6 @@ fn entry(layer: &Layer, versions: &[Version], kernels: &Kernels) -> String {
     braced(&Vec::from_iter(fields.into_iter().chain(others.into_iter().flatten()))) + ",\n"
 }
 
-fn braced(values: &[impl ToString]) -> String {
-    format!("{{{}}}", Vec::from_iter(values.iter().map(ToString::to_string)).join(", "))
-}
-
 /// The fields of constant weights.
 fn weights(problem: &Problem, index: usize) -> Option<String> {
     let (n, k) = (problem.n.fixed().filter(|_| problem.const_b)?, problem.k.fixed()?);
@@ -142,6 +138,5 @@ fn operand(operand: &Operand) -> String {
     };
     let [rows, columns] =
         axes.map(|axis| axis.map_or("NONE".into(), |it| (it as usize).to_string()));
-    let stride = stride.map_or("CONSECUTIVE".into(), |it| it.to_string());
-    braced(&[element.into(), rows, columns, ld_text(operand.ld), stride])
+    braced(&[element.into(), rows, columns, ld_text(operand.ld), stride_text(stride)])
 }

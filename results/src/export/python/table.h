@@ -9,9 +9,6 @@
 // The operands of the longest epilogue, with A, B, C, B's scales, alpha and beta.
 enum { MOST_PARAMETERS = 32 };
 
-// In place of a batch stride: the rows times the leading dimension.
-enum { CONSECUTIVE = -1 };
-
 // The last three may be left out. OUTPUT is the last parameter, and takes only a keyword.
 enum parameter_kind { INPUT, PACKED_B, ALPHA, BETA, OUTPUT };
 

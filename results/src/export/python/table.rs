@@ -8,7 +8,7 @@ use tilewright_kernels::{
 use super::signature::{Signature, numpy_type};
 use crate::{
     NamedAnswer,
-    export::native::{adapter, ld_index, ld_text, sizes_text},
+    export::native::{adapter, braced, ld_index, ld_text, sizes_text, stride_text},
 };
 
 /// The kernels are sorted by name, for a binary search.
@@ -65,26 +65,24 @@ fn parameter(
     format!(".name = {name:?}, {details}")
 }
 
+/// The fields of an array's `struct parameter`, after its name.
 fn array(signature: &Signature, operand: &Operand, slot: usize) -> String {
     let kind = if operand.is_output() { "OUTPUT" } else { "INPUT" };
     let ((dtype, letters), bytes) = (numpy_type(operand.element), operand.element.bytes());
     let axes = signature.axes(operand);
-    let padded = [0, 1, 2].map(|axis| axes.get(axis).map_or(0, |&it| it as usize).to_string());
-    let stride = operand.stride.map_or("CONSECUTIVE".into(), |it| it.to_string());
+    let padded = braced(&[0, 1, 2].map(|axis| axes.get(axis).map_or(0, |&it| it as usize)));
     let (group, per_group) = operand.grouping.map_or((0, 0), |it| (it.size, it.elements));
-    let image = image(operand).unwrap_or_default();
-    format!(
-        "{kind}, {dtype:?}, {letters:?}, {bytes}, {slot}, {}, {}, {{{}}}, {:?}, {}, {stride}, {group}, {per_group}{image}",
-        ld_index(operand.role).unwrap_or(0),
-        axes.len(),
-        padded.join(", "),
-        signature.shape(operand),
-        ld_text(operand.ld),
-    )
-}
-
-/// The fields that only an operand of a convolution has, each after a comma.
-fn image(operand: &Operand) -> Option<String> {
-    let sizes = Vec::from_iter(operand.unfolding?.shape().iter().map(u64::to_string));
-    Some(format!(", {}, {{{}}}", sizes.len(), sizes.join(", ")))
+    let mut fields = vec![
+        format!(".kind = {kind}, .element_bytes = {bytes}"),
+        format!(".dtype = {dtype:?}, .letters = {letters:?}"),
+        format!(".slot = {slot}, .ld_slot = {}", ld_index(operand.role).unwrap_or(0)),
+        format!(".rank = {}, .axes = {padded}", axes.len()),
+        format!(".shape = {:?}", signature.shape(operand)),
+        format!(".ld = {}, .stride = {}", ld_text(operand.ld), stride_text(operand.stride)),
+        format!(".group = {group}, .group_elements = {per_group}"),
+    ];
+    if let Some(image) = operand.unfolding.map(|it| it.shape()) {
+        fields.push(format!(".image_rank = {}, .image = {}", image.len(), braced(&image)));
+    }
+    fields.join(", ")
 }

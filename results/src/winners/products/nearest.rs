@@ -79,9 +79,7 @@ fn adapted(
     tuned: &ProductWinner,
     config: &str,
 ) -> Option<Config> {
-    let mut target = query.platform.target;
-    target.isa = tuned.isa;
-    let target = &query.cache.apply_to(target);
+    let target = &query.target_with(tuned.isa);
     let mut winner: Config = config.parse().ok()?;
     // The user allowed larger packed weights for that problem, not for this one.
     if problem.b_group.is_some() && winner.hoist != Hoist::Layout {
