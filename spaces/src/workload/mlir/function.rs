@@ -6,9 +6,10 @@ use super::{
     contraction,
     control::ControlFlow,
     convolution,
+    costly::untunable,
     fusion::Fuser,
     graph::{Graph, ValueId},
-    lexer::{self, names},
+    lexer::names,
     reading::{Kind, Reading},
     spellings::FUSED_STEP_LIMIT,
     statement::Statement,
@@ -18,10 +19,6 @@ use crate::workload::{
     Cause,
     findings::{Skip, Translation},
 };
-
-/// Parts of the names of costly operations. A user is warned of each that is not read.
-const COSTLY: [&str; 8] =
-    ["conv", "matmul", "mmt4d", "contract", "attention", "dot", "einsum", "onnx.Gemm"];
 
 /// Dialects that must be lowered to linalg first.
 const HIGHER_DIALECTS: [&str; 3] = ["torch", "stablehlo", "tosa"];
@@ -124,43 +121,5 @@ fn fuse(
             convolution::fuse(named, &mut translation.problem, result, (graph, fuser))
         }
         Kind::Unfused => {}
-    }
-}
-
-/// A quick test, for functions that are not read.
-pub(super) fn may_be_product(statement: &Statement) -> bool {
-    let (name, text) = (statement.operation(), &statement.text);
-    name.starts_with("linalg.")
-        && (is_costly(name) || text.contains("reduction") && text.contains("mul"))
-}
-
-fn is_costly(name: &str) -> bool {
-    COSTLY.iter().any(|part| name.contains(part)) && !name.contains("conver")
-        || name.ends_with(".mm")
-        || name.ends_with(".bmm")
-}
-
-fn untunable(statement: &Statement) -> Option<Skip> {
-    let (name, text) = (statement.operation(), &statement.text);
-    let is_linalg = name.starts_with("linalg.");
-    let is_contraction = name == "linalg.generic" && text.contains("reduction");
-    let multiplies = || {
-        (text.contains("arith.mul") || text.contains("math.fma"))
-            && statement.operands("ins").is_some_and(|inputs| inputs.len() > 1)
-    };
-    let later = || {
-        text.split(" linalg.")
-            .skip(1 + usize::from(is_linalg))
-            .map(lexer::name)
-            .find(|it| is_costly(it))
-    };
-    if statement.is_generic() && is_linalg && (is_contraction || is_costly(name)) {
-        Some(Skip(format!("{name} in the generic form; `mlir-opt FILE` prints the usual one")))
-    } else if is_contraction && multiplies() {
-        Some(Skip::new("a linalg.generic that does more than multiply two inputs and add"))
-    } else if is_costly(name) {
-        Some(Skip::new(name))
-    } else {
-        later().map(|name| Skip(format!("linalg.{name}, which does not start its line")))
     }
 }

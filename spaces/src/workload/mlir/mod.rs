@@ -13,6 +13,7 @@ mod buffers;
 mod contraction;
 mod control;
 mod convolution;
+mod costly;
 mod dumps;
 mod elementwise;
 mod function;
@@ -139,7 +140,7 @@ impl Reader {
 
     fn end_function(&mut self) -> Result<(), Failure> {
         let (name, body) = (mem::take(&mut self.name), mem::take(&mut self.body));
-        if let Some(first) = body.first().filter(|_| body.iter().any(function::may_be_product)) {
+        if let Some(first) = body.first().filter(|_| body.iter().any(costly::may_be_product)) {
             let signature = if name.is_empty() { "" } else { first.rest() };
             self.functions.see(&name, signature, first.line);
         }

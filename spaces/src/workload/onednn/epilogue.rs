@@ -8,7 +8,8 @@ use tilewright_kernels::{ElementType, Problem, Scale, Step};
 
 use super::{
     Memory, Primitive, memory,
-    post_ops::{self, Operands},
+    operands::Operands,
+    post_ops,
     scales::{Argument, Scales},
 };
 use crate::workload::{findings::Translation, strided::Folding};

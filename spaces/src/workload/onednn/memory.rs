@@ -13,7 +13,7 @@ pub(in crate::workload) struct Memory<'a> {
     pub tag: &'a str,
     /// Joined by `x`, or empty if the tag says it all.
     pub strides: &'a str,
-    /// Of a bias or a post-op's operand: a bit for each dimension along which it varies.
+    /// Of a bias: a bit for each dimension along which it varies.
     pub mask: Option<u32>,
 }
 

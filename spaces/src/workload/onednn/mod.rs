@@ -8,6 +8,7 @@ mod convolution;
 mod descriptor;
 mod epilogue;
 mod memory;
+mod operands;
 mod post_ops;
 mod product;
 mod scales;

@@ -3,9 +3,9 @@
 //! A log omits parameters from the end as long as they have their defaults. benchdnn omits the
 //! `eltwise_` and `binary_` before a name.
 
-use tilewright_kernels::{Coefficient, ElementType, Problem, Step};
+use tilewright_kernels::{Coefficient, ElementType, Step};
 
-use super::{Memory, Primitive, attributes};
+use super::{Memory, Primitive, attributes, operands::Operands};
 use crate::workload::{findings::Translation, strided::Folding};
 
 /// Appends the post-op, or notes that it is left out, and why.
@@ -87,7 +87,7 @@ fn binary(
     let field = |at: usize, default| fields.get(at).copied().unwrap_or(default);
     let Some(mask) = attributes::mask(field(1, "0")) else { return Ok(false) };
     let (dtype, tag, strides) = (field(0, ""), field(2, Memory::ANY), field(3, ""));
-    let operand = Memory { dtype, tag, strides, mask: Some(mask) };
+    let operand = Memory { dtype, tag, strides, mask: None };
     if operand.element() != Some(translation.problem.c_dtype()) {
         return Err(format!("is of {dtype}"));
     }
@@ -118,52 +118,4 @@ pub(super) fn multiply(translation: &mut Translation, value: &str) -> bool {
 fn coefficient(text: &str) -> Coefficient {
     let is_exact = |value: &f64| (value * 1024.0).fract() == 0.0 && value.abs() < 100.0;
     text.parse().ok().filter(is_exact).map_or(Coefficient::Dynamic, Coefficient::Static)
-}
-
-/// Finds the step that reads exactly the elements of an operand. An error says why there is none.
-pub(super) struct Operands<'a> {
-    folding: &'a Folding,
-    /// The step that adds a matrix in the layout of C.
-    residual: Step,
-}
-
-impl<'a> Operands<'a> {
-    pub fn new(problem: &Problem, folding: &'a Folding) -> Self {
-        Self { folding, residual: problem.conv.map_or(Step::Add, |conv| conv.layout.residual()) }
-    }
-
-    pub fn addition(&self, operand: Memory, mask: u32) -> Result<Step, &'static str> {
-        let other = if self.residual == Step::Add { Step::AddTransposed } else { Step::Add };
-        self.first_fit(&[Step::Bias, self.residual, other], operand, mask)
-    }
-
-    fn product(&self, operand: Memory, mask: u32) -> Result<Step, &'static str> {
-        // Only a tag can show that an operand has another layout than C.
-        let has_matrix = self.residual == Step::Add || !operand.is_free();
-        let steps = [Step::ScaleN, Step::ScaleM, Step::Mul];
-        self.first_fit(&steps[..2 + usize::from(has_matrix)], operand, mask)
-    }
-
-    fn first_fit(&self, steps: &[Step], operand: Memory, mask: u32) -> Result<Step, &'static str> {
-        let folding = self.folding;
-        let dims = |step| match step {
-            Step::Bias | Step::ScaleN => folding.columns.clone(),
-            Step::ScaleM => folding.rows.clone(),
-            Step::AddTransposed => folding.transposed_matrix(),
-            _ => folding.matrix(),
-        };
-        // The bias of an inner product or a convolution has a rank of its own.
-        let is_dense = operand.is_free() || operand.tag.len() == 1 && operand.strides.is_empty();
-        let tensor = operand.tensor(&folding.masked_sizes(mask));
-        let is_stored =
-            |&step: &Step| is_dense || tensor.iter().any(|it| it.is_contiguous(dims(step)));
-        match steps.iter().copied().filter(|&step| folding.spans(mask, &dims(step))).find(is_stored)
-        {
-            Some(step) => Ok(step),
-            None if folding.spans(mask, &[]) => Err("is a scalar"),
-            None if folding.spans(mask, &folding.rows) => Err("has one value for each row"),
-            None if folding.spans(mask, &folding.matrix()) => Err("is transposed or has gaps"),
-            None => Err("is broadcast along other dimensions than any step's, or has gaps"),
-        }
-    }
 }

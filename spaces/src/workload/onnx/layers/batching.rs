@@ -5,7 +5,7 @@
 
 use tilewright_kernels::{Problem, Size};
 
-use super::reader::{Layer, Reader};
+use super::{layer::Layer, reader::Reader};
 use crate::workload::{findings::Skip, onnx::shapes::Axis};
 
 /// The axes of an operand in the product's order, with the strides at both ends of `--dim`.

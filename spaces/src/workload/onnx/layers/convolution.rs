@@ -3,10 +3,7 @@
 
 use tilewright_kernels::{Convolution, ImageLayout, Problem, Size, Step};
 
-use super::{
-    epilogue,
-    reader::{Layer, Reader},
-};
+use super::{epilogue, layer::Layer, reader::Reader};
 use crate::workload::{
     conventions::same_pad,
     findings::Skip,

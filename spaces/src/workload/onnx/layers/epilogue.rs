@@ -7,7 +7,8 @@ use tilewright_kernels::{Coefficient, ImageLayout, Step};
 
 use super::{
     activation,
-    reader::{Layer, RANK_LIMIT, Reader},
+    layer::Layer,
+    reader::{RANK_LIMIT, Reader},
 };
 use crate::workload::{
     conventions::as_written,

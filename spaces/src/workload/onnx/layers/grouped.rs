@@ -2,10 +2,7 @@
 
 use tilewright_kernels::{ElementType, Problem};
 
-use super::{
-    epilogue,
-    reader::{Layer, Reader},
-};
+use super::{epilogue, layer::Layer, reader::Reader};
 use crate::workload::{findings::Skip, onnx::proto::DataType};
 
 /// The `accuracy_level` that lets the runtime round A to bytes.

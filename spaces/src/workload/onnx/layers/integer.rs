@@ -6,10 +6,7 @@
 
 use tilewright_kernels::{ElementType, Problem, Step};
 
-use super::{
-    epilogue,
-    reader::{Layer, Reader},
-};
+use super::{epilogue, layer::Layer, reader::Reader};
 use crate::workload::{
     findings::Skip,
     onnx::{

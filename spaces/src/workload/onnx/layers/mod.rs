@@ -10,17 +10,19 @@ mod convolution;
 mod epilogue;
 mod grouped;
 mod integer;
+mod layer;
 mod layout;
 mod mean;
 mod product;
 mod reader;
 mod remarks;
+mod scalars;
 
 use std::collections::{HashMap, HashSet};
 
 use tilewright_kernels::ImageLayout;
 
-pub use self::reader::Layer;
+pub use self::layer::Layer;
 pub(super) use self::remarks::Remarks;
 use self::{layout::Chains, reader::Reader};
 use super::{Graph, Shapes, operators, proto::Node};

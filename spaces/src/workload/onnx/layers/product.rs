@@ -7,7 +7,8 @@ use tilewright_kernels::{ElementType, Problem};
 
 use super::{
     batching, epilogue,
-    reader::{Layer, RANK_LIMIT, Reader},
+    layer::Layer,
+    reader::{RANK_LIMIT, Reader},
 };
 use crate::workload::{
     findings::Skip,
