@@ -20,7 +20,7 @@ pub(super) struct Translation {
     pub notes: Vec<String>,
     /// See [`Item::hides_coefficients`].
     pub hides_coefficients: bool,
-    /// See [`Item::fusions`].
+    /// The epilogue that follows it in a model, for [`Item::fusions`].
     pub followed_by: Epilogue,
 }
 

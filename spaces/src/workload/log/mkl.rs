@@ -30,7 +30,7 @@ const ROUTINES: [(&str, &str); 8] = [
     ("GEMV_BATCH_STRIDED", "trans m n _ _ lda stridea _ incx stridex _ _ incy stridey batch"),
 ];
 
-/// Its name has no letter before it. Once row-major, its A is the unsigned operand.
+/// The one routine without a letter for its type. Its B is unsigned, and becomes our A.
 const INTEGER_GEMM: &str = "GEMM_S8U8S32";
 
 /// The routine and what follows its opening bracket.

@@ -24,9 +24,11 @@ pub(super) struct Functions {
     passed_over: Vec<usize>,
     /// The number of the present dump, from 1.
     dump: usize,
+    /// Some function so far has a problem.
     has_problems: bool,
     /// The present dump shows the whole module, though its pass saw one function.
     is_of_function: bool,
+    /// A later dump of the whole module has begun, so no more functions count.
     has_ended: bool,
 }
 

@@ -70,7 +70,7 @@ impl Function {
         self.operations.iter().any(|(_, outcome)| outcome.is_ok())
     }
 
-    /// Notes its calls, and what it cannot be read for.
+    /// Notes a call of another function, or a dialect that cannot be read.
     fn survey(&mut self, statement: &Statement, is_in_loop: bool) {
         let (name, line) = (statement.operation(), statement.line);
         if let Some(dialect) = HIGHER_DIALECTS.iter().find(|it| name.split('.').next() == Some(it))
@@ -105,8 +105,8 @@ fn read(
     Ok(product.or(convolution).or_else(|| untunable(statement).map(Err)))
 }
 
-/// A convolution gets its epilogue. A product only notes it, since released programs rely on the
-/// signatures of its kernel.
+/// A convolution gets its epilogue. A product only notes it for `--fuse`, since an epilogue changes
+/// the kernel's signature, and programs rely on that of earlier releases.
 fn fuse(
     kind: &Kind,
     translation: &mut Translation,

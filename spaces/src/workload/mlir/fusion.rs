@@ -23,6 +23,7 @@ pub(super) struct Fuser<'a> {
 /// An attempt to find one spelling after one value.
 struct Attempt<'a> {
     graph: &'a Graph,
+    /// The value that the step would be applied to.
     running: ValueId,
     /// The dimension of the columns or the filters, if there is one.
     columns: Option<usize>,

@@ -66,7 +66,8 @@ pub struct Spelling {
 }
 
 impl Spelling {
-    /// Those of one step. The first is a single operation, whose first input is the running value.
+    /// The spellings of one step. The first is a single operation, whose first input is
+    /// [`Input::Running`].
     pub fn of(step: Step) -> impl Iterator<Item = &'static Self> {
         SPELLINGS
             .iter()

@@ -27,7 +27,8 @@ const RESHAPES: [&str; 5] = [
     "flow.tensor.reshape",
 ];
 
-/// The ends of the names of others that give or write only elements of their first operand.
+/// The ends of the names of operations that only copy or convert elements of their first operand,
+/// and so keep it blank.
 const COPIES: [&str; 21] = [
     "linalg.fill",
     "linalg.broadcast",
@@ -52,7 +53,7 @@ const COPIES: [&str; 21] = [
     ".set_encoding",
 ];
 
-/// The ends of the names of those whose result is uninitialised, unless they are given a `copy`.
+/// The same for those whose result is uninitialised, unless they are given a `copy`.
 const ALLOCATIONS: [&str; 5] = [".empty", ".init_tensor", ".alloc_tensor", ".alloc", ".alloca"];
 
 #[derive(Clone, Copy, Default)]

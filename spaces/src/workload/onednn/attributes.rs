@@ -3,7 +3,7 @@
 //! Logs up to version 2.2 have `oscale:0:2;post_ops:'sum;eltwise_relu;';`, and later ones
 //! `attr-oscale:0:2 attr-post-ops:sum+eltwise_relu`. benchdnn has the latter as options.
 
-/// Those that only allow what an exact kernel does anyway, or concern oneDNN's own memory.
+/// The attributes that only allow what an exact kernel does anyway, or concern oneDNN's own memory.
 const HARMLESS: [&str; 6] =
     ["scratchpad", "scratchpad-mode", "deterministic", "fpmath", "fpmath-mode", "acc-mode"];
 

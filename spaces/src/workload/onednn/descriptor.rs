@@ -55,12 +55,10 @@ impl Descriptor {
         let pairs = pairs(text).map(|(key, value)| Some((key, i64::from(value?))));
         let mut numbers = pairs.collect::<Option<HashMap<_, _>>>()?;
         let mut take = |key: &str| numbers.remove(key);
-        let [depth, height, width] =
-            ['d', 'h', 'w'].map(|axis| AXIS_KEYS.map(|key| take(&format!("{key}{axis}")))).map(
-                |given| {
-                    if Axis::is_omitted(given) { Some(None) } else { Axis::of(given).map(Some) }
-                },
-            );
+        let [depth, height, width] = ['d', 'h', 'w'].map(|axis| {
+            let given = AXIS_KEYS.map(|key| take(&format!("{key}{axis}")));
+            if Axis::is_omitted(given) { Some(None) } else { Axis::of(given).map(Some) }
+        });
         let descriptor = Self {
             batch: take("mb").unwrap_or(DEFAULT_BATCH.into()),
             groups: take("g").unwrap_or(1),
@@ -93,8 +91,8 @@ impl Descriptor {
         [height, width.or(height)].map(|axis| axis.unwrap_or(row))
     }
 
+    /// For a descriptor that has passed [`Self::check_rank`].
     pub fn problem(&self, layout: ImageLayout) -> Result<Problem, Skip> {
-        self.check_rank()?;
         let [down, across] = self.plane();
         let both =
             |field: fn(Axis) -> i64| Ok::<_, Skip>([count(field(down))?, count(field(across))?]);

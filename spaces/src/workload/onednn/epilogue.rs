@@ -31,13 +31,13 @@ pub(super) fn complete(
     let is_integer = matches!(translation.problem.dtype, ElementType::I8 | ElementType::U8);
     let dequantises = is_integer && primitive.memories[2].dtype != "s32";
     let mut builder = Builder { translation, primitive, folding, dequantises };
-    let (late, early): (Vec<_>, Vec<_>) =
+    let (of_dst, of_product): (Vec<_>, Vec<_>) =
         builder.scales().into_iter().partition(|it| it.argument == Argument::Dst);
-    builder.scale_and_add_bias(&early);
+    builder.scale_and_add_bias(&of_product);
     for post_op in primitive.attributes.entries("post-ops") {
         post_ops::apply(&mut builder.translation, post_op, primitive, folding);
     }
-    builder.convert(&late);
+    builder.convert(&of_dst);
     builder.check_zero_points();
     for name in primitive.attributes.unknown() {
         builder.translation.leave_out(format!("the attribute {name}"));
@@ -154,7 +154,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Such operands are constant, so a caller can convert them once.
+    /// Notes a bias or scales of another type than the kernel reads. They are still taken, since
+    /// they are constant and a caller can convert them once.
     fn check_type(&mut self, what: &str, dtype: &str) {
         let running = self.running_type();
         if memory::element(dtype) != Some(running) {

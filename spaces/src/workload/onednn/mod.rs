@@ -28,8 +28,9 @@ pub(super) struct Primitive<'a> {
 }
 
 impl Primitive<'_> {
-    /// An operand of a post-op may be broadcast along the batch in a way that no step can be. So of
-    /// all ways to turn the batch's outer dimensions into calls, it takes the first that loses least.
+    /// A post-op's operand may be broadcast along the batch in a way that no step can read, unless
+    /// the outer dimensions of the batch become separate calls. So this tries each number of those,
+    /// at most ten, and takes the lowest that gives the fewest notes.
     pub fn translate(&self) -> Result<Translation, Skip> {
         let mut best = self.with_calls(0)?;
         for calls in 1..=self.shape.batch_rank() {
@@ -43,6 +44,7 @@ impl Primitive<'_> {
         Ok(best)
     }
 
+    /// The translation in which at least the first `calls` dimensions of the batch become calls.
     fn with_calls(&self, calls: usize) -> Result<Translation, Skip> {
         let (translation, folding) = match self.shape {
             Shape::Matmul(sizes) => product::matmul(self, sizes, calls)?,

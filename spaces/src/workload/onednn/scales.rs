@@ -89,17 +89,17 @@ pub(super) fn group_weights(
     primitive: &Primitive,
     folding: &Folding,
 ) {
-    let grouped = |attribute| {
+    let of_weights = |attribute| {
         let mut all = Scales::all(primitive, attribute).flatten();
         all.find(|it| it.argument == Argument::Wei)
     };
-    let scales = grouped("scales").filter(|it| folding.spans(it.mask, &folding.columns));
+    let scales = of_weights("scales").filter(|it| folding.spans(it.mask, &folding.columns));
     let Some(Scales { group: Some(group), dtype, .. }) = scales else { return };
     let regroup = |problem: &mut Problem| {
         (problem.const_b, problem.trans_b, problem.ldb) = (true, true, None);
         problem.b_group = Some(group.try_into().unwrap_or(u32::MAX));
         // Without a zero point, oneDNN's is 0, and ours for unsigned nibbles is 8.
-        problem.b_zero = grouped("zero-points").is_some() || primitive.memories[1].dtype == "u4";
+        problem.b_zero = of_weights("zero-points").is_some() || primitive.memories[1].dtype == "u4";
         problem.scale_dtype = if dtype == "f16" { ElementType::F16 } else { ElementType::F32 };
     };
     if translation.change(regroup) {

@@ -39,7 +39,7 @@ impl Tensor {
         self.external_data.iter().find(|it| it.key == key).map(|it| it.value.as_str())
     }
 
-    /// The file of an external tensor, and the bytes up to its end there.
+    /// The file of an external tensor, and the offsets of its start and its end there.
     fn extent(&self) -> Result<(&str, [u64; 2]), ModelError> {
         let number = |key, default| self.entry(key).map_or(Some(default), |it| it.parse().ok());
         let (start, length) =

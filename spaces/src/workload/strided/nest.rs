@@ -115,7 +115,7 @@ impl Nest {
         }
     }
 
-    /// `C' = B' A'`.
+    /// Makes it the transposed product, `C' = B' A'`, whose result is row-major.
     fn exchange(&mut self) {
         swap(&mut self.m, &mut self.n);
         let loops = self.outer.iter_mut().chain([&mut self.m, &mut self.n, &mut self.k]);
@@ -182,7 +182,7 @@ impl Storage {
         stored(leans_transposed).or_else(|| stored(!leans_transposed))
     }
 
-    /// The most that fits of a dimension of this size, if its members are this far apart.
+    /// The upper bound that the static `ld` and batch stride put on a dimension of this extent.
     fn limit(self, size: Extent, stride: Option<u64>) -> Option<u64> {
         let ld = self.ld.fixed()?;
         let rows =

@@ -42,7 +42,8 @@ pub(super) enum Spelling {
     BlasCells,
 }
 
-/// Checks a row that states no layout.
+/// Checks a row that states no layout. It is refused if only the column-major reading is valid, or
+/// if that is dense and the row is spelt as a call. A lesser doubt is a warning.
 pub(super) fn check(
     problem: &Problem,
     spelling: Spelling,

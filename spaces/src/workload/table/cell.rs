@@ -60,8 +60,8 @@ impl Cell<'_> {
             .ok_or_else(|| self.expected("a whole number"))
     }
 
-    /// The number in a cell that may also hold a list. In a file of commas, no comma is a decimal
-    /// mark there.
+    /// The whole number, if a cell that may also hold a list reads as one. In a comma-separated
+    /// file, `"3,0"` is always a list.
     pub fn lone_count(self) -> Option<u32> {
         self.count().ok().filter(|_| self.delimiter != b',' || self.read_with(('.', ',')).is_some())
     }
@@ -76,6 +76,7 @@ impl Cell<'_> {
         self.element_type().map_err(|_| self.expected("f32 or f16"))
     }
 
+    /// The type that A is quantised to, for `a_quant`.
     pub fn rounded_type(self) -> Result<Option<ElementType>, Cause> {
         self.unless_none(Self::element_type).map_err(|_| self.expected("none or i8"))
     }
@@ -171,7 +172,8 @@ impl Cell<'_> {
         self.number_if(|_| true)
     }
 
-    /// A reading that does not fit is none, so as a whole number `4,096` is not ambiguous.
+    /// Tries both decimal marks, and drops a reading that does not fit. So where a whole number is
+    /// needed, `4,096` is not ambiguous.
     fn number_if(self, fits: impl Fn(&f64) -> bool) -> Result<Option<f64>, Cause> {
         let [with_point, with_comma] = [('.', ','), (',', '.')].map(|marks| self.read_with(marks));
         let [with_point, with_comma] = match self.delimiter {

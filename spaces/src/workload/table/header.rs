@@ -205,7 +205,7 @@ impl Header {
         unknown.likely().map(|column| format!("; did you mean {column}?")).unwrap_or_default()
     }
 
-    /// The header that this row is, as where files were joined or a page has several tables.
+    /// The row as a new header, if it is one. Joined files have several, and so do Markdown pages.
     pub fn successor(&self, record: &Record, line: usize) -> Result<Option<Self>, Cause> {
         let has_number = record.cells().any(|cell| cell.parse::<u64>().is_ok());
         let header = (!has_number).then(|| Self::new(record.clone(), line, self.delimiter));

@@ -23,7 +23,7 @@ impl<'a> Row<'a> {
     pub fn new(header: &'a Header, record: &'a Record) -> Self {
         let cell = |text| Cell { text, delimiter: header.delimiter };
         let is_filled = |(column, cell): &(Column, Cell)| match column {
-            // Only what a dataframe writes counts as no name.
+            // A name may well be `-` or `none`, so only a dataframe's marks count as missing.
             Column::Name => !["", "NA", "NaN", "<NA>"].contains(&cell.text),
             _ => !cell.is_missing(),
         };

@@ -1,6 +1,6 @@
 //! What frameworks, languages and BLAS libraries call the types of elements.
 
-/// Ours, and the others for it. Those of complex types are known only to be refused.
+/// Our name for each type, and its other names. Complex types are here only to be refused.
 const SPELLINGS: [(&str, &str); 10] = [
     ("f32", "float32 fp32 float single s real real4 r4 32f sp"),
     ("f64", "float64 fp64 double doubleprecision d real8 r8 64f dp"),

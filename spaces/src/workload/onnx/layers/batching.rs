@@ -28,7 +28,8 @@ impl View {
         Some(Self { axes, strides: order.iter().map(|&axis| stride(axis)).collect() })
     }
 
-    /// Counted from the last: 0 for the columns, 1 for the rows, and 2 for the innermost batch axis.
+    /// The size and the stride of an axis, counted from the last: 0 for the columns, 1 for the
+    /// rows, and 2 for the innermost batch axis.
     fn at(&self, from_last: usize) -> Option<([u64; 2], [u64; 2])> {
         let axis = self.axes.len().checked_sub(from_last + 1)?;
         Some((self.axes[axis].ends?, self.strides[axis]))
@@ -49,7 +50,7 @@ impl View {
         Some([rows, self.at(usize::from(is_transposed))?.0, ld])
     }
 
-    /// As a problem has it.
+    /// The leading dimension as a problem has it: `None` if the rows are dense.
     fn ld(&self, is_transposed: bool) -> Option<u64> {
         match self.matrix(is_transposed)? {
             [_, columns, ld] if ld == columns => None,
@@ -58,7 +59,8 @@ impl View {
         }
     }
 
-    /// The stride along the innermost batch axis, as a problem has it, if one can.
+    /// The stride along the innermost batch axis: `Some(None)` for the default, and `None` if it
+    /// varies with `--dim` in a way that a problem cannot state.
     fn batch_stride(&self, is_transposed: bool) -> Option<Option<u64>> {
         let [rows, _, ld] = self.matrix(is_transposed)?;
         match self.at(2) {
@@ -80,7 +82,7 @@ fn is_transposed(order: &[usize]) -> bool {
     order.last().is_some_and(|&last| last + 1 != order.len())
 }
 
-/// Sets all that describes one A and one B.
+/// Sets M, N and K, and the transposition and the leading dimension of A and of B.
 pub(super) fn set_matrices(reader: &mut Reader, layer: &mut Layer) -> Result<(), Skip> {
     let node = reader.graph.node(layer.first);
     let [a, b] = [0, 1].map(|at| view(reader, &layer.inputs[at], &layer.orders[at]));
@@ -114,13 +116,13 @@ pub(super) fn set_batch(reader: &Reader, layer: &mut Layer) {
 }
 
 /// Each operand of the epilogue, and whether a kernel takes one for each member of its batch.
-fn further_operands(reader: &Reader, layer: &Layer) -> Option<Vec<(View, bool)>> {
+fn epilogue_operands(reader: &Reader, layer: &Layer) -> Option<Vec<(View, bool)>> {
     let operand =
         |(place, is_whole): (usize, _)| Some((view(reader, &layer.inputs[place], &[])?, is_whole));
     layer.further_operands().map(operand).collect()
 }
 
-/// The problem with all batch axes as one, and their number.
+/// The problem whose batch is all batch axes together, and the number of those axes.
 fn all_axes(reader: &Reader, layer: &Layer, c: &View) -> Option<(Problem, usize)> {
     let (mut problem, batch) = (layer.problem.clone(), Axis::merged(c.batch())?);
     problem.batch = batch;
@@ -135,11 +137,11 @@ fn all_axes(reader: &Reader, layer: &Layer, c: &View) -> Option<(Problem, usize)
     });
     (are_full
         && layer.orders.iter().all(is_dense)
-        && further_operands(reader, layer)?.iter().all(suits))
+        && epilogue_operands(reader, layer)?.iter().all(suits))
     .then_some((problem, c.batch().len()))
 }
 
-/// The problem with the innermost batch axis, which is one.
+/// The same for a batch of only the innermost axis.
 fn innermost_axis(reader: &Reader, layer: &Layer, c: &View) -> Option<(Problem, usize)> {
     let mut problem = layer.problem.clone();
     let stride = |at: usize| {
@@ -151,5 +153,5 @@ fn innermost_axis(reader: &Reader, layer: &Layer, c: &View) -> Option<(Problem, 
     let suits = |(view, is_batched): &(View, bool)| {
         view.size(2).unwrap_or(1.into()) == if *is_batched { problem.batch } else { 1.into() }
     };
-    further_operands(reader, layer)?.iter().all(suits).then_some((problem, 1))
+    epilogue_operands(reader, layer)?.iter().all(suits).then_some((problem, 1))
 }

@@ -97,8 +97,8 @@ fn describe(
     Some(conv)
 }
 
-/// An image of another size is computed in tiles of the tuned one, which takes the same padding,
-/// and a window that lies wholly inside a tile.
+/// Why an export cannot take it. An image of another size than the tuned one is computed in tiles
+/// of that size. So the padding must not depend on the size, and a whole window must fit in a tile.
 fn obstacle(
     node: &Node,
     conv: &Convolution,

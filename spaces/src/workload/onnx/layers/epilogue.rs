@@ -18,7 +18,7 @@ use crate::workload::{
     },
 };
 
-/// No node is taken after so many steps. One node may add two, which stays below a problem's limit.
+/// No node is taken after so many steps. The last may add two, and a problem has room for those.
 const STEP_LIMIT: usize = 8;
 
 /// That of `BatchNormalization`.
@@ -31,7 +31,7 @@ enum Operation {
 }
 
 /// What an operand has one value for.
-enum Extent {
+enum Granularity {
     Column,
     Element,
 }
@@ -72,7 +72,7 @@ pub(super) fn extend(reader: &mut Reader, layer: &mut Layer) {
     }
 }
 
-/// Adds the steps of a node, if it has any.
+/// Adds the steps that do a node's work, and says whether there are such steps.
 fn absorb<'a>(reader: &Reader<'a>, layer: &mut Layer, node: &'a Node) -> bool {
     let (other, is_first) = (node.other_input(&layer.output), node.input(0) == layer.output);
     let with_bias = |layer: &mut Layer, bias, step| {
@@ -82,18 +82,18 @@ fn absorb<'a>(reader: &Reader<'a>, layer: &mut Layer, node: &'a Node) -> bool {
     };
     match (node.op(), other) {
         ("Identity", _) => true,
-        ("Mul" | "Div", _) if scale(reader, layer, node) => true,
+        ("Mul" | "Div", _) if fold_into_alpha(reader, layer, node) => true,
         ("Add" | "Sum", Some(other)) => apply(reader, layer, Operation::Add, other),
         ("Mul", Some(other)) => apply(reader, layer, Operation::Multiply, other),
         ("BiasGelu", Some(bias)) if is_first => with_bias(layer, bias, Step::Gelu),
         ("FastGelu", Some(bias)) if is_first => with_bias(layer, bias, Step::GeluTanh),
-        ("BatchNormalization", _) if is_first => normalize(reader, layer, node),
+        ("BatchNormalization", _) if is_first => fold_batch_norm(reader, layer, node),
         _ => false,
     }
 }
 
 /// A scalar right after a product of floats goes into its `alpha`.
-fn scale<'a>(reader: &Reader<'a>, layer: &mut Layer, node: &'a Node) -> bool {
+fn fold_into_alpha<'a>(reader: &Reader<'a>, layer: &mut Layer, node: &'a Node) -> bool {
     let problem = &mut layer.problem;
     let is_plain =
         problem.conv.is_none() && problem.b_group.is_none() && problem.epilogue.0.is_empty();
@@ -101,17 +101,21 @@ fn scale<'a>(reader: &Reader<'a>, layer: &mut Layer, node: &'a Node) -> bool {
     scaling.inspect(|&(_, factor)| problem.alpha = times(problem.alpha, factor)).is_some()
 }
 
+/// `alpha` times a factor, rounded to `f32` as a model's numbers are.
 pub(super) fn times(alpha: Coefficient, factor: f64) -> Coefficient {
     Coefficient::Static(as_written((alpha.fixed().unwrap_or(1.0) * factor) as f32))
 }
 
+/// Adds the step for a sum or a product with this operand, and says whether there is one.
 fn apply(reader: &Reader, layer: &mut Layer, operation: Operation, operand: &str) -> bool {
     let layout = layer.problem.conv.map_or(ImageLayout::Nhwc, |conv| conv.layout);
-    let step = match (extent(reader, layer, operand), operation) {
-        (Some(Extent::Column), Operation::Add) => Step::Bias,
-        (Some(Extent::Column), Operation::Multiply) => Step::ScaleN,
-        (Some(Extent::Element), Operation::Add) => layout.residual(),
-        (Some(Extent::Element), Operation::Multiply) if layout == ImageLayout::Nhwc => Step::Mul,
+    let step = match (granularity(reader, layer, operand), operation) {
+        (Some(Granularity::Column), Operation::Add) => Step::Bias,
+        (Some(Granularity::Column), Operation::Multiply) => Step::ScaleN,
+        (Some(Granularity::Element), Operation::Add) => layout.residual(),
+        (Some(Granularity::Element), Operation::Multiply) if layout == ImageLayout::Nhwc => {
+            Step::Mul
+        }
         _ => return false,
     };
     push(layer, step, operand.into());
@@ -123,8 +127,9 @@ pub(super) fn push(layer: &mut Layer, step: Step, operand: String) {
     layer.inputs.push(operand);
 }
 
-fn extent(reader: &Reader, layer: &Layer, operand: &str) -> Option<Extent> {
-    // Whatever its rank, the product of constant weights ends in their columns.
+/// `None` if the operand is broadcast against the layer's result in a way that no step can read.
+fn granularity(reader: &Reader, layer: &Layer, operand: &str) -> Option<Granularity> {
+    // Even if its rank is unknown, the last axis of a product with constant weights is their N.
     let columns =
         || Some(vec![Axis::of_size(layer.problem.n.fixed()?)]).filter(|_| layer.problem.const_b);
     let result = reader.shapes.axes(&layer.output).or_else(columns)?;
@@ -136,10 +141,11 @@ fn extent(reader: &Reader, layer: &Layer, operand: &str) -> Option<Extent> {
     }
     // A whole image may need a `Transpose`, which does not broadcast.
     of_image(&axes, &result)
-        .filter(|it| matches!(it, Extent::Column) || stored.len() == result.len())
+        .filter(|it| matches!(it, Granularity::Column) || stored.len() == result.len())
 }
 
-fn of_matrix(layer: &Layer, operand: &[Axis], result: &[Axis]) -> Option<Extent> {
+/// For a product. The operand's axes are padded to the result's rank.
+fn of_matrix(layer: &Layer, operand: &[Axis], result: &[Axis]) -> Option<Granularity> {
     let ((columns, outer), (wanted, _)) = (operand.split_last()?, result.split_last()?);
     // Constant weights cannot be broadcast along their columns, nor an operand against them.
     if !columns.matches(wanted)
@@ -152,13 +158,14 @@ fn of_matrix(layer: &Layer, operand: &[Axis], result: &[Axis]) -> Option<Extent>
     if !pairs.by_ref().take(batch_rank).all(|(axis, whole)| axis.is_one() || axis.matches(whole)) {
         None
     } else if outer[batch_rank..].iter().all(Axis::is_one) {
-        Some(Extent::Column)
+        Some(Granularity::Column)
     } else {
-        pairs.all(|(axis, whole)| axis.matches(whole)).then_some(Extent::Element)
+        pairs.all(|(axis, whole)| axis.matches(whole)).then_some(Granularity::Element)
     }
 }
 
-fn of_image(operand: &[Axis], result: &[Axis]) -> Option<Extent> {
+/// The same for a convolution, whose axes are in ONNX's order, NCHW.
+fn of_image(operand: &[Axis], result: &[Axis]) -> Option<Granularity> {
     let ([batch, channels, pixels @ ..], [images, filters, all_pixels @ ..]) = (operand, result)
     else {
         return None;
@@ -168,15 +175,15 @@ fn of_image(operand: &[Axis], result: &[Axis]) -> Option<Extent> {
     if !is_alike((channels, filters)) {
         None
     } else if batch.is_one() && pixels.iter().all(Axis::is_one) {
-        Some(Extent::Column)
+        Some(Granularity::Column)
     } else {
         (batch.matches(images) && pixels.iter().zip(all_pixels).all(is_alike))
-            .then_some(Extent::Element)
+            .then_some(Granularity::Element)
     }
 }
 
 /// A batch norm after a convolution is a scale and a bias, which the runtime computes as it loads.
-fn normalize(reader: &Reader, layer: &mut Layer, node: &Node) -> bool {
+fn fold_batch_norm(reader: &Reader, layer: &mut Layer, node: &Node) -> bool {
     let [gain, shift, mean, variance] = [1, 2, 3, 4].map(|index| node.input(index));
     let is_vector = |name: &&str| {
         let sizes =

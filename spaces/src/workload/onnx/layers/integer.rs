@@ -46,13 +46,15 @@ pub(super) fn read(reader: &mut Reader, index: usize) -> Result<Layer, Skip> {
     let (mut parameters, (b, weights)) = (Parameters::of(node), reader.weights(node, 1)?);
     let problem = problem(reader, node, weights)?;
     let mut layer = reader.start(index, problem, &[node.input(0), b]);
-    let suit = parameters.a_zero.is_none_or(|name| reader.has_one_value(name))
+    let have_shapes = parameters.a_zero.is_none_or(|name| reader.has_one_value(name))
         && parameters
             .scales
             .iter()
             .chain(&parameters.b_zero)
             .all(|it| is_parameter(reader, &layer, it));
-    if !suit || parameters.scales.iter().any(|it| reader.shapes.data_type(it) != DataType::Float) {
+    if !have_shapes
+        || parameters.scales.iter().any(|it| reader.shapes.data_type(it) != DataType::Float)
+    {
         return Err(Skip(format!(
             "{} with scales or zero points of this shape or type",
             node.op()
@@ -110,6 +112,7 @@ fn offset(weights: &Tensor) -> u8 {
     if weights.data_type() == DataType::Uint8 { 0x80 } else { 0 }
 }
 
+/// Whether the zero points of B are constant, and all count as 0.
 fn is_centred(reader: &Reader, weights: &Tensor, zeros: Option<&str>) -> bool {
     zeros.map_or(offset(weights) == 0, |name| {
         let zeros = reader.graph.constant(reader.graph.original(name));

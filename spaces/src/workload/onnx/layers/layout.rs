@@ -11,9 +11,9 @@ use tilewright_kernels::ImageLayout;
 use crate::workload::onnx::{Graph, operators, proto::Node};
 
 pub(super) struct Chains<'a> {
-    /// The values that an NHWC source reaches.
+    /// The values that come from an NHWC image, through nodes that work in any layout.
     after: HashSet<&'a str>,
-    /// Those that reach an NHWC use.
+    /// Those that lead in the same way to a node that wants NHWC.
     before: HashSet<&'a str>,
 }
 
@@ -38,13 +38,13 @@ impl<'a> Chains<'a> {
     }
 
     /// Whether the image comes from a convolution, or from an image in NHWC.
-    pub fn reach(&self, image: &str) -> bool {
+    pub fn reaches(&self, image: &str) -> bool {
         self.after.contains(image)
     }
 
     pub fn layout(&self, convolution: &Node) -> ImageLayout {
         let is_linked =
-            self.reach(convolution.input(0)) || self.before.contains(convolution.result());
+            self.reaches(convolution.input(0)) || self.before.contains(convolution.result());
         if is_linked { ImageLayout::Nhwc } else { ImageLayout::Nchw }
     }
 }
@@ -56,6 +56,7 @@ fn ends_chain(node: &Node, permutations: [&[i64]; 2]) -> bool {
             && node.ints("perm").is_some_and(|it| permutations.contains(&it))
 }
 
+/// Whether the runtime can move a `Transpose` through it.
 fn has_any_layout(node: &Node) -> bool {
     operators::is_elementwise(node.op())
         || matches!(

@@ -24,7 +24,8 @@ pub(super) fn respell(reader: &Reader, chains: &Chains, index: usize) -> Option<
     let (channels, pixels) = (channels? as i64, height? * width?);
     let is_float = reader.shapes.data_type(image) == DataType::Float;
     let has_constants = reader.graph.file.opset("") >= Some(INTEGER_CONSTANTS_SINCE);
-    if !is_float || !has_constants || !chains.reach(image) || !(1..=PIXEL_LIMIT).contains(&pixels) {
+    if !is_float || !has_constants || !chains.reaches(image) || !(1..=PIXEL_LIMIT).contains(&pixels)
+    {
         return None;
     }
     let name = |purpose| format!("tilewright/{index}/{purpose}");

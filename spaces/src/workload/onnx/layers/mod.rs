@@ -28,10 +28,10 @@ use self::{layout::Chains, reader::Reader};
 use super::{Graph, Shapes, operators, proto::Node};
 use crate::workload::findings::Skip;
 
-/// Other nodes for some that are slow beside a chain of convolutions, by the numbers of those.
+/// Replacements for the nodes that would be slow on NHWC images, by each such node's number.
 pub type Respellings = HashMap<usize, Vec<Node>>;
 
-/// The layers, what goes with them, and what was left out.
+/// The layers, the replacements that they call for, and what was left out.
 pub(super) fn find(graph: &Graph, shapes: &Shapes) -> (Vec<Layer>, Respellings, Remarks) {
     let (mut layers, mut respellings, chains) = (Vec::new(), HashMap::new(), Chains::find(graph));
     let mut reader = Reader { graph, shapes, taken: HashSet::new(), remarks: Remarks::default() };

@@ -33,7 +33,8 @@ pub(super) fn read(reader: &mut Reader, index: usize) -> Result<Layer, Skip> {
     let b = factor(reader, node, 1, true)?;
     let weights = reader.graph.constant(b.name).filter(|it| it.dims.len() == 2);
     if weights.is_none() && b.order.len() == 2 && reader.graph.is_folded(b.name) {
-        // The runtime computes and packs these once.
+        // These weights are computed from constants. The runtime does that and packs them once, so
+        // this fails, with their source as the reason to skip the node.
         reader.weights(node, 1)?;
     }
     let a = factor(reader, node, 0, weights.is_none())?;

@@ -61,7 +61,7 @@ fn pairwise(call: &mut Call, rule: fn(&SymExpr, &SymExpr) -> Option<SymExpr>) ->
     values().or_else(|| call.by_rule())
 }
 
-/// Exporters compare sizes with -1.
+/// Exporters compare sizes with -1, and no size equals that, even a symbolic one.
 fn equal(x: &SymExpr, y: &SymExpr) -> Option<SymExpr> {
     match (x, y) {
         _ if x == y => Some(1.into()),
@@ -96,10 +96,10 @@ fn constant_of_shape(call: &mut Call) -> Outputs {
         call.data_type == DataType::Int64 && call.input(0)?.values().is_some_and(is_short);
     let fill = call.node.attribute("value").and_then(|it| it.t.as_deref()).filter(|_| has_values);
     let value = fill.and_then(|it| call.graph.file.numbers(it, 1)?.pop()).map(|it| it as i32);
-    call.short(0)?.run(ops::ConstantOfShape { value })
+    call.check_rank(0)?.run(ops::ConstantOfShape { value })
 }
 
-/// The crate's rules know only whole scales.
+/// Fractional scales are computed here, since the crate's rules know only whole ones.
 fn resize(call: &mut Call) -> Outputs {
     let (node, graph) = (call.node, call.graph);
     if node.attribute("axes").is_some()
@@ -128,7 +128,7 @@ fn resize(call: &mut Call) -> Outputs {
 fn split(call: &mut Call) -> Outputs {
     let (axis, count) =
         (saturated(call.node.int("axis").unwrap_or(0)), call.node.output.len() as i32);
-    if call.with(1, &["split"]).input(1).is_none() {
+    if call.with_old_attributes(1, &["split"]).input(1).is_none() {
         let sizes = call.sizes(0)?;
         let whole = sizes.get(axis.checked_rem_euclid(sizes.len() as i32)? as usize)?.clone();
         let part = whole.div_ceil(&count.into());

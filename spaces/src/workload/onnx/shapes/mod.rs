@@ -56,7 +56,7 @@ pub(super) struct Shapes<'a> {
 impl<'a> Shapes<'a> {
     pub fn infer(graph: &'a Graph<'a>, dims: &'a Dims) -> Self {
         let (values, symbols) = Default::default();
-        // No model's symbol starts so.
+        // This prefix keeps new symbols apart from the model's.
         let fresh = SymbolGen::with_prefix("\0".into());
         let mut shapes = Self { graph, dims, values, symbols, fresh };
         let proto = &graph.file.graph;
@@ -76,7 +76,7 @@ impl<'a> Shapes<'a> {
         shapes
     }
 
-    /// Those of an initializer that a caller may replace hold only for tuning.
+    /// If a caller may replace the initializer, its values hold only for tuning, not in every run.
     fn add_constant(&mut self, name: &'a str, tensor: &Tensor) {
         let value = values::of_constant(self.graph.file, tensor);
         let mut tensors = array::from_fn(|_| value.clone());
@@ -96,10 +96,12 @@ impl<'a> Shapes<'a> {
         };
         let dims = declared.shape.as_ref().filter(|shape| shape.dim.len() <= VALUE_LIMIT);
         let sizes = dims.map(|shape| Vec::from_iter(shape.dim.iter().enumerate().map(&mut size)));
-        let tensor = |run| {
+        let tensor = |evaluation| {
             let size = |it: &Result<i32, String>| match it {
                 Ok(size) => SymExpr::Value(*size),
-                Err(symbol) => self.bound(symbol, run).unwrap_or_else(|| SymExpr::pos_var(symbol)),
+                Err(symbol) => {
+                    self.bound(symbol, evaluation).unwrap_or_else(|| SymExpr::pos_var(symbol))
+                }
             };
             sizes
                 .as_ref()
@@ -115,8 +117,8 @@ impl<'a> Shapes<'a> {
     }
 
     /// The size that `--dim` gives a symbol in one evaluation.
-    fn bound(&self, symbol: &str, run: usize) -> Option<SymExpr> {
-        let size = match (*self.dims.get(symbol)?, run) {
+    fn bound(&self, symbol: &str, evaluation: usize) -> Option<SymExpr> {
+        let size = match (*self.dims.get(symbol)?, evaluation) {
             (_, ALWAYS) => return None,
             (Size::Dynamic { min, .. }, LOW) => min,
             (size, _) => size.largest(),
@@ -127,8 +129,8 @@ impl<'a> Shapes<'a> {
     fn add_outputs(&mut self, index: usize, declared: &HashMap<&str, &ValueInfo>) {
         let node = self.graph.node(index);
         let types = Vec::from_iter(node.input.iter().map(|name| self.data_type(name)));
-        let mut results =
-            [ALWAYS, LOW, HIGH].map(|run| self.evaluate(node, &types, run).into_iter());
+        let mut results = [ALWAYS, LOW, HIGH]
+            .map(|evaluation| self.evaluate(node, &types, evaluation).into_iter());
         let inherited = node.input.iter().find_map(|name| self.values.get(&**name)?.blame);
         for (place, name) in node.output.iter().enumerate() {
             let tensors = results.each_mut().map(|it| it.next().unwrap_or_else(unknown));
@@ -144,14 +146,19 @@ impl<'a> Shapes<'a> {
         }
     }
 
-    fn evaluate(&mut self, node: &'a Node, types: &[DataType], run: usize) -> Vec<SymTensor> {
+    fn evaluate(
+        &mut self,
+        node: &'a Node,
+        types: &[DataType],
+        evaluation: usize,
+    ) -> Vec<SymTensor> {
         let pairs = pads::source(self.graph, node)
-            .and_then(|name| self.values.get(name)?.tensors[run].as_vector());
+            .and_then(|name| self.values.get(name)?.tensors[evaluation].as_vector());
         if let Some(pairs) = pairs {
             return vec![pads::reordered(pairs)];
         }
         let input = |name: &String| {
-            let known = self.values.get(&**name).map(|it| it.tensors[run].clone());
+            let known = self.values.get(&**name).map(|it| it.tensors[evaluation].clone());
             known.or_else(|| (!name.is_empty()).then(unknown))
         };
         let inputs = node.input.iter().map(input).collect();
@@ -173,13 +180,13 @@ impl<'a> Shapes<'a> {
         if value.tensors[ALWAYS].ndim().is_none() {
             value.tensors[ALWAYS] = SymTensor::from_shape(self.fresh.gen_shape(shape.dim.len()));
         }
-        for run in [LOW, HIGH] {
-            let tensor = &mut value.tensors[run];
+        for evaluation in [LOW, HIGH] {
+            let tensor = &mut value.tensors[evaluation];
             let size = |(axis, dim): (usize, &Dimension)| {
                 let inferred = tensor.size(axis).filter(|it| matches!(it, SymExpr::Value(_)));
                 inferred
                     .or(fixed_size(dim).map(SymExpr::Value))
-                    .or_else(|| self.bound(&dim.param, run))
+                    .or_else(|| self.bound(&dim.param, evaluation))
             };
             if !has_sizes(tensor)
                 && tensor.ndim().is_none_or(|rank| rank == shape.dim.len())

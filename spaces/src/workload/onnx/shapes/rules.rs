@@ -32,7 +32,7 @@ pub(super) struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// What a function gives for the node's outputs, or nothing.
+    /// The node's outputs by this rule. There are none if it fails or panics.
     pub fn evaluate(mut self, rule: fn(&mut Self) -> Outputs) -> Vec<SymTensor> {
         let lists = self.node.attribute.iter().map(|it| it.ints.len());
         if lists.chain([self.inputs.len(), self.node.output.len()]).any(|it| it > LIST_LIMIT) {
@@ -40,7 +40,7 @@ impl Call<'_> {
         }
         let outputs =
             || Some(rule(&mut self)?.into_iter().map(|it| tidy(it, self.fresh)).collect());
-        // The guards know only the panics that have been found.
+        // The checks here prevent only the panics that are known.
         catch_unwind(AssertUnwindSafe(outputs)).ok().flatten().unwrap_or_default()
     }
 
@@ -48,7 +48,7 @@ impl Call<'_> {
     pub fn by_rule(&mut self) -> Outputs {
         let node = self.node;
         let int = |name| node.int(name).map(saturated);
-        let heads = |name| node.int(name)?.try_into().ok();
+        let unsigned = |name| node.int(name)?.try_into().ok();
         match node.op() {
             "Identity" => self.run(ops::Identity),
             "Neg" => self.arithmetic(ops::Neg),
@@ -58,34 +58,31 @@ impl Call<'_> {
             "Div" => self.arithmetic(ops::Div),
             "Where" => self.run(ops::Where),
             "Shape" => self.run(ops::Shape { start: int("start"), end: int("end") }),
-            "Size" => self.counting()?.run(ops::Size),
-            "Flatten" => self.counting()?.run(ops::Flatten { axis: int("axis").unwrap_or(1) }),
-            "Reshape" => {
-                self.counting()?.short(1)?.run(ops::Reshape { allow_zero: node.flag("allowzero") })
+            "Size" => self.check_count()?.run(ops::Size),
+            "Flatten" => self.check_count()?.run(ops::Flatten { axis: int("axis").unwrap_or(1) }),
+            "Reshape" => self
+                .check_count()?
+                .check_rank(1)?
+                .run(ops::Reshape { allow_zero: node.flag("allowzero") }),
+            "Expand" => self.check_rank(1)?.run(ops::Expand),
+            "Squeeze" => self.with_old_attributes(1, &["axes"]).run(ops::Squeeze),
+            "Unsqueeze" => {
+                self.with_old_attributes(1, &["axes"]).check_distinct(1)?.run(ops::Unsqueeze)
             }
-            "Expand" => self.short(1)?.run(ops::Expand),
-            "Squeeze" => self.with(1, &["axes"]).run(ops::Squeeze),
-            "Unsqueeze" => self.with(1, &["axes"]).distinct(1)?.run(ops::Unsqueeze),
             "Transpose" => self.transpose(),
             "Gather" => self.run(ops::Gather { axis: int("axis").unwrap_or(0) }),
             "GatherElements" => self.run(ops::GatherElements),
-            "GatherND" => {
-                self.run(ops::GatherND { batch_dims: heads("batch_dims").unwrap_or(0u32) as usize })
-            }
-            "Slice" => self.with(1, &["starts", "ends", "axes"]).slice(),
+            "GatherND" => self
+                .run(ops::GatherND { batch_dims: unsigned("batch_dims").unwrap_or(0u32) as usize }),
+            "Slice" => self.with_old_attributes(1, &["starts", "ends", "axes"]).slice(),
             "Concat" => self.run(ops::Concat { axis: int("axis")? }),
             "Tile" => self.run(ops::Tile),
-            "Pad" => self.with(1, &["pads"]).run(ops::Pad),
-            "Range" => self
-                .inputs
-                .iter()
-                .flatten()
-                .all(|it| it.size(0).is_none())
-                .then(|| self.run(ops::Range))?,
+            "Pad" => self.with_old_attributes(1, &["pads"]).run(ops::Pad),
+            "Range" => self.check_scalars()?.run(ops::Range),
             "OneHot" => self.run(ops::OneHot { axis: int("axis").unwrap_or(-1) }),
             "NonZero" => self.run(ops::NonZero),
             "TopK" => self.run(ops::TopK { axis: int("axis") }),
-            "DepthToSpace" => self.run(ops::DepthToSpace { block_size: heads("blocksize")? }),
+            "DepthToSpace" => self.run(ops::DepthToSpace { block_size: unsigned("blocksize")? }),
             "GridSample" => self.run(ops::GridSample),
             "Einsum" => self.run(ops::Einsum { equation: node.text("equation")? }),
             "Gemm" | "FusedGemm" => self.run(ops::Gemm {
@@ -101,15 +98,15 @@ impl Call<'_> {
             }
             "LSTM" | "GRU" => self.recurrent(),
             "MultiHeadAttention" => {
-                self.run(ops::MultiHeadAttention { num_heads: heads("num_heads")? })
+                self.run(ops::MultiHeadAttention { num_heads: unsigned("num_heads")? })
             }
             "GroupQueryAttention" => self.run(ops::GroupQueryAttention {
-                num_heads: heads("num_heads")?,
-                kv_num_heads: heads("kv_num_heads")?,
+                num_heads: unsigned("num_heads")?,
+                kv_num_heads: unsigned("kv_num_heads")?,
             }),
             "Attention" => self.run(ops::Attention {
-                q_num_heads: heads("q_num_heads"),
-                kv_num_heads: heads("kv_num_heads"),
+                q_num_heads: unsigned("q_num_heads"),
+                kv_num_heads: unsigned("kv_num_heads"),
             }),
             "ArgMax" | "ArgMin" => self.reduce(&[node.int("axis").unwrap_or(0)]),
             op if op.starts_with("Reduce") => self.reduce(node.ints("axes").unwrap_or_default()),
@@ -137,27 +134,32 @@ impl Call<'_> {
     }
 
     /// Older operator sets have attributes in place of the inputs from `first` on.
-    pub fn with(&mut self, first: usize, attributes: &[&str]) -> &mut Self {
+    pub fn with_old_attributes(&mut self, first: usize, attributes: &[&str]) -> &mut Self {
         if self.inputs.len() == first {
             self.inputs.extend(attributes.iter().map(|name| self.node.ints(name).map(vector)));
         }
         self
     }
 
-    /// Refuses an input that would give the output very many axes.
-    pub fn short(&mut self, index: usize) -> Option<&mut Self> {
+    /// Refuses a list of sizes that would give the output more than [`VALUE_LIMIT`] axes.
+    pub fn check_rank(&mut self, index: usize) -> Option<&mut Self> {
         let length = numbers(&self.sizes(index)?).into_iter().max();
         length.is_none_or(|length| length as usize <= VALUE_LIMIT).then_some(self)
     }
 
     /// Refuses a first input whose elements an `i32` cannot count.
-    fn counting(&mut self) -> Option<&mut Self> {
+    fn check_count(&mut self) -> Option<&mut Self> {
         let sizes = numbers(&self.sizes(0).unwrap_or_default());
         sizes.into_iter().try_fold(1i32, |all, size| all.checked_mul(size.max(1))).map(|_| self)
     }
 
+    /// Refuses inputs that have axes.
+    fn check_scalars(&mut self) -> Option<&mut Self> {
+        self.inputs.iter().flatten().all(|it| it.size(0).is_none()).then_some(self)
+    }
+
     /// Refuses new axes that are named twice.
-    fn distinct(&mut self, index: usize) -> Option<&mut Self> {
+    fn check_distinct(&mut self, index: usize) -> Option<&mut Self> {
         let mut axes = self.numbers(index);
         let (count, rank) = (axes.len(), (self.input(0)?.ndim()? + axes.len()) as i32);
         axes.iter_mut().for_each(|axis| *axis = axis.rem_euclid(rank));
@@ -166,7 +168,7 @@ impl Call<'_> {
         (axes.len() == count).then_some(self)
     }
 
-    /// Computes values only where the result is an `i32`.
+    /// Gives values only where `i32` arithmetic is exact, and otherwise only the shape.
     fn arithmetic(&mut self, rule: impl InferShapes) -> Outputs {
         let operands = [0, 1].map(|index| self.numbers(index));
         let [x, y] = operands.each_ref().map(|it| it.iter().map(|&it| i64::from(it).abs()).max());

@@ -1,6 +1,6 @@
 //! Keeps symbolic tensors small, so that no model makes inference slow.
 //!
-//! A tensor has values only if they are a few integers, as those are from which shapes are computed.
+//! A tensor has values only if they are a few integers: the kind that shapes are computed from.
 
 use rten_shape_inference::{SymExpr, SymTensor, SymbolGen, SymbolMap};
 
