@@ -20,7 +20,7 @@ pub struct LibraryTiming {
     pub buckets: Vec<((u64, u64), LibraryRatio)>,
 }
 
-/// Lower is faster.
+/// A winner's time over the library's, for some sizes. Lower is faster.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LibraryRatio {
     /// The geometric mean over some sizes.
@@ -38,9 +38,9 @@ pub struct LibraryRatio {
 pub struct LibraryVerdict {
     /// The name of the library's file.
     pub name: String,
-    /// At some sizes, at least.
+    /// It is faster at some sizes, at least.
     pub faster: bool,
-    /// The first and last size of each bucket in which it is not, if there are others.
+    /// The first and last size of each bucket in which it is not. Empty if it is faster in none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<(u64, u64)>,
 }
@@ -65,7 +65,7 @@ impl LibraryTiming {
         }
     }
 
-    /// All its numbers.
+    /// Every ratio and bound in it, for the check that each is a measurement.
     pub fn figures(&self) -> impl Iterator<Item = f64> {
         let ratios = self.buckets.iter().map(|&(_, ratio)| ratio).chain([self.whole]);
         ratios.flat_map(|it| [it.mean, it.interval.0, it.interval.1, it.worst])

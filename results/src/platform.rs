@@ -13,7 +13,7 @@ use tilewright_kernels::{Isa, Target, UnknownName};
 
 use crate::machine::Machine;
 
-/// Between a machine and its instruction set. Neither's name has one.
+/// The colon of `MACHINE:ISA`. No name of a machine or an instruction set has one.
 pub(crate) const ISA_SEPARATOR: char = ':';
 
 /// Where kernels are to run.

@@ -33,14 +33,14 @@ pub(super) enum Loss {
 /// The files that a writer has open.
 #[derive(Debug)]
 pub(super) struct Place {
-    database: Entry,
-    log: [Entry; 2],
+    database: NamedFile,
+    log: [NamedFile; 2],
     header: Header,
 }
 
 /// A name, and the file that had it.
 #[derive(Debug)]
-struct Entry {
+struct NamedFile {
     path: PathBuf,
     id: FileId,
 }
@@ -49,8 +49,8 @@ impl Place {
     /// The writer's connection must be in WAL mode. Its lock then keeps the file in that mode.
     pub fn of(path: &Path, header: Header) -> io::Result<Self> {
         let path = fs::canonicalize(path)?;
-        let [index, log] = log_files(&path).map(Entry::new);
-        Ok(Self { database: Entry { path, id: header.id }, log: [index?, log?], header })
+        let [index, log] = log_files(&path).map(NamedFile::new);
+        Ok(Self { database: NamedFile { path, id: header.id }, log: [index?, log?], header })
     }
 
     /// With symbolic links resolved.
@@ -63,7 +63,7 @@ impl Place {
         let is_overwritten = self.header.format().is_some_and(|format| format != WAL_FORMAT);
         (is_overwritten.then_some(Loss::Overwritten))
             .or_else(|| self.database.loss())
-            .or_else(|| self.log.iter().find_map(Entry::loss).map(|_| Loss::LogDeleted))
+            .or_else(|| self.log.iter().find_map(NamedFile::loss).map(|_| Loss::LogDeleted))
     }
 
     /// Unlinks the writer's log, but no newer one. The writer can still read it.
@@ -75,7 +75,7 @@ impl Place {
     }
 }
 
-impl Entry {
+impl NamedFile {
     fn new(path: PathBuf) -> io::Result<Self> {
         Ok(Self { id: FileId::of(&path)?, path })
     }

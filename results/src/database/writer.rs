@@ -154,7 +154,7 @@ impl Writer {
     ) -> Result<T, DatabaseError> {
         let begun = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
         let committed = begun.map_err(Fault::from).and_then(|transaction| {
-            // The lock may have taken long, so the time to look is now.
+            // The wait for the lock may have been long, so the files are checked only after it.
             if let Some(loss) = self.loss() {
                 return Err(Fault::Lost(loss.to_string()));
             }
@@ -171,7 +171,7 @@ impl Writer {
         self.spare.get()?.as_ref()
     }
 
-    /// A loss stays one, even if the file comes back.
+    /// Once noticed, a loss is final, even if the file comes back.
     fn loss(&self) -> Option<Loss> {
         self.rescued.get().map(|&(loss, _)| loss).or_else(|| self.place.loss())
     }

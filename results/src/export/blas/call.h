@@ -64,12 +64,13 @@ INLINE bool is_valid(const struct call *it) {
            holds_row(it->ldb, columns_of_b(it)) && holds_row(it->ldc, it->n);
 }
 
-// An initialiser would first clear the whole, which can take longer than all the rest.
-INLINE void describe_product(struct call *call, bool is_sound, int64_t m, int64_t n, int64_t k,
+// It sets the fields one by one, since an initialiser would first clear the struct, which can take
+// longer than all the rest. `is_legal` is false if the caller has already found a wrong argument.
+INLINE void describe_product(struct call *call, bool is_legal, int64_t m, int64_t n, int64_t k,
                              struct matrix a, struct matrix b, int64_t ldc) {
     call->kind =
         (a.transpose != NO_TRANSPOSE) * KIND_TRANS_A | (b.transpose != NO_TRANSPOSE) * KIND_TRANS_B;
-    call->has_valid_options = is_sound && is_transpose(a.transpose) && is_transpose(b.transpose);
+    call->has_valid_options = is_legal && is_transpose(a.transpose) && is_transpose(b.transpose);
     call->m = m, call->n = n, call->k = k;
     call->a = a.data, call->b = b.data;
     call->lda = a.ld, call->ldb = b.ld, call->ldc = ldc;
@@ -86,17 +87,17 @@ INLINE void describe_gemm(struct call *call, int layout, int64_t m, int64_t n, i
 // unlike gemm, it leaves y unscaled.
 INLINE void describe_gemv(struct call *call, int layout, int64_t m, int64_t n, struct matrix a,
                           const void *x, int64_t incx, int64_t incy) {
-    bool is_sound = (layout == ROW_MAJOR || layout == COLUMN_MAJOR) && is_transpose(a.transpose) &&
+    bool is_legal = (layout == ROW_MAJOR || layout == COLUMN_MAJOR) && is_transpose(a.transpose) &&
                     m > 0 && n > 0;
     bool is_transposed = a.transpose != NO_TRANSPOSE;
     int64_t length = is_transposed ? n : m, k = is_transposed ? m : n;
     bool has_rows_along_k = is_transposed == (layout == COLUMN_MAJOR);
     if (incy != 1) {
         a.transpose = has_rows_along_k ? NO_TRANSPOSE : TRANSPOSE;
-        return describe_product(call, is_sound, length, 1, k, a,
+        return describe_product(call, is_legal, length, 1, k, a,
                                 (struct matrix){x, incx, NO_TRANSPOSE}, incy);
     }
     struct matrix row = {x, incx == 1 ? k : incx, incx == 1 ? NO_TRANSPOSE : TRANSPOSE};
     a.transpose = has_rows_along_k ? TRANSPOSE : NO_TRANSPOSE;
-    describe_product(call, is_sound, 1, length, k, row, a, length);
+    describe_product(call, is_legal, 1, length, k, row, a, length);
 }

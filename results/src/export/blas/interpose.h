@@ -8,7 +8,7 @@
 #include "binding.h"
 #include "call.h"
 
-// The product is computed, or left to the library this time, or whenever the same call comes.
+// A DECLINED call goes to the library this time, and an UNCOVERED one whenever it comes.
 enum outcome { COMPUTED, DECLINED, UNCOVERED };
 static enum outcome offer(const struct call *call, const struct binding *binding);
 
@@ -53,8 +53,8 @@ INLINE uint64_t fingerprint_of(uint32_t options, uint32_t m, uint32_t n, uint32_
 // jumping to the function that decides, and passing a call on would take up to three times as long.
 static _Thread_local void *latest_caller __attribute__((tls_model("initial-exec")));
 
-// One function. A call that is known to be passed on costs a hash and a jump, so the rest has a
-// function of its own. There, `description` fills `call` but for its type and its scalars.
+// Defines one BLAS function. Its fast path, for a call that is known to be passed on, is a hash and
+// a jump. The rest is in NAME_decide, where `description` fills `call` but for type and scalars.
 #define INTERPOSE(name, names, T, parameters, arguments, hash, description, result, alpha_value, \
                   beta_value)                                                                    \
     static struct symbol name##_symbol = {.family = &names, .spelling = #name};                  \
@@ -81,7 +81,7 @@ static _Thread_local void *latest_caller __attribute__((tls_model("initial-exec"
         (is_settled ? (void(*) parameters)binding->function : name##_decide) arguments;          \
     }
 
-// To an integer, or to the low half of one.
+// A Fortran integer argument. If integers have 64 bits, it points to the low half of one.
 typedef const int32_t *reference;
 
 #define LOAD(integer) by_address(binding, integer)

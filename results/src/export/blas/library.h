@@ -25,8 +25,8 @@ struct library {
 
 enum { MKL_DOMAIN_BLAS = 1 };
 
-// OpenBLAS's limits are in its interface/gemm.c and gemv.c. Other libraries get that of about a
-// microsecond, which is less than it takes to share work out.
+// OpenBLAS's limits are in its interface/gemm.c and gemv.c. Other libraries get about a
+// microsecond of work as their limit, which is less than it takes to wake threads.
 enum { OPENBLAS_SERIAL_GEMM = 262144, OTHER_SERIAL_GEMM = 32768, SERIAL_GEMV = 9215 };
 
 static void *decorated(void *handle, const struct family *family, const char *name) {

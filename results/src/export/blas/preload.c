@@ -87,6 +87,7 @@ static bool run(const struct row *row, const struct call *call) {
         .operands = (void *[]){(void *)call->a, (void *)call->b, call->c},
         .sizes = {1, call->m, call->n, call->k},
         .lds = {call->lda, call->ldb, call->ldc},
+        .part = 0,
         .alpha = call->alpha,
         .beta = call->beta,
         .packed = NULL,
@@ -169,9 +170,7 @@ __attribute__((destructor)) static void report(void) {
     if (!is_counting) return;
     if (left_to_threads > 0) {
         fprintf(stderr,
-                "tilewright: %" PRIuFAST64
-                " covered calls were left to the library's "
-                "threads\n",
+                "tilewright: %" PRIuFAST64 " covered calls were left to the library's threads\n",
                 atomic_load(&left_to_threads));
     }
     fprintf(stderr, "tilewright: %" PRIuFAST64 " calls taken, %" PRIuFAST64 " passed on\n",

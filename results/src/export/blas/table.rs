@@ -44,11 +44,11 @@ pub(super) fn source(members: &[Member], shipped: &[usize]) -> String {
     )
 }
 
-/// A race has buckets along one size, and times the others only from their middles on. Up to this
-/// size, that says too little about smaller ones.
+/// A race has buckets along one dynamic size, and times any other only from the middle of its range
+/// up. That says too little about sizes up to this one, so those below the middle stay with the library.
 const SMALL_SIZE: u64 = 16;
 
-/// One for each bucket that it lost, and one for each stretch between those.
+/// The rows of one answer: one for each bucket that it lost, and one for each stretch between those.
 fn rows_of(target: usize, answer: &Answer, kernel: Option<usize>) -> Vec<Row<'_>> {
     let problem = &answer.problem;
     let dimensions = [problem.m, problem.n, problem.k];

@@ -19,7 +19,7 @@ pub(super) enum Batching {
     Broadcast,
 }
 
-/// Their text, for a pattern.
+/// The text of the operations that broadcast one operand, for a pattern.
 pub(super) struct BroadcastOps {
     /// The block argument for their `outs` tensor.
     pub init: String,

@@ -13,7 +13,7 @@ use super::{
     tensor::{Tensor, Value, indented, list},
 };
 
-/// The type of the values that an epilogue works on.
+/// The type of an epilogue's *running value*: the product, and then the result of each step.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Running {
     pub tensor: Tensor,
@@ -22,8 +22,8 @@ pub(super) struct Running {
 }
 
 impl Running {
-    /// Whether the step is a sum of two tensors of this type, which has no first operand. On a
-    /// vector, that includes a bias.
+    /// Whether the step adds two tensors of this type, so that either operand may be the running
+    /// value. On a vector, that includes a bias.
     pub fn is_symmetric(&self, step: Step) -> bool {
         matches!(step, Step::Add | Step::AddTransposed)
             || (step == Step::Bias && self.tensor.shape.len() == 1)

@@ -19,7 +19,7 @@ use super::{
     tensor::{Tensor, Value, list},
 };
 
-/// By whether it has a batch, and then by whether it lacks M and whether it lacks N.
+/// linalg's named products. The index has 4 for a batch, 2 for no M, and 1 for no N.
 pub(super) const OPERATIONS: [&str; 7] =
     ["matmul", "matvec", "vecmat", "dot", "batch_matmul", "batch_matvec", "batch_vecmat"];
 

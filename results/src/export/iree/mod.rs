@@ -71,7 +71,7 @@ struct Dispatch<'a> {
     sizes: Sizes,
     kernel: &'a Kernel,
     is_winograd: bool,
-    /// For each part.
+    /// The scratch of one part.
     scratch_bytes: u64,
 }
 

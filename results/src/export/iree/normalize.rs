@@ -42,7 +42,8 @@ pub(super) fn preparation(types: &[Tensor]) -> String {
     }
 }
 
-/// Fusing copies each constant that the operation uses, and then fails for the others.
+/// Sinks the scalar constants of this type into the body of `%user`. Fusing copies those that the
+/// operation uses and then fails for the rest, so failures are suppressed.
 fn sinking(element: &str) -> String {
     let sequence = formatdoc! {r#"
         transform.sequence %user : !op failures(suppress) {{

@@ -25,9 +25,9 @@ enum Form {
     Convolution(ConvolutionForm),
 }
 
-/// What that operation's result starts as. The more particular ones come first.
+/// That operation's `outs` operand, which the product is added to. The most specific come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Start {
+enum Init {
     /// A `linalg.fill` with zero.
     Fill,
     /// A constant of zeros.
@@ -51,15 +51,16 @@ pub(super) struct Rewrite<'a> {
     pub generality: Generality,
 }
 
-/// Of two rules that match, that with the lower one is to win. Earlier fields count first.
+/// The sort key of a rule. Of two that match, the one with the lower key is tried first, and wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Generality {
-    takes_any_start: bool,
+    takes_any_init: bool,
+    /// Unless a filter has shown B to be constant, packing it may fall to run time.
     has_constant_b: bool,
     overwrites_c: bool,
     /// It matches no broadcast and no pad.
     is_alone: bool,
-    start: Start,
+    init: Init,
 }
 
 impl<'a> Rewrite<'a> {
@@ -71,31 +72,30 @@ impl<'a> Rewrite<'a> {
             None => MatmulForm::all(dispatch).into_iter().map(Form::Matmul).collect(),
         };
         let mut rewrites = Vec::new();
-        for (form, start) in forms
-            .iter()
-            .flat_map(|form| starts(dispatch.problem).into_iter().map(move |it| (form, it)))
-        {
-            let writer = Writer { dispatch, form, start, running: form.running() };
-            for chain in writer.chains() {
-                rewrites.push(
-                    writer.rewrite(format!("{}.{}", dispatch.entry(), rewrites.len()), chain),
-                );
+        for form in &forms {
+            for init in inits(dispatch.problem) {
+                let writer = Writer { dispatch, form, init, running: form.running() };
+                for chain in writer.chains() {
+                    let name = format!("{}.{}", dispatch.entry(), rewrites.len());
+                    rewrites.push(writer.rewrite(writer.rule(name, chain)));
+                }
             }
         }
         rewrites
     }
 }
 
-fn starts(problem: &Problem) -> Vec<Start> {
+/// The inits that a model may have for this problem.
+fn inits(problem: &Problem) -> Vec<Init> {
     let as_first_step = match problem.epilogue.0.first() {
-        _ if problem.accumulate => return vec![Start::Any],
-        None => return vec![Start::Any],
+        _ if problem.accumulate => return vec![Init::Any],
+        None => return vec![Init::Any],
         _ if problem.conv.is_none() => None,
-        Some(Step::Bias) => Some(Start::Bias),
-        Some(Step::Add | Step::AddTransposed) => Some(Start::Addend),
+        Some(Step::Bias) => Some(Init::Bias),
+        Some(Step::Add | Step::AddTransposed) => Some(Init::Addend),
         _ => None,
     };
-    [Start::Fill, Start::Zeros].into_iter().chain(as_first_step).collect()
+    [Init::Fill, Init::Zeros].into_iter().chain(as_first_step).collect()
 }
 
 impl Form {
@@ -126,22 +126,22 @@ impl Form {
     }
 }
 
-/// Writes the rewrites of one form with one start.
+/// Writes the rewrites of one form with one init.
 struct Writer<'a, 'b> {
     dispatch: &'a Dispatch<'a>,
     form: &'b Form,
-    start: Start,
+    init: Init,
     running: Running,
 }
 
 impl<'a> Writer<'a, '_> {
-    /// Those that follow as operations.
+    /// The steps that follow as operations: all but one that the init stands for.
     fn steps(&self) -> &'a [Step] {
         &self.dispatch.problem.epilogue.0
-            [usize::from(matches!(self.start, Start::Bias | Start::Addend))..]
+            [usize::from(matches!(self.init, Init::Bias | Init::Addend))..]
     }
 
-    /// Each choice of the operand at which each of those steps takes the running value.
+    /// Every way to wire those steps: for each, the operand at which it takes the previous result.
     fn chains(&self) -> Vec<Vec<usize>> {
         self.steps().iter().fold(vec![Vec::new()], |chains, step| {
             let places = if self.running.is_symmetric(*step) { 0..2 } else { 0..1 };
@@ -151,14 +151,13 @@ impl<'a> Writer<'a, '_> {
         })
     }
 
-    fn rewrite(&self, name: String, mut chain: Vec<usize>) -> Rewrite<'a> {
-        let (problem, mut pattern, mut operands) =
-            (self.dispatch.problem, Pattern::default(), Vec::new());
+    fn rule(&self, name: String, mut chain: Vec<usize>) -> Rule {
+        let (mut pattern, mut operands) = (Pattern::default(), Vec::new());
         pattern.parameters.extend(self.form.sources().map(|it| it.to_string()));
-        let start = self.start(&mut pattern, &mut operands);
+        let init = self.init(&mut pattern, &mut operands);
         let mut value = match self.form {
-            Form::Matmul(form) => form.write(&mut pattern, &start),
-            Form::Convolution(form) => form.write(&mut pattern, &start),
+            Form::Matmul(form) => form.write(&mut pattern, &init),
+            Form::Convolution(form) => form.write(&mut pattern, &init),
         };
         let groups = self.reassociation().filter(|_| !chain.is_empty());
         if let Some(groups) = &groups {
@@ -170,21 +169,27 @@ impl<'a> Writer<'a, '_> {
             value = writer.write(&mut pattern, spelling.unwrap_or_default(), &value);
             operands.extend(writer.operand());
         }
+        // The rule walks back from the last step, and through the reshape if there is one.
         chain.reverse();
         chain.extend(groups.map(|_| 0));
-        let (replacement, result) = self.replacement(operands, &start, value.tensor);
+        let (replacement, result) = self.replacement(operands, &init, value.tensor);
+        Rule { name, pattern, chain, replacement, result }
+    }
+
+    fn rewrite(&self, rule: Rule) -> Rewrite<'a> {
+        let problem = self.dispatch.problem;
         let padded = self.form.convolution().and_then(ConvolutionForm::padded);
         let shares = matches!(self.form, Form::Matmul(form) if form.shares_an_input());
         Rewrite {
             problem,
-            rule: Rule { name, pattern, chain, replacement, result },
+            rule,
             steps: self.steps().iter().map(|&step| (step, self.running.clone())).collect(),
             generality: Generality {
-                takes_any_start: self.start >= Start::Addend,
+                takes_any_init: self.init >= Init::Addend,
                 has_constant_b: problem.const_b,
                 overwrites_c: !problem.accumulate,
                 is_alone: !shares && padded.is_none(),
-                start: self.start,
+                init: self.init,
             },
             types: padded
                 .into_iter()
@@ -197,23 +202,23 @@ impl<'a> Writer<'a, '_> {
         self.form.convolution()?.reassociation()
     }
 
-    /// Appends what makes the start, and the kernel's operand for it.
-    fn start(&self, pattern: &mut Pattern, operands: &mut Vec<Value>) -> Value {
+    /// Appends the operations that make the init, and any operand of the kernel that it stands for.
+    fn init(&self, pattern: &mut Pattern, operands: &mut Vec<Value>) -> Value {
         let tensor = self.form.result();
-        match self.start {
-            Start::Any => pattern.take("c", tensor),
-            Start::Addend => {
+        match self.init {
+            Init::Any => pattern.take("c", tensor),
+            Init::Addend => {
                 operands.push(pattern.take("c", tensor.clone()));
                 Value::new("c", tensor)
             }
-            Start::Zeros => pattern.splat("c", tensor.shape, 0.0),
-            Start::Fill => {
+            Init::Zeros => pattern.splat("c", tensor.shape, 0.0),
+            Init::Fill => {
                 let space = pattern.take("c_space", tensor.clone());
                 pattern.operations.push("%zero = arith.constant 0.0 : f32".into());
                 let fill = format!("linalg.fill ins(%zero : f32) outs({space}) -> {tensor}");
                 pattern.define("c", tensor, &fill)
             }
-            Start::Bias => {
+            Init::Bias => {
                 let writer = StepWriter { step: Step::Bias, running: &self.running, stem: "start" };
                 let unused = Value::new("unused", tensor.clone());
                 let copies = writer.write(pattern, &[(&[Input::Bias], &[])], &unused);
@@ -225,7 +230,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// The body of the function that replaces the pattern, and its result.
-    fn replacement(&self, operands: Vec<Value>, start: &Value, result: Tensor) -> (Pattern, Value) {
+    fn replacement(&self, operands: Vec<Value>, init: &Value, result: Tensor) -> (Pattern, Value) {
         let (problem, [a, b]) = (self.dispatch.problem, self.form.sources());
         let mut body = Pattern::default();
         let b = match (self.dispatch.kernel.encodings().b.as_ref(), self.form) {
@@ -240,14 +245,14 @@ impl<'a> Writer<'a, '_> {
             _ => b,
         };
         let inputs = [a, b].into_iter().chain(operands).collect();
-        let product = self.dispatch(&mut body, inputs, problem.accumulate.then_some(start), result);
-        let adds_start = self.start == Start::Any && !problem.accumulate;
-        let result = if adds_start { add_initial_c(&mut body, product) } else { product };
+        let product = self.dispatch(&mut body, inputs, problem.accumulate.then_some(init), result);
+        let adds_init = self.init == Init::Any && !problem.accumulate;
+        let result = if adds_init { add_initial_c(&mut body, product) } else { product };
         (body, result)
     }
 
     /// The `flow.dispatch`. Scratch is a result that nothing reads. If the kernel accumulates, its
-    /// result is tied to the start.
+    /// result is tied to the init.
     fn dispatch(
         &self,
         body: &mut Pattern,

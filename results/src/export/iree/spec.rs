@@ -90,7 +90,7 @@ fn replacing<'a>(rewrites: &'a [Rewrite], steps: usize) -> Vec<Pass<'a>> {
     passes
 }
 
-/// Whether it is a product with a constant B. A convolution has no other kind.
+/// Whether it is a product with a constant B. Convolutions always have one, so they need no filter.
 fn has_weights(problem: &Problem) -> bool {
     problem.const_b && problem.conv.is_none()
 }

@@ -8,7 +8,7 @@
 #include "image.h"
 #include "run.h"
 
-// A kernel's operands, in its order. A vector has a count of 0.
+// A kernel's operands, in its order. A vector, such as a bias, has no images: its `count` is 0.
 struct operands {
     int count;
     struct images of[MOST_OPERANDS];
@@ -114,18 +114,14 @@ static bool slide(const struct layer *layer, const struct images *input, struct 
     return true;
 }
 
-static bool widen(int64_t *size, int64_t other) {
-    if (*size == 1) *size = other;
-    return other == 1 || other == *size;
-}
-
 // An operand of the epilogue is a value for each filter, or images that broadcast with the output.
-static bool read_further(const struct layer *layer, const struct tensor *tensor, bool is_vector,
+static bool read_operand(const struct layer *layer, const struct tensor *tensor, bool is_vector,
                          struct images *it, struct images *output) {
     *it = (struct images){.data = tensor->data};
     if (is_vector) return tensor->element == FLOAT && count_of(tensor) == layer->n;
-    return read_images(layer, tensor, layer->n, it) && widen(&output->count, it->count) &&
-           widen(output->sizes, it->sizes[0]) && widen(output->sizes + 1, it->sizes[1]);
+    return read_images(layer, tensor, layer->n, it) && broadcast_size(&output->count, it->count) &&
+           broadcast_size(output->sizes, it->sizes[0]) &&
+           broadcast_size(output->sizes + 1, it->sizes[1]);
 }
 
 static bool have_tuned_sizes(const struct layer *layer, const struct operands *all) {
@@ -140,12 +136,13 @@ static OrtStatus *convolve(struct node *node, OrtKernelContext *context,
     const struct layer *layer = node->layer;
     struct operands all = {.count = layer->operands};
     struct images *input = all.of + INPUT, *output = all.of + OUTPUT;
-    bool suit = read_images(layer, inputs, layer->channels, input) && slide(layer, input, output);
-    for (int at = OUTPUT + 1; suit && at < all.count; at++) {
+    bool are_valid =
+        read_images(layer, inputs, layer->channels, input) && slide(layer, input, output);
+    for (int at = OUTPUT + 1; are_valid && at < all.count; at++) {
         bool is_vector = layer->kernels->operands[at].stride == 0;
-        suit = read_further(layer, inputs + at, is_vector, all.of + at, output);
+        are_valid = read_operand(layer, inputs + at, is_vector, all.of + at, output);
     }
-    if (!suit) return mismatch(layer);
+    if (!are_valid) return mismatch(layer);
 
     struct tensor result = *inputs;
     result.sizes[0] = output->count;

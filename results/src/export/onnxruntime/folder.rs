@@ -14,7 +14,7 @@ use tilewright_spaces::workload::onnx::ModelFile;
 use super::{ONNX_LIBRARY_FILE, ONNX_MODEL_FILE};
 use crate::{ExportError, Files, replace::draft};
 
-/// Other formats have these too.
+/// These are replaced without a check: they may come from an export in another format.
 const REPLACEABLE: [&str; 2] = [ONNX_LIBRARY_FILE, "kernels.json"];
 
 /// An external data file. It may be far larger than memory.

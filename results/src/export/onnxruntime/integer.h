@@ -7,6 +7,7 @@
 
 #include "product.h"
 
+// The places of a node's inputs after A and B.
 enum { A_ZERO = 2, FIRST_SCALE, SECOND_SCALE };
 
 static bool are_parameters(const struct layer *layer, const struct tensor *inputs) {
@@ -18,7 +19,7 @@ static bool are_parameters(const struct layer *layer, const struct tensor *input
     return true;
 }
 
-// Each of the two may have one value for all columns.
+// The product of two tensors of scales. Either may have one value for all columns.
 static void multiply_scales(const struct tensor *two, int64_t n, float *scales) {
     const float *first = two[0].data, *second = two[1].data;
     int64_t steps[2] = {count_of(two) > 1, count_of(two + 1) > 1};

@@ -1,8 +1,8 @@
 //! The kernels behind one answer.
 //!
-//! A session may have other threads than an answer is for, and a run other sizes. So a problem gets
-//! its own kernel, that config cut for other counts of threads, and the same again for a *general*
-//! problem, which takes any sizes. All of them read one packed B.
+//! A session may have another number of threads than was tuned for, and a run other sizes. So a
+//! problem has several *versions*: its tuned kernel, that config cut into parts for other numbers of
+//! threads, and the same again for a *general* problem, which takes any sizes. All read one packed B.
 
 use std::collections::HashMap;
 
@@ -55,6 +55,7 @@ impl Kernels {
         &self.members[0].answers[version.index].answer.problem
     }
 
+    /// Leaves the tuned kernels out if no general one can share their packed B.
     fn add_problem(&mut self, problem: &Problem, tuned: Vec<Answer>) -> Result<(), Illegal> {
         let general = general_problem(problem);
         let answer = |(member, tuned)| general_answer(&general, member, tuned);
@@ -97,12 +98,12 @@ impl Kernels {
         Ok(())
     }
 
-    fn add_answers(&mut self, models: &[Answer], configs: &[Config]) -> Result<usize, Illegal> {
+    fn add_answers(&mut self, answers: &[Answer], configs: &[Config]) -> Result<usize, Illegal> {
         let index = self.members[0].answers.len();
-        for ((member, model), config) in self.members.iter_mut().zip(models).zip(configs) {
+        for ((member, original), config) in self.members.iter_mut().zip(answers).zip(configs) {
             let query = Query::new(member.platform.clone());
             let answer =
-                query.generated(&model.problem, config.clone(), model.isa, Source::Given)?;
+                query.generated(&original.problem, config.clone(), original.isa, Source::Given)?;
             member.answers.push(NamedAnswer {
                 name: format!("k{index}"),
                 label: String::new(),
@@ -113,8 +114,8 @@ impl Kernels {
     }
 }
 
-/// One member of the batch. A product's has every size and leading dimension as an argument, but
-/// for those of constant weights.
+/// The problem for the shapes that the tuned kernel does not take. A static batch becomes calls.
+/// A product takes its sizes and leading dimensions as arguments, except those of constant weights.
 fn general_problem(problem: &Problem) -> Problem {
     let mut general = problem.clone();
     let open = |size: Size| if size.is_dynamic() { size } else { Size::UNKNOWN };

@@ -43,7 +43,7 @@ const SOURCES: [(&str, &str); 13] = [
 
 /// Why the runtime keeps a layer in an export for these instruction sets, if it does.
 pub fn onnx_obstacle<'a>(layer: &'a Layer, isas: &[Isa]) -> Option<&'a str> {
-    // The runtime's sums saturate there, and so take half of the instructions of exact ones.
+    // Without VNNI the runtime lets 16-bit sums saturate, which halves its instructions. Ours are exact.
     let is_slower = has_full_bytes(&layer.problem)
         && isas.iter().any(|it| matches!(it, Isa::Avx2 | Isa::Avx512));
     let remedy =

@@ -102,7 +102,7 @@ fn encoded(message: &impl Message) -> Bytes {
     message.encode_to_vec().into()
 }
 
-/// Each of its lists takes the original's, still encoded.
+/// Makes each list of the new graph from the original's, whose members are still encoded.
 struct Writer<'a> {
     file: &'a ModelFile,
     graph: &'a Graph<'a>,
@@ -126,7 +126,7 @@ impl Writer<'_> {
         sources.iter().map(node).collect()
     }
 
-    /// The runtime warns of each that is unused, unless it is an input.
+    /// Drops the unused ones, of which the runtime would warn, unless they are also inputs.
     fn initializers(&mut self, originals: &[Bytes]) -> Result<Vec<Bytes>, ModelError> {
         let (graph, used) = (&self.file.graph, &self.rewritten.used);
         let inputs: HashSet<&String> = graph.input.iter().map(|it| &it.name).collect();
@@ -155,6 +155,7 @@ impl Writer<'_> {
         else {
             return Ok(None);
         };
+        // This also refuses damaged weights that do not move.
         let mut contents = self.file.contents(tensor)?;
         if tensor.is_external || tensor.byte_count() < Some(PAGE_BYTES as u64) {
             return Ok(None);

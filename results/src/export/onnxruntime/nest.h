@@ -8,6 +8,7 @@
 
 #include "tensor.h"
 
+// INNER is the index of the first of those four.
 enum { AXES = MOST_AXES + 1, INNER = AXES - 4 };
 
 // In elements. The stride of an axis of size 1 is 0.
@@ -47,16 +48,18 @@ static struct view view_of(const struct tensor *tensor, const int *order, int ro
     return view;
 }
 
+// Broadcasts two sizes into the first, if they allow it.
+static bool broadcast_size(int64_t *size, int64_t other) {
+    if (*size == 1) *size = other;
+    return other == 1 || other == *size;
+}
+
 // Gives the nest the sizes to which its views broadcast, if they do.
 static bool broadcast(struct nest *nest) {
     for (int axis = 0; axis < AXES; axis++) {
-        int64_t *size = &nest->sizes[axis];
-        *size = 1;
-        for (int at = 0; at < nest->count; at++) {
-            int64_t own = nest->views[at].sizes[axis];
-            if (*size == 1) *size = own;
-            if (own != 1 && own != *size) return false;
-        }
+        nest->sizes[axis] = 1;
+        for (int at = 0; at < nest->count; at++)
+            if (!broadcast_size(&nest->sizes[axis], nest->views[at].sizes[axis])) return false;
     }
     return true;
 }
@@ -96,7 +99,8 @@ static bool addresses(const struct operand *operand, const struct view *view, co
     return true;
 }
 
-// Fills in the plan if its kernel can cover all of K, and all of M and N from `first` on.
+// Fills in the plan if each call of its kernel can cover the whole of the dimensions from `first`
+// to K. Along M or N before `first`, a call covers one index.
 static bool fits(const struct layer *layer, const struct nest *nest, int first, struct plan *plan) {
     const int64_t *own = plan->kernel->sizes, *whole = nest->sizes + INNER;
     size_t *sizes = plan->arguments.sizes;

@@ -13,6 +13,7 @@ use tilewright_spaces::workload::onnx::{
 
 use super::table::Table;
 
+/// Where a node of the new model comes from.
 pub(super) enum Source {
     /// The original's node with this number.
     Kept(usize),
@@ -53,12 +54,9 @@ pub(super) fn rewrite(model: &Model, graph: &Graph, layers: &[&Layer], table: &T
             Some(&(layer, &entry)) => {
                 let node = custom_node(layer).with_int("layer", entry).with_int("export", table.id);
                 let rank = graph.constant(&layer.inputs[1]).map_or(0, |weights| weights.dims.len());
-                rewritten.add_layer(
-                    layer,
-                    node,
-                    rank,
-                    graph.is_output(&layer.output) && !graph.consumers(&layer.output).is_empty(),
-                );
+                let is_read_output =
+                    graph.is_output(&layer.output) && !graph.consumers(&layer.output).is_empty();
+                rewritten.add_layer(layer, node, rank, is_read_output);
             }
             None => match model.respellings.get(&index) {
                 Some(nodes) => rewritten.nodes.extend(nodes.iter().cloned().map(Source::New)),
@@ -78,8 +76,8 @@ fn custom_node(layer: &Layer) -> Node {
 }
 
 impl Rewritten {
-    /// `rank` is that of a convolution's images. The layer may give an output of the model that other
-    /// nodes read too.
+    /// `rank` is that of a convolution's images. `is_read_output` says that the layer's result is an
+    /// output of the model, and that other nodes read it too.
     fn add_layer(&mut self, layer: &Layer, mut node: Node, rank: usize, is_read_output: bool) {
         let problem = &layer.problem;
         let weights = [problem.const_b, problem.b_group.is_some(), problem.b_zero];

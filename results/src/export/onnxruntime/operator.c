@@ -42,17 +42,18 @@ static OrtStatus *create(const struct custom_op *op, const void *table, const Or
 static OrtStatus *compute(void *state, OrtKernelContext *context) {
     struct node *node = state;
     const struct layer *layer = node->layer;
-    struct tensor inputs[MOST_OPERANDS + SECOND_SCALE];
+    struct tensor inputs[MOST_INPUTS];
+    int packed_end = layer->group ? layer->first_epilogue_input : 2;
     for (int at = 0; at < layer->inputs; at++) {
         const OrtValue *value;
-        bool is_packed = layer->pack_b && at > 0 && at < (layer->group ? layer->first_further : 2);
+        bool is_packed = layer->pack_b && at > 0 && at < packed_end;
         if (is_packed) continue;
         TRY(KernelContext_GetInput(context, at, &value));
         TRY(read_tensor(value, inputs + at));
     }
     if (layer->kind == CONVOLUTION) return convolve(node, context, inputs);
     if (layer->kind == INTEGER_PRODUCT) return multiply_integers(node, context, inputs);
-    return multiply(node, context, inputs, inputs + 1, inputs + layer->first_further);
+    return multiply(node, context, inputs, inputs + 1, inputs + layer->first_epilogue_input);
 }
 
 // The operators for layers have any number of inputs of any types, and one output of floats.
@@ -90,7 +91,7 @@ static struct custom_op operator_with(const char *(*name)(const struct custom_op
     };
 }
 
-// This one has no state, and the inputs and outputs of DynamicQuantizeLinear.
+// The quantising operator has no state, and the inputs and outputs of DynamicQuantizeLinear.
 static const char *quantizing_name(const struct custom_op *op) { return "TilewrightQuantize"; }
 static size_t three_parameters(const struct custom_op *op) { return 3; }
 static int quantized_type(const struct custom_op *op, size_t index) {
@@ -141,7 +142,7 @@ __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOp
     return outcome;
 }
 
-// A server may load and unload the library more often than a process has keys.
+// A server may load and unload the library more often than a process has pthread keys.
 __attribute__((destructor)) static void unload(void) {
     free_pages(reserve.start, reserve.bytes);
     if (!has_scratch_key) return;

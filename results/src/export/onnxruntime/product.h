@@ -4,7 +4,7 @@
 
 #include "run.h"
 
-// Of A, B or C; null if it is the stored one.
+// The order of the axes of A, B or C, which are 0, 1 and 2. Null if it is the stored order.
 static const int *order_of(const struct layer *layer, int matrix) {
     return layer->ranks[matrix] ? layer->orders[matrix] : NULL;
 }
@@ -36,9 +36,9 @@ static bool is_empty(const struct nest *nest) {
     return false;
 }
 
-// `further` has the operands of the epilogue.
+// `b` is not read if the weights are packed. `epilogue` has the operands of the epilogue.
 static OrtStatus *multiply(struct node *node, OrtKernelContext *context, const struct tensor *a,
-                           const struct tensor *b, const struct tensor *further) {
+                           const struct tensor *b, const struct tensor *epilogue) {
     const struct layer *layer = node->layer;
     const struct operand *operands = layer->kernels->operands;
     bool is_packed = layer->pack_b;
@@ -53,10 +53,10 @@ static OrtStatus *multiply(struct node *node, OrtKernelContext *context, const s
     nest.views[0] = view_of(a, order_of(layer, 0), M, K);
     nest.views[1] = is_packed ? weights_view(layer) : view_of(b, order_of(layer, 1), K, N);
     nest.views[c] = nest.views[1];
-    for (int at = c + 1; at < nest.count; at++, further++) {
-        if (further->element != operands[at].element) return mismatch(layer);
-        nest.views[at] = view_of(further, NULL, M, N);
-        rank = further->rank > rank ? further->rank : rank;
+    for (int at = c + 1; at < nest.count; at++, epilogue++) {
+        if (epilogue->element != operands[at].element) return mismatch(layer);
+        nest.views[at] = view_of(epilogue, NULL, M, N);
+        rank = epilogue->rank > rank ? epilogue->rank : rank;
     }
     if (nest.views[0].sizes[INNER + K] != nest.views[1].sizes[INNER + K] || !broadcast(&nest) ||
         !has_rank(layer, 2, rank, 1))

@@ -1,5 +1,7 @@
-// ONNX's DynamicQuantizeLinear, with the same results as the runtime's. That one has only vectors
-// of 128 bits on AVX2, which every x86-64 target has. Exports for Arm do not use this operator.
+// ONNX's DynamicQuantizeLinear, with the same results as the runtime's.
+//
+// On an AVX2 CPU, the runtime's uses vectors of only 128 bits. This one uses AVX2, which every
+// x86-64 target has. Exports for Arm do not use this operator.
 
 #pragma once
 
@@ -12,7 +14,8 @@
 
 #define AVX2 __attribute__((target("avx2")))
 
-// A step fills a vector with bytes. A task is worth handing to a thread.
+// A step converts as many floats as fill one vector with bytes. A smaller task than LEAST_TASK
+// values is not worth handing to a thread.
 enum { LANES = 8, STEP = 4 * LANES, LEAST_TASK = 1 << 14, MOST_TASKS = 64 };
 
 struct rounding {

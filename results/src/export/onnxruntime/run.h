@@ -18,9 +18,9 @@ static void note_stack(void *frames, size_t task) {
     ((void **)frames)[task] = __builtin_frame_address(0);
 }
 
-// The API does not tell a session's threads. But without a pool, two batches run in the very loop
-// that runs one, at the same depth of the stack. A pool is taken to have a thread for each CPU. A
-// wrong answer only costs time.
+// The API does not say how many threads a session has, so this guesses. Without a thread pool,
+// `ParallelFor` runs its tasks in one loop, at the same depth of the stack, whether it is asked for
+// one batch or two. A pool is taken to have a thread for each CPU. A wrong guess only costs time.
 static OrtStatus *count_threads(const OrtKernelContext *context, int *threads) {
     void *frames[2][2];
     for (int batches = 1; batches <= 2; batches++)

@@ -7,8 +7,9 @@
 
 #include "arguments.h"
 
-// The most axes of a tensor; and the most operands, which are A, B, C and those of an epilogue.
-enum { MOST_AXES = 8, MOST_OPERANDS = 20 };
+// The most axes of a tensor, operands of a kernel, and inputs of a node. A node has no C, but may
+// have a packed B with its scales and zero points.
+enum { MOST_AXES = 8, MOST_OPERANDS = 20, MOST_INPUTS = MOST_OPERANDS + 2 };
 
 // In place of a dimension, for an operand that has no rows or no columns.
 enum { NONE = -1 };
@@ -33,7 +34,7 @@ struct kernel {
     kernel_function *run, *part;
 };
 
-// A convolution's, along its height or its width.
+// How a convolution's window slides along the height or the width. The last two are the padding.
 struct window {
     int64_t input, output, extent, stride, before, after;
 };
@@ -43,16 +44,16 @@ enum kind { PRODUCT, INTEGER_PRODUCT, CONVOLUTION };
 struct layer {
     enum kind kind;
     const char *problem;
-    // A node's inputs are A, B, those of their quantisation, and from `first_further` on the
-    // operands of the epilogue. A kernel's operands are A, B unless it is packed, C and the rest.
-    int inputs, first_further, operands;
+    // A node's inputs are A, B, their scales and zero points, and the operands of the epilogue.
+    // A kernel's operands are A, B unless it is packed, C, and those of the epilogue.
+    int inputs, first_epilogue_input, operands;
     // The tuned ones and then the general ones, each by rising threads. All take one packed B.
     int kernel_count;
     const struct kernel *kernels;
 
     // For A, B and C: the stored axis of each axis of the product, unless their rank here is 0.
     int ranks[3], orders[3][MOST_AXES];
-    bool merges_rows;
+    bool merges_rows;  // B has no batch, so all axes of A but the last are rows.
 
     // Constant weights, unless `pack_b` is null. Without groups, `group` is 0.
     int64_t n, k, group, bits;

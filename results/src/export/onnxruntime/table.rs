@@ -60,19 +60,19 @@ fn targets(kernels: &Kernels) -> String {
 fn entry(layer: &Layer, versions: &[Version], kernels: &Kernels) -> String {
     let (problem, inputs) = (&layer.problem, layer.inputs.len());
     let operands = operands(problem).len();
-    let further = operands - if problem.const_b { 2 } else { 3 };
-    // The operator itself computes the first two further operands of an integer product.
+    let of_epilogue = operands - if problem.const_b { 2 } else { 3 };
+    // The operator itself computes the first two of those for an integer product.
     let (kind, given) = match (problem.conv, problem.dtype.is_float()) {
-        (Some(_), _) => ("CONVOLUTION", further),
-        (None, true) => ("PRODUCT", further),
-        (None, false) => ("INTEGER_PRODUCT", further - 2),
+        (Some(_), _) => ("CONVOLUTION", of_epilogue),
+        (None, true) => ("PRODUCT", of_epilogue),
+        (None, false) => ("INTEGER_PRODUCT", of_epilogue - 2),
     };
     let list = String::from_iter(versions.iter().map(|it| kernel(it, kernels.problem(it))));
     let ranks = braced(&layer.orders.each_ref().map(Vec::len));
     let orders = layer.orders.each_ref().map(|it| braced(if it.is_empty() { &[0] } else { it }));
     let fields = [
         format!(".kind = {kind}, .problem = {:?}, .operands = {operands}", problem.to_string()),
-        format!(".inputs = {inputs}, .first_further = {}", inputs - given),
+        format!(".inputs = {inputs}, .first_epilogue_input = {}", inputs - given),
         format!(".kernel_count = {}", versions.len()),
         format!(".kernels = (const struct kernel[]){{\n{list}}}"),
         format!(".ranks = {ranks}, .orders = {}", braced(&orders)),

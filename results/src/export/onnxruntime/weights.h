@@ -23,7 +23,7 @@ static void *as_signed(const struct tensor *tensor) {
     return copy;
 }
 
-// A copy with a byte for each zero point. Each column's start at a new byte.
+// A copy of 4-bit zero points, with a byte for each. In the original, each column starts a byte.
 static void *unpacked_zeros(const struct tensor *tensor, int64_t columns, int64_t groups) {
     uint8_t *copy = malloc(columns * groups), *bytes = tensor->data;
     for (int64_t column = 0; copy && column < columns; column++, bytes += (groups + 1) / 2)
@@ -44,7 +44,7 @@ static int64_t groups_of(const struct layer *layer) {
 }
 
 // Whether the weights, and any scales and zero points, have the types and the sizes of the layer.
-static bool suit(const struct layer *layer, const struct tensor *it) {
+static bool fit_layer(const struct layer *layer, const struct tensor *it) {
     if (!layer->group) {
         bool is_byte = it[0].element == UINT8 || it[0].element == INT8;
         bool has_type = layer->kind == INTEGER_PRODUCT ? is_byte : it[0].element == FLOAT;
@@ -56,30 +56,30 @@ static bool suit(const struct layer *layer, const struct tensor *it) {
            (!layer->has_zeros || (it[2].element == UINT8 && count_of(it + 2) == n * zero_bytes));
 }
 
-// Kernels take signed bytes, and whole bytes for zero points.
+// Kernels take signed bytes, and whole bytes for zero points. Fails only without memory.
 static bool pack(struct node *node, const struct tensor *stored, int count) {
     const struct layer *layer = node->layer;
     void *operands[3];
-    bool is_whole = true;
+    bool has_memory = true;
     for (int at = 0; at < count; at++) {
         operands[at] = stored[at].data;
         if (stored[at].element == UINT8 && layer->bits == 8) operands[at] = as_signed(stored + at);
         if (at == 2 && layer->bits == 4)
             operands[at] = unpacked_zeros(stored + at, layer->n, groups_of(layer));
-        is_whole &= operands[at] != NULL;
+        has_memory &= operands[at] != NULL;
     }
     struct arguments arguments = {.operands = operands, .sizes = {1, 1, layer->n, layer->k}};
     size_t bytes = layer->packed_bytes(&arguments);
-    if (is_whole && (arguments.packed = allocate_pages(bytes))) {
+    if (has_memory && (arguments.packed = allocate_pages(bytes))) {
         layer->pack_b(&arguments);
         node->packed = share_pages(arguments.packed, bytes);
     }
-    is_whole = node->packed;
-    if (is_whole && layer->kind == INTEGER_PRODUCT)
-        is_whole = (node->column_sums = sum_columns(operands[0], layer->n, layer->k));
+    has_memory = node->packed;
+    if (has_memory && layer->kind == INTEGER_PRODUCT)
+        has_memory = (node->column_sums = sum_columns(operands[0], layer->n, layer->k));
     for (int at = 0; at < count; at++)
         if (operands[at] != stored[at].data) free(operands[at]);
-    return is_whole;
+    return has_memory;
 }
 
 static OrtStatus *load_weights(struct node *node, const OrtKernelInfo *info) {
@@ -93,7 +93,7 @@ static OrtStatus *load_weights(struct node *node, const OrtKernelInfo *info) {
         if (!is_constant) return fail("the weights of %s are no longer constant", layer->problem);
         TRY(read_tensor(value, stored + at));
     }
-    if (!suit(layer, stored)) return mismatch(layer);
+    if (!fit_layer(layer, stored)) return mismatch(layer);
     if (!pack(node, stored, count)) return out_of_memory();
     for (int at = 0; at < count; at++)
         drop_file_pages(stored[at].data, count_of(stored + at) * bytes_of(stored[at].element));
