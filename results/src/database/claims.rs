@@ -19,7 +19,8 @@ use crate::record::{Key, Winner};
 /// tuned last, then the lowest time ratio. Config and run token make the order total.
 ///
 /// The ratio of a claim that was not [raced](Winner::is_raced) includes the luck that chose it,
-/// which has reached 20%. It counts 1.5 times, so that it wins only by a lead that luck cannot give.
+/// which has reached 20%. It counts 1.5 times, so that it wins only by a lead that luck cannot
+/// give.
 const BEST_FIRST: &str = "generator DESC, max(made_ms) OVER (PARTITION BY sources_hash) DESC,
     ratio * iif(seconds_low IS NULL, 1.5, 1), config, token";
 

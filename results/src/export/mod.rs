@@ -1,5 +1,5 @@
-//! Exports kernels as files that a program builds with, preloads or imports, or that a model in IREE
-//! or ONNX Runtime calls.
+//! Exports kernels as files that a program builds with, preloads or imports, or that a model in
+//! IREE or ONNX Runtime calls.
 //!
 //! Each format is one folder, with one function from [`Member`]s to [`Files`]. The formats share
 //! [`fleet`], which checks the answers and their symbols, [`object`] and [`manifest`]. Those that

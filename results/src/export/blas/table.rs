@@ -1,7 +1,7 @@
 //! Writes the rows of `table.h`: for each target and problem, which calls go to its kernel.
 //!
-//! Narrow rows come first, so that the race which was most like a call decides it. Sizes at which the
-//! library won get a row without a kernel, if another kernel's range would otherwise take them.
+//! Narrow rows come first, so that the race which was most like a call decides it. Sizes at which
+//! the library won get a row without a kernel, if another kernel's range would otherwise take them.
 
 use tilewright_kernels::{
     Coefficient, ElementType, Entry, Problem, Size,
@@ -45,10 +45,12 @@ pub(super) fn source(members: &[Member], shipped: &[usize]) -> String {
 }
 
 /// A race has buckets along one dynamic size, and times any other only from the middle of its range
-/// up. That says too little about sizes up to this one, so those below the middle stay with the library.
+/// up. That says too little about sizes up to this one, so those below the middle stay with the
+/// library.
 const SMALL_SIZE: u64 = 16;
 
-/// The rows of one answer: one for each bucket that it lost, and one for each stretch between those.
+/// The rows of one answer: one for each bucket that it lost, and one for each stretch between
+/// those.
 fn rows_of(target: usize, answer: &Answer, kernel: Option<usize>) -> Vec<Row<'_>> {
     let problem = &answer.problem;
     let dimensions = [problem.m, problem.n, problem.k];

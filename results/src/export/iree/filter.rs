@@ -31,8 +31,8 @@ pub(super) fn zero_fills() -> Vec<Filter> {
     [("f32", "0.0"), ("i32", "0")].map(filter).into()
 }
 
-/// Filters for a B that comes from a constant, one for each distance. They start so many steps of an
-/// epilogue after the matmul.
+/// Filters for a B that comes from a constant, one for each distance. They start so many steps of
+/// an epilogue after the matmul.
 pub(super) fn constant_weights(steps: usize) -> Vec<Filter> {
     let constants = r#"["arith.constant", "flow.tensor.constant", "util.global.load"]"#;
     let filter = |distance| Filter {

@@ -1,5 +1,5 @@
-//! Writes one rule of `transform.foreach_match`: a sequence that matches some operations, a function
-//! that takes their place, and a sequence that swaps them.
+//! Writes one rule of `transform.foreach_match`: a sequence that matches some operations, a
+//! function that takes their place, and a sequence that swaps them.
 
 use indoc::formatdoc;
 

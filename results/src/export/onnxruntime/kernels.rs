@@ -1,8 +1,9 @@
 //! The kernels behind one answer.
 //!
 //! A session may have another number of threads than was tuned for, and a run other sizes. So a
-//! problem has several *versions*: its tuned kernel, that config cut into parts for other numbers of
-//! threads, and the same again for a *general* problem, which takes any sizes. All read one packed B.
+//! problem has several *versions*: its tuned kernel, that config cut into parts for other numbers
+//! of threads, and the same again for a *general* problem, which takes any sizes. All read one
+//! packed B.
 
 use std::collections::HashMap;
 

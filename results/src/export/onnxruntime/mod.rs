@@ -3,7 +3,8 @@
 //! `operator.c` and its headers run any layer, by the [`table`] of its [`kernels`]. [`nodes`] puts
 //! those operators into the graph, [`model`] writes that, and [`folder`] guards the user's files.
 //!
-//! The new model takes whatever the original takes. The sizes that were tuned decide only its speed.
+//! The new model takes whatever the original takes. The sizes that were tuned decide only its
+//! speed.
 
 mod folder;
 mod kernels;
@@ -43,7 +44,8 @@ const SOURCES: [(&str, &str); 13] = [
 
 /// Why the runtime keeps a layer in an export for these instruction sets, if it does.
 pub fn onnx_obstacle<'a>(layer: &'a Layer, isas: &[Isa]) -> Option<&'a str> {
-    // Without VNNI the runtime lets 16-bit sums saturate, which halves its instructions. Ours are exact.
+    // Without VNNI the runtime lets 16-bit sums saturate, which halves its instructions. Ours are
+    // exact.
     let is_slower = has_full_bytes(&layer.problem)
         && isas.iter().any(|it| matches!(it, Isa::Avx2 | Isa::Avx512));
     let remedy =

@@ -1,7 +1,7 @@
 //! Writes the new model. Whatever it keeps of the original, it keeps byte for byte.
 //!
-//! Weights that an operator packs move to an external data file, unless they are in one. The runtime
-//! maps such a file, which lets the operator give their memory back.
+//! Weights that an operator packs move to an external data file, unless they are in one. The
+//! runtime maps such a file, which lets the operator give their memory back.
 
 use std::{collections::HashSet, io};
 

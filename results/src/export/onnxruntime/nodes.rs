@@ -76,8 +76,8 @@ fn custom_node(layer: &Layer) -> Node {
 }
 
 impl Rewritten {
-    /// `rank` is that of a convolution's images. `is_read_output` says that the layer's result is an
-    /// output of the model, and that other nodes read it too.
+    /// `rank` is that of a convolution's images. `is_read_output` says that the layer's result is
+    /// an output of the model, and that other nodes read it too.
     fn add_layer(&mut self, layer: &Layer, mut node: Node, rank: usize, is_read_output: bool) {
         let problem = &layer.problem;
         let weights = [problem.const_b, problem.b_group.is_some(), problem.b_zero];
@@ -87,7 +87,8 @@ impl Rewritten {
         if problem.conv.is_some_and(|conv| conv.layout == ImageLayout::Nhwc) {
             return self.add_channels_last(layer, node, rank);
         }
-        // The model may declare an output wrongly, which the runtime corrects only after its own nodes.
+        // The model may declare an output wrongly, which the runtime corrects only after its own
+        // nodes.
         let copy = is_read_output.then(|| {
             node.output = vec![format!("{}/result", node.name)];
             Node::new("Identity", &[node.result()], &layer.output)

@@ -1,7 +1,8 @@
 //! Splits a file into words as benchdnn does: `#` starts a comment, and a backslash at the end of a
 //! word joins it to the next.
 
-/// A backslash that stands alone joins only after one of these. Elsewhere it is a shell's line break.
+/// A backslash that stands alone joins only after one of these. Elsewhere it is a shell's line
+/// break.
 const JOINERS: [char; 5] = [',', '+', ':', ';', '='];
 
 /// Each word, with the line on which it starts. Every line of the text ends with `\n` alone.

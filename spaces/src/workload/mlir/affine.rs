@@ -20,7 +20,8 @@ impl<'a> AffineMap<'a> {
         text.split("affine_map<").skip(1).map(parse).collect()
     }
 
-    /// The [projection](Self::projection) of each map in the text, if there are `N` and all have one.
+    /// The [projection](Self::projection) of each map in the text, if there are `N` and all have
+    /// one.
     pub fn projections<const N: usize>(text: &'a str) -> Option<[Vec<Option<usize>>; N]> {
         Self::all(text)?.iter().map(Self::projection).collect::<Option<Vec<_>>>()?.try_into().ok()
     }

@@ -1,5 +1,5 @@
-//! Inlines the aliases of attributes and types, such as `#map1` and `!weights`, so that an operation
-//! can be read alone.
+//! Inlines the aliases of attributes and types, such as `#map1` and `!weights`, so that an
+//! operation can be read alone.
 
 use std::collections::HashMap;
 

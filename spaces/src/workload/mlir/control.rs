@@ -1,5 +1,5 @@
-//! The control flow of one function: which statements may run more than once, and which arguments of
-//! its blocks always get the same value.
+//! The control flow of one function: which statements may run more than once, and which arguments
+//! of its blocks always get the same value.
 
 use std::collections::{HashMap, HashSet};
 

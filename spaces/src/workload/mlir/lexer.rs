@@ -1,7 +1,8 @@
 //! The smallest pieces of MLIR's text: names, literals, and lines without what could mislead.
 
-/// A line without its comment and the locations of its operation. In a string, each character that means something
-/// outside one becomes `_`, so that brackets can be counted and names found by their sigils.
+/// A line without its comment and the locations of its operation. In a string, each character that
+/// means something outside one becomes `_`, so that brackets can be counted and names found by
+/// their sigils.
 pub(super) fn code(line: &str) -> String {
     let (mut code, mut is_quoted, mut is_escaped) =
         (String::with_capacity(line.len()), false, false);

@@ -1,7 +1,8 @@
 //! linalg's named convolutions, for the reader and for the IREE export.
 //!
-//! An operand's dimensions are letters: `n` for the batch, `h` and `w` for an image, `y` and `x` for
-//! the kernel, `g` for the groups, and `c` and `f` for the channels and the filters of one group.
+//! An operand's dimensions are letters: `n` for the batch, `h` and `w` for an image, `y` and `x`
+//! for the kernel, `g` for the groups, and `c` and `f` for the channels and the filters of one
+//! group.
 
 use tilewright_kernels::ImageLayout;
 

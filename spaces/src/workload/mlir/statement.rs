@@ -170,7 +170,8 @@ impl Statements {
         Some(statement)
     }
 
-    /// The last statement, or else the line of an alias or an operation of linalg that has not ended.
+    /// The last statement, or else the line of an alias or an operation of linalg that has not
+    /// ended.
     pub fn finish(mut self) -> Result<Option<Statement>, usize> {
         let Statement { text, line, .. } = &self.pending;
         let is_cut =

@@ -1,8 +1,8 @@
 //! Translates a primitive's scales, bias and post-ops into coefficients and an epilogue.
 //!
-//! Version 3 computes `post_ops(scales * product + bias) / dst_scale + dst_zero_point`. Earlier ones
-//! compute `post_ops(output_scales * (product + bias))`. Whatever has no equivalent is named in a
-//! note and left out, and the problem is tuned without it.
+//! Version 3 computes `post_ops(scales * product + bias) / dst_scale + dst_zero_point`. Earlier
+//! ones compute `post_ops(output_scales * (product + bias))`. Whatever has no equivalent is named
+//! in a note and left out, and the problem is tuned without it.
 
 use tilewright_kernels::{ElementType, Problem, Scale, Step};
 

@@ -1,7 +1,7 @@
 //! oneDNN's primitives, which its logs and benchdnn's files both describe.
 //!
-//! A reader fills in a [`Primitive`], and [`Primitive::translate`] gives its problem. That addresses
-//! no element that the primitive does not. Whatever it cannot express is named in a note.
+//! A reader fills in a [`Primitive`], and [`Primitive::translate`] gives its problem. That
+//! addresses no element that the primitive does not. Whatever it cannot express is named in a note.
 
 mod attributes;
 mod convolution;

@@ -1,5 +1,5 @@
-//! The scales and the zero points of a primitive's arguments, as `ARGUMENT:MASK`, and then perhaps a
-//! value, a type and the sizes of groups.
+//! The scales and the zero points of a primitive's arguments, as `ARGUMENT:MASK`, and then perhaps
+//! a value, a type and the sizes of groups.
 
 use tilewright_kernels::{ElementType, Problem};
 

@@ -34,8 +34,8 @@ impl Extent {
         self.factor
     }
 
-    /// Several dynamic sizes together get the range of one, which keeps the operands small enough to
-    /// tune.
+    /// Several dynamic sizes together get the range of one, which keeps the operands small enough
+    /// to tune.
     pub fn size(self) -> Size {
         let max = Size::UNKNOWN.largest().max(self.factor.saturating_mul(2));
         self.fixed().map_or(Size::Dynamic { min: self.factor, max }, Size::Static)

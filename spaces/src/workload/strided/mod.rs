@@ -1,8 +1,8 @@
 //! Products of strided tensors of any rank, as oneDNN and MLIR state them.
 //!
-//! A reader describes one as a [`Nest`] of loops, each with a stride in A, B and C. The nest becomes
-//! a problem that addresses exactly the same elements, or is skipped. Its [`Folding`] then says
-//! where each dimension of the result went.
+//! A reader describes one as a [`Nest`] of loops, each with a stride in A, B and C. The nest
+//! becomes a problem that addresses exactly the same elements, or is skipped. Its [`Folding`] then
+//! says where each dimension of the result went.
 
 mod extent;
 mod folding;

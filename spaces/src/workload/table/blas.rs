@@ -1,8 +1,8 @@
-//! Notices rows that were probably copied from column-major BLAS calls, in a table that does not say
-//! so.
+//! Notices rows that were probably copied from column-major BLAS calls, in a table that does not
+//! say so.
 //!
-//! Such a row often reads as a valid row-major product with padded rows, which is the wrong one. Its
-//! leading dimensions and its spellings are all that tell.
+//! Such a row often reads as a valid row-major product with padded rows, which is the wrong one.
+//! Its leading dimensions and its spellings are all that tell.
 
 use tilewright_kernels::Problem;
 

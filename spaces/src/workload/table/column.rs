@@ -72,8 +72,8 @@ impl Column {
         self != Self::Op && self.operation() != Some(Operation::Conv)
     }
 
-    /// Sets the field of a product, or one that both operations have, but for the layout. The cell is
-    /// not empty.
+    /// Sets the field of a product, or one that both operations have, but for the layout. The cell
+    /// is not empty.
     pub fn read(self, cell: Cell, item: &mut Item) -> Result<(), Cause> {
         let problem = &mut item.problem;
         match self {

@@ -1,5 +1,5 @@
-//! Reads and writes workloads as tables, as people type them and as spreadsheets and dataframes save
-//! them.
+//! Reads and writes workloads as tables, as people type them and as spreadsheets and dataframes
+//! save them.
 //!
 //! The delimiter, the encoding, the decimal mark and the header's line are detected. A number that
 //! could be read in two ways is refused, never guessed.

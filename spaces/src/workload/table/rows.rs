@@ -1,5 +1,5 @@
-//! Turns the rows under a header into items. Blank rows, rules, comments and totals are skipped, and
-//! a further header holds for the rows below it.
+//! Turns the rows under a header into items. Blank rows, rules, comments and totals are skipped,
+//! and a further header holds for the rows below it.
 
 use std::collections::HashSet;
 

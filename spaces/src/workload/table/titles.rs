@@ -56,7 +56,8 @@ const FOREIGN: [(Foreign, &str); 10] = [
     (Foreign::StrideD, "stride_d"),
 ];
 
-/// Titles that may mean a column, or something else. CUTLASS describes its operands under A, B and C.
+/// Titles that may mean a column, or something else. CUTLASS describes its operands under A, B and
+/// C.
 const AMBIGUOUS: [(Column, &str); 2] = [(Column::Batch, "bs l"), (Column::Dtype, "a b c")];
 
 /// Parts of titles that suggest a column, whose cells may then change the product.

@@ -18,7 +18,8 @@ const SPELLINGS: [(&str, &str); 10] = [
 const PREFIXES: [&str; 5] = ["cuda_r_", "hip_r_", "r_", "dt_", "rocblas_datatype_"];
 const SUFFIXES: [&str; 2] = ["_r", "_t"];
 
-/// Our name for the type, if it is a known one. A routine such as `cblas_dgemm` stands for its type.
+/// Our name for the type, if it is a known one. A routine such as `cblas_dgemm` stands for its
+/// type.
 pub(super) fn canonical(text: &str) -> Option<&'static str> {
     let word = text.to_lowercase();
     // Python prints `<class 'numpy.float32'>` and `dtype('float32')`, and ONNX `tensor(float)`.

@@ -1,7 +1,7 @@
 //! Takes the elementwise nodes after a product or a convolution into its epilogue.
 //!
-//! Whether an operand is a vector or a whole matrix follows from the axes that are 1 in *every* run,
-//! so a size of 1 in `--dim` does not pass for a broadcast.
+//! Whether an operand is a vector or a whole matrix follows from the axes that are 1 in *every*
+//! run, so a size of 1 in `--dim` does not pass for a broadcast.
 
 use tilewright_kernels::{Coefficient, ImageLayout, Step};
 

@@ -145,7 +145,8 @@ fn take_scaling<'a>(reader: &mut Reader<'a>, layer: &mut Layer) -> Option<Vec<&'
     Some(factors.unwrap_or(vec![scale]))
 }
 
-/// Adds the three inputs that [`Layer::inputs`] describes, with constants for those that are missing.
+/// Adds the three inputs that [`Layer::inputs`] describes, with constants for those that are
+/// missing.
 fn add_inputs(reader: &Reader, layer: &mut Layer, parameters: &Parameters) {
     let mut a_zero = parameters.a_zero.map(str::to_owned);
     let mut scales = Vec::from_iter(parameters.scales.iter().map(|&it| it.to_owned()));

@@ -47,8 +47,8 @@ impl Layer {
         Item { weight: self.calls, ..Item::new(&label, self.problem.clone()) }
     }
 
-    /// For a layer of floats, the place of each operand of its epilogue among the inputs, and whether
-    /// that has a value for each of the result's.
+    /// For a layer of floats, the place of each operand of its epilogue among the inputs, and
+    /// whether that has a value for each of the result's.
     pub fn further_operands(&self) -> impl Iterator<Item = (usize, bool)> {
         let are_whole = self.problem.epilogue.0.iter().filter_map(|step| match step {
             Step::Bias | Step::ScaleN => Some(false),

@@ -1,7 +1,7 @@
 //! Chooses the layout of each convolution.
 //!
-//! ONNX has only NCHW, and our kernels are faster in NHWC. A change of layout is a `Transpose`, which
-//! the runtime moves through elementwise nodes until it meets its inverse. So a *chain* of
+//! ONNX has only NCHW, and our kernels are faster in NHWC. A change of layout is a `Transpose`,
+//! which the runtime moves through elementwise nodes until it meets its inverse. So a *chain* of
 //! convolutions with only such nodes between them is in NHWC, and a lone one stays as it is.
 
 use std::collections::HashSet;

@@ -1,4 +1,5 @@
-//! What the readers of all kinds of layer share: the graph, its shapes, and the nodes that are taken.
+//! What the readers of all kinds of layer share: the graph, its shapes, and the nodes that are
+//! taken.
 //!
 //! A node that one layer has taken is offered to no other.
 

@@ -1,4 +1,5 @@
-//! Constant folding of scalars, for the factors that become `alpha` and the numbers in an activation.
+//! Constant folding of scalars, for the factors that become `alpha` and the numbers in an
+//! activation.
 //!
 //! A value counts only if it is the same in every run, whatever `--dim` says.
 

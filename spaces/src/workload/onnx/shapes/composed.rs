@@ -88,7 +88,8 @@ fn reshaped_values(call: &Call) -> Outputs {
     Some(vec![SymTensor::from_vec(vec![value.clone()])])
 }
 
-/// It has values only if it is a short vector of integers, as exporters make for `Expand` and `Pad`.
+/// It has values only if it is a short vector of integers, as exporters make for `Expand` and
+/// `Pad`.
 fn constant_of_shape(call: &mut Call) -> Outputs {
     let is_short =
         |sizes: &[SymExpr]| matches!(sizes, &[SymExpr::Value(n)] if n as usize <= VALUE_LIMIT);

@@ -1,8 +1,8 @@
 //! Infers the type and the shape of each value, since exported models seldom state them.
 //!
-//! The graph is evaluated three times. With symbols for the inputs' open sizes, the result holds for
-//! every run of the model. With the lower and the upper ends of `--dim`, it gives the sizes to tune
-//! for. The rules of most operators are those of `rten-shape-inference`: see [`rules`].
+//! The graph is evaluated three times. With symbols for the inputs' open sizes, the result holds
+//! for every run of the model. With the lower and the upper ends of `--dim`, it gives the sizes to
+//! tune for. The rules of most operators are those of `rten-shape-inference`: see [`rules`].
 //!
 //! What cannot be inferred stays unknown, and names the node that is to blame.
 
