@@ -10,7 +10,7 @@ use rusqlite::{Connection, params};
 use serde_json::json;
 
 use super::{
-    CASES, Database, DatabaseError, HAS_KEY, RunId, Writer, key_parameters, rows,
+    Database, DatabaseError, RunId, Writer, case_query, key_parameters, rows,
     writer::{case_id, milliseconds, now_ms},
 };
 use crate::record::{Key, Winner};
@@ -19,7 +19,8 @@ use crate::record::{Key, Winner};
 /// tuned last, then the lowest time ratio. Config and run token make the order total.
 ///
 /// The ratio of a claim that was not [raced](Winner::is_raced) includes the luck that chose it,
-/// which has reached 20%. It counts 1.5 times, so that it wins only by a lead that luck cannot give.
+/// which has reached 20%. It counts 1.5 times, so that it wins only by a lead that luck cannot
+/// give.
 const BEST_FIRST: &str = "generator DESC, max(made_ms) OVER (PARTITION BY sources_hash) DESC,
     ratio * iif(seconds_low IS NULL, 1.5, 1), config, token";
 
@@ -43,10 +44,9 @@ impl Database {
     /// The key's present and former winners: the best first, and the retired ones last.
     pub fn claims(&self, key: &Key) -> Result<Vec<Claim>, DatabaseError> {
         let sql = format!(
-            "SELECT {}, retired FROM {CLAIMS}
-             WHERE case_id = (SELECT cases.id FROM {CASES} WHERE {HAS_KEY})
-             ORDER BY retired, {BEST_FIRST}",
-            rows::WINNER
+            "SELECT {}, retired FROM {CLAIMS} WHERE case_id = ({}) ORDER BY retired, {BEST_FIRST}",
+            rows::WINNER,
+            case_query()
         );
         self.select(&sql, key_parameters(key), |row| {
             Ok(Claim {
@@ -118,11 +118,11 @@ fn store(connection: &Connection, case: i64, run: RunId, winner: &Winner) -> rus
         winner.timing.samples,
         winner.timing.ratio,
         winner.timing.reference_hash.cast_signed(),
-        low,
-        high,
-        winner.default_seconds,
-        winner.peak_flops,
-        winner.read_seconds,
+        measured(low),
+        measured(high),
+        measured(winner.default_seconds),
+        measured(winner.peak_flops),
+        measured(winner.read_seconds),
         winner.version.sources.cast_signed(),
         measured(ratio_low),
         measured(ratio_high),

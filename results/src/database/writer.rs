@@ -16,8 +16,7 @@ use rusqlite::{
 use serde_json::{Value as Json, json};
 
 use super::{
-    CASES, Database, DatabaseError, Fault, HAS_KEY, RunId, access, condition_columns,
-    key_parameters,
+    Database, DatabaseError, Fault, RunId, access, case_query, condition_columns, key_parameters,
     place::{Loss, Place},
     rescue, rows,
     spare::Spare,
@@ -96,13 +95,14 @@ impl Writer {
         })
     }
 
-    /// Adds a trial, made now.
+    /// Adds a trial, made now. A timing that a reader would refuse is left out.
     pub fn record(&self, run: RunId, key: &Key, trial: &Trial) -> Result<(), DatabaseError> {
         let sql = format!(
             "INSERT INTO trials (case_id, {}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rows::TRIAL
         );
-        let timing = trial.timing.filter(|t| t.seconds.is_finite() && t.ratio.is_finite());
+        let timing =
+            trial.timing.filter(|it| [it.seconds, it.ratio].into_iter().all(rows::is_measurement));
         let made = now_ms();
         self.commit(|connection| {
             connection.prepare_cached(&sql)?.execute(params![
@@ -154,7 +154,7 @@ impl Writer {
     ) -> Result<T, DatabaseError> {
         let begun = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
         let committed = begun.map_err(Fault::from).and_then(|transaction| {
-            // The lock may have taken long, so the time to look is now.
+            // The wait for the lock may have been long, so the files are checked only after it.
             if let Some(loss) = self.loss() {
                 return Err(Fault::Lost(loss.to_string()));
             }
@@ -171,7 +171,7 @@ impl Writer {
         self.spare.get()?.as_ref()
     }
 
-    /// A loss stays one, even if the file comes back.
+    /// Once noticed, a loss is final, even if the file comes back.
     fn loss(&self) -> Option<Loss> {
         self.rescued.get().map(|&(loss, _)| loss).or_else(|| self.place.loss())
     }
@@ -215,7 +215,7 @@ impl Drop for Writer {
 
 /// Finds the key's row, or adds it.
 pub(super) fn case_id(connection: &Connection, key: &Key) -> rusqlite::Result<i64> {
-    let sql = format!("SELECT cases.id FROM {CASES} WHERE {HAS_KEY}");
+    let sql = case_query();
     let found = connection.prepare_cached(&sql)?.query_row(key_parameters(key), |row| row.get(0));
     if let Some(id) = found.optional()? {
         return Ok(id);

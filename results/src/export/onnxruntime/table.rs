@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::kernels::{Kernels, Version};
 use crate::{
     ExportError,
-    export::native::{adapter, ld_text, sizes_text},
+    export::native::{adapter, braced, ld_text, sizes_text, stride_text},
 };
 
 pub(super) struct Table {
@@ -60,19 +60,19 @@ fn targets(kernels: &Kernels) -> String {
 fn entry(layer: &Layer, versions: &[Version], kernels: &Kernels) -> String {
     let (problem, inputs) = (&layer.problem, layer.inputs.len());
     let operands = operands(problem).len();
-    let further = operands - if problem.const_b { 2 } else { 3 };
-    // The operator itself computes the first two further operands of an integer product.
+    let of_epilogue = operands - if problem.const_b { 2 } else { 3 };
+    // The operator itself computes the first two of those for an integer product.
     let (kind, given) = match (problem.conv, problem.dtype.is_float()) {
-        (Some(_), _) => ("CONVOLUTION", further),
-        (None, true) => ("PRODUCT", further),
-        (None, false) => ("INTEGER_PRODUCT", further - 2),
+        (Some(_), _) => ("CONVOLUTION", of_epilogue),
+        (None, true) => ("PRODUCT", of_epilogue),
+        (None, false) => ("INTEGER_PRODUCT", of_epilogue - 2),
     };
     let list = String::from_iter(versions.iter().map(|it| kernel(it, kernels.problem(it))));
     let ranks = braced(&layer.orders.each_ref().map(Vec::len));
     let orders = layer.orders.each_ref().map(|it| braced(if it.is_empty() { &[0] } else { it }));
     let fields = [
         format!(".kind = {kind}, .problem = {:?}, .operands = {operands}", problem.to_string()),
-        format!(".inputs = {inputs}, .first_further = {}", inputs - given),
+        format!(".inputs = {inputs}, .first_epilogue_input = {}", inputs - given),
         format!(".kernel_count = {}", versions.len()),
         format!(".kernels = (const struct kernel[]){{\n{list}}}"),
         format!(".ranks = {ranks}, .orders = {}", braced(&orders)),
@@ -80,10 +80,6 @@ fn entry(layer: &Layer, versions: &[Version], kernels: &Kernels) -> String {
     ];
     let others = [weights(problem, versions[0].index), problem.conv.as_ref().map(convolution)];
     braced(&Vec::from_iter(fields.into_iter().chain(others.into_iter().flatten()))) + ",\n"
-}
-
-fn braced(values: &[impl ToString]) -> String {
-    format!("{{{}}}", Vec::from_iter(values.iter().map(ToString::to_string)).join(", "))
 }
 
 /// The fields of constant weights.
@@ -142,6 +138,5 @@ fn operand(operand: &Operand) -> String {
     };
     let [rows, columns] =
         axes.map(|axis| axis.map_or("NONE".into(), |it| (it as usize).to_string()));
-    let stride = stride.map_or("CONSECUTIVE".into(), |it| it.to_string());
-    braced(&[element.into(), rows, columns, ld_text(operand.ld), stride])
+    braced(&[element.into(), rows, columns, ld_text(operand.ld), stride_text(stride)])
 }

@@ -1,8 +1,8 @@
-//! Notices rows that were probably copied from column-major BLAS calls, in a table that does not say
-//! so.
+//! Notices rows that were probably copied from column-major BLAS calls, in a table that does not
+//! say so.
 //!
-//! Such a row often reads as a valid row-major product with padded rows, which is the wrong one. Its
-//! leading dimensions and its spellings are all that tell.
+//! Such a row often reads as a valid row-major product with padded rows, which is the wrong one.
+//! Its leading dimensions and its spellings are all that tell.
 
 use tilewright_kernels::Problem;
 
@@ -42,7 +42,8 @@ pub(super) enum Spelling {
     BlasCells,
 }
 
-/// Checks a row that states no layout.
+/// Checks a row that states no layout. It is refused if only the column-major reading is valid, or
+/// if that is dense and the row is spelt as a call. A lesser doubt is a warning.
 pub(super) fn check(
     problem: &Problem,
     spelling: Spelling,

@@ -8,7 +8,7 @@ use super::{
     convolution,
     foreign::Foreign,
 };
-use crate::workload::layout;
+use crate::workload::{error::excerpt, layout};
 
 pub(super) struct Row<'a> {
     header: &'a Header,
@@ -23,7 +23,7 @@ impl<'a> Row<'a> {
     pub fn new(header: &'a Header, record: &'a Record) -> Self {
         let cell = |text| Cell { text, delimiter: header.delimiter };
         let is_filled = |(column, cell): &(Column, Cell)| match column {
-            // Only what a dataframe writes counts as no name.
+            // A name may well be `-` or `none`, so only a dataframe's marks count as missing.
             Column::Name => !["", "NA", "NaN", "<NA>"].contains(&cell.text),
             _ => !cell.is_missing(),
         };
@@ -178,7 +178,7 @@ impl<'a> Row<'a> {
             return Ok(());
         }
         let operation = if problem.conv.is_some() { "convolution" } else { "product" };
-        let found = cell.text.chars().take(80).collect();
+        let found = excerpt(cell.text);
         let cause = match column {
             Column::Dtype | Column::BDtype => Cause::ConvolutionType(found),
             _ => Cause::OtherOperation { operation, found },

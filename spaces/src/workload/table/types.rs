@@ -1,6 +1,6 @@
 //! What frameworks, languages and BLAS libraries call the types of elements.
 
-/// Ours, and the others for it. Those of complex types are known only to be refused.
+/// Our name for each type, and its other names. Complex types are here only to be refused.
 const SPELLINGS: [(&str, &str); 10] = [
     ("f32", "float32 fp32 float single s real real4 r4 32f sp"),
     ("f64", "float64 fp64 double doubleprecision d real8 r8 64f dp"),
@@ -18,7 +18,8 @@ const SPELLINGS: [(&str, &str); 10] = [
 const PREFIXES: [&str; 5] = ["cuda_r_", "hip_r_", "r_", "dt_", "rocblas_datatype_"];
 const SUFFIXES: [&str; 2] = ["_r", "_t"];
 
-/// Our name for the type, if it is a known one. A routine such as `cblas_dgemm` stands for its type.
+/// Our name for the type, if it is a known one. A routine such as `cblas_dgemm` stands for its
+/// type.
 pub(super) fn canonical(text: &str) -> Option<&'static str> {
     let word = text.to_lowercase();
     // Python prints `<class 'numpy.float32'>` and `dtype('float32')`, and ONNX `tensor(float)`.
