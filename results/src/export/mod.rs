@@ -11,6 +11,8 @@
 mod blas;
 mod c;
 mod convolution;
+#[cfg(test)]
+mod example;
 mod files;
 mod fleet;
 mod fortran;

@@ -235,10 +235,12 @@ fn what_it_cannot_export_gets_its_reason() {
     sandbox.refuses("export 2x2x2 --format blas --out other --threads 2", "--threads must be 1");
     sandbox.refuses("export 2x2x2 --format blas --out other --prefix p", "no --prefix");
     let mut export = sandbox.command("export 2x2x2 --format blas --out other");
-    assert!(
-        Outcome::of(export.env("CC", "absent-cc"), 1)
-            .stderr
-            .contains("needs a C compiler, but absent-cc")
-    );
+    for (compiler, cause) in
+        [("absent-cc", "needs a C compiler, but absent-cc"), ("true", "it wrote no library")]
+    {
+        assert!(Outcome::of(export.env("CC", compiler), 1).stderr.contains(cause), "{compiler}");
+    }
+    export.args(["--target", if cfg!(target_arch = "x86_64") { "neon" } else { "avx2" }]);
+    assert!(Outcome::of(export.env("CC", ""), 2).stderr.contains("needs a C compiler for it"));
     assert!(!sandbox.path("other").exists());
 }

@@ -8,6 +8,8 @@
 //! equal configs equal text, and may be handed any text at all, since configs come from databases.
 
 mod description;
+#[cfg(test)]
+mod example;
 mod runner;
 #[cfg(test)]
 pub mod simulated;

@@ -74,7 +74,7 @@ pub fn export_blas(members: &[Member]) -> Result<Files, ExportError> {
         &[&INTERPOSER_HEADERS[..], &SOURCES].concat(),
         &table,
         soname,
-        false,
+        native::Calls::Whole,
     )?;
     Ok(Files(vec![(BLAS_LIBRARY_FILE, library), ("kernels.json", manifest(&fleet)?)]))
 }

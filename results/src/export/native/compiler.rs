@@ -26,6 +26,11 @@ pub enum CompileError {
     Folder(#[from] io::Error),
 }
 
+/// The command in `CC`, unless that is blank.
+pub(super) fn named_compiler() -> Option<String> {
+    env::var("CC").ok().filter(|command| !command.trim().is_empty())
+}
+
 /// The library that the C sources and objects among the files make. The others may be included.
 pub fn shared_library(
     files: &[(&str, &[u8])],
@@ -35,7 +40,7 @@ pub fn shared_library(
     files.iter().try_for_each(|(name, contents)| fs::write(folder.path().join(name), contents))?;
     let inputs = files.iter().map(|it| it.0).filter(|it| it.ends_with(".c") || it.ends_with(".o"));
 
-    let given = env::var("CC").unwrap_or_default();
+    let given = named_compiler().unwrap_or_default();
     let mut words = given.split_whitespace();
     let compiler = words.next().unwrap_or("cc");
     let program =
@@ -49,5 +54,6 @@ pub fn shared_library(
         let first = Vec::from_iter(messages.lines().map(str::trim).take(4)).join(" | ");
         return Err(CompileError::Failed(compiler.into(), first));
     }
-    Ok(fs::read(folder.path().join(OUTPUT))?)
+    let library = fs::read(folder.path().join(OUTPUT));
+    library.map_err(|_| CompileError::Failed(compiler.into(), "it wrote no library".into()))
 }

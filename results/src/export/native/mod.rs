@@ -22,20 +22,27 @@ const PREFIX: &str = "tilewright_kernel_";
 /// The kernels of a library.
 pub(super) fn fleet(members: &[Member]) -> Result<Fleet<'_>, ExportError> {
     let fleet = Fleet::new(members, PREFIX)?;
-    if fleet.architecture.to_string() != env::consts::ARCH && env::var_os("CC").is_none() {
+    if fleet.architecture.to_string() != env::consts::ARCH && compiler::named_compiler().is_none() {
         return Err(ExportError::CrossCompiler(fleet.architecture));
     }
     Ok(fleet)
 }
 
+/// How a format's fixed code calls a kernel. It gets adapters only for that.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Calls {
+    Whole,
+    /// Also part by part, on a pool of threads.
+    InParts,
+}
+
 /// Builds the library. The format's `files` include a `table.h`, for the definitions in `table`.
-/// Only a format that `runs_parts` gets adapters for those.
 pub(super) fn build(
     fleet: &Fleet,
     files: &[(&str, &str)],
     table: &str,
     flag: OsString,
-    runs_parts: bool,
+    calls: Calls,
 ) -> Result<Vec<u8>, ExportError> {
     let choice = match fleet.members {
         [_] => format!("{PREFIX}{CPU_CHECK}() ? 0 : -1"),
@@ -44,7 +51,7 @@ pub(super) fn build(
     let table = format!(
         "#include \"kernels.h\"\n#include \"table.h\"\n\n\
          int chosen_target(void) {{ return {choice}; }}\n\n{}{table}",
-        adapters(fleet, runs_parts)
+        adapters(fleet, calls)
     );
     let (header, object) = (Header(fleet).to_string(), object(fleet)?);
     let hidden = format!("{{ local: {PREFIX}*; }};\n");
@@ -93,11 +100,11 @@ pub(super) fn braced(values: &[impl ToString]) -> String {
     format!("{{{}}}", Vec::from_iter(values.iter().map(ToString::to_string)).join(", "))
 }
 
-fn adapters(fleet: &Fleet, runs_parts: bool) -> String {
+fn adapters(fleet: &Fleet, calls: Calls) -> String {
     let of_problem = |(index, symbol): (usize, &String)| {
         let problem = &fleet.answers(index)[0].problem;
         let is_used = |it: &Entry| match it {
-            Entry::Parts | Entry::Part => runs_parts,
+            Entry::Parts | Entry::Part => calls == Calls::InParts,
             other => *other != Entry::PackedBId,
         };
         let entries = Entry::of(problem).into_iter().filter(is_used);

@@ -70,7 +70,7 @@ pub fn export_onnxruntime(
     let table = Table::new(layers, &kernels)?;
     let flag = "-Wl,-z,defs".into();
     let fleet = kernels.fleet()?;
-    let library = native::build(&fleet, &SOURCES, &table.source, flag, true)?;
+    let library = native::build(&fleet, &SOURCES, &table.source, flag, native::Calls::InParts)?;
 
     let graph = Graph::new(&model.file)?;
     let mut rewritten = nodes::rewrite(model, &graph, layers, &table);

@@ -1,7 +1,7 @@
-//! The Python format: a package with one extension module, and a module and a stub for each problem.
+//! The Python format: one extension module, and for each problem a module with its stub.
 //!
-//! `extension.c` and `arrays.h` check and call any kernel, by the [`table`] of their [`signature`]s.
-//! The package imports only relatively, so it works under any name.
+//! `extension.c` and `arrays.h` check and call any kernel, by the [`table`] of their
+//! [`signature`]s. The package imports only relatively, so it works under any name.
 
 mod signature;
 mod table;
@@ -15,7 +15,7 @@ use std::{
 };
 
 use self::signature::Signature;
-use super::{ExportError, Files, Member, manifest::manifest, native};
+use super::{ExportError, Files, Member, fleet::Fleet, manifest::manifest, native};
 use crate::NamedAnswer;
 
 const SOURCES: [(&str, &str); 3] = [
@@ -39,31 +39,13 @@ const FIND_HEADERS: &str =
 
 /// The package, for a folder in which it will overwrite no code of the user's.
 pub fn export_python(members: &[Member], folder: &Path) -> Result<Files<String>, ExportError> {
-    let (fleet, mut sources) = (native::fleet(members)?, Vec::new());
-    let answers = &members[0].answers;
-    for (index, named) in answers.iter().enumerate() {
-        if !is_python_name(&named.name) || named.name == "_kernels" {
-            return Err(ExportError::ReservedInPython(named.name.clone()));
-        }
-        let summary = format!(
-            "\"\"\"{}\n\n{}\n\"\"\"\n",
-            named.answer.problem,
-            fleet.remarks(index).join("\n")
-        );
-        sources.push((format!("{}.py", named.name), summary.clone() + &module(named)));
-        sources.push((format!("{}.pyi", named.name), summary + &stub(named)));
-    }
-    let imports = answers.iter().map(|it| format!("from . import {0} as {0}\n", it.name));
-    sources.push((
-        "__init__.py".into(),
-        "\"\"\"Tuned matrix kernels.\"\"\"\n\n".to_owned() + &String::from_iter(imports),
-    ));
-    sources.push(("_kernels.pyi".into(), EXTENSION_STUB.into()));
+    let fleet = native::fleet(members)?;
+    let sources = python_sources(&fleet)?;
     sources.iter().try_for_each(|(name, _)| check_is_ours(folder.join(name)))?;
 
-    let mut include = OsString::from("-I");
+    let (mut include, table) = (OsString::from("-I"), table::source(&members[0].answers));
     include.push(python_headers()?);
-    let extension = native::build(&fleet, &SOURCES, &table::source(answers), include, false)?;
+    let extension = native::build(&fleet, &SOURCES, &table, include, native::Calls::Whole)?;
     let others = [
         ("_kernels.abi3.so", extension),
         ("py.typed", Vec::new()),
@@ -71,6 +53,27 @@ pub fn export_python(members: &[Member], folder: &Path) -> Result<Files<String>,
     ];
     let sources = sources.into_iter().map(|(name, text)| (name, (MARK.to_owned() + &text).into()));
     Ok(Files(sources.chain(others.map(|(name, bytes)| (name.to_owned(), bytes))).collect()))
+}
+
+/// The name and the text of each module and stub.
+fn python_sources(fleet: &Fleet) -> Result<Vec<(String, String)>, ExportError> {
+    let mut sources = Vec::new();
+    let mut package = "\"\"\"Tuned matrix kernels.\"\"\"\n\n".to_owned();
+    for (index, named @ NamedAnswer { name, answer, .. }) in
+        fleet.members[0].answers.iter().enumerate()
+    {
+        if !is_python_name(name) || name == "_kernels" {
+            return Err(ExportError::ReservedInPython(name.clone()));
+        }
+        let remarks = fleet.remarks(index).join("\n");
+        let summary = format!("\"\"\"{}\n\n{remarks}\n\"\"\"\n", answer.problem);
+        sources.push((format!("{name}.py"), summary.clone() + &module(named)));
+        sources.push((format!("{name}.pyi"), summary + &stub(named)));
+        package += &format!("from . import {name} as {name}\n");
+    }
+    sources.push(("__init__.py".into(), package));
+    sources.push(("_kernels.pyi".into(), EXTENSION_STUB.into()));
+    Ok(sources)
 }
 
 /// Whether `import` can name a module so.

@@ -62,7 +62,7 @@ impl ModelFile {
     }
 
     /// The model that a file of these bytes would be.
-    pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<Self, ModelError> {
+    pub(super) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Self, ModelError> {
         let bytes = Bytes::from(bytes);
         let damaged = |cause: &str| match resembles(&bytes) {
             true => ModelError::Damaged(cause.into()),
