@@ -3,6 +3,8 @@
 
 # The versions that the tests and the manual's figures use.
 NUMPY=numpy==2.4.6
+# shellcheck disable=SC2034 # Other scripts use it.
+SCIPY=scipy==1.17.1
 ONNX=(onnx==1.24.0 onnxruntime==1.32.0)
 IREE=(iree-base-compiler==3.14.0 iree-base-runtime==3.14.0)
 

@@ -36,12 +36,12 @@ def main() -> None:
     speedups = {}
     for name in stock[0]:
         ratios = [before[name] / after[name] for before, after in zip(stock, tuned, strict=True)]
-        speedups[name], seconds = (
-            statistics.median(ratios),
-            statistics.median(it[name] for it in stock),
+        speedups[name] = statistics.median(ratios)
+        old, new = (statistics.median(it[name] for it in runs) for runs in (stock, tuned))
+        print(
+            f"{name}: {old:.3g} s before, {new:.3g} s with the kernels: {speedups[name]:.2f}x "
+            f"({min(ratios):.2f} to {max(ratios):.2f} over {pairs} pairs of runs)"
         )
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"{name:28} {seconds:9.3g} s stock  {speedups[name]:5.2f}x  ({spread})")
     del speedups[WHOLE]
     if len(speedups) > 1:
         mean = statistics.geometric_mean(speedups.values())
