@@ -7,7 +7,7 @@
 //! | [`winograd`] | One of the 16 positions of the transformed tiles |
 //!
 //! So lanes, register tiles, remainders and the layout of the weights are planned as for any
-//! product. Either algorithm may copy its input [`slice`] by slice.
+//! product. Either algorithm may copy its input a [slice](mod@slice) at a time.
 
 mod direct;
 mod slice;
