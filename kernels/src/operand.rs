@@ -147,7 +147,7 @@ impl Grouping {
     }
 
     /// Whether each stored byte holds two values of K.
-    pub fn has_nibbles(self) -> bool {
+    pub(crate) fn has_nibbles(self) -> bool {
         self.size == 2 * self.elements
     }
 }

@@ -198,14 +198,12 @@ impl Convolution {
     }
 
     /// Whether each of several channels has one filter of its own.
-    #[doc(hidden)]
-    pub fn is_depthwise(&self) -> bool {
+    pub(crate) fn is_depthwise(&self) -> bool {
         self.groups > 1 && [self.channels, self.filters] == [self.groups; 2]
     }
 
     /// Whether the input is the matrix A as it stands, so that this is a plain product.
-    #[doc(hidden)]
-    pub fn is_pointwise(&self) -> bool {
+    pub(crate) fn is_pointwise(&self) -> bool {
         (self.kernel, self.stride, self.pad, self.groups) == ([1; 2], [1; 2], [0; 4], 1)
     }
 

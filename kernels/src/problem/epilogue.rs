@@ -133,8 +133,7 @@ impl Step {
 
     pub(crate) fn cost(self) -> StepCost {
         match self {
-            Self::Gelu => StepCost { instructions: 32, temporaries: 3 },
-            Self::Silu => StepCost { instructions: 32, temporaries: 3 },
+            Self::Gelu | Self::Silu => StepCost { instructions: 32, temporaries: 3 },
             Self::GeluTanh => StepCost { instructions: 36, temporaries: 4 },
             _ => StepCost::SIMPLE,
         }

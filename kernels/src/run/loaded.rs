@@ -111,7 +111,7 @@ impl LoadedKernel {
     /// `c` holds the checked result.
     fn check_other_paths(&mut self, c: &mut Buffer) -> Result<(), Mismatch> {
         let [run, part] = [Entry::Run, Entry::Part].map(|entry| self.executable.code(entry));
-        let own_parts = if std::ptr::eq(run, part) { 0 } else { self.parts() };
+        let own_parts = if std::ptr::eq(run, part) { 0 } else { self.query_size(Entry::Parts) };
         if own_parts == 0 && self.misaligned.is_empty() {
             return Ok(());
         }
@@ -135,18 +135,14 @@ impl LoadedKernel {
         culprit.map_or(Ok(()), |(offset, _)| Err(Mismatch::Misaligned(offset)))
     }
 
-    /// The number of its parts.
-    pub fn parts(&self) -> usize {
-        self.query_size(Entry::Parts)
-    }
-
     /// What `pack_b` wrote.
-    pub fn packed_b(&self) -> Option<&[u8]> {
+    #[cfg(test)]
+    pub(super) fn packed_b(&self) -> Option<&[u8]> {
         self.packed.as_deref().map(ReadOnly::bytes)
     }
 
     /// The size of its scratch.
-    pub fn scratch_bytes(&self) -> usize {
+    pub(super) fn scratch_bytes(&self) -> usize {
         self.scratch.bytes().len()
     }
 
