@@ -127,27 +127,6 @@ impl FromStr for PartialConfig {
 }
 
 impl Config {
-    /// The width of a panel of B, for which a `panel_n` of 0 has the tile's.
-    #[doc(hidden)]
-    pub fn panel_width(&self) -> u32 {
-        if self.panel_n > 0 { self.panel_n } else { self.tile_n }
-    }
-
-    /// The values of [`Knob::WEIGHT_LAYOUT`] with which any other tile packs B as this config does.
-    #[doc(hidden)]
-    pub fn weight_layout(&self) -> [Value; 9] {
-        let value = |knob: Knob| match knob {
-            Knob::PanelN => self.panel_width().into(),
-            _ => knob.get(self),
-        };
-        Knob::WEIGHT_LAYOUT.map(value)
-    }
-
-    /// The same knobs, for all sizes.
-    pub fn without_variants(&self) -> Self {
-        Self { variants: Vec::new(), ..self.clone() }
-    }
-
     /// The shortest JSON that parses back to this config: the knobs that differ from
     /// [`Config::default`]. It stays the same when knobs are added.
     pub fn to_compact_json(&self) -> String {

@@ -155,6 +155,29 @@ knobs! {
     Winograd winograd: bool = false,
 }
 
+impl Config {
+    /// The width of a panel of B: `panel_n`, or `tile_n` if that is 0.
+    #[doc(hidden)]
+    pub fn panel_width(&self) -> u32 {
+        if self.panel_n > 0 { self.panel_n } else { self.tile_n }
+    }
+
+    /// The values of [`Knob::WEIGHT_LAYOUT`] with which any other tile packs B as this config does.
+    #[doc(hidden)]
+    pub fn weight_layout(&self) -> [Value; 9] {
+        let value = |knob: Knob| match knob {
+            Knob::PanelN => self.panel_width().into(),
+            _ => knob.get(self),
+        };
+        Knob::WEIGHT_LAYOUT.map(value)
+    }
+
+    /// The same knobs, for all sizes.
+    pub fn without_variants(&self) -> Self {
+        Self { variants: Vec::new(), ..self.clone() }
+    }
+}
+
 /// What a kernel does differently when its dynamic size is small.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

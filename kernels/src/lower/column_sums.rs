@@ -4,11 +4,7 @@
 //! zeros would give. That row is computed here, with the microkernel's own multiply-add, once for
 //! each micropanel of B. A packed constant B has no room for it: that holds its encoding alone.
 
-use super::{
-    extent::Chunk,
-    k_block::KBlock,
-    view::{PointerLoop, View},
-};
+use super::{extent::Chunk, k_block::KBlock, pointer_loop::PointerLoop, view::View};
 use crate::{
     ElementType::I32,
     ir::{Builder, Int, Op, Source, Type},

@@ -8,7 +8,8 @@ use super::{
     extent::Chunk,
     input::Input,
     k_block::{K, KBlock},
-    view::{PointerLoop, View},
+    pointer_loop::PointerLoop,
+    view::View,
 };
 use crate::{
     ElementType::{F32, I8, I16, I32},
@@ -159,7 +160,7 @@ pub(super) fn for_each_chunk(
     views: &[View],
     mut body: impl FnMut(&mut Builder, &[View]),
 ) {
-    let chunks = PointerLoop::across("chunks of the group", groups.size, groups.chunk);
+    let chunks = PointerLoop::along_k("chunks of the group", groups.size, groups.chunk);
     k_block.walk(b, [groups.size; 2], views, |b, views, _| chunks.emit(b, views, &mut body));
 }
 

@@ -5,7 +5,8 @@
 
 use super::{
     extent::{Extent, with_remainder},
-    view::{PointerLoop, View},
+    pointer_loop::PointerLoop,
+    view::View,
 };
 use crate::ir::{Builder, Int};
 

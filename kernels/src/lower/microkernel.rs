@@ -14,8 +14,9 @@ use super::{
     interleaved::{FusedPack, InterleavedWork},
     k_block::{K, KBlock},
     microtile::Microtile,
+    pointer_loop::PointerLoop,
     prefetch::Prefetcher,
-    view::{PointerLoop, View},
+    view::View,
 };
 use crate::{
     Remainder,

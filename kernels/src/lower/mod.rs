@@ -48,6 +48,7 @@ mod microtile;
 mod output;
 mod pack;
 mod partition;
+mod pointer_loop;
 mod prefetch;
 mod prepack;
 mod result_tile;

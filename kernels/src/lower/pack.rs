@@ -8,7 +8,8 @@ use super::{
     extent::{Extent, with_remainder},
     k_block::{K, KBlock},
     partition::{IndexRange, Partition},
-    view::{PointerLoop, View},
+    pointer_loop::PointerLoop,
+    view::View,
 };
 use crate::{
     ir::{Builder, Int},

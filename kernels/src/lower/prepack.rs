@@ -16,7 +16,8 @@ use super::{
     input::Input,
     k_block::KBlock,
     pack::PanelPacker,
-    view::{PointerLoop, View},
+    pointer_loop::PointerLoop,
+    view::View,
 };
 use crate::{
     Problem,

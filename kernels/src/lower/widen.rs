@@ -12,7 +12,8 @@ use super::{
     extent::Extent,
     input::Input,
     k_block::{K, KBlock},
-    view::{PointerLoop, View},
+    pointer_loop::PointerLoop,
+    view::View,
 };
 use crate::{
     ir::{Builder, Int},

@@ -7,9 +7,11 @@
 //! In the terms of BLIS, `tile_m` and `tile_n` are MR and NR, and `block_m`, `block_n` and
 //! `block_k` are MC, NC and KC.
 //!
+//! - [`ranges`] checks each knob by itself.
 //! - [`mac`] chooses the multiply-add, and [`lanes`] what the lanes of a vector hold.
 //! - [`axis`] cuts M and N, and [`reduction`] cuts K.
 //! - [`input`] decides how A and B are packed, and [`hoist`] what is done to B ahead of the call.
+//! - [`results`] decides how tiles reach C.
 //! - [`groups`] plans weights that are quantised in groups.
 //! - [`conv`] plans a convolution around the plan of a product.
 //! - [`fringe`] plans the columns beyond the last whole vector, and [`alignment`] what becomes of
@@ -29,14 +31,16 @@ mod illegal;
 mod input;
 mod lanes;
 mod mac;
+mod ranges;
 mod reduction;
+mod results;
 mod side;
 mod variants;
 
 use std::borrow::Cow;
 
 pub use self::illegal::Illegal;
-use self::illegal::require;
+
 pub(crate) use self::{
     alignment::AlignmentPlan,
     axis::{AxisPlan, even_block, has_remainder},
@@ -54,27 +58,9 @@ pub(crate) use self::{
     variants::Plans,
 };
 use crate::{
-    Config, Dim, ElementType, Encoding, Isa, Knob, LoopOrder, Misaligned, OuterOrder, Packing,
-    Problem, Remainder, ResultSwizzle, TileSwizzle, Value,
-    ir::{Capabilities, SEGMENT},
-    operand::{Dimension, Operand},
+    Config, Dim, Encoding, Isa, LoopOrder, Misaligned, OuterOrder, Packing, Problem, Remainder,
+    ir::Capabilities, operand::Operand,
 };
-
-/// The values that numeric knobs may have, ends included. Blocks may have any size.
-const RANGES: [(Knob, u32, u32); 12] = [
-    (Knob::TileM, 1, 512),
-    (Knob::TileN, 1, 512),
-    (Knob::TileK, 1, 64),
-    (Knob::UnrollK, 1, 128),
-    (Knob::Accumulators, 1, 16),
-    (Knob::PanelN, 0, 512),
-    (Knob::PrefetchA, 0, 4096),
-    (Knob::PrefetchB, 0, 4096),
-    (Knob::PrefetchNext, 0, 16),
-    (Knob::PartsBatch, 1, 1024),
-    (Knob::PartsM, 1, 1024),
-    (Knob::PartsN, 1, 1024),
-];
 
 /// How one config computes a problem.
 #[derive(Clone)]
@@ -117,8 +103,8 @@ impl<'a> Plan<'a> {
         let problem = &*product;
         mac::settle(problem, &mut config, isa);
         groups::settle(problem, &mut config);
-        check_ranges(problem, &config)?;
-        check_masks(&config, isa)?;
+        ranges::check_ranges(problem, &config)?;
+        ranges::check_masks(&config, isa)?;
         let lanes = LaneLayout::of(problem, &config, isa);
         lanes.check(problem, &config)?;
         let fringe = fringe::width(problem, &config, &lanes);
@@ -148,7 +134,7 @@ impl<'a> Plan<'a> {
         let batch = problem.batch.fixed().unwrap_or(u64::MAX);
         let mut plan = Self {
             loops: Vec::new(),
-            packed_c: config.pack_c.then(|| result_encoding(&config, &lanes)),
+            packed_c: config.pack_c.then(|| results::encoding(&config, &lanes)),
             parts_batch: batch.min(config.parts_batch.into()) as u32,
             capabilities: Capabilities { vector_bytes: lanes.bytes(), ..isa.capabilities() },
             fringe: None,
@@ -210,30 +196,6 @@ impl<'a> Plan<'a> {
         is_dealt.then_some(if has_rows { 1 } else { input.panel })
     }
 
-    /// Checks the knobs that concern C.
-    fn check_results(&self) -> Result<(), Illegal> {
-        let (config, c) = (&self.config, self.problem.c_dtype());
-        require!(
-            config.pack_c || config.swizzle_c == ResultSwizzle::None,
-            [Knob::PackC, Knob::SwizzleC],
-            "swizzle_c needs pack_c"
-        );
-        for side in Side::BOTH {
-            let knob = side.knobs().remainder;
-            require!(
-                !config.pack_c || self.axes[side].remainder != Remainder::Balance,
-                [knob, Knob::PackC],
-                "{knob} is balance, but the tiles of pack_c have one size"
-            );
-        }
-        require!(
-            config.pack_c || self.block_k.is_none() || c.bytes() == self.lanes.mac.sum.bytes(),
-            [Knob::BlockK, Knob::PackC],
-            "partial sums do not fit in a C of {c}, so block_k needs pack_c"
-        );
-        Ok(())
-    }
-
     /// The scales and the zero points of B's groups, unless `pack_b` applies them.
     pub fn kept_group_operands(&self) -> [Option<Operand>; 2] {
         let is_kept = !self.hoisting.hoists_scale();
@@ -265,12 +227,6 @@ impl<'a> Plan<'a> {
         self.config.tile_k.max(reduction::PACKING_STRIDE / self.inputs[side].element.bytes())
     }
 
-    /// The type of the finished values in a packed C. It is as wide as the sums, so bytes are
-    /// still `i32`, and are narrowed as they are unpacked.
-    pub fn packed_c_element(&self) -> ElementType {
-        Some(self.problem.c_dtype()).filter(|it| it.bytes() > 1).unwrap_or(ElementType::I32)
-    }
-
     pub fn parts(&self) -> u32 {
         self.parts_batch * self.config.parts_m * self.config.parts_n
     }
@@ -296,12 +252,6 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// How many block loops are open where a packed C begins. That is outside the loop over K,
-    /// whose partial sums it holds.
-    pub fn result_level(&self) -> usize {
-        self.loops.iter().position(|&dim| dim == Dim::K).unwrap_or(self.loops.len())
-    }
-
     /// Whether a side's buffer holds only the micropanel that is being read.
     pub fn keeps_one_panel(&self, side: Side) -> bool {
         let OperandPlan { mode, widens_panels, .. } = self.inputs[side];
@@ -319,75 +269,5 @@ impl<'a> Plan<'a> {
 
     fn has_contiguous_panels(&self, side: Side) -> bool {
         !(self.inputs[side].has_shared_panels() && self.inputs[side].outer == OuterOrder::KOuter)
-    }
-
-    fn has_transposed_operand(&self) -> bool {
-        let is_transposed = |operand: &Operand| operand.axes[0] == Some(Dimension::N);
-        self.has_transposed_c || self.problem.epilogue_operands().iter().any(is_transposed)
-    }
-
-    /// Whether some tile of C or of an epilogue's operand may need a staging buffer: because its
-    /// lanes are not adjacent in memory, or because it ends where no vector access can stop.
-    pub fn stages_tiles(&self) -> bool {
-        let is_masked = self.axes[self.lanes.side].remainder == Remainder::Mask;
-        let pads_dynamically =
-            |axis: &AxisPlan| axis.size.is_dynamic() && axis.remainder == Remainder::Pad;
-        self.lanes.side == Side::A
-            || self.axes[self.lanes.side].cyclic_lot == Some(1)
-            || self.has_transposed_operand()
-            || self.axes.iter().any(pads_dynamically)
-            || (is_masked && self.problem.c_dtype().bytes() < 4)
-    }
-}
-
-fn check_ranges(problem: &Problem, config: &Config) -> Result<(), Illegal> {
-    let is_chosen = |knob: &Knob| problem.b_group.is_none() || !FIXED_KNOBS.contains(knob);
-    for (knob, min, max) in RANGES.into_iter().filter(|(knob, ..)| is_chosen(knob)) {
-        let value = knob.get(config);
-        require!(
-            (Value::Number(min)..=Value::Number(max)).contains(&value),
-            [knob],
-            "{knob} is {value}, but must be from {min} to {max}"
-        );
-    }
-    let depth = config.tile_k;
-    require!(depth.is_power_of_two(), [Knob::TileK], "tile_k is {depth}, not a power of two");
-    let (bits, least) = (config.vector_bits, 8 * SEGMENT);
-    require!(
-        bits == 0 || (bits.is_power_of_two() && bits >= least),
-        [Knob::VectorBits],
-        "vector_bits is {bits}, but must be 0 or a power of two from {least} on"
-    );
-    Ok(())
-}
-
-fn check_masks(config: &Config, isa: Isa) -> Result<(), Illegal> {
-    for knob in [Knob::RemainderM, Knob::RemainderN, Knob::RemainderK] {
-        require!(
-            isa.capabilities().has_masks || knob.get(config) != Remainder::Mask.into(),
-            [knob],
-            "{knob} is mask, but {isa} has no masked loads and stores"
-        );
-    }
-    Ok(())
-}
-
-/// The layout of a packed C. Tiles lie in the order in which they are computed, each with its lanes
-/// innermost.
-fn result_encoding(config: &Config, lanes: &LaneLayout) -> Encoding {
-    let sides = [lanes.side.other(), lanes.side];
-    let [rows, width] = sides.map(|side| side.settings(config).tile as usize);
-    let count = lanes.count as usize;
-    let reorders = rows > 1 && width > count && width.is_multiple_of(count);
-    let swizzle =
-        (config.swizzle_c == ResultSwizzle::RegisterOrder && reorders).then(|| TileSwizzle {
-            expand_shape: vec![vec![rows], vec![width / count, count]],
-            permutation: vec![1, 0, 2],
-        });
-    Encoding {
-        inner_dims_pos: sides.map(|side| side as usize).into(),
-        inner_tiles: vec![rows, width],
-        outer_dims_perm: config.tile_order.dims().map(|dim| usize::from(dim == Dim::N)).into(),
-        swizzle,
     }
 }

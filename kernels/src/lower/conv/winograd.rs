@@ -22,8 +22,9 @@ use crate::{
         microtile::Microtile,
         output::{Output, OutputOperands},
         partition::{IndexRange, Part, Partition, Subtile},
+        pointer_loop::PointerLoop,
         scratch::Scratch,
-        view::{PointerLoop, View},
+        view::View,
     },
     plan::{POSITIONS, Plan, Side, WinogradPlan},
 };

@@ -15,8 +15,9 @@ use crate::{
         interleaved::InterleavedWork,
         k_block::{K, KBlock},
         microtile::Microtile,
+        pointer_loop::PointerLoop,
         prefetch::Prefetcher,
-        view::{PointerLoop, View},
+        view::View,
     },
     plan::{GroupPlan, Plan, Side},
 };
@@ -91,7 +92,7 @@ impl<'a> GroupedMicrokernel<'a> {
             }
             for start in (0..extent.size).step_by(size as usize) {
                 let group = Vec::from_iter(views.iter().map(|view| view.moved(b, K, start.into())));
-                PointerLoop::across("spans of the group", size, span).emit(
+                PointerLoop::along_k("spans of the group", size, span).emit(
                     b,
                     &group,
                     |b, views| body(b, Input::with_views(inputs, views)),
@@ -115,7 +116,7 @@ impl<'a> GroupedMicrokernel<'a> {
         if let Some(scales) = inputs[Side::B].scales {
             Prefetcher::new(self.plan, self.microtile).step(b, Side::B, scales, 0);
         }
-        let chunks = PointerLoop::across("chunks of the span", span, chunk);
+        let chunks = PointerLoop::along_k("chunks of the span", span, chunk);
         chunks.emit(b, &inputs.map(|input| input.view), |b, views| {
             let mut prefetcher = Prefetcher::new(self.plan, self.microtile);
             for k in (0..chunk).step_by(self.plan.lanes.k_per_step() as usize) {

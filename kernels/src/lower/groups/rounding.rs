@@ -12,7 +12,8 @@ use crate::{
         input::Input,
         k_block::{K, KBlock},
         pack::PanelPacker,
-        view::{PointerLoop, View},
+        pointer_loop::PointerLoop,
+        view::View,
     },
     plan::{GroupPlan, Plan, ROUNDED_LIMIT},
 };
@@ -56,7 +57,7 @@ impl Rounding<'_> {
             k_block.walk(b, [size; 2], views, |b, views, extent| {
                 let mut views = views.to_vec();
                 views[0] = self.whole_group(b, views[0], extent);
-                PointerLoop::across("spans of the group", size, span).emit(
+                PointerLoop::along_k("spans of the group", size, span).emit(
                     b,
                     &views,
                     |b, views| {

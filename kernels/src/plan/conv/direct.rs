@@ -14,7 +14,7 @@ use std::{borrow::Cow, ops::Range};
 use super::{ConvPlan, SlicePlan, product};
 use crate::{
     Border, Config, Convolution, Dim, Isa, Knob, Packing, Problem, Remainder, Swizzle, TileOrder,
-    plan::{AxisPlan, Illegal, Plan, Side, check_ranges, even_block, illegal::require},
+    plan::{AxisPlan, Illegal, Plan, Side, even_block, illegal::require, ranges::check_ranges},
     problem::Window,
 };
 
