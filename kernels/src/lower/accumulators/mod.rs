@@ -3,23 +3,25 @@
 //! All of a kernel's multiply-adds come from this one step: a rank-1 update of the tile, or a
 //! rank-k update where a step takes several values of K. [`LaneLayout`](crate::plan::LaneLayout)
 //! explains how that covers outer products, integer dot products and plain dot products.
+//! [`factors`] loads what a step multiplies, and [`by_lane`] has its form for NEON.
 //!
 //! No step may keep more vectors live than `plan::budget` has counted, since vectors never spill.
+
+mod by_lane;
+mod factors;
 
 use std::ops::Range;
 
 use super::{
     decode::Decoder,
     extent::Chunk,
-    k_block::K,
     lane_sums::sum_lanes,
     microtile::{LaneRange, Microtile},
     split_sums,
     view::View,
 };
 use crate::{
-    Border, ElementType,
-    ir::{Address, BinaryOp, Builder, MacShape, Op, SEGMENT, Source, Type, Vreg},
+    ir::{BinaryOp, Builder, MacShape, Op, Source, Type, Vreg},
     plan::{Plan, Side},
 };
 
@@ -121,12 +123,12 @@ impl<'a> Accumulators<'a> {
         let swaps = lanes.mac.a != lanes.mac.b && streamed == lanes.first;
 
         let hold = |index| {
-            let (source, ty) = self.input(b, held, inputs[held], index, k, valid_k);
+            let (source, ty) = self.factor(b, held, inputs[held], index, k, valid_k);
             (index, b.in_register(ty, source))
         };
         let values = Vec::from_iter(indices[held].iter().copied().map(hold));
         for &outer in &indices[streamed] {
-            let (source, ty) = self.input(b, streamed, inputs[streamed], outer, k, valid_k);
+            let (source, ty) = self.factor(b, streamed, inputs[streamed], outer, k, valid_k);
             let folds = values.len() == 1 && !swaps && self.can_fold(source);
             let source = if folds { source } else { Source::Reg(b.in_register(ty, source)) };
             for &(inner, value) in &values {
@@ -159,62 +161,6 @@ impl<'a> Accumulators<'a> {
         let allowed = self.restriction.as_ref().filter(|_| side == Side::A)?;
         let within = |edge: u32| edge.saturating_sub(rows.start).min(rows.len);
         Some(within(allowed.start)..within(allowed.end)).filter(|it| *it != (0..rows.len))
-    }
-
-    /// For instruction sets that multiply by one lane of a register, so that one load serves
-    /// several rows or steps. Each vector is loaded where it is first used, so the order of the
-    /// products decides which side stays in registers.
-    fn update_by_lane(&mut self, b: &mut Builder, inputs: [View; 2], k: u32, end: u32) {
-        let (lanes, view) = (self.plan.lanes, inputs[self.plan.lanes.side.other()]);
-        let ty = Type {
-            element: lanes.input(lanes.side.other()),
-            bytes: self.plan.capabilities.vector_bytes,
-        };
-        let (row_groups, depth) = self.row_groups(view, ty.lanes() / lanes.k_per_step(), k, end);
-        if k == depth.start {
-            self.row_vectors = vec![None; row_groups.len()];
-        }
-        let mut lane_vectors = vec![None; self.ranges.len()];
-        let mut pairs: Vec<(usize, usize)> = (0..self.ranges.len())
-            .flat_map(|range| (0..row_groups.len()).map(move |row_group| (range, row_group)))
-            .collect();
-        if depth.len == lanes.k_per_step() && self.ranges.len() < row_groups.len() {
-            pairs.sort_by_key(|&(_, row_group)| row_group);
-        }
-        for (range, row_group) in pairs {
-            let left = *lane_vectors[range].get_or_insert_with(|| {
-                let (source, ty) =
-                    self.input(b, lanes.side, inputs[lanes.side], range, k, ValidK::Whole { end });
-                b.in_register(ty, source)
-            });
-            let rows = row_groups[row_group];
-            let right = *self.row_vectors[row_group].get_or_insert_with(|| {
-                let from = view.address(b, [rows.start, depth.start]);
-                let source = b.read(from, view.element, rows.len * depth.len, ty);
-                b.in_register(ty, source)
-            });
-            for (row, lane) in rows.indices().zip((k - depth.start) / lanes.k_per_step()..) {
-                self.accumulate(b, row as usize, range, left, Source::Lane(right, lane));
-            }
-        }
-    }
-
-    /// Decides what one register of `room` lanes holds: adjacent rows for one step, or else one row
-    /// for as many steps as are adjacent in memory. Returns the rows of each register, and the
-    /// stretch of K that they cover.
-    fn row_groups(&self, view: View, room: u32, k: u32, end: u32) -> (Vec<Chunk>, Chunk) {
-        let (rows, step_depth) =
-            (Chunk::first(self.microtile.rows.size), self.plan.lanes.k_per_step());
-        let adjacent = view.dims[0].uniform_len(step_depth * view.element.bytes()).min(rows.len);
-        let spans_steps = adjacent == 1 && self.plan.can_keep_rows();
-        let len = if spans_steps {
-            view.contiguous_len(K).clamp(step_depth, room * step_depth)
-        } else {
-            step_depth
-        };
-        let start = k / len * len;
-        let row_groups = rows.split(adjacent).flat_map(|run| run.split(room)).collect();
-        (row_groups, Chunk { start, len: len.min(end.next_multiple_of(step_depth) - start) })
     }
 
     /// Whether the multiply-add can take this source as its memory operand.
@@ -261,98 +207,6 @@ impl<'a> Accumulators<'a> {
 
     fn sum_type(&self, range: usize) -> Type {
         Type::holding(self.ranges[range].len * self.plan.lanes.per_sum, self.plan.lanes.mac.sum)
-    }
-
-    /// The vector that a side gives to this step, for its `index`-th lane range or row.
-    fn input(
-        &self,
-        b: &mut Builder,
-        side: Side,
-        view: View,
-        index: usize,
-        k: u32,
-        valid_k: ValidK,
-    ) -> (Source, Type) {
-        let lanes = self.plan.lanes;
-        let range = (side == lanes.side).then(|| self.ranges[index]);
-        let width = self.sum_type(range.map_or(0, |_| index)).lanes() * lanes.mac.depth;
-        let ty = Type::holding(width, lanes.input(side));
-        if let Some((decoder, LaneRange { start, len, .. })) = self.decoder.as_ref().zip(range) {
-            return (Source::Reg(decoder.read(b, view, Chunk { start, len }, k)), ty);
-        }
-        let from = view.address(b, [range.map_or(index as u32, |range| range.start), k]);
-        if let Some(range) = range.filter(|_| !view.is_padded)
-            && let Some(pixels) = self.pixels(b, side, from, range, ty)
-        {
-            return (pixels, ty);
-        }
-        let source = match (range.filter(|_| !lanes.is_dot), valid_k) {
-            (Some(LaneRange { start, wrap: Some(wrap), .. }), _) => {
-                let segments = wrap.segments(b, view, [start, k], ty.bytes);
-                Source::Reg(b.load_segments(ty, 0, &segments))
-            }
-            (Some(range), _) => match self.mask.filter(|_| range.is_masked) {
-                Some(mask) => Source::Reg(b.vector(ty, Op::LoadMasked { from, mask })),
-                None => {
-                    let len =
-                        if view.is_padded { range.len.next_power_of_two() } else { range.len };
-                    b.read(from, view.element, len * lanes.k_per_step(), ty)
-                }
-            },
-            (None, ValidK::Masked(mask)) => {
-                Source::Reg(b.vector(ty, Op::LoadMasked { from, mask }))
-            }
-            (None, ValidK::Segments { first, count }) => {
-                let segments = Vec::from_iter((0..count).map(|index| from.plus(index * SEGMENT)));
-                Source::Reg(b.load_segments(ty, first, &segments))
-            }
-            (None, ValidK::First(count)) if lanes.is_dot => b.read(from, view.element, count, ty),
-            (None, ValidK::Whole { .. }) if lanes.is_dot => {
-                b.read(from, view.element, lanes.k_per_step(), ty)
-            }
-            (None, _) => self.broadcast_row(b, from, view.element, valid_k, ty),
-        };
-        (source, ty)
-    }
-
-    /// A vector of a convolution's input, if that has a stride or reaches into the padding.
-    fn pixels(
-        &self,
-        b: &mut Builder,
-        side: Side,
-        from: Address,
-        LaneRange { start, len, is_masked, .. }: LaneRange,
-        ty: Type,
-    ) -> Option<Source> {
-        let readable = self.readable(side, Chunk { start, len });
-        let masks = is_masked || self.plan.config.border == Border::Mask;
-        Some(match self.plan.reads_every_other() {
-            true => Source::Reg(b.read_every_other(from, readable.unwrap_or(0..len), ty, masks)),
-            false => b.read_lanes(from, readable?, ty, masks),
-        })
-    }
-
-    /// Broadcasts one row's values of K for this step across a vector.
-    fn broadcast_row(
-        &self,
-        b: &mut Builder,
-        from: Address,
-        element: ElementType,
-        valid_k: ValidK,
-        ty: Type,
-    ) -> Source {
-        let lanes = self.plan.lanes;
-        let (stored, bytes) =
-            (Type::holding(ty.lanes(), element), lanes.k_per_step() * element.bytes());
-        let repeated = match valid_k {
-            ValidK::First(count) => {
-                let values = b.load_bytes(from, count * element.bytes());
-                Source::Reg(b.repeat_bytes(values, bytes, stored))
-            }
-            _ if stored == ty && bytes == lanes.mac.sum.bytes() => Source::Broadcast(from),
-            _ => Source::Reg(b.vector(stored, Op::Broadcast { from: Source::Memory(from), bytes })),
-        };
-        b.converted(repeated, element, ty)
     }
 
     /// Adds up the sets, and then the lanes that belong to one element of C. Returns each row's
