@@ -39,7 +39,7 @@ fn direct_lines(plan: &Plan, direct: &DirectPlan) -> Vec<String> {
         }
     };
     let [down, across] = direct.conv.windows().map(|window| window.has_border());
-    let tiles = direct.conv.output()[1].div_ceil(plan.config.tile_m);
+    let tiles = plan.axes[Side::A].tile_count();
     let at_border = format!("{} of a row's {tiles} tiles", tiles - direct.interior.len() as u32);
     let border = [
         (!down && !across, "no window reaches into padding".to_owned()),

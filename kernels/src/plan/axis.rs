@@ -127,8 +127,13 @@ impl AxisPlan {
     }
 
     /// For a dynamic size, at the upper end of its range.
+    pub fn tile_count(&self) -> u32 {
+        (self.size.largest() as u32).div_ceil(self.tile)
+    }
+
+    /// For a dynamic size, at the upper end of its range.
     pub fn most_tiles_in_a_block(&self) -> u32 {
-        let per_part = (self.size.largest() as u32).div_ceil(self.tile).div_ceil(self.parts).max(1);
+        let per_part = self.tile_count().div_ceil(self.parts).max(1);
         self.block.map_or(per_part, |block| block.min(per_part))
     }
 

@@ -181,6 +181,11 @@ impl Convolution {
         })
     }
 
+    /// Winograd's patches of 2x2 pixels that cover the output, down and across.
+    pub(crate) fn patches(&self) -> [u32; 2] {
+        self.output().map(|size| size.div_ceil(2))
+    }
+
     pub(crate) fn taps(&self) -> u32 {
         self.kernel[0] * self.kernel[1]
     }

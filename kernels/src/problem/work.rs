@@ -16,7 +16,7 @@ impl Problem {
     pub fn needed_flops(&self, sizes: Sizes) -> f64 {
         let Some(conv) = &self.conv else { return sizes.flops() };
         let direct: f64 = conv.windows().iter().map(|it| inside(it).sum::<u64>() as f64).product();
-        let patches: f64 = conv.output().iter().map(|it| f64::from(it.div_ceil(2))).product();
+        let patches: f64 = conv.patches().into_iter().map(f64::from).product();
         let least =
             if self.allows_winograd() { direct.min(WINOGRAD_PRODUCTS * patches) } else { direct };
         2.0 * sizes.batch as f64

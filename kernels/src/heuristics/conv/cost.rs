@@ -38,8 +38,7 @@ fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
     let (conv, config) = (&direct.conv, &plan.config);
     let channels = conv.group_channels().next_multiple_of(plan.lanes.k_per_step());
     let row = Problem { k: u64::from(channels * conv.taps()).into(), ..(*plan.problem).clone() };
-    let tiles: u32 =
-        plan.axes.map(|it| (it.size.largest() as u32).div_ceil(it.tile)).iter().product();
+    let tiles: u32 = plan.axes.map(|axis| axis.tile_count()).iter().product();
     let trips = f64::from(tiles) * f64::from(channels.div_ceil(config.tile_k) * conv.kernel[0]);
     let row = match direct.is_depthwise {
         true => depthwise_cycles(plan, conv, target),
@@ -56,7 +55,7 @@ fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
     let rows = f64::from(conv.output()[0]) * f64::from(direct.groups);
     let passes = match config.tile_order {
         TileOrder::Nm => blocks(&direct.outer[Side::A]),
-        _ => f64::from(conv.output()[0]) * f64::from(conv.output()[1].div_ceil(config.tile_m)),
+        _ => f64::from(conv.output()[0]) * f64::from(plan.axes[Side::A].tile_count()),
     };
     with_fetching(rows * row + copying(plan, conv), target, weight_bytes(conv), passes)
 }
@@ -65,7 +64,7 @@ fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
 /// each of its sums waits for one multiply-add after another.
 fn depthwise_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     let (core, bytes, [_, across]) = (&target.core, plan.lanes.bytes(), conv.windows());
-    let [down, along] = plan.axes.map(|it| (it.size.largest() as u32).div_ceil(it.tile));
+    let [down, along] = plan.axes.map(|axis| axis.tile_count());
     let (pixels, taps) = (across.output.div_ceil(down), f64::from(across.taps));
     let vectors = f64::from(conv.channels.div_ceil(plan.lanes.count)) / f64::from(along);
     let loads = taps + f64::from(across.reach(pixels).min(pixels * across.taps));
@@ -122,8 +121,7 @@ fn tile_cycles(plan: &Plan, problem: &Problem, target: &Target) -> f64 {
 }
 
 fn blocks(axis: &AxisPlan) -> f64 {
-    let tiles = axis.size.largest().div_ceil(axis.tile.into());
-    axis.block.map_or(1, |block| tiles.div_ceil(block.into())) as f64
+    axis.block.map_or(1, |block| axis.tile_count().div_ceil(block)).into()
 }
 
 fn copying(plan: &Plan, conv: &Convolution) -> f64 {

@@ -71,10 +71,9 @@ fn tiles(problem: &Problem, conv: &Convolution, target: &Target, layout: &Config
 
 /// The pixels or patches, and the filters, that tiles divide.
 pub(super) fn tiled_sizes(conv: &Convolution, layout: &Config) -> [u32; 2] {
-    let [height, width] = conv.output();
-    match conv.is_depthwise() && layout.vectorize == Dim::N {
-        _ if layout.winograd => [height.div_ceil(2) * width.div_ceil(2), conv.filters],
-        true => [width, conv.filters],
-        false => [width, conv.group_filters()],
+    if layout.winograd {
+        return [conv.patches().iter().product(), conv.filters];
     }
+    let is_one_group = conv.is_depthwise() && layout.vectorize == Dim::N;
+    [conv.output()[1], if is_one_group { conv.filters } else { conv.group_filters() }]
 }

@@ -155,7 +155,7 @@ impl<'a> DirectLoops<'a> {
         body: &mut dyn FnMut(&mut Builder, Pixels),
     ) {
         let (partition, interior) = (&self.inner[Side::A], self.direct.interior.clone());
-        let count = self.direct.conv.output()[1].div_ceil(partition.axis.tile);
+        let count = partition.axis.tile_count();
         let single = |tile: u32| (tile..tile + 1, true);
         let runs = (0..interior.start).map(single).chain([(interior.clone(), false)]);
         let runs = runs.chain((interior.end..count).map(single)).filter(|(run, _)| !run.is_empty());
@@ -266,7 +266,7 @@ impl<'a> DirectLoops<'a> {
     ) -> Option<WeightsPrefetch> {
         let (config, conv) = (&self.plan.config, &self.direct.conv);
         let ahead = Some(config.prefetch_next).filter(|&ahead| ahead > 0)?;
-        let (per_row, tile) = (conv.output()[1].div_ceil(config.tile_m), filters.subtile.tile);
+        let (per_row, tile) = (self.plan.axes[Side::A].tile_count(), filters.subtile.tile);
         let readers = per_row * self.direct.outer[Side::A].most_tiles_in_a_block();
         let bytes = u64::from(self.weights.tile_bytes()) * u64::from(conv.taps());
         let bytes = bytes.div_ceil(readers.into()).min(PREFETCH_LIMIT) as u32;

@@ -59,12 +59,11 @@ impl Image {
     }
 
     pub fn of_slice(slice: &SlicePlan, base: Int) -> Self {
-        let phases = if slice.is_planar { slice.windows[1].stride } else { 1 };
         let (phase, column) = (bytes(slice.phase_pitch), bytes(slice.column_pitch));
         Self {
             base,
             row_bytes: bytes(slice.row_pitch),
-            columns: Stride::in_phases(phases, phase as u32, column.into()),
+            columns: Stride::in_phases(slice.phases(), phase as u32, column.into()),
             channel_bytes: bytes(slice.channel_pitch),
             windows: slice.windows,
             is_padded: slice.is_planar,

@@ -77,7 +77,7 @@ impl SlicePacker<'_> {
 
     fn copy_row(&self, b: &mut Builder, from: Image, to: Image, channels: Int) {
         let across = self.slice.sources[1];
-        let phases = if self.slice.is_planar { self.slice.windows[1].stride } else { 1 };
+        let phases = self.slice.phases();
         for phase in 0..across.taps {
             let inside = across.inside(phase);
             let from = from.columns(b, across.position(inside.start, phase), across.stride);

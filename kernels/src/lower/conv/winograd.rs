@@ -93,7 +93,7 @@ impl<'a> WinogradLoops<'a> {
     }
 
     fn patches_in_a_row(&self) -> u32 {
-        self.winograd.conv.output()[1].div_ceil(2)
+        self.winograd.conv.patches()[1]
     }
 
     fn vector_type(&self) -> Type {

@@ -113,7 +113,7 @@ fn outer_axes(plan: &Plan, conv: &Convolution, config: &Config, groups: u32) -> 
 
 fn interior_tiles(pixels: &AxisPlan, window: Window, border: Border) -> Range<u32> {
     let inside = if border == Border::Pad { 0..window.output } else { window.interior() };
-    let starts = || (0..=window.output.div_ceil(pixels.tile)).map(|tile| pixels.start_of(tile));
+    let starts = || (0..=pixels.tile_count()).map(|tile| pixels.start_of(tile));
     let first = starts().take_while(|&start| start < inside.start).count() as u32;
     let end = starts().skip(1).take_while(|&end| end <= inside.end).count() as u32;
     first..end.max(first)
@@ -202,7 +202,7 @@ impl DirectPlan {
     /// The taps in the bodies of one row of tiles, and the number of those bodies, at most.
     pub(in crate::plan) fn code_shape(&self, plan: &Plan) -> [u64; 2] {
         let [width, unrolled] = [self.conv.kernel[1], plan.config.unroll_k].map(u64::from);
-        let tiles = self.conv.output()[1].div_ceil(plan.config.tile_m);
+        let tiles = plan.axes[Side::A].tile_count();
         let interior = self.interior.len() as u32;
         let [border, runs] = [tiles - interior, interior.min(3)].map(u64::from);
         [border * width + runs * width.min(2 * unrolled), border + runs]

@@ -74,6 +74,11 @@ impl SlicePlan {
         }
     }
 
+    /// How many phases the columns of a row are dealt to.
+    pub fn phases(&self) -> u32 {
+        if self.is_planar { self.windows[1].stride } else { 1 }
+    }
+
     pub fn elements(&self) -> u64 {
         self.row_pitch.saturating_mul(self.rows.into())
     }

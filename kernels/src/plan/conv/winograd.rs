@@ -44,7 +44,7 @@ pub(super) fn plan<'a>(
         [Knob::RemainderM, Knob::Winograd],
         "winograd is true, so remainder_m cannot be pad"
     );
-    let [down, across] = conv.output().map(|size| size.div_ceil(2));
+    let [down, across] = conv.patches();
     let position = product(problem, [down * across, conv.filters, conv.channels]);
     let mut plan = Plan::of_product(Cow::Owned(position), settled(config), isa)?;
     let [patches, filters] = plan.axes.map(|axis| axis.most_tiles_in_a_block() * axis.tile);
