@@ -132,10 +132,7 @@ impl PrefetchSlice {
     fn prefetch(&self, b: &mut Builder) {
         for row in 0..self.rows {
             let start = self.view.offset(b, [row, 0]);
-            for offset in (0..self.bytes).step_by(CACHE_LINE as usize) {
-                let address = b.address(self.view.base, start + offset);
-                b.prefetch(address);
-            }
+            self.view.prefetch(b, start, self.bytes);
         }
     }
 }

@@ -15,7 +15,6 @@ use super::{
     k_block::{K, KBlock},
     microtile::Microtile,
     pointer_loop::PointerLoop,
-    prefetch::Prefetcher,
     view::View,
 };
 use crate::{
@@ -36,13 +35,12 @@ pub(super) struct Micropanel {
 
 pub(super) struct Microkernel<'a> {
     plan: &'a Plan<'a>,
-    microtile: &'a Microtile,
     accumulators: Accumulators<'a>,
 }
 
 impl<'a> Microkernel<'a> {
     pub fn new(plan: &'a Plan, microtile: &'a Microtile) -> Self {
-        Self { plan, microtile, accumulators: Accumulators::new(plan, microtile) }
+        Self { plan, accumulators: Accumulators::new(plan, microtile) }
     }
 
     /// For a caller that has its own loops around [`Self::add_product`], and then calls
@@ -152,19 +150,8 @@ impl<'a> Microkernel<'a> {
             }
             let mut own_views = &views[inputs.len()..];
             interleaved.iter().for_each(|work| work.emit(b, plan, &mut own_views));
-            self.trip(b, inputs);
+            self.accumulators.trip(b, inputs, trip);
         });
-    }
-
-    /// The body of the loop: `unroll_k` tiles along K.
-    fn trip(&mut self, b: &mut Builder, inputs: [View; 2]) {
-        let mut prefetcher = Prefetcher::new(self.plan, self.microtile);
-        for k in (0..self.plan.trip_k()).step_by(self.plan.lanes.k_per_step() as usize) {
-            for side in Side::BOTH {
-                prefetcher.step(b, side, inputs[side], k);
-            }
-            self.accumulators.update(b, inputs, k, ValidK::Whole { end: self.plan.trip_k() });
-        }
     }
 
     /// Straight-line steps over the first `end` values of K.

@@ -82,6 +82,11 @@ pub(super) struct Tile {
 }
 
 impl Tile {
+    /// One whose rows or columns are adjacent.
+    fn contiguous(index: Int, start: Int, extent: Extent) -> Self {
+        Self { index, start, lot: 1, pitch: 1, wrap: None, extent }
+    }
+
     /// A view whose dimension `dim` goes over this tile's rows or columns.
     pub fn select(self, b: &mut Builder, view: View, dim: usize) -> View {
         view.moved(b, dim, self.start).strided(dim, self.lot, self.pitch)
@@ -102,8 +107,8 @@ pub(super) struct Subtile {
 impl Subtile {
     /// A whole tile that belongs to no loop over tiles.
     pub fn at(start: Int, size: u32) -> Self {
-        let (index, extent) = (Int::ZERO, Extent::exact(size));
-        let tile = Tile { index, start, lot: 1, pitch: 1, wrap: None, extent };
+        let extent = Extent::exact(size);
+        let tile = Tile::contiguous(Int::ZERO, start, extent);
         Self { tile, offset: Int::ZERO, extent, is_masked: false }
     }
 
@@ -195,18 +200,7 @@ impl Partition {
         let reaches_rest = b.sub(range.end, whole);
         b.when(["last tile of M", "last tile of N"][self.side], reaches_rest, |b| {
             with_remainder(b, self.size, tile, |b, valid| {
-                let extent = Extent { valid, size: tile };
-                body(
-                    b,
-                    Tile {
-                        index: whole,
-                        start: whole * tile,
-                        lot: 1,
-                        pitch: 1,
-                        wrap: None,
-                        extent,
-                    },
-                );
+                body(b, Tile::contiguous(whole, whole * tile, Extent { valid, size: tile }));
             });
         });
     }

@@ -25,8 +25,7 @@ impl<'a> Prefetcher<'a> {
         if distance == 0 {
             return;
         }
-        let extent =
-            if side == self.plan.lanes.side { self.microtile.lanes } else { self.microtile.rows };
+        let extent = self.microtile.extent(side);
         for position in (0..extent.size).step_by(self.plan.axes[side].per_vector as usize) {
             let address = input.address(b, [position, k + distance]);
             let line = Address { offset: address.offset.div_euclid(CACHE_LINE as i32), ..address };

@@ -7,7 +7,7 @@
 
 use crate::{
     ElementType, Encoding,
-    ir::{Address, Builder, Int},
+    ir::{Address, Builder, CACHE_LINE, Int},
 };
 
 /// The digits of a coordinate within a tile, least significant first, each as its radix and its
@@ -104,7 +104,12 @@ impl View {
 
     pub fn moved(self, b: &mut Builder, dim: usize, distance: Int) -> Self {
         let offset = self.dims[dim].offset(b, distance);
-        Self { base: b.add(self.base, offset), ..self }
+        self.plus_bytes(b, offset)
+    }
+
+    /// The same layout, so many bytes further on.
+    pub fn plus_bytes(self, b: &mut Builder, bytes: Int) -> Self {
+        Self { base: b.add(self.base, bytes), ..self }
     }
 
     /// The view of every `pitch`-th lot of positions along a dimension. Unless the pitch is 1, the
@@ -134,6 +139,14 @@ impl View {
     pub fn address(&self, b: &mut Builder, position: [u32; 2]) -> Address {
         let offset = self.offset(b, position);
         b.address(self.base, offset)
+    }
+
+    /// Prefetches `bytes` adjacent bytes, from the offset `start` on.
+    pub fn prefetch(&self, b: &mut Builder, start: Int, bytes: u32) {
+        for offset in (0..bytes).step_by(CACHE_LINE as usize) {
+            let address = b.address(self.base, start + offset);
+            b.prefetch(address);
+        }
     }
 
     /// How many elements along a dimension are adjacent in memory.

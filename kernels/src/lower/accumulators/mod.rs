@@ -17,6 +17,7 @@ use super::{
     extent::Chunk,
     lane_sums::sum_lanes,
     microtile::{LaneRange, Microtile},
+    prefetch::Prefetcher,
     split_sums,
     view::View,
 };
@@ -94,6 +95,17 @@ impl<'a> Accumulators<'a> {
         }
         if !has_padded_lanes {
             self.mask = self.microtile.mask(b, &self.ranges, mac.sum);
+        }
+    }
+
+    /// One trip of a microkernel's loop: the steps over `depth` values of K, with their prefetches.
+    pub fn trip(&mut self, b: &mut Builder, inputs: [View; 2], depth: u32) {
+        let mut prefetcher = Prefetcher::new(self.plan, self.microtile);
+        for k in (0..depth).step_by(self.plan.lanes.k_per_step() as usize) {
+            for side in Side::BOTH {
+                prefetcher.step(b, side, inputs[side], k);
+            }
+            self.update(b, inputs, k, ValidK::Whole { end: depth });
         }
     }
 

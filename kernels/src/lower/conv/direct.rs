@@ -249,7 +249,7 @@ impl<'a> DirectLoops<'a> {
         let weights = self.panel(b, block, filters.group, filters.subtile.tile);
         let weights = weights.moved(b, 0, filters.subtile.offset);
         let skipped = first_row * conv.kernel[1] * self.weights.tile_bytes();
-        [input, View { base: b.add(weights.base, skipped), ..weights }]
+        [input, weights.plus_bytes(b, skipped)]
     }
 
     fn panel(&self, b: &mut Builder, block: &Block, group: Int, tile: Tile) -> View {
@@ -277,7 +277,7 @@ impl<'a> DirectLoops<'a> {
         let trips = block.channels.steps(b, config.tile_k);
         let stretch = b.mul(position, trips) * bytes;
         let dims = [panel.dims[0], Stride::every(config.tile_k, bytes.into())];
-        let view = View { base: b.add(panel.base, stretch), dims, ..panel };
+        let view = View { dims, ..panel.plus_bytes(b, stretch) };
         Some(WeightsPrefetch { view, bytes })
     }
 }

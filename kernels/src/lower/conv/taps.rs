@@ -10,7 +10,7 @@ use super::{
     image::{Image, Tap},
 };
 use crate::{
-    ir::{Builder, CACHE_LINE, Int, Vreg},
+    ir::{Builder, Int, Vreg},
     lower::{
         extent::Chunk,
         k_block::{K, KBlock},
@@ -101,8 +101,7 @@ impl TapLoops<'_> {
 
     fn tap(&self, b: &mut Builder, inputs: [View; 2], tap: u32) -> Tap {
         let offsets = self.offsets(b, tap);
-        let moved =
-            |side: Side| View { base: b.add(inputs[side].base, offsets[side]), ..inputs[side] };
+        let moved = |side: Side| inputs[side].plus_bytes(b, offsets[side]);
         let extent = self.microtile.extent(Side::A);
         let count = extent.fixed().unwrap_or(extent.size);
         let pixels = self.border.map_or(0..count, |start| {
@@ -133,10 +132,7 @@ impl TapLoops<'_> {
         let filters = Chunk::first(self.microtile.extent(Side::B).size);
         for panel in filters.split(self.plan.inputs[Side::B].panel) {
             let first = weights.offset(b, [panel.start, 0]) + start;
-            for offset in (0..bytes).step_by(CACHE_LINE as usize) {
-                let address = b.address(weights.base, first + offset);
-                b.prefetch(address);
-            }
+            weights.prefetch(b, first, bytes);
         }
     }
 }

@@ -47,7 +47,7 @@ struct Transformed {
 
 impl Transformed {
     fn at(&self, b: &mut Builder, position: Int) -> View {
-        View { base: b.add(self.view.base, position * self.position_bytes), ..self.view }
+        self.view.plus_bytes(b, position * self.position_bytes)
     }
 
     fn address(&self, b: &mut Builder, patch: u32, [row, column]: [usize; 2]) -> Address {

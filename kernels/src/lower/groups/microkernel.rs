@@ -8,7 +8,7 @@ use crate::{
     ElementType::{F32, I32},
     ir::{BinaryOp, Builder, MacShape, Op, Source, Type, Vreg},
     lower::{
-        accumulators::{Accumulators, ValidK},
+        accumulators::Accumulators,
         decode::{Decoder, load_floats},
         extent::Chunk,
         input::Input,
@@ -118,13 +118,7 @@ impl<'a> GroupedMicrokernel<'a> {
         }
         let chunks = PointerLoop::along_k("chunks of the span", span, chunk);
         chunks.emit(b, &inputs.map(|input| input.view), |b, views| {
-            let mut prefetcher = Prefetcher::new(self.plan, self.microtile);
-            for k in (0..chunk).step_by(self.plan.lanes.k_per_step() as usize) {
-                Side::BOTH
-                    .into_iter()
-                    .for_each(|side| prefetcher.step(b, side, views[side as usize], k));
-                sums.update(b, [views[0], views[1]], k, ValidK::Whole { end: chunk });
-            }
+            sums.trip(b, [views[0], views[1]], chunk);
         });
     }
 
