@@ -3,6 +3,8 @@
 //! Ports and ways are as in the vendors' optimisation manuals. A core is found by its family and model
 //! numbers, not by asking the host, so a machine has the same defaults wherever it is queried.
 
+use crate::host::parse_signature;
+
 /// Execution ports of one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ports {
@@ -101,34 +103,29 @@ const NEOVERSE_V1: Core = Core {
 impl Core {
     /// By its family and model, as `host::signature` writes them.
     pub fn of_x86(signature: &str) -> Option<Self> {
-        Some(match numbers(signature)? {
-            (6, 0x3c | 0x3d | 0x3f | 0x45 | 0x46 | 0x47 | 0x4f | 0x56) => HASWELL,
-            (6, 0x4e | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6) => SKYLAKE,
-            (6, 0x55 | 0x6a | 0x6c) => SKYLAKE_SERVER,
-            (6, 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) => ICE_LAKE,
-            (6, 0x97 | 0x9a | 0xaa | 0xb7 | 0xba | 0xbf) => ALDER_LAKE,
-            (6, 0x8f | 0xad | 0xae | 0xcf) => SAPPHIRE_RAPIDS,
-            (0x17, ..0x30) => ZEN,
-            (0x17, _) => ZEN_2,
-            (0x19, _) => ZEN_3,
-            (0x1a, _) => ZEN_5,
+        Some(match parse_signature(signature)? {
+            [6, 0x3c | 0x3d | 0x3f | 0x45 | 0x46 | 0x47 | 0x4f | 0x56] => HASWELL,
+            [6, 0x4e | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6] => SKYLAKE,
+            [6, 0x55 | 0x6a | 0x6c] => SKYLAKE_SERVER,
+            [6, 0x7d | 0x7e | 0x8c | 0x8d | 0xa7] => ICE_LAKE,
+            [6, 0x97 | 0x9a | 0xaa | 0xb7 | 0xba | 0xbf] => ALDER_LAKE,
+            [6, 0x8f | 0xad | 0xae | 0xcf] => SAPPHIRE_RAPIDS,
+            [0x17, ..0x30] => ZEN,
+            [0x17, _] => ZEN_2,
+            [0x19, _] => ZEN_3,
+            [0x1a, _] => ZEN_5,
             _ => return None,
         })
     }
 
     /// By its implementer and part.
     pub fn of_arm(signature: &str) -> Option<Self> {
-        Some(match numbers(signature)? {
-            (0x41, 0xd0b | 0xd0c | 0xd49) => NEOVERSE_N1,
-            (0x41, 0xd40 | 0xd4f) | (0x61, _) => NEOVERSE_V1,
+        Some(match parse_signature(signature)? {
+            [0x41, 0xd0b | 0xd0c | 0xd49] => NEOVERSE_N1,
+            [0x41, 0xd40 | 0xd4f] | [0x61, _] => NEOVERSE_V1,
             _ => return None,
         })
     }
-}
-
-fn numbers(signature: &str) -> Option<(u32, u32)> {
-    let (first, second) = signature.split_once('-')?;
-    Some((first.parse().ok()?, second.parse().ok()?))
 }
 
 #[cfg(test)]

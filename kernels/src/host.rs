@@ -13,6 +13,12 @@ pub fn signature() -> String {
     version.map(|[family, model]| format!("{family}-{model}")).unwrap_or_default()
 }
 
+/// The two numbers of a [`signature`].
+pub(crate) fn parse_signature(signature: &str) -> Option<[u16; 2]> {
+    let (family, model) = signature.split_once('-')?;
+    Some([family.parse().ok()?, model.parse().ok()?])
+}
+
 macro_rules! detected {
     ($is_detected:ident: $($name:tt)*) => {
         [$(std::arch::$is_detected!($name).then_some($name)),*].into_iter().flatten().collect()

@@ -4,7 +4,7 @@
 //! operations alone. The blocks follow from the cache sizes: a micropanel of B stays in the first
 //! level while it meets a block of A in the second.
 
-use super::cost::{Cache, operation_cycles, overlap, product_cycles};
+use super::cost::{Cache, operation_cycles, overlap, peeled_runs, product_cycles};
 use crate::{
     Config, ElementType, Knob, LoopOrder, Overrides, Packing, Problem, Remainder, ScalePlacement,
     Size, Target, TileOrder, Variant, canonical,
@@ -136,11 +136,10 @@ struct Estimate<'a> {
 impl Estimate<'_> {
     fn cycles(&self, m: u64) -> f64 {
         let Self { plan: Plan { problem, config, lanes, .. }, .. } = *self;
-        let runs =
-            |size: u64, tile: u64| [(size / tile, tile), ((size % tile).min(1), size % tile)];
+
         let vectors = problem.n.largest().div_ceil(lanes.count.into());
-        let columns = runs(vectors, (config.tile_n / lanes.count).into());
-        let tiles = runs(m, config.tile_m.into()).into_iter().flat_map(|(down, rows)| {
+        let columns = peeled_runs(vectors, (config.tile_n / lanes.count).into());
+        let tiles = peeled_runs(m, config.tile_m.into()).into_iter().flat_map(|(down, rows)| {
             columns.map(|(across, vectors)| {
                 (down * across) as f64 * self.tile(rows as f64, vectors as f64)
             })

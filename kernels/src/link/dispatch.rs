@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use crate::{Architecture, Isa, isa::Rule};
+use crate::{Architecture, Isa, host::parse_signature, isa::Rule};
 
 /// One of the targets that a program can choose among.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +42,9 @@ fn rules(architecture: Architecture, targets: &[FleetTarget]) -> Vec<Rule<'_>> {
             continue;
         }
         let rule = |version, name| Rule { index: target, isa: *isa, version, name };
-        if let Some((model, version)) = model.as_ref().and_then(|m| Some((m, m.version()?))) {
+        if let Some(model) = model
+            && let Some(version) = parse_signature(&model.signature)
+        {
             rules.push(((0, Reverse(None), false), rule(Some(version), Some(&*model.name))));
             rules.push(((1, Reverse(None), false), rule(Some(version), None)));
         }
@@ -50,11 +52,4 @@ fn rules(architecture: Architecture, targets: &[FleetTarget]) -> Vec<Rule<'_>> {
     }
     rules.sort_by_key(|&(rank, _)| rank);
     rules.into_iter().map(|(_, rule)| rule).collect()
-}
-
-impl CpuModel {
-    fn version(&self) -> Option<[u16; 2]> {
-        let (family, model) = self.signature.split_once('-')?;
-        Some([family.parse().ok()?, model.parse().ok()?])
-    }
 }

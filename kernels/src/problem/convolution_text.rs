@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use super::{Convolution, ImageLayout, Problem, ProblemError, Size};
+use super::{Convolution, ImageLayout, Problem, ProblemError, Size, size::TIMES_SIGNS};
 use crate::UnknownName;
 
 /// The first word of the line.
@@ -75,7 +75,7 @@ fn pair_text([down, across]: [u32; 2]) -> String {
 /// Numbers between `x`s, or a list as Python or ONNX prints it.
 fn numbers(text: &str) -> Option<Vec<u32>> {
     let list = text.trim().trim_start_matches(['(', '[']).trim_end_matches([')', ']']);
-    let items = list.split(['x', 'X', '×', ',', ';', ':']);
+    let items = list.split(|c| TIMES_SIGNS.contains(&c) || [',', ';', ':'].contains(&c));
     let words = items.map(|item| Some(item.split_whitespace()).filter(|_| !item.trim().is_empty()));
     words.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(|it| it.parse().ok()).collect()
 }
@@ -131,7 +131,7 @@ pub(super) fn parse<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Prob
 fn shape(text: &str) -> Result<(Size, [u32; 3]), ProblemError> {
     let expected = "an input such as 64x56x56: perhaps a batch, then channels, height and width";
     let wrong = || ProblemError::Word { expected, found: text.to_owned() };
-    let sizes = Vec::from_iter(text.split(['x', 'X', '×']));
+    let sizes = Vec::from_iter(text.split(TIMES_SIGNS));
     let (batch, [channels, height, width]) = sizes.split_last_chunk().ok_or_else(wrong)?;
     let batch = match batch {
         [] => Size::Static(1),

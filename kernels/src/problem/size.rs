@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+/// What may stand between the sizes of a shape, as in `128x768x768`.
+pub(super) const TIMES_SIGNS: [char; 3] = ['x', 'X', '×'];
+
 /// The size of one dimension. As text it is `128`, `1..512` or `?`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Size {

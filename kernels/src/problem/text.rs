@@ -13,6 +13,7 @@ use super::{
     Coefficient, Convolution, Epilogue, Problem, ProblemError, Scale, Size, Step, convolution_text,
     leading_dimension::{self, unquoted},
     quantization::{is_default_bits, is_default_scale_dtype},
+    size::TIMES_SIGNS,
 };
 use crate::{ElementType, UnknownName};
 
@@ -122,7 +123,7 @@ fn misspelling(word: &str) -> Option<ProblemError> {
 }
 
 fn of_shape(text: &str) -> Result<Problem, ProblemError> {
-    let sizes: Vec<Size> = text.split(['x', 'X', '×']).map(str::parse).collect::<Result<_, _>>()?;
+    let sizes: Vec<Size> = text.split(TIMES_SIGNS).map(str::parse).collect::<Result<_, _>>()?;
     match sizes[..] {
         [m, n, k] => Ok(Problem::new(m, n, k)),
         [batch, m, n, k] => Ok(Problem { batch, ..Problem::new(m, n, k) }),

@@ -9,7 +9,7 @@ use super::{
     Arena, RunError,
     arena::{Request, Use},
     call::Executable,
-    footprint::Footprint,
+    footprint::{Footprint, LINE},
 };
 use crate::{
     ElementType, Entry, Isa, Problem,
@@ -20,8 +20,6 @@ use crate::{
 
 /// A single sequential stream does not saturate memory.
 const STREAMS: usize = 8;
-
-const LINE_BYTES: usize = 64;
 
 /// The best of so many short runs tells which of several loops is fastest.
 const CHOOSING_ROUNDS: usize = 20;
@@ -98,17 +96,17 @@ impl Bandwidth {
     /// The loop over about so many bytes.
     pub fn new(isa: Isa, bytes: usize) -> Result<Self, RunError> {
         // With an odd number of lines each, the streams fall into different cache sets.
-        let lines = (bytes / STREAMS / LINE_BYTES) | 1;
+        let lines = (bytes / STREAMS / LINE) | 1;
         let ty = Type { element: ElementType::I32, bytes: isa.capabilities().vector_bytes };
         let int = |value: usize| Int::from(value as i64);
         let mut b = Builder::new();
         let (start, passes) = (b.parameter(), b.parameter());
         let sums = [(); STREAMS].map(|()| b.vector(ty, Op::Zero));
         b.repeat("passes", passes, &[], |b, _| {
-            b.repeat("lines", int(lines), &[(start, int(LINE_BYTES))], |b, pointers| {
-                for within in (0..LINE_BYTES).step_by(ty.bytes as usize) {
+            b.repeat("lines", int(lines), &[(start, int(LINE))], |b, pointers| {
+                for within in (0..LINE).step_by(ty.bytes as usize) {
                     for (stream, &sum) in sums.iter().enumerate() {
-                        let at = b.address(pointers[0], int(stream * lines * LINE_BYTES + within));
+                        let at = b.address(pointers[0], int(stream * lines * LINE + within));
                         let values = b.read(at, ty.element, ty.lanes(), ty);
                         b.update(sum, ty, Op::Binary(BinaryOp::Add, sum, values));
                     }
@@ -116,7 +114,7 @@ impl Bandwidth {
             });
         });
         let executable = Executable::of_function(isa, &b.finish(None))?;
-        Ok(Self { executable, bytes: STREAMS * lines * LINE_BYTES })
+        Ok(Self { executable, bytes: STREAMS * lines * LINE })
     }
 
     /// The time of so many passes, over data that is as cold as

@@ -103,21 +103,11 @@ fn winograd_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     with_fetching(busy, target, weights, blocks(&plan.axes[Side::A]))
 }
 
+/// For the tiles of `problem`. They read the input or its slice with that one's own strides, so A
+/// counts as unpacked.
 fn tile_cycles(plan: &Plan, problem: &Problem, target: &Target) -> f64 {
-    let Plan { config, lanes, has_transposed_c, .. } = plan;
-    let config = &Config { pack_a: Packing::None, ..config.clone() };
-    let (lanes, has_transposed_c) = (*lanes, *has_transposed_c);
-    Tiles {
-        problem,
-        target,
-        config,
-        lanes,
-        has_transposed_c,
-        fringe: 0,
-        k_blocks: 1.0,
-        prefetches: 0.0,
-    }
-    .cycles()
+    let config = &Config { pack_a: Packing::None, ..plan.config.clone() };
+    Tiles { problem, config, ..Tiles::of(plan, target) }.cycles()
 }
 
 fn blocks(axis: &AxisPlan) -> f64 {

@@ -8,7 +8,7 @@ use crate::{
     Config, Packing, Problem, Remainder, Target,
     core_model::Core,
     ir::{CACHE_LINE, SEGMENT},
-    plan::{Arithmetic, LaneLayout, Side},
+    plan::{Arithmetic, LaneLayout, Plan, Side},
 };
 
 /// Transposing works on at most so many bytes at a time.
@@ -32,6 +32,11 @@ pub(in crate::heuristics) fn operation_cycles(core: &Core, bytes: u32, count: f6
     count / (VECTOR_PORTS_PER_MULTIPLIER * core.multiply_adds.rate(bytes))
 }
 
+/// The whole tiles and the remainder, as two runs of `(count, size)`.
+pub(in crate::heuristics) fn peeled_runs(size: u64, tile: u64) -> [(u64, u64); 2] {
+    [(size / tile, tile), ((size % tile).min(1), size % tile)]
+}
+
 /// The tiles of one batch member.
 pub(in crate::heuristics) struct Tiles<'a> {
     pub problem: &'a Problem,
@@ -47,7 +52,21 @@ pub(in crate::heuristics) struct Tiles<'a> {
     pub prefetches: f64,
 }
 
-impl Tiles<'_> {
+impl<'a> Tiles<'a> {
+    /// The tiles of a plan, with K as one block and no prefetches.
+    pub fn of(plan: &'a Plan, target: &'a Target) -> Self {
+        Self {
+            problem: &plan.problem,
+            target,
+            config: &plan.config,
+            lanes: plan.lanes,
+            has_transposed_c: plan.has_transposed_c,
+            fringe: plan.axes[plan.lanes.side].fringe,
+            k_blocks: 1.0,
+            prefetches: 0.0,
+        }
+    }
+
     pub fn cycles(&self) -> f64 {
         let [rows, widths] = [self.lanes.side.other(), self.lanes.side].map(|side| self.runs(side));
         let shapes = rows.iter().flat_map(|&rows| widths.map(|widths| (rows, widths)));
@@ -88,7 +107,7 @@ impl Tiles<'_> {
         let settings = side.settings(self.config);
         let (size, tile) = (self.size(side), u64::from(settings.tile));
         if settings.remainder != Remainder::Balance {
-            return [(size / tile, tile), ((size % tile).min(1), size % tile)];
+            return peeled_runs(size, tile);
         }
         let (tiles, per_vector) = (size.div_ceil(tile).max(1), self.lanes.per_vector(side).into());
         let vectors = size.div_ceil(per_vector);

@@ -15,7 +15,7 @@ mod streams;
 mod traffic;
 
 pub(super) use self::{
-    compute::{Tiles, operation_cycles, product_cycles},
+    compute::{Tiles, operation_cycles, peeled_runs, product_cycles},
     footprint::Cache,
     nest::Nest,
 };
@@ -53,22 +53,11 @@ struct Estimate<'a> {
 impl<'a> Estimate<'a> {
     fn new(plan: &'a Plan, target: &'a Target) -> Self {
         let nest = Nest::new(plan, target);
-        let (problem, config, lanes) = (&*plan.problem, &plan.config, plan.lanes);
-        let (fringe, k_blocks) = (plan.axes[lanes.side].fringe, nest.k_blocks());
-        let prefetches = nest.prefetches_per_step();
+        let (k_blocks, prefetches) = (nest.k_blocks(), nest.prefetches_per_step());
         let [near_line, last_line] =
             target.core.cache_bandwidths.map(|bytes| f64::from(CACHE_LINE) / f64::from(bytes));
         Self {
-            tiles: Tiles {
-                problem,
-                target,
-                config,
-                lanes,
-                has_transposed_c: plan.has_transposed_c,
-                fringe,
-                k_blocks,
-                prefetches,
-            },
+            tiles: Tiles { k_blocks, prefetches, ..Tiles::of(plan, target) },
             near: Traffic::of(&nest, Cache::first(target)),
             far: Traffic::of(&nest, Cache::second(target)),
             near_line,
