@@ -8,9 +8,8 @@ use crate::operand::Role;
 #[allow(unsafe_code, reason = "planting a wrong kernel")]
 fn impostor(problem: &Problem, other: &Problem, entry: Entry) -> Kernel {
     let code = kernel(other, "{}");
-    let run = code.spans.iter().find(|known| known.entry == Entry::Run).unwrap();
     // SAFETY: each of these tests picks an `other` that stays within the same pages.
-    unsafe { kernel(problem, "{}").with_code(entry, &code.bytes[run.span.clone()]) }
+    unsafe { kernel(problem, "{}").with_code(entry, code_of(&code, Entry::Run)) }
 }
 
 fn verdict(kernel: &Kernel) -> Result<(), Mismatch> {
@@ -57,10 +56,9 @@ fn a_fault_that_only_misaligned_inputs_reach_is_found() {
         kernel(&problem, r#"{"misaligned":"peel","tile_m":4,"tile_n":16,"vector_bits":256}"#);
     assert_eq!(verdict(&peeling), Ok(()));
 
-    let run = peeling.spans.iter().find(|known| known.entry == Entry::Run).unwrap();
     // `test sil, 16`, `jz` over the next instruction, and `ret`.
     let early_return = [0x40, 0xf6, 0xc6, 0x10, 0x74, 0x01, 0xc3];
-    let code = [&early_return, &peeling.bytes[run.span.clone()]].concat();
+    let code = [&early_return, code_of(&peeling, Entry::Run)].concat();
     // SAFETY: it is the kernel's own code, or none of it.
     let faulty = unsafe { peeling.with_code(Entry::Run, &code) };
     assert_eq!(verdict(&faulty), Err(Mismatch::Misaligned(16)));
@@ -138,13 +136,12 @@ fn an_access_anywhere_in_a_wide_gap_is_found_and_forgotten() {
     let testbed = Testbed::new(&problem, sizes, TestValues::Exact, Placement::Start, 0).unwrap();
     let testbed = Arc::new(testbed);
     let verdict = |kernel: &Kernel| testbed.load(kernel).unwrap().check().map(drop);
-    let run = sound.spans.iter().find(|known| known.entry == Entry::Run).unwrap();
     let writes = [64, 4000, 4096, 50_000_000, 100_000_003].map(write_c);
     let cases = writes.into_iter().map(|code| (code, Mismatch::Stray("the rows of C")));
     for (mut code, mismatch) in cases.chain([(read_a(150_000_000), Mismatch::Gap(Role::A))]) {
         // `nop`, so that the kernel's constants keep their alignment.
         code.resize(Kernel::ALIGNMENT, 0x90);
-        code.extend(&sound.bytes[run.span.clone()]);
+        code.extend(code_of(&sound, Entry::Run));
         // SAFETY: the access is within the operand's span.
         let faulty = unsafe { sound.clone().with_code(Entry::Run, &code) };
         let verdicts = [&faulty, &faulty, &sound].map(verdict);

@@ -18,13 +18,7 @@ pub fn samples(isa: Isa, quick: u64) -> impl Iterator<Item = (Sample, Kernel, St
 
 #[test]
 fn random_convolutions_match_the_reference() {
-    for &isa in Isa::VARIANTS.iter().filter(|isa| isa.missing_on_host().is_empty()) {
-        for (sample, kernel, name) in samples(isa, 800) {
-            for sizes in sample.sizes {
-                assert_eq!(check(&kernel, sizes), Ok(()), "{name} at {sizes:?}");
-            }
-        }
-    }
+    assert_match_the_reference(|isa| samples(isa, 800));
 }
 
 #[test]

@@ -209,10 +209,10 @@ fn a_kernel_that_misreads_its_layout_is_found() {
         [r#""nibbles":"n","group_scales":"apart""#, r#""nibbles":"k","group_scales":"inline""#]
     {
         let other = with(knobs);
-        let pack_b = other.spans.iter().find(|known| known.entry == Entry::PackB).unwrap();
+
         // SAFETY: both layouts have the same size.
         let planted =
-            unsafe { sound.clone().with_code(Entry::PackB, &other.bytes[pack_b.span.clone()]) };
+            unsafe { sound.clone().with_code(Entry::PackB, code_of(&other, Entry::PackB)) };
         assert!(
             matches!(check(&planted, problem.largest_sizes()), Err(Mismatch::Element { .. })),
             "{knobs}"

@@ -14,6 +14,8 @@ mod schedules;
 
 use std::sync::Arc;
 
+use strum::VariantArray;
+
 use super::*;
 use crate::{heuristics::*, *};
 
@@ -38,4 +40,23 @@ fn load(kernel: &Kernel, sizes: Sizes, inputs: TestValues, placement: Placement)
 fn check(kernel: &Kernel, sizes: Sizes) -> Result<(), Mismatch> {
     load(kernel, sizes, TestValues::Exact, Placement::End).check()?;
     load(kernel, sizes, TestValues::Real, Placement::Start).check().map(drop)
+}
+
+/// Checks each sample at each of its sizes, on every instruction set that this CPU has.
+fn assert_match_the_reference<I>(samples: impl Fn(Isa) -> I)
+where
+    I: Iterator<Item = (random::Sample, Kernel, String)>,
+{
+    for &isa in Isa::VARIANTS.iter().filter(|isa| isa.missing_on_host().is_empty()) {
+        for (sample, kernel, name) in samples(isa) {
+            for sizes in sample.sizes {
+                assert_eq!(check(&kernel, sizes), Ok(()), "{name} at {sizes:?}");
+            }
+        }
+    }
+}
+
+fn code_of(kernel: &Kernel, entry: Entry) -> &[u8] {
+    let function = kernel.spans.iter().find(|known| known.entry == entry).unwrap();
+    &kernel.bytes[function.span.clone()]
 }

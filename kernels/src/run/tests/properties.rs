@@ -42,13 +42,7 @@ pub fn generated(
 
 #[test]
 fn random_configs_match_the_reference() {
-    for &isa in Isa::VARIANTS.iter().filter(|isa| isa.missing_on_host().is_empty()) {
-        for (sample, kernel, name) in samples(isa, 1500) {
-            for sizes in sample.sizes {
-                assert_eq!(check(&kernel, sizes), Ok(()), "{name} at {sizes:?}");
-            }
-        }
-    }
+    assert_match_the_reference(|isa| samples(isa, 1500));
 }
 
 /// This takes three particular choices at once, which few random configs have.

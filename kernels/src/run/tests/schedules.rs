@@ -1,7 +1,6 @@
 //! The schedules that take several particular choices at once, which few random configs have.
 
 use rand::{SeedableRng, rngs::SmallRng};
-use strum::VariantArray;
 
 use super::{
     properties::seeds,
@@ -80,11 +79,5 @@ fn a_result_of_bytes_is_right_when_peeling_is_asked_for() {
 
 #[test]
 fn each_matches_the_reference_and_has_the_same_bits_at_any_address() {
-    for &isa in Isa::VARIANTS.iter().filter(|isa| isa.missing_on_host().is_empty()) {
-        for (sample, kernel, name) in samples(isa, 40) {
-            for sizes in sample.sizes {
-                assert_eq!(check(&kernel, sizes), Ok(()), "{name} at {sizes:?}");
-            }
-        }
-    }
+    assert_match_the_reference(|isa| samples(isa, 40));
 }

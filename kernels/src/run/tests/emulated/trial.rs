@@ -180,20 +180,10 @@ fn slot(problem: &Problem, kind: ArgumentKind) -> usize {
         ArgumentKind::Scratch => 1,
         ArgumentKind::PackedB => 2,
         ArgumentKind::Part => 3,
-        ArgumentKind::Alpha => {
-            if problem.dtype.is_float() {
-                4
-            } else {
-                6
-            }
-        }
-        ArgumentKind::Beta => {
-            if problem.dtype.is_float() {
-                5
-            } else {
-                7
-            }
-        }
+        ArgumentKind::Alpha if problem.dtype.is_float() => 4,
+        ArgumentKind::Beta if problem.dtype.is_float() => 5,
+        ArgumentKind::Alpha => 6,
+        ArgumentKind::Beta => 7,
         ArgumentKind::Size(dimension) => 8 + dimension as usize,
         ArgumentKind::Ld(operand) => 12 + position(operand),
         ArgumentKind::Operand(operand) => 15 + position(operand),
