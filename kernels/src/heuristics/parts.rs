@@ -76,7 +76,7 @@ fn best_grid(problem: &Problem, config: &Config, parts: u32) -> [u32; 3] {
 /// Its cost in multiply-adds, for each value of K.
 fn largest_part(problem: &Problem, config: &Config, [batch, rows, columns]: [u32; 3]) -> f64 {
     let extent = |side: Side| {
-        let (size, tile) = (side.size(problem).largest(), lot(problem, config, side).into());
+        let (size, tile) = (side.size(problem).largest(), part_unit(problem, config, side).into());
         size.min(size.div_ceil(tile).div_ceil([rows, columns][side].into()) * tile) as f64
     };
     let loading = |side: Side| {
@@ -88,10 +88,11 @@ fn largest_part(problem: &Problem, config: &Config, [batch, rows, columns]: [u32
     members * (extent(Side::A) * extent(Side::B) + loading(Side::A) + loading(Side::B))
 }
 
-/// The rows or columns of C that no part divides.
-fn lot(problem: &Problem, config: &Config, side: Side) -> u32 {
+/// Parts are cut at multiples of so many rows or columns of C.
+fn part_unit(problem: &Problem, config: &Config, side: Side) -> u32 {
     let tile = side.settings(config).tile.max(1);
     match (problem.windowed(), side) {
+        // A tile counts patches of four pixels.
         (Some(_), Side::A) if config.winograd => tile.saturating_mul(4),
         (Some(conv), Side::A) => conv.output()[1],
         (Some(conv), Side::B) if conv.groups > 1 && !conv.is_depthwise() => conv.group_filters(),

@@ -224,7 +224,7 @@ impl<'a> Macrokernel<'a> {
     ) -> Option<InterleavedWork> {
         let (plan, side) = (self.plan, self.plan.next_panel()?);
         let tile = subtiles[side].tile;
-        let step = if tile.pitch > 1 { tile.lot } else { plan.axes[side].tile };
+        let step = if tile.pitch > 1 { tile.strip } else { plan.axes[side].tile };
         let later = Tile { start: tile.start + step * plan.config.prefetch_next, ..tile };
         let panel = later.select(b, self.inputs[side].view, 0);
         let position = self.tile_position(b, side.other(), subtiles[side.other()].tile);

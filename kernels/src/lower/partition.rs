@@ -72,9 +72,9 @@ impl Part {
 pub(super) struct Tile {
     pub index: Int,
     pub start: Int,
-    /// Its rows or columns come in lots of so many, which lie `pitch` lots apart. Both are 1 unless
-    /// they are dealt cyclically.
-    pub lot: u32,
+    /// Its rows or columns come in strips of so many adjacent ones, and it has every `pitch`-th
+    /// strip. Both are 1 unless they are dealt cyclically.
+    pub strip: u32,
     pub pitch: u32,
     /// If it ends a row that is peeled to alignment.
     pub wrap: Option<Wrap>,
@@ -84,12 +84,12 @@ pub(super) struct Tile {
 impl Tile {
     /// One whose rows or columns are adjacent.
     fn contiguous(index: Int, start: Int, extent: Extent) -> Self {
-        Self { index, start, lot: 1, pitch: 1, wrap: None, extent }
+        Self { index, start, strip: 1, pitch: 1, wrap: None, extent }
     }
 
     /// A view whose dimension `dim` goes over this tile's rows or columns.
     pub fn select(self, b: &mut Builder, view: View, dim: usize) -> View {
-        view.moved(b, dim, self.start).strided(dim, self.lot, self.pitch)
+        view.moved(b, dim, self.start).strided(dim, self.strip, self.pitch)
     }
 }
 
@@ -178,12 +178,16 @@ impl Partition {
         let tile = self.axis.tile;
         let mut for_each_in_run = |b: &mut Builder, run: IndexRange, start: u32, size: u32| {
             let (first, end) = (b.max(range.first, run.first), b.min(range.end, run.end));
-            let dealt = self.axis.cyclic_lot.and_then(|lot| Some((lot, run.len(b).constant()?)));
-            let (step, lot, pitch) =
-                dealt.map_or((size, 1, 1), |(lot, count)| (lot, lot, count as u32));
+            let dealt =
+                self.axis.cyclic_strip.and_then(|strip| Some((strip, run.len(b).constant()?)));
+            let (step, strip, pitch) =
+                dealt.map_or((size, 1, 1), |(strip, count)| (strip, strip, count as u32));
             b.for_range(["tiles of M", "tiles of N"][self.side], first, end, |b, index| {
                 let start = b.sub(index, run.first) * step + start;
-                body(b, Tile { index, start, lot, pitch, wrap: None, extent: Extent::exact(size) });
+                body(
+                    b,
+                    Tile { index, start, strip, pitch, wrap: None, extent: Extent::exact(size) },
+                );
             });
         };
         if let Some(runs) = self.axis.balanced_runs() {

@@ -112,13 +112,16 @@ impl View {
         Self { base: b.add(self.base, bytes), ..self }
     }
 
-    /// The view of every `pitch`-th lot of positions along a dimension. Unless the pitch is 1, the
-    /// dimension has tiles of one lot, or is plain. Then a lot above 1 needs a static stride.
-    pub fn strided(mut self, dim: usize, lot: u32, pitch: u32) -> Self {
+    /// The view that keeps every `pitch`-th strip of `strip` positions along a dimension.
+    ///
+    /// Unless the pitch is 1, that dimension must be plain or have tiles of one strip. A plain one
+    /// with a strip above 1 must have a static stride.
+    pub fn strided(mut self, dim: usize, strip: u32, pitch: u32) -> Self {
         let stride = &mut self.dims[dim];
         let is_plain = stride.digits.iter().all(|&(base, _)| base == 1);
-        if let Some(bytes @ 1..) = stride.outer.constant().filter(|_| is_plain && lot > 1) {
-            *stride = Stride { digits: [(lot, bytes as u32), (1, 0)], outer: stride.outer * lot };
+        if let Some(bytes @ 1..) = stride.outer.constant().filter(|_| is_plain && strip > 1) {
+            *stride =
+                Stride { digits: [(strip, bytes as u32), (1, 0)], outer: stride.outer * strip };
         }
         stride.outer = stride.outer * pitch;
         self

@@ -23,10 +23,12 @@ pub(crate) struct AxisPlan {
     /// MC or NC in tiles, if there can be several blocks.
     pub block: Option<u32>,
     pub parts: u32,
-    /// Each run of equal tiles deals its rows to them in turn, so many at a time. A tile's rows then
-    /// continue those of the tile before, so a dense operand is read as a few long streams, not many
-    /// short ones.
-    pub cyclic_lot: Option<u32>,
+    /// If the rows are dealt to the tiles in turn, as in a block-cyclic distribution: how many
+    /// adjacent ones, a *strip*, are dealt at a time. Each run of equal tiles is dealt by itself.
+    ///
+    /// A tile's rows then continue those of the tile before, so a dense operand is read as a few
+    /// long streams, not many short ones.
+    pub cyclic_strip: Option<u32>,
 }
 
 impl AxisPlan {
@@ -66,7 +68,7 @@ impl AxisPlan {
         };
         let remainder = if matters { settings.remainder } else { Remainder::Peel };
         let per_vector = lanes.per_vector(side);
-        Ok(Self { size, fringe, tile, per_vector, remainder, block, parts, cyclic_lot: None })
+        Ok(Self { size, fringe, tile, per_vector, remainder, block, parts, cyclic_strip: None })
     }
 
     /// One block of tiles that are a single vector wide.
@@ -80,13 +82,13 @@ impl AxisPlan {
             remainder,
             block: None,
             parts: 1,
-            cyclic_lot: None,
+            cyclic_strip: None,
         }
     }
 
-    /// Of so many lots that are never split, such as rows of pixels. Each counts as a tile of
-    /// `len` elements, and `block` is in elements too.
-    pub(super) fn of_lots(count: u32, len: u32, block: u32, parts: u32) -> Self {
+    /// An axis of `count` units that are never split, such as rows of pixels or groups. Each counts
+    /// as a tile of `len` elements. `block` is in elements too.
+    pub(super) fn of_units(count: u32, len: u32, block: u32, parts: u32) -> Self {
         let (size, parts) = (u64::from(count) * u64::from(len), parts.min(count));
         let most = (block > 0).then_some((block / len).max(1));
         let block = most.and_then(|most| even_block(count.div_ceil(parts), most));
@@ -115,7 +117,7 @@ impl AxisPlan {
     }
 
     pub fn is_cyclic(&self) -> bool {
-        self.cyclic_lot.is_some()
+        self.cyclic_strip.is_some()
     }
 
     pub fn has_remainder(&self) -> bool {

@@ -152,7 +152,7 @@ impl<'a> Plan<'a> {
         };
         plan.loops = plan.loops_in_order(plan.config.loop_order, &axes);
         for side in Side::BOTH {
-            plan.axes[side].cyclic_lot = plan.cyclic_lot(side);
+            plan.axes[side].cyclic_strip = plan.cyclic_strip(side);
         }
         plan.check_results()?;
         plan.check_budgets()?;
@@ -176,9 +176,9 @@ impl<'a> Plan<'a> {
         Ok(self)
     }
 
-    /// How many adjacent rows or columns are dealt to the tiles at a time, if they are. Each lot must
-    /// be a stream of its own: a stored row along K that is read in place, or a panel of words.
-    fn cyclic_lot(&self, side: Side) -> Option<u32> {
+    /// The value of [`AxisPlan::cyclic_strip`]. Each strip must be a stream of its own: a stored
+    /// row along K that is read in place, or a panel of grouped weights.
+    fn cyclic_strip(&self, side: Side) -> Option<u32> {
         let (axis, input) = (&self.axes[side], &self.inputs[side]);
         let has_rows = input.mode == PackingMode::InPlace
             && !self.lanes.fills_lanes(side)

@@ -57,7 +57,7 @@ impl Plan<'_> {
         let pads_dynamically =
             |axis: &AxisPlan| axis.size.is_dynamic() && axis.remainder == Remainder::Pad;
         self.lanes.side == Side::A
-            || self.axes[self.lanes.side].cyclic_lot == Some(1)
+            || self.axes[self.lanes.side].cyclic_strip == Some(1)
             || self.has_transposed_operand()
             || self.axes.iter().any(pads_dynamically)
             || (is_masked && self.problem.c_dtype().bytes() < 4)

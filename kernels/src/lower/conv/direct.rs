@@ -116,15 +116,15 @@ impl<'a> DirectLoops<'a> {
 
     /// Copies the block's slice, and returns it.
     fn pack(&self, b: &mut Builder, packer: &SlicePacker, block: &Block) -> Image {
-        let (down, [rows, lots]) = (packer.slice.windows[0], block.ranges);
+        let (down, [rows, along_n]) = (packer.slice.windows[0], block.ranges);
         let end = (rows.end - 1) * down.stride + down.reach(1);
         let rows = IndexRange { first: rows.first * down.stride, end };
         let (first, count) = if self.direct.is_depthwise {
-            let channels = self.outer[Side::B].span(b, lots);
+            let channels = self.outer[Side::B].span(b, along_n);
             (channels.first, channels.len(b))
         } else if self.direct.groups > 1 {
             let each = self.direct.conv.group_channels();
-            (lots.first * each, lots.len(b) * each)
+            (along_n.first * each, along_n.len(b) * each)
         } else {
             (block.channels.start(), block.channels.steps(b, 1))
         };
@@ -135,12 +135,14 @@ impl<'a> DirectLoops<'a> {
     }
 
     fn tiles(&self, b: &mut Builder, block: &Block) {
-        let [rows, lots] = block.ranges;
+        let [rows, along_n] = block.ranges;
         match self.plan.config.tile_order {
             TileOrder::Mn => self.for_pixels(b, rows, &mut |b, pixels| {
-                self.for_filters(b, lots, &mut |b, filters| self.tile(b, block, pixels, filters));
+                self.for_filters(b, along_n, &mut |b, filters| {
+                    self.tile(b, block, pixels, filters)
+                });
             }),
-            TileOrder::Nm => self.for_filters(b, lots, &mut |b, filters| {
+            TileOrder::Nm => self.for_filters(b, along_n, &mut |b, filters| {
                 self.for_pixels(b, rows, &mut |b, pixels| self.tile(b, block, pixels, filters));
             }),
         }
@@ -187,13 +189,13 @@ impl<'a> DirectLoops<'a> {
     fn for_filters(
         &self,
         b: &mut Builder,
-        lots: IndexRange,
+        along_n: IndexRange,
         body: &mut dyn FnMut(&mut Builder, Filters),
     ) {
         let partition = &self.inner[Side::B];
         let (groups, tiles) = match self.direct.groups {
-            1 => (IndexRange { first: Int::ZERO, end: Int::ONE }, lots),
-            _ => (lots, IndexRange { first: Int::ZERO, end: partition.tile_count(b) }),
+            1 => (IndexRange { first: Int::ZERO, end: Int::ONE }, along_n),
+            _ => (along_n, IndexRange { first: Int::ZERO, end: partition.tile_count(b) }),
         };
         b.for_range("groups", groups.first, groups.end, |b, group| {
             partition.for_each_tile_and_subtile(b, tiles, &mut |b, subtile| {

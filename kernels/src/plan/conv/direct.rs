@@ -28,8 +28,8 @@ pub(crate) struct DirectPlan {
     pub is_depthwise: bool,
     /// The groups that are looped over.
     pub groups: u32,
-    /// What blocks and parts divide: the rows of the output, and the groups. A single group is
-    /// divided by its tiles.
+    /// The axes that blocks and parts divide. Along M the unit is a row of the output. Along N it
+    /// is a group, or a tile of filters if there is only one group.
     pub outer: [AxisPlan; 2],
     pub slice: Option<SlicePlan>,
     /// The tiles of a row whose taps all lie inside the input or its padded slice. Each other tile
@@ -104,10 +104,10 @@ fn block_channels(conv: &Convolution, config: &Config) -> Option<u32> {
 
 fn outer_axes(plan: &Plan, conv: &Convolution, config: &Config, groups: u32) -> [AxisPlan; 2] {
     let ([height, width], filters) = (conv.output(), conv.group_filters());
-    let rows = AxisPlan::of_lots(height, width, config.block_m, config.parts_m);
+    let rows = AxisPlan::of_units(height, width, config.block_m, config.parts_m);
     match groups {
         1 => [rows, plan.axes[Side::B]],
-        _ => [rows, AxisPlan::of_lots(groups, filters, config.block_n, config.parts_n)],
+        _ => [rows, AxisPlan::of_units(groups, filters, config.block_n, config.parts_n)],
     }
 }
 
@@ -126,11 +126,11 @@ impl DirectPlan {
     }
 
     fn slice(&self, plan: &Plan, border: Border) -> SlicePlan {
-        let [rows, lots] = self.outer.map(|axis| axis.most_tiles_in_a_block());
+        let [rows, along_n] = self.outer.map(|axis| axis.most_tiles_in_a_block());
         let channels = match self.conv.groups {
-            _ if self.is_depthwise => lots * plan.config.tile_n,
+            _ if self.is_depthwise => along_n * plan.config.tile_n,
             1 => plan.block_k.unwrap_or(self.conv.channels),
-            _ => lots * self.conv.group_channels(),
+            _ => along_n * self.conv.group_channels(),
         };
         let pixel_lanes = plan.lanes.fills_lanes(Side::A).then_some(plan.lanes.count);
         let is_padded = border == Border::Pad || pixel_lanes.is_some();
@@ -178,14 +178,14 @@ impl DirectPlan {
 
     /// The planned config, with the knobs of the loops around a row from the `given` one.
     fn canonical_config(&self, plan: &Plan, given: &Config) -> Config {
-        let [rows, lots] = self.outer;
+        let [rows, along_n] = self.outer;
         let has_panels = self.groups > 1 || !plan.axes[Side::B].is_one_tile();
         let has_tiles = !(rows.is_one_tile() && plan.axes[Side::A].is_one_tile());
         let tile_order = if has_panels && has_tiles { given.tile_order } else { TileOrder::Mn };
         let is_prefetchable = tile_order == TileOrder::Nm && plan.has_contiguous_panels(Side::B);
         Config {
             block_m: rows.block.map_or(0, |_| given.block_m),
-            block_n: lots.block.map_or(0, |_| given.block_n),
+            block_n: along_n.block.map_or(0, |_| given.block_n),
             block_k: plan.block_k.map_or(0, |_| given.block_k),
             loop_order: plan.canonical_loop_order(),
             tile_order,
@@ -193,7 +193,7 @@ impl DirectPlan {
             prefetch_b: given.prefetch_b,
             prefetch_next: if is_prefetchable { given.prefetch_next } else { 0 },
             parts_m: rows.parts,
-            parts_n: lots.parts,
+            parts_n: along_n.parts,
             border: given.border,
             ..plan.config.clone()
         }
