@@ -211,9 +211,17 @@ impl Operand {
 
     /// One value for the whole call.
     pub(crate) fn scalar(role: Role, element: ElementType) -> Self {
-        let (axes, ld, stride, meaning) = ([None; 2], Ld::Dense, Some(0), Meaning::Values);
-        let (grouping, unfolding) = (None, None);
-        Self { role, element, axes, ld, stride, grouping, unfolding, is_constant: false, meaning }
+        Self {
+            role,
+            element,
+            axes: [None; 2],
+            ld: Ld::Dense,
+            stride: Some(0),
+            grouping: None,
+            unfolding: None,
+            is_constant: false,
+            meaning: Meaning::Values,
+        }
     }
 
     /// Whether a kernel writes it.

@@ -124,9 +124,10 @@ fn numbers(problem: &Problem, target: &Target, lanes: &LaneLayout, knob: Knob) -
         Knob::PrefetchNext => vec![0, 1, 2, 4],
         Knob::PartsBatch => parts(batch),
         Knob::PartsM => parts(m),
+        Knob::PartsN => parts(n),
         Knob::VectorBits if target.isa.capabilities().vector_bytes > 32 => vec![0, 256],
         Knob::VectorBits => vec![0],
-        _ => parts(n),
+        _ => unreachable!("{knob} takes no number, or has no list of values yet"),
     }
 }
 

@@ -13,6 +13,7 @@ use super::{
     k_block::KBlock,
     microtile::Microtile,
     result_tile::ResultTile,
+    scratch::{C_SLOT, FIRST_EPILOGUE_SLOT, SCALES_SLOT},
     view::{Stride, View},
 };
 use crate::{
@@ -101,9 +102,9 @@ impl<'a> Output<'a> {
         let adds_c = self.adds_c(b, k_block);
         let operand = |(slot, &view)| self.stage(b, slot, view, k_block.is_last);
         self.readable = OutputOperands {
-            operands: (2..).zip(operands).map(operand).collect(),
-            scales: scales.map(|view| self.stage(b, 1, view, Int::ONE)),
-            c: self.stage(b, 0, *c, adds_c),
+            operands: (FIRST_EPILOGUE_SLOT..).zip(operands).map(operand).collect(),
+            scales: scales.map(|view| self.stage(b, SCALES_SLOT, view, Int::ONE)),
+            c: self.stage(b, C_SLOT, *c, adds_c),
             ..self.readable
         };
         self
@@ -170,19 +171,17 @@ impl<'a> Output<'a> {
     /// `beta` applies to the old values, and not to partial sums.
     fn add_c(&self, b: &mut Builder, values: &ResultTile, k_block: KBlock) {
         let OutputOperands { c, beta, .. } = self.readable;
+        // With a `beta` of 0, C is read only for partial sums.
         let is_unscaled = beta.is_one() || matches!(beta, Factor::Constant(0.0));
         let holds_sums = if self.packed_c.is_some() { Int::ZERO } else { k_block.index };
-        b.branch(
-            "C holds earlier sums",
-            if is_unscaled { Int::ONE } else { holds_sums },
-            |b, is_plain| {
-                values.add_scaled(b, if is_plain { Factor::Constant(1.0) } else { beta }, c)
-            },
-        );
+        let is_plain = if is_unscaled { Int::ONE } else { holds_sums };
+        b.branch("C holds earlier sums", is_plain, |b, is_plain| {
+            values.add_scaled(b, if is_plain { Factor::Constant(1.0) } else { beta }, c)
+        });
     }
 
     fn store(&self, b: &mut Builder, values: &ResultTile) {
-        let Some(buffer) = self.buffer(0, self.c) else { return values.store(b, self.c) };
+        let Some(buffer) = self.buffer(C_SLOT, self.c) else { return values.store(b, self.c) };
         values.store(b, buffer);
         self.copy(b, buffer, self.c);
     }

@@ -13,6 +13,11 @@ use crate::{
 
 const ALIGNMENT: u32 = 64;
 
+// The slots of `Scratch::staging`.
+pub(super) const C_SLOT: usize = 0;
+pub(super) const SCALES_SLOT: usize = 1;
+pub(super) const FIRST_EPILOGUE_SLOT: usize = 2;
+
 pub(super) struct Scratch {
     /// For packed panels of A and B.
     pub inputs: [Option<Input>; 2],
@@ -47,8 +52,11 @@ impl Scratch {
     pub fn new(b: &mut Builder, plan: &Plan, arguments: &Arguments) -> Self {
         let (mut allocator, results) =
             (Allocator { plan, arguments, used: Int::ZERO }, plan.for_results());
-        let stage_count =
-            if results.stages_tiles() { 2 + results.problem.epilogue_operands().len() } else { 0 };
+        let stage_count = if results.stages_tiles() {
+            FIRST_EPILOGUE_SLOT + results.problem.epilogue_operands().len()
+        } else {
+            0
+        };
         Self {
             staging: (0..stage_count).map(|_| allocator.stage(b)).collect(),
             tails: Side::BOTH.map(|side| allocator.tail(b, side)),

@@ -60,8 +60,8 @@ impl Executable {
     pub fn of_function(isa: Isa, function: &Function) -> Result<Self, RunError> {
         let Code { bytes, text_len } =
             isa.encode(function).expect("the loops of `limits` are valid");
-        let routine = FunctionSpan { entry: Entry::Run, span: 0..bytes.len(), text_end: text_len };
-        Self::map(isa, &bytes, vec![routine])
+        let whole = FunctionSpan { entry: Entry::Run, span: 0..bytes.len(), text_end: text_len };
+        Self::map(isa, &bytes, vec![whole])
     }
 
     fn map(isa: Isa, bytes: &[u8], spans: Vec<FunctionSpan>) -> Result<Self, RunError> {
@@ -108,10 +108,12 @@ impl<'a> Call<'a> {
         for value in values {
             match value.into() {
                 Argument::Word(word) => {
-                    (call.arguments[call.count], call.count) = (word, call.count + 1)
+                    call.arguments[call.count] = word;
+                    call.count += 1;
                 }
                 Argument::Float(bits) => {
-                    (call.floats[floats], floats) = (f64::from_bits(bits), floats + 1)
+                    call.floats[floats] = f64::from_bits(bits);
+                    floats += 1;
                 }
             }
         }

@@ -14,7 +14,7 @@ use super::{
     data::TestValues,
     footprint::Footprint,
     scalars, team,
-    turns::{self, Source},
+    turns::{self, ArgumentSource},
 };
 use crate::{Entry, Kernel, Problem, Sizes, entry::ArgumentKind, operand::Operand};
 
@@ -102,21 +102,23 @@ impl TimedKernel {
     }
 
     /// `timed` is the problem as these calls have it.
-    fn source(&self, kind: ArgumentKind, timed: &Problem, sizes: Sizes) -> Source {
+    fn source(&self, kind: ArgumentKind, timed: &Problem, sizes: Sizes) -> ArgumentSource {
         let as_timed = |operand: Operand| {
             timed.matrices().into_iter().find(|it| it.role == operand.role).unwrap_or(operand)
         };
         match kind {
-            ArgumentKind::Operand(operand) => Source::of_operand(timed, as_timed(operand), sizes),
+            ArgumentKind::Operand(operand) => {
+                ArgumentSource::of_operand(timed, as_timed(operand), sizes)
+            }
             ArgumentKind::Ld(operand) => {
-                Source::Value(self.scalar(ArgumentKind::Ld(as_timed(operand)), sizes))
+                ArgumentSource::Value(self.scalar(ArgumentKind::Ld(as_timed(operand)), sizes))
             }
             ArgumentKind::PackedB => {
                 let footprint = Footprint::dense(self.query_size(Entry::PackedBBytes, sizes));
-                Source::Cold(Request { purpose: Use::PackedB, footprint, is_aligned: true })
+                ArgumentSource::Cold(Request { purpose: Use::PackedB, footprint, is_aligned: true })
             }
-            ArgumentKind::Scratch => Source::Hot(self.scratch(sizes, 0)),
-            _ => Source::Value(self.scalar(kind, sizes)),
+            ArgumentKind::Scratch => ArgumentSource::Hot(self.scratch(sizes, 0)),
+            _ => ArgumentSource::Value(self.scalar(kind, sizes)),
         }
     }
 

@@ -19,14 +19,15 @@ use crate::{
 
 /// Where the value of an argument comes from.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(super) enum ArgumentSource {
     Value(Argument),
+    /// An operand that keeps its address, and so stays in the caches.
     Hot(Request),
-    /// Hot too, unless the conditions say otherwise.
+    /// One that moves on with each call, if the timing is for cold caches.
     Cold(Request),
 }
 
-impl Source {
+impl ArgumentSource {
     pub fn of_operand(problem: &Problem, operand: Operand, sizes: Sizes) -> Self {
         let position = problem.operands().iter().take_while(|&&it| it != operand).count();
         let purpose = if operand.is_output() { Use::Output } else { Use::Input(position) };
@@ -62,17 +63,17 @@ pub(super) fn with_timed_lds(problem: &Problem, sizes: Sizes, arena: &Arena) -> 
 
 /// The sets of arguments for so many calls.
 pub(super) fn arguments(
-    sources: &[Source],
+    sources: &[ArgumentSource],
     count: usize,
     arena: &mut Arena,
     cold_bytes: usize,
 ) -> io::Result<Vec<Vec<Argument>>> {
     let shifts = arena.shifts();
-    let mut value = |source: &Source, shift: usize| {
+    let mut value = |source: &ArgumentSource, shift: usize| {
         let (request, ring_bytes) = match *source {
-            Source::Value(value) => return Ok(value),
-            Source::Hot(request) => (request, 0),
-            Source::Cold(request) => (request, cold_bytes),
+            ArgumentSource::Value(value) => return Ok(value),
+            ArgumentSource::Hot(request) => (request, 0),
+            ArgumentSource::Cold(request) => (request, cold_bytes),
         };
         let shift = if request.is_aligned { 0 } else { shift };
         arena.address(request, ring_bytes).map(|address| Argument::Word(address + shift))

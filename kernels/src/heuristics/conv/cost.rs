@@ -9,8 +9,11 @@ use crate::{
     plan::{AxisPlan, DirectPlan, POSITIONS, Plan, Side},
 };
 
-/// The cycles for copying a vector to the slice: as it is, transposed, and element by element.
-const COPY_CYCLES: [f64; 3] = [1.5, 3.5, 9.0];
+// The cycles for copying a vector to the slice: as it is, with shuffles, and element by element.
+const COPY_CYCLES: f64 = 1.5;
+const SHUFFLED_COPY_CYCLES: f64 = 3.5;
+const SCALAR_COPY_CYCLES: f64 = 9.0;
+
 /// The cycles for each trip of the loops over channels and over the rows of the kernel.
 const TRIP_CYCLES: f64 = 2.0;
 /// What its second load and its shuffle add to a vector that is read at a stride of 2.
@@ -118,9 +121,9 @@ fn copying(plan: &Plan, conv: &Convolution) -> f64 {
     let Some(slice) = plan.slice() else { return 0.0 };
     let [down, across] = slice.sources;
     let each = match (conv.is_planar(), slice.is_planar, across.stride) {
-        (false, false, _) | (true, true, 1) => COPY_CYCLES[0],
-        (false, true, _) | (true, false, 1) | (true, true, 2) => COPY_CYCLES[1],
-        _ => COPY_CYCLES[2],
+        (false, false, _) | (true, true, 1) => COPY_CYCLES,
+        (false, true, _) | (true, false, 1) | (true, true, 2) => SHUFFLED_COPY_CYCLES,
+        _ => SCALAR_COPY_CYCLES,
     };
     let values = [down.output, across.output, across.taps, conv.channels].map(f64::from);
     each * values.iter().product::<f64>() / f64::from(plan.lanes.count)

@@ -14,8 +14,11 @@ use crate::{
 /// The steps in a trip of the microkernel. Each tile at the border repeats that code, and all of it
 /// should stay in the cache of decoded instructions.
 const TRIP_STEPS: u32 = 16;
-/// A row of the kernel is unrolled up to so many taps, or so many if each takes a register.
-const UNROLLED_TAPS: [u32; 2] = [32, 7];
+/// A row of the kernel is unrolled up to so many taps.
+const UNROLLED_TAPS: u32 = 32;
+/// Fewer for a depthwise convolution, which keeps each tap's weights in a register.
+const DEPTHWISE_UNROLLED_TAPS: u32 = 7;
+/// Along the lanes of a tile.
 const MOST_VECTORS: u32 = 7;
 
 /// A legal config for each tile of each algorithm and lane layout, with its cycles.
@@ -33,7 +36,8 @@ fn layouts(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<Config
     let (channels, filters) = (conv.group_channels(), conv.group_filters());
     let depth = 1 << (TRIP_STEPS / conv.kernel[1]).clamp(1, 8).ilog2();
     let tile_k = channels.next_power_of_two().min(depth);
-    let unroll_k = conv.kernel[1].min(UNROLLED_TAPS[usize::from(conv.is_depthwise())]);
+    let most_taps = if conv.is_depthwise() { DEPTHWISE_UNROLLED_TAPS } else { UNROLLED_TAPS };
+    let unroll_k = conv.kernel[1].min(most_taps);
     let plain = Config { tile_k, unroll_k, ..Config::default() };
     let mut layouts = vec![plain.clone(), Config { vectorize: Dim::M, ..plain.clone() }];
     // Few filters leave lanes for several channels.

@@ -26,7 +26,7 @@ const ADDRESS: X = SCRATCH[0];
 
 impl Emitter<'_> {
     fn location(&self, reg: Reg) -> Location {
-        self.allocation.location(reg).expect("a register that is used has a home")
+        self.allocation.location(reg).expect("a register that is used has a location")
     }
 
     pub fn in_register(&mut self, value: Scalar, scratch: X) -> X {

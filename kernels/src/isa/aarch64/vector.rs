@@ -145,7 +145,7 @@ impl Emitter<'_> {
             | Op::Concat(..)
             | Op::GatherHalves(_)
             | Op::UpperHalf(_) => {
-                unreachable!("the traits rule out {op:?}")
+                unreachable!("the capabilities rule out {op:?}")
             }
         }
     }
@@ -157,7 +157,7 @@ impl Emitter<'_> {
                 self.access(Access::vector(value, bytes).stored(), to)
             }
             Portion::Piece { bytes, index } => self.move_lane(ST1_LANE, value, to, bytes, index),
-            Portion::Masked { .. } => unreachable!("the traits rule out masks"),
+            Portion::Masked { .. } => unreachable!("the capabilities rule out masks"),
         }
     }
 

@@ -15,7 +15,7 @@ const RDX: Arg = Arg::Reg(Register::RDX);
 
 impl Emitter {
     pub fn location(&self, reg: Reg) -> Arg {
-        match self.allocation.location(reg).expect("a register that is used has a home") {
+        match self.allocation.location(reg).expect("a register that is used has a location") {
             Location::Register(register) => Arg::Reg(SCALARS[register]),
             Location::Slot(slot) => {
                 Arg::Mem(MemoryOperand::with_base_displ(Register::RSP, 8 * slot as i64))

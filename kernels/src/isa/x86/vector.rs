@@ -42,7 +42,7 @@ impl Emitter {
             Source::Broadcast(address) => {
                 Arg::Mem(MemoryOperand { is_broadcast: true, ..self.memory(address) })
             }
-            Source::Lane(..) => unreachable!("the traits rule out multiplying by lane"),
+            Source::Lane(..) => unreachable!("the capabilities rule out multiplying by lane"),
         }
     }
 

@@ -32,15 +32,15 @@ impl Transform {
         mut take: impl FnMut(&mut Builder, usize, Vreg),
     ) {
         // The row of T X, as far as it is needed.
-        let mut half = [None; 4];
-        for (column, &across) in self.matrix[..count].iter().enumerate() {
-            for &inner in across.1.iter().chain(across.2) {
-                half[inner].get_or_insert_with(|| {
+        let mut row_of_tx = [None; 4];
+        for (column, &across @ (_, added, subtracted)) in self.matrix[..count].iter().enumerate() {
+            for &inner in added.iter().chain(subtracted) {
+                row_of_tx[inner].get_or_insert_with(|| {
                     self.combine(b, self.matrix[row], |b, outer| element(b, [outer, inner]))
                 });
             }
             let known = |_: &mut Builder, inner: usize| {
-                Source::Reg(half[inner].expect("the loop above has computed it"))
+                Source::Reg(row_of_tx[inner].expect("the loop above has computed it"))
             };
             let value = self.combine(b, across, known);
             take(b, column, value);

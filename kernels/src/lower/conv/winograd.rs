@@ -29,6 +29,10 @@ use crate::{
     plan::{POSITIONS, Plan, Side, WinogradPlan},
 };
 
+// The two buffers of transformed values, as the plan and the scratch order them.
+const INPUTS: usize = 0;
+const PRODUCTS: usize = 1;
+
 pub(in crate::lower) struct WinogradLoops<'a> {
     plan: &'a Plan<'a>,
     winograd: &'a WinogradPlan<'a>,
@@ -80,11 +84,11 @@ impl<'a> WinogradLoops<'a> {
             b.for_range("the first bands", band, band + 2, |b, band| self.pack(b, image, band));
             self.partitions[Side::A].for_each_block(b, rows, |b, rows| {
                 let patches = self.partitions[Side::A].span(b, rows);
-                let inputs = self.buffer(b, 0, [patches.first, Int::ZERO]);
+                let inputs = self.buffer(b, INPUTS, [patches.first, Int::ZERO]);
                 self.transform_inputs(b, image, start, patches, inputs);
                 self.partitions[Side::B].for_each_block(b, columns, |b, columns| {
                     let filters = self.partitions[Side::B].span(b, columns);
-                    let products = self.buffer(b, 1, [patches.first, filters.first]);
+                    let products = self.buffer(b, PRODUCTS, [patches.first, filters.first]);
                     self.multiply(b, [rows, columns], inputs, products);
                     self.transform_products(b, [patches, filters], products, &outputs);
                 });
@@ -105,7 +109,7 @@ impl<'a> WinogradLoops<'a> {
         SlicePacker { slice, base, vector_bytes: self.vector_type().bytes }
     }
 
-    /// The buffer for the transformed input or for the products, whose first element is `origin`.
+    /// The buffer for [`INPUTS`] or [`PRODUCTS`], indexed so that its first element is at `origin`.
     fn buffer(&self, b: &mut Builder, index: usize, origin: [Int; 2]) -> Transformed {
         let [position, patch] = self.winograd.pitches[index].map(u64::cast_signed);
         let view = View::plain(self.scratch.transformed[index], F32, [patch.into(), Int::ONE]);

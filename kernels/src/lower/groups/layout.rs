@@ -19,6 +19,11 @@ use crate::{
 
 const WORD_BYTES: u32 = WORD_BITS / 8;
 
+// The three arrays of a packed B, in the order in which they are stored.
+const WEIGHTS: usize = 0;
+const SCALES: usize = 1;
+const ZEROS: usize = 2;
+
 /// A digit of radix 1.
 const UNUSED: (u32, u32) = (1, 0);
 
@@ -51,18 +56,18 @@ impl<'a> PackedWeights<'a> {
     }
 
     pub fn member(&self, b: &mut Builder, member: Int) -> Input {
-        let mut per_group = |index: usize, operand: Option<Operand>| {
+        let mut per_group = |array: usize, operand: Option<Operand>| {
             let element = operand?.element;
             let digits =
                 [[(self.panel(), element.bytes()), UNUSED], [(self.groups.size, 0), UNUSED]];
-            Some(self.grid(b, index, member).view(element, digits))
+            Some(self.grid(b, array, member).view(element, digits))
         };
         let [scales, zeros] = self.plan.kept_group_operands();
-        let (scales, corrections) = (per_group(1, scales), per_group(2, zeros));
+        let (scales, corrections) = (per_group(SCALES, scales), per_group(ZEROS, zeros));
         // Words that need no decoding are read like any other packed factor.
         let element = if self.groups.needs_decoding() { I32 } else { self.groups.input };
         Input {
-            view: self.grid(b, 0, member).view(element, self.word_digits()),
+            view: self.grid(b, WEIGHTS, member).view(element, self.word_digits()),
             scales,
             corrections,
         }
@@ -80,13 +85,13 @@ impl<'a> PackedWeights<'a> {
             .map(|it| it * self.panel())
     }
 
-    /// For the `index`-th of [`Self::tile_bytes`].
-    fn grid(&self, b: &mut Builder, index: usize, member: Int) -> TileGrid {
+    /// The tiles of one member's [`WEIGHTS`], [`SCALES`] or [`ZEROS`].
+    fn grid(&self, b: &mut Builder, array: usize, member: Int) -> TileGrid {
         let sizes = self.tile_bytes();
-        let before = sizes[..index].iter().sum::<u32>();
+        let before = sizes[..array].iter().sum::<u32>();
         let (start, tile_bytes) = match self.plan.config.group_scales {
             ScalePlacement::Inline => (before.into(), sizes.iter().sum()),
-            _ => (b.mul(self.members, self.tile_count) * before, sizes[index]),
+            _ => (b.mul(self.members, self.tile_count) * before, sizes[array]),
         };
         let offset = b.mul(member, self.tile_count) * tile_bytes;
         let offset = b.add(start, offset);
@@ -94,7 +99,8 @@ impl<'a> PackedWeights<'a> {
         TileGrid { base: b.add(self.start, offset), tile_bytes, tiles: self.tiles, outermost }
     }
 
-    /// They lead to the word that holds a weight. The encoding tells its place in that word.
+    /// The digits along N and K that address the word which holds a weight. The encoding gives the
+    /// weight's place within that word.
     fn word_digits(&self) -> [Digits; 2] {
         let columns_in_word = if self.plan.config.nibbles == Nibbles::N { 2 } else { 1 };
         let words = self.panel() / columns_in_word;

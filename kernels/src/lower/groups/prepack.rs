@@ -108,13 +108,13 @@ impl ChunkPacker<'_> {
                 let columns = (first..panel).step_by(unshared as usize);
                 let load = |column| {
                     let words = Source::Memory(from.address(b, [column, word.start]));
-                    (column, b.in_register(self.bytes(), words))
+                    (column, b.in_register(self.untyped(), words))
                 };
                 let sources = Vec::from_iter(columns.map(load));
                 for depth in word.split(to.dims[K].uniform_len(0)) {
                     let value = self.assemble(b, &sources, depth);
                     let address = to.address(b, [first, depth.start]);
-                    b.store_bytes(value, address, self.bytes().bytes);
+                    b.store_bytes(value, address, self.plan.lanes.bytes());
                 }
             }
         }
@@ -131,7 +131,7 @@ impl ChunkPacker<'_> {
             let (from, to) = (k * bits % WORD_BITS, place * self.groups.stored.bits() % WORD_BITS);
             *masks.entry((source, to as i32 - from as i32)).or_default() |= ((1 << bits) - 1) << to;
         }
-        let (ty, words) = (self.bytes(), b.vector(self.bytes(), Op::Zero));
+        let (ty, words) = (self.untyped(), b.vector(self.untyped(), Op::Zero));
         for ((source, distance), mask) in masks {
             let direction = if distance > 0 { Shift::Left } else { Shift::Right };
             let moved =
@@ -143,7 +143,8 @@ impl ChunkPacker<'_> {
         words
     }
 
-    fn bytes(&self) -> Type {
+    /// A whole vector of words.
+    fn untyped(&self) -> Type {
         Type::holding(self.plan.lanes.count, I32).untyped()
     }
 }

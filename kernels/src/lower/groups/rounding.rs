@@ -90,9 +90,9 @@ impl Rounding<'_> {
         for piece in self.vectors() {
             let levels = self.round(b, factors, [from, to.view], piece);
             if to.corrections.is_some() {
-                sum = Some(
-                    sum.map_or(levels, |sum| b.binary(self.of(I32), BinaryOp::Add, sum, levels)),
-                );
+                sum = Some(sum.map_or(levels, |sum| {
+                    b.binary(self.vector_type(I32), BinaryOp::Add, sum, levels)
+                }));
             }
         }
         if let Some((sum, sums)) = sum.zip(to.corrections) {
@@ -103,7 +103,7 @@ impl Rounding<'_> {
 
     /// In the first lane. The bits are compared as integers, among which a NaN is the largest.
     fn largest_magnitude(&self, b: &mut Builder, from: View) -> Vreg {
-        let ty = self.of(I32);
+        let ty = self.vector_type(I32);
         let (mask, mut largest) = (b.pattern(ty.bytes, MAGNITUDE), b.vector(ty, Op::Zero));
         for piece in self.vectors() {
             let values = Source::Memory(from.address(b, [0, piece.start]));
@@ -127,16 +127,17 @@ impl Rounding<'_> {
         let ty = Type::holding(1, F32);
         let divisor = b.with_constant(ty, BinaryOp::Max, LEAST_MAGNITUDE, largest);
         let factor = b.with_constant(ty, BinaryOp::Div, ROUNDED_LIMIT.into(), divisor);
-        b.repeat_bytes(factor, F32.bytes(), self.of(F32))
+        b.repeat_bytes(factor, F32.bytes(), self.vector_type(F32))
     }
 
     /// Stores the levels of one vector, and returns them as `i32`.
     fn round(&self, b: &mut Builder, factors: Vreg, [from, to]: [View; 2], piece: Chunk) -> Vreg {
         let values = Source::Memory(from.address(b, [0, piece.start]));
-        let scaled =
-            Source::Reg(b.vector(self.of(F32), Op::Binary(BinaryOp::Mul, factors, values)));
-        let levels = b.vector(self.of(I32), Op::Convert { from: F32, source: scaled });
-        let narrow = b.vector(self.of(I32), Op::Narrow(levels, to.element));
+        let scaled = Source::Reg(
+            b.vector(self.vector_type(F32), Op::Binary(BinaryOp::Mul, factors, values)),
+        );
+        let levels = b.vector(self.vector_type(I32), Op::Convert { from: F32, source: scaled });
+        let narrow = b.vector(self.vector_type(I32), Op::Narrow(levels, to.element));
         let address = to.address(b, [0, piece.start]);
         b.store_bytes(narrow, address, piece.len * to.element.bytes());
         levels
@@ -144,7 +145,8 @@ impl Rounding<'_> {
 
     /// What the fold adds to a partial sum, or multiplies by each column's own zero point first.
     fn correction(&self, b: &mut Builder, sums: Vreg) -> Vreg {
-        let (ty, sum) = (Type::holding(1, F32), reduce_lanes(b, self.of(I32), BinaryOp::Add, sums));
+        let (ty, sum) =
+            (Type::holding(1, F32), reduce_lanes(b, self.vector_type(I32), BinaryOp::Add, sums));
         let sum = b.vector(ty, Op::Convert { from: I32, source: Source::Reg(sum) });
         let zero = self.groups.common_zero_point(&self.plan.problem).unwrap_or(1);
         b.with_constant(ty, BinaryOp::Mul, -f64::from(zero * self.groups.gain), sum)
@@ -154,7 +156,7 @@ impl Rounding<'_> {
         Chunk::first(self.groups.span).split(self.plan.lanes.count)
     }
 
-    fn of(&self, element: ElementType) -> Type {
+    fn vector_type(&self, element: ElementType) -> Type {
         Type::holding(self.plan.lanes.count, element)
     }
 }

@@ -11,7 +11,7 @@ use libloading::Library;
 use self::call::{BlasCall, Function};
 use super::{
     Arena, Calls, Mismatch, RunError, TestValues, Testbed,
-    turns::{self, Source},
+    turns::{self, ArgumentSource},
 };
 use crate::{ElementType, Problem, Scale, Size, Sizes};
 
@@ -106,7 +106,7 @@ impl Blas {
     ) -> Result<Duration, RunError> {
         let problem = &turns::with_timed_lds(problem, sizes, arena);
         let call = self.call(routine, problem, sizes, TestValues::Exact)?;
-        let sources = problem.matrices().map(|it| Source::of_operand(problem, it, sizes));
+        let sources = problem.matrices().map(|it| ArgumentSource::of_operand(problem, it, sizes));
         let mut prepare = |count| turns::arguments(&sources, count, arena, cold_bytes);
         let phases =
             [(prepare(calls.warm_up)?, calls.warm_up), (prepare(calls.timed)?, calls.timed)];

@@ -11,7 +11,7 @@ fn run_on_neon(problem: &Problem, knobs: &str) -> usize {
     if let Some(failure) = first_failure(&*emulator(Isa::Neon), &[trial]) {
         panic!("{failure}");
     }
-    kernel.spans.iter().map(|routine| routine.span.len()).max().unwrap()
+    kernel.spans.iter().map(|function| function.span.len()).max().unwrap()
 }
 
 fn up_to(max: u64) -> Size {
