@@ -36,6 +36,8 @@ pub(crate) enum Fault {
     AddressScale(u32),
     #[error("a divisor must be a positive constant, not {0:?}")]
     Divisor(Scalar),
+    #[error("a count of bits must be a constant from 1 to 63, not {0:?}")]
+    BitCount(Scalar),
     #[error("{0} is not supported here")]
     Unsupported(&'static str),
 

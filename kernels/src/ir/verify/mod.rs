@@ -26,7 +26,7 @@ use self::{
     scopes::{Scopes, Updates},
     types::Signature,
 };
-use super::{AnyReg, Capabilities, Function, If, IntOp, Loop, Op, Reg, Scalar, Stmt, Uses, Vreg};
+use super::{AnyReg, Capabilities, Function, If, Loop, Op, Reg, Scalar, Stmt, Uses, Vreg};
 
 /// Returns the first fault, in the order of the statements.
 pub(crate) fn verify(function: &Function, capabilities: Capabilities) -> Result<(), VerifyError> {
@@ -57,13 +57,7 @@ impl Verifier {
         self.uses(stmt)?;
         match *stmt {
             Stmt::Compute { dst, op, right, .. } => {
-                let divides = matches!(op, IntOp::Div | IntOp::Rem);
-                let masks = op == IntOp::LowBits;
-                if (divides && !matches!(right, Scalar::Const(1..)))
-                    || (masks && !matches!(right, Scalar::Const(1..=63)))
-                {
-                    return Err(Fault::Divisor(right));
-                }
+                types::integer_operation(op, right)?;
                 self.scopes.define_scalar(dst)
             }
             Stmt::Vector { dst, ty, op } => {

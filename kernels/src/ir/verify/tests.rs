@@ -4,7 +4,7 @@
 use super::*;
 use crate::{
     ElementType::{self, *},
-    ir::{Address, BinaryOp, Induction, MacShape, Portion, Source, Type},
+    ir::{Address, BinaryOp, Induction, IntOp, MacShape, Portion, Source, Type},
 };
 
 const EVERYTHING: Capabilities = Capabilities {
@@ -188,6 +188,15 @@ fn addresses_and_divisors_have_their_limits() {
     assert_eq!(fault([scaled]), Some(Fault::AddressScale(3)));
     for divisor in [Scalar::Const(0), Scalar::Reg(POINTER)] {
         assert_eq!(fault([compute(X, IntOp::Rem, divisor)]), Some(Fault::Divisor(divisor)));
+    }
+}
+
+#[test]
+fn from_1_to_63_low_bits_can_be_kept() {
+    let keeping = |count| fault([compute(X, IntOp::LowBits, count)]);
+    assert_eq!([1, 63].map(Scalar::Const).map(keeping), [None; 2]);
+    for count in [Scalar::Const(0), Scalar::Const(64), Scalar::Reg(POINTER)] {
+        assert_eq!(keeping(count), Some(Fault::BitCount(count)));
     }
 }
 

@@ -1,4 +1,4 @@
-//! The typing rules: which forms of each vector operation exist, and what they take and give.
+//! The typing rules: which forms of each operation exist, and what they take and give.
 //!
 //! A rule looks at one statement alone. The caller compares what it takes with what the registers
 //! hold.
@@ -7,7 +7,8 @@ use super::{contents::Contents, error::Fault};
 use crate::{
     ElementType::{F32, F64, I8, I16, I32, U8},
     ir::{
-        Address, BinaryOp, Capabilities, MacShape, Op, Portion, SEGMENT, Scalar, Source, Type, Vreg,
+        Address, BinaryOp, Capabilities, IntOp, MacShape, Op, Portion, SEGMENT, Scalar, Source,
+        Type, Vreg,
     },
 };
 
@@ -58,6 +59,16 @@ pub(super) fn store(
         }
     }
     address(to).map(|()| rule.inputs)
+}
+
+pub(super) fn integer_operation(op: IntOp, right: Scalar) -> Result<(), Fault> {
+    match op {
+        IntOp::Div | IntOp::Rem => {
+            require(matches!(right, Scalar::Const(1..)), Fault::Divisor(right))
+        }
+        IntOp::LowBits => require(matches!(right, Scalar::Const(1..=63)), Fault::BitCount(right)),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn address(address: Address) -> Result<(), Fault> {
