@@ -29,7 +29,7 @@ pub struct Kernel {
     pub(crate) isa: Isa,
     pub(crate) bytes: Vec<u8>,
     pub(crate) spans: Vec<FunctionSpan>,
-    /// Operands this many bytes apart take the same path through its code.
+    /// Moving the operands by a multiple of so many bytes leaves a call on the same path.
     pub(crate) address_period: u32,
     encodings: Encodings,
     parts: u32,

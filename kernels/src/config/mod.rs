@@ -48,7 +48,7 @@ macro_rules! knobs {
         #[non_exhaustive]
         pub enum Knob { $(#[doc = $summary] $knob,)* }
 
-        /// The knob of exactly this name. A report looks up millions, and a search would be slower.
+        /// The knob of exactly this name. A report looks up millions, so this is a `match`.
         fn knob_named(name: &str) -> Option<Knob> {
             match name {
                 $(stringify!($name) => Some(Knob::$knob),)*

@@ -38,7 +38,8 @@ pub fn complete_config(
     Ok(others.find(|other| has_effect(given, other)).unwrap_or(config))
 }
 
-/// Whether the given knobs that act only on an operand in place, in some lane layouts, still hold.
+/// Whether the config keeps those given knobs that need an operand in place, or a particular lane
+/// layout. Where they lack that, the planner resets them and reports no error.
 fn has_effect(given: &PartialConfig, config: &Config) -> bool {
     let holds = |knob: &Knob| given.knobs.0.get(knob).is_none_or(|&it| it == knob.get(config));
     [Knob::Misaligned, Knob::CyclicM, Knob::CyclicN, Knob::DotFringe, Knob::Border]
@@ -46,6 +47,7 @@ fn has_effect(given: &PartialConfig, config: &Config) -> bool {
         .all(holds)
 }
 
+/// The base with its operands unpacked and one set of accumulators, as those knobs need it.
 fn in_place(base: Config) -> Config {
     Config { pack_a: Packing::None, pack_b: Packing::None, pack_c: false, accumulators: 1, ..base }
 }
@@ -63,13 +65,13 @@ fn bases(problem: &Problem, target: &Target, given: &PartialConfig) -> Vec<Confi
         }
     }
     for (knob, value) in given.knobs.0.iter().filter(|(knob, _)| STRUCTURE.contains(knob)) {
-        // No base has a value that is without effect, so then all stay.
+        // A value without effect is in no base, since those are canonical. It then rules none out.
         let has_value = |base: &Config| knob.get(base) == *value;
         if *knob == Knob::Vectorize || bases.iter().any(has_value) {
             bases.retain(has_value);
         }
     }
-    // Winograd's algorithm would take the effect from these.
+    // Winograd's algorithm ignores these knobs, so direct bases come first.
     if [Knob::Border, Knob::PackA].iter().any(|knob| given.knobs.0.contains_key(knob)) {
         bases.sort_by_key(|base| base.winograd);
     }

@@ -53,7 +53,8 @@ pub fn recut_for_threads(problem: &Problem, config: &Config, isa: Isa, threads: 
     canonical(problem, &cut, isa).unwrap_or_else(|_| config.clone())
 }
 
-/// The problem at one point of its ranges, of which that of the variants is cut to a bucket.
+/// The problem with each dynamic size fixed at one `point` of its range. The range that chooses the
+/// variant is first cut to the sizes above `above` and up to `up_to`.
 fn narrowed(problem: &Problem, above: u64, up_to: u64, point: fn(Size) -> u64) -> Problem {
     let mut sizes = problem.dimensions();
     if let Some(Size::Dynamic { min, max }) = problem.variant_dimension().map(|at| &mut sizes[at]) {
@@ -73,7 +74,7 @@ fn best_grid(problem: &Problem, config: &Config, parts: u32) -> [u32; 3] {
     costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([1; 3], |(_, grid)| grid)
 }
 
-/// Its cost in multiply-adds, for each value of K.
+/// The cost of a grid's largest part, in multiply-adds for each value of K.
 fn largest_part(problem: &Problem, config: &Config, [batch, rows, columns]: [u32; 3]) -> f64 {
     let extent = |side: Side| {
         let (size, tile) = (side.size(problem).largest(), part_unit(problem, config, side).into());

@@ -107,7 +107,8 @@ impl<'a> Scheduler<'a> {
         all.map(|((outer, depth), packing)| blocked(&nest, outer, depth, packing)).collect()
     }
 
-    /// With cold weights, the fewest rows of a range decide, since their time is that of reading.
+    /// Whether to widen constant weights ahead of the call. If they are cold, the fewest rows of a
+    /// range decide, since such a call does little but read them.
     fn hoisting_pays(&self, tile: &Config) -> bool {
         let (m, tile_m) = (self.problem.m, u64::from(tile.tile_m));
         let has_many_readers = match self.target.is_cold {
@@ -142,7 +143,8 @@ fn fits_first_level(nest: &Nest) -> bool {
         && nest.evicted_between_calls(Cache::first(nest.target)) < NEGLIGIBLE_MISSES
 }
 
-/// Then a narrow B would be widened one element at a time, which the estimate does not count.
+/// Whether the microkernel broadcasts B. It would then widen a narrow B one element at a time,
+/// which the estimate does not count.
 fn broadcasts_b(config: &Config) -> bool {
     config.vectorize == Dim::M
 }
@@ -209,7 +211,7 @@ fn blocked(nest: &Nest, outer: Side, block_k: u32, mut packing: [Packing; 2]) ->
         remainder_k: if plan.problem.k.is_dynamic() { Remainder::Peel } else { Remainder::Balance },
         loop_order: [LoopOrder::Mkn, LoopOrder::Nkm][outer],
         tile_order: [TileOrder::Mn, TileOrder::Nm][outer],
-        // In a packed C, results that must be transposed are so only once.
+        // Results that must be transposed would be so for each block of K. A packed C does it once.
         pack_c: plan.config.pack_c
             || (block_k > 0 && (plan.lanes.side == Side::A) != plan.has_transposed_c),
         prefetch_next: if is_far { panels_ahead(nest, outer) } else { 0 },

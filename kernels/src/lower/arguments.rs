@@ -69,7 +69,8 @@ impl<'a> Arguments<'a> {
     /// One batch member of an operand as the caller stores it, indexed by two dimensions. For
     /// one with groups, the second is K.
     pub fn view(&self, b: &mut Builder, operand: Operand, member: Int, by: [Dimension; 2]) -> View {
-        // Released code multiplies m by n for every matrix of the epilogue, also a transposed one.
+        // The order of the factors shows in the generated code, which must not change. For a matrix
+        // of the epilogue it is m times n, even if that is stored transposed.
         let swaps = matches!(operand.role, Role::Epilogue { .. }) && operand.axes[0] == Some(N);
         let ld = match operand.ld {
             Ld::Dense => match operand.grouping {

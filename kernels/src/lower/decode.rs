@@ -76,7 +76,7 @@ impl<'a> Decoder<'a> {
         zero.map_or(levels, |&(_, zero)| b.binary(ty, BinaryOp::Sub, levels, zero))
     }
 
-    /// Isolates the fields that start at `bit` of each lane of the factors' size.
+    /// Extracts the level that starts at `bit` of each word, as a lane of the factors' width.
     fn levels(&self, b: &mut Builder, ty: Type, words: Source, bit: u32) -> Vreg {
         let shifted = |b: &mut Builder, element, direction, count| {
             let words = b.in_register(ty, words);
@@ -104,10 +104,11 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Decodes one chunk of a panel. Floats are scaled too.
+    /// Decodes one chunk of a panel, and scales it if the factors are floats.
     ///
-    /// The two may overlap as `pack_b` has them: each word is read before its place is written, and
-    /// the narrow scales of a vector lie where only that or a later one writes.
+    /// `pack_b` decodes in place, so `from` and `to` may overlap. That is safe because each word is
+    /// loaded before its place is written. Vectors go from last to first, so none overwrites the
+    /// narrower scales or zero points of one that is still to come.
     pub fn decode_chunk(&self, b: &mut Builder, from: Input, to: View) {
         let (lanes, panel) = (self.plan.lanes, self.plan.inputs[Side::B].panel);
         let per_word = from.view.dims[K].uniform_len(0);

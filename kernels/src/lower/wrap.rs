@@ -14,14 +14,16 @@ pub(super) struct Wrap {
 }
 
 impl Wrap {
-    /// For a vector of the tile that so many bytes follow, if it wraps at all.
+    /// The wrap of the vector that ends so many bytes before the tile does, if that wraps at all.
     pub fn before(self, bytes: u32) -> Option<Self> {
         let head = self.head.checked_sub(bytes / SEGMENT).filter(|&head| head > 0)?;
         Some(Self { head, ..self })
     }
 
-    /// The address of each segment of the vector of `bytes` that would start at `position`. Those
-    /// from the row's start come first, since after `malloc` they are the longer run.
+    /// The address of each segment of a wrapped vector of `bytes`, which would start at `position`.
+    ///
+    /// The segments from the row's start take the first lanes. One access can move several segments
+    /// only there, and at the alignment that `malloc` gives they are the longer run.
     pub fn segments(
         self,
         b: &mut Builder,

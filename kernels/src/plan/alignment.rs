@@ -44,7 +44,7 @@ impl<'a> Plan<'a> {
         if let AlignmentPlan::Pack(plan) = &self.alignment { Some(plan) } else { None }
     }
 
-    /// Operands this many bytes apart take the same path through its code.
+    /// Moving the operands by a multiple of so many bytes leaves the kernel on the same path.
     pub fn address_period(&self) -> u32 {
         match self.alignment {
             AlignmentPlan::Ignore => 1,
@@ -53,7 +53,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// A cache line if the rows and the last tile allow, so that tiles share no line. Else a vector.
+    /// The alignment that peeling N reaches. That is a cache line, so that tiles share none, if
+    /// rows are whole lines and the last tile has room for one. Otherwise it is a vector.
     fn peeled_bytes(&self) -> u32 {
         let (axis, per_line) = (&self.axes[Side::B], CACHE_LINE / self.lanes.mac.sum.bytes());
         let lengths = [Some(axis.size.largest()), self.problem.ldb];
@@ -90,7 +91,8 @@ impl<'a> Plan<'a> {
             && self.has_aligned_rows(side) != Some(false)
     }
 
-    /// Packs in the first way that is legal.
+    /// The plan for a misaligned lane side: with fused packing if that is legal, else panel by
+    /// panel.
     fn packing_plan(&self, isa: Isa) -> Result<AlignmentPlan<'a>, Illegal> {
         let side = self.lanes.side;
         let packing = |pack: Packing| {

@@ -109,7 +109,8 @@ impl AxisPlan {
         self.balanced_runs().map_or((0, self.tile), |[(larger, _), (_, small), _]| (larger, small))
     }
 
-    /// Whether the size is static, and several tiles of several rows are equal.
+    /// Whether rows can be dealt cyclically: that takes a static size, and a run of several equal
+    /// tiles with more than one row each.
     pub(super) fn has_run_of_tiles(&self) -> bool {
         let whole = self.size.fixed().map_or(0, |size| size as u32 / self.tile);
         let runs = self.balanced_runs().unwrap_or([(whole, self.tile); 3]);

@@ -76,7 +76,8 @@ impl Plan<'_> {
         self.config.accumulators + u32::from(folds || self.config.split_sums)
     }
 
-    /// For a tile that decodes so many vectors of weights: a constant, and for floats zero points.
+    /// The registers that a tile needs to decode so many vectors of weights: one for the decoder's
+    /// constant and, if the weights become floats, those for their zero points.
     fn decoding_registers(&self, vectors: u32) -> u32 {
         let Some(groups) = self.groups.as_ref().filter(|it| it.decodes_in_tiles()) else {
             return 0;
@@ -89,7 +90,7 @@ impl Plan<'_> {
         u32::from(groups.constant().is_some()) + zeros
     }
 
-    /// The same bound, if no step keeps anything for a later one.
+    /// The bound of [`Self::registers`] without [`Self::can_keep_rows`], which is optional.
     fn needed_registers(&self) -> u32 {
         let side = self.lanes.side;
         let axis = &self.axes[side];

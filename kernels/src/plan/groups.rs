@@ -32,7 +32,8 @@ pub(crate) const WORD_BITS: u32 = 32;
 /// The values of K in the longest stretch of straight-line code.
 const CHUNK: u32 = 32;
 
-/// The values of K whose products with nibbles fit two sums of 16 bits.
+/// The longest span whose products of a nibble and a rounded A cannot overflow, if each column has
+/// two sums of 16 bits. It is a power of two.
 const SHORT_SPAN: u32 = 1 << (2 * i16::MAX as u32 / (15 * ROUNDED_LIMIT)).ilog2();
 
 /// The knobs that the layout of words leaves no choice in.
@@ -65,7 +66,8 @@ pub(crate) struct GroupPlan {
     pub has_short_sums: bool,
     /// What is added to signed levels to make them unsigned.
     pub offset: u32,
-    /// What multiplies a level that is decoded into the upper half of 16 bits.
+    /// The factor by which a decoded level is too large. It is 256 for bytes that are decoded into
+    /// the upper half of an `i16`, and the scales of A make up for it.
     pub gain: u32,
     /// Each panel is decoded into scratch, for all the tiles that read it.
     pub decodes_panels: bool,
@@ -170,7 +172,7 @@ impl GroupPlan {
         self.needs_decoding() && !self.decodes_panels
     }
 
-    /// The same for the weights as the caller stores them.
+    /// The plan that decodes the weights in the caller's type, which `pack_b` reads.
     pub fn as_given(&self, problem: &Problem) -> Self {
         Self { stored: problem.b_dtype, ..*self }
     }

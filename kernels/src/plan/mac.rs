@@ -20,7 +20,8 @@ use crate::{
 /// The largest magnitude of a rounded A.
 pub(crate) const ROUNDED_LIMIT: u32 = 127;
 
-/// The values of K in the most steps whose lower bytes, each at most 255, add up to less than 2^15.
+/// The deepest block of K for split sums. A step takes four values of K and adds a lower byte of at
+/// most 255, and the total of those bytes must stay below 2^15.
 pub(crate) const SPLIT_DEPTH: u32 = 4 * (i16::MAX as u32 / 255);
 
 /// A way to add products to a sum, as a sequence of instructions.
@@ -50,7 +51,9 @@ impl Arithmetic {
     pub fn operations(self) -> [u32; 2] {
         match self.mac.pairs() {
             _ if self.mac.fused => [1, 1],
+            // The pairs, two additions and a shift.
             Some(_) if self.is_split => [1, 4],
+            // The pairs, a multiplication that widens them, and an addition.
             Some(_) => [2, 3],
             None => [1, 2],
         }
@@ -79,7 +82,7 @@ pub(crate) fn can_split(problem: &Problem, isa: Isa) -> bool {
     problem.b_group.is_none() && choose(problem, true, isa).0.pairs().is_some()
 }
 
-/// Resets the two knobs where they have no effect.
+/// Resets `byte_products` and `split_sums` where they have no effect.
 pub(super) fn settle(problem: &Problem, config: &mut Config, isa: Isa) {
     config.byte_products &= has_choice(problem, isa);
     config.split_sums &= config.byte_products && can_split(problem, isa);

@@ -166,7 +166,8 @@ impl<'a> Plan<'a> {
         order.dims().into_iter().filter(|&dim| block(dim).is_some()).collect()
     }
 
-    /// These derive from the canonical config, so that equal configs give equal code.
+    /// Adds the plans for a fringe and for misaligned operands. They derive from the canonical
+    /// config, so that configs with the same canonical form give the same code.
     fn with_second_plans(mut self, isa: Isa) -> Result<Self, Illegal> {
         self.fringe = self.fringe_plan()?;
         self.alignment = self.alignment_plan(isa)?;

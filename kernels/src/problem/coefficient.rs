@@ -45,6 +45,7 @@ impl Coefficient {
         })
     }
 
+    // Serde's attributes take these four as functions.
     pub(super) fn zero() -> Self {
         Self::ZERO
     }

@@ -289,7 +289,8 @@ impl Problem {
         self.conv.as_ref().filter(|conv| !conv.is_pointwise())
     }
 
-    /// Keeps a normalized problem so.
+    /// Forbids Winograd's algorithm. The flag is cleared only where that algorithm could apply, so
+    /// a normalized problem stays normalized.
     #[doc(hidden)]
     pub fn rule_out_winograd(&mut self) {
         self.conv.iter_mut().for_each(|conv| conv.winograd = !conv.suits_winograd());

@@ -11,7 +11,7 @@ use memmap2::{Mmap, MmapMut};
 use super::RunError;
 use crate::{Entry, Isa, Kernel, ir::Function, isa::Code, kernel::FunctionSpan};
 
-/// No entry has more: the longest epilogue brings it to 32.
+/// Enough for any entry, even with the longest epilogue and every number dynamic.
 const MOST_ARGUMENTS: usize = 32;
 
 /// The bits of an argument, by the kind of register in which it is passed.

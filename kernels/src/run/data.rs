@@ -62,8 +62,8 @@ pub(super) struct Layout {
     strides: [usize; 4],
 }
 
-/// Every so many values of an A that may be rounded hold their group's largest magnitude, so that a
-/// scale for any part of a group is the same.
+/// The fewest values of A that a kernel may round with one scale. In exact test data each such
+/// stretch holds its group's largest magnitude, so every choice of span gives the same scale.
 pub(super) const FINEST_GROUP: usize = 16;
 
 impl Layout {
@@ -87,12 +87,12 @@ impl Layout {
         }
     }
 
-    /// The pieces that have memory.
+    /// The stretches that get memory: the rows, with the gaps that are too narrow to leave out.
     pub fn footprint(&self) -> Footprint {
         self.rows().backed()
     }
 
-    /// The pieces that a kernel touches.
+    /// The stretches that a kernel touches: the rows alone.
     pub fn rows(&self) -> Footprint {
         let element = self.operand.element.bytes() as usize;
         let [members, rows, _] = self.stored.map(|(count, stride)| (count, stride * element));

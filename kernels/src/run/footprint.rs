@@ -128,8 +128,10 @@ impl Footprint {
         index * self.piece + rest
     }
 
-    /// Where a copy goes so as to share no cache line with earlier ones, whose pieces would be
-    /// `passed` bytes long if laid end to end. Copies fill the gaps first, the narrower ones first.
+    /// The offset of one more copy of the operand in a cold ring, such that it shares no cache line
+    /// with the earlier ones. `passed` is their number times the bytes of a piece in whole lines.
+    ///
+    /// Copies fill each other's gaps, the narrower ones first, so a huge stride costs no memory.
     pub fn place_of_copy(&self, passed: usize) -> usize {
         let mut extent = self.piece.next_multiple_of(LINE).max(LINE);
         let (mut place, mut copies) = (passed % extent, passed / extent);

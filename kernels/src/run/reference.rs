@@ -256,7 +256,8 @@ impl<'a> Reference<'a> {
     }
 }
 
-/// It is 0 if the values are whole steps of a power of two under every scale that a kernel may choose.
+/// The most by which rounding to bytes changes a value of this group. That is 0 if every scale that
+/// a kernel may choose is the same power of two, and the values are multiples of it.
 fn rounding_error(group: &[f64]) -> f64 {
     let largest_of = |values: &[f64]| values.iter().fold(0.0, |largest, it| it.abs().max(largest));
     let (largest, step) = (largest_of(group), largest_of(group) / 127.0);

@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{ElementType, Problem, Sizes, entry::ArgumentKind};
 
-/// The calling conventions leave the upper half of a 32-bit argument's register undefined.
+/// The calling conventions leave the upper half of a 32-bit argument's register undefined. This
+/// garbage goes there, to catch a kernel that reads it.
 const UPPER_HALF: u64 = 0x5a5a_5a5a << 32;
 
 /// `None` for a pointer, and for the number of a part.

@@ -142,7 +142,8 @@ impl KernelSpace {
         space::repair(self, &point, None, &mut StdRng::seed_from_u64(0))
     }
 
-    /// For a point with this canonical config.
+    /// The representative of a legal point, given its canonical config. If the lists cannot spell
+    /// that config, the point stands for itself.
     fn canonical_point(&self, point: &Point, config: &Config) -> Point {
         self.locate(config).unwrap_or_else(|| point.clone())
     }

@@ -117,6 +117,7 @@ fn blocks(axis: &AxisPlan) -> f64 {
     axis.block.map_or(1, |block| axis.tile_count().div_ceil(block)).into()
 }
 
+/// For filling the slices of one image.
 fn copying(plan: &Plan, conv: &Convolution) -> f64 {
     let Some(slice) = plan.slice() else { return 0.0 };
     let [down, across] = slice.sources;
@@ -129,7 +130,8 @@ fn copying(plan: &Plan, conv: &Convolution) -> f64 {
     each * values.iter().product::<f64>() / f64::from(plan.lanes.count)
 }
 
-/// The `busy` cycles, with so many passes over weights of this size. A small image waits for those.
+/// The `busy` cycles, with the time to fetch weights of so many bytes from beyond the second level.
+/// That happens in each pass if they do not fit there. For a small image it sets the pace.
 fn with_fetching(busy: f64, target: &Target, bytes: f64, passes: f64) -> f64 {
     let is_far = bytes > Cache::second(target).bytes as f64;
     let fetched = bytes * if is_far { passes } else { f64::from(target.is_cold) };

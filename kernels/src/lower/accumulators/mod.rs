@@ -54,7 +54,8 @@ pub(super) struct Accumulators<'a> {
     row_vectors: Vec<Option<Vreg>>,
     /// If B is read as words of grouped weights.
     decoder: Option<Decoder<'a>>,
-    /// The rows of A that the steps may read, if those are not all.
+    /// The rows of A that the steps may read, unless that is all of them. The others are pixels
+    /// whose present tap lies in a convolution's padding.
     restriction: Option<Range<u32>>,
 }
 
@@ -180,7 +181,8 @@ impl<'a> Accumulators<'a> {
         let (capabilities, is_fused) = (self.plan.capabilities, self.plan.lanes.mac.fused);
         match source {
             Source::Broadcast(_) => capabilities.folds_broadcasts && is_fused,
-            // Such a back end needs its spare register for the halves of the products.
+            // NEON loads a memory operand into its one spare register, which an unfused product
+            // needs for itself.
             _ => is_fused || !capabilities.multiplies_by_lane,
         }
     }

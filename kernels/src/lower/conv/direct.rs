@@ -24,6 +24,9 @@ use crate::{
     plan::{DirectPlan, Plan, Side},
 };
 
+/// The most bytes of a later panel that are prefetched in one go.
+const PREFETCH_LIMIT: u64 = 2048;
+
 pub(in crate::lower) struct DirectLoops<'a> {
     plan: &'a Plan<'a>,
     direct: &'a DirectPlan,
@@ -51,7 +54,7 @@ struct Block<'a> {
 #[derive(Clone, Copy)]
 struct Pixels {
     row: Int,
-    /// The rows of the kernel that count.
+    /// The rows of the kernel that are not skipped as padding.
     kernel_rows: IndexRange,
     subtile: Subtile,
     is_at_border: bool,
@@ -76,7 +79,7 @@ impl<'a> DirectLoops<'a> {
         Self { plan, direct, arguments, weights, outer, inner, scratch }
     }
 
-    /// Emits one part, which is never empty but for its images.
+    /// Emits one part. It always has tiles, but may have no images.
     pub fn part(&self, b: &mut Builder, part: Int) {
         let Part { ranges, members } = Part::new(b, part, &self.outer, self.plan, self.arguments);
         self.slice_packer().inspect(|packer| packer.begin(b));
@@ -232,7 +235,7 @@ impl<'a> DirectLoops<'a> {
         output.finish(b, sums, None, block.channels);
     }
 
-    /// The tile's input and weights, at the block's first channel and the first tap that counts.
+    /// The tile's input and weights, at the block's first channel and the first tap not skipped.
     fn inputs(
         &self,
         b: &mut Builder,
@@ -283,6 +286,3 @@ impl<'a> DirectLoops<'a> {
         Some(WeightsPrefetch { view, bytes })
     }
 }
-
-/// The most bytes of a later panel that are prefetched in one go.
-const PREFETCH_LIMIT: u64 = 2048;

@@ -63,7 +63,7 @@ impl SlicePacker<'_> {
         });
     }
 
-    /// So many elements are whole cache lines.
+    /// Zeroes so many elements, which must be whole cache lines.
     fn clear(&self, b: &mut Builder, start: Int, elements: u64) {
         let zero = b.vector(self.vector_type(), Op::Zero);
         let lines = elements / u64::from(CACHE_LINE / F32.bytes());

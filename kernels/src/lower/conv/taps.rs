@@ -36,7 +36,7 @@ pub(super) struct TapLoops<'a> {
     pub image: &'a Image,
     /// From one tap of the weights to the next.
     pub tap_bytes: u32,
-    /// How many rows of the kernel count.
+    /// How many rows of the kernel are not skipped as padding.
     pub rows: Int,
     /// Where the tile starts in its row, if it lies at the border.
     pub border: Option<u32>,
@@ -44,7 +44,7 @@ pub(super) struct TapLoops<'a> {
 }
 
 impl TapLoops<'_> {
-    /// Emits the loops, and returns the tile's sums. `inputs` are at the first tap that counts.
+    /// Emits the loops, and returns the tile's sums. `inputs` are at the first tap not skipped.
     pub fn emit(&self, b: &mut Builder, inputs: [View; 2], k_block: KBlock) -> Vec<Vec<Vreg>> {
         let mut microkernel = Microkernel::begin(b, self.plan, self.microtile);
         let views = Vec::from_iter(inputs.into_iter().chain(self.prefetch.map(|it| it.view)));

@@ -1,7 +1,7 @@
 //! A convolution's packed weights, in the layout of [`Plan::weights_encoding`].
 //!
 //! They are several matrices by filter and channel, each in the encoding of a product's B. A direct
-//! convolution has one for each group and tap, and the tiles of a group's taps take turns. Winograd's
+//! convolution has one for each group and tap, and the tiles of a group's taps alternate. Winograd's
 //! algorithm has one for each position.
 
 use super::transform::{FILTER, Transform};
@@ -19,7 +19,7 @@ pub(in crate::lower) struct Weights<'a> {
     base: Int,
     /// The groups or the positions.
     matrices: u32,
-    /// So many matrices take turns.
+    /// The taps of each of those, whose tiles alternate in memory.
     taps: u32,
     /// Along the filters and the channels.
     tiles: [u32; 2],

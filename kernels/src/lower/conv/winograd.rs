@@ -71,7 +71,7 @@ impl<'a> WinogradLoops<'a> {
         Self { plan, winograd, arguments, partitions, scratch }
     }
 
-    /// Emits one part, which is never empty but for its images.
+    /// Emits one part. It always has tiles, but may have no images.
     pub fn part(&self, b: &mut Builder, part: Int) {
         let Part { ranges: [rows, columns], members } =
             Part::new(b, part, &self.partitions, self.plan, self.arguments);

@@ -65,7 +65,8 @@ struct ChunkPacker<'a> {
 impl ChunkPacker<'_> {
     fn pack(&self, b: &mut Builder, width: Extent, from: Input, to: Input) {
         let words = self.transpose(b, width, from.view, to.view);
-        // What is about to be applied waits in the rows that follow the first word.
+        // Scales and zero points go to their place in the packed B. If they are to be applied
+        // instead, they are parked in row 1 or 2 of the chunk, which the first pass leaves free.
         let mut copy = |from: Option<View>, kept: Option<View>, row: u32| {
             let element = from?.element;
             let dims = [Stride::plain(element.bytes()), Stride::plain(0_u32)];

@@ -21,7 +21,7 @@ use crate::{
 /// Clears the sign of an `f32`.
 const MAGNITUDE: u32 = 0x7fff_ffff;
 
-/// No span is stretched more than one of this magnitude, so that the factor stays finite.
+/// A span with a smaller maximum is scaled as if it had this one, so that its factor stays finite.
 const LEAST_MAGNITUDE: f64 = 1e-31;
 
 /// Fills a buffer with these panels: by a plain copy, or by rounding if the buffer has scales.
@@ -69,7 +69,8 @@ impl Rounding<'_> {
         });
     }
 
-    /// The group where vectors can load all of it.
+    /// The group as contiguous floats: in place if it is so already, and else in a zero-padded
+    /// copy.
     fn whole_group(&self, b: &mut Builder, from: View, extent: Extent) -> View {
         if extent.is_exact() && from.contiguous_len(K) >= extent.size {
             return from;
@@ -143,7 +144,8 @@ impl Rounding<'_> {
         levels
     }
 
-    /// What the fold adds to a partial sum, or multiplies by each column's own zero point first.
+    /// The zero point's share of a partial sum: the sum of the span's levels, times minus the
+    /// common zero point. If each group has its own, that factor is left to the fold.
     fn correction(&self, b: &mut Builder, sums: Vreg) -> Vreg {
         let (ty, sum) =
             (Type::holding(1, F32), reduce_lanes(b, self.vector_type(I32), BinaryOp::Add, sums));

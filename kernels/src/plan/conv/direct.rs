@@ -199,7 +199,8 @@ impl DirectPlan {
         }
     }
 
-    /// The taps in the bodies of one row of tiles, and the number of those bodies, at most.
+    /// Bounds on the code for one row of tiles: its unrolled taps, and its microkernel bodies. The
+    /// interior has at most three sizes of tile.
     pub(in crate::plan) fn code_shape(&self, plan: &Plan) -> [u64; 2] {
         let [width, unrolled] = [self.conv.kernel[1], plan.config.unroll_k].map(u64::from);
         let tiles = plan.axes[Side::A].tile_count();

@@ -3,10 +3,13 @@
 //! Unlike an im2col buffer, it holds each value once. It leaves out the rows and columns that no
 //! window reads, and has the layout that the microkernel's vectors need:
 //!
-//! | Vectors along | A row of the slice is | |
-//! |---|---|---|
-//! | Filters or channels | `[column][channel]` | |
-//! | Pixels | `[channel][phase][column]` | A *phase* has the columns that lie a stride apart. |
+//! | Vectors along | A row of the slice is |
+//! |---|---|
+//! | Filters or channels | `[column][channel]` |
+//! | Pixels | `[channel][phase][column]` |
+//!
+//! A *phase* holds the columns that lie a stride apart, as in a polyphase decomposition. So one tap
+//! of adjacent pixels reads adjacent elements, whatever the stride.
 
 use num_integer::gcd;
 
@@ -19,9 +22,10 @@ const LINE_ELEMENTS: u64 = CACHE_LINE as u64 / 4;
 pub(crate) struct SlicePlan {
     /// The convolution's windows in the coordinates of the slice, down and across.
     pub windows: [Window; 2],
-    /// The same for what is copied. Each "output" is a row, or a column of a phase. Each "tap"
-    /// across is a phase.
+    /// Where the slice's rows and columns lie in the input, written as windows. An `output` of
+    /// those is a row of the slice, or a column of one phase, and a tap across is a phase.
     pub sources: [Window; 2],
+    /// Vectors run along the pixels, so each channel of a row is contiguous.
     pub is_planar: bool,
     /// The padding is there as zeros. Otherwise nothing reads its place.
     pub is_padded: bool,
@@ -84,7 +88,8 @@ impl SlicePlan {
     }
 }
 
-/// The window over only those positions that some tap reads, and where they lie in the input.
+/// Drops the positions of the padded input that no tap reads. Returns the window over those that
+/// are left, and a window of one tap that finds each of them in the input.
 fn thinned(window: Window) -> (Window, Window) {
     let step = if window.taps > 1 { gcd(window.stride, window.dilation) } else { window.stride };
     let (stride, dilation) = (window.stride / step, window.dilation.div_ceil(step));
