@@ -9,7 +9,7 @@ use crate::{contenders::Contender, machine, operands::Operands, shape::Shape};
 /// The copies fill the last-level cache so many times.
 const FILLS: usize = 4;
 
-/// Each costs every library a plan or a session.
+/// Each copy costs every library a plan or a session.
 const MOST_COPIES: usize = 8192;
 
 /// How many copies of a shape's weights it takes.
@@ -27,12 +27,14 @@ pub fn copies(on: Operands) -> Result<Vec<Operands>> {
     iter::once(Ok(on)).chain(others).collect()
 }
 
-/// Whose turn it is. A race has one, so that no contender reads what another has just read.
+/// Which copy of the weights is read next. All contenders of a race share it, so that none reads
+/// what another has just brought into the caches.
 #[derive(Default)]
 pub struct Turns(Rc<Cell<usize>>);
 
 impl Turns {
-    /// Joins the fields of all copies, which have the same forms in the same order, into one.
+    /// Takes a list of contenders for each copy, all in the same order, and returns one list. Each
+    /// contender of that goes through its copies in turn.
     pub fn join<'a>(
         &self,
         fields: impl IntoIterator<Item = Result<Vec<Contender<'a>>>>,

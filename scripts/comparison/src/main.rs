@@ -28,12 +28,12 @@ use clap::Parser;
 use self::{figures::Row, settings::Settings, shape::Shape};
 
 fn main() -> ExitCode {
-    let Err(error) = obey(&Settings::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = execute(&Settings::parse()) else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
     ExitCode::FAILURE
 }
 
-fn obey(settings: &Settings) -> Result<()> {
+fn execute(settings: &Settings) -> Result<()> {
     let (shapes, skipped) = shape::read(&settings.export)?;
     settings.validate(&shapes)?;
     if settings.check {

@@ -6,7 +6,11 @@ use anyhow::Result;
 use memmap2::MmapRaw;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::{dtype::Dtype, groups::Weights, shape::Shape};
+use crate::{
+    dtype::Dtype,
+    groups::Weights,
+    shape::{A, B, C, Shape},
+};
 
 /// Zeros that start at a known distance from a page.
 pub struct Memory {
@@ -61,7 +65,7 @@ impl<'a> Operands<'a> {
             memory.with(|all| dtype.randomize(all, &mut rng));
             Ok(memory)
         };
-        let [a, b, c] = [0, 1, 2].map(|operand| {
+        let [a, b, c] = [A, B, C].map(|operand| {
             let storage = shape.storage()[operand];
             random(storage.dtype, shape.members(operand) * storage.member_bytes())
         });
@@ -87,7 +91,7 @@ impl<'a> Operands<'a> {
             self.zeros.with(|all| all.fill_with(|| rng.random_range(0..=most)));
         }
         if self.shape.has_7_bits {
-            for memory in [&self.memories[1], &self.zeros] {
+            for memory in [&self.memories[B], &self.zeros] {
                 memory.with(|all| all.fill_with(|| rng.random_range(-64..=64i8).cast_unsigned()));
             }
         }
@@ -109,7 +113,7 @@ impl<'a> Operands<'a> {
     /// Lends B if it is grouped.
     pub fn with_weights<R>(&self, work: impl FnOnce(&Weights) -> R) -> Option<R> {
         let groups = self.shape.groups?;
-        Some(self.memories[1].with(|levels| {
+        Some(self.memories[B].with(|levels| {
             self.scales.with(|scales| {
                 self.zeros.with(|zeros| work(&Weights { groups, levels, scales, zeros }))
             })
@@ -125,6 +129,6 @@ impl<'a> Operands<'a> {
     pub fn members<T>(&self) -> impl Fn(usize) -> [*mut T; 3] + Copy + use<T> {
         let starts = self.starts::<T>();
         let steps = self.shape.storage().map(|storage| storage.member_bytes());
-        move |member| [0, 1, 2].map(|i| starts[i].wrapping_byte_add(member * steps[i]))
+        move |member| [A, B, C].map(|i| starts[i].wrapping_byte_add(member * steps[i]))
     }
 }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Parser;
 
-use crate::{cold, machine, shape::Shape};
+use crate::{
+    cold, machine,
+    shape::{C, Shape},
+};
 
 #[derive(Parser)]
 pub struct Settings {
@@ -60,7 +63,7 @@ impl Settings {
 
 /// No operand has larger elements than C.
 fn check_offset(offset: usize, shape: &Shape) -> Result<()> {
-    let (name, dtype) = (&shape.name, shape.storage()[2].dtype);
+    let (name, dtype) = (&shape.name, shape.storage()[C].dtype);
     ensure!(
         offset.is_multiple_of(dtype.bytes()),
         "OFFSETS has {offset}, which is no multiple of the {} bytes of an {dtype} in {name}",

@@ -3,7 +3,13 @@
 use anyhow::Result;
 
 use super::Contender;
-use crate::{dtype::Real, operands::Operands, shared::Shared, team::Team};
+use crate::{
+    dtype::Real,
+    operands::Operands,
+    shape::{A, B, C},
+    shared::Shared,
+    team::Team,
+};
 
 pub const ROW_MAJOR: i32 = 101;
 
@@ -65,13 +71,13 @@ pub fn gemvs<'a, T: Real>(
     team: Team,
 ) -> Result<Vec<Contender<'a>>> {
     let [m, n, k] = on.shape.sizes();
-    let (matrix, results, has_rows_along_k) = match (m, n) {
-        (1, _) => (1, n, on.shape.trans_b),
-        (_, 1) => (0, m, !on.shape.trans_a),
+    let (matrix, vector, results, has_rows_along_k) = match (m, n) {
+        (1, _) => (B, A, n, on.shape.trans_b),
+        (_, 1) => (A, B, m, !on.shape.trans_a),
         _ => return Ok(Vec::new()),
     };
     let ([of_a, of_b, of_c], leading) = (on.shape.strides(), on.shape.leading()[matrix]);
-    let steps = if matrix == 1 { [of_a[1], of_c[1]] } else { [of_b[0], of_c[0]] };
+    let steps = if matrix == B { [of_a[1], of_c[1]] } else { [of_b[0], of_c[0]] };
     let [step_x, step_y] = steps.map(|step| step as i32);
     let (rows, columns) = if has_rows_along_k { (results, k) } else { (k, results) };
     let (how, [zero, one]) = (transposition(!has_rows_along_k), [0.0, 1.0].map(T::from));
@@ -79,7 +85,7 @@ pub fn gemvs<'a, T: Real>(
     unsafe {
         let gemv: Gemv<T> = library.function(&routine::<T>("gemv"))?;
         let product = move |all: [*mut T; 3]| {
-            let (a, x, y) = (all[matrix], all[1 - matrix], all[2]);
+            let (a, x, y) = (all[matrix], all[vector], all[C]);
             gemv(ROW_MAJOR, how, rows, columns, one, a, leading, x, step_x, zero, y, step_y);
         };
         Ok(forms(name, on, team, product))

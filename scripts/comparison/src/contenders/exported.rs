@@ -8,7 +8,7 @@ use super::{Contender, OURS};
 use crate::{
     convolution::MOST_OPERANDS,
     operands::{Memory, Operands},
-    shape::Shape,
+    shape::{B, Shape},
     shared::Shared,
     team::Team,
 };
@@ -67,7 +67,8 @@ impl<'a> Exported<'a> {
         }
     }
 
-    /// The same for a convolution whose epilogue has operands.
+    /// The same for a convolution whose epilogue has operands. Other kernels do not take this path,
+    /// since its spare arguments would add to the time of a tiny product.
     fn fused_kernel(&self, on: &'a Operands) -> Result<Contender<'a>> {
         let (&Self { library, shape, team, .. }, [a, _, c]) = (self, on.starts());
         let (packed, scratch) = (self.pack(on)?, self.scratch.clone());
@@ -96,7 +97,7 @@ impl<'a> Exported<'a> {
         let (library, name) = (self.library, format!("{}_pack_b", self.shape.symbol));
         let packed = Memory::new(count(library, self.shape, "packed_b_bytes")?)?;
         let (b, to, scales, zeros) =
-            (on.starts()[1], packed.start(), on.scales.start(), on.zeros.start());
+            (on.starts()[B], packed.start(), on.scales.start(), on.zeros.start());
         // SAFETY: the problem decides the signature, and `packed` has the size that it asks for.
         unsafe {
             match self.shape.groups.map(|groups| groups.has_zeros) {

@@ -1,7 +1,11 @@
 //! The limit that memory sets: merely reading the inputs. Software prefetches can beat it a little.
 
 use super::Contender;
-use crate::{operands::Operands, team::Team};
+use crate::{
+    operands::Operands,
+    shape::{A, B},
+    team::Team,
+};
 
 pub const NAME: &str = "reading";
 
@@ -41,8 +45,9 @@ impl Runs {
     fn of_inputs(on: &Operands) -> Vec<Self> {
         let [scales, zeros] = on.shape.scale_and_zero_bytes();
         let dense = [Self::dense(on.scales.start(), scales), Self::dense(on.zeros.start(), zeros)];
-        let first = usize::from(on.shape.conv.as_ref().is_some_and(|conv| conv.skips_pixels()));
-        let all = (first..2).map(|operand| Self::of(on, operand)).chain(dense);
+        let skips_pixels = on.shape.conv.as_ref().is_some_and(|conv| conv.skips_pixels());
+        let first = if skips_pixels { B } else { A };
+        let all = (first..=B).map(|operand| Self::of(on, operand)).chain(dense);
         all.flatten().filter(|runs| runs.all_bytes() > 0).collect()
     }
 

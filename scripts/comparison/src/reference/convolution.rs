@@ -6,6 +6,7 @@ use super::EPSILONS;
 use crate::{
     convolution::{Convolution, Image, Step},
     operands::{Memory, Operands},
+    shape::{A, B},
 };
 
 const UNIT: f64 = EPSILONS * f32::EPSILON as f64;
@@ -39,7 +40,7 @@ pub fn expected(conv: &Convolution, on: &Operands) -> Vec<(f64, f64)> {
 }
 
 fn sums(conv: &Convolution, on: &Operands) -> Vec<f64> {
-    let [input, weights] = [0, 1].map(|operand| widen(&on.memories[operand]));
+    let [input, weights] = [A, B].map(|operand| widen(&on.memories[operand]));
     let (image, output) = (conv.input(on.shape.batch), conv.output(on.shape.batch));
     let ([batch, filters, height, width], mut sums) = (output.sizes, vec![0.0; output.elements()]);
     let group_filters = filters / conv.groups;
@@ -94,7 +95,10 @@ fn widen(memory: &Memory) -> Vec<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{reference::Reference, shape::Shape};
+    use crate::{
+        reference::Reference,
+        shape::{C, Shape},
+    };
 
     fn fill(memory: &Memory, values: &[f32]) {
         memory.with(|all| all.copy_from_slice(bytemuck::cast_slice(values)));
@@ -105,11 +109,11 @@ mod tests {
     fn accepts(layout: &str, input: [f32; 8], output: [f32; 4]) -> bool {
         let shape = Shape::convolution_example(layout, "bias+add_t+clamp(0:50)");
         let on = Operands::random(&shape, 0).unwrap();
-        fill(&on.memories[0], &input);
-        fill(&on.memories[1], &[1.0, 10.0, 1.0, -1.0]);
+        fill(&on.memories[A], &input);
+        fill(&on.memories[B], &[1.0, 10.0, 1.0, -1.0]);
         fill(&on.epilogue[0], &[0.5, 3.0]);
         fill(&on.epilogue[1], &[1.0, 9.0, 2.0, 4.0]);
-        Reference::new(&on).accepts(|| fill(&on.memories[2], &output))
+        Reference::new(&on).accepts(|| fill(&on.memories[C], &output))
     }
 
     #[test]

@@ -4,7 +4,10 @@ mod convolution;
 
 use faer::{Accum, Mat, Par, linalg::matmul::matmul};
 
-use crate::operands::Operands;
+use crate::{
+    operands::Operands,
+    shape::{A, B, C},
+};
 
 /// Fills C before a call. Floats made of it are NaN.
 const UNWRITTEN: u8 = 0xff;
@@ -36,7 +39,7 @@ impl<'a> Reference<'a> {
         // An error that is uniform over a step has a twelfth of its square as variance.
         let spread = if rounds_a { DEVIATIONS * STEP / 12f64.sqrt() } else { 0.0 };
         for member in 0..shape.batch {
-            let (a, [b, b_sizes]) = (widen(on, 0, member), b_and_its_magnitudes(on, member));
+            let (a, [b, b_sizes]) = (widen(on, A, member), b_and_its_magnitudes(on, member));
             let (sums, sizes) = (product(&a, &b), product(&magnitudes(&a), &b_sizes));
             let rounding = Vec::from_iter(b.col_iter().map(|column| spread * column.norm_l2()));
             let places = (0..shape.m).flat_map(|i| (0..shape.n).map(move |j| (i, j)));
@@ -47,7 +50,7 @@ impl<'a> Reference<'a> {
 
     /// Whether `compute` writes the result to C, and leaves the gaps between its rows alone.
     pub fn accepts(&self, compute: impl FnOnce()) -> bool {
-        let (c, storage) = (&self.on.memories[2], self.on.shape.storage()[2]);
+        let (c, storage) = (&self.on.memories[C], self.on.shape.storage()[C]);
         let (dtype, size) = (storage.dtype, storage.dtype.bytes());
         let is_right = |(row, expected): (&[u8], &[(f64, f64)])| {
             let (results, gap) = row.split_at(storage.columns * size);
@@ -63,7 +66,7 @@ impl<'a> Reference<'a> {
 }
 
 fn b_and_its_magnitudes(on: &Operands, member: usize) -> [Mat<f64>; 2] {
-    let [k, n] = on.shape.extents()[1];
+    let [k, n] = on.shape.extents()[B];
     let grouped = on.with_weights(|weights| {
         [
             Mat::from_fn(k, n, |i, j| weights.value(i, j)),
@@ -71,7 +74,7 @@ fn b_and_its_magnitudes(on: &Operands, member: usize) -> [Mat<f64>; 2] {
         ]
     });
     grouped.unwrap_or_else(|| {
-        let b = widen(on, 1, member);
+        let b = widen(on, B, member);
         let sizes = magnitudes(&b);
         [b, sizes]
     })
@@ -124,7 +127,7 @@ mod tests {
                 let term = |k| a[(member * 30 + i) * 11 + k] * b[(member * 20 + j) * 13 + k];
                 let right = (j < 20).then(|| (0..10).map(term).sum());
                 if let Some(value) = spoil([member, i, j], right) {
-                    on.memories[2].with(|all| store(dtype, all, index, value));
+                    on.memories[C].with(|all| store(dtype, all, index, value));
                 }
             }
         })
@@ -160,12 +163,12 @@ mod tests {
     fn accepts_grouped(a_quant: &str, change: impl Fn(usize, f64) -> f64) -> bool {
         let shape = Shape::grouped_example(json!({"a_quant": a_quant, "b_zero": true}));
         let on = Operands::random(&shape, 0).unwrap();
-        let (a, [b, _]) = (widen(&on, 0, 0), b_and_its_magnitudes(&on, 0));
+        let (a, [b, _]) = (widen(&on, A, 0), b_and_its_magnitudes(&on, 0));
         let c = product(&Mat::from_fn(3, 1000, |i, k| change(k, a[(i, k)])), &b);
         let write = |all: &mut [u8]| {
             (0..60).for_each(|at| store(Dtype::F32, all, at, c[(at / 20, at % 20)]))
         };
-        Reference::new(&on).accepts(|| on.memories[2].with(write))
+        Reference::new(&on).accepts(|| on.memories[C].with(write))
     }
 
     #[test]

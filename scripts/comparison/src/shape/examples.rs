@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Shape;
+use super::{B, Shape};
 use crate::dtype::Dtype;
 
 impl Shape {
@@ -11,7 +11,7 @@ impl Shape {
         let problem = json!({
             "batch": 2, "m": 30, "n": 20, "k": 10, "trans_a": false, "trans_b": true,
             "lda": 11, "ldb": 13, "ldc": 24, "const_b": false,
-            "dtype": dtype.to_string(), "b_dtype": dtype.of_operands()[1].to_string(),
+            "dtype": dtype.to_string(), "b_dtype": dtype.of_operands()[B].to_string(),
         });
         Self::example_of(problem)
     }

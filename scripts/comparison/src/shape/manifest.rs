@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Shape;
+use super::{B, Shape};
 use crate::{
     convolution::Convolution,
     dtype::Dtype,
@@ -58,7 +58,7 @@ impl Problem {
             value.is_null() || *value == false || ["", "none"].iter().any(|word| value == word)
         };
         let has_known_b = match self.b_group {
-            None => self.b_dtype == self.dtype.of_operands()[1].to_string() && !self.rounds_a(),
+            None => self.b_dtype == self.dtype.of_operands()[B].to_string() && !self.rounds_a(),
             Some(_) => {
                 let is_one_matrix =
                     self.const_b && self.trans_b && self.batch == 1 && self.ldb.is_none();

@@ -9,6 +9,11 @@ use std::fmt;
 pub use self::manifest::read;
 use crate::{convolution::Convolution, dtype::Dtype, groups::Groups};
 
+// The index of each operand, in the arrays that have a value for all three.
+pub const A: usize = 0;
+pub const B: usize = 1;
+pub const C: usize = 2;
+
 /// A static product with no epilogue, whose batch members follow one another, or a static
 /// convolution. That has the sizes of its implicit GEMM, and A is its input.
 pub struct Shape {
@@ -56,7 +61,7 @@ impl Shape {
 
     /// The batch members of A, B or C. A convolution has one B for all.
     pub fn members(&self, operand: usize) -> usize {
-        if operand == 1 && self.conv.is_some() { 1 } else { self.batch }
+        if operand == B && self.conv.is_some() { 1 } else { self.batch }
     }
 
     /// The rows and columns of A, B and C.
@@ -82,18 +87,18 @@ impl Shape {
 
     /// Of B without its gaps, and of its scales and zero points.
     pub fn weight_bytes(&self) -> usize {
-        let (b, [scales, zeros]) = (self.storage()[1], self.scale_and_zero_bytes());
-        self.members(1) * b.rows * b.columns * b.dtype.bytes() + scales + zeros
+        let (b, [scales, zeros]) = (self.storage()[B], self.scale_and_zero_bytes());
+        self.members(B) * b.rows * b.columns * b.dtype.bytes() + scales + zeros
     }
 
     /// Of A, B and C. A grouped B counts as bytes, and an image as one row.
     pub fn storage(&self) -> [Storage; 3] {
-        [0, 1, 2].map(|i| {
-            if let (1, Some(groups)) = (i, self.groups) {
+        [A, B, C].map(|i| {
+            if let (B, Some(groups)) = (i, self.groups) {
                 let columns = groups.count * groups.bytes();
                 return Storage { dtype: Dtype::I8, rows: self.n, columns, leading: columns };
             }
-            if let (0, Some(conv)) = (i, &self.conv) {
+            if let (A, Some(conv)) = (i, &self.conv) {
                 let columns = conv.input(1).elements();
                 return Storage { dtype: self.dtype, rows: 1, columns, leading: columns };
             }
@@ -105,7 +110,7 @@ impl Shape {
 
     /// For A, B and C, the elements from one row to the next, and from one column to the next.
     pub fn strides(&self) -> [[usize; 2]; 3] {
-        [0, 1, 2].map(|i| self.in_stored_order(i, [self.storage()[i].leading, 1]))
+        [A, B, C].map(|i| self.in_stored_order(i, [self.storage()[i].leading, 1]))
     }
 
     fn in_stored_order(&self, operand: usize, [first, second]: [usize; 2]) -> [usize; 2] {

@@ -10,7 +10,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::blocks::Blocks;
-use crate::{operands::Operands, shared::Shared};
+use crate::{
+    operands::Operands,
+    shape::{A, C},
+    shared::Shared,
+};
 
 /// `GGML_TYPE_F32`.
 const F32: i32 = 0;
@@ -100,7 +104,7 @@ impl Ggml {
             }
             call!(library, "backend_tensor_set" -> (), b => Handle,
                 blocks.bytes.as_ptr() => *const u8, 0 => usize, blocks.bytes.len() => usize);
-            let views = [self.place(a, on.starts()[0])?, self.place(c, on.starts()[2])?];
+            let views = [self.place(a, on.starts()[A])?, self.place(c, on.starts()[C])?];
             let graph = self.graph(&context, c)?;
             let compute: unsafe extern "C" fn(Handle, Handle) -> i32 =
                 library.function("ggml_backend_graph_compute")?;

@@ -22,6 +22,7 @@ use crate::{
     dtype::Dtype,
     machine::Vectors,
     operands::Operands,
+    shape::B,
     shared::Shared,
 };
 
@@ -74,7 +75,7 @@ impl Form {
         let [stored, chosen] = self.weights;
         // SAFETY: the copy's weights have that layout, and the contender keeps its tensors alive.
         let (weights, run) = unsafe {
-            let weights = self.onednn.reordered(stored, on.starts()[1], chosen)?;
+            let weights = self.onednn.reordered(stored, on.starts()[B], chosen)?;
             let others = self.operands.iter().map(|(role, tensor)| Argument(*role, tensor.handle));
             let arguments = others.chain([Argument(WEIGHTS, weights.handle)]).collect();
             (weights, self.onednn.bind(self.primitive, arguments)?)

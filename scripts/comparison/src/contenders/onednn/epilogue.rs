@@ -73,6 +73,7 @@ impl OneDnn {
                 epilogue.load_residual = Some(Rc::new(load));
             } else {
                 let layout = if operand.sizes == image.sizes { output.0 } else { stored };
+                // `DNNL_ARG_ATTR_MULTIPLE_POST_OP` counts the post-ops from 1, and a bias is none.
                 let number = place as i32 + i32::from(epilogue.bias.is_null());
                 let role = (POST_OP * number) | SECOND_SOURCE;
                 epilogue.operands.push((role, self.reordered(stored, data, layout)?));

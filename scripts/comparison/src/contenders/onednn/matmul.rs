@@ -7,7 +7,13 @@ use anyhow::Result;
 use super::{
     Argument, DESTINATION, Handle, NAME, OneDnn, SOURCE, WEIGHTS, WEIGHTS_DESCRIPTOR, note,
 };
-use crate::{contenders::Contender, dtype::Dtype, operands::Operands, shared::Shared};
+use crate::{
+    contenders::Contender,
+    dtype::Dtype,
+    operands::Operands,
+    shape::{A, B, C},
+    shared::Shared,
+};
 
 /// On B as it is stored and, if B is constant, in the layout of oneDNN's choice. It has no `f64`.
 pub fn matmuls<'a>(library: Shared, on: &'a Operands) -> Result<Vec<Contender<'a>>> {
@@ -26,17 +32,17 @@ pub fn matmuls<'a>(library: Shared, on: &'a Operands) -> Result<Vec<Contender<'a
 #[allow(unsafe_op_in_unsafe_fn, reason = "each line is a call that `matmuls` vouches for")]
 impl OneDnn {
     unsafe fn matmul<'a>(&self, on: &'a Operands, packs: bool) -> Result<Contender<'a>> {
-        let [a, b, c] = [0, 1, 2].map(|operand| self.matrix(on, operand, false));
+        let [a, b, c] = [A, B, C].map(|operand| self.matrix(on, operand, false));
         let (a, b, c) = (a?, b?, c?);
-        let wanted = if packs { self.matrix(on, 1, true)? } else { b };
+        let wanted = if packs { self.matrix(on, B, true)? } else { b };
         let plan = create!(self.library, "dnnl_matmul_primitive_desc_create", self.engine => Handle,
             a => Handle, wanted => Handle, null_mut() => Handle, c => Handle, null_mut() => Handle);
-        let pack = || self.reordered(b, on.starts()[1], self.chosen(plan, WEIGHTS_DESCRIPTOR)?);
-        let weights = if packs { pack()? } else { self.borrowed(b, on.starts()[1])? };
+        let pack = || self.reordered(b, on.starts()[B], self.chosen(plan, WEIGHTS_DESCRIPTOR)?);
+        let weights = if packs { pack()? } else { self.borrowed(b, on.starts()[B])? };
         let arguments = vec![
-            Argument(SOURCE, self.memory(a, on.starts()[0])?),
+            Argument(SOURCE, self.memory(a, on.starts()[A])?),
             Argument(WEIGHTS, weights.handle),
-            Argument(DESTINATION, self.memory(c, on.starts()[2])?),
+            Argument(DESTINATION, self.memory(c, on.starts()[C])?),
         ];
         let run = self.bind(self.primitive(plan)?, arguments)?;
         Ok(Contender::new(NAME, move || {

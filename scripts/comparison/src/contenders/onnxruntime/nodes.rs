@@ -1,7 +1,11 @@
 //! Models of one product, with B in the form that each operator takes.
 
 use super::proto::{self, Element, Node, Tensor};
-use crate::{groups::Weights, operands::Operands, shape::Shape};
+use crate::{
+    groups::Weights,
+    operands::Operands,
+    shape::{B, Shape},
+};
 
 /// Flipping this bit of a signed byte adds 128, and makes it unsigned.
 const SIGN: u8 = 0x80;
@@ -29,7 +33,7 @@ pub fn grouped(shape: &Shape, weights: &Weights, accuracy_level: i64) -> Vec<u8>
     proto::model(node, [Element::F32; 2], constants)
 }
 
-/// As narrow as the levels. Each column's start at a new byte.
+/// They are as narrow as the levels, and those of each column start at a new byte.
 fn zero_points(weights: &Weights, n: usize) -> Tensor {
     let columns = weights.zeros.chunks(weights.groups.count);
     let join = |pair: &[u8]| pair[0] | pair.get(1).map_or(0, |high| high << 4);
@@ -42,9 +46,9 @@ fn zero_points(weights: &Weights, n: usize) -> Tensor {
 
 /// `MatMulInteger` on signed weights, and on unsigned ones, whose sums saturate on no CPU.
 pub fn integer(on: &Operands) -> [Vec<u8>; 2] {
-    let ([k, n], [down, across]) = (on.shape.extents()[1], on.shape.strides()[1]);
+    let ([k, n], [down, across]) = (on.shape.extents()[B], on.shape.strides()[B]);
     let places = (0..k).flat_map(|i| (0..n).map(move |j| i * down + j * across));
-    let signed: Vec<u8> = on.memories[1].with(|b| places.map(|place| b[place]).collect());
+    let signed: Vec<u8> = on.memories[B].with(|b| places.map(|place| b[place]).collect());
     let unsigned = signed.iter().map(|byte| byte ^ SIGN).collect();
     let forms = [
         vec![Tensor::new("b", Element::I8, &[k, n], signed)],

@@ -13,7 +13,10 @@ use ort::{
 };
 
 use super::proto::{INPUT, OUTPUT};
-use crate::operands::Operands;
+use crate::{
+    operands::Operands,
+    shape::{A, C},
+};
 
 /// All sessions share its threads and its scratch memory, as the layers of one model would.
 pub struct Runtime(Environment);
@@ -33,14 +36,14 @@ impl Runtime {
     }
 
     /// Of a dense A and C with these elements. A failed call shows in the check of the result.
-    pub fn product<A, C>(&self, model: &[u8], on: &Operands) -> Result<impl Fn() + use<A, C>>
+    pub fn product<In, Out>(&self, model: &[u8], on: &Operands) -> Result<impl Fn() + use<In, Out>>
     where
-        A: PrimitiveTensorElementType + Debug + 'static,
-        C: PrimitiveTensorElementType + Debug + 'static,
+        In: PrimitiveTensorElementType + Debug + 'static,
+        Out: PrimitiveTensorElementType + Debug + 'static,
     {
         let builder = Session::builder(&self.0)?.with_env_allocators();
         let session = builder.map_err(ort::Error::<()>::from)?.commit_from_memory(model)?;
-        let (a, c, run) = (view::<A>(on, 0)?, view::<C>(on, 2)?, ort::api().Run);
+        let (a, c, run) = (view::<In>(on, A)?, view::<Out>(on, C)?, ort::api().Run);
         // The crate's own `run` cannot write to memory that it has not allocated.
         Ok(move || {
             let (session, mut c) = (session.ptr().cast_mut(), c.ptr().cast_mut());
