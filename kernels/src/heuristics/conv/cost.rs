@@ -40,9 +40,10 @@ pub(in crate::heuristics) fn cycles(plan: &Plan, target: &Target) -> f64 {
 fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
     let (conv, config) = (&direct.conv, &plan.config);
     let channels = conv.group_channels().next_multiple_of(plan.lanes.k_per_step());
-    let row = Problem { k: u64::from(channels * conv.taps()).into(), ..(*plan.problem).clone() };
-    let tiles: u32 = plan.axes.map(|axis| axis.tile_count()).iter().product();
-    let trips = f64::from(tiles) * f64::from(channels.div_ceil(config.tile_k) * conv.kernel[0]);
+    let depth = u64::from(channels) * u64::from(conv.taps());
+    let row = Problem { k: depth.into(), ..(*plan.problem).clone() };
+    let tiles: f64 = plan.axes.iter().map(|axis| f64::from(axis.tile_count())).product();
+    let trips = tiles * f64::from(channels.div_ceil(config.tile_k) * conv.kernel[0]);
     let row = match direct.is_depthwise {
         true => depthwise_cycles(plan, conv, target),
         false => {

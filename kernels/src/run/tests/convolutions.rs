@@ -89,6 +89,13 @@ fn fewer_channels_than_lanes_can_be_vectorised() {
 }
 
 #[test]
+fn the_estimate_counts_more_than_32_bits_of_tiles() {
+    let problem = parsed("conv 1x1x16384 filters=16777216 kernel=1x2");
+    let config = default_config(&problem, &Target::typical(Isa::Avx2));
+    assert_eq!(validate(&problem, &config, Isa::Avx2), Ok(()));
+}
+
+#[test]
 fn a_problem_can_rule_out_winograd() {
     let text = "conv 64x28x28 filters=64 kernel=3 pad=1";
     let (free, bound) = (parsed(text), parsed(&format!("{text} winograd=0")));
