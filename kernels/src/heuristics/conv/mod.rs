@@ -23,15 +23,21 @@ const MOST_VECTORS: u32 = 7;
 
 /// A legal config for each tile of each algorithm and lane layout, with its cycles.
 pub(super) fn scored(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<(f64, Config)> {
-    let layouts = layouts(problem, conv, target);
-    let configs = layouts.iter().flat_map(|layout| tiles(problem, conv, target, layout));
-    let plans = configs
-        .filter_map(|config| Plan::new(problem, scheduled(conv, target, config), target.isa).ok());
-    plans.map(|plan| (cycles(&plan, target), plan.config)).collect()
+    let with = |border: Border| {
+        let layouts = layouts(problem, conv, target, border);
+        let configs = layouts.iter().flat_map(|layout| tiles(problem, conv, target, layout));
+        let plans = configs.filter_map(|config| {
+            Plan::new(problem, scheduled(conv, target, config), target.isa).ok()
+        });
+        Vec::from_iter(plans.map(|plan| (cycles(&plan, target), plan.config)))
+    };
+    // Each peeled tile has its own code for all taps, so a wide border can exceed the limit on code.
+    let peeled = with(Border::Peel);
+    if peeled.is_empty() { with(Border::Pad) } else { peeled }
 }
 
 /// A config without tiles for each way to fill the lanes, in place and from slices.
-fn layouts(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<Config> {
+fn layouts(problem: &Problem, conv: &Convolution, target: &Target, border: Border) -> Vec<Config> {
     let lanes = LaneLayout::of(problem, &Config::default(), target.isa).count;
     let (channels, filters) = (conv.group_channels(), conv.group_filters());
     let depth = 1 << (TRIP_STEPS / conv.kernel[1]).clamp(1, 8).ilog2();
@@ -47,9 +53,9 @@ fn layouts(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<Config
     } else if shared > 1 {
         layouts.push(Config { swizzle_b: Swizzle::KInterleave, tile_k: shared, ..plain });
     }
-    let ways = [(Packing::None, Border::Peel), (Packing::Block, Border::Peel)];
+
     let direct = layouts.into_iter().flat_map(|layout| {
-        ways.map(|(pack_a, border)| Config { pack_a, border, ..layout.clone() })
+        [Packing::None, Packing::Block].map(|pack_a| Config { pack_a, border, ..layout.clone() })
     });
     let winograd = Config { winograd: true, unroll_k: 4, ..Config::default() };
     direct.chain(problem.allows_winograd().then_some(winograd)).collect()

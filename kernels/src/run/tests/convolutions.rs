@@ -95,6 +95,21 @@ fn the_estimate_counts_more_than_32_bits_of_tiles() {
     assert_eq!(validate(&problem, &config, Isa::Avx2), Ok(()));
 }
 
+/// Peeling gives each tile at the border a body with all of its taps, which is too much code here.
+#[test]
+fn the_default_pads_a_border_that_is_too_wide_to_peel() {
+    let problem = parsed("conv 2x1x40 filters=4 kernel=1x1025 stride=1x3 pad=0x1024");
+    for &isa in Isa::VARIANTS {
+        let config = default_config(&problem, &Target::typical(isa));
+        assert_eq!(
+            (config.border, validate(&problem, &config, isa)),
+            (Border::Pad, Ok(())),
+            "{isa}"
+        );
+    }
+    assert_eq!(check(&kernel(&problem, "{}"), problem.largest_sizes()), Ok(()));
+}
+
 #[test]
 fn a_problem_can_rule_out_winograd() {
     let text = "conv 64x28x28 filters=64 kernel=3 pad=1";
