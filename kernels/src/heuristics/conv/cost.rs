@@ -107,8 +107,7 @@ fn winograd_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     with_fetching(busy, target, weights, blocks(&plan.axes[Side::A]))
 }
 
-/// For the tiles of `problem`. They read the input or its slice with that one's own strides, so A
-/// counts as unpacked.
+/// For the tiles of `problem`. A slice has rows and no micropanels, so A always counts as unpacked.
 fn tile_cycles(plan: &Plan, problem: &Problem, target: &Target) -> f64 {
     let config = &Config { pack_a: Packing::None, ..plan.config.clone() };
     Tiles { problem, config, ..Tiles::of(plan, target) }.cycles()

@@ -19,7 +19,7 @@ pub(in crate::lower) struct Weights<'a> {
     base: Int,
     /// The groups or the positions.
     matrices: u32,
-    /// The taps of each of those, whose tiles alternate in memory.
+    /// The taps of a group, whose tiles alternate in memory. A position has one.
     taps: u32,
     /// Along the filters and the channels.
     tiles: [u32; 2],
