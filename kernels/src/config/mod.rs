@@ -48,7 +48,7 @@ macro_rules! knobs {
         #[non_exhaustive]
         pub enum Knob { $(#[doc = $summary] $knob,)* }
 
-        /// The knob of exactly this name. A report looks up millions, and a search would be slower.
+        /// The knob of exactly this name. A report looks up millions, so this is a `match`.
         fn knob_named(name: &str) -> Option<Knob> {
             match name {
                 $(stringify!($name) => Some(Knob::$knob),)*
@@ -153,6 +153,29 @@ knobs! {
     Border border: Border = Border::Peel,
     /// Whether a 3x3 convolution uses Winograd's algorithm, which rounds differently.
     Winograd winograd: bool = false,
+}
+
+impl Config {
+    /// The width of a panel of B: `panel_n`, or `tile_n` if that is 0.
+    #[doc(hidden)]
+    pub fn panel_width(&self) -> u32 {
+        if self.panel_n > 0 { self.panel_n } else { self.tile_n }
+    }
+
+    /// The values of [`Knob::WEIGHT_LAYOUT`] with which any other tile packs B as this config does.
+    #[doc(hidden)]
+    pub fn weight_layout(&self) -> [Value; 9] {
+        let value = |knob: Knob| match knob {
+            Knob::PanelN => self.panel_width().into(),
+            _ => knob.get(self),
+        };
+        Knob::WEIGHT_LAYOUT.map(value)
+    }
+
+    /// The same knobs, for all sizes.
+    pub fn without_variants(&self) -> Self {
+        Self { variants: Vec::new(), ..self.clone() }
+    }
 }
 
 /// What a kernel does differently when its dynamic size is small.

@@ -7,7 +7,7 @@
 
 use crate::{
     ElementType, Encoding,
-    ir::{Address, Builder, Int},
+    ir::{Address, Builder, CACHE_LINE, Int},
 };
 
 /// The digits of a coordinate within a tile, least significant first, each as its radix and its
@@ -104,16 +104,24 @@ impl View {
 
     pub fn moved(self, b: &mut Builder, dim: usize, distance: Int) -> Self {
         let offset = self.dims[dim].offset(b, distance);
-        Self { base: b.add(self.base, offset), ..self }
+        self.plus_bytes(b, offset)
     }
 
-    /// The view of every `pitch`-th lot of positions along a dimension. Unless the pitch is 1, the
-    /// dimension has tiles of one lot, or is plain. Then a lot above 1 needs a static stride.
-    pub fn strided(mut self, dim: usize, lot: u32, pitch: u32) -> Self {
+    /// The same layout, so many bytes further on.
+    pub fn plus_bytes(self, b: &mut Builder, bytes: Int) -> Self {
+        Self { base: b.add(self.base, bytes), ..self }
+    }
+
+    /// The view that keeps every `pitch`-th strip of `strip` positions along a dimension.
+    ///
+    /// Unless the pitch is 1, that dimension must be plain or have tiles of one strip. A plain one
+    /// with a strip above 1 must have a static stride.
+    pub fn strided(mut self, dim: usize, strip: u32, pitch: u32) -> Self {
         let stride = &mut self.dims[dim];
         let is_plain = stride.digits.iter().all(|&(base, _)| base == 1);
-        if let Some(bytes @ 1..) = stride.outer.constant().filter(|_| is_plain && lot > 1) {
-            *stride = Stride { digits: [(lot, bytes as u32), (1, 0)], outer: stride.outer * lot };
+        if let Some(bytes @ 1..) = stride.outer.constant().filter(|_| is_plain && strip > 1) {
+            *stride =
+                Stride { digits: [(strip, bytes as u32), (1, 0)], outer: stride.outer * strip };
         }
         stride.outer = stride.outer * pitch;
         self
@@ -134,6 +142,14 @@ impl View {
     pub fn address(&self, b: &mut Builder, position: [u32; 2]) -> Address {
         let offset = self.offset(b, position);
         b.address(self.base, offset)
+    }
+
+    /// Prefetches `bytes` adjacent bytes, from the offset `start` on.
+    pub fn prefetch(&self, b: &mut Builder, start: Int, bytes: u32) {
+        for offset in (0..bytes).step_by(CACHE_LINE as usize) {
+            let address = b.address(self.base, start + offset);
+            b.prefetch(address);
+        }
     }
 
     /// How many elements along a dimension are adjacent in memory.
@@ -175,44 +191,4 @@ fn digits(encoding: &Encoding, dim: usize, element: ElementType) -> Digits {
         index[place] *= base;
     }
     digits
-}
-
-/// A loop that advances views along a dimension by `step` in each trip. Each view's base becomes an
-/// induction variable, so the body needs no multiplication.
-pub(super) struct PointerLoop {
-    pub label: &'static str,
-    pub dim: usize,
-    pub step: u32,
-    pub trips: Int,
-}
-
-impl PointerLoop {
-    /// Over the panels of this width that cover so many columns.
-    pub fn over_panels(b: &mut Builder, columns: Int, width: u32) -> Self {
-        Self { label: "panels", dim: 0, step: width, trips: b.div_ceil(columns, width) }
-    }
-
-    /// Along so many values of K, which is the second dimension.
-    pub fn across(label: &'static str, total: u32, step: u32) -> Self {
-        Self { label, dim: 1, step, trips: (total / step).into() }
-    }
-
-    pub fn emit(
-        &self,
-        b: &mut Builder,
-        views: &[View],
-        mut body: impl FnMut(&mut Builder, &[View]),
-    ) {
-        let pointer = |view: &View| (view.base, view.dims[self.dim].offset(b, self.step.into()));
-        let pointers: Vec<_> = views.iter().map(pointer).collect();
-        b.repeat(self.label, self.trips, &pointers, |b, bases| {
-            let moved = views.iter().zip(bases).map(|(&view, &base)| View { base, ..view });
-            body(b, &moved.collect::<Vec<_>>());
-        });
-    }
-
-    /// The views as the last trip leaves them.
-    pub fn after(&self, b: &mut Builder, views: &[View]) -> Vec<View> {
-        views.iter().map(|view| view.moved(b, self.dim, self.trips * self.step)).collect()
-    }
 }

@@ -181,6 +181,11 @@ impl Convolution {
         })
     }
 
+    /// Winograd's patches of 2x2 pixels that cover the output, down and across.
+    pub(crate) fn patches(&self) -> [u32; 2] {
+        self.output().map(|size| size.div_ceil(2))
+    }
+
     pub(crate) fn taps(&self) -> u32 {
         self.kernel[0] * self.kernel[1]
     }
@@ -198,14 +203,12 @@ impl Convolution {
     }
 
     /// Whether each of several channels has one filter of its own.
-    #[doc(hidden)]
-    pub fn is_depthwise(&self) -> bool {
+    pub(crate) fn is_depthwise(&self) -> bool {
         self.groups > 1 && [self.channels, self.filters] == [self.groups; 2]
     }
 
     /// Whether the input is the matrix A as it stands, so that this is a plain product.
-    #[doc(hidden)]
-    pub fn is_pointwise(&self) -> bool {
+    pub(crate) fn is_pointwise(&self) -> bool {
         (self.kernel, self.stride, self.pad, self.groups) == ([1; 2], [1; 2], [0; 4], 1)
     }
 
@@ -286,7 +289,8 @@ impl Problem {
         self.conv.as_ref().filter(|conv| !conv.is_pointwise())
     }
 
-    /// Keeps a normalized problem so.
+    /// Forbids Winograd's algorithm. The flag is cleared only where that algorithm could apply, so
+    /// a normalized problem stays normalized.
     #[doc(hidden)]
     pub fn rule_out_winograd(&mut self) {
         self.conv.iter_mut().for_each(|conv| conv.winograd = !conv.suits_winograd());

@@ -9,8 +9,11 @@ use crate::{
     plan::{AxisPlan, DirectPlan, POSITIONS, Plan, Side},
 };
 
-/// The cycles for copying a vector to the slice: as it is, transposed, and element by element.
-const COPY_CYCLES: [f64; 3] = [1.5, 3.5, 9.0];
+// The cycles for copying a vector to the slice: as it is, with shuffles, and element by element.
+const COPY_CYCLES: f64 = 1.5;
+const SHUFFLED_COPY_CYCLES: f64 = 3.5;
+const SCALAR_COPY_CYCLES: f64 = 9.0;
+
 /// The cycles for each trip of the loops over channels and over the rows of the kernel.
 const TRIP_CYCLES: f64 = 2.0;
 /// What its second load and its shuffle add to a vector that is read at a stride of 2.
@@ -37,10 +40,10 @@ pub(in crate::heuristics) fn cycles(plan: &Plan, target: &Target) -> f64 {
 fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
     let (conv, config) = (&direct.conv, &plan.config);
     let channels = conv.group_channels().next_multiple_of(plan.lanes.k_per_step());
-    let row = Problem { k: u64::from(channels * conv.taps()).into(), ..(*plan.problem).clone() };
-    let tiles: u32 =
-        plan.axes.map(|it| (it.size.largest() as u32).div_ceil(it.tile)).iter().product();
-    let trips = f64::from(tiles) * f64::from(channels.div_ceil(config.tile_k) * conv.kernel[0]);
+    let depth = u64::from(channels) * u64::from(conv.taps());
+    let row = Problem { k: depth.into(), ..(*plan.problem).clone() };
+    let tiles: f64 = plan.axes.iter().map(|axis| f64::from(axis.tile_count())).product();
+    let trips = tiles * f64::from(channels.div_ceil(config.tile_k) * conv.kernel[0]);
     let row = match direct.is_depthwise {
         true => depthwise_cycles(plan, conv, target),
         false => {
@@ -56,7 +59,7 @@ fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
     let rows = f64::from(conv.output()[0]) * f64::from(direct.groups);
     let passes = match config.tile_order {
         TileOrder::Nm => blocks(&direct.outer[Side::A]),
-        _ => f64::from(conv.output()[0]) * f64::from(conv.output()[1].div_ceil(config.tile_m)),
+        _ => f64::from(conv.output()[0]) * f64::from(plan.axes[Side::A].tile_count()),
     };
     with_fetching(rows * row + copying(plan, conv), target, weight_bytes(conv), passes)
 }
@@ -65,7 +68,7 @@ fn direct_cycles(plan: &Plan, direct: &DirectPlan, target: &Target) -> f64 {
 /// each of its sums waits for one multiply-add after another.
 fn depthwise_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     let (core, bytes, [_, across]) = (&target.core, plan.lanes.bytes(), conv.windows());
-    let [down, along] = plan.axes.map(|it| (it.size.largest() as u32).div_ceil(it.tile));
+    let [down, along] = plan.axes.map(|axis| axis.tile_count());
     let (pixels, taps) = (across.output.div_ceil(down), f64::from(across.taps));
     let vectors = f64::from(conv.channels.div_ceil(plan.lanes.count)) / f64::from(along);
     let loads = taps + f64::from(across.reach(pixels).min(pixels * across.taps));
@@ -104,41 +107,31 @@ fn winograd_cycles(plan: &Plan, conv: &Convolution, target: &Target) -> f64 {
     with_fetching(busy, target, weights, blocks(&plan.axes[Side::A]))
 }
 
+/// For the tiles of `problem`. A slice has rows and no micropanels, so A always counts as unpacked.
 fn tile_cycles(plan: &Plan, problem: &Problem, target: &Target) -> f64 {
-    let Plan { config, lanes, has_transposed_c, .. } = plan;
-    let config = &Config { pack_a: Packing::None, ..config.clone() };
-    let (lanes, has_transposed_c) = (*lanes, *has_transposed_c);
-    Tiles {
-        problem,
-        target,
-        config,
-        lanes,
-        has_transposed_c,
-        fringe: 0,
-        k_blocks: 1.0,
-        prefetches: 0.0,
-    }
-    .cycles()
+    let config = &Config { pack_a: Packing::None, ..plan.config.clone() };
+    Tiles { problem, config, ..Tiles::of(plan, target) }.cycles()
 }
 
 fn blocks(axis: &AxisPlan) -> f64 {
-    let tiles = axis.size.largest().div_ceil(axis.tile.into());
-    axis.block.map_or(1, |block| tiles.div_ceil(block.into())) as f64
+    axis.block.map_or(1, |block| axis.tile_count().div_ceil(block)).into()
 }
 
+/// For filling the slices of one image.
 fn copying(plan: &Plan, conv: &Convolution) -> f64 {
     let Some(slice) = plan.slice() else { return 0.0 };
     let [down, across] = slice.sources;
     let each = match (conv.is_planar(), slice.is_planar, across.stride) {
-        (false, false, _) | (true, true, 1) => COPY_CYCLES[0],
-        (false, true, _) | (true, false, 1) | (true, true, 2) => COPY_CYCLES[1],
-        _ => COPY_CYCLES[2],
+        (false, false, _) | (true, true, 1) => COPY_CYCLES,
+        (false, true, _) | (true, false, 1) | (true, true, 2) => SHUFFLED_COPY_CYCLES,
+        _ => SCALAR_COPY_CYCLES,
     };
     let values = [down.output, across.output, across.taps, conv.channels].map(f64::from);
     each * values.iter().product::<f64>() / f64::from(plan.lanes.count)
 }
 
-/// The `busy` cycles, with so many passes over weights of this size. A small image waits for those.
+/// The `busy` cycles, with the time to fetch weights of so many bytes from beyond the second level.
+/// That happens in each pass if they do not fit there. For a small image it sets the pace.
 fn with_fetching(busy: f64, target: &Target, bytes: f64, passes: f64) -> f64 {
     let is_far = bytes > Cache::second(target).bytes as f64;
     let fetched = bytes * if is_far { passes } else { f64::from(target.is_cold) };

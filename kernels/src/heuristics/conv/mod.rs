@@ -14,26 +14,36 @@ use crate::{
 /// The steps in a trip of the microkernel. Each tile at the border repeats that code, and all of it
 /// should stay in the cache of decoded instructions.
 const TRIP_STEPS: u32 = 16;
-/// A row of the kernel is unrolled up to so many taps, or so many if each takes a register.
-const UNROLLED_TAPS: [u32; 2] = [32, 7];
+/// A row of the kernel is unrolled up to so many taps.
+const UNROLLED_TAPS: u32 = 32;
+/// Fewer for a depthwise convolution, which keeps each tap's weights in a register.
+const DEPTHWISE_UNROLLED_TAPS: u32 = 7;
+/// Along the lanes of a tile.
 const MOST_VECTORS: u32 = 7;
 
 /// A legal config for each tile of each algorithm and lane layout, with its cycles.
 pub(super) fn scored(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<(f64, Config)> {
-    let layouts = layouts(problem, conv, target);
-    let configs = layouts.iter().flat_map(|layout| tiles(problem, conv, target, layout));
-    let plans = configs
-        .filter_map(|config| Plan::new(problem, scheduled(conv, target, config), target.isa).ok());
-    plans.map(|plan| (cycles(&plan, target), plan.config)).collect()
+    let with = |border: Border| {
+        let layouts = layouts(problem, conv, target, border);
+        let configs = layouts.iter().flat_map(|layout| tiles(problem, conv, target, layout));
+        let plans = configs.filter_map(|config| {
+            Plan::new(problem, scheduled(conv, target, config), target.isa).ok()
+        });
+        Vec::from_iter(plans.map(|plan| (cycles(&plan, target), plan.config)))
+    };
+    // Each peeled tile has its own code for all taps, so a wide border can exceed the limit on code.
+    let peeled = with(Border::Peel);
+    if peeled.is_empty() { with(Border::Pad) } else { peeled }
 }
 
 /// A config without tiles for each way to fill the lanes, in place and from slices.
-fn layouts(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<Config> {
+fn layouts(problem: &Problem, conv: &Convolution, target: &Target, border: Border) -> Vec<Config> {
     let lanes = LaneLayout::of(problem, &Config::default(), target.isa).count;
     let (channels, filters) = (conv.group_channels(), conv.group_filters());
     let depth = 1 << (TRIP_STEPS / conv.kernel[1]).clamp(1, 8).ilog2();
     let tile_k = channels.next_power_of_two().min(depth);
-    let unroll_k = conv.kernel[1].min(UNROLLED_TAPS[usize::from(conv.is_depthwise())]);
+    let most_taps = if conv.is_depthwise() { DEPTHWISE_UNROLLED_TAPS } else { UNROLLED_TAPS };
+    let unroll_k = conv.kernel[1].min(most_taps);
     let plain = Config { tile_k, unroll_k, ..Config::default() };
     let mut layouts = vec![plain.clone(), Config { vectorize: Dim::M, ..plain.clone() }];
     // Few filters leave lanes for several channels.
@@ -43,9 +53,9 @@ fn layouts(problem: &Problem, conv: &Convolution, target: &Target) -> Vec<Config
     } else if shared > 1 {
         layouts.push(Config { swizzle_b: Swizzle::KInterleave, tile_k: shared, ..plain });
     }
-    let ways = [(Packing::None, Border::Peel), (Packing::Block, Border::Peel)];
+
     let direct = layouts.into_iter().flat_map(|layout| {
-        ways.map(|(pack_a, border)| Config { pack_a, border, ..layout.clone() })
+        [Packing::None, Packing::Block].map(|pack_a| Config { pack_a, border, ..layout.clone() })
     });
     let winograd = Config { winograd: true, unroll_k: 4, ..Config::default() };
     direct.chain(problem.allows_winograd().then_some(winograd)).collect()
@@ -71,10 +81,9 @@ fn tiles(problem: &Problem, conv: &Convolution, target: &Target, layout: &Config
 
 /// The pixels or patches, and the filters, that tiles divide.
 pub(super) fn tiled_sizes(conv: &Convolution, layout: &Config) -> [u32; 2] {
-    let [height, width] = conv.output();
-    match conv.is_depthwise() && layout.vectorize == Dim::N {
-        _ if layout.winograd => [height.div_ceil(2) * width.div_ceil(2), conv.filters],
-        true => [width, conv.filters],
-        false => [width, conv.group_filters()],
+    if layout.winograd {
+        return [conv.patches().iter().product(), conv.filters];
     }
+    let is_one_group = conv.is_depthwise() && layout.vectorize == Dim::N;
+    [conv.output()[1], if is_one_group { conv.filters } else { conv.group_filters() }]
 }

@@ -24,6 +24,9 @@ use crate::{
     plan::{DirectPlan, Plan, Side},
 };
 
+/// The most bytes of a later panel that are prefetched in one go.
+const PREFETCH_LIMIT: u64 = 2048;
+
 pub(in crate::lower) struct DirectLoops<'a> {
     plan: &'a Plan<'a>,
     direct: &'a DirectPlan,
@@ -51,7 +54,7 @@ struct Block<'a> {
 #[derive(Clone, Copy)]
 struct Pixels {
     row: Int,
-    /// The rows of the kernel that count.
+    /// The rows of the kernel that are not skipped as padding.
     kernel_rows: IndexRange,
     subtile: Subtile,
     is_at_border: bool,
@@ -76,7 +79,7 @@ impl<'a> DirectLoops<'a> {
         Self { plan, direct, arguments, weights, outer, inner, scratch }
     }
 
-    /// Emits one part, which is never empty but for its images.
+    /// Emits one part. It always has tiles, but may have no images.
     pub fn part(&self, b: &mut Builder, part: Int) {
         let Part { ranges, members } = Part::new(b, part, &self.outer, self.plan, self.arguments);
         self.slice_packer().inspect(|packer| packer.begin(b));
@@ -116,15 +119,15 @@ impl<'a> DirectLoops<'a> {
 
     /// Copies the block's slice, and returns it.
     fn pack(&self, b: &mut Builder, packer: &SlicePacker, block: &Block) -> Image {
-        let (down, [rows, lots]) = (packer.slice.windows[0], block.ranges);
+        let (down, [rows, along_n]) = (packer.slice.windows[0], block.ranges);
         let end = (rows.end - 1) * down.stride + down.reach(1);
         let rows = IndexRange { first: rows.first * down.stride, end };
         let (first, count) = if self.direct.is_depthwise {
-            let channels = self.outer[Side::B].span(b, lots);
+            let channels = self.outer[Side::B].span(b, along_n);
             (channels.first, channels.len(b))
         } else if self.direct.groups > 1 {
             let each = self.direct.conv.group_channels();
-            (lots.first * each, lots.len(b) * each)
+            (along_n.first * each, along_n.len(b) * each)
         } else {
             (block.channels.start(), block.channels.steps(b, 1))
         };
@@ -135,12 +138,14 @@ impl<'a> DirectLoops<'a> {
     }
 
     fn tiles(&self, b: &mut Builder, block: &Block) {
-        let [rows, lots] = block.ranges;
+        let [rows, along_n] = block.ranges;
         match self.plan.config.tile_order {
             TileOrder::Mn => self.for_pixels(b, rows, &mut |b, pixels| {
-                self.for_filters(b, lots, &mut |b, filters| self.tile(b, block, pixels, filters));
+                self.for_filters(b, along_n, &mut |b, filters| {
+                    self.tile(b, block, pixels, filters)
+                });
             }),
-            TileOrder::Nm => self.for_filters(b, lots, &mut |b, filters| {
+            TileOrder::Nm => self.for_filters(b, along_n, &mut |b, filters| {
                 self.for_pixels(b, rows, &mut |b, pixels| self.tile(b, block, pixels, filters));
             }),
         }
@@ -155,7 +160,7 @@ impl<'a> DirectLoops<'a> {
         body: &mut dyn FnMut(&mut Builder, Pixels),
     ) {
         let (partition, interior) = (&self.inner[Side::A], self.direct.interior.clone());
-        let count = self.direct.conv.output()[1].div_ceil(partition.axis.tile);
+        let count = partition.axis.tile_count();
         let single = |tile: u32| (tile..tile + 1, true);
         let runs = (0..interior.start).map(single).chain([(interior.clone(), false)]);
         let runs = runs.chain((interior.end..count).map(single)).filter(|(run, _)| !run.is_empty());
@@ -187,13 +192,13 @@ impl<'a> DirectLoops<'a> {
     fn for_filters(
         &self,
         b: &mut Builder,
-        lots: IndexRange,
+        along_n: IndexRange,
         body: &mut dyn FnMut(&mut Builder, Filters),
     ) {
         let partition = &self.inner[Side::B];
         let (groups, tiles) = match self.direct.groups {
-            1 => (IndexRange { first: Int::ZERO, end: Int::ONE }, lots),
-            _ => (lots, IndexRange { first: Int::ZERO, end: partition.tile_count(b) }),
+            1 => (IndexRange { first: Int::ZERO, end: Int::ONE }, along_n),
+            _ => (along_n, IndexRange { first: Int::ZERO, end: partition.tile_count(b) }),
         };
         b.for_range("groups", groups.first, groups.end, |b, group| {
             partition.for_each_tile_and_subtile(b, tiles, &mut |b, subtile| {
@@ -230,7 +235,7 @@ impl<'a> DirectLoops<'a> {
         output.finish(b, sums, None, block.channels);
     }
 
-    /// The tile's input and weights, at the block's first channel and the first tap that counts.
+    /// The tile's input and weights, at the block's first channel and the first tap not skipped.
     fn inputs(
         &self,
         b: &mut Builder,
@@ -249,7 +254,7 @@ impl<'a> DirectLoops<'a> {
         let weights = self.panel(b, block, filters.group, filters.subtile.tile);
         let weights = weights.moved(b, 0, filters.subtile.offset);
         let skipped = first_row * conv.kernel[1] * self.weights.tile_bytes();
-        [input, View { base: b.add(weights.base, skipped), ..weights }]
+        [input, weights.plus_bytes(b, skipped)]
     }
 
     fn panel(&self, b: &mut Builder, block: &Block, group: Int, tile: Tile) -> View {
@@ -266,7 +271,7 @@ impl<'a> DirectLoops<'a> {
     ) -> Option<WeightsPrefetch> {
         let (config, conv) = (&self.plan.config, &self.direct.conv);
         let ahead = Some(config.prefetch_next).filter(|&ahead| ahead > 0)?;
-        let (per_row, tile) = (conv.output()[1].div_ceil(config.tile_m), filters.subtile.tile);
+        let (per_row, tile) = (self.plan.axes[Side::A].tile_count(), filters.subtile.tile);
         let readers = per_row * self.direct.outer[Side::A].most_tiles_in_a_block();
         let bytes = u64::from(self.weights.tile_bytes()) * u64::from(conv.taps());
         let bytes = bytes.div_ceil(readers.into()).min(PREFETCH_LIMIT) as u32;
@@ -277,10 +282,7 @@ impl<'a> DirectLoops<'a> {
         let trips = block.channels.steps(b, config.tile_k);
         let stretch = b.mul(position, trips) * bytes;
         let dims = [panel.dims[0], Stride::every(config.tile_k, bytes.into())];
-        let view = View { base: b.add(panel.base, stretch), dims, ..panel };
+        let view = View { dims, ..panel.plus_bytes(b, stretch) };
         Some(WeightsPrefetch { view, bytes })
     }
 }
-
-/// The most bytes of a later panel that are prefetched in one go.
-const PREFETCH_LIMIT: u64 = 2048;

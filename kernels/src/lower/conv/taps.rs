@@ -10,7 +10,7 @@ use super::{
     image::{Image, Tap},
 };
 use crate::{
-    ir::{Builder, CACHE_LINE, Int, Vreg},
+    ir::{Builder, Int, Vreg},
     lower::{
         extent::Chunk,
         k_block::{K, KBlock},
@@ -36,7 +36,7 @@ pub(super) struct TapLoops<'a> {
     pub image: &'a Image,
     /// From one tap of the weights to the next.
     pub tap_bytes: u32,
-    /// How many rows of the kernel count.
+    /// How many rows of the kernel are not skipped as padding.
     pub rows: Int,
     /// Where the tile starts in its row, if it lies at the border.
     pub border: Option<u32>,
@@ -44,7 +44,7 @@ pub(super) struct TapLoops<'a> {
 }
 
 impl TapLoops<'_> {
-    /// Emits the loops, and returns the tile's sums. `inputs` are at the first tap that counts.
+    /// Emits the loops, and returns the tile's sums. `inputs` are at the first tap not skipped.
     pub fn emit(&self, b: &mut Builder, inputs: [View; 2], k_block: KBlock) -> Vec<Vec<Vreg>> {
         let mut microkernel = Microkernel::begin(b, self.plan, self.microtile);
         let views = Vec::from_iter(inputs.into_iter().chain(self.prefetch.map(|it| it.view)));
@@ -101,8 +101,7 @@ impl TapLoops<'_> {
 
     fn tap(&self, b: &mut Builder, inputs: [View; 2], tap: u32) -> Tap {
         let offsets = self.offsets(b, tap);
-        let moved =
-            |side: Side| View { base: b.add(inputs[side].base, offsets[side]), ..inputs[side] };
+        let moved = |side: Side| inputs[side].plus_bytes(b, offsets[side]);
         let extent = self.microtile.extent(Side::A);
         let count = extent.fixed().unwrap_or(extent.size);
         let pixels = self.border.map_or(0..count, |start| {
@@ -133,10 +132,7 @@ impl TapLoops<'_> {
         let filters = Chunk::first(self.microtile.extent(Side::B).size);
         for panel in filters.split(self.plan.inputs[Side::B].panel) {
             let first = weights.offset(b, [panel.start, 0]) + start;
-            for offset in (0..bytes).step_by(CACHE_LINE as usize) {
-                let address = b.address(weights.base, first + offset);
-                b.prefetch(address);
-            }
+            weights.prefetch(b, first, bytes);
         }
     }
 }

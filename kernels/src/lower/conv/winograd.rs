@@ -22,11 +22,16 @@ use crate::{
         microtile::Microtile,
         output::{Output, OutputOperands},
         partition::{IndexRange, Part, Partition, Subtile},
+        pointer_loop::PointerLoop,
         scratch::Scratch,
-        view::{PointerLoop, View},
+        view::View,
     },
     plan::{POSITIONS, Plan, Side, WinogradPlan},
 };
+
+// The two buffers of transformed values, as the plan and the scratch order them.
+const INPUTS: usize = 0;
+const PRODUCTS: usize = 1;
 
 pub(in crate::lower) struct WinogradLoops<'a> {
     plan: &'a Plan<'a>,
@@ -46,7 +51,7 @@ struct Transformed {
 
 impl Transformed {
     fn at(&self, b: &mut Builder, position: Int) -> View {
-        View { base: b.add(self.view.base, position * self.position_bytes), ..self.view }
+        self.view.plus_bytes(b, position * self.position_bytes)
     }
 
     fn address(&self, b: &mut Builder, patch: u32, [row, column]: [usize; 2]) -> Address {
@@ -66,7 +71,7 @@ impl<'a> WinogradLoops<'a> {
         Self { plan, winograd, arguments, partitions, scratch }
     }
 
-    /// Emits one part, which is never empty but for its images.
+    /// Emits one part. It always has tiles, but may have no images.
     pub fn part(&self, b: &mut Builder, part: Int) {
         let Part { ranges: [rows, columns], members } =
             Part::new(b, part, &self.partitions, self.plan, self.arguments);
@@ -79,11 +84,11 @@ impl<'a> WinogradLoops<'a> {
             b.for_range("the first bands", band, band + 2, |b, band| self.pack(b, image, band));
             self.partitions[Side::A].for_each_block(b, rows, |b, rows| {
                 let patches = self.partitions[Side::A].span(b, rows);
-                let inputs = self.buffer(b, 0, [patches.first, Int::ZERO]);
+                let inputs = self.buffer(b, INPUTS, [patches.first, Int::ZERO]);
                 self.transform_inputs(b, image, start, patches, inputs);
                 self.partitions[Side::B].for_each_block(b, columns, |b, columns| {
                     let filters = self.partitions[Side::B].span(b, columns);
-                    let products = self.buffer(b, 1, [patches.first, filters.first]);
+                    let products = self.buffer(b, PRODUCTS, [patches.first, filters.first]);
                     self.multiply(b, [rows, columns], inputs, products);
                     self.transform_products(b, [patches, filters], products, &outputs);
                 });
@@ -92,7 +97,7 @@ impl<'a> WinogradLoops<'a> {
     }
 
     fn patches_in_a_row(&self) -> u32 {
-        self.winograd.conv.output()[1].div_ceil(2)
+        self.winograd.conv.patches()[1]
     }
 
     fn vector_type(&self) -> Type {
@@ -104,7 +109,7 @@ impl<'a> WinogradLoops<'a> {
         SlicePacker { slice, base, vector_bytes: self.vector_type().bytes }
     }
 
-    /// The buffer for the transformed input or for the products, whose first element is `origin`.
+    /// The buffer for [`INPUTS`] or [`PRODUCTS`], indexed so that its first element is at `origin`.
     fn buffer(&self, b: &mut Builder, index: usize, origin: [Int; 2]) -> Transformed {
         let [position, patch] = self.winograd.pitches[index].map(u64::cast_signed);
         let view = View::plain(self.scratch.transformed[index], F32, [patch.into(), Int::ONE]);

@@ -12,7 +12,8 @@ use crate::{
         input::Input,
         k_block::{K, KBlock},
         pack::PanelPacker,
-        view::{PointerLoop, View},
+        pointer_loop::PointerLoop,
+        view::View,
     },
     plan::{GroupPlan, Plan, ROUNDED_LIMIT},
 };
@@ -20,7 +21,7 @@ use crate::{
 /// Clears the sign of an `f32`.
 const MAGNITUDE: u32 = 0x7fff_ffff;
 
-/// No span is stretched more than one of this magnitude, so that the factor stays finite.
+/// A span with a smaller maximum is scaled as if it had this one, so that its factor stays finite.
 const LEAST_MAGNITUDE: f64 = 1e-31;
 
 /// Fills a buffer with these panels: by a plain copy, or by rounding if the buffer has scales.
@@ -56,7 +57,7 @@ impl Rounding<'_> {
             k_block.walk(b, [size; 2], views, |b, views, extent| {
                 let mut views = views.to_vec();
                 views[0] = self.whole_group(b, views[0], extent);
-                PointerLoop::across("spans of the group", size, span).emit(
+                PointerLoop::along_k("spans of the group", size, span).emit(
                     b,
                     &views,
                     |b, views| {
@@ -68,7 +69,8 @@ impl Rounding<'_> {
         });
     }
 
-    /// The group where vectors can load all of it.
+    /// The group as contiguous floats: in place if it is so already, and else in a zero-padded
+    /// copy.
     fn whole_group(&self, b: &mut Builder, from: View, extent: Extent) -> View {
         if extent.is_exact() && from.contiguous_len(K) >= extent.size {
             return from;
@@ -89,9 +91,9 @@ impl Rounding<'_> {
         for piece in self.vectors() {
             let levels = self.round(b, factors, [from, to.view], piece);
             if to.corrections.is_some() {
-                sum = Some(
-                    sum.map_or(levels, |sum| b.binary(self.of(I32), BinaryOp::Add, sum, levels)),
-                );
+                sum = Some(sum.map_or(levels, |sum| {
+                    b.binary(self.vector_type(I32), BinaryOp::Add, sum, levels)
+                }));
             }
         }
         if let Some((sum, sums)) = sum.zip(to.corrections) {
@@ -102,7 +104,7 @@ impl Rounding<'_> {
 
     /// In the first lane. The bits are compared as integers, among which a NaN is the largest.
     fn largest_magnitude(&self, b: &mut Builder, from: View) -> Vreg {
-        let ty = self.of(I32);
+        let ty = self.vector_type(I32);
         let (mask, mut largest) = (b.pattern(ty.bytes, MAGNITUDE), b.vector(ty, Op::Zero));
         for piece in self.vectors() {
             let values = Source::Memory(from.address(b, [0, piece.start]));
@@ -126,24 +128,27 @@ impl Rounding<'_> {
         let ty = Type::holding(1, F32);
         let divisor = b.with_constant(ty, BinaryOp::Max, LEAST_MAGNITUDE, largest);
         let factor = b.with_constant(ty, BinaryOp::Div, ROUNDED_LIMIT.into(), divisor);
-        b.repeat_bytes(factor, F32.bytes(), self.of(F32))
+        b.repeat_bytes(factor, F32.bytes(), self.vector_type(F32))
     }
 
     /// Stores the levels of one vector, and returns them as `i32`.
     fn round(&self, b: &mut Builder, factors: Vreg, [from, to]: [View; 2], piece: Chunk) -> Vreg {
         let values = Source::Memory(from.address(b, [0, piece.start]));
-        let scaled =
-            Source::Reg(b.vector(self.of(F32), Op::Binary(BinaryOp::Mul, factors, values)));
-        let levels = b.vector(self.of(I32), Op::Convert { from: F32, source: scaled });
-        let narrow = b.vector(self.of(I32), Op::Narrow(levels, to.element));
+        let scaled = Source::Reg(
+            b.vector(self.vector_type(F32), Op::Binary(BinaryOp::Mul, factors, values)),
+        );
+        let levels = b.vector(self.vector_type(I32), Op::Convert { from: F32, source: scaled });
+        let narrow = b.vector(self.vector_type(I32), Op::Narrow(levels, to.element));
         let address = to.address(b, [0, piece.start]);
         b.store_bytes(narrow, address, piece.len * to.element.bytes());
         levels
     }
 
-    /// What the fold adds to a partial sum, or multiplies by each column's own zero point first.
+    /// The zero point's share of a partial sum: the sum of the span's levels, times minus the
+    /// common zero point. If each group has its own, that factor is left to the fold.
     fn correction(&self, b: &mut Builder, sums: Vreg) -> Vreg {
-        let (ty, sum) = (Type::holding(1, F32), reduce_lanes(b, self.of(I32), BinaryOp::Add, sums));
+        let (ty, sum) =
+            (Type::holding(1, F32), reduce_lanes(b, self.vector_type(I32), BinaryOp::Add, sums));
         let sum = b.vector(ty, Op::Convert { from: I32, source: Source::Reg(sum) });
         let zero = self.groups.common_zero_point(&self.plan.problem).unwrap_or(1);
         b.with_constant(ty, BinaryOp::Mul, -f64::from(zero * self.groups.gain), sum)
@@ -153,7 +158,7 @@ impl Rounding<'_> {
         Chunk::first(self.groups.span).split(self.plan.lanes.count)
     }
 
-    fn of(&self, element: ElementType) -> Type {
+    fn vector_type(&self, element: ElementType) -> Type {
         Type::holding(self.plan.lanes.count, element)
     }
 }

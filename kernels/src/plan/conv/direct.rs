@@ -14,7 +14,7 @@ use std::{borrow::Cow, ops::Range};
 use super::{ConvPlan, SlicePlan, product};
 use crate::{
     Border, Config, Convolution, Dim, Isa, Knob, Packing, Problem, Remainder, Swizzle, TileOrder,
-    plan::{AxisPlan, Illegal, Plan, Side, check_ranges, even_block, illegal::require},
+    plan::{AxisPlan, Illegal, Plan, Side, even_block, illegal::require, ranges::check_ranges},
     problem::Window,
 };
 
@@ -28,8 +28,8 @@ pub(crate) struct DirectPlan {
     pub is_depthwise: bool,
     /// The groups that are looped over.
     pub groups: u32,
-    /// What blocks and parts divide: the rows of the output, and the groups. A single group is
-    /// divided by its tiles.
+    /// The axes that blocks and parts divide. Along M the unit is a row of the output. Along N it
+    /// is a group, or a tile of filters if there is only one group.
     pub outer: [AxisPlan; 2],
     pub slice: Option<SlicePlan>,
     /// The tiles of a row whose taps all lie inside the input or its padded slice. Each other tile
@@ -104,16 +104,16 @@ fn block_channels(conv: &Convolution, config: &Config) -> Option<u32> {
 
 fn outer_axes(plan: &Plan, conv: &Convolution, config: &Config, groups: u32) -> [AxisPlan; 2] {
     let ([height, width], filters) = (conv.output(), conv.group_filters());
-    let rows = AxisPlan::of_lots(height, width, config.block_m, config.parts_m);
+    let rows = AxisPlan::of_units(height, width, config.block_m, config.parts_m);
     match groups {
         1 => [rows, plan.axes[Side::B]],
-        _ => [rows, AxisPlan::of_lots(groups, filters, config.block_n, config.parts_n)],
+        _ => [rows, AxisPlan::of_units(groups, filters, config.block_n, config.parts_n)],
     }
 }
 
 fn interior_tiles(pixels: &AxisPlan, window: Window, border: Border) -> Range<u32> {
     let inside = if border == Border::Pad { 0..window.output } else { window.interior() };
-    let starts = || (0..=window.output.div_ceil(pixels.tile)).map(|tile| pixels.start_of(tile));
+    let starts = || (0..=pixels.tile_count()).map(|tile| pixels.start_of(tile));
     let first = starts().take_while(|&start| start < inside.start).count() as u32;
     let end = starts().skip(1).take_while(|&end| end <= inside.end).count() as u32;
     first..end.max(first)
@@ -126,11 +126,11 @@ impl DirectPlan {
     }
 
     fn slice(&self, plan: &Plan, border: Border) -> SlicePlan {
-        let [rows, lots] = self.outer.map(|axis| axis.most_tiles_in_a_block());
+        let [rows, along_n] = self.outer.map(|axis| axis.most_tiles_in_a_block());
         let channels = match self.conv.groups {
-            _ if self.is_depthwise => lots * plan.config.tile_n,
+            _ if self.is_depthwise => along_n * plan.config.tile_n,
             1 => plan.block_k.unwrap_or(self.conv.channels),
-            _ => lots * self.conv.group_channels(),
+            _ => along_n * self.conv.group_channels(),
         };
         let pixel_lanes = plan.lanes.fills_lanes(Side::A).then_some(plan.lanes.count);
         let is_padded = border == Border::Pad || pixel_lanes.is_some();
@@ -178,14 +178,14 @@ impl DirectPlan {
 
     /// The planned config, with the knobs of the loops around a row from the `given` one.
     fn canonical_config(&self, plan: &Plan, given: &Config) -> Config {
-        let [rows, lots] = self.outer;
+        let [rows, along_n] = self.outer;
         let has_panels = self.groups > 1 || !plan.axes[Side::B].is_one_tile();
         let has_tiles = !(rows.is_one_tile() && plan.axes[Side::A].is_one_tile());
         let tile_order = if has_panels && has_tiles { given.tile_order } else { TileOrder::Mn };
         let is_prefetchable = tile_order == TileOrder::Nm && plan.has_contiguous_panels(Side::B);
         Config {
             block_m: rows.block.map_or(0, |_| given.block_m),
-            block_n: lots.block.map_or(0, |_| given.block_n),
+            block_n: along_n.block.map_or(0, |_| given.block_n),
             block_k: plan.block_k.map_or(0, |_| given.block_k),
             loop_order: plan.canonical_loop_order(),
             tile_order,
@@ -193,16 +193,17 @@ impl DirectPlan {
             prefetch_b: given.prefetch_b,
             prefetch_next: if is_prefetchable { given.prefetch_next } else { 0 },
             parts_m: rows.parts,
-            parts_n: lots.parts,
+            parts_n: along_n.parts,
             border: given.border,
             ..plan.config.clone()
         }
     }
 
-    /// The taps in the bodies of one row of tiles, and the number of those bodies, at most.
+    /// Bounds on the code for one row of tiles: its unrolled taps, and its microkernel bodies. The
+    /// interior has at most three sizes of tile.
     pub(in crate::plan) fn code_shape(&self, plan: &Plan) -> [u64; 2] {
         let [width, unrolled] = [self.conv.kernel[1], plan.config.unroll_k].map(u64::from);
-        let tiles = self.conv.output()[1].div_ceil(plan.config.tile_m);
+        let tiles = plan.axes[Side::A].tile_count();
         let interior = self.interior.len() as u32;
         let [border, runs] = [tiles - interior, interior.min(3)].map(u64::from);
         [border * width + runs * width.min(2 * unrolled), border + runs]

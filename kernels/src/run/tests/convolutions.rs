@@ -18,13 +18,7 @@ pub fn samples(isa: Isa, quick: u64) -> impl Iterator<Item = (Sample, Kernel, St
 
 #[test]
 fn random_convolutions_match_the_reference() {
-    for &isa in Isa::VARIANTS.iter().filter(|isa| isa.missing_on_host().is_empty()) {
-        for (sample, kernel, name) in samples(isa, 800) {
-            for sizes in sample.sizes {
-                assert_eq!(check(&kernel, sizes), Ok(()), "{name} at {sizes:?}");
-            }
-        }
-    }
+    assert_match_the_reference(|isa| samples(isa, 800));
 }
 
 #[test]
@@ -92,6 +86,28 @@ fn asking_for_no_slice_replaces_a_padded_border() {
 fn fewer_channels_than_lanes_can_be_vectorised() {
     let problem = parsed("conv 3x9x44 filters=6 kernel=3");
     assert_eq!(configured(&problem, r#"{"vectorize":"k"}"#, Isa::Avx2).vectorize, Dim::K);
+}
+
+#[test]
+fn the_estimate_counts_more_than_32_bits_of_tiles() {
+    let problem = parsed("conv 1x1x16384 filters=16777216 kernel=1x2");
+    let config = default_config(&problem, &Target::typical(Isa::Avx2));
+    assert_eq!(validate(&problem, &config, Isa::Avx2), Ok(()));
+}
+
+/// Peeling gives each tile at the border a body with all of its taps, which is too much code here.
+#[test]
+fn the_default_pads_a_border_that_is_too_wide_to_peel() {
+    let problem = parsed("conv 2x1x40 filters=4 kernel=1x1025 stride=1x3 pad=0x1024");
+    for &isa in Isa::VARIANTS {
+        let config = default_config(&problem, &Target::typical(isa));
+        assert_eq!(
+            (config.border, validate(&problem, &config, isa)),
+            (Border::Pad, Ok(())),
+            "{isa}"
+        );
+    }
+    assert_eq!(check(&kernel(&problem, "{}"), problem.largest_sizes()), Ok(()));
 }
 
 #[test]
