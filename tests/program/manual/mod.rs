@@ -54,17 +54,34 @@ fn follow(page: &Page, sandbox: &Sandbox) {
     printed.iter().for_each(|text| assert!(outcome.stdout.contains(text), "{}", outcome.stdout));
 }
 
+fn with_hasty_program() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("tilewright", HASTY_PROGRAM);
+    fs::set_permissions(sandbox.path("tilewright"), Permissions::from_mode(0o755)).unwrap();
+    sandbox
+}
+
+fn is_guide(page: &Page) -> bool {
+    page.path.starts_with(root().join("docs/guides"))
+}
+
+#[test]
+#[ignore = "needs IREE, NumPy and ONNX Runtime"]
+fn every_guide_works_in_an_empty_folder() {
+    let guides = Vec::from_iter(Page::all().into_iter().filter(is_guide));
+    assert_eq!(guides.len(), 5);
+    guides.iter().for_each(|guide| follow(guide, &with_hasty_program()));
+}
+
 #[test]
 #[ignore = "needs IREE, NumPy, polars for Python and a cross compiler"]
-fn every_example_works() {
-    let (start, tutorial) = (Sandbox::new(), Page::read(&root().join("docs/tutorial.md")));
-    start.write("tilewright", HASTY_PROGRAM);
-    fs::set_permissions(start.path("tilewright"), Permissions::from_mode(0o755)).unwrap();
+fn every_other_example_works() {
+    let start = with_hasty_program();
+    follow(&Page::read(&root().join("docs/guides/c-and-rust.md")), &start);
     for folder in ["scripts", "tests", "tuner"] {
         symlink(root().join(folder), start.path(folder)).unwrap();
     }
-    follow(&tutorial, &start);
-    for page in Page::all().iter().filter(|page| page.path != tutorial.path) {
+    for page in Page::all().iter().filter(|page| !is_guide(page)) {
         let sandbox = Sandbox::new();
         Outcome::of(start.tool("cp", "--archive .").arg(sandbox.path("")), 0);
         follow(page, &sandbox);

@@ -27,7 +27,9 @@ pub struct Block {
 impl Page {
     /// The README and the pages in `docs`.
     pub fn all() -> Vec<Self> {
-        let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+        let folders = ["docs", "docs/guides", "docs/reference"].map(|it| root().join(it));
+        let docs = folders.into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+        let docs = docs.map(|entry| entry.unwrap().path());
         let docs = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
         docs.chain([root().join("README.md")]).map(|path| Self::read(&path)).collect()
     }

@@ -29,7 +29,7 @@ pub trait Runner {
         bucket: Option<usize>,
     ) -> Result<Rounds, Trouble>;
 
-    /// Makes any further checks that are too dear for every candidate, before one is promoted.
+    /// Makes any further checks that are too costly for every candidate, before one is promoted.
     fn verify(&mut self, config: &str) -> Result<(), Trouble>;
 
     /// Times configs that have been screened.

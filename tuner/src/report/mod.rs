@@ -1,8 +1,8 @@
 //! What a database says about a workload, as polars dataframes and as files made from them.
 //!
 //! A [`Selection`] chooses what to report on, and a [`Report`] reads it. The trials are reduced
-//! as they stream by, so only [`Report::trials`] grows with their number. `docs/reports.md` lists
-//! the columns.
+//! as they stream by, so only [`Report::trials`] grows with their number.
+//! `docs/reference/report-data.md` lists the columns.
 //!
 //! ```no_run
 //! use tilewright::report::{Report, Selection};
