@@ -5,7 +5,7 @@
 //! was, and becomes the proposal. The next call repeats the iteration with the same move, whose
 //! cost is now known.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, collections::HashMap};
 
 use argmin::{
     core::{CostFunction, Error, IterState, Problem, Solver, State},
@@ -15,7 +15,7 @@ use rand::RngExt;
 use rand_xoshiro::{Xoshiro256PlusPlus, rand_core::SeedableRng};
 use tilewright_spaces::space::{self, Point};
 
-use super::{Ledger, Outcome, Strategy};
+use super::{Ledger, Outcome, Strategy, quick_hash};
 
 /// At first, a move that costs 20% more is taken about one time in four.
 const INITIAL_TEMPERATURE: f64 = 0.2;
@@ -31,6 +31,9 @@ type Walk = IterState<Point, (), (), (), (), f64>;
 
 pub(super) struct Annealing {
     ledger: Ledger,
+    /// The logarithm of each tried point's cost, by the point's hash. It is infinite for a point
+    /// that failed or has no outcome yet.
+    energies: HashMap<u64, f64>,
     solver: SimulatedAnnealing<f64, Xoshiro256PlusPlus>,
     walk: Walk,
     /// The last proposal, which the solver has yet to accept or reject.
@@ -44,14 +47,14 @@ impl Annealing {
             .expect("the temperature is positive")
             .with_temp_func(SATempFunc::Exponential(COOLING))
             .with_reannealing_best(REHEAT_AFTER);
-        Self { ledger, solver, walk: Walk::new(), proposed: None }
+        Self { ledger, energies: HashMap::new(), solver, walk: Walk::new(), proposed: None }
     }
 
     /// Iterates until the solver asks for the cost of an untried point.
     fn walk_on(&mut self) -> Option<Point> {
         self.walk.get_param()?;
         let (ledger, repeat) = (RefCell::new(&mut self.ledger), RefCell::new(self.proposed.take()));
-        let mut moves = Problem::new(Moves { ledger, repeat });
+        let mut moves = Problem::new(Moves { ledger, energies: &self.energies, repeat });
         for _ in 0..MAX_REVISITS {
             match self.solver.next_iter(&mut moves, self.walk.clone()) {
                 Ok((walk, _)) => self.walk = walk,
@@ -67,6 +70,7 @@ impl Strategy for Annealing {
     fn propose(&mut self) -> Option<Point> {
         let point = self.walk_on().or_else(|| self.ledger.random_untried())?;
         self.proposed = Some(point.clone());
+        self.energies.insert(quick_hash(&point), f64::INFINITY);
         Some(self.ledger.claim(point))
     }
 
@@ -77,13 +81,15 @@ impl Strategy for Annealing {
             self.walk = self.walk.clone().param(point.clone()).cost(energy);
             self.walk.update();
         }
-        self.ledger.record(&point, outcome);
+        self.energies.insert(quick_hash(&point), energy);
+        self.ledger.record(&point);
     }
 }
 
 /// The space as the solver sees it.
 struct Moves<'a> {
     ledger: RefCell<&'a mut Ledger>,
+    energies: &'a HashMap<u64, f64>,
     /// The move of the aborted iteration, which the next one must repeat.
     repeat: RefCell<Option<Point>>,
 }
@@ -109,7 +115,6 @@ impl CostFunction for Moves<'_> {
     type Output = f64;
 
     fn cost(&self, point: &Point) -> Result<f64, Error> {
-        let cost = self.ledger.borrow().cost(point);
-        Ok(cost.ok_or_else(|| Untried(point.clone()))?.ln())
+        Ok(*self.energies.get(&quick_hash(point)).ok_or_else(|| Untried(point.clone()))?)
     }
 }

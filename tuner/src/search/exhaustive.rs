@@ -11,7 +11,7 @@ impl Strategy for Exhaustive {
         self.0.next_untried().map(|point| self.0.claim(point))
     }
 
-    fn observe(&mut self, point: Point, outcome: Outcome) {
-        self.0.record(&point, outcome);
+    fn observe(&mut self, point: Point, _: Outcome) {
+        self.0.record(&point);
     }
 }

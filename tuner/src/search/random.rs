@@ -11,7 +11,7 @@ impl Strategy for Random {
         self.0.random_untried().map(|point| self.0.claim(point))
     }
 
-    fn observe(&mut self, point: Point, outcome: Outcome) {
-        self.0.record(&point, outcome);
+    fn observe(&mut self, point: Point, _: Outcome) {
+        self.0.record(&point);
     }
 }

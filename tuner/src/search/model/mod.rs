@@ -116,7 +116,7 @@ impl Strategy for ModelGuided {
     }
 
     fn observe(&mut self, point: Point, outcome: Outcome) {
-        self.ledger.record(&point, outcome);
+        self.ledger.record(&point);
         self.archive.add(point, outcome);
     }
 }

@@ -8,7 +8,10 @@ use std::rc::Rc;
 use rand::{SeedableRng, rngs::StdRng};
 use tilewright_spaces::space::{self, Axis, Blame, Point, Space};
 
-use super::{search::Search, turns::effort};
+use super::{
+    search::{Observed, Search},
+    turns::effort,
+};
 use crate::tune::{clock::Clock, session::Options};
 
 /// Until it knows so many points, the strategy would draw them at random. Neighbours are quicker.
@@ -36,6 +39,8 @@ impl Space for Subspace {
 pub(super) struct Branch {
     space: Rc<Subspace>,
     pub search: Search,
+    /// The number of its points whose outcome is known.
+    known: usize,
     /// The best point of all, when it was last carried over.
     carried: Option<Point>,
     rng: StdRng,
@@ -48,7 +53,13 @@ impl Branch {
         let branch = |value| {
             let space = Rc::new(Subspace { whole: whole.clone(), axis, value });
             let search = Search::new(space.clone(), options.strategy, options.seed);
-            Self { space, search, carried: None, rng: StdRng::seed_from_u64(options.seed) }
+            Self {
+                space,
+                search,
+                known: 0,
+                carried: None,
+                rng: StdRng::seed_from_u64(options.seed),
+            }
         };
         (0..count).filter(|_| count > 1).map(branch).collect()
     }
@@ -59,23 +70,29 @@ impl Branch {
 
     /// Beside the best cost of all.
     pub fn effort(&self, least: f64) -> f64 {
-        let unknown = if self.search.known() == 0 { 1.0 } else { f64::INFINITY };
+        let unknown = if self.known == 0 { 1.0 } else { f64::INFINITY };
         effort(self.search.trials, self.search.best.as_ref().map_or(unknown, |it| it.0 / least))
     }
 
     /// `None` if it is used up, or has no legal point near `best`, the best point of all.
-    pub fn propose(&mut self, best: &Point, clock: &Clock) -> Option<Point> {
-        let Self { space, search, rng, .. } = self;
+    pub fn propose(&mut self, best: &Point, observed: &Observed, clock: &Clock) -> Option<Point> {
+        let Self { space, search, known, rng, .. } = self;
         if self.carried.replace(best.clone()).as_ref() != Some(best) {
             search.suggestions.extend(space::repair(&**space, best, Some(space.axis), rng));
         }
-        if search.known() == 0 && search.suggestions.is_empty() {
+        if *known == 0 && search.suggestions.is_empty() {
             return None;
         }
-        if let Some((_, own)) = search.best.as_ref().filter(|_| search.known() < FIRST_POINTS) {
+        if let Some((_, own)) = search.best.as_ref().filter(|_| *known < FIRST_POINTS) {
             let neighbour = (0..FIRST_POINTS).find_map(|_| space::neighbour(&**space, own, rng));
             search.suggestions.extend(neighbour);
         }
-        search.propose(clock)
+        search.propose(observed, clock)
+    }
+
+    /// Learns the cost of one of its points, which is new unless it had an outcome before.
+    pub fn observe(&mut self, point: &Point, cost: Option<f64>, is_new: bool) {
+        self.known += usize::from(is_new);
+        self.search.observe(point, cost);
     }
 }

@@ -13,7 +13,7 @@ use tilewright_spaces::space::{Point, Space};
 
 use super::{
     branch::Branch,
-    search::Search,
+    search::{Observed, Search},
     turns::{Turns, patience},
 };
 use crate::{
@@ -47,6 +47,9 @@ pub(super) struct Portfolio {
     branches: Vec<Branch>,
     restart: Option<Search>,
     restarts: u64,
+    /// One set serves all searches, since each hears of every point in its space or takes no
+    /// suggestions.
+    observed: Observed,
     turns: Turns<3>,
     /// Of all its searches.
     pub seconds: f64,
@@ -70,6 +73,7 @@ impl Portfolio {
             main: Search::new(points, options.strategy, options.seed),
             restart: None,
             restarts: 0,
+            observed: Observed::default(),
             turns: Turns::new(SHARES),
             seconds: 0.0,
             is_used_up: false,
@@ -120,7 +124,7 @@ impl Portfolio {
         let point = match activity {
             BRANCHES => self.propose_in_branch(branch, clock),
             RESTART => self.propose_afresh(clock),
-            _ => self.main.propose(clock),
+            _ => self.main.propose(&self.observed, clock),
         };
         if point.is_none() {
             self.turns.charge(activity, 0.0);
@@ -141,7 +145,8 @@ impl Portfolio {
     }
 
     fn propose_in_branch(&mut self, branch: usize, clock: &Clock) -> Option<Point> {
-        let point = self.branches[branch].propose(&self.main.best.as_ref()?.1, clock);
+        let (_, best) = self.main.best.as_ref()?;
+        let point = self.branches[branch].propose(best, &self.observed, clock);
         if point.is_none() {
             self.branches.remove(branch);
         }
@@ -156,7 +161,7 @@ impl Portfolio {
             let seed = self.options.seed.wrapping_add(self.restarts << 32);
             Search::new(self.space.clone(), self.options.strategy, seed)
         });
-        let point = restart.propose(clock);
+        let point = restart.propose(&self.observed, clock);
         self.restart.take_if(|_| point.is_none());
         point
     }
@@ -189,9 +194,10 @@ impl Portfolio {
     }
 
     fn tell(&mut self, point: &Point, cost: Option<f64>) {
+        let is_new = self.observed.insert(point);
         self.main.observe(point, cost);
         let branches = self.branches.iter_mut().filter(|branch| branch.has(point));
-        branches.for_each(|branch| branch.search.observe(point, cost));
+        branches.for_each(|branch| branch.observe(point, cost, is_new));
     }
 }
 

@@ -21,11 +21,24 @@ const REPEAT_LIMIT: u32 = 500;
 /// A new best cost counts as a gain if it is below this share of the last.
 const GAIN: f64 = 0.995;
 
+/// The points whose outcome is known. It keeps only their hashes, since a night has millions.
+#[derive(Default)]
+pub(super) struct Observed(HashSet<u64>);
+
+impl Observed {
+    /// Says whether the point is new.
+    pub fn insert(&mut self, point: &Point) -> bool {
+        self.0.insert(quick_hash(point))
+    }
+
+    fn contains(&self, point: &Point) -> bool {
+        self.0.contains(&quick_hash(point))
+    }
+}
+
 pub(super) struct Search {
     strategy: Box<dyn Strategy>,
     pub suggestions: VecDeque<Point>,
-    /// The hashes of points, since a night has millions.
-    observed: HashSet<u64>,
     pub best: Option<(f64, Point)>,
     /// Its own proposals, and how many of them came before its last gain.
     pub trials: u64,
@@ -40,7 +53,6 @@ impl Search {
         Self {
             strategy: strategy.start(space, seed),
             suggestions: VecDeque::new(),
-            observed: HashSet::new(),
             best: None,
             trials: 0,
             last_gain: 0,
@@ -50,19 +62,14 @@ impl Search {
         }
     }
 
-    /// The number of points whose outcome it knows.
-    pub fn known(&self) -> usize {
-        self.observed.len()
-    }
-
     /// Its trials since the last gain.
     pub fn fruitless_trials(&self) -> u64 {
         self.trials - self.last_gain
     }
 
-    /// The next point to try, unless the space is used up.
-    pub fn propose(&mut self, clock: &Clock) -> Option<Point> {
-        self.suggestions.retain(|point| !self.observed.contains(&quick_hash(point)));
+    /// The next point to try, unless the space is used up. It drops suggestions that were observed.
+    pub fn propose(&mut self, observed: &Observed, clock: &Clock) -> Option<Point> {
+        self.suggestions.retain(|point| !observed.contains(point));
         let start = clock.now();
         let point = match self.suggestions.pop_front() {
             _ if self.repeats >= REPEAT_LIMIT => return None,
@@ -84,7 +91,6 @@ impl Search {
 
     /// Of any point of its space. `None` is a failure.
     pub fn observe(&mut self, point: &Point, cost: Option<f64>) {
-        self.observed.insert(quick_hash(point));
         self.strategy.observe(point.clone(), cost.map_or(Outcome::Failed, Outcome::Cost));
         let least = self.best.as_ref().map_or(f64::INFINITY, |(least, _)| *least);
         if let Some(cost) = cost.filter(|&cost| cost < least) {
