@@ -20,6 +20,7 @@ mod digest;
 pub(crate) mod formats;
 mod frames;
 mod html;
+mod identity;
 mod knob_map;
 mod order;
 pub(crate) mod records;

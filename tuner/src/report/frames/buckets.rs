@@ -3,12 +3,12 @@
 use polars::prelude::{DataFrame, PolarsResult};
 use tilewright_results::internal::{BucketTiming, Winner};
 
-use super::{Subject, column, identity_columns, speedup_columns};
+use super::{Subject, column, identity, speedup_columns};
 use crate::speedup::Speedup;
 
 pub(in crate::report) fn buckets(subjects: &[Subject]) -> PolarsResult<DataFrame> {
     let winners = subjects.iter().filter_map(|subject| Some((subject, subject.winner.as_ref()?)));
-    let mut columns = identity_columns(winners.clone().map(|(it, won)| (it, won.buckets.len())));
+    let mut columns = identity::columns(winners.clone().map(|(it, won)| (it, won.buckets.len())));
     let rows: Vec<(&BucketTiming, &Winner)> =
         winners.flat_map(|(_, won)| won.buckets.iter().map(move |it| (it, won))).collect();
     let size = |size: u64| i64::try_from(size).ok();

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use polars::prelude::{Column, DataFrame};
 use tilewright_results::{Database, DatabaseError, internal::Key};
 
-use super::{Subject, change::Change, column, identity_columns, time_shares};
+use super::{Subject, change::Change, column, identity, time_shares};
 use crate::{
     report::{ReportError, records::timestamp},
     speedup::NOT_RACED,
@@ -41,7 +41,7 @@ pub(in crate::report) fn comparison(
     let lines = lines(subjects, others, std::ptr::eq(database, other_database))?;
     let seconds = |subject: &Subject| Some(subject.winner.as_ref()?.timing.seconds);
     let time_share = time_shares(subjects.iter());
-    let mut columns = identity_columns(lines.iter().map(|line| (line.subject, 1)));
+    let mut columns = identity::columns(lines.iter().map(|line| (line.subject, 1)));
     columns.extend([
         column("other_machine", &lines, |line| Some(line.other?.machine.as_str())),
         column("other_isa", &lines, |line| Some(line.other?.key.conditions.as_ref()?.isa.as_str())),

@@ -16,7 +16,7 @@ pub(super) use self::{
     search::{knobs, progress, tiles},
     summary::{REAL_GAIN, machines, summary},
 };
-use super::{digest::Digest, subject::Subject};
+use super::{digest::Digest, identity, subject::Subject};
 use crate::speedup::Speedup;
 
 /// A subject whose trials have been read.
@@ -24,27 +24,6 @@ use crate::speedup::Speedup;
 pub(super) struct Studied<'a> {
     pub subject: &'a Subject,
     pub digest: &'a Digest,
-}
-
-/// The columns that say what was measured, and where. Each subject comes with the number of
-/// consecutive rows that it fills.
-fn identity_columns<'a>(subjects: impl IntoIterator<Item = (&'a Subject, usize)>) -> Vec<Column> {
-    let subjects = Vec::from_iter(subjects);
-    let texts = |name: &str, text: fn(&Subject) -> Option<String>| {
-        let texts = Vec::from_iter(subjects.iter().map(|&(subject, rows)| (text(subject), rows)));
-        let cells = texts.iter().flat_map(|(text, rows)| vec![text.as_deref(); *rows]);
-        Column::new(name.into(), Vec::from_iter(cells))
-    };
-    let threads = |subject: &Subject| Some(subject.key.conditions.as_ref()?.threads);
-    let threads = subjects.iter().flat_map(|&(subject, rows)| vec![threads(subject); rows]);
-    vec![
-        texts("name", |subject| Some(subject.label.clone())),
-        texts("problem", |subject| Some(subject.key.problem.clone())),
-        texts("machine", |subject| Some(subject.machine.clone())),
-        texts("isa", |subject| Some(subject.key.conditions.as_ref()?.isa.clone())),
-        Column::new("threads".into(), Vec::from_iter(threads)),
-        texts("cache", |subject| Some(subject.key.conditions.as_ref()?.cache.clone())),
-    ]
 }
 
 /// Gives a subject's share of the weighted time of all that have its conditions.

@@ -2,7 +2,7 @@
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
 
-use super::{Studied, Subject, column, identity_columns};
+use super::{Studied, Subject, column, identity};
 use crate::report::digest::Best;
 
 /// With fewer trials, a value may look slow only because of the other knobs that it was tried with.
@@ -66,7 +66,7 @@ fn flatten<'a, R>(
 ) -> (Vec<R>, Vec<Column>) {
     let groups = Vec::from_iter(studied.iter().copied().map(rows));
     let counts = studied.iter().zip(&groups).map(|(row, group)| (row.subject, group.len()));
-    let columns = identity_columns(counts);
+    let columns = identity::columns(counts);
     (groups.into_iter().flatten().collect(), columns)
 }
 

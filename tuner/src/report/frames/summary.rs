@@ -7,7 +7,7 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 use strum::VariantArray;
 use tilewright_results::internal::{Status, Winner};
 
-use super::{Studied, Subject, column, identity_columns, speedup_columns, time_shares};
+use super::{Studied, Subject, column, identity, speedup_columns, time_shares};
 use crate::{
     report::Baseline,
     speedup::{NOT_RACED, Speedup},
@@ -86,7 +86,7 @@ impl Studied<'_> {
 }
 
 pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> PolarsResult<DataFrame> {
-    let mut columns = identity_columns(rows.iter().map(|row| (row.subject, 1)));
+    let mut columns = identity::columns(rows.iter().map(|row| (row.subject, 1)));
     let [speedup, low, high] = speedup_columns(rows, |row| Speedup::of(row.winner()?));
     columns.extend(time_columns(rows, speedup));
     columns.extend(limit_columns(rows));

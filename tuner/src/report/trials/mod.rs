@@ -7,7 +7,7 @@ use tilewright_results::internal::{Recorded, Trial};
 
 use self::knob_columns::KnobColumns;
 use super::{
-    Report, ReportError,
+    Report, ReportError, identity,
     records::{Field, Records, Visit, timestamp},
     subject::Subject,
 };
@@ -24,17 +24,11 @@ struct Source<'a> {
 
 type Column = (&'static str, DataType, for<'a> fn(&'a Source) -> Option<Field<'a>>);
 
-/// The columns before the knobs.
-static COLUMNS: [Column; 18] = {
+/// The columns between the subject's and the knobs.
+static COLUMNS: [Column; 12] = {
     use DataType::{Boolean, Float64, String, UInt32};
     use Field::{Flag, Integer, Number, Text};
     [
-        ("name", String, |it| Some(Text(&it.subject.label))),
-        ("problem", String, |it| Some(Text(&it.subject.key.problem))),
-        ("machine", String, |it| Some(Text(&it.subject.machine))),
-        ("isa", String, |it| Some(Text(&it.subject.key.conditions.as_ref()?.isa))),
-        ("threads", UInt32, |it| Some(Integer(it.subject.key.conditions.as_ref()?.threads.into()))),
-        ("cache", String, |it| Some(Text(&it.subject.key.conditions.as_ref()?.cache))),
         ("run", UInt32, |it| Some(Integer(it.trial.run.0.into()))),
         ("made", String, |it| it.made.as_deref().map(Text)),
         ("status", String, |it| Some(Text(it.trial.record.status.into()))),
@@ -76,8 +70,9 @@ pub(crate) struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(report: &'a Report<'a>) -> Result<Self, ReportError> {
         let knobs = KnobColumns::find(report.database, report.subjects())?;
-        let columns = COLUMNS.iter().map(|(name, dtype, _)| ((*name).into(), dtype.clone()));
-        let mut schema = Schema::from_iter(columns);
+        let columns = COLUMNS.iter().map(|(name, dtype, _)| (*name, dtype.clone()));
+        let columns = identity::schema().into_iter().chain(columns);
+        let mut schema = Schema::from_iter(columns.map(|(name, dtype)| (name.into(), dtype)));
         knobs.extend_schema(&mut schema);
         Ok(Self { report, knobs, schema })
     }
@@ -89,10 +84,12 @@ impl<'a> Trials<'a> {
         visit: Visit,
     ) -> Result<(), ReportError> {
         let mut fields = Vec::with_capacity(self.schema.len());
+        fields.extend(identity::fields(source.subject));
         fields.extend(COLUMNS.iter().map(|(.., field)| field(source).unwrap_or_default()));
+        let first_knob = fields.len();
         fields.resize(self.schema.len(), Field::Null);
         if let Some(knobs) = &mut knobs {
-            self.knobs.fill(&mut fields[COLUMNS.len()..], knobs);
+            self.knobs.fill(&mut fields[first_knob..], knobs);
         }
         visit(&fields)
     }
