@@ -82,8 +82,7 @@ impl AnswerOptions {
             Some(path) => Some(Winners::from_lock(path)?),
             None => self.database.winners()?,
         };
-        let absence = (winners.is_none() && given.is_none())
-            .then(|| format!("there is no {}", self.database.path().display()));
+        let absence = (winners.is_none() && given.is_none()).then(|| self.database.absence());
         let misses = self.misses.as_deref().map(Journal::new);
         Ok(Answerer {
             options: self,

@@ -3,7 +3,6 @@
 
 use clap::{Arg, Args, Command, CommandFactory, builder::PossibleValuesParser};
 use clap_complete::Shell;
-
 use strum::VariantNames;
 use tilewright_kernels::{Isa, Knob};
 use tilewright_spaces::{kernel::Preset, workload::built_in_names};

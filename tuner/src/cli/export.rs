@@ -105,8 +105,7 @@ impl Arguments {
         self.options.workload.blas |= matches!(self.format, Format::Blas);
         let inputs = self.options.read()?;
         if let Some(problem) = inputs.problems.first() {
-            let path = problem.path().display();
-            return Err(Failure::BadInput(format!("{path}: a tuning file needs --template FILE")));
+            return Err(Failure::bad_file(problem.path(), "a tuning file needs --template FILE"));
         }
         let mut items = self.items(&inputs.products)?;
         warn_of_mixed_layouts(&items);
@@ -234,8 +233,7 @@ impl Arguments {
         };
         let out = self.out.join(rendered_name(path));
         if self.options.workload.paths().chain([path]).any(|input| would_overwrite(&out, input)) {
-            let cause = "the export would overwrite a file that it reads";
-            return Err(Failure::bad_input(format_args!("{}: {cause}", out.display())));
+            return Err(Failure::bad_file(&out, "the export would overwrite a file that it reads"));
         }
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         let products = answerer.answer_on(inputs.products.items(), target)?;

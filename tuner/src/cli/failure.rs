@@ -1,6 +1,6 @@
 //! How a command ends badly, and the exit status for it.
 
-use std::{fmt::Display, process::ExitCode};
+use std::{fmt::Display, path::Path, process::ExitCode};
 
 use tilewright_results::{DatabaseError, Fault};
 use tilewright_spaces::workload::WorkloadError;
@@ -34,6 +34,16 @@ impl Failure {
     /// A [`Self::BadInput`] with this cause.
     pub fn bad_input(cause: impl Display) -> Self {
         Self::BadInput(cause.to_string())
+    }
+
+    /// A [`Self::BadInput`] that names the file at fault.
+    pub fn bad_file(path: &Path, cause: impl Display) -> Self {
+        Self::BadInput(format!("{}: {cause}", path.display()))
+    }
+
+    /// A [`Self::Failed`] that names the file that could not be written.
+    pub fn unwritten(path: &Path, cause: impl Display) -> Self {
+        Self::Failed(format!("{}: {cause}", path.display()))
     }
 
     /// The program's exit status.

@@ -76,13 +76,10 @@ impl WorkloadOptions {
 
     /// The same, for a command that knows only the generator's problems.
     pub fn read_products(&self) -> Result<Inputs, Failure> {
-        match self.split() {
-            (files, _) if files.is_empty() => self.read(),
-            (files, _) => Err(Failure::bad_input(format_args!(
-                "{}: this command is for products and convolutions, and takes no tuning file",
-                files[0].display()
-            ))),
-        }
+        let (files, _) = self.split();
+        let Some(file) = files.first() else { return self.read() };
+        let cause = "this command is for products and convolutions, and takes no tuning file";
+        Err(Failure::bad_file(file, cause))
     }
 
     /// Whether standard input is the only source.

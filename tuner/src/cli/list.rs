@@ -9,7 +9,11 @@ use tilewright_results::{
     internal::{BucketTiming, StoredKey, Winner},
 };
 
-use super::{Failure, options::DatabaseOptions, output};
+use super::{
+    Failure,
+    options::DatabaseOptions,
+    output::{self, or_dash},
+};
 use crate::{
     speedup::{NOT_RACED, Speedup},
     stored, units,
@@ -54,7 +58,7 @@ trait Row: Serialize + Sized {
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let Some(database) = self.database.open()? else {
-            output::warn(format_args!("there is no {}", self.database.path().display()));
+            output::warn(self.database.absence());
             return Ok(());
         };
         match self.what {
@@ -289,8 +293,4 @@ impl Row for ProblemRow {
             self.speedup_cell(),
         ]
     }
-}
-
-fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".to_owned(), |value| value.to_string())
 }

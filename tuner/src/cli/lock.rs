@@ -34,7 +34,7 @@ impl Arguments {
         let named = products.map(|item| (item.problem.to_string(), item.name));
         let named = Vec::from_iter(named.chain(problems.map(|it| (it.text(), it.name))));
         let winners = self.database.winners()?.unwrap_or_else(|| {
-            output::warn(format_args!("there is no {}", self.database.path().display()));
+            output::warn(self.database.absence());
             Winners::default()
         });
         let count = winners.lock(&self.out, &named.iter().map(|it| it.0.clone()).collect())?;

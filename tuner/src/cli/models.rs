@@ -72,7 +72,7 @@ pub fn read(
 ) -> Result<Model, Failure> {
     let model = ModelFile::read(path).and_then(|file| Model::new(file, dims));
     let model = model.and_then(|model| check(&model).map(|()| model));
-    model.map_err(|cause| Failure::BadInput(format!("{}: {cause}", path.display())))
+    model.map_err(|cause| Failure::bad_file(path, cause))
 }
 
 fn read_for_tuning(path: &Path, dims: &Dims) -> Result<Model, Failure> {
@@ -80,7 +80,7 @@ fn read_for_tuning(path: &Path, dims: &Dims) -> Result<Model, Failure> {
     model.warnings().into_iter().for_each(output::warn);
     if model.layers.is_empty() {
         let cause = "it has no product and no convolution that a kernel computes";
-        return Err(Failure::BadInput(format!("{}: {cause}", path.display())));
+        return Err(Failure::bad_file(path, cause));
     }
     Ok(model)
 }

@@ -16,7 +16,6 @@ use tilewright_kernels::Target;
 use tilewright_results::{
     CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, internal::Writer,
 };
-
 use tilewright_spaces::workload::onnx::Model;
 
 use super::Failure;
@@ -43,6 +42,11 @@ impl DatabaseOptions {
     /// The database, whether it exists or not.
     pub fn path(&self) -> PathBuf {
         self.named().map_or(DEFAULT_DATABASE.into(), PathBuf::from)
+    }
+
+    /// What to tell the user if there is no database.
+    pub fn absence(&self) -> String {
+        format!("there is no {}", self.path().display())
     }
 
     /// Opens the database for reading; `None` if the user named none and there is no default one.

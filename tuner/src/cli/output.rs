@@ -15,13 +15,16 @@ use tilewright_results::internal::listed;
 
 use super::Failure;
 
-/// Prints a result and a newline. A closed pipe is no failure: `head` has all that it wanted.
+/// Prints a result and a newline.
 pub fn line(text: impl Display) -> Result<(), Failure> {
-    match writeln!(io::stdout().lock(), "{text}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::failed(format_args!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
+    writeln!(io::stdout().lock(), "{text}").or_else(unless_closed)
+}
+
+/// Fails with an error of standard output, unless the pipe is closed: `head` has all that it wanted.
+pub fn unless_closed(error: io::Error) -> Result<(), Failure> {
+    match error.kind() {
+        ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(Failure::failed(format_args!("cannot write to standard output: {error}"))),
     }
 }
 
@@ -54,6 +57,11 @@ pub fn aligned_table(
         }
     }
     line(table.trim_fmt())
+}
+
+/// A table's cell for a value that may be missing.
+pub fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".to_owned(), |value| value.to_string())
 }
 
 /// A number, perhaps with a unit.

@@ -2,11 +2,7 @@
 //! bit for bit. Neither overwrites its input, nor creates the output before the conversion has
 //! succeeded.
 
-use std::{
-    fmt::Display,
-    fs::File,
-    path::{Path, PathBuf},
-};
+use std::{fs::File, path::PathBuf};
 
 use clap::Args;
 use serde_json::{Map, Value as Json};
@@ -77,20 +73,16 @@ impl Conversion {
     ) -> Result<(), Failure> {
         let Self { input, output, encoding } = self;
         if would_overwrite(output, input) {
-            return Err(Failure::BadInput(about(output, "the output would overwrite the input")));
+            return Err(Failure::bad_file(output, "the output would overwrite the input"));
         }
         let array = File::open(input)
             .map_err(NpyError::Io)
             .and_then(Array::read)
             .and_then(|array| convert(array, encoding));
-        let array = array.map_err(|error| Failure::BadInput(about(input, error)))?;
-        let file = File::create(output).map_err(|error| Failure::BadInput(about(output, error)))?;
-        array.write(file).map_err(|error| Failure::Failed(about(output, error)))
+        let array = array.map_err(|error| Failure::bad_file(input, error))?;
+        let file = File::create(output).map_err(|error| Failure::bad_file(output, error))?;
+        array.write(file).map_err(|error| Failure::unwritten(output, error))
     }
-}
-
-fn about(path: &Path, cause: impl Display) -> String {
-    format!("{}: {cause}", path.display())
 }
 
 /// Accepts an encoding as `query --json` prints it. Its `element_type` is ignored, since the file's

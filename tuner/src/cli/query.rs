@@ -83,7 +83,7 @@ fn row(named: &NamedAnswer) -> Vec<String> {
         named.label.clone(),
         answer.problem.to_string(),
         answers::source(answer.source, answer.stale),
-        answer.seconds.map_or("-".into(), units::seconds),
+        output::or_dash(answer.seconds.map(units::seconds)),
         settings(&answer.config),
     ]
 }
@@ -94,7 +94,7 @@ fn file_row(answer: &FileAnswer) -> Vec<String> {
         answer.name.clone(),
         answer.problem.clone(),
         answers::source(answer.source, answer.stale),
-        answer.seconds.map_or("-".into(), units::seconds),
+        output::or_dash(answer.seconds.map(units::seconds)),
         Vec::from_iter(knobs).join(" "),
     ]
 }

@@ -58,7 +58,7 @@ impl Arguments {
         }
         let runs: Vec<_> = runs.collect();
         let rows = runs.iter().map(|(seed, run)| {
-            let best = run.best.map_or("-".to_owned(), |best| format!("{best:.4}"));
+            let best = output::or_dash(run.best.map(|best| format!("{best:.4}")));
             let fraction = format!("{:.3}", run.fraction_of_optimum);
             vec![seed.to_string(), run.trials.to_string(), best, fraction]
         });
@@ -70,7 +70,6 @@ impl Arguments {
     fn read(&self) -> Result<Recording, Failure> {
         let recording =
             File::open(&self.file).map_err(RecordingError::Read).and_then(Recording::read);
-        recording
-            .map_err(|error| Failure::bad_input(format_args!("{}: {error}", self.file.display())))
+        recording.map_err(|error| Failure::bad_file(&self.file, error))
     }
 }

@@ -69,22 +69,20 @@ impl Arguments {
 
     /// A long run must not end in a file that cannot be written.
     fn check_out(&self) -> Result<(), Failure> {
-        let bad = |cause: &dyn std::fmt::Display| {
-            Failure::BadInput(format!("{}: {cause}", self.out.display()))
-        };
+        let bad = |cause: &str| Failure::bad_file(&self.out, cause);
         if self.out == Path::new("-") {
-            return Err(bad(&"standard output is the program's, so the trace needs a file"));
+            return Err(bad("standard output is the program's, so the trace needs a file"));
         }
         if self.command.iter().any(|word| would_overwrite(&self.out, Path::new(word))) {
-            return Err(bad(&"the trace would overwrite a file that the command names"));
+            return Err(bad("the trace would overwrite a file that the command names"));
         }
-        check_replaceable(&self.out).map_err(|error| bad(&error))
+        check_replaceable(&self.out).map_err(|error| Failure::bad_file(&self.out, error))
     }
 
     fn write(&self, trace: &Trace) -> Result<(), Failure> {
         let (workload, out) = (Workload::new(trace::rows(&trace.calls)), self.out.display());
         replace_file(&self.out, workload.to_blas_csv().as_bytes())
-            .map_err(|error| Failure::failed(format_args!("{out}: {error}")))?;
+            .map_err(|error| Failure::unwritten(&self.out, error))?;
         if trace.dropped_calls > 0 {
             let count = trace.dropped_calls;
             output::warn(format_args!(

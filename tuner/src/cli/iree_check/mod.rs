@@ -57,16 +57,16 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let Export { flags_file, kernels } = Export::read(&self.export)?;
-        fs::File::open(&self.model).map_err(|error| unreadable(&self.model, error))?;
+        fs::File::open(&self.model).map_err(|error| Failure::bad_file(&self.model, error))?;
         if let Some(out) = self.out.as_ref().filter(|out| would_overwrite(out, &self.model)) {
-            return Err(unreadable(out, "the module would overwrite the model"));
+            return Err(Failure::bad_file(out, "the module would overwrite the model"));
         }
         let compiler = Compiler::new(self.iree_compile.clone(), self.flags.clone())?;
         let foreign = kernels.iter().find(|it| ARCH.parse() != Ok(it.isa.architecture()));
         if let Some(kernel) = foreign.filter(|_| compiler.is_for_host()) {
             let advice =
                 "give its --iree-llvmcpu-target-triple and --iree-llvmcpu-target-cpu after --";
-            return Err(unreadable(
+            return Err(Failure::bad_file(
                 &self.export,
                 format_args!("the export is for {}; {advice}", kernel.isa),
             ));
@@ -104,8 +104,4 @@ impl Arguments {
             _ => Ok(()),
         }
     }
-}
-
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Failure {
-    Failure::bad_input(format_args!("{}: {cause}", path.display()))
 }

@@ -110,8 +110,7 @@ impl Arguments {
             .chain(&self.inputs)
             .chain(&self.reference)
         {
-            path.metadata()
-                .map_err(|cause| Failure::BadInput(format!("{}: {cause}", path.display())))?;
+            path.metadata().map_err(|cause| Failure::bad_file(path, cause))?;
         }
         Ok(Request {
             original: self.model.clone(),

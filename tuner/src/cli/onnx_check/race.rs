@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf, process::Command};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::cli::Failure;
@@ -54,15 +55,9 @@ impl Request {
                 ))
             })?;
         if !output.status.success() {
-            let message = Vec::from_iter(
-                String::from_utf8_lossy(&output.stderr).split_whitespace().map(str::to_owned),
-            );
-            let message = if message.is_empty() {
-                format!("Python ended with {}", output.status)
-            } else {
-                message.join(" ")
-            };
-            return Err(Failure::Failed(message));
+            let message = String::from_utf8_lossy(&output.stderr).split_whitespace().join(" ");
+            let silent = || format!("Python ended with {}", output.status);
+            return Err(Failure::Failed(if message.is_empty() { silent() } else { message }));
         }
         let outcomes = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
         outcomes.collect::<Result<_, _>>().map_err(Failure::failed)

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufWriter, ErrorKind, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf, absolute},
 };
 
@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 use polars::prelude::DataFrame;
 
 use crate::{
-    cli::{Failure, options::would_overwrite},
+    cli::{Failure, options::would_overwrite, output},
     report::{
         Report, ReportError,
         formats::{json, parquet, spreadsheet},
@@ -99,7 +99,7 @@ impl Files {
             };
             if taken.iter().any(is_same) {
                 let cause = "the report would overwrite a file that it reads or writes";
-                return Err(Failure::bad_input(format_args!("{}: {cause}", path.display())));
+                return Err(Failure::bad_file(path, cause));
             }
             taken.push(path);
         }
@@ -134,13 +134,9 @@ impl Table {
     }
 }
 
-/// A closed pipe is no failure: `head` has all that it wanted.
 fn print(table: &dyn Records) -> Result<(), Failure> {
     match json::write(table, BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock())) {
-        Err(ReportError::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        Err(ReportError::Io(error)) => {
-            Err(Failure::failed(format_args!("cannot write to standard output: {error}")))
-        }
+        Err(ReportError::Io(error)) => output::unless_closed(error),
         outcome => Ok(outcome?),
     }
 }
@@ -150,11 +146,10 @@ fn save(
     write: impl FnOnce(&mut BufWriter<File>) -> Result<(), ReportError>,
 ) -> Result<(), Failure> {
     let Some(path) = path else { return Ok(()) };
-    let about = |cause| format!("{}: {cause}", path.display());
-    let file = File::create(path).map_err(|error| Failure::bad_input(about(error)))?;
+    let file = File::create(path).map_err(|error| Failure::bad_file(path, error))?;
     let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
     write(&mut file).and_then(|()| Ok(file.flush()?)).map_err(|error| match error {
-        ReportError::Io(error) => Failure::failed(about(error)),
+        ReportError::Io(error) => Failure::unwritten(path, error),
         other => other.into(),
     })
 }

@@ -76,7 +76,7 @@ impl Arguments {
         let inputs = [Some(&*path), self.baseline.as_deref(), self.against.database()];
         self.files.check(self.workload.paths().chain(inputs.into_iter().flatten()))?;
         let Some(database) = self.database.open()? else {
-            return self.report_nothing(&format!("there is no {} here", path.display()));
+            return self.report_nothing(&format!("{} here", self.database.absence()));
         };
         self.filters.check_runs(&database)?;
         let mut report = Report::with_files(&database, &selection, &problems)?;
