@@ -29,7 +29,6 @@ mod space;
 mod standings;
 mod trace;
 mod tune;
-mod verdicts;
 mod workload;
 
 use std::{env, process::ExitCode};

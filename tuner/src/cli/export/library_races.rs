@@ -3,8 +3,7 @@
 use tilewright_kernels::internal::Dimension;
 use tilewright_results::{Member, NamedAnswer};
 
-use super::output;
-use crate::units;
+use crate::{cli::output, units};
 
 /// Says which calls are passed on although the workload has them, and which kernels nobody raced.
 pub fn announce(members: &[Member]) {
