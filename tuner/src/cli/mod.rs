@@ -1,8 +1,7 @@
-//! The command line. Each command is one file, with its `Arguments` and a `run`.
+//! The command line. Each command is one module, with its `Arguments` and a `run`.
 
 mod answers;
 mod completions;
-mod deadline;
 mod explain;
 mod export;
 mod failure;
@@ -10,23 +9,20 @@ mod inputs;
 mod iree_check;
 mod list;
 mod lock;
-mod locks;
+mod lock_waits;
 mod merge;
 mod models;
 mod onnx_check;
 mod options;
 mod output;
 mod pack;
-mod progress;
 mod query;
 mod replay;
 #[cfg(feature = "report")]
 mod report;
 mod search_options;
-mod shard;
 mod signals;
 mod space;
-mod standings;
 mod trace;
 mod tune;
 mod workload;
@@ -109,7 +105,7 @@ impl Command {
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
     signals::survive_file_size_limit();
-    locks::wait_until(None);
+    lock_waits::wait_until(None);
     let has_role = |role| env::args_os().skip(1).eq([role]);
     let outcome = if has_role(AS_WORKER) {
         generator::serve(|_, kernel| kernel).map_err(Failure::failed)

@@ -2,8 +2,8 @@
 
 use tilewright_results::internal::{BucketTiming, Winner, listed};
 
-use super::{Failure, output};
 use crate::{
+    cli::{Failure, output},
     provider::Work,
     speedup::{NOT_RACED, Speedup},
     tune::Standing,

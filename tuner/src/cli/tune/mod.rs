@@ -1,38 +1,38 @@
-//! `tilewright tune`
+//! `tilewright tune`: turns the workload into jobs, runs them, and prints the winners. It checks
+//! its input before it creates the database, so bad input leaves no file behind.
+
+mod deadline;
+mod plan;
+mod progress;
+mod settings;
+mod shard;
+mod standings;
 
 use std::{
-    collections::{HashMap, HashSet},
-    num::NonZero,
     sync::atomic::Ordering,
-    thread,
     time::{Duration, Instant},
 };
 
 use clap::{Args, ValueHint, builder::NonEmptyStringValueParser, value_parser};
 use jiff::Timestamp;
-use tilewright_kernels::internal::Blas;
-use tilewright_results::{CacheMode, Machine};
-use tilewright_spaces::{kernel::Setting, workload::Item};
+use tilewright_results::Machine;
 
+use self::{plan::Plan, progress::Progress, shard::Shard};
 use super::{
-    Failure, deadline,
+    Failure,
     inputs::WorkloadOptions,
-    locks, models,
+    lock_waits, models,
     options::{CallOptions, DatabaseOptions, TargetOptions},
     output,
-    progress::Progress,
     search_options::{SearchOptions, SpaceOptions},
-    shard::Shard,
     signals::Signals,
-    standings,
 };
 use crate::{
-    generator::{Generator, Library, Settings},
-    helper::{AS_JANITOR, AS_WORKER, HelperCommand},
+    generator::Generator,
+    helper::{AS_JANITOR, HelperCommand},
     provider::Job,
-    topology,
     tune::{self, Limits, Options, TuneError},
-    tuning_file::{self, FileProblem, Overrides},
+    tuning_file::{self, FileProblem},
 };
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
@@ -103,7 +103,9 @@ impl Arguments {
         self.workload.blas |= self.library.is_some();
         let start = Instant::now();
         let signals = Signals::catch().map_err(Failure::failed)?;
-        locks::wait_until(self.time_left(start).and_then(|left| Instant::now().checked_add(left)));
+        lock_waits::wait_until(
+            self.time_left(start).and_then(|left| Instant::now().checked_add(left)),
+        );
         let plan = self.plan()?;
         if self.list {
             return self.list(plan);
@@ -122,11 +124,7 @@ impl Arguments {
         let outcome = tune::tune(&jobs, options, &database, interrupt, |it| progress.show(it));
         progress.end(outcome.as_deref().unwrap_or_default());
         database.check_in_place()?;
-        let outcome = outcome.map_err(|error| match error {
-            TuneError::Database(error) => error.into(),
-            TuneError::EmptySpace(..) => Failure::bad_input(error),
-            TuneError::Provider(_) => Failure::failed(error),
-        })?;
+        let outcome = outcome?;
         let printed = standings::print(&outcome);
         // After a hangup there may be no terminal to print to.
         if interrupt.load(Ordering::Relaxed) {
@@ -141,7 +139,7 @@ impl Arguments {
             output::note("note: the model's weights exceed a core's caches, so --cache is cold");
         }
         for model in &inputs.models {
-            // Better said before the night than after it.
+            // This warns of the layers that an export will leave, before a night is spent on them.
             models::replaceable(model, &[self.target.resolve(&self.database)?.target.isa]);
         }
         let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
@@ -190,109 +188,14 @@ impl Arguments {
         let budget = budget.map(|budget| budget.saturating_sub(start.elapsed()));
         budget.into_iter().chain(self.until.map(deadline::time_left)).min()
     }
-
-    /// `None` if there are no products.
-    fn generator_settings(&self, plan: &Plan) -> Result<Option<Settings>, Failure> {
-        if plan.items.is_empty() {
-            self.warn_of_generator_options();
-            return Ok(None);
-        }
-        let (machine, target) = self.target.resolve_on_host(&self.database)?;
-        let target = self.call.cache().apply_to(target);
-        let (threads, cores) =
-            (self.call.threads, thread::available_parallelism().map_or(1, NonZero::get));
-        if threads as usize > cores {
-            return Err(Failure::BadInput(format!(
-                "--threads is {threads}, but this process may use {cores} cores"
-            )));
-        }
-        let preset = self.space.preset(&plan.settings, &plan.items, (&target, threads))?;
-        warn_of_other_cores(threads as usize);
-        let (cache, worker) = (self.call.cache(), HelperCommand::this_program(AS_WORKER));
-        let library = self.library(&plan.items)?;
-        let settings = Settings { machine, target, threads, cache, preset, library, worker };
-        settings.check_library().map_err(Failure::bad_input)?;
-        if cache == CacheMode::Hot {
-            suggest_cold(&plan.items, &settings);
-        }
-        Ok(Some(settings))
-    }
-
-    fn library(&self, items: &[Item]) -> Result<Option<Library>, Failure> {
-        let Some(library) = self.library.as_deref().map(Library::new) else { return Ok(None) };
-        if self.call.threads > 1 {
-            let cause = "its idle threads would spin on the cores of the kernels' own";
-            return Err(Failure::BadInput(format!(
-                "--library is raced on one thread, since {cause}"
-            )));
-        }
-        let others = items.iter().filter(|item| !Blas::expresses(&item.problem));
-        let others = Vec::from_iter(others.map(|item| item.label.as_str()));
-        output::warn_of("BLAS has no routine for", &others);
-        Ok(Some(library))
-    }
-
-    fn warn_of_generator_options(&self) {
-        let options = [
-            ("--space", self.space.names_a_space()),
-            ("--target", self.target.target != "host"),
-            ("--library", self.library.is_some()),
-            ("--threads", self.call.threads != 1),
-            ("--cache", self.call.cache() != CacheMode::Hot),
-        ];
-        let given = Vec::from_iter(options.into_iter().filter(|it| it.1).map(|it| it.0));
-        output::warn_of("a tuning file's commands are not affected by", &given);
-    }
 }
 
-/// The distinct problems of a run, with the values that `--set` gave.
-struct Plan {
-    items: Vec<Item>,
-    settings: Vec<Setting>,
-    problems: Vec<FileProblem>,
-    /// By the text of each problem.
-    overrides: HashMap<String, Overrides>,
-}
-
-impl Plan {
-    fn check_files(&self, needs_programs: bool) -> Result<(), Failure> {
-        let mut found = HashSet::new();
-        for problem in &self.problems {
-            let space =
-                problem.space(&self.overrides[&problem.text()]).map_err(Failure::bad_input)?;
-            if needs_programs {
-                problem.check_programs(&space, &mut found).map_err(Failure::bad_input)?;
-            }
+impl From<TuneError> for Failure {
+    fn from(error: TuneError) -> Self {
+        match error {
+            TuneError::Database(error) => error.into(),
+            TuneError::EmptySpace(..) => Self::bad_input(error),
+            TuneError::Provider(_) => Self::failed(error),
         }
-        Ok(())
-    }
-
-    fn keep(&mut self, shard: Option<Shard>) {
-        shard.inspect(|shard| shard.select(&mut self.items, &mut self.problems));
-    }
-}
-
-fn warn_of_other_cores(threads: usize) {
-    let Ok(cpus) = topology::allowed() else { return };
-    let named = cpus.iter().filter(|cpu| cpu.is_named_kind).count();
-    if named < threads.min(cpus.len()) {
-        output::warn(format_args!(
-            "{} of {threads} threads will run on another kind of core than CPU 0, which gives the \
-             machine its name",
-            threads - named
-        ));
-    }
-}
-
-fn suggest_cold(items: &[Item], Settings { target, .. }: &Settings) {
-    let weight_bytes = |item: &Item| item.weight * item.problem.operand_bytes()[1] as f64;
-    let total: f64 = items.iter().filter(|item| item.problem.const_b).map(weight_bytes).sum();
-    let cache = target.caches.l3.max(target.caches.l2) as f64;
-    if total > cache {
-        let [total, cache] = [total, cache].map(|bytes| bytes / f64::from(1 << 20));
-        output::note(format_args!(
-            "note: the weights take {total:.0} MiB and the last-level cache holds {cache:.0}; \
-             --cache cold tunes for weights that come from memory"
-        ));
     }
 }

@@ -16,8 +16,8 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use tilewright_results::internal::Trial;
 
-use super::output;
 use crate::{
+    cli::output,
     provider::Disturbance,
     tune::{Event, Limits, Standing},
     units,
