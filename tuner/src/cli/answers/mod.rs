@@ -1,23 +1,24 @@
 //! What `query`, `export` and `explain` share: from options to an answer for each problem.
 
+mod footprint;
+mod idle_knobs;
+
 use std::path::PathBuf;
 
 use clap::Args;
 use indexmap::IndexSet;
-use tilewright_kernels::{Knob, PartialConfig, Value};
+use tilewright_kernels::PartialConfig;
 use tilewright_results::{Member, NamedAnswer, Platform, Query, Source, Winners};
 use tilewright_spaces::workload::{Item, internal::Journal};
 
+use self::footprint::Footprint;
 use super::{
     Failure,
     inputs::{Inputs, WorkloadOptions},
     options::{CallOptions, DatabaseOptions},
     output,
 };
-use crate::{
-    memory,
-    tuning_file::{FileAnswer, FileProblem, shortcomings},
-};
+use crate::tuning_file::{FileAnswer, FileProblem, shortcomings};
 
 /// How many batches may warn. A compiler that never reads the warnings must not fill their pipe.
 const WARNING_LIMIT: usize = 20;
@@ -125,7 +126,7 @@ impl Answerer<'_> {
                 answers.push(named);
             }
             remarks.extend(match &given {
-                Some(given) => idle_knobs(given, &answers),
+                Some(given) => idle_knobs::remarks(given, &answers),
                 None => self.winners.shortcomings(&query, &answers),
             });
             members.push(Member::new(query.platform, answers));
@@ -142,11 +143,8 @@ impl Answerer<'_> {
     ) -> Result<Vec<NamedAnswer>, Failure> {
         let (query, given) = (self.query(platform), self.given()?);
         let answers = items.iter().map(|item| self.answer_one(item, &query, given.as_ref()));
-        Ok(answers
-            .filter_map(|it| {
-                it.inspect_err(|cause| output::warn(format_args!("left out {cause}"))).ok()
-            })
-            .collect())
+        let warn = |cause: &Failure| output::warn(format_args!("left out {cause}"));
+        Ok(answers.filter_map(|answer| answer.inspect_err(warn).ok()).collect())
     }
 
     fn query(&self, platform: &Platform) -> Query {
@@ -214,50 +212,6 @@ impl Answerer<'_> {
             answer.map_err(|cause| Failure::bad_input(format_args!("{}: {cause}", item.name)))?;
         Ok(answer.named(item))
     }
-}
-
-/// The memory that answers take, with the copies of their code that an export makes.
-#[derive(Default)]
-struct Footprint {
-    bytes: u64,
-    checked: u64,
-}
-
-impl Footprint {
-    const BYTES_BESIDE_CODE: u64 = 8 << 10;
-    const COPIES: u64 = 5;
-    const UNCHECKED_BYTES: u64 = 16 << 20;
-
-    fn add(&mut self, named: &NamedAnswer) -> Result<(), Failure> {
-        self.bytes +=
-            Self::BYTES_BESIDE_CODE + Self::COPIES * named.answer.kernel.code().len() as u64;
-        if self.bytes - self.checked < Self::UNCHECKED_BYTES {
-            return Ok(());
-        }
-        self.checked = self.bytes;
-        memory::check(self.bytes).map_err(|shortage| {
-            Failure::BadInput(format!(
-                "the workload is too large for memory: up to {}, {shortage}",
-                named.name
-            ))
-        })
-    }
-}
-
-/// A remark on each given value that changes none of the kernels.
-fn idle_knobs(given: &PartialConfig, answers: &[NamedAnswer]) -> Vec<String> {
-    let suits_winograd =
-        |named: &NamedAnswer| named.answer.problem.conv.is_some_and(|it| it.suits_winograd());
-    let remark = |(knob, &value): (&Knob, &Value)| {
-        let is_kept = |named: &NamedAnswer| knob.get(&named.answer.config) == value;
-        let used =
-            knob.get(&answers.first().filter(|_| !answers.iter().any(is_kept))?.answer.config);
-        if *knob == Knob::Winograd && !answers.iter().any(suits_winograd) {
-            return Some("winograd needs a 3x3 kernel without stride, dilation or groups".into());
-        }
-        Some(format!("with the other knobs, {knob} {value} gives the same kernel as {used}"))
-    };
-    given.knobs.0.iter().filter_map(remark).collect()
 }
 
 /// The source of an answer, as tables and headings show it.

@@ -1,171 +1,21 @@
-//! `tilewright list`: prints the machines, runs or problems in a database, which it only reads. A
-//! missing database is a warning, not a failure.
+//! `list problems`: a row for each key, with its winner. A stale winner shows no figures.
 
-use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::Value as Json;
 use tilewright_results::{
-    Database, Machine,
+    Database,
     internal::{BucketTiming, StoredKey, Winner},
 };
 
-use super::{
-    Failure,
-    options::DatabaseOptions,
-    output::{self, or_dash},
-};
+use super::Row;
 use crate::{
+    cli::{Failure, output::or_dash},
     speedup::{NOT_RACED, Speedup},
     stored, units,
 };
 
-/// Shows what the database holds
-#[derive(Args)]
-#[command(after_help = "Examples:
-  tilewright list machines
-  tilewright list problems --json")]
-pub struct Arguments {
-    #[arg(default_value = "machines")]
-    what: Listing,
-
-    #[command(flatten)]
-    database: DatabaseOptions,
-
-    /// Print each row as a line of JSON
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Listing {
-    /// CPU models, with the names that --target takes
-    Machines,
-    /// Each time that `tune` ran
-    Runs,
-    /// Each problem, for each machine and set of conditions
-    Problems,
-}
-
-/// A line of a listing, as JSON or in a table.
-trait Row: Serialize + Sized {
-    const TITLES: &[&str];
-
-    fn all(database: &Database) -> Result<Vec<Self>, Failure>;
-
-    fn cells(&self) -> Vec<String>;
-}
-
-impl Arguments {
-    pub fn run(self) -> Result<(), Failure> {
-        let Some(database) = self.database.open()? else {
-            output::warn(self.database.absence());
-            return Ok(());
-        };
-        match self.what {
-            Listing::Machines => self.print::<MachineRow>(&database),
-            Listing::Runs => self.print::<RunRow>(&database),
-            Listing::Problems => self.print::<ProblemRow>(&database),
-        }
-    }
-
-    fn print<R: Row>(&self, database: &Database) -> Result<(), Failure> {
-        let rows = R::all(database)?;
-        if self.json {
-            return rows.iter().try_for_each(output::json);
-        }
-        output::table(R::TITLES, rows.iter().map(R::cells))
-    }
-}
-
 #[derive(Serialize)]
-struct MachineRow {
-    name: String,
-    #[serde(flatten)]
-    machine: Machine,
-    isa: Option<String>,
-    host: bool,
-    problems: u64,
-    trials: u64,
-}
-
-impl Row for MachineRow {
-    const TITLES: &[&str] = &["name", "model", "isa", "problems", "trials", "notes"];
-
-    fn all(database: &Database) -> Result<Vec<Self>, Failure> {
-        let (host, stored) = (Machine::host(), database.keys()?);
-        let row = |machine: Machine| {
-            let keys = stored.iter().map(|it| &it.key).filter(|key| key.machine == machine);
-            let trials = keys.clone().map(|key| database.count_trials(key).map(|it| it.trials));
-            Ok(Self {
-                name: machine.name(),
-                isa: machine.best_isa().map(|isa| isa.to_string()),
-                host: machine == host,
-                problems: keys.count() as u64,
-                trials: trials.sum::<Result<_, _>>()?,
-                machine,
-            })
-        };
-        database.machines()?.into_iter().map(row).collect()
-    }
-
-    fn cells(&self) -> Vec<String> {
-        vec![
-            self.name.clone(),
-            self.machine.model.clone(),
-            or_dash(self.isa.as_ref()),
-            self.problems.to_string(),
-            self.trials.to_string(),
-            if self.host { "this machine" } else { "" }.to_owned(),
-        ]
-    }
-}
-
-#[derive(Serialize)]
-struct RunRow {
-    run: u32,
-    started: String,
-    machine: Option<String>,
-    version: String,
-    strategy: String,
-    seed: u64,
-    problems: u64,
-    trials: u64,
-}
-
-impl Row for RunRow {
-    const TITLES: &[&str] =
-        &["run", "started", "machine", "version", "strategy", "seed", "problems", "trials"];
-
-    fn all(database: &Database) -> Result<Vec<Self>, Failure> {
-        let rows = database.runs()?.into_iter().map(|run| Self {
-            run: run.id.0,
-            started: output::timestamp(run.started),
-            machine: run.machine,
-            version: run.version,
-            strategy: run.strategy,
-            seed: run.seed,
-            problems: run.problems,
-            trials: run.trials,
-        });
-        Ok(rows.collect())
-    }
-
-    fn cells(&self) -> Vec<String> {
-        vec![
-            self.run.to_string(),
-            self.started.clone(),
-            or_dash(self.machine.as_ref()),
-            self.version.clone(),
-            self.strategy.clone(),
-            self.seed.to_string(),
-            self.problems.to_string(),
-            self.trials.to_string(),
-        ]
-    }
-}
-
-#[derive(Serialize)]
-struct ProblemRow {
+pub(super) struct ProblemRow {
     name: String,
     problem: Json,
     #[serde(skip)]
