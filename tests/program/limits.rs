@@ -183,7 +183,7 @@ fn templates_that_are_too_large_or_never_end() {
     in_little_memory(&sandbox, export, 0);
 }
 
-/// A model whose graph has one field so many times, each time empty.
+/// A model whose graph has one field this many times, each time empty.
 fn model_with(field: u8, count: u32) -> Vec<u8> {
     let length = [0, 7, 14, 21].map(|shift| ((2 * count) >> shift) as u8 | 0x80);
     let graph = [field << 3 | 2, 0].repeat(count as usize);

@@ -12,7 +12,7 @@ use minijinja::{
 /// The most bytes of one tag or expression. Compiling one recurses along a chain of operators.
 pub const TAG_LIMIT: usize = 8 << 10;
 
-/// An environment in which one evaluation may take so many steps.
+/// An environment in which one evaluation may take this many steps.
 pub fn environment(syntax: &mut SyntaxConfigBuilder, steps: u64) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_syntax(syntax.keep_trailing_newline(true).build().unwrap_or_default());

@@ -24,7 +24,7 @@ const OUTPUT_MIB: usize = 256;
 /// Jinja's parser recurses at each `elif`, and does not count that as nesting.
 const ELIF_LIMIT: usize = 1000;
 
-/// A template may take so many steps, and so many more for each problem.
+/// A template may take this many steps, and this many more for each problem.
 const STEPS: u64 = 10_000_000;
 const STEPS_FOR_EACH: u64 = 100_000;
 

@@ -1,7 +1,7 @@
 //! The logical CPUs that this process may use: which share a physical core, and which are of the
 //! kind that the machine's identity names.
 //!
-//! That identity comes from CPU 0. A fact that sysfs hides tells no two CPUs apart.
+//! That identity comes from CPU 0. Where sysfs hides a fact, the CPUs are taken to agree in it.
 
 use std::{fs, io, path::Path};
 
@@ -29,7 +29,7 @@ pub fn allowed() -> io::Result<Vec<Cpu>> {
     Ok(describe("/sys".as_ref(), (0..CpuSet::MAX_CPU).filter(|&number| mask.is_set(number))))
 }
 
-pub fn describe(sysfs: &Path, numbers: impl IntoIterator<Item = usize>) -> Vec<Cpu> {
+fn describe(sysfs: &Path, numbers: impl IntoIterator<Item = usize>) -> Vec<Cpu> {
     let named = Kind::of(sysfs, 0);
     let describe = |number| {
         // The second name is the deprecated one, and the only one before Linux 5.3.

@@ -29,7 +29,7 @@ const LAYERS: [(&str, &str, f64, f64); 8] = [
     ("stem", "conv 16x28x28 filters=16 kernel=3 pad=1 bias+relu", 100.0, 32.0),
 ];
 
-/// Beside the layers, so many heads whose dots lie on each other.
+/// Beside the layers, this many heads whose dots lie on each other.
 const HEADS: u64 = 16;
 
 pub struct Run {

@@ -44,7 +44,7 @@ impl Sandbox {
         Background(command.spawn().unwrap())
     }
 
-    /// Waits until the file has this text so many times.
+    /// Waits until the file has this text this many times.
     #[track_caller]
     pub fn wait_for(&self, file: &str, text: &str, times: usize) {
         wait_until(&format!("{file} says {text:?}"), || {

@@ -22,7 +22,7 @@ pub fn config(trial: &Trial) -> Config {
     trial.config.parse().unwrap()
 }
 
-/// Checks that there are so many trials, and that no two had the same code.
+/// Checks that there are this many trials, and that no two had the same code.
 #[track_caller]
 pub fn assert_distinct(trials: &[Trial], count: usize) {
     let codes = HashSet::<u64>::from_iter(trials.iter().map(|trial| trial.code_hash));

@@ -40,7 +40,7 @@ struct Explained<'a> {
 impl Arguments {
     pub fn run(mut self) -> Result<(), Failure> {
         let Inputs { products: workload, models, .. } = self.options.workload.read_products()?;
-        self.options.call.suit(&models);
+        self.options.call.choose_cache_for(&models);
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         for named in &answerer.answer_on(workload.items(), &self.target.target)? {
             let Answer { problem, config, isa, .. } = &named.answer;

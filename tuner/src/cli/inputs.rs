@@ -31,11 +31,12 @@ pub struct WorkloadOptions {
     #[command(flatten)]
     dims: DimOptions,
 
-    /// Make alpha and beta arguments where an MKL log hides them, as --library and --format blas do
+    /// Take alpha and beta at run time where an MKL log does not show their values. --library and
+    /// --format blas imply this
     #[arg(long)]
     pub blas: bool,
 
-    /// Give an MLIR model's products the bias and the activation that follow them as their epilogues
+    /// Fuse the bias and the activation that follow each product of an MLIR model into its epilogue
     #[arg(long)]
     fuse: bool,
 
@@ -105,8 +106,9 @@ impl WorkloadOptions {
 }
 
 impl Inputs {
-    /// As with `--blas`, if that form of an MKL log has more winners.
-    pub fn matched_to(mut self, database: &DatabaseOptions) -> Result<Self, Failure> {
+    /// An MKL log gives other problems with `--blas` than without. This takes the form for which
+    /// the database has more winners, so that the user need not repeat the option.
+    pub fn in_tuned_form(mut self, database: &DatabaseOptions) -> Result<Self, Failure> {
         let for_blas = self.products.clone().for_blas_calls();
         if for_blas != self.products {
             let winners = database.winners()?.unwrap_or_default();

@@ -28,7 +28,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        let inputs = self.workload.read()?.matched_to(&self.database)?;
+        let inputs = self.workload.read()?.in_tuned_form(&self.database)?;
         let products = inputs.products.distinct().into_iter();
         let problems = inputs.distinct_problems().into_iter();
         let named = products.map(|item| (item.problem.to_string(), item.name));

@@ -20,7 +20,7 @@ pub struct DimOptions {
     dim: Vec<(String, Size)>,
 }
 
-/// Unlike a problem's size, this may be 0, as that of an empty cache of keys is.
+/// Unlike a problem's size, this may be 0, as the length of an empty KV cache is.
 fn parse_dim(text: &str) -> Result<(String, Size), String> {
     let (name, size) = text.rsplit_once('=').ok_or("expected NAME=SIZE, such as batch_size=1")?;
     let size = match size.trim() {
@@ -46,13 +46,13 @@ impl DimOptions {
         let dims = self.dims()?;
         let models =
             paths.iter().map(|path| read_for_tuning(path, &dims)).collect::<Result<Vec<_>, _>>()?;
-        effective(dims, &models);
+        known_dims(dims, &models);
         Ok(models)
     }
 }
 
-/// The sizes that are for a symbol of some model. It warns of the others.
-pub fn effective(mut dims: Dims, models: &[Model]) -> Dims {
+/// The sizes whose names some model has as a symbolic dimension. It warns of the others.
+pub fn known_dims(mut dims: Dims, models: &[Model]) -> Dims {
     let symbols = BTreeSet::from_iter(models.iter().flat_map(|it| &it.symbols).map(String::as_str));
     for (name, _) in dims.extract_if(.., |name, _| !symbols.contains(name.as_str())) {
         let cause = match symbols.is_empty() {

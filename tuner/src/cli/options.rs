@@ -123,8 +123,8 @@ impl CallOptions {
         self.cache.unwrap_or_default()
     }
 
-    /// Without `--cache`, takes the mode in which these models run. Says whether that is cold.
-    pub fn suit(&mut self, models: &[Model]) -> bool {
+    /// Without `--cache`, takes the mode in which these models run. Says whether it chose cold.
+    pub fn choose_cache_for(&mut self, models: &[Model]) -> bool {
         let is_cold =
             self.cache.is_none() && models.iter().any(|it| it.weight_bytes() > HOT_WEIGHT_BYTES);
         self.cache = self.cache.or(is_cold.then_some(CacheMode::Cold));

@@ -20,7 +20,7 @@ pub fn line(text: impl Display) -> Result<(), Failure> {
     writeln!(io::stdout().lock(), "{text}").or_else(unless_closed)
 }
 
-/// Fails with an error of standard output, unless the pipe is closed: `head` has all that it wanted.
+/// Fails for an error of standard output, unless the pipe is closed: `head` has all that it wanted.
 pub fn unless_closed(error: io::Error) -> Result<(), Failure> {
     match error.kind() {
         ErrorKind::BrokenPipe => Ok(()),

@@ -1,4 +1,5 @@
-//! `tilewright query`
+//! `tilewright query`: prints the config that each problem gets. With `- --json`, it answers each
+//! line of standard input as it arrives, for a compiler that keeps it running.
 
 use std::io;
 

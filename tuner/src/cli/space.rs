@@ -1,4 +1,5 @@
-//! `tilewright space`
+//! `tilewright space`: prints the knobs of each problem with their values, or a sample of its
+//! configs. It measures nothing.
 
 use std::rc::Rc;
 
@@ -50,7 +51,7 @@ pub struct Arguments {
     #[command(flatten)]
     call: CallOptions,
 
-    /// Print so many random legal configs for each problem instead
+    /// Print this many random legal configs for each problem instead
     #[arg(long, value_name = "N")]
     sample: Option<usize>,
 
@@ -73,15 +74,15 @@ impl Arguments {
             return output::line(text.trim_end());
         }
         let inputs = self.workload.read()?;
-        self.call.suit(&inputs.models);
+        self.call.choose_cache_for(&inputs.models);
         let (items, problems) = (inputs.products.distinct(), inputs.distinct_problems());
         let (settings, overrides) = self.space.settings(!items.is_empty(), &problems)?;
-        let files = problems.iter().zip(&overrides).map(Shown::of_file);
+        let files = problems.iter().zip(&overrides).map(NamedSpace::of_file);
         let files = files.collect::<Result<Vec<_>, _>>()?;
         if !items.is_empty() {
             self.print_products(&items, &settings)?;
         }
-        files.iter().zip(items.len()..).try_for_each(|(shown, index)| self.print(shown, index))
+        files.iter().zip(items.len()..).try_for_each(|(named, index)| self.print(named, index))
     }
 
     fn print_products(&self, items: &[Item], settings: &[Setting]) -> Result<(), Failure> {
@@ -91,36 +92,36 @@ impl Arguments {
             let space = KernelSpace::new(&item.problem, &target, &preset, self.call.threads);
             let subject = format!("{} on {}", item.problem, target.isa);
             self.print(
-                &Shown::of_product(item, subject, space.map_err(Failure::bad_input)?),
+                &NamedSpace::of_product(item, subject, space.map_err(Failure::bad_input)?),
                 index,
             )?;
         }
         Ok(())
     }
 
-    fn print(&self, shown: &Shown, index: usize) -> Result<(), Failure> {
+    fn print(&self, named: &NamedSpace, index: usize) -> Result<(), Failure> {
         if !self.json {
-            let heading = output::printable(&format!("{}: {}", shown.label, shown.subject));
+            let heading = output::printable(&format!("{}: {}", named.label, named.subject));
             output::line(format_args!("{}{heading}\n", if index == 0 { "" } else { "\n" }))?;
         }
         match self.sample {
-            Some(count) => self.print_sample(shown, count),
-            None if self.json => shown.print_json(),
-            None => shown.print_table(),
+            Some(count) => self.print_sample(named, count),
+            None if self.json => named.print_json(),
+            None => named.print_table(),
         }
     }
 
     /// Distinct configs: whole as JSON, or else by the knobs that differ from the start.
-    fn print_sample(&self, shown: &Shown, count: usize) -> Result<(), Failure> {
-        let mut random = StrategyKind::Random.start(shown.space.clone(), self.seed);
-        let start = shown.config(&shown.start);
+    fn print_sample(&self, named: &NamedSpace, count: usize) -> Result<(), Failure> {
+        let mut random = StrategyKind::Random.start(named.space.clone(), self.seed);
+        let start = named.config(&named.start);
         for printed in 0..count {
             let Some(point) = random.propose() else {
-                let label = &shown.label;
+                let label = &named.label;
                 output::warn(format_args!("the space of {label} ends after {printed} configs"));
                 break;
             };
-            let config = shown.config(&point);
+            let config = named.config(&point);
             if self.json {
                 output::json(&config)?;
             } else {
@@ -134,7 +135,7 @@ impl Arguments {
 }
 
 /// One problem's space, with named knobs.
-struct Shown {
+struct NamedSpace {
     name: String,
     label: String,
     /// The problem, in words.
@@ -144,7 +145,7 @@ struct Shown {
     space: Rc<dyn Space>,
 }
 
-impl Shown {
+impl NamedSpace {
     fn of_product(item: &Item, subject: String, space: KernelSpace) -> Self {
         let knobs = space.knobs().map(|(knob, values)| {
             (knob.to_string(), values.iter().copied().map(generator::value).collect())

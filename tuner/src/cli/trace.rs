@@ -1,4 +1,5 @@
-//! `tilewright trace`
+//! `tilewright trace`: runs a program with the tracer preloaded, and writes its BLAS calls as a
+//! workload. The program keeps its own streams, signals and exit status.
 
 use std::{
     ffi::OsString,

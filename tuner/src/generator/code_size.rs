@@ -6,7 +6,7 @@
 
 use tilewright_kernels::{Config, Entry, Isa, Misaligned, Problem, generate};
 
-/// So much code stays decoded beside a caller's.
+/// This much code stays decoded beside a caller's.
 const FREE_BYTES: usize = 4096;
 
 /// On Zen 2, a kernel of 10 KB lost between 0 and 55 ns a call, by where its caller's loop lay.

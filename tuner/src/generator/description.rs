@@ -8,7 +8,7 @@ use tilewright_results::{
 };
 use tilewright_spaces::workload::Item;
 
-use super::{layout, work};
+use super::{corners, work};
 use crate::provider::{Description, Kind, Knobs, Layout, Value, Work};
 
 /// `None` unless this release reads the key as a product.
@@ -111,6 +111,6 @@ impl Description for StoredProduct {
     fn layouts(&self, config: &str) -> Option<Vec<Layout>> {
         let config: Config = config.parse().ok()?;
         let kernel = generate(&self.problem, &config, self.isa).ok()?;
-        Some(layout::of(kernel.encodings(), config.winograd))
+        Some(corners::of(kernel.encodings(), config.winograd))
     }
 }

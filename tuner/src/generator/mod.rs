@@ -6,10 +6,10 @@
 
 mod buckets;
 mod code_size;
+mod corners;
 mod description;
-mod layout;
 mod library;
-mod limits;
+mod measurer;
 mod runner;
 mod settings;
 mod slice;

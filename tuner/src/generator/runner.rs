@@ -11,7 +11,7 @@ use tilewright_results::internal::Status;
 
 use super::{
     buckets, code_size,
-    limits::Measurer,
+    measurer::Measurer,
     settings::Settings,
     slice,
     worker::{Client, Cores, Request, Setup, broken, sample_seconds},
@@ -27,7 +27,7 @@ const GRACE_SECONDS: f64 = 2.0;
 /// How much slower than expected a kernel may be before it counts as hung.
 const SLOWDOWN_LIMIT: f64 = 400.0;
 
-/// A library gets the time of so many kernels, since one without vector code is that much slower.
+/// A timeout counts a library as this many kernels: one without vector code is that much slower.
 const LIBRARY_TURNS: f64 = 50.0;
 
 /// A rough time for a multiply-add or for touching an element, until a kernel has been timed.
@@ -40,10 +40,10 @@ const PLAUSIBLE_OVER_PEAK: f64 = 1.5;
 /// the gaps between rows.
 const MAPPED_BYTE_SECONDS: f64 = 5e-9;
 
-/// The same for a byte of the operands that each heat gets, as a fair guess and not as a limit.
+/// The same for a byte of the operands that each heat maps anew. Only scheduling uses it.
 const FRESH_BYTE_SECONDS: f64 = 6e-10;
 
-/// No candidate that is so much slower on a slice wins on the whole problem.
+/// A candidate that takes this multiple of its rival's time on a slice cannot win on the whole.
 const HOPELESS_RATIO: f64 = 1.4;
 
 /// Samples are short and single ones noisy, so a duel has many, and one may be lost.
@@ -112,7 +112,7 @@ impl<'a> KernelRunner<'a> {
         })
     }
 
-    /// A fair time for one call with its check, which touches every operand.
+    /// An estimate of one call with its check, which touches every operand.
     fn expected_seconds(&self) -> f64 {
         let Sizes { batch, m, n, k } = self.setup.problem.largest_sizes();
         let [batch, m, n, k] = [batch, m, n, k].map(|size| size as f64);

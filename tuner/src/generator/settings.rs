@@ -89,7 +89,7 @@ impl Settings {
         if self.cache == CacheMode::Cold { self.beyond_cache_bytes() } else { 0 }
     }
 
-    /// So much that no cache holds a useful share of it.
+    /// A size of which no cache holds a useful share.
     fn beyond_cache_bytes(&self) -> u64 {
         let Caches { l2, l3, .. } = self.target.caches;
         3 * l3.max(l2)

@@ -15,7 +15,7 @@ use crate::provider::ConfigSpace;
 /// How many of the generator's own guesses are tried first.
 const GUESSES: usize = 12;
 
-/// With another value of one of these, the best tile and blocks are others too.
+/// Changing one of these also changes which tile and blocks are best.
 const STRUCTURAL_KNOBS: [Knob; 8] = [
     Knob::Hoist,
     Knob::Vectorize,
@@ -52,8 +52,8 @@ impl ProductSpace {
         self.space.knobs().find(|&(known, _)| known == knob).map_or(&[], |(_, values)| values)
     }
 
-    /// If the start keeps the weights narrow. Whether their conversions compete with the
-    /// multiply-adds depends on the core, so no estimate chooses this, but one trial tells.
+    /// The start, changed to widen narrow weights a panel at a time. Whether the conversions
+    /// compete with the multiply-adds depends on the core, so this is worth one trial.
     fn start_widened_by_panel(&self) -> Option<Config> {
         let mut config = self.space.config(self.space.start()).ok()?;
         (config.pack_b, config.tile_order) = (Packing::Panel, TileOrder::Nm);

@@ -10,7 +10,7 @@ use tilewright_spaces::kernel::Setting;
 use super::space::ProductSpace;
 use crate::provider::ConfigSpace;
 
-/// The last vary first.
+/// In [`all`], equally likely layouts vary the last of these first.
 pub(super) const KNOBS: [Knob; 9] = Knob::WEIGHT_LAYOUT;
 
 /// A panel of more vectors leaves too few registers for many rows.

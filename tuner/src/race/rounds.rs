@@ -10,7 +10,7 @@ const QUIET_SPREAD: f64 = 1.3;
 /// By how many standard deviations of a coin's tosses a contender must lead in rounds won.
 const LEAD: f64 = 1.2;
 
-/// How many of so many rounds a contender must win for its lead to count: a sign test.
+/// How many of these rounds a contender must win for its lead to count: a sign test.
 pub fn rounds_to_win(rounds: usize) -> usize {
     ((rounds as f64 + LEAD * (rounds as f64).sqrt()) / 2.0).ceil() as usize
 }

@@ -47,7 +47,7 @@ pub enum RecordingError {
 /// What a user should know about a recording that can be replayed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Caveat {
-    /// A cache was not closed, and has so many whole entries.
+    /// A cache was not closed, and has this many whole entries.
     Unfinished(usize),
     /// It was tuned for this, as JSON, and not for time alone.
     OtherObjective(String),

@@ -21,7 +21,7 @@ use super::{
 use crate::provider::{Description, Knobs, Value};
 use crate::ratios::Ratios;
 
-/// The least speed-up that adds a [`Step`] to the curve, which bounds their number.
+/// The least speed-up that adds a [`CurvePoint`] to the curve, which bounds their number.
 const LEAST_STEP: f64 = 1.002;
 
 /// The number of trials in a group, and the best of them.
@@ -34,7 +34,7 @@ pub(super) struct Best {
 
 /// A point on the curve of the best result so far.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct CurvePoint {
     pub trial: u32,
     /// The tuning time so far. Each run counts from its first trial of this problem.
     pub seconds: f64,
@@ -58,7 +58,7 @@ pub(super) struct Digest {
     pub tiles: BTreeMap<(u32, u32), Best>,
     /// Whether every legal config has a trial.
     pub has_tried_all: bool,
-    pub steps: Vec<Step>,
+    pub steps: Vec<CurvePoint>,
 }
 
 impl Best {
@@ -154,13 +154,16 @@ impl Digest {
 
 /// The curve ends at the winner's ratio. If no trial has that, the winner was found before them
 /// all, and the curve starts there too.
-fn steps(mut timeline: Vec<(SystemTime, RunId, f64)>, winning: f64) -> Vec<Step> {
+fn steps(mut timeline: Vec<(SystemTime, RunId, f64)>, winning: f64) -> Vec<CurvePoint> {
     let is_found_here = timeline.iter().any(|&(.., ratio)| ratio <= winning);
     // A merge appends trials in any order.
     timeline.sort_by_key(|&(made, ..)| made);
-    let (mut steps, mut latest_of_run) = (Vec::<Step>::new(), HashMap::new());
-    let mut now =
-        Step { trial: 0, seconds: 0.0, ratio: if is_found_here { f64::INFINITY } else { winning } };
+    let (mut steps, mut latest_of_run) = (Vec::<CurvePoint>::new(), HashMap::new());
+    let mut now = CurvePoint {
+        trial: 0,
+        seconds: 0.0,
+        ratio: if is_found_here { f64::INFINITY } else { winning },
+    };
     for &(made, run, ratio) in &timeline {
         let before = latest_of_run.insert(run, made).unwrap_or(made);
         now.seconds += made.duration_since(before).unwrap_or_default().as_secs_f64();

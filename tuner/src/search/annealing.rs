@@ -21,10 +21,10 @@ use super::{Ledger, Outcome, Strategy, quick_hash};
 const INITIAL_TEMPERATURE: f64 = 0.2;
 const COOLING: f64 = 0.97;
 
-/// After so many iterations without a new best, the temperature starts anew.
+/// After this many iterations without a new best, the temperature starts anew.
 const REHEAT_AFTER: u64 = 150;
 
-/// After so many moves in a row to tried points, the walk jumps to a random one.
+/// After this many moves in a row to tried points, the walk jumps to a random one.
 const MAX_REVISITS: usize = 200;
 
 type Walk = IterState<Point, (), (), (), (), f64>;

@@ -48,8 +48,7 @@ pub(super) struct Hull {
     longest_call: f64,
 }
 
-/// A call takes at least as long as so many multiply-adds, and each element of an operand as so
-/// many more.
+/// The fixed cost of a call, and the cost of each element of its operands, in multiply-adds.
 const CALL_WORK: f64 = 1000.0;
 const ELEMENT_WORK: f64 = 8.0;
 

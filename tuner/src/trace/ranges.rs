@@ -10,10 +10,10 @@ use tilewright_spaces::workload::Item;
 
 use super::hull::Hull;
 
-/// So many problems of one type and transposition each get a row.
+/// Up to this many problems of one type and transposition each get a row.
 const MOST_SINGLE_ROWS: usize = 64;
 
-/// Among more, a problem keeps its row if it has this share of all work, and so many times the
+/// Among more, a problem keeps its row if it has this share of all work, and this many times the
 /// median problem's calls. The first steps of a factorisation have only the former.
 const HOT_SHARE: f64 = 0.02;
 const HOT_CALLS: f64 = 10.0;
@@ -24,7 +24,7 @@ const MOST_RANGES: usize = 8;
 /// A cut must lower the generality by this much, as a mean over all work. Each row needs time to tune.
 const LEAST_GAIN: f64 = 0.25;
 
-/// A range whose largest sizes take so many times as long as any real call is cut, however little
+/// A range whose largest sizes take this many times as long as any real call is cut, however little
 /// work it has: tuning might not even fit in memory.
 const MOST_OVERREACH: f64 = 8.0;
 

@@ -10,10 +10,10 @@ const PLAYOFF_SHARE: f64 = 0.1;
 /// However much they need, the search keeps the rest.
 const MOST_PLAYOFF_SHARE: f64 = 0.3;
 
-/// A playoff learns little more after this many times its least length.
+/// A playoff gains little from running longer than this multiple of its shortest length.
 pub(super) const LONGEST_PLAYOFF: f64 = 500.0;
 
-/// The same multiple for a search that was quickly over, with a budget and without one.
+/// The multiple after a search that ended early, in a run with a budget and in one without.
 const SHORT_PLAYOFF: f64 = 8.0;
 const UNBUDGETED_PLAYOFF: f64 = 1.1;
 
@@ -64,19 +64,19 @@ impl<'a> Clock<'a> {
         self.seconds_left() < -OVERTIME_SECONDS
     }
 
-    /// How much of its search a problem with so many trials has had.
+    /// How far the search of a problem with this many trials has come, from 0 to 1.
     pub fn progress(&self, trials: u64) -> f64 {
         let by_trials = self.limits.trials.map_or(0.0, |limit| trials as f64 / limit as f64);
         by_trials.max(self.now() / self.budget())
     }
 
-    /// The time that each of so many problems has for recalling.
+    /// The time that each problem has for recalling its earlier trials.
     pub fn recall_seconds(&self, problems: usize) -> f64 {
         let share = RECALL_SHARE * self.budget() / problems.max(1) as f64;
         if self.limits.budget.is_some() { share } else { RECALL_SECONDS }
     }
 
-    /// Whether there is time to spend so long on timing a stored winner again.
+    /// Whether there is time to spend this long on timing a stored winner again.
     pub fn may_retime(&self, seconds: f64) -> bool {
         self.now() + seconds < RETIMING_SHARE * self.budget()
     }

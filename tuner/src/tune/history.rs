@@ -18,10 +18,10 @@ use crate::{provider::Job, ratios::Ratios, search::quick_hash};
 /// The most former winners that are timed again.
 const FORMER_WINNERS: usize = 8;
 
-/// So many of the best trials are recalled first, in case there is no time for all.
+/// This many of the best trials are recalled first, in case there is no time for all.
 const BEST_TRIALS: usize = 256;
 
-/// So many of the best configs whose code has changed are worth an early trial.
+/// This many of the best configs whose code has changed are worth an early trial.
 const PROMISING: usize = 16;
 
 /// For each code, its ratio to the reference, or `None` if it failed.
@@ -139,7 +139,7 @@ impl History {
     }
 
     /// Passes on what the trials show while there is time, and gives those that prove stale.
-    /// Proving that may take generating the code, so it is done only where there is reason to doubt.
+    /// Proving that may take generating the code, so only doubtful trials are checked.
     pub fn recall(
         self,
         job: &Job,

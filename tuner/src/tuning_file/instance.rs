@@ -65,7 +65,7 @@ impl Instance {
         Context::from_pairs(knobs.chain(parameters).chain(folder))
     }
 
-    /// The first of so many constraints that the config breaks.
+    /// Among the file's first `count` constraints, the first that the config breaks.
     pub fn broken_constraint(&self, config: &[Value], count: usize) -> Option<&Constraint> {
         let constraints = Some(&self.file.constraints[..count]).filter(|it| !it.is_empty())?;
         let context = self.context(config, None);

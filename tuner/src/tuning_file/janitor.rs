@@ -43,7 +43,7 @@ impl Janitor {
 
     /// Names the process group that is running, if any.
     pub fn watch(&self, group: Option<Pid>) {
-        // If someone has stopped the janitor, its pipe would fill up.
+        // A stopped janitor is woken, or its pipe would fill up.
         let _ = kill_process(Pid::from_child(&self.process), Signal::CONT);
         // If someone has killed the janitor, the tuner still cleans up after itself.
         let line = format!("{}\n", Pid::as_raw(group));

@@ -14,6 +14,7 @@ pub(super) const WEIGHT: &str = "weight";
 pub(super) fn check_parameter(file: &Definition, name: &str) -> Result<(), String> {
     let misspelling = UnknownName::new("key", name, [WEIGHT]);
     match name {
+        // `height` is one letter from `weight`, but a common parameter.
         _ if is_used(file, name) || name == "height" => Ok(()),
         "build" | "run" | "timeout" => Err(format!("{name} belongs under [commands]")),
         _ if misspelling.likely().is_some() => Err(misspelling.to_string()),

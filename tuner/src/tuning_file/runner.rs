@@ -68,10 +68,10 @@ impl<'a> CommandRunner<'a> {
     }
 
     fn build(&self, config: &str) -> Result<Candidate, Trouble> {
-        self.build_by(config, |words| self.execute(words, self.control()))
+        self.build_with(config, |words| self.execute(words, self.control()))
     }
 
-    fn build_by(
+    fn build_with(
         &self,
         config: &str,
         execute: impl Fn(&[String]) -> Result<Finished, Trouble>,
@@ -111,8 +111,9 @@ impl<'a> CommandRunner<'a> {
         Ok(seconds)
     }
 
-    /// Repeats the command while others interfere with it. With a `control`, kills that spare that
-    /// config are the command's own result.
+    /// Repeats the command while others interfere with it. After each kill it runs the `control`, a
+    /// config that has passed. If that keeps surviving, the kills count as the command's own
+    /// result.
     fn execute(&self, words: &[String], control: Option<&str>) -> Result<Finished, Trouble> {
         let mut lone_kills = 0;
         persist(&format!("the command {}", words[0]), self.launcher.must_stop, || {
@@ -138,7 +139,7 @@ impl<'a> CommandRunner<'a> {
 
     /// Whether the config builds and passes at the first attempt.
     fn survives(&self, config: &str) -> bool {
-        let built = self.build_by(config, |words| self.execute_once(words));
+        let built = self.build_with(config, |words| self.execute_once(words));
         let finished = built.and_then(|candidate| self.execute_once(&candidate.run));
         finished.is_ok_and(|it| matches!(it.end, End::Exited(status) if status.success()))
     }

@@ -18,7 +18,7 @@ pub struct FileSpace {
     instance: Rc<Instance>,
     values: Vec<Vec<Value>>,
     axes: Vec<Axis>,
-    /// So many of the file's constraints count: all, except while an empty space is explained.
+    /// This many of the file's constraints count: all, except while an empty space is explained.
     constraints: usize,
     start: Point,
 }

@@ -74,7 +74,7 @@ pub struct Answerer<'a> {
 impl AnswerOptions {
     /// Reads the workload, which may decide the cache mode.
     pub fn read(&mut self) -> Result<Inputs, Failure> {
-        self.workload.read().inspect(|inputs| _ = self.call.suit(&inputs.models))
+        self.workload.read().inspect(|inputs| _ = self.call.choose_cache_for(&inputs.models))
     }
 
     /// Reads the winners.

@@ -1,4 +1,4 @@
-//! Chooses the problems that go into an export. Each one that its format cannot take gets a warning.
+//! Chooses the problems that go into an export. Any that its format cannot take get a warning.
 
 use std::{collections::HashSet, fmt::Display};
 

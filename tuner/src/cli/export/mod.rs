@@ -56,7 +56,7 @@ pub struct Arguments {
     #[arg(long)]
     target: Vec<String>,
 
-    /// Put this before every symbol
+    /// Put this prefix before every symbol
     #[arg(long, value_name = "P")]
     prefix: Option<String>,
 

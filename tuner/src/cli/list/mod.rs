@@ -18,6 +18,7 @@ use super::{Failure, options::DatabaseOptions, output};
   tilewright list machines
   tilewright list problems --json")]
 pub struct Arguments {
+    /// What to list
     #[arg(default_value = "machines")]
     what: Listing,
 

@@ -1,6 +1,6 @@
 //! `tilewright onnx-check`: compares a model with its export in ONNX Runtime, and races the two.
 //!
-//! It fails only for outputs that differ. A speed is a measurement, and no verdict.
+//! It fails only for outputs that differ. An export that is slower does not fail.
 
 mod race;
 
@@ -28,7 +28,7 @@ const FLOAT_TOLERANCE: f64 = 1e-4;
 /// Where activations are rounded to bytes, the last bit of one can change a level of the next.
 const ROUNDED_TOLERANCE: f64 = 0.25;
 
-/// The export may be so many times as far from the reference as the original is.
+/// The export may be this many times as far from the reference as the original is.
 const ERROR_RATIO: f64 = 1.1;
 
 /// Runs an ONNX model and its export in ONNX Runtime, compares their outputs, and races them
@@ -57,12 +57,12 @@ pub struct Arguments {
     #[arg(long, value_name = "MODEL")]
     reference: Option<PathBuf>,
 
-    /// The largest difference, over an output's largest value [default: 1e-4; 0.25 if the model
-    /// rounds its activations]
+    /// The largest difference allowed, relative to an output's largest value [default: 1e-4; 0.25
+    /// if the model rounds its activations]
     #[arg(long, value_name = "X", conflicts_with = "reference")]
     tolerance: Option<f64>,
 
-    /// The threads of each session
+    /// The threads of each ONNX Runtime session
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=4096))]
     threads: u32,
 
@@ -134,7 +134,7 @@ impl Arguments {
         let mut problems = model.layers.iter().map(|layer| &layer.problem);
         let rounds = problems.any(|it| it.a_quant.is_some() || !it.dtype.is_float());
         let default = if rounds { ROUNDED_TOLERANCE } else { FLOAT_TOLERANCE };
-        Ok((models::effective(dims, &[model]), self.tolerance.unwrap_or(default)))
+        Ok((models::known_dims(dims, &[model]), self.tolerance.unwrap_or(default)))
     }
 }
 

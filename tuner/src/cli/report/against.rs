@@ -22,15 +22,15 @@ pub struct Against {
     #[arg(long, value_name = "DB", group = "rival")]
     against: Option<PathBuf>,
 
-    /// Compare with those of the machine whose short name contains this
+    /// Compare with the winners of the machine whose short name contains this
     #[arg(long, value_name = "TEXT", group = "rival")]
     against_machine: Option<String>,
 
-    /// Compare with those of this run
+    /// Compare with the winners of this run
     #[arg(long, value_name = "N", group = "rival")]
     against_run: Option<u32>,
 
-    /// Exit with 1 if a winner is slower by more than this, and beyond the noise, or is gone
+    /// Exit with 1 if a winner is gone, or is slower by more than both this and the noise
     #[arg(long, value_name = "PERCENT", requires = "rival", value_parser = percent)]
     fail_slower: Option<f64>,
 }

@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long)]
     progress: bool,
 
-    /// Outside timings to set beside ours, in columns name, library, and seconds, ms, us or ns
+    /// Other libraries' times to compare with, in columns name, library, and seconds, ms, us or ns
     #[arg(long, value_name = "CSV")]
     baseline: Option<PathBuf>,
 
@@ -63,7 +63,7 @@ Examples:
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         self.check_options()?;
-        let inputs = self.workload.read()?.matched_to(&self.database)?;
+        let inputs = self.workload.read()?.in_tuned_form(&self.database)?;
         let (problems, selection) =
             (inputs.distinct_problems(), self.filters.selection(inputs.products));
         let has_workload = selection.workload.is_some() || !problems.is_empty();

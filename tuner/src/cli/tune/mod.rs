@@ -61,11 +61,11 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     trials: Option<u64>,
 
-    /// Tune only share I, from 0, of the workload in N shares of equal cost
+    /// Split the workload into N shards of equal cost, and tune only shard I, counted from 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
 
-    /// Also race this BLAS library, so that an export can leave to it what it does better
+    /// Also race this BLAS library, so that --format blas passes on the calls at which it is faster
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = NonEmptyStringValueParser::new())]
     library: Option<String>,
 
@@ -135,7 +135,7 @@ impl Arguments {
 
     fn plan(&mut self) -> Result<Plan, Failure> {
         let inputs = self.workload.read()?;
-        if self.call.suit(&inputs.models) {
+        if self.call.choose_cache_for(&inputs.models) {
             output::note("note: the model's weights exceed a core's caches, so --cache is cold");
         }
         for model in &inputs.models {

@@ -20,7 +20,8 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// Refuses a tuning file whose space is empty or, if they are needed, whose programs are missing.
+    /// Refuses a tuning file whose space is empty or, if they are needed, whose programs are
+    /// missing.
     pub fn check_files(&self, needs_programs: bool) -> Result<(), Failure> {
         let mut found = HashSet::new();
         for problem in &self.problems {

@@ -29,7 +29,7 @@ const STEPS: u64 = 1000;
 /// A log gets the status this often, however long a trial or a race takes.
 const HEARTBEAT: Duration = Duration::from_secs(30);
 
-/// So many of the last lines that a failed command printed are shown.
+/// This many of the last lines that a failed command printed are shown.
 const FAILURE_LINES: usize = 10;
 
 pub struct Progress {

@@ -42,7 +42,7 @@ impl Shard {
         let shards = 0..self.count.min(problems.len());
         let mut loads: BinaryHeap<_> = shards.map(|shard| Reverse((0, shard))).collect();
         let mut members = HashSet::new();
-        // The dearest that is left goes to the shard that has least.
+        // The costliest that is left goes to the shard with the least load.
         for (cost, text) in problems {
             let Some(Reverse((load, shard))) = loads.pop() else { break };
             members.extend((shard == self.index).then_some(text));
@@ -52,7 +52,7 @@ impl Shard {
     }
 }
 
-/// The time that tuning it takes. A dear kernel gets fewer trials, hence the root.
+/// The time that tuning it takes. A slow kernel gets fewer trials, hence the root.
 fn cost(item: &Item) -> u128 {
     let sizes = item.problem.largest_sizes().to_array().map(u128::from);
     sizes.into_iter().fold(1, u128::saturating_mul).saturating_add(TRIAL_OVERHEAD).isqrt()

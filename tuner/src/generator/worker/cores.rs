@@ -108,7 +108,7 @@ mod tests {
     use super::*;
     use crate::topology::MadeUp;
 
-    /// Claims so many of the listed CPUs, among the tuners of one test.
+    /// Claims this many of the listed CPUs, among the tuners of one test.
     fn claimer(test: &str, tree: MadeUp) -> impl Fn(&str, usize) -> Cores {
         let scope = format!("tilewright-{test}-{}", std::process::id());
         move |allowed, count| Cores::among(&tree.cpus(allowed), count, &scope)

@@ -37,7 +37,7 @@ pub(super) struct LimitLoops {
 }
 
 impl LimitLoops {
-    /// For a kernel with so many parts, which can keep no more threads busy.
+    /// For a kernel with this many parts, which can keep no more threads busy.
     pub fn new(setup: &Setup, parts: usize) -> Result<Self, RunError> {
         let (problem, threads) = (&setup.problem, setup.threads.min(parts).max(1));
         let ([a, b, c], is_cold) = (problem.needed_bytes(), setup.cold_bytes > 0);

@@ -34,7 +34,8 @@ fn push(record: &mut ByteRecord, field: Field) {
     }
 }
 
-/// A negative integer is none. It is text in a column that also has words, as a knob's `value` is.
+/// A negative integer is no formula. It is text in a column that also has words, as a knob's
+/// `value` is.
 fn is_formula(text: &str) -> bool {
     match text.as_bytes() {
         [b'-', ..] => text.parse::<i64>().is_err(),

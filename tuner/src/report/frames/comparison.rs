@@ -11,13 +11,13 @@ use crate::{
     speedup::NOT_RACED,
 };
 
-struct Line<'a> {
+struct Pair<'a> {
     subject: &'a Subject,
     other: Option<&'a Subject>,
     change: Option<Change>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> Pair<'a> {
     fn new(subject: &'a Subject, other: Option<&'a Subject>) -> Self {
         let side = |subject: &'a Subject| Some((subject, subject.winner.as_ref()?));
         let sides = side(subject).zip(other.and_then(side));
@@ -38,34 +38,34 @@ pub(in crate::report) fn comparison(
     (database, subjects): (&Database, &[Subject]),
     (other_database, others): (&Database, &[Subject]),
 ) -> Result<DataFrame, ReportError> {
-    let lines = lines(subjects, others, std::ptr::eq(database, other_database))?;
+    let pairs = pairs(subjects, others, std::ptr::eq(database, other_database))?;
     let seconds = |subject: &Subject| Some(subject.winner.as_ref()?.timing.seconds);
     let time_share = time_shares(subjects.iter());
-    let mut columns = identity::columns(lines.iter().map(|line| (line.subject, 1)));
+    let mut columns = identity::columns(pairs.iter().map(|pair| (pair.subject, 1)));
     columns.extend([
-        column("other_machine", &lines, |line| Some(line.other?.machine.as_str())),
-        column("other_isa", &lines, |line| Some(line.other?.key.conditions.as_ref()?.isa.as_str())),
-        column("seconds", &lines, |line| seconds(line.subject)),
-        column("other_seconds", &lines, |line| seconds(line.other?)),
-        column("basis", &lines, |line| Some(line.change?.basis)),
-        column("change", &lines, |line| Some(line.change?.slowdown() - 1.0)),
-        column("noise", &lines, |line| Some(line.change?.noise)),
-        column("verdict", &lines, Line::verdict),
-        column("measure", &lines, |line| Some(line.change?.measures[0])),
-        column("other_measure", &lines, |line| Some(line.change?.measures[1])),
-        column("time_share", &lines, |line| time_share(line.subject)),
+        column("other_machine", &pairs, |pair| Some(pair.other?.machine.as_str())),
+        column("other_isa", &pairs, |pair| Some(pair.other?.key.conditions.as_ref()?.isa.as_str())),
+        column("seconds", &pairs, |pair| seconds(pair.subject)),
+        column("other_seconds", &pairs, |pair| seconds(pair.other?)),
+        column("basis", &pairs, |pair| Some(pair.change?.basis)),
+        column("change", &pairs, |pair| Some(pair.change?.slowdown() - 1.0)),
+        column("noise", &pairs, |pair| Some(pair.change?.noise)),
+        column("verdict", &pairs, Pair::verdict),
+        column("measure", &pairs, |pair| Some(pair.change?.measures[0])),
+        column("other_measure", &pairs, |pair| Some(pair.change?.measures[1])),
+        column("time_share", &pairs, |pair| time_share(pair.subject)),
     ]);
-    columns.extend(origin_columns(&lines, other_database)?);
-    Ok(DataFrame::new(lines.len(), columns)?)
+    columns.extend(origin_columns(&pairs, other_database)?);
+    Ok(DataFrame::new(pairs.len(), columns)?)
 }
 
 /// Where and when the other side's winners were measured.
-fn origin_columns(lines: &[Line], database: &Database) -> Result<[Column; 3], DatabaseError> {
-    let claims = lines.iter().map(|line| line.other.map_or(Ok(None), |it| it.claim(database)));
+fn origin_columns(pairs: &[Pair], database: &Database) -> Result<[Column; 3], DatabaseError> {
+    let claims = pairs.iter().map(|pair| pair.other.map_or(Ok(None), |it| it.claim(database)));
     let (claims, path) =
         (claims.collect::<Result<Vec<_>, _>>()?, database.path().to_string_lossy());
     Ok([
-        column("other_database", lines, |_| &*path),
+        column("other_database", pairs, |_| &*path),
         column("other_run", &claims, |claim| Some(claim.as_ref()?.run.0)),
         column("other_made", &claims, |claim| timestamp(claim.as_ref()?.made)),
     ])
@@ -73,11 +73,11 @@ fn origin_columns(lines: &[Line], database: &Database) -> Result<[Column; 3], Da
 
 /// Pairs each subject with the other side's winner for the same key. Failing that, it takes the one
 /// unpaired winner that differs only in machine or instruction set. Several are an error.
-fn lines<'a>(
+fn pairs<'a>(
     subjects: &'a [Subject],
     others: &'a [Subject],
     is_one_database: bool,
-) -> Result<Vec<Line<'a>>, ReportError> {
+) -> Result<Vec<Pair<'a>>, ReportError> {
     let others = Vec::from_iter(others.iter().filter(|other| other.winner.is_some()));
     let by_key = HashMap::<_, _>::from_iter(others.iter().map(|&other| (&other.key, other)));
     let is_itself = |subject: &&Subject| {
@@ -91,13 +91,13 @@ fn lines<'a>(
     for other in others.into_iter().filter(|other| !keys.contains(&other.key)) {
         single.entry(task(&other.key)).or_default().push(other);
     }
-    let line = |subject: &'a Subject| {
+    let pair = |subject: &'a Subject| {
         let singles = single.get(&task(&subject.key)).map_or(&[][..], Vec::as_slice);
         match (by_key.get(&subject.key), singles) {
-            (Some(&other), _) | (None, &[other]) => Ok(Line::new(subject, Some(other))),
-            (None, []) => Ok(Line::new(subject, None)),
+            (Some(&other), _) | (None, &[other]) => Ok(Pair::new(subject, Some(other))),
+            (None, []) => Ok(Pair::new(subject, None)),
             (None, _) => Err(ReportError::AmbiguousRival(subject.label.clone())),
         }
     };
-    subjects.into_iter().map(line).collect()
+    subjects.into_iter().map(pair).collect()
 }

@@ -16,7 +16,7 @@ use crate::{
 /// Beyond this share of its roofline limit, a kernel has little left to gain.
 const NEAR_LIMIT: f64 = 0.95;
 
-/// A search usually needs so many trials to come near its best.
+/// A search usually needs this many trials to come near its best.
 const ENOUGH_TRIALS: u32 = 200;
 
 /// A smaller gain in the second half of the trials may be timing noise.

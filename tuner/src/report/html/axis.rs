@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-/// About so many intervals lie between the ticks of an axis.
+/// About this many intervals lie between the ticks of an axis.
 const INTERVALS: f64 = 6.0;
 
 /// The room at each end of a logarithmic axis, as a share of its values' span.

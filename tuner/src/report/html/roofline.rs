@@ -71,7 +71,7 @@ impl<'a> Dot<'a> {
 }
 
 impl<'a> Rooflines<'a> {
-    /// For the first so many rows. `None` if none of them has a limit.
+    /// For the first `most_rows` rows. `None` if none of them has a limit.
     pub fn new(rows: &[Row<'a>], most_rows: usize, links: &Links) -> Option<Self> {
         let groups = grouped(&rows[..most_rows.min(rows.len())], |row| row.text("arithmetic"));
         let panels =

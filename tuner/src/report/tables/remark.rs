@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::report::cells::{Row, SubjectId, grouped};
 
-/// A sentence names so many problems, and counts the rest.
+/// A sentence names this many problems, and counts the rest.
 const MOST_NAMES: usize = 5;
 
 /// How much a remark matters, the most first.

@@ -24,7 +24,7 @@ impl Section {
         self.lines.iter().any(|line| line.cells[column].order.is_some())
     }
 
-    /// Leaves out all but so many rows, and says so.
+    /// Takes the first `most_rows` rows as its lines, and says if there are more.
     pub(super) fn fill<R>(
         mut self,
         rows: &[R],
@@ -116,7 +116,7 @@ pub(super) struct Topic {
 }
 
 impl Topic {
-    /// A section for each set of conditions, with at most so many rows.
+    /// A section for each set of conditions, with at most `most_rows` rows.
     pub fn sections(&self, frame: &DataFrame, most_rows: usize) -> PolarsResult<Vec<Section>> {
         Ok(by_conditions(frame)?.iter().map(|part| self.section(part, most_rows)).collect())
     }

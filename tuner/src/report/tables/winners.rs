@@ -35,7 +35,7 @@ const BUCKETS: Topic = Topic {
     remarks: &[|_| Some(Remark::new(Tone::Note, "A bucket's time is that at its last size."))],
 };
 
-/// A section shows at most so many rows.
+/// The winners, in a section for each set of conditions.
 pub(crate) fn summary(summary: &DataFrame, most_rows: usize) -> PolarsResult<Vec<Section>> {
     WINNERS.sections(summary, most_rows)
 }
@@ -67,7 +67,7 @@ fn gain_over_library(rows: &[Row]) -> Option<Remark> {
     Some(gain?.text(caveat))
 }
 
-/// Only those beyond the interval.
+/// A loss counts only if the whole interval of the speed-up is below 1.
 fn losses_to_library(rows: &[Row]) -> Option<Remark> {
     let lost = those(rows, |row| row.number("library_speedup_high").is_some_and(|it| it < 1.0))?;
     let speedup = |row: Row| row.number("library_speedup").map(units::factor);

@@ -14,7 +14,7 @@ use super::{
 use crate::provider::Knobs;
 
 /// One trial, and the texts that its fields borrow.
-struct Source<'a> {
+struct TrialRow<'a> {
     subject: &'a Subject,
     trial: &'a Recorded<Trial>,
     made: Option<String>,
@@ -22,7 +22,7 @@ struct Source<'a> {
     code_hash: String,
 }
 
-type Column = (&'static str, DataType, for<'a> fn(&'a Source) -> Option<Field<'a>>);
+type Column = (&'static str, DataType, for<'a> fn(&'a TrialRow) -> Option<Field<'a>>);
 
 /// The columns between the subject's and the knobs.
 static COLUMNS: [Column; 12] = {
@@ -46,7 +46,7 @@ static COLUMNS: [Column; 12] = {
     ]
 };
 
-impl<'a> Source<'a> {
+impl<'a> TrialRow<'a> {
     fn new(subject: &'a Subject, trial: &'a Recorded<Trial>) -> Self {
         // The prefix keeps a spreadsheet from rounding a hash as a number.
         let hex = |hash: u64| format!("{hash:#018x}");
@@ -79,13 +79,13 @@ impl<'a> Trials<'a> {
 
     fn visit_row(
         &self,
-        source: &Source,
+        row: &TrialRow,
         mut knobs: Option<Knobs>,
         visit: Visit,
     ) -> Result<(), ReportError> {
         let mut fields = Vec::with_capacity(self.schema.len());
-        fields.extend(identity::fields(source.subject));
-        fields.extend(COLUMNS.iter().map(|(.., field)| field(source).unwrap_or_default()));
+        fields.extend(identity::fields(row.subject));
+        fields.extend(COLUMNS.iter().map(|(.., field)| field(row).unwrap_or_default()));
         let first_knob = fields.len();
         fields.resize(self.schema.len(), Field::Null);
         if let Some(knobs) = &mut knobs {
@@ -104,7 +104,7 @@ impl Records for Trials<'_> {
         let mut outcome = Ok(());
         self.report.read_trials(|subject, trial, knobs| {
             if outcome.is_ok() {
-                outcome = self.visit_row(&Source::new(subject, trial), knobs, visit);
+                outcome = self.visit_row(&TrialRow::new(subject, trial), knobs, visit);
             }
         })?;
         outcome

@@ -7,7 +7,7 @@ use tilewright_results::internal::{BucketTiming, LibraryTiming, Timing, Winner};
 
 use super::{
     Contest, Entrant,
-    figures::{Evidence, FIGURE_ROUNDS, Figures},
+    figures::{FIGURE_ROUNDS, Figures, HeatTimes},
 };
 use crate::{
     provider::Trouble,
@@ -37,7 +37,7 @@ pub(super) struct Champion {
     /// These follow from the figures.
     pub winner: Winner,
     pub rating: Rating,
-    /// The least that its share of the limit may be, over the share that is reported.
+    /// The lower 95% bound of its share of the limit, over the share that is reported.
     pub limit_margin: f64,
 }
 
@@ -53,7 +53,7 @@ impl Contest<'_> {
             let heats = self.heats(&ALIGNED[..1], 1, FIRST_FIGURE_SECONDS);
             self.add_heats(entrant, None, heats, &mut figures)?;
         } else {
-            figures.add(Evidence::of(screening));
+            figures.add(HeatTimes::of(screening));
         }
         self.champion_with(entrant, figures)
     }
@@ -73,7 +73,7 @@ impl Contest<'_> {
         self.champion_with(entrant, figures)
     }
 
-    /// A champion that says that it has no figures.
+    /// A champion without figures, whose winner therefore counts as not raced.
     pub(super) fn unraced_champion(&self, entrant: &Entrant, rating: Rating) -> Champion {
         let timing = self.timing(entrant, &rating);
         let winner = Winner::new(entrant.config.clone(), entrant.hash, self.version, timing);
@@ -137,7 +137,7 @@ impl Contest<'_> {
             let is_misaligned = heat.alignment == Some(Alignment::Malloc);
             let has_limits = !is_misaligned && self.partition.has_largest(bucket);
             let rounds = &self.race(&field, bucket, Heat { has_library, has_limits, ..heat })?;
-            figures.add(Evidence { rounds, reference, has_library, first_size, is_misaligned });
+            figures.add(HeatTimes { rounds, reference, has_library, first_size, is_misaligned });
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use crate::race::{
 /// Fewer rounds would give no 95% interval.
 pub(super) const FIGURE_ROUNDS: usize = 6;
 
-/// So many of the latest heats count.
+/// This many of the latest heats count.
 const HEATS_KEPT: usize = 48;
 
 /// A ratio is vague while the ends of its interval differ by more than this factor.
@@ -68,7 +68,8 @@ struct AtSize {
     misaligned_ratio: Series,
     /// The time over the library's.
     library_ratio: Series,
-    /// The same with the cost of taking a call, for aligned and for misaligned operands.
+    /// The same with the cost of the preloaded export's dispatch, for aligned and for misaligned
+    /// operands.
     preloaded_ratios: [Series; 2],
     /// The time of an operation at the peak, and that of reading the operands, each over the
     /// champion's time in the same round. Only the last size has them.
@@ -79,7 +80,7 @@ struct AtSize {
 pub(super) struct Figures(Vec<AtSize>);
 
 /// A heat in which the champion is contender 0.
-pub(super) struct Evidence<'a> {
+pub(super) struct HeatTimes<'a> {
     pub rounds: &'a Rounds,
     /// The reference's place, which is the last of the configs.
     pub reference: usize,
@@ -90,7 +91,7 @@ pub(super) struct Evidence<'a> {
     pub is_misaligned: bool,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> HeatTimes<'a> {
     /// Of the champion alone, at all sizes and with aligned operands.
     pub fn of(rounds: &'a Rounds) -> Self {
         Self { rounds, reference: 0, has_library: false, first_size: 0, is_misaligned: false }
@@ -105,8 +106,8 @@ impl Figures {
         figures
     }
 
-    pub fn add(&mut self, evidence: Evidence) {
-        let Evidence { rounds, reference, has_library, first_size, is_misaligned } = evidence;
+    pub fn add(&mut self, heat: HeatTimes) {
+        let HeatTimes { rounds, reference, has_library, first_size, is_misaligned } = heat;
         let limits = reference + 1 + usize::from(has_library)..rounds.0.first().map_or(0, Vec::len);
         let end = first_size + rounds.sizes();
         self.0.resize(self.0.len().max(end), AtSize::default());
@@ -190,7 +191,8 @@ impl Figures {
     }
 }
 
-/// The sizes of a heat meet the same machine, so their errors are taken to add up.
+/// The geometric mean over sizes. They are timed in the same heats, so their errors are taken to be
+/// fully correlated, and the bounds of their intervals are averaged too.
 fn mean<'a>(series: impl Iterator<Item = &'a Series>) -> Option<Estimate> {
     let estimates = series.map(Series::estimate).collect::<Option<Vec<_>>>()?;
     let of = |part: fn(&Estimate) -> f64| geometric_mean(estimates.iter().map(part));
@@ -206,7 +208,7 @@ mod tests {
         let mut figures = Figures::default();
         for times in heats {
             let rounds = &Rounds(vec![times.map(|time| vec![time]).into(); 100]);
-            figures.add(Evidence { reference: 1, ..Evidence::of(rounds) });
+            figures.add(HeatTimes { reference: 1, ..HeatTimes::of(rounds) });
         }
         figures
     }
@@ -223,7 +225,7 @@ mod tests {
         let mut figures = Figures::default();
         for (library, is_misaligned) in [(4.0, false), (1.0, true)] {
             let rounds = &Rounds(vec![[2.0, library, 0.5, 0.25].map(|time| vec![time]).into(); 9]);
-            figures.add(Evidence { has_library: true, is_misaligned, ..Evidence::of(rounds) });
+            figures.add(HeatTimes { has_library: true, is_misaligned, ..HeatTimes::of(rounds) });
         }
         assert_eq!(
             figures.library_ratio(0..1).map(|it| (it.mean, it.worst)),
@@ -236,7 +238,7 @@ mod tests {
     fn a_kernel_of_nanoseconds_loses_by_the_cost_of_taking_its_call() {
         let (mut figures, rounds) =
             (Figures::default(), &Rounds(vec![vec![vec![4e-9], vec![32e-9]]; 9]));
-        figures.add(Evidence { has_library: true, ..Evidence::of(rounds) });
+        figures.add(HeatTimes { has_library: true, ..HeatTimes::of(rounds) });
         assert!(figures.library_ratio(0..1).is_some_and(|it| it.mean < 0.13 && it.worst > 1.0));
     }
 

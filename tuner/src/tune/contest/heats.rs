@@ -10,7 +10,7 @@ use crate::{
 const ALIGNMENTS: [Alignment; 3] = [Alignment::Page, Alignment::Line, Alignment::Malloc];
 
 /// Tuning must not slow anybody's program down. So being slower than the reference at some
-/// alignment, by more than the tolerance, counts so many times over.
+/// alignment, by more than the tolerance, counts this many times over.
 const REGRESSION_WEIGHT: f64 = 3.0;
 const REGRESSION_TOLERANCE: f64 = 0.02;
 
@@ -24,7 +24,7 @@ pub(super) struct Comparison {
 }
 
 impl Contest<'_> {
-    /// Heats that have at least so many rounds and seconds in all. A runner that cannot move its
+    /// Heats that have at least this many rounds and seconds in all. A runner that cannot move its
     /// operands gets a single one.
     pub(super) fn heats(&self, alignments: &[Alignment], rounds: usize, seconds: f64) -> Vec<Heat> {
         let alignments = if self.runner.owns_operands() { alignments } else { &alignments[..1] };
@@ -52,7 +52,7 @@ impl Contest<'_> {
         })
     }
 
-    /// Races these configs and the champion, for at least so many rounds and seconds.
+    /// Races these configs and the champion, for at least this many rounds and seconds.
     pub(super) fn compare(
         &mut self,
         mut field: Vec<String>,

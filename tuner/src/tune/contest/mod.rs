@@ -7,6 +7,8 @@
 //! A measurement that chose a champion is biased in its favour, so none of those is ever reported.
 //! Each champion has heats of its own against the reference, and a candidate's ratio is its ratio to
 //! the champion times that one. So errors do not add up from one champion to the next.
+//!
+//! A config's *gap* is the logarithm of its time over the champion's. Below 0, it is faster.
 
 mod champion;
 mod figures;
@@ -26,12 +28,12 @@ use crate::{
     race::RaceLength,
 };
 
-/// A candidate gets a duel if it leads the champion by this share, and by a further one that shrinks
-/// with its rounds. Most smaller leads are noise, and a playoff finds the others more cheaply.
+/// A candidate gets a duel if it leads the champion by the first share, plus the second over its
+/// number of rounds. Most smaller leads are noise, and a playoff finds the others more cheaply.
 const LEAST_LEAD: f64 = 0.005;
 const FIRST_ROUND_LEAD: f64 = 0.03;
 
-/// A lead that is worth more than a raced figure.
+/// With this lead, a challenger wins even if the run ends before its figures are measured.
 const WIDE_LEAD: f64 = 0.05;
 
 /// A config with the fingerprint of its code.
@@ -86,7 +88,7 @@ impl<'a> Contest<'a> {
         self.champion.as_ref().map(|it| (it.entrant.config.as_str(), &it.rating))
     }
 
-    /// The least that the champion's share of the limit may be, over the share that is reported.
+    /// See [`Champion::limit_margin`]. It is 0 without a champion.
     pub fn limit_margin(&self) -> f64 {
         self.champion.as_ref().map_or(0.0, |champion| champion.limit_margin)
     }
@@ -120,7 +122,7 @@ impl<'a> Contest<'a> {
         }
         let outcome = match self.champion.as_ref().map(|it| it.entrant.config.clone()) {
             Some(champion) => self.challenge(entrant, &champion, scope),
-            None => self.stand_alone(entrant),
+            None => self.enter_unopposed(entrant),
         };
         let outcome = match outcome {
             Err(Trouble::Failed(failure)) if self.withdraw_rival(entrant, &failure) => {
@@ -133,7 +135,7 @@ impl<'a> Contest<'a> {
     }
 
     /// Without a champion to beat, a config need only work.
-    fn stand_alone(&mut self, entrant: &Entrant) -> Result<Rating, Trouble> {
+    fn enter_unopposed(&mut self, entrant: &Entrant) -> Result<Rating, Trouble> {
         let screening = self.runner.screen(&entrant.config, None, None)?;
         if self.reference.is_some() {
             return self.promote(entrant, 0.0);
@@ -168,7 +170,7 @@ impl<'a> Contest<'a> {
                 let gap = share * comparison.gaps[0];
                 let rating = self.rating_from(scope, &comparison.rounds);
                 if gap < 0.0 {
-                    return self.crown(entrant, bucket, gap, rating);
+                    return self.promote_challenger(entrant, bucket, gap, rating);
                 }
                 self.finalists.note(entrant, gap);
                 return Ok(rating);
@@ -180,7 +182,7 @@ impl<'a> Contest<'a> {
 
     /// Promotes a challenger. If the run ends meanwhile, its trial still counts with the `rating`
     /// that chose it, and with a wide lead it wins without figures.
-    fn crown(
+    fn promote_challenger(
         &mut self,
         entrant: &Entrant,
         bucket: Option<usize>,
@@ -188,7 +190,7 @@ impl<'a> Contest<'a> {
         rating: Rating,
     ) -> Result<Rating, Trouble> {
         self.runner.verify(&entrant.config)?;
-        match self.install(entrant, bucket, gap) {
+        match self.make_champion(entrant, bucket, gap) {
             Err(Trouble::Stopped) => {
                 if gap < -WIDE_LEAD {
                     self.champion = Some(self.unraced_champion(entrant, rating.clone()));
@@ -199,14 +201,14 @@ impl<'a> Contest<'a> {
         }
     }
 
-    /// Checks a config with this gap to the champion again, and installs it.
+    /// Checks a config again, and makes it the champion. `gap` is its gap to the present one.
     fn promote(&mut self, entrant: &Entrant, gap: f64) -> Result<Rating, Trouble> {
         self.runner.verify(&entrant.config)?;
-        self.install(entrant, None, gap)
+        self.make_champion(entrant, None, gap)
     }
 
     /// Makes it the champion, unless its own heats show that the reference is faster.
-    fn install(
+    fn make_champion(
         &mut self,
         entrant: &Entrant,
         bucket: Option<usize>,

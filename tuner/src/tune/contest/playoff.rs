@@ -9,11 +9,11 @@ use itertools::Itertools;
 use super::{Contest, Entrant, figures::FIGURE_ROUNDS};
 use crate::provider::Trouble;
 
-/// So many runners-up are kept, if their gap to the champion is below this.
+/// This many runners-up are kept. Only those with a gap below this one enter a playoff.
 const FINALISTS: usize = 16;
 const FINALIST_GAP: f64 = 0.06;
 
-/// A playoff that is as short as can be has so many of them.
+/// The shortest playoff has this many of them.
 const LEAST_FINALISTS: usize = 4;
 
 /// The least rounds of a stage.
@@ -25,14 +25,13 @@ const HEATS_IN_A_STAGE: usize = 3;
 /// A smaller gain is not worth changing a user's config for.
 const LEAST_GAIN: f64 = 0.002;
 
-/// The champion's figures get so many more heats after a playoff.
+/// The champion's figures get this many more heats after a playoff.
 const CLOSING_HEATS: usize = 2;
 
-/// What a playoff takes however quick its rounds.
+/// The fixed cost of a playoff, however quick its rounds are.
 const OVERHEAD_SECONDS: f64 = 0.02;
 
-/// The runners-up, the best first. Each has its *gap*: the logarithm of its time over the
-/// champion's.
+/// The runners-up with their gaps to the champion, the best first.
 #[derive(Default)]
 pub(super) struct Finalists(Vec<(f64, Entrant)>);
 
@@ -63,7 +62,7 @@ impl Finalists {
     }
 }
 
-/// The number of finalists in each stage, for so many in the first.
+/// The number of finalists in each stage, for this many in the first.
 fn stages(finalists: usize) -> impl Iterator<Item = usize> {
     let halve = |&count: &usize| (count > 2).then(|| count.div_ceil(2));
     std::iter::successors((finalists > 0).then_some(finalists), halve)

@@ -39,7 +39,8 @@ impl Contest<'_> {
         let change = overall / self.partition.overall(&rating);
         match *scope {
             Scope::Whole => rating.ratios.fill(overall),
-            // It has lost before. Any gain is an error of the anchors, which the root would magnify.
+            // It has lost before, so a seeming gain is noise in the champions' ratios, which the
+            // power would magnify.
             Scope::Bucket(at) => {
                 rating.ratios[at] *= change.max(1.0).powf(1.0 / self.partition.share(at))
             }

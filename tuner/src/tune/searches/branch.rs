@@ -14,7 +14,7 @@ use super::{
 };
 use crate::tune::{clock::Clock, session::Options};
 
-/// Until it knows so many points, the strategy would draw them at random. Neighbours are quicker.
+/// Until it knows this many points, the strategy would draw them at random. Neighbours are quicker.
 const FIRST_POINTS: usize = 10;
 
 /// The points of a space that have one value on one axis.
@@ -41,7 +41,7 @@ pub(super) struct Branch {
     pub search: Search,
     /// The number of its points whose outcome is known.
     known: usize,
-    /// The best point of all, when it was last carried over.
+    /// The best point of all searches, when it was last adapted to this branch and suggested.
     carried: Option<Point>,
     rng: StdRng,
 }
@@ -68,7 +68,7 @@ impl Branch {
         point.get(self.space.axis) == self.space.value
     }
 
-    /// Beside the best cost of all.
+    /// Its [`effort`], where `least` is the best cost of all searches.
     pub fn effort(&self, least: f64) -> f64 {
         let unknown = if self.known == 0 { 1.0 } else { f64::INFINITY };
         effort(self.search.trials, self.search.best.as_ref().map_or(unknown, |it| it.0 / least))

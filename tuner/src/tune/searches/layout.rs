@@ -130,7 +130,7 @@ impl<'a> LayoutSearch<'a> {
         for (bucket, portfolio, own) in self.with_parts(&config).take_while(|_| has_time()) {
             let costs = bucket_costs(&trials, bucket, partition.share(bucket), &own);
             for (part, cost) in costs.into_iter().skip(1).take_while(|_| has_time()) {
-                // None of them has beaten the champion, whatever the errors of the anchors suggest.
+                // None of them has beaten the champion, whatever their noisy ratios suggest.
                 portfolio.recall(part, cost.map(|cost| cost.max(1.001) * ratios[bucket]));
             }
         }

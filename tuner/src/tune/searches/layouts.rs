@@ -26,7 +26,7 @@ const LEADER: usize = 0;
 const RIVALS: usize = 1;
 const SHARES: [f64; 2] = [0.6, 0.4];
 
-/// Opening another layout is as promising as this much [`effort`] for each that has been opened.
+/// A new layout competes with the open rivals as if it had this [`effort`] for each of them.
 const OPENING_EFFORT: f64 = 0.25;
 
 pub(super) struct Layouts<'a> {
@@ -43,7 +43,7 @@ pub(super) struct Layouts<'a> {
 }
 
 /// What a proposal of [`Layouts`] is for.
-pub(super) enum Step {
+pub(super) enum Purpose {
     /// The first config of a layout, which is timed at all sizes.
     Opening(String),
     /// The same for the best config of this open layout.
@@ -105,9 +105,9 @@ impl<'a> Layouts<'a> {
         self.open.iter_mut().take(1).for_each(|leader| leader.recall(trials, partition, &timer));
     }
 
-    /// The next step, with its config and scope. `None` only passes the turn: see
+    /// The next trial: its purpose, config and scope. `None` only passes the turn: see
     /// [`Self::is_used_up`].
-    pub fn propose(&mut self, may_explore: bool) -> Option<(Step, Option<String>, Scope)> {
+    pub fn propose(&mut self, may_explore: bool) -> Option<(Purpose, Option<String>, Scope)> {
         let leader = self.open.first()?;
         let (least, is_idle) = (self.partition.overall(&leader.rating), leader.is_used_up());
         let is_due = |it: &LayoutSearch| {
@@ -115,7 +115,7 @@ impl<'a> Layouts<'a> {
         };
         if let Some(index) = self.open.iter().position(is_due) {
             return Some((
-                Step::Challenge(index),
+                Purpose::Challenge(index),
                 Some(self.open[index].config.clone()),
                 Scope::Whole,
             ));
@@ -135,10 +135,10 @@ impl<'a> Layouts<'a> {
         } else {
             Scope::Rival(bucket, layout.rating.clone())
         };
-        Some((Step::Part(index, trial), config, scope))
+        Some((Purpose::Part(index, trial), config, scope))
     }
 
-    /// The rival that has had the least for its promise, with that effort. `None` is a new one.
+    /// The rival with the least [`effort`], and that effort. Without an index, it is a new layout.
     fn next_rival(&mut self, least: f64) -> Option<(Option<usize>, f64)> {
         let opened = if self.suggested.is_empty() { self.open.len() - 1 } else { 0 };
         let opening = self.has_unopened().then_some((None, OPENING_EFFORT * opened as f64));
@@ -149,13 +149,13 @@ impl<'a> Layouts<'a> {
         opening.into_iter().chain(efforts).min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    fn open_next(&mut self) -> Option<(Step, Option<String>, Scope)> {
+    fn open_next(&mut self) -> Option<(Purpose, Option<String>, Scope)> {
         let config = self.suggested.pop_front().or_else(|| self.next_unopened())?;
         if let Some(index) = self.find(&config) {
             self.open[index].suggest(&config);
             return None;
         }
-        Some((Step::Opening(config.clone()), Some(config), Scope::Whole))
+        Some((Purpose::Opening(config.clone()), Some(config), Scope::Whole))
     }
 
     /// A config for the provider's next layout, unless that is illegal or open already.
@@ -176,25 +176,27 @@ impl<'a> Layouts<'a> {
         })
     }
 
-    pub fn observe(&mut self, step: Step, feedback: Feedback) {
-        let activity = if matches!(step, Step::Part(0, _)) { LEADER } else { RIVALS };
+    pub fn observe(&mut self, purpose: Purpose, feedback: Feedback) {
+        let activity = if matches!(purpose, Purpose::Part(0, _)) { LEADER } else { RIVALS };
         self.turns.charge(activity, feedback.seconds);
         self.trials += 1;
-        match (step, &feedback.rating) {
-            (Step::Opening(config), Some(rating)) => {
+        match (purpose, &feedback.rating) {
+            (Purpose::Opening(config), Some(rating)) => {
                 let mut search =
                     LayoutSearch::new(self.buckets, &config, rating, self.session.options);
                 // What tuning has found for the leading layout often holds for another.
                 self.open.first().inspect(|leader| search.suggest(&leader.config));
                 self.open.push(search);
             }
-            (Step::Opening(_), None) => {}
-            (Step::Challenge(index), Some(rating)) => {
+            (Purpose::Opening(_), None) => {}
+            (Purpose::Challenge(index), Some(rating)) => {
                 let config = self.open[index].config.clone();
                 self.open[index].follow(&config, rating);
             }
-            (Step::Challenge(index), None) => drop(self.open.remove(index)),
-            (Step::Part(index, trial), _) => self.open[index].observe(trial, feedback, index > 0),
+            (Purpose::Challenge(index), None) => drop(self.open.remove(index)),
+            (Purpose::Part(index, trial), _) => {
+                self.open[index].observe(trial, feedback, index > 0)
+            }
         }
     }
 }

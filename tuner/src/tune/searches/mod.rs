@@ -18,7 +18,7 @@ use std::rc::Rc;
 use tilewright_results::internal::Timing;
 
 use self::{
-    layouts::{Layouts, Step},
+    layouts::{Layouts, Purpose},
     portfolio::{Pick, Portfolio},
 };
 use super::{
@@ -40,13 +40,13 @@ pub(super) struct Proposal {
 
 enum Origin {
     Whole(Pick),
-    Layouts(Step),
+    Layouts(Purpose),
 }
 
 impl Proposal {
     /// Whether it must be timed even if its code has been, since each bucket's ratio is needed.
     pub fn must_be_timed(&self) -> bool {
-        matches!(self.origin, Origin::Layouts(Step::Opening(_) | Step::Challenge(_)))
+        matches!(self.origin, Origin::Layouts(Purpose::Opening(_) | Purpose::Challenge(_)))
     }
 }
 
@@ -106,15 +106,16 @@ impl<'a> Searches<'a> {
         }
     }
 
-    /// After so many trials. `None` only passes the turn, unless it [is used up](Self::is_used_up).
+    /// After this many trials. `None` only passes the turn, unless it [is used
+    /// up](Self::is_used_up).
     pub fn propose(&mut self, trials: u64) -> Option<Proposal> {
         let clock = self.session.clock;
         let may_explore = clock.progress(trials) < EXPLORING_SHARE;
         if let Some(layouts) = self.layouts.as_mut().filter(|_| self.champion.is_some()) {
             let proposed = layouts.propose(may_explore);
             self.is_used_up = proposed.is_none() && layouts.is_used_up();
-            let (step, config, scope) = proposed?;
-            return Some(Proposal { origin: Origin::Layouts(step), config, scope });
+            let (purpose, config, scope) = proposed?;
+            return Some(Proposal { origin: Origin::Layouts(purpose), config, scope });
         }
         let proposed = self.whole.propose(may_explore, clock);
         self.is_used_up = self.whole.is_used_up;
@@ -124,7 +125,7 @@ impl<'a> Searches<'a> {
 
     pub fn observe(&mut self, proposal: Proposal, feedback: Feedback) {
         match (proposal.origin, &mut self.layouts) {
-            (Origin::Layouts(step), Some(layouts)) => layouts.observe(step, feedback),
+            (Origin::Layouts(purpose), Some(layouts)) => layouts.observe(purpose, feedback),
             (Origin::Layouts(_), None) => {}
             (Origin::Whole(pick), _) => {
                 let cost = feedback.rating.map(|rating| self.partition.overall(&rating));

@@ -28,13 +28,13 @@ const BRANCHES: usize = 1;
 const RESTART: usize = 2;
 const SHARES: [f64; 3] = [1.0, 0.25, 1.0];
 
-/// The main search has the first so many trials to itself.
+/// No branch gets a turn before the main search has had this many trials.
 const OPENING_TRIALS: u64 = 30;
 
-/// It has levelled off after so many trials without a gain, and as many as it took to get there.
+/// It has levelled off after this many trials without a gain, and as many as it took to get there.
 const LEVEL_TRIALS: u64 = 300;
 
-/// A restart gives way to the next after so many trials without a gain of its own.
+/// A restart gives way to the next after this many trials without a gain of its own.
 const RESTART_TRIALS: u64 = 150;
 
 /// The strategy must see the champion as the best, even where noise has rated another higher.

@@ -12,10 +12,10 @@ use crate::{
     tune::clock::Clock,
 };
 
-/// Beyond this share of a search's time, the strategy is asked to think less.
+/// Once choosing has taken this share of a search's time, the strategy must propose quickly.
 const THINKING_SHARE: f64 = 0.15;
 
-/// After so many configs in a row whose code was known, a space counts as used up.
+/// After this many configs in a row whose code was known, a space counts as used up.
 const REPEAT_LIMIT: u32 = 500;
 
 /// A new best cost counts as a gain if it is below this share of the last.
@@ -89,7 +89,7 @@ impl Search {
         self.repeats = if is_repeat { self.repeats + 1 } else { 0 };
     }
 
-    /// Of any point of its space. `None` is a failure.
+    /// Learns the cost of any point of its space. `None` is a failure.
     pub fn observe(&mut self, point: &Point, cost: Option<f64>) {
         self.strategy.observe(point.clone(), cost.map_or(Outcome::Failed, Outcome::Cost));
         let least = self.best.as_ref().map_or(f64::INFINITY, |(least, _)| *least);

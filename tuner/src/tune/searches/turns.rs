@@ -1,6 +1,6 @@
 //! Shares time among a few activities in fixed proportions, by stride scheduling.
 //!
-//! One that has nothing to do saves up no claim, so it does not crowd the others out later.
+//! An idle activity saves up no credit, so it does not crowd the others out later.
 
 /// A turn must pass even if the clock has not moved.
 const LEAST_SECONDS: f64 = 1e-4;
@@ -29,16 +29,16 @@ impl<const N: usize> Turns<N> {
     }
 }
 
-/// How much a rival of the leading search has had, for its promise: so many trials, while its best
-/// cost is this multiple of the leader's. The rival with the least goes next.
+/// A rival search's trials, weighted by how far it is behind: `cost_ratio` is its best cost over
+/// the leader's. The rival with the least effort goes next, so close ones get the most trials.
 pub(super) fn effort(trials: u64, cost_ratio: f64) -> f64 {
     /// Rivals that seem as good as the leader take turns.
     const LEAST_GAP: f64 = 0.02;
     (trials + 1) as f64 * cost_ratio.ln().clamp(LEAST_GAP, 1.0)
 }
 
-/// The [`effort`] up to which rivals are worth a trial, after so many trials in all. One that is 10%
-/// behind may have a fifth of them, and one that takes twice as long 3%.
+/// The [`effort`] up to which rivals are worth a trial, after this many trials in all. One that is
+/// 10% behind may have a fifth of them, and one that takes twice as long 3%.
 pub(super) fn patience(trials: u64) -> f64 {
     1.0 + 0.02 * trials as f64
 }

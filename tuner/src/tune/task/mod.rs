@@ -23,10 +23,10 @@ use super::{
 };
 use crate::provider::{Failure, Job, Trouble};
 
-/// The winners of so many similar problems are tried early.
+/// The winners of this many similar problems are tried early.
 const SIMILAR_PROBLEMS: usize = 4;
 
-/// They are looked up again after so many trials.
+/// They are looked up again after this many trials.
 const TRIALS_BETWEEN_SEEDS: u64 = 100;
 
 /// Why a config is measured.
@@ -37,7 +37,7 @@ enum Occasion {
     /// It is timed even if its code is known, and a trial only if that is new.
     Challenge,
     /// An earlier run has recorded it, so only a failure is news.
-    Return,
+    Retiming,
 }
 
 pub(super) struct Task<'a> {
@@ -53,7 +53,8 @@ pub(super) struct Task<'a> {
     tried: Costs,
     /// The code of earlier runs that it has not.
     earlier: Costs,
-    /// The former winners, which have had their race once this run has a winner to publish.
+    /// The claims of the former winners. They are retired when this run first stores a winner,
+    /// since they have raced by then.
     claims: Vec<Claim>,
     /// By the fingerprint of their code, how those did beside a library.
     raced_libraries: HashMap<u64, LibraryTiming>,
@@ -168,7 +169,7 @@ impl<'a> Task<'a> {
         self.tried.insert(code, rating.as_ref().map(|it| self.contest.partition.overall(it)));
         self.standing.unfinished = None;
         self.has_any_passed |= rating.is_some();
-        if (known.is_none() && occasion != Occasion::Return) || rating.is_none() {
+        if (known.is_none() && occasion != Occasion::Retiming) || rating.is_none() {
             self.record(entrant, outcome)?;
         }
         Ok(rating)

@@ -16,10 +16,10 @@ use crate::{
     },
 };
 
-/// The searches of the buckets learn from at most so many of the latest trials.
+/// The searches of the buckets learn from at most this many of the latest trials.
 const BUCKET_TRIALS: usize = 20_000;
 
-/// So many of the best earlier trials may be timed again.
+/// This many of the best earlier trials may be timed again.
 const RUNNERS_UP: usize = 4;
 
 impl Task<'_> {
@@ -65,7 +65,7 @@ impl Task<'_> {
         }
         for config in openers {
             let has_tried = history.has_tried(self.code_of(&config));
-            let occasion = if has_tried { Occasion::Return } else { Occasion::Trial };
+            let occasion = if has_tried { Occasion::Retiming } else { Occasion::Trial };
             let rating = self.measure(&config, &Scope::Whole, occasion)?;
             self.searches.recall(&config, rating.map(|it| self.contest.partition.overall(&it)));
         }
@@ -85,7 +85,7 @@ impl Task<'_> {
                 && !is_stale(job, &trial.config, trial.code_hash)
         });
         let usable = Vec::from_iter(usable.take(RUNNERS_UP));
-        let mut enter = |config| self.measure(config, &Scope::Whole, Occasion::Return).map(drop);
+        let mut enter = |config| self.measure(config, &Scope::Whole, Occasion::Retiming).map(drop);
         usable.into_iter().try_for_each(|trial| enter(&trial.config))
     }
 
@@ -117,7 +117,8 @@ impl Task<'_> {
         identity(self.job.provider.fingerprint(config).unwrap_or(0), config)
     }
 
-    /// What the strategy is not told for lack of time, it learns when it proposes that code.
+    /// Tells the searches of earlier trials. If time runs out, they learn the cost of any other
+    /// when they propose its code.
     fn recall(&mut self, history: History) -> Result<(), Halt> {
         self.earlier = history.costs(self.contest.reference_hash(), &self.tried);
         if self.searches.has_buckets() && !self.earlier.is_empty() {

@@ -5,7 +5,7 @@ use super::Task;
 /// Within this share of its limit, a problem has nothing left to find.
 const NEAR_LIMIT: f64 = 0.99;
 
-/// So many trials without an improvement halve the gain that is likely.
+/// This many trials without an improvement halve the gain that is likely.
 const PATIENCE_TRIALS: f64 = 150.0;
 
 impl Task<'_> {
@@ -17,7 +17,8 @@ impl Task<'_> {
         }
     }
 
-    /// A kernel may read faster than the loop that measures memory, so that limit needs some doubt.
+    /// A kernel may read faster than the loop that measures the bandwidth. So a limit set by memory
+    /// counts only after many trials without a gain.
     fn is_at_limit(&self) -> bool {
         let measured = self.job.work.zip(self.contest.winner());
         let is_doubtful = measured.and_then(|(work, it)| work.is_bound_by_memory(it)) == Some(true)

@@ -20,7 +20,7 @@ struct Night {
     database: Writer,
     _folder: TempDir,
     strategy: StrategyKind,
-    /// The run is interrupted once it has made so many trials.
+    /// The run is interrupted once it has made this many trials.
     interrupt_after: u64,
     seed: u64,
 }

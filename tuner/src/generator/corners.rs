@@ -4,7 +4,7 @@ use tilewright_kernels::{ElementType, Encoding, Encodings, Tiling};
 
 use crate::provider::Layout;
 
-/// So many rows and columns are shown, in whole tiles, unless two tiles have more.
+/// This many rows and columns are shown, in whole tiles, unless two tiles have more.
 const LEAST_SIDE: usize = 8;
 
 /// A path through more elements could not be followed.
