@@ -7,7 +7,7 @@ use tilewright_kernels::Isa;
 use crate::{
     export::ALL_RIGHT,
     fleet::add_machine,
-    support::{Outcome, Sandbox, root},
+    support::{CMAKE_PROGRAM, Outcome, Sandbox, root},
 };
 
 /// A sandbox with these files of the repository, each in its place.
@@ -32,14 +32,10 @@ fn the_cmake_project_follows_its_lock_file() {
     let folder = "tests/consumer";
     let sandbox = copy_of(folder, &["CMakeLists.txt", "main.c", "model.csv", "tilewright.lock"]);
     symlink(root().join("cmake"), sandbox.path("cmake")).unwrap();
-    let program = concat!("-DTILEWRIGHT_EXECUTABLE=", env!("CARGO_BIN_EXE_tilewright"));
-    Outcome::of(sandbox.tool("cmake", &format!("-S {folder} -B build")).arg(program), 0);
+    Outcome::of(sandbox.tool("cmake", &format!("-S {folder} -B build")).arg(CMAKE_PROGRAM), 0);
     let build = || {
         let outcome = Outcome::of(&mut sandbox.tool("cmake", "--build build"), 0);
-        assert_eq!(
-            Outcome::of(&mut sandbox.tool(sandbox.path("build/main"), ""), 0).stdout,
-            ALL_RIGHT
-        );
+        assert_eq!(sandbox.printed_by("build/main"), ALL_RIGHT);
         (outcome.stdout.contains("Exporting"), outcome.stderr.contains("the default config"))
     };
     assert_eq!(build(), (true, true));
@@ -113,7 +109,7 @@ fn the_rust_module_checks_its_arguments_and_serves_every_machine() {
         [("", "--edition 2021"), (r#"--config {"parts_m":2}"#, "--edition 2024 -O")]
     {
         compile_checks(&sandbox, options, rustc);
-        let printed = Outcome::of(&mut sandbox.tool(sandbox.path("checks"), ""), 0).stdout;
+        let printed = sandbox.printed_by("checks");
         assert!(printed.starts_with("sibling-"), "{printed}");
     }
 }
@@ -124,9 +120,9 @@ fn the_rust_module_checks_its_arguments_and_serves_every_machine() {
 fn the_rust_module_gives_an_error_on_a_cpu_that_fits_no_target() {
     let sandbox = Sandbox::new();
     compile_checks(&sandbox, "", "--edition 2024");
-    let on = |cpu| Outcome::of(&mut sandbox.tool("qemu-x86_64", &format!("-cpu {cpu} checks")), 0);
-    assert_eq!(on("Haswell").stdout, "avx2\n");
-    assert!(on("Nehalem").stdout.starts_with("this CPU fits none of the kernels' targets: avx2"));
+    let on = |cpu| sandbox.printed_on(cpu, "checks");
+    assert_eq!(on("Haswell"), "avx2\n");
+    assert!(on("Nehalem").starts_with("this CPU fits none of the kernels' targets: avx2"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ const STRICT: &str = "-Wall -Wextra -Werror -pedantic";
 pub fn compile_and_run(sandbox: &Sandbox, compiler: &str, arguments: &str) -> String {
     let mut command = sandbox.tool(compiler, &format!("{STRICT} {arguments} -o main"));
     assert_eq!(Outcome::of(&mut command, 0).stderr, "");
-    Outcome::of(&mut sandbox.tool(sandbox.path("main"), ""), 0).stdout
+    sandbox.printed_by("main")
 }
 
 pub fn consumer() -> Sandbox {

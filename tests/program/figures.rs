@@ -11,6 +11,7 @@ use tilewright_results::{
 use crate::support::{
     Outcome, Sandbox,
     records::{edit, host_key, set_winner, slow_config, tile, timing, winner},
+    squeezed,
 };
 
 const DB: &str = "tilewright.db";
@@ -116,7 +117,7 @@ fn a_range_shows_its_mean_speed_up_and_each_bucket() {
         report.stdout
     );
     let (_, buckets) = report.stdout.split_once("Ranges of sizes").unwrap();
-    let buckets = Vec::from_iter(buckets.split_whitespace()).join(" ");
+    let buckets = squeezed(buckets);
     assert!(
         buckets.contains("m=1 1.00 µs 4.00x 2.00-5.00x 1..64x64x64 f32 fc m=2..64 10.0 µs 1.00x")
     );

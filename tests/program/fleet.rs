@@ -121,16 +121,16 @@ fn x86_cpus_take_only_what_they_can_run() {
     let targets =
         format!("--target avx512-vnni {skylake} {haswell} {rome} --target avx2 --target avx-vnni");
     sandbox.run(&format!("export model.csv --out out {targets}"));
-    let on = |cpu| Outcome::of(&mut sandbox.tool("qemu-x86_64", &format!("-cpu {cpu} main")), 0);
+    let on = |cpu| sandbox.printed_on(cpu, "main");
     compile_and_run(&sandbox, "cc", "-std=c99 -I out main.c out/kernels.o");
-    assert_eq!(on("Haswell").stdout, ALL_RIGHT);
+    assert_eq!(on("Haswell"), ALL_RIGHT);
 
     sandbox.write("main.c", PRINT_TARGET);
     compile_and_run(&sandbox, "cc", "main.c out/kernels.o");
     // This emulator has no AVX-512 and no VNNI, as a hypervisor may hide them.
     let cpus =
         ["Haswell", "EPYC-Rome", "Skylake-Server", "Nehalem", "Haswell,-fma", "Haswell,-f16c"];
-    assert_eq!(cpus.map(|cpu| on(cpu).stdout), ["1 2", "1 3", "1 4", "0 -1", "0 -1", "0 -1"]);
+    assert_eq!(cpus.map(on), ["1 2", "1 3", "1 4", "0 -1", "0 -1", "0 -1"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::{
     consumers::{copy_of, tune_and_lock},
     export::{ALL_RIGHT, compile_and_run, consumer},
     fleet::add_machine,
-    support::{Outcome, Sandbox, root},
+    support::{CMAKE_PROGRAM, Outcome, Sandbox, root},
 };
 
 const FOLDER: &str = "tests/consumer/fortran";
@@ -25,17 +25,12 @@ fn project() -> Sandbox {
 
 fn configure(sandbox: &Sandbox, source: &str, generator: &str, status: i32) -> Outcome {
     let mut cmake = sandbox.tool("cmake", &format!("-S {source} -B build"));
-    let program = concat!("-DTILEWRIGHT_EXECUTABLE=", env!("CARGO_BIN_EXE_tilewright"));
-    Outcome::of(cmake.args(["-G", generator, program]).env("FFLAGS", STRICT), status)
+    Outcome::of(cmake.args(["-G", generator, CMAKE_PROGRAM]).env("FFLAGS", STRICT), status)
 }
 
 /// Says whether that exported kernels.
 fn build(sandbox: &Sandbox) -> bool {
     Outcome::of(&mut sandbox.tool("cmake", "--build build -j 2"), 0).stdout.contains("Exporting")
-}
-
-fn printed_by(sandbox: &Sandbox, program: &str) -> String {
-    Outcome::of(&mut sandbox.tool(sandbox.path(program), ""), 0).stdout
 }
 
 #[test]
@@ -44,7 +39,7 @@ fn a_project_with_only_fortran_follows_its_lock_file() {
     for generator in ["Unix Makefiles", "Ninja"] {
         let sandbox = project();
         configure(&sandbox, FOLDER, generator, 0);
-        let check = || (build(&sandbox), printed_by(&sandbox, "build/main"));
+        let check = || (build(&sandbox), sandbox.printed_by("build/main"));
         assert_eq!(check(), (true, ALL_RIGHT_IN_FORTRAN.into()));
         assert!(!build(&sandbox));
         tune_and_lock(&sandbox, FOLDER);
@@ -81,8 +76,8 @@ fn a_project_with_c_and_fortran_gets_the_modules_that_it_names() {
         sandbox.write("CMakeLists.txt", lists("C Fortran"));
         configure(&sandbox, ".", generator, 0);
         build(&sandbox);
-        assert_eq!(printed_by(&sandbox, "build/in_fortran"), ALL_RIGHT_IN_FORTRAN);
-        assert_eq!(printed_by(&sandbox, "build/in_c"), ALL_RIGHT);
+        assert_eq!(sandbox.printed_by("build/in_fortran"), ALL_RIGHT_IN_FORTRAN);
+        assert_eq!(sandbox.printed_by("build/in_c"), ALL_RIGHT);
     }
 }
 
@@ -141,8 +136,8 @@ fn a_cpu_that_lacks_the_only_target_is_not_supported() {
     let sandbox = Sandbox::new();
     sandbox.run("export 8x8x8 --format fortran --out out --target avx2 --prefix p_");
     run_statements(&sandbox, "p_kernels", "print '(l1)', p_kernels_supported()");
-    let on = |cpu| Outcome::of(&mut sandbox.tool("qemu-x86_64", &format!("-cpu {cpu} main")), 0);
-    assert_eq!(["Haswell", "Nehalem"].map(|cpu| on(cpu).stdout), ["T\n", "F\n"]);
+    let on = |cpu| sandbox.printed_on(cpu, "main");
+    assert_eq!(["Haswell", "Nehalem"].map(on), ["T\n", "F\n"]);
 }
 
 #[test]

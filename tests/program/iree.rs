@@ -7,8 +7,7 @@ use serde_json::{Value as Json, json};
 use crate::support::{Outcome, Sandbox};
 
 const MATMULS: usize = 18;
-pub const CPU: &str =
-    "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu";
+const CPU: &str = "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu";
 
 /// With `model.mlir`, and `input.mlir` for Tilewright to read.
 fn with_model() -> Sandbox {
@@ -19,7 +18,8 @@ fn with_model() -> Sandbox {
     sandbox
 }
 
-fn compile(sandbox: &Sandbox, flags: &str) -> String {
+/// Compiles `model.mlir` for this CPU, and gives what IREE printed.
+pub fn compile(sandbox: &Sandbox, flags: &str) -> String {
     let arguments = format!("model.mlir {CPU} --iree-llvmcpu-target-cpu=host {flags}");
     Outcome::of(&mut sandbox.tool("iree-compile", &arguments), 0).stdout
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::{
-    iree::CPU,
+    iree::compile,
     support::{Outcome, Sandbox},
 };
 
@@ -19,7 +19,7 @@ impl Model {
         model.sandbox.write("iree_function.py", include_str!("iree_function.py"));
         model.sandbox.write("iree_layers.py", include_str!("iree_layers.py"));
         model.script("write", "model.mlir");
-        model.compile("--compile-to=input -o input.mlir");
+        compile(&model.sandbox, "--compile-to=input -o input.mlir");
         model
     }
 
@@ -28,17 +28,12 @@ impl Model {
         Outcome::of(&mut self.sandbox.tool("python3", &arguments), 0).stdout
     }
 
-    fn compile(&self, flags: &str) {
-        let arguments = format!("model.mlir {CPU} --iree-llvmcpu-target-cpu=host {flags}");
-        Outcome::of(&mut self.sandbox.tool("iree-compile", &arguments), 0);
-    }
-
     /// Exports with these options, and checks each function's dispatches and numbers. Gives the
     /// export's answers.
     fn verify(&self, options: &str) -> Vec<Json> {
         let export = format!("export input.mlir --format iree --out out --json {options}");
         let answers = self.sandbox.run(&export).json();
-        self.compile("@out/iree-flags.txt --dump-compilation-phases-to=. -o model.vmfb");
+        compile(&self.sandbox, "@out/iree-flags.txt --dump-compilation-phases-to=. -o model.vmfb");
         let flow = self.sandbox.read("model.6.flow.mlir");
         assert!(!flow.contains("util.initializer"), "weights are packed as the module loads");
         let functions = Vec::from_iter(flow.split("util.func public @").skip(1));

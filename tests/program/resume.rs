@@ -41,7 +41,7 @@ fn no_strategy_tries_code_twice() {
 }
 
 #[test]
-fn the_bands_of_a_range_try_no_code_twice() {
+fn the_buckets_of_a_range_try_no_code_twice() {
     let sandbox = Sandbox::new();
     sandbox.write("w.csv", "m,n,k,const_b\n1..8,32,16,1\n");
     for _ in 0..2 {

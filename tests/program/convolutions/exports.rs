@@ -10,7 +10,7 @@ use crate::{
     export::{compile_and_run, cross_compile_and_run},
     fleet::add_machine,
     pack::{assert_holds, npy},
-    support::{Outcome, Sandbox, root},
+    support::{CMAKE_PROGRAM, Outcome, Sandbox, root},
 };
 
 /// With the dynamic batch and the bias that `main.c` expects.
@@ -75,10 +75,9 @@ fn so_does_a_cmake_project() {
          add_executable(main main.c)\ntarget_link_libraries(main PRIVATE kernels)\n"
     );
     sandbox.write("CMakeLists.txt", project);
-    let program = concat!("-DTILEWRIGHT_EXECUTABLE=", env!("CARGO_BIN_EXE_tilewright"));
-    Outcome::of(sandbox.tool("cmake", "-S . -B build").arg(program), 0);
+    Outcome::of(sandbox.tool("cmake", "-S . -B build").arg(CMAKE_PROGRAM), 0);
     Outcome::of(&mut sandbox.tool("cmake", "--build build"), 0);
-    assert_eq!(Outcome::of(&mut sandbox.tool(sandbox.path("build/main"), ""), 0).stdout, ALL_RIGHT);
+    assert_eq!(sandbox.printed_by("build/main"), ALL_RIGHT);
 }
 
 #[test]
@@ -139,7 +138,7 @@ fn the_rust_module_checks_the_lengths_of_tensors() {
     sandbox
         .write("names.rs", format!("use kernels::{{{first} as strided, {second} as depthwise}};"));
     Outcome::of(&mut sandbox.tool("rustc", "main.rs --edition 2024"), 0);
-    assert_eq!(Outcome::of(&mut sandbox.tool(sandbox.path("main"), ""), 0).stdout, "right\n");
+    assert_eq!(sandbox.printed_by("main"), "right\n");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::{
     model::{Run, model},
     searched, tuned,
 };
-use crate::support::{Outcome, Sandbox, records::edit};
+use crate::support::{Outcome, Sandbox, records::edit, squeezed};
 
 #[test]
 fn a_difference_is_real_only_beyond_the_noise() {
@@ -88,7 +88,7 @@ fn a_change_at_the_edge_of_the_noise_gets_the_digits_that_decide() {
     searched(&sandbox, "old", &[(1, 0.5)]);
     searched(&sandbox, "tilewright.db", &[(2, 0.5 / 1.0727)]);
     let report = sandbox.run("report --against old").stdout;
-    let words = Vec::from_iter(report.split_whitespace()).join(" ");
+    let words = squeezed(&report);
     assert!(words.contains(" faster -6.78% -6.75% to +7.24% "), "{report}");
 }
 

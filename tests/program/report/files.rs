@@ -11,6 +11,12 @@ use tilewright_results::Database;
 use super::{model::model, tuned};
 use crate::support::{Outcome, Sandbox};
 
+/// The rows of a Parquet file, as the title and the field of each column.
+pub fn parquet_rows(sandbox: &Sandbox, name: &str) -> Vec<Vec<(String, Field)>> {
+    let file = SerializedFileReader::new(File::open(sandbox.path(name)).unwrap()).unwrap();
+    file.into_iter().map(|row| row.unwrap().into_columns()).collect()
+}
+
 #[test]
 fn the_csv_has_a_row_a_trial_and_a_column_a_knob() {
     let sandbox = tuned();
@@ -31,10 +37,9 @@ fn the_csv_has_a_row_a_trial_and_a_column_a_knob() {
 fn parquet_has_a_typed_column_a_knob() {
     let sandbox = tuned();
     sandbox.run("report --parquet trials.parquet");
-    let file = SerializedFileReader::new(File::open(sandbox.path("trials.parquet")).unwrap());
-    let rows = Vec::from_iter(file.unwrap().into_iter().map(Result::unwrap));
+    let rows = parquet_rows(&sandbox, "trials.parquet");
     let cell = |row: usize, name: &str| {
-        rows[row].get_column_iter().find(|(title, _)| *title == name).unwrap().1.clone()
+        rows[row].iter().find(|(title, _)| title == name).unwrap().1.clone()
     };
     assert_eq!(rows.len(), 6);
     assert_eq!([cell(0, "gflops"), cell(1, "gflops")], [Field::Double(20.0), Field::Null]);
@@ -82,8 +87,7 @@ fn each_table_has_the_columns_of_its_method_and_the_same_values_in_each_format()
         let formats = "--csv t.csv --parquet t.parquet --json --against old.db";
         let lines = sandbox.run(&format!("report --table {table} {formats}")).json();
         let mut csv = csv::Reader::from_path(sandbox.path("t.csv")).unwrap();
-        let file = SerializedFileReader::new(File::open(sandbox.path("t.parquet")).unwrap());
-        let rows = Vec::from_iter(file.unwrap().into_iter().map(|row| row.unwrap().into_columns()));
+        let rows = parquet_rows(&sandbox, "t.parquet");
         let frame = frame(&sandbox, table);
         let titles = Vec::from_iter(frame.columns().iter().map(|column| column.name().as_str()));
         assert_eq!(csv.headers().unwrap(), titles);
@@ -147,8 +151,7 @@ fn an_empty_table_keeps_its_titles() {
     let sandbox = tuned();
     sandbox.run("report --threads 2 --table knobs --csv t.csv --parquet t.parquet");
     assert!(sandbox.read("t.csv").ends_with(",knob,value,won,trials,share_of_best,seldom,raced\n"));
-    let file = SerializedFileReader::new(File::open(sandbox.path("t.parquet")).unwrap());
-    assert_eq!(file.unwrap().into_iter().count(), 0);
+    assert!(parquet_rows(&sandbox, "t.parquet").is_empty());
 }
 
 #[test]

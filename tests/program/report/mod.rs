@@ -1,7 +1,7 @@
 //! `report`, on databases whose figures can be worked out by hand.
 
 mod comparison;
-mod files;
+pub mod files;
 mod model;
 mod page;
 mod terminal;

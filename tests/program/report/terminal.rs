@@ -9,7 +9,7 @@ use super::{
     model::{Run, model},
     searched, tuned,
 };
-use crate::support::{Sandbox, records::edit};
+use crate::support::{Sandbox, records::edit, squeezed};
 
 #[test]
 fn the_summary_has_the_figures_of_each_winner() {
@@ -141,8 +141,7 @@ fn the_advice_names_its_problems_and_promises_no_gain_that_it_has_not_seen() {
     edit(&sandbox, "tilewright.db", "UPDATE trials SET stale = 1");
     searched(&sandbox, "tilewright.db", &[(2, 0.4); 3]);
     assert!(advice().contains("may help mm_50x50x50 (only 3 comparable trials of 215)"));
-    let table =
-        Vec::from_iter(sandbox.run("report --progress").stdout.split_whitespace()).join(" ");
+    let table = squeezed(&sandbox.run("report --progress").stdout);
     assert!(table.contains("too few trials 0.0% 215 3 100%"), "{table}");
 }
 

@@ -19,6 +19,15 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Tells CMake where the program is.
+pub const CMAKE_PROGRAM: &str =
+    concat!("-DTILEWRIGHT_EXECUTABLE=", env!("CARGO_BIN_EXE_tilewright"));
+
+/// The text with single spaces between its words.
+pub fn squeezed(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
 /// An empty working folder, removed when the test ends.
 pub struct Sandbox(TempDir);
 
@@ -55,6 +64,19 @@ impl Sandbox {
     #[track_caller]
     pub fn run(&self, arguments: &str) -> Outcome {
         Outcome::of(&mut self.command(arguments), 0)
+    }
+
+    /// What a program that the test has built prints. It must succeed.
+    #[track_caller]
+    pub fn printed_by(&self, program: &str) -> String {
+        Outcome::of(&mut self.tool(self.path(program), ""), 0).stdout
+    }
+
+    /// The same on an emulated x86 CPU.
+    #[cfg(target_arch = "x86_64")]
+    #[track_caller]
+    pub fn printed_on(&self, cpu: &str, program: &str) -> String {
+        Outcome::of(&mut self.tool("qemu-x86_64", &format!("-cpu {cpu} {program}")), 0).stdout
     }
 
     /// Runs `tilewright`, which must take the input for bad, name the cause, and change no file.
@@ -114,6 +136,6 @@ impl Outcome {
     pub fn line(&self, start: &str) -> String {
         let line = self.stdout.lines().find(|line| line.starts_with(start));
         let line = line.unwrap_or_else(|| panic!("no line starts with {start}:\n{}", self.stdout));
-        line.split_whitespace().collect::<Vec<_>>().join(" ")
+        squeezed(line)
     }
 }

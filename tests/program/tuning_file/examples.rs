@@ -28,9 +28,7 @@ fn the_c_example_ends_in_a_header_that_builds_a_right_kernel() {
         Outcome::of(&mut sandbox.tool("cc", &flags), status)
     };
     compile(768, 0);
-    assert!(
-        Outcome::of(&mut sandbox.tool(sandbox.path("bench"), ""), 0).stdout.contains("seconds=")
-    );
+    assert!(sandbox.printed_by("bench").contains("seconds="));
     assert!(compile(100, 1).stderr.contains("was not tuned"));
 }
 

@@ -1,10 +1,9 @@
 //! Reports on tuning files, alone and beside products.
 
-use std::fs::File;
-
-use parquet::{file::reader::SerializedFileReader, record::Field};
+use parquet::record::Field;
 
 use super::{edit_file, scripted, tuned_bowl};
+use crate::{report::files::parquet_rows, support::Outcome};
 
 #[test]
 fn the_tables_have_the_files_weights_knobs_and_staleness() {
@@ -44,7 +43,7 @@ fn a_slower_source_fails_a_comparison() {
     edit_file(&sandbox, "time.sh", "(1 + distance)", "(2 + distance)");
     sandbox.run("tune bowl.toml");
     let mut command = sandbox.command("report bowl.toml --against old.db --fail-slower 5");
-    assert!(crate::support::Outcome::of(&mut command, 1).stderr.contains("small, large"));
+    assert!(Outcome::of(&mut command, 1).stderr.contains("small, large"));
 }
 
 #[test]
@@ -57,8 +56,7 @@ fn trials_have_a_typed_column_for_each_knob_and_the_page_escapes_values() {
     assert!(page.contains("<caption>X</caption>") && page.contains("&#60;b&#62;"), "{page}");
     assert!(sandbox.read("trials.csv").contains(",true,'=1,-2,"));
 
-    let file = SerializedFileReader::new(File::open(sandbox.path("trials.parquet")).unwrap());
-    let rows = Vec::from_iter(file.unwrap().into_iter().map(|row| row.unwrap().into_columns()));
+    let rows = parquet_rows(&sandbox, "trials.parquet");
     let cells = |row: usize| {
         let names = ["threads", "knob_threads", "ON", "X", "pack_c"];
         names.map(|name| rows[row].iter().find(|it| it.0 == name).unwrap().1.clone())
