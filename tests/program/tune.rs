@@ -161,7 +161,8 @@ fn a_budget_that_is_too_small_names_the_problems_that_it_missed() {
 #[test]
 fn small_problems_get_their_results_first_and_keep_their_rows() {
     let outcome = Sandbox::new().run("tune 64x64x64 8x8x8 --trials 1");
-    let small_is_first = |text: &str| text.find("mm_8x8x8") < text.find("mm_64x64x64");
+    let small_is_first =
+        |text: &str| text.find("mm_8x8x8").unwrap() < text.find("mm_64x64x64").unwrap();
     assert!(small_is_first(&outcome.stderr) && !small_is_first(&outcome.stdout));
 }
 

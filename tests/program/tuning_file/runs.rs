@@ -36,7 +36,7 @@ fn a_second_run_goes_on_from_the_first() {
 
 #[test]
 fn candidates_are_built_once_and_take_turns() {
-    let build = r#"build = ["sh", "-c", "[ -z \"$(ls -A {{dir}})\" ] && echo b{{X}} >>log >{{dir}}/it; echo b{{X}} >>log"]"#;
+    let build = r#"build = ["sh", "-c", "[ -z \"$(ls -A {{dir}})\" ] && echo b{{X}} >{{dir}}/it; echo b{{X}} >>log"]"#;
     let sandbox =
         scripted("[2, 1]", "[ $(cat $2/it) = b$1 ] && echo $1 >>log && echo seconds=$1", build);
     sandbox.run("tune t.toml");
@@ -137,7 +137,10 @@ fn a_default_that_breaks_a_constraint_is_adapted() {
         "[default]\nX = 5\nFAST = true\n[problems.small]",
     );
     let configs = fields(&sandbox, "bowl.toml", &["config"]);
-    assert!(configs[0][0]["X"].as_u64() <= Some(3) && configs[0][0]["FAST"] == true, "{configs}");
+    assert!(
+        configs[0][0]["X"].as_u64().unwrap() <= 3 && configs[0][0]["FAST"] == true,
+        "{configs}"
+    );
     assert_eq!(configs[1][0], json!({"X": 5, "FAST": true}));
 }
 
