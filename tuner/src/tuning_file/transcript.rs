@@ -46,7 +46,7 @@ impl Transcript {
         self.streams.iter().find_map(|stream| stream.seconds.as_deref())
     }
 
-    /// The end of the output, as text of at most [`TAIL_BYTES`].
+    /// The end of the output, as text that is short enough for the detail of a trial.
     pub fn tail(&mut self) -> String {
         let text = String::from_utf8_lossy(self.tail.make_contiguous());
         let text = text.trim();
