@@ -28,13 +28,13 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
-        let inputs = self.workload.read()?.matched_to(&self.database)?;
+        let inputs = self.workload.read()?.in_tuned_form(&self.database)?;
         let products = inputs.products.distinct().into_iter();
         let problems = inputs.distinct_problems().into_iter();
         let named = products.map(|item| (item.problem.to_string(), item.name));
         let named = Vec::from_iter(named.chain(problems.map(|it| (it.text(), it.name))));
         let winners = self.database.winners()?.unwrap_or_else(|| {
-            output::warn(format_args!("there is no {}", self.database.path().display()));
+            output::warn(self.database.absence());
             Winners::default()
         });
         let count = winners.lock(&self.out, &named.iter().map(|it| it.0.clone()).collect())?;

@@ -16,7 +16,6 @@ use tilewright_kernels::Target;
 use tilewright_results::{
     CacheMode, Database, DatabaseError, Fault, Machine, Platform, Winners, internal::Writer,
 };
-
 use tilewright_spaces::workload::onnx::Model;
 
 use super::Failure;
@@ -43,6 +42,11 @@ impl DatabaseOptions {
     /// The database, whether it exists or not.
     pub fn path(&self) -> PathBuf {
         self.named().map_or(DEFAULT_DATABASE.into(), PathBuf::from)
+    }
+
+    /// What to tell the user if there is no database.
+    pub fn absence(&self) -> String {
+        format!("there is no {}", self.path().display())
     }
 
     /// Opens the database for reading; `None` if the user named none and there is no default one.
@@ -119,8 +123,8 @@ impl CallOptions {
         self.cache.unwrap_or_default()
     }
 
-    /// Without `--cache`, takes the mode in which these models run. Says whether that is cold.
-    pub fn suit(&mut self, models: &[Model]) -> bool {
+    /// Without `--cache`, takes the mode in which these models run. Says whether it chose cold.
+    pub fn choose_cache_for(&mut self, models: &[Model]) -> bool {
         let is_cold =
             self.cache.is_none() && models.iter().any(|it| it.weight_bytes() > HOT_WEIGHT_BYTES);
         self.cache = self.cache.or(is_cold.then_some(CacheMode::Cold));

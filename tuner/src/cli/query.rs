@@ -1,4 +1,5 @@
-//! `tilewright query`
+//! `tilewright query`: prints the config that each problem gets. With `- --json`, it answers each
+//! line of standard input as it arrives, for a compiler that keeps it running.
 
 use std::io;
 
@@ -83,7 +84,7 @@ fn row(named: &NamedAnswer) -> Vec<String> {
         named.label.clone(),
         answer.problem.to_string(),
         answers::source(answer.source, answer.stale),
-        answer.seconds.map_or("-".into(), units::seconds),
+        output::or_dash(answer.seconds.map(units::seconds)),
         settings(&answer.config),
     ]
 }
@@ -94,7 +95,7 @@ fn file_row(answer: &FileAnswer) -> Vec<String> {
         answer.name.clone(),
         answer.problem.clone(),
         answers::source(answer.source, answer.stale),
-        answer.seconds.map_or("-".into(), units::seconds),
+        output::or_dash(answer.seconds.map(units::seconds)),
         Vec::from_iter(knobs).join(" "),
     ]
 }

@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long)]
     progress: bool,
 
-    /// Outside timings to set beside ours, in columns name, library, and seconds, ms, us or ns
+    /// Other libraries' times to compare with, in columns name, library, and seconds, ms, us or ns
     #[arg(long, value_name = "CSV")]
     baseline: Option<PathBuf>,
 
@@ -63,7 +63,7 @@ Examples:
 impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         self.check_options()?;
-        let inputs = self.workload.read()?.matched_to(&self.database)?;
+        let inputs = self.workload.read()?.in_tuned_form(&self.database)?;
         let (problems, selection) =
             (inputs.distinct_problems(), self.filters.selection(inputs.products));
         let has_workload = selection.workload.is_some() || !problems.is_empty();
@@ -76,7 +76,7 @@ impl Arguments {
         let inputs = [Some(&*path), self.baseline.as_deref(), self.against.database()];
         self.files.check(self.workload.paths().chain(inputs.into_iter().flatten()))?;
         let Some(database) = self.database.open()? else {
-            return self.report_nothing(&format!("there is no {} here", path.display()));
+            return self.report_nothing(&format!("{} here", self.database.absence()));
         };
         self.filters.check_runs(&database)?;
         let mut report = Report::with_files(&database, &selection, &problems)?;

@@ -7,7 +7,7 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 use strum::VariantArray;
 use tilewright_results::internal::{Status, Winner};
 
-use super::{Studied, Subject, column, identity_columns, speedup_columns, time_shares};
+use super::{Studied, Subject, column, identity, speedup_columns, time_shares};
 use crate::{
     report::Baseline,
     speedup::{NOT_RACED, Speedup},
@@ -16,7 +16,7 @@ use crate::{
 /// Beyond this share of its roofline limit, a kernel has little left to gain.
 const NEAR_LIMIT: f64 = 0.95;
 
-/// A search usually needs so many trials to come near its best.
+/// A search usually needs this many trials to come near its best.
 const ENOUGH_TRIALS: u32 = 200;
 
 /// A smaller gain in the second half of the trials may be timing noise.
@@ -86,7 +86,7 @@ impl Studied<'_> {
 }
 
 pub(in crate::report) fn summary(rows: &[Studied], baseline: &Baseline) -> PolarsResult<DataFrame> {
-    let mut columns = identity_columns(rows.iter().map(|row| (row.subject, 1)));
+    let mut columns = identity::columns(rows.iter().map(|row| (row.subject, 1)));
     let [speedup, low, high] = speedup_columns(rows, |row| Speedup::of(row.winner()?));
     columns.extend(time_columns(rows, speedup));
     columns.extend(limit_columns(rows));

@@ -7,14 +7,14 @@ use tilewright_results::internal::{Recorded, Trial};
 
 use self::knob_columns::KnobColumns;
 use super::{
-    Report, ReportError,
+    Report, ReportError, identity,
     records::{Field, Records, Visit, timestamp},
     subject::Subject,
 };
 use crate::provider::Knobs;
 
 /// One trial, and the texts that its fields borrow.
-struct Source<'a> {
+struct TrialRow<'a> {
     subject: &'a Subject,
     trial: &'a Recorded<Trial>,
     made: Option<String>,
@@ -22,19 +22,13 @@ struct Source<'a> {
     code_hash: String,
 }
 
-type Column = (&'static str, DataType, for<'a> fn(&'a Source) -> Option<Field<'a>>);
+type Column = (&'static str, DataType, for<'a> fn(&'a TrialRow) -> Option<Field<'a>>);
 
-/// The columns before the knobs.
-static COLUMNS: [Column; 18] = {
+/// The columns between the subject's and the knobs.
+static COLUMNS: [Column; 12] = {
     use DataType::{Boolean, Float64, String, UInt32};
     use Field::{Flag, Integer, Number, Text};
     [
-        ("name", String, |it| Some(Text(&it.subject.label))),
-        ("problem", String, |it| Some(Text(&it.subject.key.problem))),
-        ("machine", String, |it| Some(Text(&it.subject.machine))),
-        ("isa", String, |it| Some(Text(&it.subject.key.conditions.as_ref()?.isa))),
-        ("threads", UInt32, |it| Some(Integer(it.subject.key.conditions.as_ref()?.threads.into()))),
-        ("cache", String, |it| Some(Text(&it.subject.key.conditions.as_ref()?.cache))),
         ("run", UInt32, |it| Some(Integer(it.trial.run.0.into()))),
         ("made", String, |it| it.made.as_deref().map(Text)),
         ("status", String, |it| Some(Text(it.trial.record.status.into()))),
@@ -52,7 +46,7 @@ static COLUMNS: [Column; 18] = {
     ]
 };
 
-impl<'a> Source<'a> {
+impl<'a> TrialRow<'a> {
     fn new(subject: &'a Subject, trial: &'a Recorded<Trial>) -> Self {
         // The prefix keeps a spreadsheet from rounding a hash as a number.
         let hex = |hash: u64| format!("{hash:#018x}");
@@ -76,23 +70,26 @@ pub(crate) struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(report: &'a Report<'a>) -> Result<Self, ReportError> {
         let knobs = KnobColumns::find(report.database, report.subjects())?;
-        let columns = COLUMNS.iter().map(|(name, dtype, _)| ((*name).into(), dtype.clone()));
-        let mut schema = Schema::from_iter(columns);
+        let columns = COLUMNS.iter().map(|(name, dtype, _)| (*name, dtype.clone()));
+        let columns = identity::schema().into_iter().chain(columns);
+        let mut schema = Schema::from_iter(columns.map(|(name, dtype)| (name.into(), dtype)));
         knobs.extend_schema(&mut schema);
         Ok(Self { report, knobs, schema })
     }
 
     fn visit_row(
         &self,
-        source: &Source,
+        row: &TrialRow,
         mut knobs: Option<Knobs>,
         visit: Visit,
     ) -> Result<(), ReportError> {
         let mut fields = Vec::with_capacity(self.schema.len());
-        fields.extend(COLUMNS.iter().map(|(.., field)| field(source).unwrap_or_default()));
+        fields.extend(identity::fields(row.subject));
+        fields.extend(COLUMNS.iter().map(|(.., field)| field(row).unwrap_or_default()));
+        let first_knob = fields.len();
         fields.resize(self.schema.len(), Field::Null);
         if let Some(knobs) = &mut knobs {
-            self.knobs.fill(&mut fields[COLUMNS.len()..], knobs);
+            self.knobs.fill(&mut fields[first_knob..], knobs);
         }
         visit(&fields)
     }
@@ -107,7 +104,7 @@ impl Records for Trials<'_> {
         let mut outcome = Ok(());
         self.report.read_trials(|subject, trial, knobs| {
             if outcome.is_ok() {
-                outcome = self.visit_row(&Source::new(subject, trial), knobs, visit);
+                outcome = self.visit_row(&TrialRow::new(subject, trial), knobs, visit);
             }
         })?;
         outcome
