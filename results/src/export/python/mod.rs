@@ -110,11 +110,15 @@ fn check_is_ours(path: PathBuf) -> Result<(), ExportError> {
     if is_foreign { Err(ExportError::ForeignFile(path)) } else { Ok(()) }
 }
 
-/// Those of `$PYTHON`, or else of `python3`.
+/// The user's interpreter: `$PYTHON`, or else `python3`.
+pub fn python_program() -> PathBuf {
+    env::var_os("PYTHON").unwrap_or("python3".into()).into()
+}
+
 fn python_headers() -> Result<PathBuf, ExportError> {
-    let python = env::var_os("PYTHON").unwrap_or("python3".into());
+    let python = python_program();
     let output = Command::new(&python).args(["-I", "-c", FIND_HEADERS]).output().ok();
     let folder = output.map(|it| PathBuf::from(String::from_utf8_lossy(&it.stdout).trim_end()));
     let has_header = |folder: &PathBuf| folder.is_absolute() && folder.join("Python.h").exists();
-    folder.filter(has_header).ok_or_else(|| ExportError::PythonHeaders(python.into()))
+    folder.filter(has_header).ok_or(ExportError::PythonHeaders(python))
 }

@@ -1,9 +1,10 @@
 //! Runs `race.py` with the user's Python, which has their ONNX Runtime.
 
-use std::{collections::BTreeMap, env, path::PathBuf, process::Command};
+use std::{collections::BTreeMap, path::PathBuf, process::Command};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use tilewright_results::internal::python_program;
 
 use crate::cli::Failure;
 
@@ -44,7 +45,7 @@ pub struct Outcome {
 
 impl Request {
     pub fn run(&self) -> Result<Vec<Outcome>, Failure> {
-        let python = PathBuf::from(env::var_os("PYTHON").unwrap_or("python3".into()));
+        let python = python_program();
         let request = serde_json::to_string(self).map_err(Failure::bad_input)?;
         let output =
             Command::new(&python).args(["-c", SCRIPT, &request]).output().map_err(|cause| {
