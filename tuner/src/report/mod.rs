@@ -64,7 +64,9 @@ pub enum ReportError {
     AmbiguousName(String, String),
     #[error("the baseline has times of no library but Tilewright for these problems")]
     NoRival,
-    #[error("{0} can be compared with several machines or instruction sets; choose one")]
+    #[error(
+        "{0} can be compared with several machines or instruction sets; name one with --against-machine or --isa"
+    )]
     AmbiguousRival(String),
     #[error(transparent)]
     Database(#[from] DatabaseError),
