@@ -8,6 +8,7 @@
 
 mod axis;
 mod composed;
+mod overflow;
 mod pads;
 mod rules;
 mod types;

@@ -9,7 +9,10 @@ use rten_shape_inference::{
     InferShapes, ReductionOp, SymExpr, SymTensor, SymbolGen, UnaryOp, VariadicOp, ops,
 };
 
-use super::values::{VALUE_LIMIT, saturated, tidy, vector, without_values};
+use super::{
+    overflow::can_fold,
+    values::{VALUE_LIMIT, saturated, tidy, vector, without_values},
+};
 use crate::workload::onnx::{
     Graph, operators,
     proto::{DataType, Node},
@@ -41,7 +44,10 @@ impl Call<'_> {
         let outputs =
             || Some(rule(&mut self)?.into_iter().map(|it| tidy(it, self.fresh)).collect());
         // The checks here prevent only the panics that are known.
-        catch_unwind(AssertUnwindSafe(outputs)).ok().flatten().unwrap_or_default()
+        let outcome = catch_unwind(AssertUnwindSafe(outputs));
+        #[cfg(test)]
+        assert!(outcome.is_ok(), "no check prevented a panic");
+        outcome.ok().flatten().unwrap_or_default()
     }
 
     /// The outputs by the crate's rule for the operator.
@@ -60,10 +66,7 @@ impl Call<'_> {
             "Shape" => self.run(ops::Shape { start: int("start"), end: int("end") }),
             "Size" => self.check_count()?.run(ops::Size),
             "Flatten" => self.check_count()?.run(ops::Flatten { axis: int("axis").unwrap_or(1) }),
-            "Reshape" => self
-                .check_count()?
-                .check_rank(1)?
-                .run(ops::Reshape { allow_zero: node.flag("allowzero") }),
+            "Reshape" => self.reshape(),
             "Expand" => self.check_rank(1)?.run(ops::Expand),
             "Squeeze" => self.with_old_attributes(1, &["axes"]).run(ops::Squeeze),
             "Unsqueeze" => {
@@ -147,10 +150,16 @@ impl Call<'_> {
         length.is_none_or(|length| length as usize <= VALUE_LIMIT).then_some(self)
     }
 
+    /// The number of elements of the first input. A size of 0 counts as 1, since the crate may
+    /// multiply the others first.
+    fn count(&self) -> SymExpr {
+        let sizes = self.sizes(0).unwrap_or_default().into_iter().filter(|it| *it != 0.into());
+        sizes.fold(1.into(), |count, size| count * size)
+    }
+
     /// Refuses a first input whose elements an `i32` cannot count.
     fn check_count(&mut self) -> Option<&mut Self> {
-        let sizes = numbers(&self.sizes(0).unwrap_or_default());
-        sizes.into_iter().try_fold(1i32, |all, size| all.checked_mul(size.max(1))).map(|_| self)
+        can_fold(&self.count()).then_some(self)
     }
 
     /// Refuses inputs that have axes.
@@ -183,6 +192,18 @@ impl Call<'_> {
             self.inputs.iter_mut().flatten().for_each(|it| *it = without_values(it));
         }
         self.run(rule)
+    }
+
+    /// For a size of -1, the crate divides the count of elements by the other sizes.
+    fn reshape(&mut self) -> Outputs {
+        let (data, allow_zero) = (self.input(0)?, self.node.flag("allowzero"));
+        let size = |(axis, size): (usize, &SymExpr)| {
+            data.size(axis).filter(|_| *size == 0.into()).unwrap_or_else(|| size.clone())
+        };
+        let sizes = self.input(1)?.values().unwrap_or_default().iter().enumerate().map(size);
+        // With a symbol in it, no division folds before the divisors have been multiplied.
+        let rest = sizes.fold(self.count() * SymExpr::var(""), |rest, size| rest / size);
+        can_fold(&rest).then(|| self.check_rank(1)?.run(ops::Reshape { allow_zero }))?
     }
 
     fn transpose(&mut self) -> Outputs {

@@ -4,6 +4,7 @@
 
 use rten_shape_inference::{SymExpr, SymTensor, SymbolGen, SymbolMap};
 
+use super::overflow::can_fold;
 use crate::workload::onnx::{
     ModelFile,
     proto::{DataType, Tensor},
@@ -63,6 +64,9 @@ fn integers(file: &ModelFile, tensor: &Tensor) -> Option<Vec<SymExpr>> {
 /// The tensor with its constants folded, and within the limits.
 pub(super) fn tidy(tensor: SymTensor, fresh: &mut SymbolGen) -> SymTensor {
     let mut simplest = |it: &SymExpr| {
+        if !can_fold(it) {
+            return fresh.generate();
+        }
         let simple = it.eval(&SymbolMap::new(&[])).map_or_else(|_| it.simplify(), SymExpr::Value);
         if simple.exceeds_depth(DEPTH_LIMIT) { fresh.generate() } else { simple }
     };

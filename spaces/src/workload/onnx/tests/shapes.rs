@@ -46,6 +46,7 @@ fn shapes_follow_the_arithmetic_that_exporters_write() {
 fn what_the_rules_cannot_take_leaves_a_shape_unknown() {
     for nodes in [
         "y = Unsqueeze x axes=4,4",
+        "t: int64 4 = 65536 65537 -1 6; y = Reshape x t",
         "z: int64 1 = 0; y = Slice x z z z z",
         "e: int64 0 = 0; r = Range e e e; y = Add x r",
         "t: 2000000000; y = Reshape x t",
@@ -66,6 +67,12 @@ fn only_symbols_that_matter_need_a_size() {
         "the symbolic dimensions past+1, x.0 need a size such as 1, or a range such as 1..256; \
          add --dim 'past+1=SIZE' --dim x.0=SIZE"
     );
+}
+
+#[test]
+fn a_size_beyond_i32_does_not_wrap() {
+    let nodes = "t: int64 3 = 1 65537 1; u = Tile x t; y = Tile u t";
+    assert_eq!(rows(nodes), "unknown");
 }
 
 #[test]
