@@ -112,7 +112,8 @@ pub(super) fn set_batch(reader: &Reader, layer: &mut Layer) {
         candidates.into_iter().flatten().find(|(problem, _)| problem.clone().normalized().is_ok());
     let (problem, inner) = batched.unwrap_or((layer.problem.clone(), 0));
     let calls = Axis::merged(&c.batch()[..c.batch().len() - inner]);
-    (layer.problem, layer.calls) = (problem, calls.map_or(1, Size::middle) as f64);
+    // An empty batch makes no call, but a weight must be above 0.
+    (layer.problem, layer.calls) = (problem, calls.map_or(1, Size::middle).max(1) as f64);
 }
 
 /// Each operand of the epilogue, and whether a kernel takes one for each member of its batch.

@@ -162,3 +162,10 @@ fn what_is_skipped_is_named() {
         );
     }
 }
+
+#[test]
+fn an_empty_batch_still_has_a_weight() {
+    let model = super::proto("x: 0 3 2; y: 0 2 4; out = MatMul x y");
+    let model = super::decode("".as_ref(), &model).unwrap();
+    assert_eq!(model.layers[0].item().weight, 1.0);
+}
