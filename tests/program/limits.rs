@@ -169,32 +169,47 @@ fn templates_that_are_too_large_or_never_end() {
     for (text, cause) in [
         (" ".repeat((4 << 20) + 1), "at most 4 MiB"),
         (format!("\n{{{{ {} }}}}", "1".repeat(8192)), "line 2 does not end within 8192 bytes"),
+        (
+            format!("{{{{ {{'a': {{'b': 1}}}}.a.b{} }}}}", "+1".repeat(50_000)),
+            "does not end within",
+        ),
+        (format!("{{{{ '}}}}'{} }}}}", "~1".repeat(50_000)), "does not end within"),
         (branches(1001), "at most 1000 elif"),
         ("{% if 1 %}".repeat(9999), "recursion limit"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".into(), "recursion limit"),
-        (in_loops(""), "out of fuel"),
+        (in_loops(""), "more steps than the limit"),
         (in_loops(&"x".repeat(9999)), "at most 256 MiB"),
     ] {
         sandbox.write("t.j2", text);
         assert_refused(&sandbox, &[(export, cause)]);
         assert!(!sandbox.path("out").exists());
     }
-    sandbox.write("t.j2", branches(1000));
-    in_little_memory(&sandbox, export, 0);
+    let long = "0,".repeat(5000);
+    let raw = format!("{{% raw %}}{{{{{long}}}}}{{%- endraw %}}");
+    for text in [branches(1000), raw, format!("{{# {{{{ #}}{long}")] {
+        sandbox.write("t.j2", text);
+        in_little_memory(&sandbox, export, 0);
+    }
 }
 
-/// A model whose graph has one field this many times, each time empty.
-fn model_with(field: u8, count: u32) -> Vec<u8> {
-    let length = [0, 7, 14, 21].map(|shift| ((2 * count) >> shift) as u8 | 0x80);
-    let graph = [field << 3 | 2, 0].repeat(count as usize);
-    [b"\x08\x08\x42\x02\x10\x11\x3a", &length[..], &[0], &graph].concat()
+/// A model in which the message at this path of tags has one field so many times, each time empty.
+fn model_with(path: &[u8], tag: u8, count: usize) -> Vec<u8> {
+    let wrap = |inner: Vec<u8>, tag: &u8| {
+        let length = [0, 7, 14, 21].map(|shift| (inner.len() >> shift) as u8 | 0x80);
+        [&[tag << 3 | 2], &length[..], &[0], &inner].concat()
+    };
+    let graph = path.iter().rev().fold([tag << 3 | 2, 0].repeat(count), wrap);
+    [b"\x08\x08\x42\x02\x10\x11", &graph[..]].concat()
 }
 
 #[test]
 fn models_that_are_too_large() {
     let sandbox = Sandbox::new();
-    sandbox.write("nodes.onnx", model_with(1, 9_000_000));
-    sandbox.write("weights.onnx", model_with(5, 250_001));
+    sandbox.write("nodes.onnx", model_with(&[7], 1, 250_001));
+    sandbox.write("branch.onnx", model_with(&[7, 1, 5, 6], 1, 9_000_000));
+    sandbox.write("weights.onnx", model_with(&[7], 5, 9_000_000));
+    sandbox.write("axes.onnx", model_with(&[7, 11, 2, 1, 2], 1, 9_000_000));
+    sandbox.write("deep.onnx", model_with(&[vec![7], [1, 5, 6].repeat(40)].concat(), 1, 1));
     for (name, mebibytes) in [("long.onnx", 2048), ("large.onnx", 1500)] {
         File::create(sandbox.path(name)).unwrap().set_len(mebibytes << 20).unwrap();
     }
@@ -202,7 +217,10 @@ fn models_that_are_too_large() {
         &sandbox,
         &[
             ("$0 workload nodes.onnx", "at most 250000 nodes"),
-            ("$0 workload weights.onnx", "at most 250000 initializers"),
+            ("$0 workload branch.onnx", "at most 250000 nodes"),
+            ("$0 workload weights.onnx", "at most 256 MiB"),
+            ("$0 workload axes.onnx", "at most 256 MiB"),
+            ("$0 workload deep.onnx", "nested too deeply"),
             ("$0 workload long.onnx", "less than 2 GiB"),
             ("$0 workload large.onnx", "out of memory"),
         ],

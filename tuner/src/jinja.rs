@@ -3,6 +3,8 @@
 //! An undefined name is an error, nothing is escaped, a boolean prints as `true` or `false`, and
 //! every evaluation has a limit on its steps.
 
+use std::iter;
+
 use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, escape_formatter,
     syntax::{SyntaxConfig, SyntaxConfigBuilder},
@@ -35,15 +37,57 @@ pub fn usual_syntax() -> SyntaxConfigBuilder {
     SyntaxConfig::builder()
 }
 
-/// The offset of the first tag between these delimiters that is longer than [`TAG_LIMIT`].
-pub fn overlong_tag(text: &str, [open, close]: [&str; 2]) -> Option<usize> {
-    let mut end = 0;
-    text.match_indices(open).map(|(start, _)| start).find(|&start| {
-        if start >= end {
-            end = text[start..].find(close).map_or(text.len(), |length| start + length);
+/// Each `{{ expression }}` of a text, with its offset. With `has_blocks`, also each `{% block %}`,
+/// and none inside a comment or a raw block.
+pub fn tags(text: &str, has_blocks: bool) -> impl Iterator<Item = (usize, &str)> {
+    let mut at = 0;
+    iter::from_fn(move || {
+        loop {
+            let start = at + text[at..].find('{')?;
+            let rest = &text[start..];
+            let length = match rest.as_bytes().get(1) {
+                Some(b'{') => tag_length(rest, "}}"),
+                Some(b'%') if has_blocks => tag_length(rest, "%}"),
+                Some(b'#') if has_blocks => {
+                    at = start + 2 + rest[2..].find("#}")?;
+                    continue;
+                }
+                _ => {
+                    at = start + 1;
+                    continue;
+                }
+            };
+            at = start + length;
+            if keyword(rest) == "raw" {
+                let mut blocks = text[at..].match_indices("{%").map(|(offset, _)| at + offset);
+                at = blocks.find(|&it| keyword(&text[it..]) == "endraw").unwrap_or(text.len());
+            }
+            return Some((start, &rest[..length]));
         }
-        end - start > TAG_LIMIT
     })
+}
+
+/// The first word of the block that the text starts with, or nothing.
+pub fn keyword(text: &str) -> &str {
+    let inner = text.strip_prefix("{%").unwrap_or_default();
+    let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner).trim_start();
+    inner.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+}
+
+/// The bytes of the tag that the text starts with. It does not end inside a string or brackets.
+fn tag_length(text: &str, close: &str) -> usize {
+    let (mut at, mut depth) = (2, 0);
+    while let Some(next) = text[at..].chars().next() {
+        match next {
+            _ if depth <= 0 && text[at..].starts_with(close) => return at + close.len(),
+            '"' | '\'' => at += quoted_length(&text[at..], next) - 1,
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth -= 1,
+            _ => {}
+        }
+        at += next.len_utf8();
+    }
+    text.len()
 }
 
 /// The first filter, test or method in an expression that does not exist. Jinja itself notices one
@@ -96,6 +140,7 @@ fn quoted_length(text: &str, quote: char) -> usize {
 pub fn cause(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::SyntaxError | ErrorKind::UndefinedError, Some(detail)) => detail.to_owned(),
+        (ErrorKind::OutOfFuel, _) => "it takes more steps than the limit allows".into(),
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     }

@@ -72,16 +72,16 @@ struct Product<'a, P> {
 impl Template {
     /// Jinja's own syntax errors come only with [`Self::render`].
     pub fn read(path: &Path) -> Result<Self, TemplateError> {
-        let (mut text, limit) = (String::new(), TEXT_MIB << 20);
-        if File::open(path)?.take(limit + 1).read_to_string(&mut text)? as u64 > limit {
+        let (mut bytes, limit) = (Vec::new(), TEXT_MIB << 20);
+        if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
             return Err(TemplateError::TooLong);
         }
-        let tags = [["{{", "}}"], ["{%", "%}"]];
-        if let Some(start) = tags.into_iter().find_map(|it| jinja::overlong_tag(&text, it)) {
+        let text = String::from_utf8(bytes).map_err(io::Error::other)?;
+        let tags = || jinja::tags(&text, true);
+        if let Some((start, _)) = tags().find(|(_, tag)| tag.len() > TAG_LIMIT) {
             return Err(TemplateError::LongTag(1 + text[..start].matches('\n').count()));
         }
-        let is_elif = |tag: &&str| tag.trim_start_matches(['-', '+']).trim().starts_with("elif");
-        if text.split("{%").filter(is_elif).count() > ELIF_LIMIT {
+        if tags().filter(|(_, tag)| jinja::keyword(tag) == "elif").count() > ELIF_LIMIT {
             return Err(TemplateError::ManyBranches);
         }
         Ok(Self(text))

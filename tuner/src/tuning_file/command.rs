@@ -45,7 +45,7 @@ impl Word {
     pub fn new(line: usize, text: String) -> Result<Self, Mistake> {
         if text.contains('\0') {
             return Err(Mistake::at(line, "a word cannot hold a NUL character"));
-        } else if jinja::overlong_tag(&text, ["{{", "}}"]).is_some() {
+        } else if jinja::tags(&text, false).any(|(_, tag)| tag.len() > TAG_LIMIT) {
             return Err(Mistake::at(line, format!("a placeholder has at most {TAG_LIMIT} bytes")));
         }
         let template = ENVIRONMENT.template_from_str(&text);

@@ -2,9 +2,6 @@
 
 use std::io;
 
-/// The most nodes, initializers, and so on. Large language models have some tens of thousands.
-pub(super) const LIST_LIMIT: usize = 250_000;
-
 /// A mistake in a model or in the sizes that were given for it.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
@@ -13,8 +10,12 @@ pub enum ModelError {
     Io(#[from] io::Error),
     #[error("an ONNX file has less than 2 GiB; larger weights belong in external data files")]
     TooLong,
-    #[error("a model may have at most {LIST_LIMIT} {0}")]
-    TooMany(&'static str),
+    #[error("a model may have at most {0} nodes")]
+    TooManyNodes(usize),
+    #[error("a model's graph may take at most {0} MiB of memory, without its weights")]
+    LargeGraph(usize),
+    #[error("the model's subgraphs are nested too deeply")]
+    TooDeep,
     #[error("this is not an ONNX model{0}")]
     Foreign(&'static str),
     #[error("the model is cut off or damaged: {0}")]

@@ -9,9 +9,8 @@ use std::{
 use prost::{Message, bytes::Bytes};
 
 use super::{
-    DOMAIN, ModelError,
-    error::LIST_LIMIT,
-    proto::{GraphOutline, GraphProto, ModelOutline, ModelProto, Node},
+    DOMAIN, ModelError, outline,
+    proto::{GraphProto, ModelProto, Node},
 };
 
 /// No message of Protocol Buffers is longer.
@@ -68,8 +67,7 @@ impl ModelFile {
             true => ModelError::Damaged(cause.into()),
             false => ModelError::Foreign(guess(&bytes)),
         };
-        let outline = ModelOutline::decode(bytes.clone()).map_err(|it| damaged(&it.to_string()))?;
-        outline.graph.iter().try_for_each(check_lengths)?;
+        outline::check(&bytes)?;
         let mut proto = ModelProto::decode(bytes.clone()).map_err(|it| damaged(&it.to_string()))?;
         let graph = proto.graph.take().ok_or_else(|| damaged("it has no graph"))?;
         if proto.opset_import.is_empty() {
@@ -93,19 +91,6 @@ impl ModelFile {
     pub(super) fn function_nodes(&self) -> impl Iterator<Item = &Node> {
         self.proto.functions.iter().flat_map(|function| &function.node)
     }
-}
-
-/// Comes before decoding, since a node of a few bytes in the file takes hundreds in memory.
-fn check_lengths(graph: &GraphOutline) -> Result<(), ModelError> {
-    let lists = [
-        ("nodes", &graph.node),
-        ("initializers", &graph.initializer),
-        ("inputs", &graph.input),
-        ("outputs", &graph.output),
-        ("entries of value_info", &graph.value_info),
-    ];
-    let too_long = lists.into_iter().find(|(_, list)| list.len() > LIST_LIMIT);
-    too_long.map_or(Ok(()), |(name, _)| Err(ModelError::TooMany(name)))
 }
 
 /// What users often have in place of a model.

@@ -13,6 +13,7 @@ mod graph;
 mod layers;
 mod node;
 mod operators;
+mod outline;
 pub mod proto;
 mod shapes;
 #[cfg(test)]

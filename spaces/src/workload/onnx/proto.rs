@@ -25,27 +25,6 @@ pub struct ModelProto {
     pub functions: Vec<Function>,
 }
 
-/// A model of which only the lengths of the main graph's lists are kept, which takes no memory.
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct ModelOutline {
-    #[prost(message, optional, tag = "7")]
-    pub graph: Option<GraphOutline>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct GraphOutline {
-    #[prost(message, repeated, tag = "1")]
-    pub node: Vec<()>,
-    #[prost(message, repeated, tag = "5")]
-    pub initializer: Vec<()>,
-    #[prost(message, repeated, tag = "11")]
-    pub input: Vec<()>,
-    #[prost(message, repeated, tag = "12")]
-    pub output: Vec<()>,
-    #[prost(message, repeated, tag = "13")]
-    pub value_info: Vec<()>,
-}
-
 #[derive(Clone, PartialEq, Message)]
 pub struct OperatorSet {
     #[prost(string, tag = "1")]
