@@ -56,11 +56,16 @@ need_rust() {
 
 # need_rust_linters VERSION: selects that Rust, since each release has other lints and formatting.
 need_rust_linters() {
-    [[ $(rustc --version) == "rustc $1 "* ]] || export RUSTUP_TOOLCHAIN=$1
-    cargo fmt --version &>/dev/null && cargo clippy --version &>/dev/null && return
+    has_rust_linters "$1" && return
+    export RUSTUP_TOOLCHAIN=$1
+    has_rust_linters "$1" && return
     say "installing Rust $1 with rustfmt and Clippy, with rustup"
     rustup toolchain install "$1" --profile minimal --component rustfmt,clippy
-    export RUSTUP_TOOLCHAIN=$1
+    has_rust_linters "$1" || { say "the cargo on the PATH is not rustup's" && return 1; }
+}
+
+has_rust_linters() {
+    { [[ $(rustc --version) == "rustc $1 "* ]] && cargo fmt --version && cargo clippy --version; } &>/dev/null
 }
 
 # need_cargo_command SUBCOMMAND VERSION: installs the crate cargo-SUBCOMMAND.

@@ -42,7 +42,7 @@ def main() -> None:
         calls = 3_000_000 // (m * n * k + 10_000) + 2
         times = timeit.repeat(product, number=calls, repeat=SAMPLES)
         name = f"{m}x{n}x{k} {a.dtype}" + "".join(f" {it}.T" for it in views)
-        print(f"{name},{np.median(times) / calls}")
+        print(f"seconds of {name}: {np.median(times) / calls}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 Usage: race.py LIBRARY PAIRS COMMAND...
 
 Each figure is the median, over the pairs of runs, of their ratio. The command's wall time is one.
-Each line `NAME,SECONDS` that it prints gives another.
+Each line `seconds of NAME: NUMBER` that it prints gives another.
 """
 
 import os
@@ -23,7 +23,7 @@ def run(command: list[str], library: str) -> dict[str, float]:
         ["taskset", "--cpu-list", str(core), "env", f"LD_PRELOAD={library}", *command], text=True
     )
     whole = time.perf_counter() - start
-    named = re.findall(r"^(.+),([0-9.e+-]+)$", output, re.MULTILINE)
+    named = re.findall(r"^seconds of (.+): ([0-9.e+-]+)$", output, re.MULTILINE)
     return {name: float(seconds) for name, seconds in named} | {WHOLE: whole}
 
 
@@ -35,7 +35,7 @@ def main() -> None:
             times.append(run(command, preloaded))
     speedups = {}
     for name in stock[0]:
-        ratios = [before[name] / after[name] for before, after in zip(stock, tuned, strict=True)]
+        ratios = [before[name] / after[name] for before, after in zip(stock, tuned)]
         speedups[name] = statistics.median(ratios)
         old, new = (statistics.median(it[name] for it in runs) for runs in (stock, tuned))
         print(

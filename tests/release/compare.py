@@ -23,8 +23,8 @@ scaled,1,2,64,1..70,1,1,f32,i8,const,0,add+clamp(0:6),
 bytes,1,9,32,40,0,1,u8,i8,none,0,bias+requant,
 """
 
-# The later generator may give other code for a config, which then has no time.
-REMEASURED = {"stale", "stale_trials", "seconds", "gflops", "speedup", "default_seconds"}
+# The manual names the first release's dot products as its only winners that go stale.
+TUNING = "--set vectorize=m,n --trials 40 --seed 1"
 
 
 def run(program, command, status=0):
@@ -42,8 +42,7 @@ def assert_kept(old, new, place):
     if isinstance(old, dict):
         for key, value in old.items():
             assert key in new, f"{place} has lost {key}"
-            if not (new.get("stale") and key in REMEASURED):
-                assert_kept(value, new[key], f"{place}.{key}")
+            assert_kept(value, new[key], f"{place}.{key}")
     elif isinstance(old, list):
         assert len(old) == len(new), f"{place}: {old} has become {new}"
         for index, pair in enumerate(zip(old, new)):
@@ -86,12 +85,12 @@ def commands_keep_their_options():
 
     listed = run(OLD, "--help").split("Commands:")[1].split("\n\n")[0]
     for command in set(re.findall(r"^  ([\w-]+)", listed, re.MULTILINE)) - {"help"}:
-        assert options(OLD, command) <= options(NEW, command), command
+        assert {"--help"} <= options(OLD, command) <= options(NEW, command), command
 
 
 def old_files_give_the_same_answers():
     before = Path("tilewright.db").read_bytes()
-    for command in ["query w.csv", "query w.csv --lock old.lock"]:
+    for command in ["query w.csv --exact", "query w.csv --exact --lock old.lock"]:
         assert_same_json(command)
     for subject in ["machines", "runs", "problems"]:
         assert_same_json(f"list {subject}")
@@ -132,6 +131,8 @@ def reports_keep_their_columns():
 
     old, new = rows(OLD), rows(NEW)
     assert len(old) == len(new) and old[0].keys() <= new[0].keys()
+    for column in ["name", "status", "code_hash", "tile_m"]:
+        assert [row[column] for row in old] == [row[column] for row in new], column
 
 
 def a_migration_keeps_every_row():
@@ -168,7 +169,7 @@ def the_old_program_refuses_newer_formats():
 
 
 Path("w.csv").write_text(WORKLOAD)
-run(OLD, "tune w.csv --trials 40 --seed 1")
+run(OLD, f"tune w.csv {TUNING}")
 run(OLD, "lock w.csv --out old.lock")
 for check in [
     commands_keep_their_options,
