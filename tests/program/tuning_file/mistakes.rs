@@ -22,6 +22,7 @@ fn each_mistake_is_named_with_its_line() {
         ("X != 4", "X == 1 or X|abss", "4: \"X == 1 or X|abss\": unknown filter"),
         ("X != 4", "X == 1 or X.upper()", "4: \"X == 1 or X.upper()\": unknown method"),
         ("{{X}}", "{{X if X < 3 else X|foo}}", "8: \"{{X if X < 3 else X|foo}}\": unknown filter"),
+        ("{{X}}", "{{X or '}}'|foo}}", "8: \"{{X or '}}'|foo}}\": unknown filter"),
         ("weight = 2", "wieght = 2", "19: unknown key \"wieght\"; did you mean weight?"),
         ("weight = 2", "timeout = 2", "19: timeout belongs under [commands]"),
         (

@@ -43,9 +43,10 @@ pub(super) struct Command {
 
 impl Word {
     pub fn new(line: usize, text: String) -> Result<Self, Mistake> {
+        let placeholders = || jinja::tags(&text, false).map(|(_, tag)| tag);
         if text.contains('\0') {
             return Err(Mistake::at(line, "a word cannot hold a NUL character"));
-        } else if jinja::tags(&text, false).any(|(_, tag)| tag.len() > TAG_LIMIT) {
+        } else if placeholders().any(|tag| tag.len() > TAG_LIMIT) {
             return Err(Mistake::at(line, format!("a placeholder has at most {TAG_LIMIT} bytes")));
         }
         let template = ENVIRONMENT.template_from_str(&text);
@@ -53,8 +54,7 @@ impl Word {
         let names =
             names.map_err(|it| Mistake::at(line, format!("{text:?}: {}", jinja::cause(&it))));
         let mut names = Vec::from_iter(names?);
-        let mut tags = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
-        if let Some(cause) = tags.find_map(|tag| jinja::unknown_call(&ENVIRONMENT, tag)) {
+        if let Some(cause) = placeholders().find_map(|tag| jinja::unknown_call(&ENVIRONMENT, tag)) {
             return Err(Mistake::at(line, format!("{text:?}: {cause}")));
         }
         names.sort();
