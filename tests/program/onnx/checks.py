@@ -329,6 +329,14 @@ def test_each_cpu_gets_its_kernels_or_an_error():
         assert bool(done.returncode) == bool(words) and words in done.stderr, done
 
 
+def test_cold_weights():
+    """Each layer has 2.25 MiB of weights, which only another layer can evict."""
+    for depth, option, mode in [(1, "", "hot"), (2, "", "cold"), (2, "--cache hot", "hot")]:
+        onnx.save(perceptron(width=768, depth=depth).model(), "model.onnx")
+        answer = tilewright("query model.onnx --dim tokens=5 --json", option).stdout
+        assert json.loads(answer)["cache"] == mode
+
+
 def test_tuning_and_checking():
     for name, seed in [("other", 1), ("model", 0)]:
         onnx.save(perceptron(seed=seed).model(), f"{name}.onnx")

@@ -110,6 +110,12 @@ fn kernels_share_the_sessions_threads_and_hold_weights_once() {
 
 #[test]
 #[ignore = "needs onnx and onnxruntime"]
+fn weights_are_cold_only_if_other_layers_evict_them() {
+    check("cold_weights");
+}
+
+#[test]
+#[ignore = "needs onnx and onnxruntime"]
 fn a_wrong_library_is_an_error_at_load() {
     check("a_wrong_library_is_an_error_at_load");
 }

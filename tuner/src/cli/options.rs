@@ -113,7 +113,7 @@ pub struct CallOptions {
     pub threads: u32,
 
     /// Whether a call finds its weights in the caches [default: hot; cold for an ONNX model with
-    /// more than 2 MiB of weights]
+    /// more than 2 MiB of weights beside its largest layer]
     #[arg(long, value_parser = by_name::<CacheMode>())]
     cache: Option<CacheMode>,
 }
@@ -126,7 +126,7 @@ impl CallOptions {
     /// Without `--cache`, takes the mode in which these models run. Says whether it chose cold.
     pub fn choose_cache_for(&mut self, models: &[Model]) -> bool {
         let is_cold =
-            self.cache.is_none() && models.iter().any(|it| it.weight_bytes() > HOT_WEIGHT_BYTES);
+            self.cache.is_none() && models.iter().any(|it| it.evicting_bytes() > HOT_WEIGHT_BYTES);
         self.cache = self.cache.or(is_cold.then_some(CacheMode::Cold));
         is_cold
     }

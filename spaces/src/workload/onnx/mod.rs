@@ -84,9 +84,11 @@ impl Model {
         self.remarks.warnings(&Place::whole(&self.file.path.to_string_lossy())).collect()
     }
 
-    /// The bytes of the weights that one run passes through the caches.
-    pub fn weight_bytes(&self) -> u64 {
+    /// The bytes of other weights that pass through the caches between two runs of the largest
+    /// layer. Its own do not count, since a kernel that is timed hot passes those through too.
+    pub fn evicting_bytes(&self) -> u64 {
         let constant = self.layers.iter().filter(|layer| layer.problem.const_b);
-        constant.map(|layer| layer.problem.operand_bytes()[1]).fold(0, u64::saturating_add)
+        let bytes = constant.map(|layer| layer.problem.operand_bytes()[1]);
+        bytes.clone().fold(0, u64::saturating_add) - bytes.max().unwrap_or(0)
     }
 }
