@@ -54,6 +54,14 @@ need_rust() {
     export RUSTUP_TOOLCHAIN=stable
 }
 
+# Sets TILEWRIGHT to a release build of the program, unless it names a program already.
+need_program() {
+    [[ -n ${TILEWRIGHT-} ]] && return
+    need_rust
+    cargo build --locked --release
+    TILEWRIGHT=$(realpath "${CARGO_TARGET_DIR:-target}/release/tilewright")
+}
+
 # need_rust_linters VERSION: selects that Rust, since each release has other lints and formatting.
 need_rust_linters() {
     has_rust_linters "$1" && return

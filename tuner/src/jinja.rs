@@ -11,6 +11,8 @@ use minijinja::{
     value::{Rest, Value, ValueKind},
 };
 
+use crate::quoted::quoted_length;
+
 /// The most bytes of one tag or expression. Compiling one recurses along a chain of operators.
 pub const TAG_LIMIT: usize = 8 << 10;
 
@@ -121,19 +123,6 @@ fn tokens(mut text: &str) -> Vec<&str> {
         tokens.extend((!first.is_whitespace()).then_some(token));
     }
     tokens
-}
-
-/// The bytes of the string that the text starts with, both quotes included.
-fn quoted_length(text: &str, quote: char) -> usize {
-    let mut rest = text.char_indices().skip(1);
-    while let Some((at, c)) = rest.next() {
-        if c == quote {
-            return at + 1;
-        } else if c == '\\' {
-            rest.next();
-        }
-    }
-    text.len()
 }
 
 /// What went wrong, without the place.

@@ -12,6 +12,7 @@ mod jinja;
 mod memory;
 mod npy;
 mod provider;
+mod quoted;
 mod race;
 mod ratios;
 mod replay;

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, iter};
 
+use crate::quoted::quoted_length;
+
 /// Python writes these without quotes, which JSON does not allow.
 const NON_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
@@ -44,24 +46,13 @@ fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
         rest = rest.trim_ascii_start();
         let ends_word = |byte: u8| byte.is_ascii_whitespace() || b"{}[],:\"".contains(&byte);
         let len = match rest.bytes().next()? {
-            b'"' => string_len(rest),
+            b'"' => quoted_length(rest, '"'),
             _ => rest.bytes().position(ends_word).unwrap_or(rest.len()).max(1),
         };
         let (start, token) = (text.len() - rest.len(), &rest[..len]);
         rest = &rest[len..];
         Some((start, token))
     })
-}
-
-/// Of the string that the text starts with, quotes included.
-fn string_len(text: &str) -> usize {
-    let mut is_escaped = false;
-    let closes = |byte| {
-        let was_escaped = is_escaped;
-        is_escaped = !was_escaped && byte == b'\\';
-        !was_escaped && byte == b'"'
-    };
-    text.bytes().skip(1).position(closes).map_or(text.len(), |inner| inner + 2)
 }
 
 #[cfg(test)]
