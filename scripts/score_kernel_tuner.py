@@ -3,6 +3,8 @@
 score_kernel_tuner.py STRATEGY RECORDING TRIALS SEEDS
 
 The rules are those of `tilewright replay`: a failed config costs a trial, and a repeated one does not.
+The strategy has its default settings and TRIALS as its budget, which `simulated_annealing` does not
+use up: its schedule ends after three quarters.
 """
 
 import gzip
