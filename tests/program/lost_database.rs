@@ -1,4 +1,4 @@
-//! A database that is deleted, replaced or locked under a run.
+//! A database that is deleted, replaced or locked under a run, or named as an output.
 
 use std::{fs, path::PathBuf, process};
 
@@ -165,4 +165,23 @@ fn the_budget_ends_a_wait_for_a_lock_that_is_taken_during_the_run() {
     assert_eq!(tuner.status(), Some(1));
     let log = sandbox.read("log");
     assert!(log.contains("to unlock") && log.contains("keeps the database locked"), "{log}");
+}
+
+#[test]
+fn no_output_overwrites_a_database() {
+    let sandbox = Sandbox::new();
+    sandbox.run("tune 8x8x8 --trials 2");
+    fs::copy(sandbox.path(DATABASE), sandbox.path("night.db")).unwrap();
+    let before = fs::read(sandbox.path("night.db")).unwrap();
+    let mut commands = vec![
+        "trace --out night.db -- true",
+        r#"pack in.npy night.db --encoding {"inner_dims_pos":[0],"inner_tiles":[2]}"#,
+    ];
+    if cfg!(feature = "report") {
+        commands.extend(["report --csv night.db", "report --html night.db"]);
+    }
+    for command in commands {
+        sandbox.refuses(command, "night.db: this is a database");
+    }
+    assert_eq!(fs::read(sandbox.path("night.db")).unwrap(), before);
 }

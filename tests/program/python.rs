@@ -50,5 +50,8 @@ fn it_overwrites_no_code_of_the_users_and_names_what_it_lacks() {
     sandbox.refuses("export 2x2x2 --format python --out .", "__init__.py is not from an export");
     sandbox.refuses("export shapes.csv --format python --out fast", "a module named \"lambda\"");
     let mut export = sandbox.command("export 2x2x2 --format python --out fast");
-    assert!(Outcome::of(export.env("PYTHON", "absent"), 1).stderr.contains("C headers of Python"));
+    assert!(Outcome::of(export.env("PYTHON", "true"), 1).stderr.contains("C headers of Python"));
+    assert!(
+        Outcome::of(export.env("PYTHON", "absent"), 1).stderr.contains("absent does not start")
+    );
 }

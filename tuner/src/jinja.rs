@@ -7,7 +7,7 @@ use std::iter;
 
 use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, escape_formatter,
-    syntax::{SyntaxConfig, SyntaxConfigBuilder},
+    syntax::SyntaxConfigBuilder,
     value::{Rest, Value, ValueKind},
 };
 
@@ -32,11 +32,6 @@ pub fn environment(syntax: &mut SyntaxConfigBuilder, steps: u64) -> Environment<
         _ => escape_formatter(output, state, value),
     });
     environment
-}
-
-/// Jinja's usual delimiters.
-pub fn usual_syntax() -> SyntaxConfigBuilder {
-    SyntaxConfig::builder()
 }
 
 /// Each `{{ expression }}` of a text, with its offset. With `has_blocks`, also each `{% block %}`,
@@ -130,6 +125,9 @@ pub fn cause(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::SyntaxError | ErrorKind::UndefinedError, Some(detail)) => detail.to_owned(),
         (ErrorKind::OutOfFuel, _) => "it takes more steps than the limit allows".into(),
+        (ErrorKind::UnknownMethod, Some(detail)) => {
+            format!("unknown method: {detail}; use a filter instead, as in `config | items`")
+        }
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     }

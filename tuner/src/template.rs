@@ -1,7 +1,7 @@
 //! `export --template`: any text file, rendered by Jinja from the answers.
 //!
 //! A template's size, its steps and its output all have limits, so a mistake in a loop gives an
-//! error, and never takes all memory.
+//! error. A template is still a program: one that sets out to take all memory or stack can.
 
 use std::{
     fs::File,
@@ -9,7 +9,7 @@ use std::{
     path::Path,
 };
 
-use minijinja::{Error, ErrorKind, Value, context, value::Serde};
+use minijinja::{Error, ErrorKind, Value, context, syntax::SyntaxConfig, value::Serde};
 use serde::Serialize;
 use tilewright_results::NamedAnswer;
 
@@ -35,6 +35,8 @@ pub enum TemplateError {
     Io(#[from] io::Error),
     #[error("a template has at most {TEXT_MIB} MiB")]
     TooLong,
+    #[error("line {0} is not UTF-8; save the template as UTF-8")]
+    Encoding(usize),
     #[error("the tag on line {0} does not end within {TAG_LIMIT} bytes")]
     LongTag(usize),
     #[error("a template has at most {ELIF_LIMIT} elif tags; look the value up in a map instead")]
@@ -76,10 +78,12 @@ impl Template {
         if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
             return Err(TemplateError::TooLong);
         }
-        let text = String::from_utf8(bytes).map_err(io::Error::other)?;
+        let text = String::from_utf8(bytes).map_err(|error| {
+            TemplateError::Encoding(line_at(error.as_bytes(), error.utf8_error().valid_up_to()))
+        })?;
         let tags = || jinja::tags(&text, true);
         if let Some((start, _)) = tags().find(|(_, tag)| tag.len() > TAG_LIMIT) {
-            return Err(TemplateError::LongTag(1 + text[..start].matches('\n').count()));
+            return Err(TemplateError::LongTag(line_at(text.as_bytes(), start)));
         }
         if tags().filter(|(_, tag)| jinja::keyword(tag) == "elif").count() > ELIF_LIMIT {
             return Err(TemplateError::ManyBranches);
@@ -98,11 +102,15 @@ impl Template {
         let problems = products.map(|it| Value::from(Serde(it)));
         let problems = Vec::from_iter(problems.chain(files.iter().map(|it| Serde(it).into())));
         let steps = STEPS + STEPS_FOR_EACH * problems.len() as u64;
-        let environment = jinja::environment(&mut jinja::usual_syntax(), steps);
+        let environment = jinja::environment(&mut SyntaxConfig::builder(), steps);
         let (template, mut output) = (environment.template_from_str(&self.0)?, Output::default());
         template.render_captured_to(context! { problems }, &mut output)?;
         Ok(output.0)
     }
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    text[..offset].split(|&byte| byte == b'\n').count()
 }
 
 /// A buffer that refuses to grow beyond [`OUTPUT_MIB`].

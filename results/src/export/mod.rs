@@ -94,6 +94,12 @@ pub enum ExportError {
     )]
     PythonHeaders(PathBuf),
     #[doc(hidden)]
+    #[error(
+        "this needs Python, but {} does not start: {}; install it, or name an interpreter in PYTHON",
+        .0.display(), .1
+    )]
+    Python(PathBuf, io::Error),
+    #[doc(hidden)]
     #[error("{} is not from an export, and would be overwritten; choose another folder", .0.display())]
     ForeignFile(PathBuf),
     #[doc(hidden)]

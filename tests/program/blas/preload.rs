@@ -241,6 +241,6 @@ fn what_it_cannot_export_gets_its_reason() {
         assert!(Outcome::of(export.env("CC", compiler), 1).stderr.contains(cause), "{compiler}");
     }
     export.args(["--target", if cfg!(target_arch = "x86_64") { "neon" } else { "avx2" }]);
-    assert!(Outcome::of(export.env("CC", ""), 2).stderr.contains("needs a C compiler for it"));
+    assert!(Outcome::of(export.env("CC", ""), 1).stderr.contains("needs a C compiler for it"));
     assert!(!sandbox.path("other").exists());
 }

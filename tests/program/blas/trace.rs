@@ -156,6 +156,12 @@ fn a_static_program_is_told_apart() {
 }
 
 #[test]
+fn a_program_that_fails_early_is_not_blamed_on_its_blas() {
+    let outcome = Outcome::of(&mut Sandbox::new().command("trace --out s.csv -- false"), 1);
+    assert!(outcome.stderr.contains("failed before any call") && !outcome.stderr.contains("dlsym"));
+}
+
+#[test]
 fn mistakes_are_refused_before_the_program_runs() {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path("folder")).unwrap();

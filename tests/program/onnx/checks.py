@@ -352,6 +352,9 @@ def test_tuning_and_checking():
     assert "the outputs differ by" in tilewright("onnx-check other.onnx", check, status=1).stderr
     said = tilewright("onnx-check other.onnx --reference other.onnx", check, status=1).stderr
     assert "from the reference" in said
+    renamed = onnx.compose.add_prefix(onnx.load("model.onnx"), "another_")
+    onnx.save(renamed, "renamed.onnx")
+    assert "another model's export" in tilewright("onnx-check renamed.onnx", check, status=1).stderr
     for value in (1, np.nan):
         np.savez(f"{value}.npz", input0=np.full((5, 64), value, "f4"))
     rows = tilewright("onnx-check model.onnx --inputs 1.npz", check).stdout.splitlines()[1:]

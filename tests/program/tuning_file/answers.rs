@@ -149,6 +149,41 @@ fn a_template_that_fails_writes_nothing() {
 }
 
 #[test]
+fn a_template_overwrites_no_source_lock_file_or_database() {
+    let sandbox = tuned_bowl();
+    sandbox.run("lock bowl.toml --out t.lock");
+    sandbox.write("kernel.c", "the user's");
+    edit_file(&sandbox, "bowl.toml", r#""cp", "time.sh""#, r#""cp", "kernel.c""#);
+    for (file, cause) in [
+        ("time.sh", "a file that bowl.toml names"),
+        ("kernel.c", "a file that bowl.toml names"),
+        ("t.lock", "a file that it reads"),
+        ("tilewright.db", "this is a database"),
+    ] {
+        let before = std::fs::read(sandbox.path(file)).unwrap();
+        sandbox.write(&format!("{file}.j2"), "text");
+        let export = format!("export bowl.toml --lock t.lock --template {file}.j2 --out .");
+        sandbox.refuses(&export, cause);
+        assert_eq!(std::fs::read(sandbox.path(file)).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_template_in_latin_1_or_with_a_python_method_gets_advice() {
+    let (sandbox, export) = (bowl(), "export bowl.toml --template t.j2 --out out");
+    sandbox.write("t.j2", b"one\ngr\xf6\xdfe");
+    sandbox.refuses(export, "line 2 is not UTF-8");
+    sandbox.write("t.j2", "{{ problems[0].config.items() }}");
+    sandbox.refuses(export, "`config | items`");
+    sandbox.write(
+        "t.j2",
+        "{% for knob, value in problems[0].config | items %}{{ knob }} {% endfor %}",
+    );
+    sandbox.run(export);
+    assert_eq!(sandbox.read("out/t"), "X FAST ");
+}
+
+#[test]
 fn problems_of_two_files_keep_distinct_names() {
     let sandbox = bowl();
     sandbox.write("cup.toml", BOWL.replace("\"bowl\"", "\"cup\"").replace("large", "big"));

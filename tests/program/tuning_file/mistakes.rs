@@ -49,10 +49,11 @@ fn each_mistake_is_named_with_its_line() {
         ),
         ("[\"cp\", \"time.sh\", \"{{dir}}\"]", "[]", "7: build needs at least a program"),
         ("[\"cp\"", "[\"cp-{{X}}\"", "7: there is no program \"cp-1\" on the PATH"),
+        ("[\"cp\"", "[\"{{dir}}/cp\"", "7: there is no program \"{{dir}}/cp\"; nothing builds it"),
         (
-            "[\"cp\"",
-            "[\"{{dir}}/cp\"",
-            "7: there is no program \"{{dir}}/cp\", since nothing builds it",
+            "[\"cp\", \"time.sh\", \"{{dir}}\"]",
+            "[\"cp time.sh {{dir}}\"]",
+            "7: there is no program \"cp time.sh {{dir}}\"; each word is a list item of its own",
         ),
         (
             "[\"sh\"",

@@ -58,6 +58,20 @@ fn a_value_stays_one_word_whatever_it_holds() {
 }
 
 #[test]
+fn a_placeholder_that_gives_a_list_makes_a_word_of_each_item() {
+    let build = r#"build = ["{{ ['sh', '-c'] }}", "echo $# \"$@\" >>log", "", "{{ X | split }}", "{{ [X > 'a'] }}"]"#;
+    let sandbox = scripted(r#"["", "-O1  -g", "b"]"#, "echo seconds=1", build);
+    sandbox.run("tune t.toml --strategy exhaustive");
+    assert_eq!(sandbox.read("log"), "1 false\n3 -O1 -g false\n2 b true\n");
+
+    let endless = scripted("1", "", r#"build = ["echo", "{{ range(5000) }}"]"#);
+    endless.refuses("tune t.toml", "gives more than 4096 words");
+    let nothing = scripted("1", "", r#"build = ["{{ [] }}", "true"]"#);
+    let outcome = Outcome::of(&mut nothing.command("tune t.toml"), 1);
+    assert!(outcome.stderr.contains("gives no program"));
+}
+
+#[test]
 fn placeholders_are_expressions_and_other_braces_are_text() {
     let build =
         r#"build = ["sh", "-c", "echo ${#1} '{% {# #}' {{X * 2}} {{X > 1}} >log", "", "abc"]"#;
@@ -69,7 +83,8 @@ fn placeholders_are_expressions_and_other_braces_are_text() {
 #[test]
 fn without_a_seconds_line_the_wall_time_counts() {
     let sandbox = scripted(r#"["0.05"]"#, "sleep $1; echo 1 seconds=9", "");
-    sandbox.run("tune t.toml");
+    assert_eq!(sandbox.run("tune t.toml").stderr.matches("its wall time counts").count(), 1);
+    assert!(!bowl().run("tune bowl.toml").stderr.contains("wall time"));
     let seconds = fields(&sandbox, "t.toml", &["seconds"])[0][0].as_f64().unwrap();
     assert!((0.05..9.0).contains(&seconds), "{seconds}");
 }

@@ -8,7 +8,10 @@ use clap::Args;
 use serde_json::{Map, Value as Json};
 use tilewright_kernels::Encoding;
 
-use super::{Failure, options::would_overwrite};
+use super::{
+    Failure,
+    options::{spare_database, would_overwrite},
+};
 use crate::npy::{Array, NpyError};
 
 /// Applies a tiled layout to a NumPy array
@@ -75,6 +78,7 @@ impl Conversion {
         if would_overwrite(output, input) {
             return Err(Failure::bad_file(output, "the output would overwrite the input"));
         }
+        spare_database(output)?;
         let array = File::open(input)
             .map_err(NpyError::Io)
             .and_then(Array::read)

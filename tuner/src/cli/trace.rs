@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, ExitStatus},
     time::{Duration, Instant},
 };
 
@@ -13,7 +13,11 @@ use clap::{Args, ValueHint};
 use tilewright_results::internal::{check_replaceable, replace_file};
 use tilewright_spaces::workload::Workload;
 
-use super::{Failure, options::would_overwrite, output, signals};
+use super::{
+    Failure,
+    options::{spare_database, would_overwrite},
+    output, signals,
+};
 use crate::{
     trace::{self, Trace, Tracer},
     units,
@@ -56,7 +60,7 @@ impl Arguments {
 
         let trace = tracer.read().map_err(Failure::failed)?;
         if trace.calls.is_empty() {
-            self.explain_silence(&trace, &tracer);
+            self.explain_silence(&trace, &tracer, status);
         } else {
             self.write(&trace)?;
             warn_of_distortions(&trace);
@@ -77,6 +81,7 @@ impl Arguments {
         if self.command.iter().any(|word| would_overwrite(&self.out, Path::new(word))) {
             return Err(bad("the trace would overwrite a file that the command names"));
         }
+        spare_database(&self.out)?;
         check_replaceable(&self.out).map_err(|error| Failure::bad_file(&self.out, error))
     }
 
@@ -103,7 +108,7 @@ impl Arguments {
         Ok(())
     }
 
-    fn explain_silence(&self, trace: &Trace, tracer: &Tracer) {
+    fn explain_silence(&self, trace: &Trace, tracer: &Tracer, status: ExitStatus) {
         let out = self.out.display();
         let older = if self.out.exists() { ", and is still the older file" } else { "" };
         output::warn(format_args!(
@@ -114,6 +119,11 @@ impl Arguments {
                 "The program did not load the tracer. It may be statically linked, setuid or built \
                  with a sanitizer, or {} may be mounted noexec; TMPDIR chooses another place.",
                 tracer.folder().parent().unwrap_or(tracer.folder()).display()
+            ));
+        }
+        if !status.success() {
+            return output::note(format_args!(
+                "The program failed before any call, with {status}."
             ));
         }
         output::note("The program loaded the tracer. It may:");

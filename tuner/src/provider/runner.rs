@@ -92,6 +92,8 @@ pub enum Disturbance {
     Busy,
     /// Other tuners left too few cores free.
     SharedCores,
+    /// A problem's first config reports no time of its own, so it is timed from outside.
+    WallClock,
     /// Some of a problem's configs report their own time, and others are timed from outside.
     MixedClocks,
 }

@@ -1,7 +1,7 @@
 //! A command: a list of words with `{{placeholders}}`.
 //!
 //! Each word is rendered alone and once, and no shell sees it. So a value stays one word, whatever
-//! it contains.
+//! it contains. Only a placeholder that stands alone and gives a list makes a word of each item.
 
 use std::{
     env,
@@ -9,13 +9,16 @@ use std::{
     sync::LazyLock,
 };
 
-use minijinja::{Environment, Value};
+use minijinja::{Environment, Error, Value, context, syntax::SyntaxConfig, value::ValueKind};
 
 use super::error::Mistake;
 use crate::jinja::{self, TAG_LIMIT};
 
 /// The placeholder for a candidate's own folder.
 pub(super) const FOLDER: &str = "dir";
+
+/// Advice for a whole command line that was written as one word.
+pub(super) const ONE_WORD_EACH: &str = "each word is a list item of its own";
 
 const STEPS: u64 = 100_000;
 
@@ -24,7 +27,7 @@ const WORD_LIMIT: usize = 4096;
 /// Jinja's blocks and comments get delimiters that no word can hold, since `{%` and `{#` are common
 /// in scripts.
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
-    let mut syntax = jinja::usual_syntax();
+    let mut syntax = SyntaxConfig::builder();
     syntax.block_delimiters("\0%", "%\0").comment_delimiters("\0#", "#\0");
     jinja::environment(&mut syntax, STEPS)
 });
@@ -65,9 +68,26 @@ impl Word {
         self.names.iter().any(|own| own == name)
     }
 
-    pub fn render(&self, context: &Value) -> Result<String, String> {
-        let rendered = ENVIRONMENT.render_str(&self.text, context.clone());
-        rendered.map_err(|error| format!("{:?}: {}", self.text, jinja::cause(&error)))
+    /// One word, or one for each item of a list.
+    pub fn render(&self, context: &Value) -> Result<Vec<String>, String> {
+        let print = |item| ENVIRONMENT.render_str("{{ item }}", context! { item });
+        let words: Result<Vec<String>, Error> = match self.items(context) {
+            Some(items) if items.len() > WORD_LIMIT => {
+                return Err(format!("{:?} gives more than {WORD_LIMIT} words", self.text));
+            }
+            Some(items) => items.into_iter().map(print).collect(),
+            None => ENVIRONMENT.render_str(&self.text, context.clone()).map(|word| vec![word]),
+        };
+        words.map_err(|error| format!("{:?}: {}", self.text, jinja::cause(&error)))
+    }
+
+    /// The items, up to one past the limit, if the word is a single placeholder that gives a list.
+    fn items(&self, context: &Value) -> Option<Vec<Value>> {
+        let (_, tag) = jinja::tags(&self.text, false).next().filter(|(_, it)| *it == self.text)?;
+        let expression = tag.strip_prefix("{{")?.strip_suffix("}}")?;
+        let value = ENVIRONMENT.compile_expression(expression).ok()?.eval(context.clone()).ok()?;
+        let is_list = matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
+        Some(value.try_iter().ok().filter(|_| is_list)?.take(WORD_LIMIT + 1).collect())
     }
 }
 
@@ -89,8 +109,14 @@ impl Command {
         self.words.iter().any(|word| word.mentions(name))
     }
 
+    /// At least one word.
     pub fn render(&self, context: &Value) -> Result<Vec<String>, String> {
-        self.words.iter().map(|word| word.render(context)).collect()
+        let lists = self.words.iter().map(|word| word.render(context));
+        let lists = lists.collect::<Result<Vec<_>, _>>()?;
+        if lists[0].is_empty() {
+            return Err(format!("{:?} gives no program", self.program().text));
+        }
+        Ok(lists.concat())
     }
 }
 
@@ -110,9 +136,7 @@ pub(super) fn absence(program: &str, folder: &Path) -> Option<String> {
             format!("there is no program {program:?} on the PATH; did you mean ./{program}?")
         }
         false if program.contains(' ') => {
-            format!(
-                "there is no program {program:?} on the PATH; each word is a list item of its own"
-            )
+            format!("there is no program {program:?} on the PATH; {ONE_WORD_EACH}")
         }
         false => format!("there is no program {program:?} on the PATH"),
     })

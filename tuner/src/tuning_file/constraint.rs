@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use minijinja::{Environment, Expression, Value};
+use minijinja::{Environment, Expression, Value, syntax::SyntaxConfig};
 
 use super::error::Mistake;
 use crate::jinja::{self, TAG_LIMIT};
@@ -11,7 +11,7 @@ use crate::jinja::{self, TAG_LIMIT};
 const STEPS: u64 = 10_000;
 
 static ENVIRONMENT: LazyLock<Environment> =
-    LazyLock::new(|| jinja::environment(&mut jinja::usual_syntax(), STEPS));
+    LazyLock::new(|| jinja::environment(&mut SyntaxConfig::builder(), STEPS));
 
 pub(super) struct Constraint {
     pub line: usize,

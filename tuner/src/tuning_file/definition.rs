@@ -11,7 +11,7 @@ use toml::{Spanned, Value as Toml};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    command::{Command, FOLDER, Word},
+    command::{Command, FOLDER, ONE_WORD_EACH, Word},
     constraint::{self, Constraint},
     document::{Document, Lines, Table},
     error::Mistake,
@@ -83,7 +83,9 @@ impl Definition {
     fn check_folder_is_built(&self) -> Result<(), Mistake> {
         let first = self.build.as_ref().unwrap_or(&self.run).program();
         if first.mentions(FOLDER) {
-            let cause = format!("there is no program {:?}, since nothing builds it", first.text);
+            let is_whole_line = first.text.split("{{").next().is_some_and(|it| it.contains(' '));
+            let reason = if is_whole_line { ONE_WORD_EACH } else { "nothing builds it" };
+            let cause = format!("there is no program {:?}; {reason}", first.text);
             return Err(Mistake::at(first.line, cause));
         }
         Ok(())
@@ -126,7 +128,12 @@ fn knobs(
     match table.get_ref().len() {
         0 => return Err(Mistake::at(lines.of(&table), empty)),
         1..=KNOB_LIMIT => {}
-        _ => return Err(Mistake::at(lines.of(&table), format!("at most {KNOB_LIMIT} knobs fit"))),
+        _ => {
+            return Err(Mistake::at(
+                lines.of(&table),
+                format!("a tuning file has at most {KNOB_LIMIT} knobs"),
+            ));
+        }
     }
     let mut knobs = Vec::new();
     for (line, name, entry) in lines.in_order(table.into_inner()) {
@@ -145,7 +152,7 @@ fn knobs(
 
 fn constraints(texts: Vec<Spanned<String>>, lines: &Lines) -> Result<Vec<Constraint>, Mistake> {
     if let Some(excess) = texts.get(CONSTRAINT_LIMIT) {
-        let cause = format!("at most {CONSTRAINT_LIMIT} constraints fit");
+        let cause = format!("a tuning file has at most {CONSTRAINT_LIMIT} constraints");
         return Err(Mistake::at(lines.of(excess), cause));
     }
     texts.into_iter().map(|text| Constraint::new(lines.of(&text), text.into_inner())).collect()

@@ -65,7 +65,10 @@ impl FileProblem {
     ) -> Result<Vec<Self>, Mistake> {
         let mut tables = lines.in_order(tables);
         if let Some((line, ..)) = tables.get(PROBLEM_LIMIT) {
-            return Err(Mistake::at(*line, format!("at most {PROBLEM_LIMIT} problems fit")));
+            return Err(Mistake::at(
+                *line,
+                format!("a tuning file has at most {PROBLEM_LIMIT} problems"),
+            ));
         } else if tables.is_empty() {
             tables.push((1, file.name.clone(), Table::new()));
         }
@@ -93,6 +96,14 @@ impl FileProblem {
     /// The tuning file.
     pub fn path(&self) -> &Path {
         &self.instance.file.path
+    }
+
+    /// The tuning file's sources, and each word of its commands, read as a path.
+    pub fn named_files(&self) -> impl Iterator<Item = PathBuf> {
+        let file = &self.instance.file;
+        let words = file.commands().flat_map(|command| &command.words);
+        let sources = file.sources.iter().map(|source| source.path.clone());
+        sources.chain(words.map(|word| file.folder.join(&word.text)))
     }
 
     /// The tuning file's `name`.
@@ -133,7 +144,7 @@ impl FileProblem {
             for point in others.chain([space.start().clone()]) {
                 let context = self.instance.context(&space.values_at(&point), None);
                 let is_new = |it: &String| found.insert(command::program_path(it, &file.folder));
-                let program = word.render(&context).ok().filter(is_new);
+                let program = word.render(&context).into_iter().flatten().next().filter(is_new);
                 if let Some(cause) = program.and_then(|it| command::absence(&it, &file.folder)) {
                     return Err(Mistake::at(word.line, cause).of(&file.path));
                 }

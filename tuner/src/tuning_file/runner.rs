@@ -103,8 +103,12 @@ impl<'a> CommandRunner<'a> {
         self.judge("run", &mut finished, [Status::Wrong, Status::Crashed])?;
         let seconds = reported_seconds(&mut finished)?;
         let is_reported = finished.transcript.seconds().is_some();
-        if self.was_reported.replace(is_reported) == Some(!is_reported) {
-            (self.warn)(Disturbance::MixedClocks);
+        match self.was_reported.replace(is_reported) {
+            None if !is_reported => (self.warn)(Disturbance::WallClock),
+            Some(was_reported) if was_reported != is_reported => {
+                (self.warn)(Disturbance::MixedClocks);
+            }
+            _ => {}
         }
         candidate.wall_seconds = Some(finished.seconds);
         self.built.insert(config.to_owned(), candidate);

@@ -24,7 +24,7 @@ pub enum IreeObstacle {
     #[error("a matmul of linalg has no alpha or beta")]
     Scaled,
     #[error("a matmul of linalg does not promise that its weights have 7 bits")]
-    Promised,
+    SevenBitWeights,
 }
 
 impl IreeObstacle {
@@ -43,7 +43,7 @@ impl IreeObstacle {
             (is_strided, Self::Strided),
             (!has_spelt_epilogue(problem) || problem.b_scale != Scale::None, Self::Fused),
             (problem.is_scaled(), Self::Scaled),
-            (problem.has_quantization_fields(), Self::Promised),
+            (problem.has_quantization_fields(), Self::SevenBitWeights),
         ];
         obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
     }

@@ -117,8 +117,9 @@ pub fn python_program() -> PathBuf {
 
 fn python_headers() -> Result<PathBuf, ExportError> {
     let python = python_program();
-    let output = Command::new(&python).args(["-I", "-c", FIND_HEADERS]).output().ok();
-    let folder = output.map(|it| PathBuf::from(String::from_utf8_lossy(&it.stdout).trim_end()));
-    let has_header = |folder: &PathBuf| folder.is_absolute() && folder.join("Python.h").exists();
-    folder.filter(has_header).ok_or(ExportError::PythonHeaders(python))
+    let output = Command::new(&python).args(["-I", "-c", FIND_HEADERS]).output();
+    let output = output.map_err(|cause| ExportError::Python(python.clone(), cause))?;
+    let folder = PathBuf::from(String::from_utf8_lossy(&output.stdout).trim_end());
+    let has_header = folder.is_absolute() && folder.join("Python.h").exists();
+    has_header.then_some(folder).ok_or(ExportError::PythonHeaders(python))
 }

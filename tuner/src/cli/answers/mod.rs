@@ -3,7 +3,7 @@
 mod footprint;
 mod idle_knobs;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indexmap::IndexSet;
@@ -75,6 +75,11 @@ impl AnswerOptions {
     /// Reads the workload, which may decide the cache mode.
     pub fn read(&mut self) -> Result<Inputs, Failure> {
         self.workload.read().inspect(|inputs| _ = self.call.choose_cache_for(&inputs.models))
+    }
+
+    /// The files that these options name, but for the database.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.workload.paths().chain(self.lock.as_deref()).chain(self.misses.as_deref())
     }
 
     /// Reads the winners.

@@ -191,6 +191,8 @@ impl From<ExportError> for Failure {
             ExportError::Object(ObjectError::Write(_))
             | ExportError::Json(_)
             | ExportError::Compile(_)
+            | ExportError::CrossCompiler(_)
+            | ExportError::Python(..)
             | ExportError::PythonHeaders(_) => Self::failed(error),
             _ => Self::bad_input(error),
         }

@@ -2,12 +2,18 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use tilewright_results::{ExportError, internal::replace_file};
 
 use super::Arguments;
 use crate::{
-    cli::{Failure, options::would_overwrite, output},
+    cli::{
+        Failure,
+        options::{spare_database, would_overwrite},
+        output,
+    },
     template::{Template, TemplateError},
+    tuning_file::FileProblem,
 };
 
 impl Arguments {
@@ -23,9 +29,7 @@ impl Arguments {
             _ => return Err(Failure::bad_input("--template takes one --target")),
         };
         let out = self.out.join(rendered_name(path));
-        if self.options.workload.paths().chain([path]).any(|input| would_overwrite(&out, input)) {
-            return Err(Failure::bad_file(&out, "the export would overwrite a file that it reads"));
-        }
+        self.check_out(&out, path, &inputs.problems)?;
         let mut answerer = self.options.open(self.given.config.as_deref())?;
         let products = answerer.answer_on(inputs.products.items(), target)?;
         let files = answerer.answer_files(&inputs.problems, target)?;
@@ -36,6 +40,26 @@ impl Arguments {
         }
         products.iter().try_for_each(output::json)?;
         files.iter().try_for_each(output::json)
+    }
+
+    /// `kernel.c.j2` is a natural name for a template that lies beside `kernel.c`.
+    fn check_out(
+        &self,
+        out: &Path,
+        template: &Path,
+        problems: &[FileProblem],
+    ) -> Result<(), Failure> {
+        if self.options.paths().chain([template]).any(|input| would_overwrite(out, input)) {
+            return Err(Failure::bad_file(out, "the export would overwrite a file that it reads"));
+        }
+        for problem in problems.iter().unique_by(|problem| problem.path()) {
+            if problem.named_files().any(|file| would_overwrite(out, &file)) {
+                let file = problem.path().display();
+                let cause = format!("the export would overwrite a file that {file} names");
+                return Err(Failure::bad_file(out, cause));
+            }
+        }
+        spare_database(out)
     }
 }
 

@@ -19,7 +19,11 @@ use clap::Args;
 
 pub use self::calls::iree_calls;
 use self::{compiler::Compiler, export::Export, verdict::Verdict};
-use super::{Failure, options::would_overwrite, output};
+use super::{
+    Failure,
+    options::{spare_database, would_overwrite},
+    output,
+};
 
 /// Compiles a model with an export for IREE, and says which matmuls and convolutions our kernels
 /// replaced
@@ -61,6 +65,7 @@ impl Arguments {
         if let Some(out) = self.out.as_ref().filter(|out| would_overwrite(out, &self.model)) {
             return Err(Failure::bad_file(out, "the module would overwrite the model"));
         }
+        self.out.as_deref().map(spare_database).transpose()?;
         let compiler = Compiler::new(self.iree_compile.clone(), self.flags.clone())?;
         let foreign = kernels.iter().find(|it| ARCH.parse() != Ok(it.isa.architecture()));
         if let Some(kernel) = foreign.filter(|_| compiler.is_for_host()) {

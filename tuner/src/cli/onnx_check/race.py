@@ -231,9 +231,15 @@ def read_inputs(path: str | None, session: Any) -> Feed:
     return dict(stored)
 
 
+def signature(session: Any) -> list[set[str]]:
+    return [{it.name for it in values} for values in (session.get_inputs(), session.get_outputs())]
+
+
 def main(request: Request) -> None:
     paths = (request.original, request.exported, request.reference)
     sessions = [load(request, path) for path in paths if path]
+    if signature(sessions[0]) != signature(sessions[1]):
+        sys.exit(f"{request.exported} is another model's export: its inputs or outputs differ")
     given, previous = read_inputs(request.inputs, sessions[0]), None
     for asked in request.sizes:
         sizes = asked | sizes_in(sessions[0], given)

@@ -10,7 +10,11 @@ use clap::{Args, ValueEnum};
 use polars::prelude::DataFrame;
 
 use crate::{
-    cli::{Failure, options::would_overwrite, output},
+    cli::{
+        Failure,
+        options::{spare_database, would_overwrite},
+        output,
+    },
     report::{
         Report, ReportError,
         formats::{json, parquet, spreadsheet},
@@ -101,6 +105,7 @@ impl Files {
                 let cause = "the report would overwrite a file that it reads or writes";
                 return Err(Failure::bad_file(path, cause));
             }
+            spare_database(path)?;
             taken.push(path);
         }
         Ok(())

@@ -76,6 +76,10 @@ impl Progress {
             Event::Disturbed(Disturbance::SharedCores) => {
                 self.warn_once("too few physical cores are free, so threads or tuners share them");
             }
+            Event::Disturbed(Disturbance::WallClock) => self.warn_once(
+                "run prints no line that starts with seconds=, so its wall time counts, start-up \
+                 included",
+            ),
             Event::Disturbed(Disturbance::MixedClocks) => self.warn_once(
                 "some runs print no seconds= line, so their wall time competes with reported times",
             ),
