@@ -225,21 +225,21 @@ def feeds_for(original: Any, sizes: dict[str, int], given: Feed) -> list[Feed]:
 
 def read_inputs(path: str | None, session: Any) -> Feed:
     stored = np.load(path) if path else {}
-    names = [it.name for it in session.get_inputs()]
+    names = input_names(session)
     if isinstance(stored, np.ndarray) or path and not set(stored) & set(names):
         sys.exit(f"{path} needs arrays named {', '.join(names)}, as numpy.savez writes them")
     return dict(stored)
 
 
-def signature(session: Any) -> list[set[str]]:
-    return [{it.name for it in values} for values in (session.get_inputs(), session.get_outputs())]
+def input_names(session: Any) -> list[str]:
+    return [it.name for it in session.get_inputs()]
 
 
 def main(request: Request) -> None:
     paths = (request.original, request.exported, request.reference)
     sessions = [load(request, path) for path in paths if path]
-    if signature(sessions[0]) != signature(sessions[1]):
-        sys.exit(f"{request.exported} is another model's export: its inputs or outputs differ")
+    if set(input_names(sessions[0])) != set(input_names(sessions[1])):
+        sys.exit(f"{request.exported} is another model's export: its inputs have other names")
     given, previous = read_inputs(request.inputs, sessions[0]), None
     for asked in request.sizes:
         sizes = asked | sizes_in(sessions[0], given)
