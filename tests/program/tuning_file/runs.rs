@@ -59,25 +59,25 @@ fn a_value_stays_one_word_whatever_it_holds() {
 
 #[test]
 fn a_placeholder_that_gives_a_list_makes_a_word_of_each_item() {
-    let build = r#"build = ["{{ ['sh', '-c'] }}", "echo $# \"$@\" >>log", "", "{{ X | split }}", "{{ [X > 'a'] }}"]"#;
+    let build = r#"build = ["{{ ['sh', '-c'] }}", "echo $# \"$@\" >>log", "", "{{ X | split }}", "{{- [X > 'a'] -}}"]"#;
     let sandbox = scripted(r#"["", "-O1  -g", "b"]"#, "echo seconds=1", build);
     sandbox.run("tune t.toml --strategy exhaustive");
     assert_eq!(sandbox.read("log"), "1 false\n3 -O1 -g false\n2 b true\n");
 
     let endless = scripted("1", "", r#"build = ["echo", "{{ range(5000) }}"]"#);
-    endless.refuses("tune t.toml", "gives more than 4096 words");
+    endless.refuses("tune t.toml", "past 4096 words");
+    let together = scripted("1", "", r#"build = ["echo", "{{ range(4000) }}", "{{ range(96) }}"]"#);
+    together.refuses("tune t.toml", r#""{{ range(96) }}" takes the command past 4096 words"#);
     let nothing = scripted("1", "", r#"build = ["{{ [] }}", "true"]"#);
-    let outcome = Outcome::of(&mut nothing.command("tune t.toml"), 1);
-    assert!(outcome.stderr.contains("gives no program"));
+    nothing.refuses("tune t.toml", "gives no program");
 }
 
 #[test]
 fn placeholders_are_expressions_and_other_braces_are_text() {
-    let build =
-        r#"build = ["sh", "-c", "echo ${#1} '{% {# #}' {{X * 2}} {{X > 1}} >log", "", "abc"]"#;
+    let build = r#"build = ["sh", "-c", "echo ${#1} '{% {# #}' {{X * 2}} {{X > 1}} $2 >log", "", "abc", "{{-X}}"]"#;
     let sandbox = scripted("7", "", build);
     sandbox.run("tune t.toml");
-    assert_eq!(sandbox.read("log"), "3 {% {# #} 14 true\n");
+    assert_eq!(sandbox.read("log"), "3 {% {# #} 14 true 7\n");
 }
 
 #[test]

@@ -68,26 +68,28 @@ impl Word {
         self.names.iter().any(|own| own == name)
     }
 
-    /// One word, or one for each item of a list.
+    /// One word, or one for each item of a list, up to one past the limit.
     pub fn render(&self, context: &Value) -> Result<Vec<String>, String> {
         let print = |item| ENVIRONMENT.render_str("{{ item }}", context! { item });
-        let words: Result<Vec<String>, Error> = match self.items(context) {
-            Some(items) if items.len() > WORD_LIMIT => {
-                return Err(format!("{:?} gives more than {WORD_LIMIT} words", self.text));
+        let words: Result<Vec<String>, Error> = match self.lone_value(context) {
+            Some(list) if matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => {
+                list.try_iter().and_then(|items| items.take(WORD_LIMIT + 1).map(print).collect())
             }
-            Some(items) => items.into_iter().map(print).collect(),
+            Some(value) => print(value).map(|word| vec![word]),
             None => ENVIRONMENT.render_str(&self.text, context.clone()).map(|word| vec![word]),
         };
         words.map_err(|error| format!("{:?}: {}", self.text, jinja::cause(&error)))
     }
 
-    /// The items, up to one past the limit, if the word is a single placeholder that gives a list.
-    fn items(&self, context: &Value) -> Option<Vec<Value>> {
+    /// The value, if the word is a single placeholder that has one.
+    fn lone_value(&self, context: &Value) -> Option<Value> {
         let (_, tag) = jinja::tags(&self.text, false).next().filter(|(_, it)| *it == self.text)?;
-        let expression = tag.strip_prefix("{{")?.strip_suffix("}}")?;
-        let value = ENVIRONMENT.compile_expression(expression).ok()?.eval(context.clone()).ok()?;
-        let is_list = matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
-        Some(value.try_iter().ok().filter(|_| is_list)?.take(WORD_LIMIT + 1).collect())
+        let inner = tag.strip_prefix("{{")?.strip_suffix("}}")?;
+        // A sign next to the braces is Jinja's whitespace control.
+        let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner);
+        let inner = inner.strip_suffix(['-', '+']).unwrap_or(inner);
+        let value = ENVIRONMENT.compile_expression(inner).ok()?.eval(context.clone()).ok()?;
+        (!value.is_undefined()).then_some(value)
     }
 }
 
@@ -110,13 +112,18 @@ impl Command {
     }
 
     /// At least one word.
-    pub fn render(&self, context: &Value) -> Result<Vec<String>, String> {
-        let lists = self.words.iter().map(|word| word.render(context));
-        let lists = lists.collect::<Result<Vec<_>, _>>()?;
-        if lists[0].is_empty() {
-            return Err(format!("{:?} gives no program", self.program().text));
+    pub fn render(&self, context: &Value) -> Result<Vec<String>, Mistake> {
+        let mut words = Vec::new();
+        for word in &self.words {
+            let (text, mistake) = (&word.text, |cause| Mistake::at(word.line, cause));
+            words.extend(word.render(context).map_err(mistake)?);
+            if words.is_empty() {
+                return Err(mistake(format!("{text:?} gives no program")));
+            } else if words.len() > WORD_LIMIT {
+                return Err(mistake(format!("{text:?} takes the command past {WORD_LIMIT} words")));
+            }
         }
-        Ok(lists.concat())
+        Ok(words)
     }
 }
 

@@ -15,7 +15,7 @@ pub struct TuningFileError {
 #[derive(Debug)]
 pub(super) struct Mistake {
     line: Option<usize>,
-    cause: String,
+    pub cause: String,
 }
 
 impl Mistake {

@@ -181,8 +181,8 @@ fn checked_default(instance: &Rc<Instance>, name: &str) -> Result<Vec<Value>, Mi
         Ok(space.values_at(space.start()))
     })?;
     let context = instance.context(&default, Some(FOLDER));
-    for word in file.commands().flat_map(|command| &command.words) {
-        word.render(&context).map_err(|cause| Mistake::at(word.line, cause))?;
+    for command in file.commands() {
+        command.render(&context)?;
     }
     Ok(default)
 }

@@ -82,11 +82,11 @@ impl<'a> CommandRunner<'a> {
         let values = self.instance.parse(config).map_err(unbuilt)?;
         let context = self.instance.context(&values, folder.path().to_str());
         if let Some(build) = &self.instance.file.build {
-            let words = build.render(&context).map_err(unbuilt)?;
+            let words = build.render(&context).map_err(|it| unbuilt(it.cause))?;
             let mut finished = execute(&words)?;
             self.judge("build", &mut finished, [Status::NotGenerated; 2])?;
         }
-        let run = self.instance.file.run.render(&context).map_err(unbuilt)?;
+        let run = self.instance.file.run.render(&context).map_err(|it| unbuilt(it.cause))?;
         Ok(Candidate { _folder: folder, run, wall_seconds: None })
     }
 
