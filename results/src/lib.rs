@@ -44,8 +44,7 @@ pub mod internal {
     pub use crate::{
         export::{
             BlasObstacle, CompileError, INTERPOSER_HEADERS, IREE_FLAGS_FILE, IREE_SPEC_FILE,
-            export_blas, export_fortran, export_python, is_python_name, python_program,
-            shared_library,
+            export_blas, export_fortran, export_python, is_python_name, run_python, shared_library,
         },
         library::{DISPATCH_SECONDS, LibraryRatio, LibraryTiming, LibraryVerdict},
         product::ProductKey,

@@ -184,6 +184,8 @@ fn weights_that_are_packed_at_run_time_are_named() {
     sandbox.write("model.mlir", model.replace('T', "tensor<2x2xf32>"));
     sandbox.run("export model.mlir --format iree --out out --config {\"tile_k\":4}");
     sandbox.refuses("iree-check model.mlir --export out -o ./model.mlir", "overwrite the model");
+    sandbox.run("tune 8x8x8 --trials 1 --db night.db");
+    sandbox.refuses("iree-check model.mlir --export out -o night.db", "this is a database");
     let verdict = sandbox.run("iree-check model.mlir --export out --json").json().remove(0);
     assert_eq!([&verdict["replaced"], &verdict["packs_at_run_time"]], [1, 1]);
 }

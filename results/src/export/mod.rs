@@ -41,7 +41,7 @@ pub use self::{
     fortran::export_fortran,
     iree::{IREE_FLAGS_FILE, IREE_SPEC_FILE, IreeObstacle, export_iree},
     native::{CompileError, shared_library},
-    python::{export_python, is_python_name, python_program},
+    python::{export_python, is_python_name, run_python},
     rust::export_rust,
 };
 

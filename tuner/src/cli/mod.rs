@@ -15,6 +15,7 @@ mod models;
 mod onnx_check;
 mod options;
 mod output;
+mod overwrite;
 mod pack;
 mod query;
 mod replay;

@@ -1,12 +1,6 @@
 //! The options that several commands share.
 
-use std::{
-    ffi::OsString,
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-    str::FromStr,
-};
+use std::{ffi::OsString, path::PathBuf, str::FromStr};
 
 use clap::{
     Args, ValueHint,
@@ -23,9 +17,6 @@ use tilewright_spaces::workload::onnx::Model;
 use super::Failure;
 
 const DEFAULT_DATABASE: &str = "tilewright.db";
-
-/// How every SQLite file starts.
-const SQLITE_MAGIC: &[u8; 16] = b"SQLite format 3\0";
 
 /// No core's own cache holds more. It is a constant, so that every host asks for the same results.
 const HOT_WEIGHT_BYTES: u64 = 2 << 20;
@@ -143,20 +134,4 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
-}
-
-/// Whether writing to `output` would destroy `input`.
-pub fn would_overwrite(output: &Path, input: &Path) -> bool {
-    output.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
-}
-
-/// Refuses an output that is a database, since one wrong name would cost a night's results.
-pub fn spare_database(output: &Path) -> Result<(), Failure> {
-    let mut start = [0; SQLITE_MAGIC.len()];
-    let is_read =
-        output.is_file() && File::open(output).and_then(|mut it| it.read_exact(&mut start)).is_ok();
-    if is_read && start == *SQLITE_MAGIC {
-        return Err(Failure::bad_file(output, "this is a database, and would be overwritten"));
-    }
-    Ok(())
 }

@@ -8,10 +8,7 @@ use clap::Args;
 use serde_json::{Map, Value as Json};
 use tilewright_kernels::Encoding;
 
-use super::{
-    Failure,
-    options::{spare_database, would_overwrite},
-};
+use super::{Failure, overwrite::check_output};
 use crate::npy::{Array, NpyError};
 
 /// Applies a tiled layout to a NumPy array
@@ -75,10 +72,7 @@ impl Conversion {
         convert: impl FnOnce(Array, &Encoding) -> Result<Array, NpyError>,
     ) -> Result<(), Failure> {
         let Self { input, output, encoding } = self;
-        if would_overwrite(output, input) {
-            return Err(Failure::bad_file(output, "the output would overwrite the input"));
-        }
-        spare_database(output)?;
+        check_output(output, [input], "the output would overwrite the input")?;
         let array = File::open(input)
             .map_err(NpyError::Io)
             .and_then(Array::read)

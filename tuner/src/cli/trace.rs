@@ -13,11 +13,7 @@ use clap::{Args, ValueHint};
 use tilewright_results::internal::{check_replaceable, replace_file};
 use tilewright_spaces::workload::Workload;
 
-use super::{
-    Failure,
-    options::{spare_database, would_overwrite},
-    output, signals,
-};
+use super::{Failure, output, overwrite::check_output, signals};
 use crate::{
     trace::{self, Trace, Tracer},
     units,
@@ -74,14 +70,12 @@ impl Arguments {
 
     /// A long run must not end in a file that cannot be written.
     fn check_out(&self) -> Result<(), Failure> {
-        let bad = |cause: &str| Failure::bad_file(&self.out, cause);
         if self.out == Path::new("-") {
-            return Err(bad("standard output is the program's, so the trace needs a file"));
+            let cause = "standard output is the program's, so the trace needs a file";
+            return Err(Failure::bad_file(&self.out, cause));
         }
-        if self.command.iter().any(|word| would_overwrite(&self.out, Path::new(word))) {
-            return Err(bad("the trace would overwrite a file that the command names"));
-        }
-        spare_database(&self.out)?;
+        let cause = "the trace would overwrite a file that the command names";
+        check_output(&self.out, &self.command, cause)?;
         check_replaceable(&self.out).map_err(|error| Failure::bad_file(&self.out, error))
     }
 

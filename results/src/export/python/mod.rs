@@ -11,7 +11,7 @@ use std::{
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Output},
 };
 
 use self::signature::Signature;
@@ -111,15 +111,20 @@ fn check_is_ours(path: PathBuf) -> Result<(), ExportError> {
 }
 
 /// The user's interpreter: `$PYTHON`, or else `python3`.
-pub fn python_program() -> PathBuf {
+fn python_program() -> PathBuf {
     env::var_os("PYTHON").unwrap_or("python3".into()).into()
 }
 
-fn python_headers() -> Result<PathBuf, ExportError> {
+/// Runs the user's interpreter to its end.
+pub fn run_python(arguments: &[&str]) -> Result<Output, ExportError> {
     let python = python_program();
-    let output = Command::new(&python).args(["-I", "-c", FIND_HEADERS]).output();
-    let output = output.map_err(|cause| ExportError::Python(python.clone(), cause))?;
+    let output = Command::new(&python).args(arguments).output();
+    output.map_err(|cause| ExportError::Python(python, cause))
+}
+
+fn python_headers() -> Result<PathBuf, ExportError> {
+    let output = run_python(&["-I", "-c", FIND_HEADERS])?;
     let folder = PathBuf::from(String::from_utf8_lossy(&output.stdout).trim_end());
     let has_header = folder.is_absolute() && folder.join("Python.h").exists();
-    has_header.then_some(folder).ok_or(ExportError::PythonHeaders(python))
+    has_header.then_some(folder).ok_or_else(|| ExportError::PythonHeaders(python_program()))
 }

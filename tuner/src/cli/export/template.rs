@@ -7,11 +7,7 @@ use tilewright_results::{ExportError, internal::replace_file};
 
 use super::Arguments;
 use crate::{
-    cli::{
-        Failure,
-        options::{spare_database, would_overwrite},
-        output,
-    },
+    cli::{Failure, output, overwrite::check_output},
     template::{Template, TemplateError},
     tuning_file::FileProblem,
 };
@@ -49,17 +45,13 @@ impl Arguments {
         template: &Path,
         problems: &[FileProblem],
     ) -> Result<(), Failure> {
-        if self.options.paths().chain([template]).any(|input| would_overwrite(out, input)) {
-            return Err(Failure::bad_file(out, "the export would overwrite a file that it reads"));
-        }
-        for problem in problems.iter().unique_by(|problem| problem.path()) {
-            if problem.named_files().any(|file| would_overwrite(out, &file)) {
-                let file = problem.path().display();
-                let cause = format!("the export would overwrite a file that {file} names");
-                return Err(Failure::bad_file(out, cause));
-            }
-        }
-        spare_database(out)
+        let inputs = self.options.paths().chain([template]);
+        check_output(out, inputs, "the export would overwrite a file that it reads")?;
+        problems.iter().unique_by(|problem| problem.path()).try_for_each(|problem| {
+            let file = problem.path().display();
+            let cause = format!("the export would overwrite a file that {file} names");
+            check_output(out, problem.named_files(), &cause)
+        })
     }
 }
 

@@ -19,11 +19,7 @@ use clap::Args;
 
 pub use self::calls::iree_calls;
 use self::{compiler::Compiler, export::Export, verdict::Verdict};
-use super::{
-    Failure,
-    options::{spare_database, would_overwrite},
-    output,
-};
+use super::{Failure, output, overwrite::check_output};
 
 /// Compiles a model with an export for IREE, and says which matmuls and convolutions our kernels
 /// replaced
@@ -62,10 +58,9 @@ impl Arguments {
     pub fn run(self) -> Result<(), Failure> {
         let Export { flags_file, kernels } = Export::read(&self.export)?;
         fs::File::open(&self.model).map_err(|error| Failure::bad_file(&self.model, error))?;
-        if let Some(out) = self.out.as_ref().filter(|out| would_overwrite(out, &self.model)) {
-            return Err(Failure::bad_file(out, "the module would overwrite the model"));
+        if let Some(out) = &self.out {
+            check_output(out, [&self.model], "the module would overwrite the model")?;
         }
-        self.out.as_deref().map(spare_database).transpose()?;
         let compiler = Compiler::new(self.iree_compile.clone(), self.flags.clone())?;
         let foreign = kernels.iter().find(|it| ARCH.parse() != Ok(it.isa.architecture()));
         if let Some(kernel) = foreign.filter(|_| compiler.is_for_host()) {

@@ -1,10 +1,10 @@
 //! Runs `race.py` with the user's Python, which has their ONNX Runtime.
 
-use std::{collections::BTreeMap, path::PathBuf, process::Command};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use tilewright_results::internal::python_program;
+use tilewright_results::internal::run_python;
 
 use crate::cli::Failure;
 
@@ -45,16 +45,8 @@ pub struct Outcome {
 
 impl Request {
     pub fn run(&self) -> Result<Vec<Outcome>, Failure> {
-        let python = python_program();
         let request = serde_json::to_string(self).map_err(Failure::bad_input)?;
-        let output =
-            Command::new(&python).args(["-c", SCRIPT, &request]).output().map_err(|cause| {
-                let advice = "install it with onnxruntime, or name an interpreter in PYTHON";
-                Failure::Failed(format!(
-                    "this needs Python, but {} does not start: {cause}; {advice}",
-                    python.display()
-                ))
-            })?;
+        let output = run_python(&["-c", SCRIPT, &request])?;
         if !output.status.success() {
             let message = String::from_utf8_lossy(&output.stderr).split_whitespace().join(" ");
             let silent = || format!("Python ended with {}", output.status);

@@ -10,11 +10,7 @@ use clap::{Args, ValueEnum};
 use polars::prelude::DataFrame;
 
 use crate::{
-    cli::{
-        Failure,
-        options::{spare_database, would_overwrite},
-        output,
-    },
+    cli::{Failure, output, overwrite::check_output},
     report::{
         Report, ReportError,
         formats::{json, parquet, spreadsheet},
@@ -98,14 +94,12 @@ impl Files {
                     "name a file, not -; only --json prints its table to standard output",
                 ));
             }
-            let is_same = |&other: &&Path| {
-                absolute(other).ok() == absolute(path).ok() || would_overwrite(path, other)
-            };
-            if taken.iter().any(is_same) {
-                let cause = "the report would overwrite a file that it reads or writes";
+            let cause = "the report would overwrite a file that it reads or writes";
+            // Two outputs may name one file that does not exist yet.
+            if taken.iter().any(|other| absolute(other).ok() == absolute(path).ok()) {
                 return Err(Failure::bad_file(path, cause));
             }
-            spare_database(path)?;
+            check_output(path, &taken, cause)?;
             taken.push(path);
         }
         Ok(())
