@@ -169,6 +169,19 @@ fn a_template_overwrites_no_source_lock_file_or_database() {
 }
 
 #[test]
+fn a_workload_from_a_named_pipe_is_opened_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sizes.j2", "{{ problems | length }}");
+    sandbox.write("sizes", "of an earlier export");
+    assert!(sandbox.tool("mkfifo", "pipe.csv").status().unwrap().success());
+    let export = &mut sandbox.command("export pipe.csv --template sizes.j2 --out .");
+    let mut export = sandbox.start(export, "log");
+    sandbox.write("pipe.csv", "m,n,k\n4,4,4\n");
+    assert_eq!(export.status(), Some(0));
+    assert_eq!(sandbox.read("sizes"), "1");
+}
+
+#[test]
 fn a_template_in_latin_1_or_with_a_python_method_gets_advice() {
     let (sandbox, export) = (bowl(), "export bowl.toml --template t.j2 --out out");
     sandbox.write("t.j2", b"one\ngr\xf6\xdfe");

@@ -3,6 +3,8 @@
 
 use std::{fs::File, io::Read, path::Path};
 
+use same_file::is_same_file;
+
 use super::Failure;
 
 /// How every SQLite file starts.
@@ -14,7 +16,8 @@ pub fn check_output(
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
     cause: &str,
 ) -> Result<(), Failure> {
-    let is_output = |input: &Path| same_file::is_same_file(input, output).unwrap_or(false);
+    // Comparing opens both files, and opening a named pipe again would wait for ever.
+    let is_output = |input: &Path| input.is_file() && is_same_file(input, output).unwrap_or(false);
     if !output.is_file() {
         Ok(())
     } else if inputs.into_iter().any(|input| is_output(input.as_ref())) {
