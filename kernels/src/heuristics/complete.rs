@@ -138,7 +138,7 @@ struct Repair<'a> {
 
 impl Repair<'_> {
     /// Changes one blamed knob at a time, and goes deeper only if the planner then blames other
-    /// knobs.
+    /// knobs. It fails with the obstacle that remains, not with one that a change removed.
     fn search(
         &mut self,
         config: &Config,
@@ -153,6 +153,7 @@ impl Repair<'_> {
         if changes == 0 || last.is_some_and(|last| last.knobs() == illegal.knobs()) {
             return Err(illegal);
         }
+        let mut remaining = None;
         for &knob in illegal.knobs() {
             if self.frozen.contains(&knob) {
                 continue;
@@ -163,13 +164,17 @@ impl Repair<'_> {
                 knob.set(&mut changed, value)?;
                 match self.search(&changed, changes - 1, Some(&illegal)) {
                     Ok(config) => return Ok(config),
-                    Err(_) if self.trials > TRIAL_LIMIT => return Err(illegal),
-                    Err(_) => {}
+                    // The change itself may cause these. Other lanes reshape the whole tile.
+                    Err(next) if next.knobs().contains(&knob) || knob == Knob::Vectorize => {}
+                    Err(next) => remaining = remaining.or(Some(next)),
+                }
+                if self.trials > TRIAL_LIMIT {
+                    return Err(remaining.unwrap_or(illegal));
                 }
             }
             self.frozen.pop();
         }
-        Err(illegal)
+        Err(remaining.unwrap_or(illegal))
     }
 
     /// The knob's other values: the nearest numbers first, or the neutral name first.

@@ -24,7 +24,10 @@ impl Plan<'_> {
                 blamed.insert(0, side.knobs().remainder);
             }
             let (tile_m, tile_n) = (self.config.tile_m, self.config.tile_n);
-            let tile = format!("tile_m {tile_m} by tile_n {tile_n}");
+            let tile = match self.config.accumulators {
+                1 => format!("tile_m {tile_m} by tile_n {tile_n}"),
+                sets => format!("tile_m {tile_m} by tile_n {tile_n} with accumulators {sets}"),
+            };
             let reason =
                 format!("{tile} needs {needed} vector registers, and there are {available}");
             return Err(Illegal::new(&blamed, reason));

@@ -317,6 +317,11 @@ fn contradictions_are_named() {
         (&fixed, r#"{"tile_m":0}"#, "tile_m is 0"),
         (&fixed, r#"{"tile_m":16,"tile_n":32}"#, "vector registers"),
         (&fixed, r#"{"tile_n":7,"vectorize":"n"}"#, "must be a multiple of 8"),
+        (&fixed, r#"{"tile_m":14,"tile_n":7}"#, "must be a multiple of 8"),
+        // These also conflict with the default config, but that alone could be repaired.
+        (&fixed, r#"{"tile_m":64,"tile_k":64,"vectorize":"n"}"#, "vector registers"),
+        (&fixed, r#"{"tile_m":3,"tile_n":32,"swizzle_b":"k_interleave"}"#, "vector registers"),
+        (&fixed, r#"{"accumulators":16}"#, "with accumulators 16 needs"),
         (&fixed, r#"{"swizzle_b":"k_interleave","pack_b":"none"}"#, "swizzle_b needs"),
         (&fixed, r#"{"swizzle_c":"register_order","pack_c":false}"#, "swizzle_c needs pack_c"),
         (
